@@ -1,0 +1,152 @@
+//! An action as it is asked for, and how it ended.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::text::json;
+
+/// An action's parameters as written. The gate turns them into a typed `Command`.
+pub type Parameters = Map<String, Value>;
+
+/// What an action really did, in named amounts such as `dosed_ml`; an interrupted one reports its part.
+pub type Effect = BTreeMap<String, f64>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub id: String,
+    pub action_type: String,
+    pub parameters: Parameters,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+/// Optional conditions and provenance, written beside an action's own fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// The stop epoch in which this was decided. In any later one it fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<u64>,
+    /// An earlier action of the same robot that must have completed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// How long this may wait for its turn, on the driver's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+}
+
+impl Action {
+    /// Whether two entries with one id ask for the same thing. `1` and `1.0` are the same number.
+    pub fn asks_the_same(&self, other: &Self) -> bool {
+        self.action_type == other.action_type && same_members(&self.parameters, &other.parameters)
+    }
+}
+
+fn same_members(a: &Parameters, b: &Parameters) -> bool {
+    a.len() == b.len()
+        && a.iter().all(|(key, value)| b.get(key).is_some_and(|other| same_value(value, other)))
+}
+
+fn same_value(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        (Value::Object(a), Value::Object(b)) => same_members(a, b),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b))
+        }
+        _ => a == b,
+    }
+}
+
+/// An action in a few words, such as `dispense source=naoh target=tube volume_ml=0.7`.
+pub fn summary(action_type: &str, parameters: &Parameters) -> String {
+    let shown = parameters.iter().filter(|(name, _)| *name != "robot_id");
+    shown.fold(action_type.to_owned(), |text, (name, value)| match value {
+        Value::String(word) => format!("{text} {name}={word}"),
+        other => format!("{text} {name}={}", json::inline(other)),
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pending,
+    Running,
+    Completed,
+    /// It was refused, or the driver could not do it.
+    Failed,
+    Cancelled,
+    /// It was claimed, and a crash or a silent driver hid how far it got.
+    Unknown,
+}
+
+impl Status {
+    pub const ALL: [Self; 6] =
+        [Self::Pending, Self::Running, Self::Completed, Self::Failed, Self::Cancelled, Self::Unknown];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn from_word(word: &str) -> Option<Self> {
+        let word = word.trim().to_lowercase().replace("canceled", "cancelled");
+        Self::ALL.into_iter().find(|status| status.as_str() == word)
+    }
+
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running)
+    }
+}
+
+/// How a command ended. `Completed` says that the motion is over, not that it served its purpose.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    pub result: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub effect: Effect,
+}
+
+impl Outcome {
+    pub fn new(status: Status, result: impl Into<String>) -> Self {
+        Self { status, result: result.into(), effect: Effect::new() }
+    }
+
+    pub fn completed(result: impl Into<String>) -> Self {
+        Self::new(Status::Completed, result)
+    }
+
+    pub fn failed(result: impl Into<String>) -> Self {
+        Self::new(Status::Failed, result)
+    }
+
+    pub fn cancelled(result: impl Into<String>) -> Self {
+        Self::new(Status::Cancelled, result)
+    }
+}
+
+/// An action as the journal knows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub robot: String,
+    pub action: Action,
+    pub outcome: Outcome,
+    /// Whether it was handed to the driver, so that it may have moved something.
+    pub was_claimed: bool,
+    pub seen_tick: u64,
+    pub started_tick: Option<u64>,
+    pub ended_tick: Option<u64>,
+}

@@ -1,0 +1,101 @@
+//! How watchdogs are found: by the lease in each robot's folder, and by a list for each user.
+
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+
+use crate::store::{self, Holder, platform};
+use crate::{AtPath, Problem, RobotFolder, Workspace, text};
+
+pub fn robot_lease_file(robot: &RobotFolder) -> PathBuf {
+    robot.path.join(".watchdog.lock")
+}
+
+impl Workspace {
+    /// The sockets that the robots' last watchdogs listened on. Nobody may be listening now.
+    pub fn sockets(&self) -> Vec<PathBuf> {
+        let holders = self.robots().iter().filter_map(|robot| Holder::read(&robot_lease_file(robot)));
+        // A copied workspace carries the leases of its original, whose watchdog is not ours.
+        let tag = workspace_tag(self.root());
+        let is_ours = |socket: &PathBuf| {
+            socket.file_name().is_some_and(|name| name.as_bytes().starts_with(tag.as_bytes()))
+        };
+        let mut sockets: Vec<PathBuf> = holders.filter_map(|holder| holder.socket).filter(is_ours).collect();
+        sockets.sort();
+        sockets.dedup();
+        sockets
+    }
+}
+
+/// The same for every path that leads to a folder, also after it is renamed.
+fn workspace_tag(root: &Path) -> String {
+    use std::os::unix::fs::MetadataExt;
+    let identity = root.metadata().map(|folder| (folder.dev(), folder.ino())).unwrap_or_default();
+    text::digest(format!("{identity:?}").as_bytes())[..12].to_owned()
+}
+
+/// A watchdog's socket and its entry in the user's list; both are removed when this is dropped.
+pub struct Endpoint {
+    socket: PathBuf,
+    listing: Option<PathBuf>,
+}
+
+impl Endpoint {
+    pub fn bind(workspace: &Workspace) -> Result<(Self, UnixListener), Problem> {
+        let name = format!("{}-{}", workspace_tag(workspace.root()), text::fresh_id());
+        let socket = platform::socket_folder()?.join(&name);
+        let listener = UnixListener::bind(&socket).at_path("listen on", &socket)?;
+        fs::set_permissions(&socket, fs::Permissions::from_mode(0o600)).at_path("protect", &socket)?;
+        let listing = listing_folder().map(|folder| folder.join(name)).filter(|listing| {
+            let listed = listing.parent().map_or(Ok(()), fs::create_dir_all);
+            let listed = listed.and_then(|()| fs::write(listing, workspace.root().as_os_str().as_bytes()));
+            listed
+                .inspect_err(|error| tracing::warn!(%error, "a bare `estop` will not find this workspace"))
+                .is_ok()
+        });
+        Ok((Self { socket, listing }, listener))
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
+    }
+
+    /// Clears up after a watchdog that was killed.
+    pub fn forget(socket: &Path) {
+        if let (Some(name), Ok(folder)) = (socket.file_name(), platform::socket_folder()) {
+            drop(Self {
+                socket: folder.join(name),
+                listing: listing_folder().map(|folder| folder.join(name)),
+            });
+        }
+    }
+}
+
+impl Drop for Endpoint {
+    fn drop(&mut self) {
+        for path in self.listing.iter().chain([&self.socket]) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn listing_folder() -> Option<PathBuf> {
+    Some(store::data_folder()?.join("running"))
+}
+
+/// The workspaces of this user in which a watchdog holds a robot.
+pub fn running_workspaces() -> Vec<Workspace> {
+    let listings =
+        listing_folder().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let mut roots: Vec<PathBuf> = listings
+        .filter_map(|entry| Some(std::ffi::OsString::from_vec(fs::read(entry.path()).ok()?).into()))
+        .collect();
+    roots.sort();
+    roots.dedup();
+    let is_served = |workspace: &Workspace| {
+        workspace.robots().iter().any(|robot| store::Lease::is_held(&robot_lease_file(robot)))
+    };
+    roots.iter().filter_map(|root| Workspace::open(root).ok()).filter(is_served).collect()
+}

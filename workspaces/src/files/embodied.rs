@@ -1,0 +1,104 @@
+//! EMBODIED.md: a robot's profile, for people and models first and as data last.
+//!
+//! The watchdog writes it and never reads it, so editing it cannot widen a limit.
+
+use serde_json::{Value, json};
+
+use super::{cell, table};
+use crate::Problem;
+use crate::profile::{LengthUnit, Parameter, ParameterKind, Profile};
+use crate::text::{json, markdown_inline};
+
+const SCHEMA: &str = "phy-console.profile.v1";
+
+/// What can be read from an EMBODIED.md, ours or the original's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embodied {
+    pub kind: Option<String>,
+    pub supported: Vec<String>,
+    pub profile: Option<Profile>,
+}
+
+pub fn parse(text: &str) -> Result<Embodied, Problem> {
+    let quoted = |line: &str| line.split('`').nth(1).map(str::to_owned);
+    let section = text.lines().skip_while(|line| !line.trim().eq_ignore_ascii_case("## Supported Actions"));
+    let supported = section.skip(1).take_while(|line| !line.starts_with("## ")).filter_map(quoted).collect();
+    let kind = text.lines().find_map(|line| line.trim().strip_prefix("- **Type**:"));
+    let mut profile = None;
+    if let Some(block) = json::blocks(text).iter().find(|block| block.body.contains("phy-console.profile")) {
+        block.require_closed()?;
+        let bad = |cause: String| Problem::new(cause).at_line(block.first_line);
+        let body = json::parse_from_line(&block.body, block.first_line)?.value;
+        if body["schema_version"] != SCHEMA {
+            return Err(bad(format!("the profile's version is not `{SCHEMA}`")));
+        }
+        profile = Some(serde_json::from_value(body).map_err(|error| bad(format!("bad profile: {error}")))?);
+    }
+    Ok(Embodied { kind: kind.map(|kind| kind.trim().to_owned()), supported, profile })
+}
+
+pub fn render(profile: &Profile) -> String {
+    let actions = profile.actions.iter().map(|spec| {
+        let parameters: Vec<String> =
+            spec.parameters.iter().map(|p| describe(p, profile.length_unit)).collect();
+        vec![format!("`{}`", spec.name), cell(&parameters.join(", ")), cell(&spec.description)]
+    });
+    let mut data = json!({"schema_version": SCHEMA});
+    if let (Value::Object(data), Value::Object(fields)) = (&mut data, json::to_value(profile)) {
+        data.extend(fields);
+    }
+    format!(
+        "# Robot Embodiment Declaration\n\n\
+         The watchdog writes this file at each start. It enforces its own copy, so edits here change no limit.\n\n\
+         ## Identity\n\n- **Name**: {}\n- **Type**: {}\n- **Driver**: {}\n\n\
+         ## Supported Actions\n\n{}\n## Physical Constraints\n\n{}\n\
+         ## Profile\n\nThe same as data, in metres and radians.\n\n```json\n{}\n```\n",
+        markdown_inline(&profile.id),
+        markdown_inline(&profile.kind),
+        markdown_inline(&profile.driver),
+        table(&["Action", "Parameters", "Description"], actions),
+        constraints(profile),
+        json::pretty(&data),
+    )
+}
+
+fn describe(parameter: &Parameter, unit: LengthUnit) -> String {
+    let detail = match &parameter.kind {
+        ParameterKind::Length => unit.symbol().to_owned(),
+        ParameterKind::Number { min, max } => format!("{min} to {max}"),
+        ParameterKind::Choice { of } => of.join("/"),
+        ParameterKind::Ref { .. } => "ref".to_owned(),
+        ParameterKind::Landmark => "ref or class".to_owned(),
+        ParameterKind::Pose => "x, y, yaw".to_owned(),
+        ParameterKind::Ignored => "no effect".to_owned(),
+    };
+    format!("{}{} ({detail})", parameter.name, if parameter.optional { "?" } else { "" })
+}
+
+fn constraints(profile: &Profile) -> String {
+    let limits = &profile.limits;
+    let unit = match profile.length_unit {
+        LengthUnit::Metres => "metres",
+        LengthUnit::Centimetres => "centimetres",
+    };
+    let mut lines =
+        vec![("Units".to_owned(), format!("lengths in actions are in {unit}; angles are in radians"))];
+    let mut add = |name: &str, text: Option<String>| lines.extend(text.map(|text| (name.to_owned(), text)));
+    add("Workspace bounds", limits.workspace.map(|bounds| format!("{} to {} m", bounds.min, bounds.max)));
+    for zone in &limits.keep_out {
+        add("Keep-out zone", Some(format!("{}, {} to {} m", zone.name, zone.bounds.min, zone.bounds.max)));
+    }
+    for arm in &profile.arms {
+        let (reach, [lowest, highest]) = (arm.reach_m[1] + arm.hand_m, arm.height_m);
+        let text = format!("{reach:.2} m from the shoulder, at heights from {lowest} to {highest} m");
+        add(&format!("Max reach ({})", arm.name), Some(text));
+    }
+    add("Max payload", limits.payload_kg.map(|mass| format!("{mass} kg")));
+    add("Max contact force", limits.force_n.map(|force| format!("{force} N")));
+    add("Max tool speed", limits.tool_speed_m_s.map(|speed| format!("{speed} m/s")));
+    add("Max linear speed", limits.base_speed_m_s.map(|speed| format!("{speed} m/s")));
+    add("Max acceleration", limits.base_acceleration_m_s2.map(|rate| format!("{rate} m/s²")));
+    let sides = limits.clearance_m.map(|all| all.sides().map(|(side, metres)| format!("{side} {metres} m")));
+    add("Minimum obstacle clearance", sides.map(|sides| sides.join(", ")));
+    lines.iter().map(|(name, text)| format!("- **{name}**: {}\n", markdown_inline(text))).collect()
+}

@@ -1,0 +1,274 @@
+//! ENVIRONMENT.md. Both dialects are read, and a file keeps the one that it has.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::geometry::Point;
+use crate::profile::LengthUnit;
+use crate::scene::{Edge, Node, Relation, Scene};
+use crate::text::fence::Prose;
+use crate::text::yaml::YamlFile;
+use crate::text::{self, excerpt, json};
+use crate::{Problem, store, time};
+
+const V1: &str = "PhyAgentOS.environment.v1";
+const V2: &str = "PhyAgentOS.environment.v2";
+const V1_KEYS: [&str; 8] =
+    ["objects", "schema_version", "updated_at", "scene_graph", "robots", "map", "tf", "nav_state"];
+const TEMPLATE: &str = "# Environment State
+
+What the robots' sensors have reported so far, kept current by the watchdog. The scene graph is in metres
+and radians, with Z up. `seen_s` is the value that `clock_s` had at the last sighting.";
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    prose: Prose,
+    body: Map<String, Value>,
+    first_line: usize,
+}
+
+/// An entry of the `objects` map of the first dialect, in the unit that the robot's profile declares.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct ListedObject {
+    #[serde(rename = "type")]
+    pub class: Option<String>,
+    pub color: Option<String>,
+    pub location: Option<String>,
+    pub position: Option<Point>,
+}
+
+impl Environment {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        Self::parse(&text::read(path)?.unwrap_or_default()).map_err(|problem| problem.in_file(path))
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let blocks = json::blocks(text);
+        let is_state = |body: &str| V1_KEYS.iter().any(|key| body.contains(&format!("\"{key}\"")));
+        let mut states = blocks.iter().filter(|block| is_state(&block.body));
+        let block = match (states.next(), states.next()) {
+            (Some(first), Some(second)) => {
+                let cause = format!("a second environment; the first is at line {}", first.first_line);
+                return Err(Problem::new(cause).at_line(second.first_line).remedy("keep one"));
+            }
+            (found, _) => found.or(blocks.first()),
+        };
+        let Some(block) = block else {
+            let YamlFile { prose, body, first_line } = YamlFile::parse(text, TEMPLATE, None)?;
+            return Ok(Self { prose, body, first_line: first_line.unwrap_or(1) });
+        };
+        block.require_closed()?;
+        let Value::Object(mut body) = json::parse_from_line(&block.body, block.first_line)?.value else {
+            return Err(Problem::new("the block must hold an object").at_line(block.first_line));
+        };
+        if !V1_KEYS.iter().any(|key| body.contains_key(*key)) {
+            // The oldest form: the whole body is the object map.
+            body = Map::from_iter([("objects".to_owned(), Value::Object(body))]);
+        }
+        Ok(Self { prose: Prose::around(text, block), body, first_line: block.first_line })
+    }
+
+    fn is_v2(&self) -> bool {
+        self.body.get("schema_version").is_some_and(|version| version == V2)
+    }
+
+    fn part(&self, key: &str) -> &Value {
+        self.body.get(key).unwrap_or(&Value::Null)
+    }
+
+    /// The original validates nothing here, so an entry of another shape is passed over.
+    pub fn scene(&self) -> Scene {
+        let graph = self.part("scene_graph");
+        let (nodes, edges) = if self.is_v2() {
+            let nodes = members(self.part("objects")).map(|(id, object)| node_from_v2(id, object));
+            (nodes.collect(), items(&graph["relations"]).filter_map(edge_from_v2).collect())
+        } else {
+            (
+                items(&graph["nodes"]).filter_map(typed).collect(),
+                items(&graph["edges"]).filter_map(typed).collect(),
+            )
+        };
+        let robots = members(self.part(if self.is_v2() { "targets" } else { "robots" }));
+        Scene {
+            seconds: self.part("clock_s").as_f64().unwrap_or_default(),
+            floor: typed(&self.part("map")["bounds"]),
+            nodes,
+            edges,
+            robots: robots.filter_map(|(id, robot)| Some((id.clone(), typed(robot)?))).collect(),
+        }
+    }
+
+    pub fn listed_objects(&self) -> Result<Vec<(String, ListedObject)>, Problem> {
+        let objects = members(self.part("objects")).filter(|_| !self.is_v2());
+        let listed = objects.map(|(name, object)| match ListedObject::deserialize(object) {
+            Ok(object) => Ok((name.clone(), object)),
+            Err(error) => {
+                Err(Problem::new(format!("object `{}`: {error}", excerpt(name))).at_line(self.first_line))
+            }
+        });
+        listed.collect()
+    }
+
+    /// Replaces what the scene speaks of, and keeps everything else.
+    pub fn show(&mut self, scene: &Scene, unit: LengthUnit) {
+        let is_v2 = self.is_v2();
+        let mut body = json!({"schema_version": V1, "updated_at": null, "clock_s": null});
+        merge(&mut body, Value::Object(std::mem::take(&mut self.body)));
+        merge(&mut body, json!({"updated_at": time::stamp(), "clock_s": scene.seconds}));
+        for (id, robot) in &scene.robots {
+            let mut robot = json::to_value(robot);
+            merge(&mut robot, json!({"robot_pose": {"frame": "map", "z": 0.0}}));
+            let robots = if is_v2 { "targets" } else { "robots" };
+            if let Some(Value::Object(old)) =
+                body.get_mut(robots).and_then(|all| all.get_mut(id)?.get_mut("holding"))
+            {
+                old.clear();
+            }
+            merge(&mut body, json!({robots: {id: robot}}));
+        }
+        if is_v2 {
+            show_v2(&mut body, scene)
+        } else {
+            show_v1(&mut body, scene, unit)
+        }
+        if let Some(floor) = scene.floor {
+            merge(&mut body, json!({"map": {"frame": "map", "bounds": floor}}));
+        }
+        if let Value::Object(body) = body {
+            self.body = body;
+        }
+    }
+
+    pub fn render(&self) -> String {
+        self.prose.with_block("json", &json::pretty(&self.body))
+    }
+}
+
+pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Problem> {
+    store::update(path, |text| {
+        let mut environment = Environment::parse(text)?;
+        environment.show(scene, unit);
+        Ok(environment.render())
+    })
+}
+
+/// The keys of a node that are left out when they have nothing to say.
+const OPTIONAL_NODE_KEYS: [&str; 11] = [
+    "yaw",
+    "seen_s",
+    "last_seen_at",
+    "fixed",
+    "missing",
+    "surveyed",
+    "rgb",
+    "mass_kg",
+    "surface",
+    "vessel",
+    "instrument",
+];
+
+fn show_v1(body: &mut Value, scene: &Scene, unit: LengthUnit) {
+    let mut nodes: Vec<Value> = items(&body["scene_graph"]["nodes"]).cloned().collect();
+    let places: std::collections::HashMap<String, usize> = nodes
+        .iter()
+        .enumerate()
+        .filter_map(|(place, node)| Some((node["id"].as_str()?.to_owned(), place)))
+        .collect();
+    let mut ours = Vec::new();
+    for node in &scene.nodes {
+        let mut shown = places.get(&node.id).map_or(Value::Null, |&place| nodes[place].take());
+        if let Value::Object(old) = &mut shown {
+            old.retain(|key, _| !OPTIONAL_NODE_KEYS.contains(&key.as_str()));
+        }
+        merge(&mut shown, json::to_value(node));
+        if let Some(seen) = node.seen_s {
+            merge(&mut shown, json!({"last_seen_at": time::stamp_ago(scene.seconds - seen)}));
+        }
+        ours.push(shown);
+    }
+    ours.extend(nodes.into_iter().filter(|node| !node.is_null()));
+    let edges = with_foreign(&body["scene_graph"]["edges"], "source", scene, json::to_value);
+    merge(body, json!({"scene_graph": {"nodes": ours, "edges": edges}, "objects": {}}));
+    for node in scene.nodes.iter().filter(|node| !node.fixed) {
+        let location = match scene.support_edge(&node.id) {
+            _ if !scene.holders(&node.id).is_empty() => "held",
+            Some(edge) => &edge.target,
+            None => "floor",
+        };
+        let position = node.center.with_z(node.bottom_z()).scaled(unit.per_metre()).rounded(3);
+        merge(
+            body,
+            json!({"objects": {&node.id: {"type": node.class, "location": location, "position": position}}}),
+        );
+    }
+}
+
+fn show_v2(body: &mut Value, scene: &Scene) {
+    let observer = scene.robots.keys().next();
+    for node in &scene.nodes {
+        let object = json!({
+            "label": node.class,
+            "source": {"target_id": observer},
+            "state": if node.missing { "stale" } else { "visible" },
+            "confidence": node.confidence,
+            "pose": {"frame_id": "map", "position_m": [node.center.x, node.center.y, node.center.z]},
+            "identity": {},
+        });
+        merge(body, json!({"objects": {&node.id: object}}));
+        body["objects"][&node.id]["identity"]["node"] = json::to_value(node);
+    }
+    let relation = |edge: &Edge| json!({"subject": edge.source, "relation": edge.relation, "object": edge.target, "confidence": edge.confidence});
+    let relations = with_foreign(&body["scene_graph"]["relations"], "subject", scene, relation);
+    merge(body, json!({"scene_graph": {"relations": relations}}));
+}
+
+/// The scene's edges, then the old ones that start at something that the scene does not know.
+fn with_foreign(old: &Value, source_key: &str, scene: &Scene, show: impl Fn(&Edge) -> Value) -> Vec<Value> {
+    let ours: std::collections::HashSet<&str> = scene.nodes.iter().map(|node| node.id.as_str()).collect();
+    let foreign = items(old).filter(|edge| edge[source_key].as_str().is_none_or(|id| !ours.contains(id)));
+    scene.edges.iter().map(show).chain(foreign.cloned()).collect()
+}
+
+fn node_from_v2(id: &str, object: &Value) -> Node {
+    typed(&object["identity"]["node"]).unwrap_or_else(|| {
+        let [x, y, z] = typed(&object["pose"]["position_m"]).unwrap_or_default();
+        Node {
+            id: id.to_owned(),
+            class: typed(&object["label"]).unwrap_or_default(),
+            center: Point::new(x, y, z),
+            confidence: typed(&object["confidence"]).unwrap_or_default(),
+            missing: object["state"] == "stale",
+            ..Node::default()
+        }
+    })
+}
+
+fn edge_from_v2(edge: &Value) -> Option<Edge> {
+    let relation: Relation = typed(&edge["relation"]).or_else(|| typed(&edge["predicate"]))?;
+    let confidence = typed(&edge["confidence"]).unwrap_or_default();
+    Some(Edge { source: typed(&edge["subject"])?, relation, target: typed(&edge["object"])?, confidence })
+}
+
+fn merge(old: &mut Value, new: Value) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            new.into_iter().for_each(|(key, value)| merge(old.entry(key).or_insert(Value::Null), value));
+        }
+        (old, new) => *old = new,
+    }
+}
+
+fn typed<T: DeserializeOwned>(value: &Value) -> Option<T> {
+    T::deserialize(value).ok()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}

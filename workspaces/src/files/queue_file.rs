@@ -1,0 +1,102 @@
+//! ACTION.md on disk, shared with writers that know nothing of our lock.
+//!
+//! We never overwrite the file. We exchange it with the new version and keep the displaced one for a
+//! while, so a write that landed in it, before or after the exchange, is still found.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::queue::{Entry, Queue};
+use crate::action::Action;
+use crate::store::{self, platform};
+use crate::{AtPath, Problem, RobotFolder, text};
+
+/// The exchange is safe without the lock, so a frozen holder delays us no longer than this.
+const LOCK_PATIENCE: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug)]
+pub struct QueueFile {
+    path: PathBuf,
+    displaced: PathBuf,
+}
+
+/// The queue as it was read for a change, under the lock.
+pub struct Draft {
+    pub queue: Queue,
+    /// Whether the file was empty or missing, as it is for a moment under a writer that truncates.
+    pub was_blank: bool,
+    pub digest: String,
+    _lock: Option<File>,
+}
+
+impl QueueFile {
+    pub fn of(robot: &RobotFolder) -> Self {
+        Self { path: robot.action_file(), displaced: robot.path.join(".displaced") }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn read(&self) -> Result<Queue, Problem> {
+        self.parse(&text::read_bytes(&self.path)?.unwrap_or_default())
+    }
+
+    pub fn draft(&self) -> Result<Draft, Problem> {
+        // Where the lock cannot even be created, the file must still be read: it may hold a stop.
+        let lock = store::lock(&self.path, LOCK_PATIENCE).ok().flatten();
+        let bytes = text::read_bytes(&self.path)?.unwrap_or_default();
+        let was_blank = bytes.trim_ascii().is_empty();
+        Ok(Draft { queue: self.parse(&bytes)?, was_blank, digest: short_digest(&bytes), _lock: lock })
+    }
+
+    /// What stands for the file's present content; a `Draft` and `publish` give the same.
+    pub fn digest(&self) -> Option<String> {
+        Some(short_digest(&text::read_bytes(&self.path).ok()??))
+    }
+
+    pub fn publish(&self, draft: &Draft) -> Result<String, Problem> {
+        let content = draft.queue.render();
+        // The name holds the two contents that need no second look: the one replaced, and the new one.
+        let digest = short_digest(content.as_bytes());
+        let name = format!("{}-{digest}-{}.md", draft.digest, text::fresh_id());
+        let staged = self.displaced.join(name);
+        if !self.displaced.is_dir() {
+            fs::create_dir_all(&self.displaced).at_path("create", &self.displaced)?;
+        }
+        store::stage(&staged, &content, &self.path)?;
+        platform::exchange(&staged, &self.path).at_path("replace", &self.path)?;
+        Ok(digest)
+    }
+
+    pub fn append(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Problem> {
+        let mut draft = self.draft()?;
+        draft.queue.entries.extend(actions.into_iter().map(Entry::pending));
+        self.publish(&draft).map(drop)
+    }
+
+    /// The displaced files that are being kept. The watchdog looks them over and removes them.
+    pub fn displaced(&self) -> Vec<PathBuf> {
+        fs::read_dir(&self.displaced).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    }
+
+    /// What another writer put into a displaced file, if anything.
+    pub fn late_write(displaced: &Path) -> Result<Option<Queue>, Problem> {
+        let bytes = text::read_bytes(displaced)?.unwrap_or_default();
+        if displaced.file_name().is_some_and(|name| name.to_string_lossy().contains(&short_digest(&bytes))) {
+            return Ok(None);
+        }
+        text::decode(&bytes).and_then(|text| Queue::parse(&text)).map(Some).map_err(|p| p.in_file(displaced))
+    }
+
+    fn parse(&self, bytes: &[u8]) -> Result<Queue, Problem> {
+        text::decode(bytes)
+            .and_then(|text| Queue::parse(&text))
+            .map_err(|problem| problem.in_file(&self.path))
+    }
+}
+
+fn short_digest(bytes: &[u8]) -> String {
+    text::digest(bytes)[..16].to_owned()
+}

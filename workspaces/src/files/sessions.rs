@@ -1,0 +1,147 @@
+//! SESSIONS.md. Each of the agent's tasks is an entry here, and a new entry for the agent is its inbox.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::targets::{AGENT_SKILL, TARGET};
+use crate::goal::Goal;
+use crate::task::{Priority, Task, TaskState};
+use crate::text::yaml::YamlFile;
+use crate::text::{self, excerpt};
+use crate::{Problem, store, time};
+
+const VERSION: &str = "runtime_sessions_v1";
+const HEADING: &str = "# Runtime Sessions";
+
+pub fn template() -> String {
+    format!("{HEADING}\n\n```yaml\nversion: {VERSION}\nsessions: []\n```\n")
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Session {
+    pub id: String,
+    pub description: String,
+    /// The skill runtime's id, without its scheme.
+    pub skill: String,
+    pub status: String,
+    pub priority: Priority,
+    /// Our addition: goals for the agent, which then need not read the description.
+    pub goals: Vec<Goal>,
+}
+
+impl Session {
+    pub fn is_for_agent(&self) -> bool {
+        self.skill == AGENT_SKILL
+    }
+
+    pub fn is_over(&self) -> bool {
+        ["succeeded", "failed", "timed_out", "cancelled", "rejected", "replanned"]
+            .contains(&self.status.as_str())
+    }
+
+    fn parse(entry: &Value) -> Result<Self, String> {
+        let text = |key: &str| match &entry[key] {
+            Value::Null => None,
+            Value::String(text) => Some(text.trim().to_owned()),
+            other => Some(other.to_string()),
+        };
+        let required = |key: &str| text(key).ok_or_else(|| format!("a session has no `{key}`"));
+        let skill = required("skillruntime_ref").or_else(|missing| text("skill_ref").ok_or(missing))?;
+        Ok(Self {
+            id: required("session_id")?,
+            description: required("task_description")?,
+            skill: skill.rsplit("://").next().unwrap_or_default().to_owned(),
+            status: text("status").map_or("pending".to_owned(), |status| status.to_lowercase()),
+            priority: text("priority").map_or(Ok(Priority::Normal), |word| word.parse())?,
+            goals: Option::deserialize(&entry["goals"])
+                .map_err(|e| format!("bad `goals`: {e}"))?
+                .unwrap_or_default(),
+        })
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<Session>, Problem> {
+    parse(&text::read(path)?.unwrap_or_default()).map_err(|problem| problem.in_file(path))
+}
+
+pub fn parse(text: &str) -> Result<Vec<Session>, Problem> {
+    let file = open(text)?;
+    let mut ids = HashSet::new();
+    let entries = file.list("sessions")?.iter().enumerate().map(|(index, entry)| {
+        let session = Session::parse(entry).and_then(|session| match ids.insert(session.id.clone()) {
+            true => Ok(session),
+            false => Err(format!("duplicate session id `{}`", excerpt(&session.id))),
+        });
+        session.map_err(|cause| {
+            Problem::new(cause).at_line(entry_line(text, file.first_line.unwrap_or(1), index))
+        })
+    });
+    entries.collect()
+}
+
+fn open(text: &str) -> Result<YamlFile, Problem> {
+    let file = YamlFile::parse(text, HEADING, Some(VERSION))?;
+    match text.find("session_id:") {
+        Some(offset) if file.first_line.is_none() => Err(Problem::new("a session outside any yaml block")
+            .at_line(text::line_at(text, offset))
+            .remedy("put a line of ```yaml above the data and a line of ``` below it")),
+        _ => Ok(file),
+    }
+}
+
+/// The line of the dash that begins an entry of the block's first list.
+fn entry_line(text: &str, first_line: usize, index: usize) -> usize {
+    let lines = text.lines().zip(1..).skip(first_line - 1);
+    let mut dashes = lines
+        .filter_map(|(line, number)| {
+            Some((line.find('-').filter(|&at| line[..at].trim().is_empty())?, number))
+        })
+        .peekable();
+    let indent = dashes.peek().map(|(indent, _)| *indent);
+    dashes.filter(|(at, _)| Some(*at) == indent).nth(index).map_or(first_line, |(_, number)| number)
+}
+
+/// Adds the task's entry, or brings its status and result up to date.
+pub fn publish(path: &Path, task: &Task) -> Result<(), Problem> {
+    store::update(path, |text| {
+        let place = parse(text)?.iter().position(|session| session.id == task.id);
+        let mut file = open(text)?;
+        let count = file.list("sessions")?.len();
+        if place.is_none() {
+            let mut entry = json!({
+                "session_id": task.id,
+                "task_description": task.instruction,
+                "target_ref": format!("target://{TARGET}"),
+                "skillruntime_ref": format!("skillruntime://{AGENT_SKILL}"),
+                "priority": task.priority,
+                "status": task.state.as_str(),
+                "created_at": time::precise_stamp(),
+            });
+            if task.state == TaskState::Pending && !task.goals.is_empty() {
+                entry["goals"] = json!(task.goals);
+            }
+            file.push("sessions", entry);
+        }
+        if let Some(entry) = file.body.get_mut("sessions").and_then(|all| all.get_mut(place.unwrap_or(count)))
+        {
+            show(entry, task);
+        }
+        Ok(file.render())
+    })
+}
+
+fn show(entry: &mut Value, task: &Task) {
+    entry["status"] = task.state.as_str().into();
+    entry["updated_at"] = time::precise_stamp().into();
+    entry["replan_attempt"] = task.revisions.into();
+    if task.state.is_final() {
+        let is_success = task.state == TaskState::Succeeded;
+        entry["result"] = json!({"status": task.state.as_str(), "success": is_success});
+        if !is_success {
+            entry["result"]["error_message"] = task.reason.as_str().into();
+        }
+    }
+}

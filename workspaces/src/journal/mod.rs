@@ -1,0 +1,116 @@
+//! The journal: one SQLite file with the record of what happened in a workspace.
+
+mod actions;
+mod tasks;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::types::Type;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{AtPath, Problem, store};
+
+/// Each step takes the journal from the version before it to the next. Steps are only ever added.
+const MIGRATIONS: [&str; 1] = [include_str!("v1.sql")];
+const BUSY_PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Journal {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Journal {
+    /// Opens the journal, creating or upgrading it. Every commit is on the disk when it returns.
+    pub fn open(path: &Path) -> Result<Self, Problem> {
+        let journal = Self::connect(path, OpenFlags::default())?;
+        journal.run("PRAGMA synchronous = FULL")?;
+        if journal.version()? < MIGRATIONS.len() {
+            // Changing the journal mode does not wait for another process that does the same.
+            let _lock = store::lock(path, BUSY_PATIENCE)?;
+            journal.run("PRAGMA journal_mode = WAL")?;
+            journal.transaction(|| {
+                MIGRATIONS.iter().skip(journal.version()?).try_for_each(|step| journal.run(step))?;
+                journal.run(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))
+            })?;
+        }
+        Ok(journal)
+    }
+
+    /// Opens a journal only to read it. `None` if nothing has been recorded there.
+    pub fn open_to_read(path: &Path) -> Result<Option<Self>, Problem> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        let journal =
+            Self::connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        Ok((journal.version()? > 0).then_some(journal))
+    }
+
+    fn connect(path: &Path, flags: OpenFlags) -> Result<Self, Problem> {
+        let connection = Connection::open_with_flags(path, flags).at_path("open the journal", path)?;
+        connection.busy_timeout(BUSY_PATIENCE).at_path("open the journal", path)?;
+        connection.set_prepared_statement_cache_capacity(32);
+        Ok(Self { connection, path: path.to_owned() })
+    }
+
+    fn version(&self) -> Result<usize, Problem> {
+        match self.one("PRAGMA user_version", [], |row| row.get(0))?.unwrap_or(0) {
+            newer if newer > MIGRATIONS.len() => Err(Problem::new(format!("the journal has format {newer}"))
+                .in_file(&self.path)
+                .remedy("open it with the newer phy-console that wrote it")),
+            version => Ok(version),
+        }
+    }
+
+    /// Commits all that `work` writes, or none of it.
+    pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+        self.run("BEGIN IMMEDIATE")?;
+        work().and_then(|value| self.run("COMMIT").map(|()| value)).inspect_err(|_| {
+            // After some errors SQLite has rolled back already, and this fails harmlessly.
+            let _ = self.run("ROLLBACK");
+        })
+    }
+
+    pub fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Problem> {
+        self.one("SELECT value FROM settings WHERE name = ?1", [name], |row| from_json(row, 0))
+    }
+
+    pub fn set_setting(&self, name: &str, value: &impl Serialize) -> Result<(), Problem> {
+        self.write("INSERT OR REPLACE INTO settings VALUES (?1, ?2)", (name, to_json(value)))
+    }
+
+    fn run(&self, sql: &str) -> Result<(), Problem> {
+        self.connection.execute_batch(sql).at_path("write the journal", &self.path)
+    }
+
+    fn write(&self, sql: &str, values: impl Params) -> Result<(), Problem> {
+        let written = self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(values));
+        written.map(drop).at_path("write the journal", &self.path)
+    }
+
+    fn one<T>(&self, sql: &str, values: impl Params, read: Reader<T>) -> Result<Option<T>, Problem> {
+        let row =
+            self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_row(values, read));
+        row.optional().at_path("read the journal", &self.path)
+    }
+
+    fn all<T>(&self, sql: &str, values: impl Params, read: Reader<T>) -> Result<Vec<T>, Problem> {
+        let statement = self.connection.prepare_cached(sql);
+        let rows = statement.and_then(|mut statement| statement.query_map(values, read)?.collect());
+        rows.at_path("read the journal", &self.path)
+    }
+}
+
+type Reader<T> = fn(&Row<'_>) -> rusqlite::Result<T>;
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}

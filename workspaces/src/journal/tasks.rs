@@ -1,0 +1,56 @@
+//! The agent's half of the journal: tasks, plans, verdicts and the transcript.
+
+use super::{Journal, from_json, to_json};
+use crate::task::{Remark, Step, Task, Verdict};
+use crate::{Problem, time};
+
+impl Journal {
+    pub fn save_task(&self, task: &Task) -> Result<(), Problem> {
+        let sql = "INSERT INTO tasks (id, task) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET task = ?2";
+        self.write(sql, (&task.id, to_json(task)))
+    }
+
+    pub fn task(&self, id: &str) -> Result<Option<Task>, Problem> {
+        self.one("SELECT task FROM tasks WHERE id = ?1", [id], |row| from_json(row, 0))
+    }
+
+    /// Oldest first.
+    pub fn tasks(&self) -> Result<Vec<Task>, Problem> {
+        self.all("SELECT task FROM tasks ORDER BY seq", [], |row| from_json(row, 0))
+    }
+
+    pub fn add_plan(&self, task: &Task, reason: &str, steps: &[Step]) -> Result<(), Problem> {
+        let sql = "INSERT INTO plans (task_id, revision, reason, steps) VALUES (?1, ?2, ?3, ?4)";
+        self.write(sql, (&task.id, task.revisions, reason, to_json(&steps)))
+    }
+
+    pub fn add_verdict(&self, task: &Task, verdict: &Verdict) -> Result<(), Problem> {
+        let sql = "INSERT INTO verdicts (task_id, revision, verdict) VALUES (?1, ?2, ?3)";
+        self.write(sql, (&task.id, task.revisions, to_json(verdict)))
+    }
+
+    /// A task's verdicts, oldest first.
+    pub fn verdicts(&self, task_id: &str) -> Result<Vec<Verdict>, Problem> {
+        self.all("SELECT verdict FROM verdicts WHERE task_id = ?1 ORDER BY seq", [task_id], |row| {
+            from_json(row, 0)
+        })
+    }
+
+    pub fn add_remark(&self, remark: &Remark) -> Result<(), Problem> {
+        self.write(
+            "INSERT INTO transcript (at, remark) VALUES (?1, ?2)",
+            (time::precise_stamp(), to_json(remark)),
+        )
+    }
+
+    /// The transcript after its first `skipped` lines.
+    pub fn remarks_after(&self, skipped: u64) -> Result<Vec<Remark>, Problem> {
+        self.all("SELECT remark FROM transcript WHERE seq > ?1 ORDER BY seq", [skipped], |row| {
+            from_json(row, 0)
+        })
+    }
+
+    pub fn remark_count(&self) -> Result<u64, Problem> {
+        Ok(self.one("SELECT coalesce(max(seq), 0) FROM transcript", [], |row| row.get(0))?.unwrap_or(0))
+    }
+}

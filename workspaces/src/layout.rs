@@ -1,0 +1,159 @@
+//! Where a workspace keeps its files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::files::embodied;
+use crate::{AtPath, Problem, text};
+
+/// A single robot's files lie in the root. A fleet has `shared/` and one folder for each robot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Workspace {
+    root: PathBuf,
+    shared: PathBuf,
+    robots: Vec<RobotFolder>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RobotFolder {
+    pub id: String,
+    pub path: PathBuf,
+}
+
+impl RobotFolder {
+    /// The id of a lone robot whose EMBODIED.md gives none.
+    pub const DEFAULT_ID: &str = "robot";
+
+    pub fn action_file(&self) -> PathBuf {
+        self.path.join("ACTION.md")
+    }
+
+    pub fn embodied_file(&self) -> PathBuf {
+        self.path.join("EMBODIED.md")
+    }
+}
+
+impl Workspace {
+    /// Names that a robot's folder cannot have.
+    pub const RESERVED_IDS: [&str; 7] =
+        ["shared", "logs", "evidence", "configs", "estop", "journal.sqlite", "scenario.toml"];
+
+    /// Makes the folders for these robots, keeping whatever is there.
+    pub fn create(root: &Path, robot_ids: &[String]) -> Result<Self, Problem> {
+        fs::create_dir_all(root).at_path("create the workspace", root)?;
+        let root = root.canonicalize().at_path("open the workspace", root)?;
+        let is_fleet = robot_ids.len() > 1 || root.join("shared").is_dir();
+        let folder = |name: &str| if is_fleet { root.join(name) } else { root.clone() };
+        let robots = robot_ids.iter().map(|id| RobotFolder { id: id.clone(), path: folder(id) }).collect();
+        Self::from_folders(&root, &folder("shared"), robots)
+    }
+
+    /// A workspace whose folders were chosen elsewhere, as the original's fleet settings do.
+    pub fn from_folders(root: &Path, shared: &Path, robots: Vec<RobotFolder>) -> Result<Self, Problem> {
+        for folder in robots.iter().map(|robot| robot.path.as_path()).chain([root, shared]) {
+            fs::create_dir_all(folder).at_path("create the folder", folder)?;
+        }
+        Ok(Self { root: root.to_owned(), shared: shared.to_owned(), robots })
+    }
+
+    /// Opens an existing workspace, given its root or, in a fleet, any of its folders.
+    pub fn open(path: &Path) -> Result<Self, Problem> {
+        let path = path.canonicalize().at_path("open the workspace", path)?;
+        let is_fleet = |root: &Path| root.join("shared/ENVIRONMENT.md").exists();
+        let is_member = path.ends_with("shared") || holds_robot(&path);
+        let root = path.parent().filter(|parent| is_member && is_fleet(parent)).unwrap_or(&path).to_owned();
+        if is_fleet(&root) || (root.join("shared").is_dir() && !holds_robot(&root)) {
+            let entries = fs::read_dir(&root).at_path("list", &root)?;
+            let mut robots: Vec<RobotFolder> = entries
+                .flatten()
+                .map(|entry| RobotFolder {
+                    id: entry.file_name().to_string_lossy().into(),
+                    path: entry.path(),
+                })
+                .filter(|robot| robot.id != "shared" && holds_robot(&robot.path))
+                .collect();
+            robots.sort_by(|a, b| a.id.cmp(&b.id));
+            return Ok(Self { shared: root.join("shared"), root, robots });
+        }
+        if !holds_robot(&root)
+            && !["ENVIRONMENT.md", "SESSIONS.md"].iter().any(|name| root.join(name).exists())
+        {
+            let remedy =
+                "give the folder that holds ACTION.md or shared/, or make one with `phy-console init`";
+            return Err(Problem::new("this is not a workspace").in_file(&root).remedy(remedy));
+        }
+        let declared = text::read(&root.join("EMBODIED.md")).ok().flatten();
+        let profile = declared.and_then(|text| embodied::parse(&text).ok()?.profile);
+        let id = profile.map_or(RobotFolder::DEFAULT_ID.to_owned(), |profile| profile.id);
+        Ok(Self { robots: vec![RobotFolder { id, path: root.clone() }], shared: root.clone(), root })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn shared(&self) -> &Path {
+        &self.shared
+    }
+
+    pub fn is_fleet(&self) -> bool {
+        self.root != self.shared
+    }
+
+    pub fn robots(&self) -> &[RobotFolder] {
+        &self.robots
+    }
+
+    pub fn robot(&self, id: &str) -> Result<&RobotFolder, Problem> {
+        self.robots.iter().find(|robot| robot.id == id).ok_or_else(|| {
+            Problem::new(format!("there is no robot `{}` here", text::excerpt(id)))
+                .in_file(&self.root)
+                .remedy(text::suggestion(id, self.robots.iter().map(|robot| robot.id.as_str())))
+        })
+    }
+
+    pub fn environment_file(&self) -> PathBuf {
+        self.shared.join("ENVIRONMENT.md")
+    }
+
+    pub fn robots_file(&self) -> PathBuf {
+        self.shared.join("ROBOTS.md")
+    }
+
+    pub fn task_file(&self) -> PathBuf {
+        self.shared.join("TASK.md")
+    }
+
+    pub fn lessons_file(&self) -> PathBuf {
+        self.shared.join("LESSONS.md")
+    }
+
+    pub fn sessions_file(&self) -> PathBuf {
+        self.shared.join("SESSIONS.md")
+    }
+
+    pub fn journal_file(&self) -> PathBuf {
+        self.root.join("journal.sqlite")
+    }
+
+    /// The scenario that a simulated workspace was made from.
+    pub fn scenario_file(&self) -> PathBuf {
+        self.root.join("scenario.toml")
+    }
+
+    pub fn log_file(&self, process: &str) -> PathBuf {
+        self.root.join("logs").join(format!("{process}.log"))
+    }
+
+    /// The root, the shared folder and each robot's, once each.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let mut folders = vec![self.root.clone(), self.shared.clone()];
+        folders.extend(self.robots.iter().map(|robot| robot.path.clone()));
+        folders.dedup();
+        folders
+    }
+}
+
+fn holds_robot(folder: &Path) -> bool {
+    folder.join("ACTION.md").exists() || folder.join("EMBODIED.md").exists()
+}

@@ -1,0 +1,24 @@
+//! The protocol layer: everything that cognition and execution share.
+//!
+//! Markdown files are what people and models read and edit, the journal is the record of what
+//! happened, and the socket carries what cannot wait for a file. This crate knows no other layer.
+
+pub mod action;
+pub mod chemistry;
+pub mod control;
+pub mod evidence;
+pub mod files;
+pub mod geometry;
+pub mod goal;
+pub mod journal;
+mod layout;
+mod problem;
+pub mod profile;
+pub mod scene;
+pub mod store;
+pub mod task;
+pub mod text;
+pub mod time;
+
+pub use layout::{RobotFolder, Workspace};
+pub use problem::{AtPath, Problem};

@@ -1,0 +1,82 @@
+//! Writing files that other programs read and write at the same time.
+
+mod lease;
+pub(crate) mod platform;
+mod watch;
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use lease::{Holder, Lease};
+pub use platform::data_folder;
+pub use watch::{Fingerprint, Watch};
+
+use crate::{AtPath, Problem, text};
+
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Replaces a file in one step, so that no reader sees part of it.
+pub fn write(path: &Path, content: &str) -> Result<(), Problem> {
+    let staged = beside(path, ".", &format!(".{}.tmp", text::fresh_id()));
+    stage(&staged, content, path)?;
+    fs::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged))).at_path("replace", path)
+}
+
+/// Writes a file, and the folders above it, unless it exists.
+pub fn write_if_missing(path: &Path, content: &str) -> Result<(), Problem> {
+    if path.exists() {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), fs::create_dir_all).at_path("create the folder of", path)?;
+    write(path, content)
+}
+
+/// Reads, changes and replaces a file under its lock. A missing file reads as empty.
+pub(crate) fn update(
+    path: &Path,
+    change: impl FnOnce(&str) -> Result<String, Problem>,
+) -> Result<(), Problem> {
+    let Some(_lock) = lock(path, LOCK_PATIENCE)? else {
+        return Err(Problem::new("another program keeps this file locked").in_file(path));
+    };
+    let old = text::read(path)?.unwrap_or_default();
+    let new = change(&old).map_err(|problem| problem.in_file(path))?;
+    if new == old { Ok(()) } else { write(path, &new) }
+}
+
+/// Locks `NAME.lock`, as the original does for SESSIONS.md: a lock on the file itself would be renamed away.
+pub(crate) fn lock(path: &Path, patience: Duration) -> Result<Option<File>, Problem> {
+    let side = beside(path, "", ".lock");
+    let file = File::options().create(true).append(true).open(&side).at_path("write", &side)?;
+    Ok(lock_within(&file, &side, patience)?.then_some(file))
+}
+
+fn lock_within(file: &File, path: &Path, patience: Duration) -> Result<bool, Problem> {
+    let deadline = Instant::now() + patience;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(500)),
+            Err(TryLockError::Error(error)) => return Err(error).at_path("lock", path),
+        }
+    }
+}
+
+/// Writes and syncs what is to become `target`, with the permissions that it has now.
+pub(crate) fn stage(staged: &Path, content: &str, target: &Path) -> Result<(), Problem> {
+    let written = File::create_new(staged).and_then(|mut file| {
+        if let Ok(metadata) = target.metadata() {
+            file.set_permissions(metadata.permissions())?;
+        }
+        file.write_all(content.as_bytes())?;
+        file.sync_data()
+    });
+    written.inspect_err(|_| drop(fs::remove_file(staged))).at_path("write", target)
+}
+
+fn beside(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    path.with_file_name(format!("{prefix}{}{suffix}", path.file_name().unwrap_or_default().to_string_lossy()))
+}

@@ -1,0 +1,50 @@
+//! All that differs between Linux and macOS.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+use crate::{AtPath, Problem};
+
+/// Where this user's runs are kept.
+pub fn data_folder() -> Option<PathBuf> {
+    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let chosen = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))?.join("phy-console"))
+}
+
+/// A folder that only this user can enter, with a path short enough for a socket's address.
+pub(crate) fn socket_folder() -> Result<PathBuf, Problem> {
+    let user = rustix::process::getuid().as_raw();
+    let folder = PathBuf::from(format!("/tmp/phy-console-{user}"));
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder).at_path("create", &folder)?;
+    let metadata = folder.symlink_metadata().at_path("read", &folder)?;
+    if !metadata.is_dir() || metadata.uid() != user || metadata.mode() & 0o077 != 0 {
+        return Err(Problem::new("other users have access to this folder")
+            .in_file(&folder)
+            .remedy("remove it"));
+    }
+    Ok(folder)
+}
+
+/// Puts `staged` in the place of `target` in one step, and leaves the displaced file at `staged`.
+pub(crate) fn exchange(staged: &Path, target: &Path) -> io::Result<()> {
+    match renameat_with(CWD, staged, CWD, target, RenameFlags::EXCHANGE) {
+        Ok(()) => Ok(()),
+        Err(Errno::NOENT | Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => link_and_rename(staged, target),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// For a missing target, and for file systems such as NFS that cannot exchange. It keeps a late write
+/// in place, but not a rename that falls between its two steps.
+fn link_and_rename(staged: &Path, target: &Path) -> io::Result<()> {
+    let kept = staged.with_extension("kept");
+    let is_kept = fs::hard_link(target, &kept).is_ok();
+    fs::rename(staged, target)?;
+    if is_kept { fs::rename(kept, staged) } else { Ok(()) }
+}

@@ -1,0 +1,214 @@
+//! JSON as people write it (trailing commas) and as people like to read it (short values on one line).
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::fence::{self, Block};
+use super::{MAX_DEPTH, excerpt};
+use crate::Problem;
+
+pub(crate) struct Parsed {
+    pub value: Value,
+    /// The depth, the last top-level key and the line of each object near the top.
+    objects: Vec<(usize, String, usize)>,
+}
+
+impl Parsed {
+    /// The lines where the objects at a depth begin; the outermost value has depth 0.
+    pub fn object_lines(&self, depth: usize, under_key: &str) -> Vec<usize> {
+        let at_place =
+            self.objects.iter().filter(|(at, key, _)| *at == depth && key.eq_ignore_ascii_case(under_key));
+        at_place.map(|(_, _, line)| *line).collect()
+    }
+}
+
+/// Parses one value, allowing trailing commas and refusing repeated keys and deep nesting.
+pub fn parse(text: &str) -> Result<Value, Problem> {
+    parse_from_line(text, 1).map(|parsed| parsed.value)
+}
+
+pub(crate) fn parse_from_line(text: &str, first_line: usize) -> Result<Parsed, Problem> {
+    let mut bytes = text.as_bytes().to_vec();
+    let objects = scan(text, &mut bytes, first_line)?;
+    let value = serde_json::from_slice(&bytes).map_err(|error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or_default();
+        let remedy = if error.is_eof() {
+            "the data ends too early, so the file may be cut short".to_owned()
+        } else if line.contains("NaN") || line.contains("Infinity") {
+            "NaN and Infinity are not numbers in JSON".to_owned()
+        } else {
+            format!("correct `{}`", excerpt(line.trim()))
+        };
+        Problem::new(format!("bad JSON: {cause}"))
+            .at_line(first_line + error.line().max(1) - 1)
+            .remedy(remedy)
+    })?;
+    Ok(Parsed { value, objects })
+}
+
+/// Blanks trailing commas in `bytes`, and checks what `serde_json` would let pass.
+fn scan(text: &str, bytes: &mut [u8], mut line: usize) -> Result<Vec<(usize, String, usize)>, Problem> {
+    let mut open: Vec<HashSet<&str>> = Vec::new();
+    let mut objects = Vec::new();
+    let (mut last_string, mut top_key) = ("", "");
+    let (mut comma, mut previous) = (None, b' ');
+    let mut at = 0;
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => {
+                let start = at + 1;
+                at = start;
+                while bytes.get(at).is_some_and(|&inner| inner != b'"' && inner != b'\n') {
+                    at += if bytes[at] == b'\\' { 2 } else { 1 };
+                }
+                last_string = text.get(start..at).unwrap_or_default();
+            }
+            b':' if previous == b'"' => {
+                if open.len() == 1 {
+                    top_key = last_string;
+                }
+                if open.last_mut().is_some_and(|keys| !keys.insert(last_string)) {
+                    let cause = format!("the key `{}` appears twice", excerpt(last_string));
+                    return Err(Problem::new(cause).at_line(line).remedy("keep one of them"));
+                }
+            }
+            b'{' | b'[' => {
+                if byte == b'{' && open.len() <= 2 {
+                    objects.push((open.len(), top_key.to_owned(), line));
+                }
+                open.push(HashSet::new());
+                if open.len() > MAX_DEPTH {
+                    return Err(Problem::new(format!("nested deeper than {MAX_DEPTH} levels")).at_line(line));
+                }
+            }
+            b'}' | b']' => {
+                open.pop();
+                if let Some(trailing) = comma {
+                    bytes[trailing] = b' ';
+                }
+            }
+            b'\n' => line += 1,
+            _ => {}
+        }
+        if !byte.is_ascii_whitespace() {
+            comma = (byte == b',' && !b",[{:".contains(&previous)).then_some(at);
+            previous = byte;
+        }
+        at += 1;
+    }
+    Ok(objects)
+}
+
+/// The blocks of a file that hold JSON: tagged so, untagged, or the whole of a file with no fence.
+pub(crate) fn blocks(text: &str) -> Vec<Block> {
+    let looks_like_json = |body: &str| {
+        let body = body.trim_start();
+        body.starts_with('{')
+            || body.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']))
+    };
+    let mut found = fence::blocks(text);
+    if found.is_empty() && looks_like_json(text) {
+        return vec![Block::whole(text)];
+    }
+    found.retain(|block| {
+        block.tag.starts_with("json")
+            || block.require_closed().is_err()
+            || (block.tag.is_empty() && looks_like_json(&block.body))
+    });
+    found
+}
+
+/// Indents by two, keeps what fits on one line, and escapes what would end a fence or steer a terminal.
+pub fn pretty(value: &impl Serialize) -> String {
+    let mut text = String::new();
+    write_indented(&to_value(value), 0, 0, &mut text);
+    harmless(&text)
+}
+
+/// The same on a single line.
+pub fn inline(value: &impl Serialize) -> String {
+    let mut text = String::new();
+    write_inline(&to_value(value), usize::MAX, &mut text);
+    harmless(&text)
+}
+
+/// Our own types always convert: their maps have text keys.
+pub fn to_value(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_default()
+}
+
+fn harmless(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '`' | '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                text.push_str(&format!("\\u{:04x}", u32::from(c)));
+            }
+            c => text.push(c),
+        }
+    }
+    text
+}
+
+type Member<'a> = (Option<&'a String>, &'a Value);
+
+fn members(value: &Value) -> Option<([char; 2], Vec<Member<'_>>)> {
+    match value {
+        Value::Array(items) => Some((['[', ']'], items.iter().map(|item| (None, item)).collect())),
+        Value::Object(map) => Some((['{', '}'], map.iter().map(|(key, item)| (Some(key), item)).collect())),
+        _ => None,
+    }
+}
+
+fn write_key(key: Option<&String>, out: &mut String) {
+    if let Some(key) = key {
+        out.push_str(&Value::from(key.as_str()).to_string());
+        out.push_str(": ");
+    }
+}
+
+/// Gives up, with `false`, once `out` is longer than `limit`.
+fn write_inline(value: &Value, limit: usize, out: &mut String) -> bool {
+    let Some(([open, close], members)) = members(value) else {
+        out.push_str(&value.to_string());
+        return out.len() <= limit;
+    };
+    out.push(open);
+    for (index, (key, item)) in members.into_iter().enumerate() {
+        out.push_str(if index == 0 { "" } else { ", " });
+        write_key(key, out);
+        if !write_inline(item, limit, out) {
+            return false;
+        }
+    }
+    out.push(close);
+    true
+}
+
+fn write_indented(value: &Value, depth: usize, line_start: usize, out: &mut String) {
+    const WIDTH: usize = 100;
+    let start = out.len();
+    let Some(([open, close], members)) = members(value).filter(|(_, members)| !members.is_empty()) else {
+        write_inline(value, usize::MAX, out);
+        return;
+    };
+    if depth > 1 && write_inline(value, line_start + WIDTH, out) {
+        return;
+    }
+    out.truncate(start);
+    out.push(open);
+    for (index, (key, item)) in members.into_iter().enumerate() {
+        out.push_str(if index == 0 { "\n" } else { ",\n" });
+        let line_start = out.len();
+        out.push_str(&"  ".repeat(depth + 1));
+        write_key(key, out);
+        write_indented(item, depth + 1, line_start, out);
+    }
+    out.push('\n');
+    out.push_str(&"  ".repeat(depth));
+    out.push(close);
+}
