@@ -1,0 +1,59 @@
+//! What the threads post for `status` to read. Nobody holds its lock across a call that can block.
+
+use phy_workspaces::Problem;
+use phy_workspaces::control::{Presence, RobotStatus, Speed, Status};
+use phy_workspaces::scene::Scene;
+
+use crate::safety::Interlock;
+
+#[derive(Default)]
+pub(crate) struct Board {
+    pub robots: Vec<RobotStatus>,
+    pub drivers: Vec<DriverHealth>,
+    pub tick: u64,
+    pub seconds: f64,
+    pub speed: Option<Speed>,
+    pub problems: Vec<Problem>,
+    /// As of the last `Settled`.
+    pub scene: Scene,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct DriverHealth {
+    /// Goes up with each turn of the driver's loop.
+    pub pulse: u64,
+    /// The newest epoch in which all its robots were measured at a standstill.
+    pub still_in_epoch: u64,
+    pub fault: Option<String>,
+}
+
+impl Board {
+    pub fn is_still_since(&self, epoch: u64) -> bool {
+        self.drivers.iter().all(|driver| driver.still_in_epoch >= epoch)
+    }
+
+    pub fn status(&self, interlock: &Interlock) -> Status {
+        let state = interlock.state();
+        let mut status = Status {
+            watchdog: Presence::Running,
+            estop: state.latch.is_some(),
+            paused: state.pause.is_some(),
+            robots: self.robots.clone(),
+            stop: None,
+            pause_reason: state.pause,
+            control: state.operator.map(|operator| operator.name),
+            speed: self.speed,
+            tick: self.tick,
+            seconds: self.seconds,
+            problems: self.problems.clone(),
+        };
+        if let Some(mut latch) = state.latch {
+            latch.stop.confirmed = self.is_still_since(latch.epoch);
+            status.stop = Some(latch.stop);
+        }
+        status
+            .problems
+            .extend(self.drivers.iter().filter_map(|driver| driver.fault.clone()).map(Problem::new));
+        status
+    }
+}

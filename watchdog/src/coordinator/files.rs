@@ -1,0 +1,150 @@
+//! When the Markdown files are read and written. Writes are paced, so a large file cannot take all the time.
+
+use std::time::{Duration, Instant};
+
+use phy_workspaces::files::{environment, robots};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::profile::LengthUnit;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::{Problem, Workspace, store};
+
+use crate::doors::{Intake, QueueDoor};
+
+/// The least time between writes that nobody is waiting for.
+const QUEUE_PERIOD: Duration = Duration::from_millis(20);
+const SCENE_PERIOD: Duration = Duration::from_millis(150);
+const SALVAGE_PERIOD: Duration = Duration::from_millis(50);
+
+pub(crate) struct Files {
+    workspace: Workspace,
+    unit: LengthUnit,
+    pub doors: Vec<QueueDoor>,
+    poll_period: Duration,
+    next_poll: Instant,
+    next_salvage: Instant,
+    next_queue_write: Instant,
+    next_scene_write: Instant,
+    /// A file may have changed.
+    pub is_hinted: bool,
+    pub is_scene_behind: bool,
+    scene_problem: Option<Problem>,
+    robots_table: String,
+}
+
+impl Files {
+    pub fn new(workspace: Workspace, doors: Vec<QueueDoor>, unit: LengthUnit, poll_period: Duration) -> Self {
+        let now = Instant::now();
+        Self {
+            workspace,
+            unit,
+            doors,
+            poll_period,
+            next_poll: now,
+            next_salvage: now,
+            next_queue_write: now,
+            next_scene_write: now,
+            is_hinted: true,
+            is_scene_behind: true,
+            scene_problem: None,
+            robots_table: String::new(),
+        }
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.doors.iter().filter_map(|door| door.problem.as_ref()).chain(&self.scene_problem)
+    }
+
+    pub fn is_current(&self) -> bool {
+        !self.is_scene_behind && self.doors.iter().all(|door| !door.is_behind && door.is_open())
+    }
+
+    /// When there is next something to do, if no event comes first.
+    pub fn next_duty(&self) -> Instant {
+        let duties = [
+            (self.doors.iter().any(|door| door.is_salvaging() || !door.is_open()), self.next_salvage),
+            (self.doors.iter().any(|door| door.is_behind && door.is_open()), self.next_queue_write),
+            (self.is_scene_behind, self.next_scene_write),
+        ];
+        duties.into_iter().filter(|(is_due, _)| *is_due).map(|(_, at)| at).fold(self.next_poll, Instant::min)
+    }
+
+    pub fn read(&mut self, journal: &Journal) -> Vec<(usize, Intake)> {
+        let now = Instant::now();
+        let is_hinted = std::mem::take(&mut self.is_hinted);
+        let (is_polling, is_salvaging) = (now >= self.next_poll, now >= self.next_salvage);
+        let mut intake = Vec::new();
+        for (lane, door) in self.doors.iter_mut().enumerate() {
+            if is_salvaging {
+                intake.extend(door.salvage(journal).into_iter().map(|found| (lane, found)));
+            }
+            if (is_polling && door.poll()) || is_hinted || (is_salvaging && !door.is_open()) {
+                // A door whose last write failed opens again only with a write that succeeds.
+                let may_write = door.problem.as_ref().is_some_and(|problem| problem.is_storage);
+                intake.extend(door.sync(journal, may_write).into_iter().map(|found| (lane, found)));
+            }
+        }
+        if is_polling {
+            self.next_poll = now + self.poll_period;
+        }
+        if is_salvaging {
+            self.next_salvage = rest_after(now, SALVAGE_PERIOD);
+        }
+        intake
+    }
+
+    /// Puts off showing a claim, since a short action may end first and save a write.
+    pub fn note_claim(&mut self) {
+        let now = Instant::now();
+        if self.next_queue_write < now && self.doors.iter().all(|door| !door.is_behind) {
+            self.next_queue_write = now + QUEUE_PERIOD;
+        }
+    }
+
+    /// `is_awaited` says whether somebody waits for a lane's file now.
+    pub fn write_queues(
+        &mut self,
+        journal: &Journal,
+        is_awaited: impl Fn(usize) -> bool,
+    ) -> Vec<(usize, Intake)> {
+        let now = Instant::now();
+        let is_due = now >= self.next_queue_write;
+        let mut intake = Vec::new();
+        for (lane, door) in self.doors.iter_mut().enumerate() {
+            if door.is_behind && door.is_open() && (is_due || is_awaited(lane)) {
+                intake.extend(door.sync(journal, true).into_iter().map(|found| (lane, found)));
+                self.next_queue_write = rest_after(now, QUEUE_PERIOD);
+            }
+        }
+        intake
+    }
+
+    pub fn write_scene(&mut self, scene: &Scene, is_awaited: bool) {
+        let now = Instant::now();
+        if !self.is_scene_behind
+            || (now < self.next_scene_write && !(is_awaited && self.scene_problem.is_none()))
+        {
+            return;
+        }
+        let written = environment::publish(&self.workspace.environment_file(), scene, self.unit);
+        self.scene_problem = written.and_then(|()| self.write_robots(scene)).err();
+        self.is_scene_behind = self.scene_problem.is_some();
+        self.next_scene_write = rest_after(now, SCENE_PERIOD);
+    }
+
+    fn write_robots(&mut self, scene: &Scene) -> Result<(), Problem> {
+        if !self.workspace.is_fleet() {
+            return Ok(());
+        }
+        let table = robots::render(&self.workspace, scene);
+        if table != self.robots_table {
+            store::write(&self.workspace.robots_file(), &table)?;
+            self.robots_table = table;
+        }
+        Ok(())
+    }
+}
+
+/// The end of the rest after work that began at `began`: at least `period`, and longer after long work.
+fn rest_after(began: Instant, period: Duration) -> Instant {
+    Instant::now() + period.max(began.elapsed() * 4)
+}

@@ -1,0 +1,449 @@
+//! The one thread that owns the gate, the journal and the files. It may block on a disk; no stop waits for it.
+
+mod files;
+mod lockstep;
+mod recorder;
+mod requests;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::{Action, Outcome, Record, Status};
+use phy_workspaces::control::{Request, Settled};
+use phy_workspaces::evidence::Phase;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::profile::{Moves, STOP};
+use phy_workspaces::scene::Scene;
+use phy_workspaces::{Problem, Workspace};
+
+pub(crate) use self::files::Files;
+use self::lockstep::Lockstep;
+pub(crate) use self::recorder::EPOCH_SETTING;
+use self::recorder::{Fact, Recorder};
+use crate::doors::{Intake, Outbox};
+use crate::driver::Clock;
+use crate::gate::{Decision, Gate};
+use crate::locked;
+use crate::runner::{Order, Report, Settlement};
+use crate::safety::State;
+use crate::service::Shared;
+
+const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+/// How long closing waits for robots to stand still.
+const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) enum Event {
+    Request { sender: u64, request: Request, outbox: Outbox },
+    Gone(u64),
+    Driver(usize, Report),
+    FilesChanged,
+    InterlockChanged,
+}
+
+/// The coordinator's end of one driver's thread.
+pub(crate) struct DriverLink {
+    pub name: String,
+    pub lanes: Range<usize>,
+    pub clock: Clock,
+    pub orders: Sender<Order>,
+    pub scene: Scene,
+    pub hold: Hold,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Hold {
+    Released,
+    Requested,
+    /// Held at this settlement and tick, which the scene shows.
+    At(u64, u64),
+    /// Held at this settlement, but commands have been started since.
+    Overtaken(u64),
+}
+
+impl DriverLink {
+    fn order(&self, order: Order) -> bool {
+        self.orders.send(order).is_ok()
+    }
+}
+
+pub(crate) struct Coordinator {
+    shared: Arc<Shared>,
+    robots: Vec<String>,
+    drivers: Vec<DriverLink>,
+    gate: Gate,
+    recorder: Recorder,
+    files: Option<Files>,
+    lockstep: Lockstep,
+    scene: Scene,
+    /// Outcomes that the files may show once the journal has them.
+    unshown: Vec<(usize, String, Outcome)>,
+    journal_problem: Option<Problem>,
+    recorded_epoch: u64,
+}
+
+impl Coordinator {
+    pub fn new(
+        shared: Arc<Shared>,
+        workspace: &Workspace,
+        drivers: Vec<DriverLink>,
+        journal: Journal,
+        files: Option<Files>,
+        is_awaiting_agent: bool,
+    ) -> Self {
+        let mut coordinator = Self {
+            robots: shared.profiles.iter().map(|profile| profile.id.clone()).collect(),
+            gate: Gate::new(Arc::clone(&shared.interlock), shared.profiles.clone()),
+            recorder: Recorder::new(journal, files.as_ref().map(|_| workspace.root().to_owned())),
+            shared,
+            drivers,
+            files,
+            lockstep: Lockstep::new(is_awaiting_agent),
+            scene: Scene::default(),
+            unshown: Vec::new(),
+            journal_problem: None,
+            recorded_epoch: 0,
+        };
+        coordinator.merge_scenes();
+        coordinator
+    }
+
+    /// Takes up what the last watchdog left. Nothing that is found here moves a robot before `resume`.
+    pub fn recover(&mut self) -> Result<(), Problem> {
+        for lane in 0..self.robots.len() {
+            for record in self.recorder.journal.unfinished_actions(&self.robots[lane])? {
+                self.recover_action(lane, record);
+            }
+        }
+        self.read_queues_now();
+        let is_unread =
+            self.files.as_ref().is_some_and(|files| files.doors.iter().any(|door| !door.is_open()));
+        if is_unread || (0..self.robots.len()).any(|lane| self.gate.waiting(lane) > 0) {
+            self.shared.interlock.pause("actions were found in the queue at start");
+        }
+        self.turn();
+        self.storage_problem().cloned().map_or(Ok(()), Err)
+    }
+
+    fn recover_action(&mut self, lane: usize, record: Record) {
+        if let Some(files) = &mut self.files {
+            files.doors[lane].add(record.action.clone());
+        }
+        if record.was_claimed {
+            let result = "Outcome unknown: the watchdog ended while this ran. It is not run again";
+            self.record_end(lane, record.action.id, Outcome::new(Status::Unknown, result));
+        } else {
+            let seen_s = self.driver_of(lane).clock.seconds(record.seen_tick).min(self.now().1);
+            self.gate.offer(lane, record.action, None, seen_s);
+        }
+    }
+
+    pub fn run(mut self, events: &Receiver<Event>) {
+        let mut closing_since = None;
+        loop {
+            let next_duty =
+                self.files.as_ref().map(|files| files.next_duty().saturating_duration_since(Instant::now()));
+            let first = events.recv_timeout(next_duty.map_or(LONGEST_SLEEP, |wait| wait.min(LONGEST_SLEEP)));
+            first.into_iter().chain(events.try_iter().take(1024)).for_each(|event| self.handle(event));
+            if self.turn().is_closing {
+                let is_idle = (0..self.robots.len()).all(|lane| self.gate.running(lane).is_none());
+                if is_idle || closing_since.get_or_insert_with(Instant::now).elapsed() > CLOSING_PATIENCE {
+                    break;
+                }
+            }
+        }
+        for driver in &self.drivers {
+            driver.order(Order::Exit);
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Request { sender, request, outbox } => self.serve(sender, request, outbox),
+            Event::Gone(connection) if self.lockstep.is_agent(connection) => {
+                // Its queued steps were meant to run under its eyes.
+                self.shared.interlock.halt("the agent's connection ending");
+                self.lockstep.detach();
+            }
+            Event::Driver(index, report) => self.take_report(index, report),
+            Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
+            Event::Gone(_) | Event::InterlockChanged => {}
+        }
+    }
+
+    fn take_report(&mut self, index: usize, report: Report) {
+        match report {
+            Report::Started { lane, id, tick, before } => {
+                let robot = self.robots[lane].clone();
+                self.recorder.note_evidence(&robot, &id, Phase::Before, tick, before.observation);
+                self.recorder.note_disturbed(before.disturbed);
+                self.recorder.note(Fact::Started { robot, id, tick });
+            }
+            Report::Settled(settlement) => self.take_settlement(index, settlement),
+            Report::Scene(scene) => {
+                self.drivers[index].scene = scene;
+                self.merge_scenes();
+            }
+            Report::Lost(fault) => {
+                for lane in self.drivers[index].lanes.clone() {
+                    if let Some(id) = self.gate.running(lane).map(str::to_owned) {
+                        self.gate.finish(
+                            lane,
+                            &id,
+                            Outcome::new(Status::Unknown, format!("Outcome unknown: {fault}")),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn take_settlement(&mut self, index: usize, settlement: Settlement) {
+        let Settlement { number, tick, endings, scene, snapshot } = settlement;
+        for ending in endings {
+            if self.gate.finish(ending.lane, &ending.id, ending.outcome)
+                && let Some(after) = ending.after
+            {
+                // Again, since another robot may have looked at the object while this action ran.
+                self.recorder.note_disturbed(after.disturbed);
+                self.recorder.note_evidence(
+                    &self.robots[ending.lane],
+                    &ending.id,
+                    Phase::After,
+                    tick,
+                    after.observation,
+                );
+            }
+        }
+        let driver = &mut self.drivers[index];
+        (driver.scene, driver.hold) = (scene, Hold::At(number, tick));
+        if let Some(state) = snapshot {
+            self.recorder.note(Fact::Snapshot { driver: driver.name.clone(), tick, state });
+        }
+        self.merge_scenes();
+    }
+
+    fn merge_scenes(&mut self) {
+        self.scene = Scene::default();
+        self.drivers.iter().for_each(|driver| self.scene.absorb(driver.scene.clone()));
+        self.files.iter_mut().for_each(|files| files.is_scene_behind = true);
+    }
+
+    /// One round: read, decide, commit, start, show, and hand the turn on.
+    fn turn(&mut self) -> State {
+        let state = self.shared.interlock.state();
+        self.read_queues();
+        self.decide(&state);
+        while self.write_files(&state) {
+            self.decide(&state);
+        }
+        self.pass_turn(&state);
+        self.post();
+        state
+    }
+
+    fn decide(&mut self, state: &State) {
+        let (tick, now_s) = self.now();
+        for input in self.shared.interlock.take_inputs() {
+            tracing::info!(?input, tick);
+            self.recorder.note(Fact::Input { input, tick });
+        }
+        if std::mem::replace(&mut self.recorded_epoch, state.epoch) != state.epoch {
+            self.recorder.note(Fact::Epoch(state.epoch));
+        }
+        self.lockstep.note_epoch(state.epoch);
+        self.gate.sweep(now_s);
+        let mut starts = self.carry_out_decisions();
+        if self.may_robots_go(state) && self.journal_problem.is_none() {
+            let files = &self.files;
+            self.gate.admit(&self.scene, now_s, |lane| {
+                files.as_ref().is_none_or(|files| files.doors[lane].is_open())
+            });
+            starts.extend(self.carry_out_decisions());
+        }
+        self.commit(self.lockstep.owes_turn() || state.is_closing);
+        for (lane, order) in starts {
+            // If the claim could not be committed, the stop has raised the epoch and the runner refuses this.
+            let driver = self.drivers.iter_mut().find(|driver| driver.lanes.contains(&lane));
+            if let Some(driver) = driver.filter(|driver| driver.order(order))
+                && let Hold::At(settlement, _) = driver.hold
+            {
+                driver.hold = Hold::Overtaken(settlement);
+            }
+        }
+    }
+
+    /// Returns the starts, which must wait for the commit of their claims.
+    fn carry_out_decisions(&mut self) -> Vec<(usize, Order)> {
+        let mut starts = Vec::new();
+        for decision in self.gate.take_decisions() {
+            match decision {
+                Decision::End { lane, id, outcome } => self.record_end(lane, id, outcome),
+                Decision::Interrupt { lane, id, cause } => {
+                    let driver = self.driver_of(lane);
+                    driver.order(Order::Interrupt { robot: lane - driver.lanes.start, id, cause });
+                }
+                Decision::Start { lane, id, epoch, command } => {
+                    let robot = self.robots[lane].clone();
+                    let travels = command.moves() == Some(Moves::Base);
+                    self.recorder.note_disturbed(
+                        command.disturbs().map(str::to_owned).chain(travels.then(|| robot.clone())),
+                    );
+                    self.recorder.note(Fact::Claimed { robot, id: id.clone() });
+                    self.unshown.push((lane, id.clone(), Outcome::new(Status::Running, "")));
+                    self.files.iter_mut().for_each(Files::note_claim);
+                    let robot = lane - self.driver_of(lane).lanes.start;
+                    starts.push((lane, Order::Start { robot, id, epoch, command }));
+                }
+            }
+        }
+        starts
+    }
+
+    fn record_end(&mut self, lane: usize, id: String, outcome: Outcome) {
+        let robot = self.robots[lane].clone();
+        tracing::info!(robot, ?id, status = outcome.status.as_str(), result = ?outcome.result);
+        self.unshown.push((lane, id.clone(), outcome.clone()));
+        self.recorder.note(Fact::Ended { robot, id, outcome, tick: self.now().0 });
+        self.lockstep.note_news();
+    }
+
+    fn commit(&mut self, is_urgent: bool) {
+        self.journal_problem = self.recorder.commit(is_urgent).err();
+        self.stop_if_storage_fails();
+        if self.journal_problem.is_none() {
+            for (lane, id, outcome) in self.unshown.drain(..) {
+                self.files.iter_mut().for_each(|files| files.doors[lane].show(&id, outcome.clone()));
+            }
+        }
+    }
+
+    fn storage_problem(&self) -> Option<&Problem> {
+        let of_files = self.files.iter().flat_map(Files::problems).filter(|problem| problem.is_storage);
+        self.journal_problem.iter().chain(of_files).next()
+    }
+
+    /// What cannot be recorded must not happen.
+    fn stop_if_storage_fails(&self) {
+        if let Some(problem) =
+            self.storage_problem().filter(|_| self.shared.interlock.state().latch.is_none())
+        {
+            tracing::error!(%problem);
+            self.shared.interlock.stop(&problem.to_string());
+        }
+    }
+
+    fn read_queues_now(&mut self) {
+        self.files.iter_mut().for_each(|files| files.is_hinted = true);
+        self.read_queues();
+    }
+
+    fn read_queues(&mut self) {
+        let intake = self.files.as_mut().map(|files| files.read(&self.recorder.journal));
+        self.take_in(intake.unwrap_or_default());
+        // An entry that is not in a readable file by now has been overwritten, and the agent must hear of it.
+        let (files, recorder, robots) = (&self.files, &self.recorder, &self.robots);
+        let mut is_any_lost = false;
+        self.lockstep.expected.retain(|(lane, id)| {
+            let is_seen = recorder.has_seen(&robots[*lane], id).unwrap_or(false);
+            let may_come = files.as_ref().is_some_and(|files| !files.doors[*lane].is_open());
+            is_any_lost |= !is_seen && !may_come;
+            !is_seen && may_come
+        });
+        if is_any_lost {
+            self.lockstep.note_news();
+        }
+    }
+
+    fn take_in(&mut self, intake: Vec<(usize, Intake)>) {
+        for (lane, found) in intake {
+            match found {
+                Intake::New(action) => self.offer(lane, action, None),
+                Intake::Withdrawn { id, cause } => self.gate.cancel(lane, &id, cause),
+                Intake::History(action, outcome) => {
+                    let (robot, id, tick) = (self.robots[lane].clone(), action.id.clone(), self.now().0);
+                    self.recorder.note(Fact::Seen { robot: robot.clone(), action, tick });
+                    self.recorder.note(Fact::Ended { robot, id, outcome, tick });
+                }
+            }
+        }
+    }
+
+    fn offer(&mut self, lane: usize, action: Action, sender: Option<u64>) {
+        if action.action_type == STOP && self.lockstep.has_agent() {
+            // Otherwise the agent would plan anew and send the robot straight off again.
+            self.shared.interlock.pause(&format!("a stop action for {}", self.robots[lane]));
+        }
+        let (tick, now_s) = self.now();
+        self.recorder.note(Fact::Seen { robot: self.robots[lane].clone(), action: action.clone(), tick });
+        self.gate.offer(lane, action, sender, now_s);
+    }
+
+    /// `true` if writing turned up new entries.
+    fn write_files(&mut self, state: &State) -> bool {
+        let Some(files) = &mut self.files else { return false };
+        let is_settling = state.is_closing || self.lockstep.owes_turn();
+        let is_drained = |lane| self.gate.running(lane).is_none() && self.gate.waiting(lane) == 0;
+        let intake = files.write_queues(&self.recorder.journal, |lane| is_settling || is_drained(lane));
+        files.write_scene(&self.scene, is_settling);
+        self.stop_if_storage_fails();
+        let has_intake = !intake.is_empty();
+        self.take_in(intake);
+        has_intake
+    }
+
+    /// The operator never waits for the agent.
+    fn may_robots_go(&self, state: &State) -> bool {
+        state.operator.is_some() || self.lockstep.lets_robots_go()
+    }
+
+    fn pass_turn(&mut self, state: &State) {
+        let may_go = self.may_robots_go(state);
+        let owes_turn = self.lockstep.owes_turn() && state.pause.is_none() && state.operator.is_none();
+        for driver in &mut self.drivers {
+            match driver.hold {
+                Hold::At(settlement, _) | Hold::Overtaken(settlement) if may_go => {
+                    driver.order(Order::Release { settlement });
+                    driver.hold = Hold::Released;
+                }
+                Hold::Released | Hold::Overtaken(_) if owes_turn => {
+                    driver.order(Order::Hold);
+                    driver.hold = Hold::Requested;
+                }
+                _ => {}
+            }
+        }
+        let held_tick =
+            |driver: &DriverLink| if let Hold::At(_, tick) = driver.hold { Some(tick) } else { None };
+        if owes_turn
+            && self.journal_problem.is_none()
+            && self.files.as_ref().is_none_or(Files::is_current)
+            && let Some(ticks) = self.drivers.iter().map(held_tick).collect::<Option<Vec<u64>>>()
+        {
+            locked(&self.shared.board).scene = self.scene.clone();
+            self.lockstep
+                .give_turn(Settled { tick: ticks.into_iter().max().unwrap_or(0), epoch: state.epoch });
+        }
+    }
+
+    fn post(&self) {
+        let mut board = locked(&self.shared.board);
+        for (lane, robot) in board.robots.iter_mut().enumerate() {
+            (robot.running, robot.pending) =
+                (self.gate.running(lane).map(str::to_owned), self.gate.waiting(lane));
+        }
+        let warnings = self.files.iter().flat_map(|files| &files.doors).flat_map(|door| &door.warnings);
+        let problems = self.journal_problem.iter().chain(self.files.iter().flat_map(Files::problems));
+        board.problems = problems.chain(warnings).cloned().collect();
+    }
+
+    fn driver_of(&self, lane: usize) -> &DriverLink {
+        &self.drivers[self.drivers.partition_point(|driver| driver.lanes.end <= lane)]
+    }
+
+    fn now(&self) -> (u64, f64) {
+        let board = locked(&self.shared.board);
+        (board.tick, board.seconds)
+    }
+}

@@ -1,0 +1,102 @@
+//! Collects what is to be journalled and commits it in one transaction. After a failure it keeps
+//! everything and tries again.
+
+use std::path::PathBuf;
+
+use phy_workspaces::action::{Action, Outcome};
+use phy_workspaces::control::Input;
+use phy_workspaces::evidence::{Evidence, Phase};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::{AtPath, Problem};
+
+use crate::driver::{Observation, Picture};
+
+pub(crate) const EPOCH_SETTING: &str = "epoch";
+
+pub(super) enum Fact {
+    Seen { robot: String, action: Action, tick: u64 },
+    Claimed { robot: String, id: String },
+    Started { robot: String, id: String, tick: u64 },
+    Ended { robot: String, id: String, outcome: Outcome, tick: u64 },
+    Disturbed(String),
+    Evidence { robot: String, id: String, phase: Phase, evidence: Evidence },
+    Input { input: Input, tick: u64 },
+    Snapshot { driver: String, tick: u64, state: String },
+    Epoch(u64),
+}
+
+pub(super) struct Recorder {
+    pub journal: Journal,
+    /// The workspace's root, where pictures are kept at all.
+    picture_root: Option<PathBuf>,
+    backlog: Vec<Fact>,
+    picture_problem: Option<Problem>,
+}
+
+impl Recorder {
+    pub fn new(journal: Journal, picture_root: Option<PathBuf>) -> Self {
+        Self { journal, picture_root, backlog: Vec::new(), picture_problem: None }
+    }
+
+    pub fn note(&mut self, fact: Fact) {
+        self.backlog.push(fact);
+    }
+
+    pub fn note_disturbed(&mut self, subjects: impl IntoIterator<Item = String>) {
+        self.backlog.extend(subjects.into_iter().map(Fact::Disturbed));
+    }
+
+    pub fn has_seen(&self, wanted_robot: &str, id: &str) -> Result<bool, Problem> {
+        let is_it = |fact: &Fact| matches!(fact, Fact::Seen { robot, action, .. } if robot == wanted_robot && action.id == id);
+        Ok(self.backlog.iter().any(is_it) || self.journal.action(wanted_robot, id)?.is_some())
+    }
+
+    pub fn note_evidence(&mut self, robot: &str, id: &str, phase: Phase, tick: u64, seen: Observation) {
+        let picture = seen.picture.and_then(|picture| {
+            self.store_picture(robot, picture).map_err(|problem| self.picture_problem = Some(problem)).ok()?
+        });
+        let evidence = Evidence { tick, readings: seen.readings, picture };
+        self.note(Fact::Evidence { robot: robot.to_owned(), id: id.to_owned(), phase, evidence });
+    }
+
+    fn store_picture(&self, robot: &str, picture: Picture) -> Result<Option<String>, Problem> {
+        let Some(root) = &self.picture_root else { return Ok(None) };
+        let name = format!("evidence/{robot}-{:016x}.png", picture.key);
+        let (path, staged) = (root.join(&name), root.join(format!("evidence/.{robot}.tmp")));
+        if !path.exists() {
+            std::fs::create_dir_all(root.join("evidence"))
+                .and_then(|()| std::fs::write(&staged, (picture.png)()))
+                .and_then(|()| std::fs::rename(&staged, &path))
+                .at_path("write", &path)?;
+        }
+        Ok(Some(name))
+    }
+
+    /// With `is_urgent` false, facts that nobody waits for stay for the next commit.
+    pub fn commit(&mut self, is_urgent: bool) -> Result<(), Problem> {
+        let can_wait =
+            |fact: &Fact| matches!(fact, Fact::Started { .. } | Fact::Evidence { .. } | Fact::Disturbed(_));
+        if !self.backlog.is_empty() && (is_urgent || !self.backlog.iter().all(can_wait)) {
+            self.journal
+                .transaction(|| self.backlog.iter().try_for_each(|fact| write(&self.journal, fact)))?;
+            self.backlog.clear();
+        }
+        self.picture_problem.take().map_or(Ok(()), Err)
+    }
+}
+
+fn write(journal: &Journal, fact: &Fact) -> Result<(), Problem> {
+    match fact {
+        Fact::Seen { robot, action, tick } => journal.add_action(robot, action, *tick),
+        Fact::Claimed { robot, id } => journal.claim_action(robot, id),
+        Fact::Started { robot, id, tick } => journal.start_action(robot, id, *tick),
+        Fact::Ended { robot, id, outcome, tick } => journal.end_action(robot, id, outcome, *tick),
+        Fact::Disturbed(subject) => journal.disturb(subject),
+        Fact::Evidence { robot, id, phase, evidence } => journal.add_evidence(robot, id, *phase, evidence),
+        Fact::Input { input, tick } => journal.add_input(*tick, input),
+        Fact::Snapshot { driver, tick, state } => journal.set_snapshot(driver, *tick, state),
+        // Watchdogs that share a fleet share this setting, and it must never go down.
+        Fact::Epoch(epoch) => journal
+            .set_setting(EPOCH_SETTING, &journal.setting::<u64>(EPOCH_SETTING)?.unwrap_or(0).max(*epoch)),
+    }
+}

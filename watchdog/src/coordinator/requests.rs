@@ -1,0 +1,137 @@
+//! The requests that need the gate, the journal or the files.
+
+use phy_workspaces::action::Action;
+use phy_workspaces::control::{Reply, Request, Speed};
+use phy_workspaces::text::{excerpt, suggestion};
+
+use super::{Coordinator, Fact};
+use crate::doors::Outbox;
+use crate::locked;
+use crate::runner::Order;
+
+impl Coordinator {
+    pub(super) fn serve(&mut self, sender: u64, request: Request, outbox: Outbox) {
+        let answer = match request {
+            Request::Reset => self.reset(),
+            Request::Resume => self.resume(),
+            Request::Speed { speed } => self.set_speed(speed),
+            Request::GiveBack => {
+                // What was written while the operator had control is refused, however late it is read.
+                self.read_queues_now();
+                self.shared.interlock.give_back(sender);
+                Ok(())
+            }
+            Request::Submit { robot, action } => self.submit(sender, &robot, action),
+            Request::Cancel { robot, id } => self.lane_of(&robot).map(|lane| {
+                let cause = if self.lockstep.is_agent(sender) { "the agent" } else { "the operator" };
+                self.gate.cancel(lane, &id, cause);
+            }),
+            Request::Attach => match self.lockstep.attach(sender, outbox.clone()) {
+                Ok(()) => return,
+                refused => refused,
+            },
+            Request::Continue { tick, ids } => match self.take_answer(sender, tick, ids) {
+                Ok(()) => return,
+                refused => refused,
+            },
+            Request::Detach => {
+                // An agent that finds nothing to do lets time begin without ever attaching.
+                if self.lockstep.is_agent(sender) || !self.lockstep.has_agent() {
+                    self.lockstep.detach();
+                }
+                Ok(())
+            }
+            Request::Audit { .. } if self.lockstep.is_agent(sender) => {
+                Err("the agent is blind to truth".into())
+            }
+            Request::Audit { goals } => match self.drivers.first() {
+                Some(driver) if driver.order(Order::Audit { goals, outbox: outbox.clone() }) => return,
+                _ => Err("the driver has ended".into()),
+            },
+            Request::Stop { .. }
+            | Request::Status
+            | Request::Beat
+            | Request::Supervise { .. }
+            | Request::Pause
+            | Request::TakeControl { .. }
+            | Request::Shutdown => return outbox.send(Reply::Done),
+        };
+        outbox.answer(answer);
+    }
+
+    fn reset(&mut self) -> Result<(), String> {
+        let state = self.shared.interlock.state();
+        let Some(latch) = state.latch else { return self.shared.keeper.reset(state.epoch) };
+        // What was written while the stop was latched must fail, however late it is read.
+        self.read_queues_now();
+        self.recorder.note(Fact::Epoch(state.epoch));
+        self.commit(true);
+        if let Some(problem) = self.storage_problem() {
+            return Err(format!("the cause is still there: {problem}"));
+        }
+        let board = locked(&self.shared.board);
+        if let Some(fault) = board.drivers.iter().find_map(|driver| driver.fault.clone()) {
+            return Err(format!("the cause is still there: {fault}"));
+        }
+        if !board.is_still_since(latch.epoch) {
+            return Err("the robots have not confirmed the stop".to_owned());
+        }
+        drop(board);
+        self.require_supervisor_awake()?;
+        self.shared.keeper.reset(state.epoch)
+    }
+
+    fn resume(&self) -> Result<(), String> {
+        self.require_supervisor_awake()?;
+        self.shared.interlock.resume()
+    }
+
+    fn require_supervisor_awake(&self) -> Result<(), String> {
+        match locked(&self.shared.supervisor).as_ref() {
+            Some(heartbeat) if heartbeat.is_late() => {
+                Err("the supervising console is still silent".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn set_speed(&self, speed: Speed) -> Result<(), String> {
+        *locked(&self.shared.board).speed.as_mut().ok_or("these robots run on the wall clock")? = speed;
+        for driver in &self.drivers {
+            driver.order(Order::Speed(speed));
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self, sender: u64, robot: &str, action: Action) -> Result<(), String> {
+        let lane = self.lane_of(robot)?;
+        if action.id.is_empty() || action.action_type.is_empty() {
+            return Err("an action needs an id and an action_type".to_owned());
+        }
+        if self.recorder.has_seen(robot, &action.id).map_err(|problem| problem.to_string())? {
+            return Err(format!("the id `{}` was used before", excerpt(&action.id)));
+        }
+        if let Some(files) = &mut self.files {
+            files.doors[lane].add(action.clone());
+        }
+        self.offer(lane, action, Some(sender));
+        Ok(())
+    }
+
+    fn take_answer(&mut self, sender: u64, tick: u64, ids: Vec<(String, String)>) -> Result<(), String> {
+        if !self.lockstep.is_agent(sender) {
+            return Err("attach first".to_owned());
+        }
+        let expected = ids.into_iter().map(|(robot, id)| Ok((self.lane_of(&robot)?, id)));
+        self.lockstep.answer(tick, expected.collect::<Result<_, String>>()?)?;
+        self.read_queues_now();
+        Ok(())
+    }
+
+    fn lane_of(&self, robot: &str) -> Result<usize, String> {
+        self.robots.iter().position(|id| id == robot).ok_or_else(|| {
+            let advice = suggestion(robot, self.robots.iter().map(String::as_str));
+            format!("this watchdog has no robot `{}`; {advice}", excerpt(robot))
+        })
+    }
+}

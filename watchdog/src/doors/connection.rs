@@ -1,0 +1,137 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::control::{Reply, Request, Supervision};
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::text::{excerpt, printable};
+
+use crate::coordinator::Event;
+use crate::locked;
+use crate::safety::{Heartbeat, Operator};
+use crate::service::Shared;
+
+/// Replies past this many unread ones are dropped, so that a client that does not read blocks nobody.
+const UNREAD_REPLIES: usize = 1024;
+
+/// Where the replies to one client go.
+#[derive(Clone)]
+pub(crate) struct Outbox(SyncSender<Reply>);
+
+impl Outbox {
+    pub fn send(&self, reply: Reply) {
+        let _ = self.0.try_send(reply);
+    }
+
+    pub fn answer(&self, result: Result<(), String>) {
+        self.send(result.map_or_else(|reason| Reply::Refused { reason }, |()| Reply::Done));
+    }
+}
+
+/// One client of a watchdog, over the socket or inside the process.
+pub struct Connection {
+    id: u64,
+    shared: Arc<Shared>,
+    outbox: Outbox,
+}
+
+impl Connection {
+    pub(crate) fn open(shared: &Arc<Shared>) -> (Self, Receiver<Reply>) {
+        let (sender, replies) = sync_channel(UNREAD_REPLIES);
+        let id = shared.connections.fetch_add(1, Ordering::Relaxed);
+        (Self { id, shared: Arc::clone(shared), outbox: Outbox(sender) }, replies)
+    }
+
+    pub fn profiles(&self) -> &[Profile] {
+        &self.shared.profiles
+    }
+
+    /// Waits for the next of this connection's replies. `None` once the watchdog is closing.
+    pub fn next_reply(&self, replies: &Receiver<Reply>) -> Option<Reply> {
+        loop {
+            match replies.recv_timeout(Duration::from_millis(100)) {
+                Ok(reply) => return Some(reply),
+                Err(_) if self.shared.interlock.state().is_closing => return None,
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// The believed scene as of the last `Settled`; ENVIRONMENT.md says the same.
+    pub fn scene(&self) -> Scene {
+        locked(&self.shared.board).scene.clone()
+    }
+
+    /// Never blocks. What makes robots safer is done here and now; the rest goes to the coordinator.
+    pub fn send(&self, request: Request) {
+        let interlock = &self.shared.interlock;
+        match request {
+            Request::Stop { source } => {
+                interlock.stop(&printable(&excerpt(&source)));
+                self.send_status();
+            }
+            Request::Status => self.send_status(),
+            Request::Beat => {
+                let mut supervisor = locked(&self.shared.supervisor);
+                supervisor
+                    .iter_mut()
+                    .filter(|beat| beat.connection == self.id)
+                    .for_each(|beat| beat.last = Instant::now());
+                drop(supervisor);
+                self.send_status();
+            }
+            Request::Supervise { supervision } => self.outbox.answer(self.supervise(supervision)),
+            Request::Pause => {
+                interlock.pause("paused by the operator");
+                self.outbox.send(Reply::Done);
+            }
+            Request::TakeControl { name } => {
+                let operator = Operator { connection: self.id, name: printable(&excerpt(&name)) };
+                self.outbox.answer(interlock.take_control(operator));
+            }
+            Request::Shutdown => {
+                self.outbox.send(Reply::Done);
+                interlock.close();
+            }
+            request => {
+                self.shared.send(Event::Request { sender: self.id, request, outbox: self.outbox.clone() })
+            }
+        }
+    }
+
+    pub(crate) fn refuse(&self, reason: String) {
+        self.outbox.answer(Err(reason));
+    }
+
+    fn send_status(&self) {
+        let status = locked(&self.shared.board).status(&self.shared.interlock);
+        self.outbox.send(Reply::Status(Box::new(status)));
+    }
+
+    fn supervise(&self, supervision: Supervision) -> Result<(), String> {
+        let mut supervisor = locked(&self.shared.supervisor);
+        if supervisor.as_ref().is_some_and(|other| other.connection != self.id) {
+            return Err("another console supervises these robots".to_owned());
+        }
+        *supervisor = Some(Heartbeat { connection: self.id, supervision, last: Instant::now() });
+        Ok(())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        let interlock = &self.shared.interlock;
+        let heartbeat = locked(&self.shared.supervisor).take_if(|heartbeat| heartbeat.connection == self.id);
+        if let Some(heartbeat) = heartbeat.filter(|_| !interlock.state().is_closing) {
+            heartbeat.lose(interlock, "the console has gone");
+        }
+        if interlock.has_control(self.id) {
+            // The operator may be among the robots, so the agent does not simply carry on.
+            interlock.pause("the operator's connection ended");
+            interlock.give_back(self.id);
+        }
+        self.shared.send(Event::Gone(self.id));
+    }
+}

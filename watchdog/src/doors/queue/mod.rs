@@ -1,0 +1,291 @@
+//! One robot's ACTION.md as a door: new entries come in, outcomes go out, and finished entries retire.
+
+mod naming;
+mod salvage;
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::{Action, Outcome, Status};
+use phy_workspaces::files::queue::Entry;
+use phy_workspaces::files::queue_file::{Draft, QueueFile};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::store::Fingerprint;
+use phy_workspaces::{Problem, RobotFolder};
+
+use self::naming::Naming;
+use self::salvage::Salvage;
+
+/// A finished entry stays at least this long, for readers that poll…
+const RETENTION: Duration = Duration::from_secs(10);
+/// …and this many stay for good, for people.
+const KEPT_FINISHED: usize = 50;
+/// A blank file is a writer that has truncated it and not yet written, until it has been blank this long.
+const BLANK_PATIENCE: Duration = Duration::from_millis(500);
+
+pub(crate) enum Intake {
+    New(Action),
+    Withdrawn {
+        id: String,
+        cause: &'static str,
+    },
+    /// An entry that the journal does not know, and that somebody else finished or left running.
+    History(Action, Outcome),
+}
+
+/// What the file should show of an action.
+struct Shown {
+    action: Action,
+    outcome: Outcome,
+    /// The order in which missing entries are put back.
+    number: u64,
+    /// Its writer put it in the live file, so its absence from there means that it was taken out.
+    is_from_file: bool,
+    /// The file has yet to show this outcome.
+    is_news: bool,
+    finished: Option<Instant>,
+}
+
+pub(crate) struct QueueDoor {
+    robot: String,
+    file: QueueFile,
+    shown: HashMap<String, Shown>,
+    tracked: u64,
+    naming: Naming,
+    salvage: Salvage,
+    fingerprint: Option<Fingerprint>,
+    /// Of the content that has been dealt with.
+    digest: Option<String>,
+    blank_since: Option<Instant>,
+    /// The file differs from what it should show.
+    pub is_behind: bool,
+    /// While the file cannot be read or written, its robot starts nothing.
+    pub problem: Option<Problem>,
+    pub warnings: Vec<Problem>,
+}
+
+impl QueueDoor {
+    pub fn new(robot: &RobotFolder) -> Self {
+        Self {
+            robot: robot.id.clone(),
+            file: QueueFile::of(robot),
+            shown: HashMap::new(),
+            tracked: 0,
+            naming: Naming::default(),
+            salvage: Salvage::default(),
+            fingerprint: None,
+            digest: None,
+            blank_since: None,
+            is_behind: true,
+            problem: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.problem.is_none() && self.blank_since.is_none()
+    }
+
+    pub fn knows(&self, id: &str) -> bool {
+        self.shown.contains_key(id)
+    }
+
+    /// Adds an action that did not come from the live file; it is written there.
+    pub fn add(&mut self, action: Action) {
+        self.track(action, Outcome::new(Status::Pending, ""), false);
+        self.is_behind = true;
+    }
+
+    /// Notes an outcome that the journal holds.
+    pub fn show(&mut self, id: &str, outcome: Outcome) {
+        if let Some(shown) = self.shown.get_mut(id) {
+            (shown.outcome, shown.is_news) = (outcome, true);
+            self.is_behind = true;
+        }
+    }
+
+    fn track(&mut self, action: Action, outcome: Outcome, is_from_file: bool) {
+        self.tracked += 1;
+        let shown = Shown {
+            action,
+            outcome,
+            number: self.tracked,
+            is_from_file,
+            is_news: !is_from_file,
+            finished: None,
+        };
+        self.shown.insert(shown.action.id.clone(), shown);
+    }
+
+    /// Looks for changes that no event has told of. `true` if the file should be read.
+    pub fn poll(&mut self) -> bool {
+        let finished = || self.shown.values().filter_map(|shown| shown.finished);
+        self.is_behind |=
+            finished().count() > KEPT_FINISHED && finished().any(|since| since.elapsed() > RETENTION);
+        !self.is_open() || self.fingerprint != Some(Fingerprint::of(self.file.path()))
+    }
+
+    pub fn is_salvaging(&self) -> bool {
+        self.salvage.is_watching()
+    }
+
+    /// Takes in what other writers put into files that had just been replaced.
+    pub fn salvage(&mut self, journal: &Journal) -> Vec<Intake> {
+        let mut intake = Vec::new();
+        for mut queue in self.salvage.late_writes(&self.file) {
+            self.naming.name(&mut queue.entries, |id| self.shown.get(id).map(|shown| shown.outcome.status));
+            for entry in &queue.entries {
+                if let Err(problem) = self.take_in(entry, false, journal, &mut intake) {
+                    self.problem = Some(problem);
+                }
+            }
+        }
+        intake
+    }
+
+    /// Reads the file and, if `may_write`, brings it up to date.
+    pub fn sync(&mut self, journal: &Journal, may_write: bool) -> Vec<Intake> {
+        let mut intake = Vec::new();
+        self.fingerprint = Some(Fingerprint::of(self.file.path()));
+        let is_unchanged = || self.is_open() && self.digest.is_some() && self.digest == self.file.digest();
+        if (may_write && self.is_behind) || !is_unchanged() {
+            self.problem = self.exchange(journal, may_write, &mut intake).err();
+        }
+        intake
+    }
+
+    fn exchange(
+        &mut self,
+        journal: &Journal,
+        may_write: bool,
+        intake: &mut Vec<Intake>,
+    ) -> Result<(), Problem> {
+        let mut draft = self.file.draft()?;
+        if draft.was_blank
+            && self.digest.is_some()
+            && self.blank_since.get_or_insert_with(Instant::now).elapsed() < BLANK_PATIENCE
+        {
+            return Ok(());
+        }
+        self.blank_since = None;
+        self.warnings =
+            draft.queue.skipped().take(3).map(|problem| problem.in_file(self.file.path())).collect();
+        let status_of = |id: &str| self.shown.get(id).map(|shown| shown.outcome.status);
+        if self.naming.name(&mut draft.queue.entries, status_of) {
+            // An id is in the file before its action is claimed; otherwise a crash would run it again.
+            draft.digest = self.publish(&draft)?;
+        }
+        for entry in &draft.queue.entries {
+            self.take_in(entry, true, journal, intake)?;
+        }
+        let is_changed = self.bring_up_to_date(&mut draft, intake) || draft.was_blank;
+        self.is_behind = is_changed;
+        if may_write || !is_changed || draft.was_blank {
+            draft.digest = if is_changed { self.publish(&draft)? } else { draft.digest };
+            self.note_written(&draft);
+        }
+        self.digest = Some(draft.digest);
+        Ok(())
+    }
+
+    fn publish(&mut self, draft: &Draft) -> Result<String, Problem> {
+        self.salvage.expect_more();
+        self.file.publish(draft)
+    }
+
+    fn take_in(
+        &mut self,
+        entry: &Entry,
+        is_live: bool,
+        journal: &Journal,
+        intake: &mut Vec<Intake>,
+    ) -> Result<(), Problem> {
+        let (action, Some(status)) = (&entry.action, entry.status) else { return Ok(()) };
+        if !self.knows(&action.id) {
+            let (known, outcome) = match (journal.action(&self.robot, &action.id)?, status) {
+                (Some(record), _) => (record.action, record.outcome),
+                (None, Status::Pending) => {
+                    intake.push(Intake::New(action.clone()));
+                    (action.clone(), Outcome::new(Status::Pending, ""))
+                }
+                (None, _) => {
+                    let outcome = match status {
+                        Status::Running => {
+                            Outcome::new(Status::Unknown, "Outcome unknown: it was found running")
+                        }
+                        _ => Outcome::new(status, entry.result()),
+                    };
+                    intake.push(Intake::History(action.clone(), outcome.clone()));
+                    (action.clone(), outcome)
+                }
+            };
+            self.is_behind |= !is_live;
+            self.track(known, outcome, is_live);
+        }
+        let Some(shown) = self.shown.get(&action.id).filter(|shown| !shown.outcome.status.is_final()) else {
+            return Ok(());
+        };
+        if status.is_final() && shown.action.asks_the_same(action) {
+            intake.push(Intake::Withdrawn { id: action.id.clone(), cause: "an edit of ACTION.md" });
+        } else if !shown.action.asks_the_same(action) && shown.outcome.status == Status::Pending {
+            intake.push(Intake::Withdrawn { id: action.id.clone(), cause: "other content under its id" });
+        }
+        Ok(())
+    }
+
+    /// Makes the draft show what it should, and says whether that changed it.
+    fn bring_up_to_date(&self, draft: &mut Draft, intake: &mut Vec<Intake>) -> bool {
+        let entries = &mut draft.queue.entries;
+        let mut is_changed = false;
+        for entry in entries.iter_mut() {
+            let (Some(shown), Some(status)) = (self.shown.get(&entry.action.id), entry.status) else {
+                continue;
+            };
+            if !shown.action.asks_the_same(&entry.action) {
+                let reused = || Outcome::failed("Refused: this id was used before, for another action");
+                is_changed |= !status.is_final() && entry.show(&reused());
+            } else if shown.outcome.status.is_final() || !status.is_final() {
+                is_changed |= entry.show(&shown.outcome);
+            }
+        }
+        let present: HashSet<&str> = entries.iter().map(|entry| entry.action.id.as_str()).collect();
+        let absent = self.shown.values().filter(|shown| !present.contains(shown.action.id.as_str()));
+        let mut missing: Vec<&Shown> =
+            absent.filter(|shown| shown.is_news || !shown.outcome.status.is_final()).collect();
+        missing.sort_by_key(|shown| shown.number);
+        for shown in missing {
+            if shown.is_from_file && shown.outcome.status == Status::Pending {
+                intake.push(Intake::Withdrawn {
+                    id: shown.action.id.clone(),
+                    cause: "its removal from ACTION.md",
+                });
+            }
+            let mut entry = Entry::pending(shown.action.clone());
+            entry.show(&shown.outcome);
+            entries.push(entry);
+            is_changed = true;
+        }
+        let finished = |entry: &Entry| self.shown.get(&entry.action.id).and_then(|shown| shown.finished);
+        let before = entries.len();
+        let mut surplus = entries.iter().filter_map(finished).count().saturating_sub(KEPT_FINISHED);
+        entries.retain(|entry| {
+            let retires = surplus > 0 && finished(entry).is_some_and(|since| since.elapsed() > RETENTION);
+            surplus -= usize::from(retires);
+            !retires
+        });
+        is_changed || entries.len() < before
+    }
+
+    fn note_written(&mut self, draft: &Draft) {
+        let present: HashSet<&str> =
+            draft.queue.entries.iter().map(|entry| entry.action.id.as_str()).collect();
+        self.shown.retain(|id, shown| {
+            shown.is_news = false;
+            if shown.outcome.status.is_final() {
+                shown.finished.get_or_insert_with(Instant::now);
+            }
+            present.contains(id.as_str())
+        });
+        self.is_behind = false;
+    }
+}

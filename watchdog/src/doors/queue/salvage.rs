@@ -1,0 +1,63 @@
+//! Watches displaced copies of ACTION.md for writes that landed too late, then removes them.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use phy_workspaces::files::queue::Queue;
+use phy_workspaces::files::queue_file::QueueFile;
+use phy_workspaces::store::Fingerprint;
+
+/// How long a writer may take between opening the file and writing to it.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Salvage {
+    watched: HashMap<PathBuf, Watched>,
+    is_expecting: bool,
+}
+
+struct Watched {
+    fingerprint: Fingerprint,
+    since: Instant,
+    is_unreadable: bool,
+}
+
+impl Salvage {
+    pub fn expect_more(&mut self) {
+        self.is_expecting = true;
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.is_expecting || !self.watched.is_empty()
+    }
+
+    pub fn late_writes(&mut self, file: &QueueFile) -> Vec<Queue> {
+        let mut found = Vec::new();
+        let mut old = std::mem::take(&mut self.watched);
+        self.is_expecting = false;
+        for path in file.displaced() {
+            let fingerprint = Fingerprint::of(&path);
+            let watched =
+                old.remove(&path).filter(|old| old.fingerprint == fingerprint).unwrap_or_else(|| {
+                    let late = QueueFile::late_write(&path);
+                    let is_unreadable = late.is_err();
+                    found.extend(late.ok().flatten());
+                    Watched { fingerprint, since: Instant::now(), is_unreadable }
+                });
+            if watched.since.elapsed() < GRACE {
+                self.watched.insert(path, watched);
+            } else if watched.is_unreadable {
+                // Somebody wrote this, so it is kept where they will see it.
+                let kept =
+                    file.path().with_extension(format!("unreadable-{}.md", phy_workspaces::text::fresh_id()));
+                tracing::warn!(?kept, "a late write to the queue cannot be read");
+                let _ = fs::rename(&path, kept);
+            } else {
+                let _ = fs::remove_file(&path);
+            }
+        }
+        found
+    }
+}

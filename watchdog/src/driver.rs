@@ -1,0 +1,135 @@
+use std::time::Duration;
+
+use phy_workspaces::action::{Effect, Outcome};
+use phy_workspaces::control::Audit;
+use phy_workspaces::evidence::Reading;
+use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::goal::Goal;
+use phy_workspaces::profile::{Clearance, Command, Profile};
+use phy_workspaces::scene::Scene;
+
+/// What moves one or more robots. Robots are named by their index in `profiles`.
+///
+/// No call may last as long as a motion: a command is started, ticked until it ends, and can be stopped
+/// between any two ticks.
+pub trait Driver: Send {
+    fn name(&self) -> &str;
+
+    fn clock(&self) -> Clock;
+
+    fn profiles(&self) -> Vec<Profile>;
+
+    /// The ticks so far.
+    fn now(&self) -> u64;
+
+    /// Begins a command on a robot that has none. An outcome says that it is over already.
+    fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome>;
+
+    /// Advances one tick and returns the commands that ended in it. A fault causes a protective stop;
+    /// ticks go on after it, and one that succeeds shows that its cause is gone.
+    fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault>;
+
+    /// Drops the robot's command, if it has one, and brakes. Arms keep holding their load.
+    /// Returns what the command had done by then.
+    fn stop(&mut self, robot: usize) -> Effect;
+
+    /// The robot as last measured.
+    fn state(&self, robot: usize) -> &RobotState;
+
+    /// All that the sensors have reported so far.
+    fn scene(&self) -> Scene;
+
+    /// Evidence about a command, just before it starts or just after it has ended.
+    fn observe(&mut self, robot: usize, command: &Command) -> Observation;
+
+    /// Lets ticks pass at no cost if nothing would change in them, and says whether it did.
+    fn rest(&mut self, _ticks: u64) -> bool {
+        false
+    }
+
+    /// State that only the driver holds, to be committed with each result.
+    fn snapshot(&self) -> Option<String> {
+        None
+    }
+
+    /// Goes back to a snapshot, with no command running.
+    fn restore(&mut self, _snapshot: &str) -> Result<(), DriverFault> {
+        Ok(())
+    }
+
+    /// How goals really stand, if the driver can know.
+    fn audit(&self, _goals: &[Goal]) -> Option<Audit> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Clock {
+    pub tick: Duration,
+    /// Whether time stands still between ticks, so that it can be held or sped up.
+    pub can_hold: bool,
+    /// How long a call may take before the driver counts as hung.
+    pub patience: Duration,
+}
+
+impl Clock {
+    /// Time that passes whether or not the driver is ticked.
+    pub fn wall(tick: Duration) -> Self {
+        Self { tick, can_hold: false, patience: Duration::from_millis(300) }
+    }
+
+    /// Time that passes only in ticks. Nothing moves while such a driver hangs, so it gets more patience.
+    pub fn stepped(tick: Duration) -> Self {
+        Self { tick, can_hold: true, patience: Duration::from_secs(10) }
+    }
+
+    pub fn seconds(&self, ticks: u64) -> f64 {
+        ticks as f64 * self.tick.as_micros() as f64 / 1e6
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct DriverFault(pub String);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RobotState {
+    /// When this was measured. An old measurement causes a protective stop.
+    pub tick: u64,
+    pub pose: Pose,
+    /// Of the base, in the map frame.
+    pub velocity: Point,
+    /// In the order of the profile's joint ranges.
+    pub joints: Vec<f64>,
+    pub tools: Vec<ToolState>,
+    pub clearance: Option<Clearance>,
+    pub is_moving: bool,
+    /// How far the running command has got, from 0 to 1.
+    pub progress: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ToolState {
+    pub position: Point,
+    /// Relative to the base.
+    pub speed_m_s: f64,
+    /// Against anything that it does not hold.
+    pub force_n: f64,
+    pub payload_kg: f64,
+}
+
+#[derive(Default)]
+pub struct Observation {
+    pub readings: Vec<Reading>,
+    pub picture: Option<Picture>,
+}
+
+/// A picture that is drawn later, off the control thread, and only if somebody keeps pictures.
+pub struct Picture {
+    /// Equal for equal pictures, so that each is stored once.
+    pub key: u64,
+    pub png: Box<dyn FnOnce() -> Vec<u8> + Send>,
+}

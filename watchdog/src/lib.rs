@@ -1,0 +1,24 @@
+//! The execution layer: every command passes one gate on its way to a stepped driver.
+//!
+//! Each driver ticks on its own thread and touches no file. One coordinator thread owns the gate, the
+//! journal and the Markdown files. The stop goes around the coordinator, through the `Interlock`.
+
+mod board;
+mod coordinator;
+mod doors;
+mod driver;
+mod gate;
+mod runner;
+mod safety;
+mod service;
+
+pub use doors::Connection;
+pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
+pub use service::{Doors, Settings, Watchdog};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A thread that panicked must not take the stop with it, so a poisoned lock is still used.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

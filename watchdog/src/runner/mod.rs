@@ -1,0 +1,421 @@
+//! The control loop: one thread for each driver. It never touches a file or the journal.
+
+mod pace;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::{Outcome, Status};
+use phy_workspaces::control::{Reply, Speed};
+use phy_workspaces::goal::Goal;
+use phy_workspaces::profile::{Command, Profile};
+use phy_workspaces::scene::Scene;
+
+use self::pace::Pace;
+use crate::coordinator::Event;
+use crate::doors::Outbox;
+use crate::driver::{Clock, Driver, Observation};
+use crate::locked;
+use crate::safety::LimitWatch;
+use crate::service::Shared;
+
+/// How often a runner with nothing to do shows that it is alive.
+const IDLE_PERIOD: Duration = Duration::from_millis(100);
+const SCENE_PERIOD: Duration = Duration::from_millis(200);
+/// A measurement older than this is stale.
+const MAX_STATE_AGE_S: f64 = 0.25;
+/// A robot that still moves this long after a stop has not obeyed it.
+const MAX_BRAKING_S: f64 = 3.0;
+
+pub(crate) enum Order {
+    Start {
+        robot: usize,
+        id: String,
+        epoch: u64,
+        command: Command,
+    },
+    Interrupt {
+        robot: usize,
+        id: String,
+        cause: String,
+    },
+    /// Holds time, if it can be held, and asks for a `Settlement`.
+    Hold,
+    /// Lets time go on, unless there has been a settlement after this one.
+    Release {
+        settlement: u64,
+    },
+    Speed(Speed),
+    Audit {
+        goals: Vec<Goal>,
+        outbox: Outbox,
+    },
+    /// The interlock has changed.
+    Wake,
+    Exit,
+}
+
+pub(crate) enum Report {
+    Started {
+        lane: usize,
+        id: String,
+        tick: u64,
+        before: Sighting,
+    },
+    Settled(Settlement),
+    Scene(Scene),
+    /// The driver has panicked or hangs, so nobody knows how its commands ended.
+    Lost(String),
+}
+
+/// The world at a tick in which commands ended. Time is held from then on, if it can be.
+pub(crate) struct Settlement {
+    pub number: u64,
+    pub tick: u64,
+    pub endings: Vec<Ending>,
+    pub scene: Scene,
+    pub snapshot: Option<String>,
+}
+
+pub(crate) struct Ending {
+    pub lane: usize,
+    pub id: String,
+    pub outcome: Outcome,
+    /// `None` if it never started.
+    pub after: Option<Sighting>,
+}
+
+pub(crate) struct Sighting {
+    /// The objects that the command may change.
+    pub disturbed: Vec<String>,
+    pub observation: Observation,
+}
+
+struct Running {
+    id: String,
+    epoch: u64,
+    command: Command,
+    limits: LimitWatch,
+    /// Since when it has been braking, and how it will end once it stands still.
+    braking: Option<(u64, Outcome)>,
+}
+
+pub(crate) struct Runner {
+    index: usize,
+    /// This driver's robots among all of the watchdog's.
+    lanes: Range<usize>,
+    driver: Box<dyn Driver>,
+    clock: Clock,
+    profiles: Vec<Profile>,
+    shared: Arc<Shared>,
+    running: Vec<Option<Running>>,
+    endings: Vec<Ending>,
+    pace: Pace,
+    epoch: u64,
+    is_paused: bool,
+    is_held: bool,
+    settlements: u64,
+    fault: Option<String>,
+    /// When the scene was last sent, if the world has been ticked since.
+    unsent_scene: Option<Instant>,
+}
+
+impl Runner {
+    /// `clock` is the driver's own, but cannot be held where another driver shares the watchdog.
+    pub fn new(
+        index: usize,
+        lanes: Range<usize>,
+        driver: Box<dyn Driver>,
+        clock: Clock,
+        shared: Arc<Shared>,
+    ) -> Self {
+        let speed = locked(&shared.board).speed.unwrap_or(Speed::Times(1.0));
+        let runner = Self {
+            index,
+            running: lanes.clone().map(|_| None).collect(),
+            lanes,
+            profiles: driver.profiles(),
+            driver,
+            clock,
+            shared,
+            endings: Vec::new(),
+            pace: Pace::new(clock.tick, speed),
+            epoch: 0,
+            is_paused: false,
+            is_held: clock.can_hold,
+            settlements: 0,
+            fault: None,
+            unsent_scene: None,
+        };
+        runner.post(false);
+        runner
+    }
+
+    pub fn run(mut self, orders: &Receiver<Order>) {
+        let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.serve(orders))) else { return };
+        let message =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let name = self.profiles.first().map_or("", |profile| &profile.driver);
+        let fault = format!("the driver `{name}` panicked: {}", message.unwrap_or("no message"));
+        locked(&self.shared.board).drivers[self.index].fault = Some(fault.clone());
+        self.shared.interlock.stop(&fault);
+        for robot in 0..self.running.len() {
+            // One robot that cannot be told must not keep the others from being told.
+            let _ = catch_unwind(AssertUnwindSafe(|| self.driver.stop(robot)));
+        }
+        self.report(Report::Lost(fault));
+    }
+
+    fn serve(&mut self, orders: &Receiver<Order>) {
+        let mut wait = Duration::ZERO;
+        loop {
+            let order = orders.recv_timeout(wait);
+            self.obey_interlock();
+            match order {
+                Ok(Order::Exit) | Err(RecvTimeoutError::Disconnected) => return,
+                Ok(order) => self.obey(order),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            let is_ticking = self.may_tick();
+            wait = if is_ticking { self.advance() } else { IDLE_PERIOD };
+            if !is_ticking {
+                self.pace.restart();
+            }
+            self.end_those_at_standstill();
+            if !self.endings.is_empty() {
+                self.settle();
+            }
+            if self.unsent_scene.take_if(|sent| !is_ticking || sent.elapsed() > SCENE_PERIOD).is_some() {
+                self.report(Report::Scene(self.driver.scene()));
+            }
+            self.post(self.is_paused && !self.may_tick());
+        }
+    }
+
+    fn obey_interlock(&mut self) {
+        let (epoch, is_paused) = self.shared.interlock.glance();
+        let is_new_epoch = std::mem::replace(&mut self.epoch, epoch) != epoch;
+        self.is_paused = is_paused;
+        // Time that cannot be held is paused by stopping what moves.
+        let must_stop = is_new_epoch || (is_paused && !self.clock.can_hold && self.is_busy());
+        if !must_stop {
+            return;
+        }
+        let cause = if is_new_epoch { self.shared.interlock.state().cause } else { "a pause".to_owned() };
+        for robot in 0..self.running.len() {
+            match &self.running[robot] {
+                Some(running) if running.epoch != epoch || is_paused => {
+                    self.brake(robot, Outcome::cancelled(format!("Interrupted by {cause}")));
+                }
+                // An idle robot is told too: it may be moving for a reason that we do not know.
+                None if is_new_epoch => drop(self.driver.stop(robot)),
+                _ => {}
+            }
+        }
+    }
+
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Start { robot, id, epoch, command } => self.start(robot, id, epoch, command),
+            Order::Interrupt { robot, id, cause } => {
+                if self.running[robot].as_ref().is_some_and(|running| running.id == id) {
+                    self.brake(robot, Outcome::cancelled(format!("Interrupted by {cause}")));
+                }
+            }
+            Order::Hold => self.settle(),
+            Order::Release { settlement } => self.is_held &= settlement != self.settlements,
+            Order::Speed(speed) => self.pace = Pace::new(self.clock.tick, speed),
+            Order::Audit { goals, outbox } => outbox.send(match self.driver.audit(&goals) {
+                Some(audit) => Reply::Audit(audit),
+                None => Reply::Refused { reason: "this driver cannot know the truth".into() },
+            }),
+            Order::Wake | Order::Exit => {}
+        }
+    }
+
+    fn start(&mut self, robot: usize, id: String, epoch: u64, command: Command) {
+        let lane = self.lanes.start + robot;
+        let before = self.sight(robot, &command);
+        // The last look before anything moves: a stop may have come since the gate decided.
+        let (current, is_paused) = self.shared.interlock.glance();
+        if epoch != current || (is_paused && !self.clock.can_hold) {
+            let cause =
+                if epoch == current { "a pause".to_owned() } else { self.shared.interlock.state().cause };
+            let outcome = Outcome::cancelled(format!("Cancelled by {cause}"));
+            return self.endings.push(Ending { lane, id, outcome, after: None });
+        }
+        let tick = self.driver.now();
+        self.report(Report::Started { lane, id: id.clone(), tick, before });
+        let limits =
+            LimitWatch::new(&self.profiles[robot], self.driver.state(robot), self.clock.seconds(tick));
+        let outcome = self.driver.start(robot, &command);
+        self.running[robot] = Some(Running { id, epoch, command, limits, braking: None });
+        if let Some(outcome) = outcome {
+            self.end(robot, outcome);
+        }
+    }
+
+    fn brake(&mut self, robot: usize, mut outcome: Outcome) {
+        if let Some(running) = self.running[robot].as_mut().filter(|running| running.braking.is_none()) {
+            outcome.effect = self.driver.stop(robot);
+            running.braking = Some((self.driver.now(), outcome));
+            self.pace.restart();
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.running.iter().flatten().any(|running| running.braking.is_none())
+    }
+
+    fn is_braking(&self) -> bool {
+        self.running.iter().flatten().any(|running| running.braking.is_some())
+    }
+
+    fn is_still(&self) -> bool {
+        self.fault.is_none() && (0..self.running.len()).all(|robot| !self.driver.state(robot).is_moving)
+    }
+
+    /// A stop does not wait for a pause to end or for the agent to answer.
+    fn may_tick(&self) -> bool {
+        let is_unconfirmed = || locked(&self.shared.board).drivers[self.index].still_in_epoch < self.epoch;
+        !self.clock.can_hold
+            || !(self.is_held || self.is_paused)
+            || self.is_braking()
+            || self.fault.is_some()
+            || (!self.is_busy() && is_unconfirmed() && !self.is_still())
+    }
+
+    /// Ticks if a tick is due, and returns how long there is nothing to do.
+    fn advance(&mut self) -> Duration {
+        if self.running.iter().all(Option::is_none) && self.fault.is_none() && self.driver.rest(0) {
+            self.driver.rest(self.pace.take_idle_ticks());
+            return IDLE_PERIOD;
+        }
+        if self.pace.time_left().is_zero() {
+            self.tick();
+            self.pace.count_tick(self.is_braking());
+            self.unsent_scene.get_or_insert_with(Instant::now);
+            if self.fault.is_some() {
+                return self.clock.tick.min(IDLE_PERIOD);
+            }
+        }
+        self.pace.time_left().min(IDLE_PERIOD)
+    }
+
+    fn tick(&mut self) {
+        let ticked = self.driver.tick().map_err(|fault| fault.0);
+        let now = self.driver.now();
+        let is_stale = |robot: &usize| {
+            self.clock.seconds(now.saturating_sub(self.driver.state(*robot).tick)) > MAX_STATE_AGE_S
+        };
+        let stale = (0..self.running.len()).find(is_stale);
+        let ticked =
+            stale.map_or(ticked, |robot| Err(format!("the state of {} is stale", self.profiles[robot].id)));
+        match ticked {
+            Ok(ended) => {
+                self.fault = None;
+                ended.into_iter().for_each(|(robot, outcome)| self.end(robot, outcome));
+                (0..self.running.len()).for_each(|robot| self.enforce_limits(robot, now));
+            }
+            Err(fault) if self.fault.is_none() => {
+                self.fail(format!("the driver `{}` failed: {fault}", self.driver.name()))
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn enforce_limits(&mut self, robot: usize, now: u64) {
+        if let Some(running) = self.running[robot].as_mut().filter(|running| running.braking.is_none())
+            && let Err(broken) = running.limits.check(self.driver.state(robot), self.clock.seconds(now))
+        {
+            self.brake(robot, Outcome::failed(format!("Protective stop: {broken}")));
+            self.shared.interlock.stop(&format!("{} broke a limit: {broken}", self.profiles[robot].id));
+        }
+    }
+
+    fn fail(&mut self, fault: String) {
+        self.fault = Some(fault.clone());
+        self.post(false);
+        self.shared.interlock.stop(&fault);
+        for robot in 0..self.running.len() {
+            let effect = self.driver.stop(robot);
+            self.end(
+                robot,
+                Outcome { effect, ..Outcome::new(Status::Unknown, format!("Outcome unknown: {fault}")) },
+            );
+        }
+    }
+
+    fn end_those_at_standstill(&mut self) {
+        for robot in 0..self.running.len() {
+            let Some(Running { braking: Some((since, outcome)), .. }) = &self.running[robot] else {
+                continue;
+            };
+            let mut outcome = outcome.clone();
+            if !self.driver.state(robot).is_moving {
+                self.end(robot, outcome);
+            } else if self.clock.seconds(self.driver.now() - since) > MAX_BRAKING_S {
+                self.shared.interlock.stop(&format!("{} did not stop when told", self.profiles[robot].id));
+                outcome.status = Status::Unknown;
+                outcome.result += ", but the robot did not come to a standstill";
+                self.end(robot, outcome);
+            }
+        }
+    }
+
+    fn end(&mut self, robot: usize, outcome: Outcome) {
+        let Some(Running { id, command, .. }) = self.running.get_mut(robot).and_then(Option::take) else {
+            return;
+        };
+        let after = Some(self.sight(robot, &command));
+        self.endings.push(Ending { lane: self.lanes.start + robot, id, outcome, after });
+    }
+
+    fn sight(&mut self, robot: usize, command: &Command) -> Sighting {
+        let disturbed = command.disturbs().map(str::to_owned).collect();
+        Sighting { disturbed, observation: self.driver.observe(robot, command) }
+    }
+
+    fn settle(&mut self) {
+        self.settlements += 1;
+        self.is_held = self.clock.can_hold;
+        self.unsent_scene = None;
+        self.post(false);
+        let endings = std::mem::take(&mut self.endings);
+        self.report(Report::Settled(Settlement {
+            number: self.settlements,
+            tick: self.driver.now(),
+            snapshot: if endings.is_empty() { None } else { self.driver.snapshot() },
+            endings,
+            scene: self.driver.scene(),
+        }));
+    }
+
+    fn report(&self, report: Report) {
+        self.shared.send(Event::Driver(self.index, report));
+    }
+
+    fn post(&self, is_frozen: bool) {
+        let is_at_standstill = self.is_still() && !self.is_braking();
+        let (tick, mut board) = (self.driver.now(), locked(&self.shared.board));
+        for (robot, status) in board.robots[self.lanes.clone()].iter_mut().enumerate() {
+            let state = self.driver.state(robot);
+            status.pose = [state.pose.x, state.pose.y, state.pose.yaw];
+            status.moving = state.is_moving && !is_frozen;
+            status.progress = state.progress;
+        }
+        let seconds = self.clock.seconds(tick);
+        if seconds >= board.seconds {
+            (board.tick, board.seconds) = (tick, seconds);
+        }
+        let health = &mut board.drivers[self.index];
+        health.pulse += 1;
+        health.fault.clone_from(&self.fault);
+        if is_at_standstill {
+            health.still_in_epoch = self.epoch;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What stops robots, and none of which waits for the journal, a Markdown file or the agent.
+
+mod interlock;
+mod keeper;
+mod limits;
+mod monitor;
+
+pub(crate) use interlock::{Interlock, Operator, State};
+pub(crate) use keeper::Keeper;
+pub(crate) use limits::LimitWatch;
+pub(crate) use monitor::{Heartbeat, watch_signs_of_life};

@@ -1,0 +1,288 @@
+//! Starting and ending a watchdog: its leases, its files and its threads.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, latch, robot_lease_file};
+use phy_workspaces::files::embodied;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::store::{self, Holder, Lease, Watch};
+use phy_workspaces::{AtPath, Problem, Workspace};
+
+use crate::board::{Board, DriverHealth};
+use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
+use crate::doors::{Connection, QueueDoor, SocketDoor};
+use crate::driver::Driver;
+use crate::runner::{Order, Report, Runner};
+use crate::safety::{Heartbeat, Interlock, Keeper, watch_signs_of_life};
+
+/// A watchdog that has lost its console needs a moment to brake and let go of its robots.
+const LEASE_PATIENCE: Duration = Duration::from_secs(2);
+const LATCH_POLL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    pub doors: Doors,
+    /// For a clock that can be held.
+    pub speed: Speed,
+    /// Holds time at the start until an agent attaches.
+    pub await_agent: bool,
+    /// How often the queues are looked at, for file systems whose events do not arrive.
+    pub poll_period: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doors {
+    /// The Markdown files and the control socket.
+    Open,
+    /// The same with no file events, as on a file system that sends none.
+    OpenPolling,
+    /// Only `Watchdog::connect`: no file is watched and no picture is drawn.
+    InProcess,
+}
+
+impl Settings {
+    pub fn new(doors: Doors, speed: Speed) -> Self {
+        Self { doors, speed, await_agent: false, poll_period: Duration::from_millis(250) }
+    }
+}
+
+/// What all threads of one watchdog can reach.
+pub(crate) struct Shared {
+    pub interlock: Arc<Interlock>,
+    pub keeper: Keeper,
+    pub profiles: Vec<Profile>,
+    pub board: Mutex<Board>,
+    pub supervisor: Mutex<Option<Heartbeat>>,
+    pub connections: AtomicU64,
+    events: Sender<Event>,
+}
+
+impl Shared {
+    pub fn send(&self, event: Event) {
+        // Only a watchdog that has ended has nobody to hear it.
+        let _ = self.events.send(event);
+    }
+
+    pub fn report_lost_driver(&self, index: usize, fault: String) {
+        self.send(Event::Driver(index, Report::Lost(fault)));
+    }
+}
+
+/// A running watchdog. Dropping it halts the robots and ends it.
+pub struct Watchdog {
+    shared: Arc<Shared>,
+    coordinator: Option<JoinHandle<()>>,
+    socket: Option<SocketDoor>,
+    _watches: Vec<Watch>,
+    /// Its closing ends the monitor, and with it the keeper.
+    _alive: Sender<()>,
+    _leases: Vec<Lease>,
+}
+
+impl Watchdog {
+    pub fn start(
+        workspace: &Workspace,
+        mut drivers: Vec<Box<dyn Driver>>,
+        settings: &Settings,
+    ) -> Result<Self, Problem> {
+        let profiles: Vec<Profile> = drivers.iter().flat_map(|driver| driver.profiles()).collect();
+        let has_doors = settings.doors != Doors::InProcess;
+        let endpoint = has_doors.then(|| Endpoint::bind(workspace)).transpose()?;
+        let leases = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
+        let journal = Journal::open(&workspace.journal_file())?;
+        let names: Vec<String> = drivers.iter().map(|driver| snapshot_name(driver.as_ref())).collect();
+        for (driver, name) in drivers.iter_mut().zip(&names) {
+            if let Some((_, snapshot)) = journal.snapshot(name)? {
+                let unusable = |fault| Problem::new(format!("cannot restore the world: {fault}"));
+                driver
+                    .restore(&snapshot)
+                    .map_err(|fault| unusable(fault).in_file(&workspace.journal_file()))?;
+            }
+        }
+        // A fleet with any real robot, or with two worlds, runs on the wall clock.
+        let can_hold = matches!(&drivers[..], [only] if only.clock().can_hold);
+        let (events, inbox) = mpsc::channel();
+        let interlock = Arc::new(Interlock::new(journal.setting(EPOCH_SETTING)?.unwrap_or(0u64) + 1));
+        let shared = Arc::new(Shared {
+            keeper: Keeper::new(workspace.clone(), Arc::clone(&interlock)),
+            interlock,
+            profiles: profiles.clone(),
+            board: Mutex::new(Board {
+                robots: profiles
+                    .iter()
+                    .map(|profile| RobotStatus { id: profile.id.clone(), ..Default::default() })
+                    .collect(),
+                drivers: vec![DriverHealth::default(); drivers.len()],
+                speed: can_hold.then_some(settings.speed),
+                ..Board::default()
+            }),
+            supervisor: Mutex::new(None),
+            connections: AtomicU64::new(0),
+            events,
+        });
+        shared.keeper.sync()?;
+
+        let patience: Vec<_> =
+            drivers.iter().map(|driver| (driver.name().to_owned(), driver.clock().patience)).collect();
+        let links = start_runners(drivers, names, can_hold, &shared)?;
+        let (nudge, nudges) = mpsc::sync_channel(1);
+        wake_on_change(&shared, &links, nudge.clone());
+        let watches =
+            if settings.doors == Doors::Open { watch_files(workspace, &shared, nudge) } else { Vec::new() };
+        let files = has_doors.then(|| open_files(workspace, &profiles, settings)).transpose()?;
+        let mut coordinator =
+            Coordinator::new(Arc::clone(&shared), workspace, links, journal, files, settings.await_agent);
+        let (alive, done) = mpsc::channel();
+        let mut watchdog = Self {
+            shared: Arc::clone(&shared),
+            coordinator: None,
+            socket: None,
+            _watches: watches,
+            _alive: alive,
+            _leases: leases,
+        };
+        spawn("monitor", &shared, move |shared| watch_signs_of_life(shared, &patience, &done))?;
+        spawn("latch", &shared, move |shared| keep_latch(shared, &nudges))?;
+        coordinator.recover()?;
+        watchdog.socket =
+            endpoint.map(|(endpoint, listener)| SocketDoor::open(endpoint, listener, Arc::clone(&shared)));
+        watchdog.coordinator = Some(spawn("coordinator", &shared, move |_| coordinator.run(&inbox))?);
+        Ok(watchdog)
+    }
+
+    /// A client inside the process, and its replies.
+    pub fn connect(&self) -> (Connection, Receiver<Reply>) {
+        Connection::open(&self.shared)
+    }
+
+    /// Where its control socket is, if it has one.
+    pub fn socket(&self) -> Option<&std::path::Path> {
+        self.socket.as_ref().map(SocketDoor::path)
+    }
+
+    /// Returns once a client has asked for `Shutdown` and the robots stand still.
+    pub fn wait(mut self) {
+        self.join();
+    }
+
+    fn join(&mut self) {
+        if self.coordinator.take().is_some_and(|thread| thread.join().is_err()) {
+            self.shared.interlock.stop("the watchdog panicked");
+        }
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        self.shared.interlock.close();
+        self.join();
+        if let Err(problem) = self.shared.keeper.sync() {
+            tracing::error!(%problem);
+        }
+    }
+}
+
+/// Watchdogs that share a fleet share a journal, so the driver's name alone would not do.
+fn snapshot_name(driver: &dyn Driver) -> String {
+    driver.profiles().iter().fold(driver.name().to_owned(), |name, profile| format!("{name} {}", profile.id))
+}
+
+fn take_robots(
+    workspace: &Workspace,
+    profiles: &[Profile],
+    endpoint: Option<&Endpoint>,
+) -> Result<Vec<Lease>, Problem> {
+    let old_sockets = workspace.sockets();
+    let take = |profile: &Profile| {
+        let robot = workspace.robot(&profile.id)?;
+        let (file, what) = (robot_lease_file(robot), format!("robot `{}`", profile.id));
+        let old_socket = Holder::read(&file).and_then(|holder| holder.socket);
+        let lease = Lease::take(&file, &what, endpoint.map(Endpoint::socket), LEASE_PATIENCE)?;
+        old_socket
+            .iter()
+            .filter(|socket| old_sockets.contains(socket))
+            .for_each(|socket| Endpoint::forget(socket));
+        store::write(&robot.embodied_file(), &embodied::render(profile))?;
+        Ok(lease)
+    };
+    profiles.iter().map(take).collect()
+}
+
+fn start_runners(
+    drivers: Vec<Box<dyn Driver>>,
+    names: Vec<String>,
+    can_hold: bool,
+    shared: &Arc<Shared>,
+) -> Result<Vec<DriverLink>, Problem> {
+    let mut links: Vec<DriverLink> = Vec::new();
+    for (driver, name) in drivers.into_iter().zip(names) {
+        let first = links.last().map_or(0, |link| link.lanes.end);
+        let lanes = first..first + driver.profiles().len();
+        let mut clock = driver.clock();
+        clock.can_hold = can_hold;
+        let (orders, inbox) = mpsc::channel();
+        let (scene, hold) = (driver.scene(), Hold::At(0, driver.now()));
+        let runner = Runner::new(links.len(), lanes.clone(), driver, clock, Arc::clone(shared));
+        spawn("driver", shared, move |_| runner.run(&inbox))?;
+        links.push(DriverLink { name, lanes, clock, orders, scene, hold });
+    }
+    Ok(links)
+}
+
+/// Drivers hear first; the disk and the journal come afterwards.
+fn wake_on_change(shared: &Shared, links: &[DriverLink], nudge: SyncSender<()>) {
+    let runners: Vec<Sender<Order>> = links.iter().map(|link| link.orders.clone()).collect();
+    let events = shared.events.clone();
+    shared.interlock.on_change(move || {
+        for runner in &runners {
+            let _ = runner.send(Order::Wake);
+        }
+        let _ = nudge.try_send(());
+        let _ = events.send(Event::InterlockChanged);
+    });
+}
+
+fn watch_files(workspace: &Workspace, shared: &Shared, nudge: SyncSender<()>) -> Vec<Watch> {
+    let (folders, events) = (workspace.folders(), shared.events.clone());
+    vec![
+        Watch::new(&folders, latch::FILE_NAMES, move || nudge.try_send(()).unwrap_or(())),
+        Watch::new(&folders, &["ACTION.md"], move || drop(events.send(Event::FilesChanged))),
+    ]
+}
+
+fn open_files(workspace: &Workspace, profiles: &[Profile], settings: &Settings) -> Result<Files, Problem> {
+    let doors = profiles.iter().map(|profile| workspace.robot(&profile.id).map(QueueDoor::new));
+    let unit = profiles.first().map(|profile| profile.length_unit).unwrap_or_default();
+    Ok(Files::new(workspace.clone(), doors.collect::<Result<_, _>>()?, unit, settings.poll_period))
+}
+
+fn keep_latch(shared: &Shared, nudges: &Receiver<()>) {
+    let mut is_failing = false;
+    while nudges.recv_timeout(LATCH_POLL) != Err(RecvTimeoutError::Disconnected)
+        && !shared.interlock.state().is_closing
+    {
+        let problem = shared.keeper.sync().err();
+        if let Some(problem) = problem.as_ref().filter(|_| !is_failing) {
+            tracing::error!(%problem, "the stop holds, but would not outlast a restart");
+        }
+        is_failing = problem.is_some();
+    }
+}
+
+fn spawn(
+    name: &str,
+    shared: &Arc<Shared>,
+    work: impl FnOnce(&Shared) + Send + 'static,
+) -> Result<JoinHandle<()>, Problem> {
+    let shared = Arc::clone(shared);
+    thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(move || work(&shared))
+        .at_path("start a thread", name.as_ref())
+}
