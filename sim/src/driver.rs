@@ -1,0 +1,227 @@
+use std::time::Duration;
+
+use phy_watchdog::{Clock, Driver, DriverFault, Observation, RobotState};
+use phy_workspaces::action::{Effect, Outcome, Status};
+use phy_workspaces::control::Audit;
+use phy_workspaces::evidence::{Measurement, Reading};
+use phy_workspaces::geometry::Point;
+use phy_workspaces::goal::Goal;
+use phy_workspaces::profile::{Command, Profile};
+use phy_workspaces::scene::{Instrument, Scene};
+
+use crate::render::{self, View};
+use crate::scenario::{Kind, Scenario};
+use crate::sensors::{self, Belief, Gaze};
+use crate::skills::Activity;
+use crate::snapshot::Snapshot;
+use crate::world::World;
+use crate::{TICK_S, truth};
+
+/// All the robots of a scenario, in one world.
+pub struct Simulator {
+    scenario: Scenario,
+    world: World,
+    belief: Belief,
+    robots: Vec<Station>,
+}
+
+/// What the driver keeps for one robot.
+#[derive(Default)]
+struct Station {
+    activity: Option<Activity>,
+    state: RobotState,
+    /// What the probe showed in the command that has just ended.
+    fresh_ph: Option<f64>,
+}
+
+impl Simulator {
+    pub fn new(scenario: &Scenario, seed: u64) -> Self {
+        let world = World::build(scenario, seed);
+        let robots = world.robots.iter().map(|_| Station::default()).collect();
+        let mut simulator = Self { scenario: scenario.clone(), belief: Belief::new(&world), world, robots };
+        simulator.measure(true);
+        simulator
+    }
+
+    fn measure(&mut self, is_forced: bool) {
+        for (index, Station { activity, state, .. }) in self.robots.iter_mut().enumerate() {
+            state.tick = self.world.tick;
+            let robot = &self.world.robots[index];
+            let walked = robot.base.as_ref().and_then(|base| base.progress());
+            state.progress = activity.as_ref().map(|activity| walked.unwrap_or(activity.progress()));
+            if is_forced || state.is_moving || !robot.is_asleep(&self.world.physics) {
+                sensors::measure(&self.world, index, state);
+                if let Some((base, free)) = self.world.robots[index].base.as_mut().zip(state.clearance) {
+                    base.free_m =
+                        free.sides().iter().map(|(_, metres)| *metres).fold(f64::MAX, f64::min).max(0.0);
+                }
+            }
+        }
+    }
+
+    fn end_navigation(&mut self, robot: usize, status: &str, error: Option<String>) {
+        let navigation = &mut self.belief.robots[robot].navigation;
+        if navigation.mode == "navigating" {
+            (navigation.mode, navigation.status, navigation.last_error) =
+                ("idle".into(), status.into(), error);
+        }
+    }
+
+    /// What a command is about, for the camera: its target if it has one, else its first ref.
+    fn focus(&self, command: &Command) -> Option<usize> {
+        self.world.index_of(command.word("target").or(command.refs().next().map(|(id, _)| id))?)
+    }
+
+    fn view(&self, robot: usize, focus: Option<usize>) -> View {
+        let (robot, physics) = (&self.world.robots[robot], &self.world.physics);
+        let eye = robot.eye(physics);
+        match focus.and_then(|object| self.belief.node(object)) {
+            Some(node) => View::framing(
+                eye,
+                node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |s| s.z))),
+                node.size.x.max(node.size.y).max(0.3),
+            ),
+            None => View::framing(
+                eye,
+                robot.pose(physics).to_map(Point::new(1.2, 0.0, 0.65 * robot.model.arms[0].height_m[1])),
+                1.8,
+            ),
+        }
+    }
+}
+
+impl Driver for Simulator {
+    fn name(&self) -> &str {
+        "sim"
+    }
+
+    fn clock(&self) -> Clock {
+        Clock::stepped(Duration::from_secs_f64(TICK_S))
+    }
+
+    fn profiles(&self) -> Vec<Profile> {
+        self.world.robots.iter().map(|robot| robot.profile.clone()).collect()
+    }
+
+    fn now(&self) -> u64 {
+        self.world.tick
+    }
+
+    fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        self.robots[robot].fresh_ph = None;
+        let begun = Activity::begin(&self.world, &mut self.belief, robot, command);
+        begun.map(|activity| self.robots[robot].activity = Some(activity)).err()
+    }
+
+    fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        for (robot, object) in self.world.step() {
+            let why = format!("{} slipped out of the fingers", self.world.objects[object].spec.id);
+            self.robots[robot]
+                .activity
+                .iter_mut()
+                .for_each(|activity| activity.fail(robot, &mut self.world, why.clone()));
+        }
+        let mut ended = Vec::new();
+        for robot in 0..self.robots.len() {
+            let Some(activity) = &mut self.robots[robot].activity else { continue };
+            let Some(outcome) = activity.advance(robot, &mut self.world, &mut self.belief) else { continue };
+            (self.robots[robot].activity, self.robots[robot].fresh_ph) =
+                (None, outcome.effect.get("ph").copied());
+            match outcome.status {
+                Status::Completed => self.end_navigation(robot, "arrived", None),
+                _ => self.end_navigation(robot, "blocked", Some(outcome.result.clone())),
+            }
+            ended.push((robot, outcome));
+        }
+        self.measure(false);
+        Ok(ended)
+    }
+
+    fn stop(&mut self, robot: usize) -> Effect {
+        self.world.robots[robot].brake();
+        self.end_navigation(robot, "stopped", None);
+        sensors::measure(&self.world, robot, &mut self.robots[robot].state);
+        self.robots[robot].state.progress = None;
+        let mut effect = self.robots[robot].activity.take().map(Activity::into_effect).unwrap_or_default();
+        for arm in &self.world.robots[robot].arms {
+            effect.extend(
+                arm.gripper
+                    .held()
+                    .map(|object| (format!("holds_{}", self.world.objects[object].spec.id), 1.0)),
+            );
+        }
+        effect
+    }
+
+    fn state(&self, robot: usize) -> &RobotState {
+        &self.robots[robot].state
+    }
+
+    fn scene(&self) -> Scene {
+        self.belief.scene(&self.world)
+    }
+
+    fn observe(&mut self, robot: usize, command: &Command) -> Observation {
+        let (world, focus) = (&self.world, self.focus(command));
+        let is_looking = matches!(command.action_type(), "observe" | "scan");
+        let is_named = |object: usize| command.refs().any(|(id, _)| id == world.objects[object].spec.id);
+        // A command that names nothing and goes nowhere, such as a wait, needs no look.
+        let has_interest = is_looking || focus.is_some() || command.moves().is_some();
+        let sightings =
+            if has_interest { self.belief.look(world, robot, Gaze::AllRound) } else { Vec::new() };
+        let of_interest = sightings.iter().filter(|sighting| is_looking || is_named(sighting.object));
+        let mut readings: Vec<Reading> =
+            of_interest.flat_map(|sighting| self.belief.readings(world, sighting)).collect();
+
+        let at = world.robots[robot].pose(&world.physics).point().rounded(4);
+        let value = Measurement::Position { at, accuracy_m: 0.005, close: true };
+        readings.push(Reading { subject: world.robots[robot].id().to_owned(), value });
+        if let Some(node) = focus.and_then(|object| self.belief.node(object)) {
+            let surveyed = Some(Measurement::Position { at: node.center, accuracy_m: 0.0, close: true });
+            let ph = match (self.robots[robot].fresh_ph.take(), Kind::PhProbe.instrument()) {
+                (Some(value), Some(Instrument::PhProbe { accuracy })) => {
+                    Some(Measurement::Ph { value, accuracy })
+                }
+                _ => None,
+            };
+            let values = ph.into_iter().chain(surveyed.filter(|_| node.fixed && node.surveyed));
+            readings.extend(values.map(|value| Reading { subject: node.id.clone(), value }));
+        }
+        Observation {
+            readings,
+            picture: Some(render::picture(world.parts(Some(robot)), self.view(robot, focus))),
+        }
+    }
+
+    fn rest(&mut self, ticks: u64) -> bool {
+        let is_at_rest = self.world.is_asleep()
+            && self.robots.iter().all(|robot| robot.activity.is_none() && !robot.state.is_moving);
+        if is_at_rest {
+            self.world.tick += ticks;
+            self.measure(false);
+        }
+        is_at_rest
+    }
+
+    fn snapshot(&self) -> Option<String> {
+        serde_json::to_string(&Snapshot::take(&self.world, &self.belief)).ok()
+    }
+
+    fn restore(&mut self, snapshot: &str) -> Result<(), DriverFault> {
+        let snapshot: Snapshot =
+            serde_json::from_str(snapshot).map_err(|error| DriverFault(error.to_string()))?;
+        *self = Self::new(&self.scenario, self.world.seed);
+        if self.scenario.follows_environment && !snapshot.agrees_with(&self.world) {
+            self.world.tick = snapshot.tick();
+        } else {
+            self.belief = snapshot.restore(&mut self.world).map_err(DriverFault)?;
+        }
+        (0..self.robots.len()).for_each(|robot| self.end_navigation(robot, "stopped", None));
+        self.measure(true);
+        Ok(())
+    }
+
+    fn audit(&self, goals: &[Goal]) -> Option<Audit> {
+        Some(truth::audit(&self.world, &self.belief, goals))
+    }
+}

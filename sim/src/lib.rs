@@ -1,0 +1,24 @@
+//! The built-in simulator: one more `Driver`, on rapier3d.
+//!
+//! The true state of the world and its faults stay in here. What leaves is what sensors would report.
+
+mod driver;
+mod noise;
+mod render;
+mod robot;
+mod scenario;
+mod sensors;
+mod skills;
+mod snapshot;
+mod truth;
+mod world;
+
+pub use driver::Simulator;
+pub use scenario::Scenario;
+
+/// The physics step, which is also the control tick.
+const TICK_S: f64 = 0.004;
+
+fn ticks(seconds: f64) -> u64 {
+    (seconds / TICK_S).round() as u64
+}

@@ -1,0 +1,139 @@
+//! A depth-buffered rasteriser for flat-shaded convex faces.
+
+use std::f32::consts::TAU;
+
+use phy_workspaces::chemistry::Rgb;
+use rapier3d::prelude::Vector;
+
+use super::View;
+use crate::world::{Part, Shape};
+
+const BACKGROUND: Rgb = [34, 38, 46];
+const NEAR_M: f32 = 0.05;
+const CYLINDER_SIDES: usize = 12;
+
+pub(super) struct Canvas {
+    width: usize,
+    height: usize,
+    pixels: Vec<Rgb>,
+    /// The inverse of each pixel's depth, which is linear across a face.
+    nearness: Vec<f32>,
+    eye: Vector,
+    /// Right, down and ahead.
+    axes: [Vector; 3],
+    focal: f32,
+}
+
+impl Canvas {
+    pub fn new(width: usize, height: usize, view: View) -> Self {
+        let ahead = (view.target - view.eye).normalize_or(Vector::X);
+        let right = ahead.cross(Vector::Z).normalize_or(Vector::NEG_Y);
+        Self {
+            width,
+            height,
+            pixels: vec![BACKGROUND; width * height],
+            nearness: vec![0.0; width * height],
+            eye: view.eye,
+            axes: [right, ahead.cross(right), ahead],
+            focal: width as f32 / 2.0 / view.spread,
+        }
+    }
+
+    pub fn pixels(&self) -> &[Rgb] {
+        &self.pixels
+    }
+
+    pub fn draw(&mut self, part: &Part) {
+        match part.shape {
+            Shape::Cuboid { half } => {
+                for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
+                    let [normal, u, v] = [0, 1, 2].map(|turn| Vector::AXES[(axis + turn) % 3]);
+                    let corners = [u + v, v - u, -u - v, u - v].map(|corner| (normal * sign + corner) * half);
+                    self.face(part, &corners, normal * sign);
+                }
+            }
+            Shape::Cylinder { radius, half_height } => {
+                let outward = |side: f32| {
+                    let (sin, cos) = (side * TAU / CYLINDER_SIDES as f32).sin_cos();
+                    Vector::new(cos, sin, 0.0)
+                };
+                let rim: [Vector; CYLINDER_SIDES] = std::array::from_fn(|side| outward(side as f32) * radius);
+                let up = Vector::Z * half_height;
+                for (side, &from) in rim.iter().enumerate() {
+                    let to = rim[(side + 1) % CYLINDER_SIDES];
+                    self.face(
+                        part,
+                        &[from - up, to - up, to + up, from + up],
+                        (from + to).normalize_or_zero(),
+                    );
+                }
+                self.face(part, &rim.map(|point| point + up), Vector::Z);
+                self.face(part, &rim.map(|point| point - up), Vector::NEG_Z);
+            }
+        }
+    }
+
+    fn face(&mut self, part: &Part, corners: &[Vector], normal: Vector) {
+        let normal = part.pose.rotation * normal;
+        let to_face = part.pose * corners[0] - self.eye;
+        let distance = normal.dot(to_face);
+        if distance >= -1e-6 {
+            return;
+        }
+        let light = 0.55 + 0.3 * normal.dot(Vector::new(0.35, 0.25, 0.9)) - 0.2 * distance / to_face.length();
+        let color = part.color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8);
+        let seen = |corner: &Vector| self.axes.map(|axis| axis.dot(part.pose * *corner - self.eye));
+        let outline = self.project(&corners.iter().map(seen).collect::<Vec<_>>());
+        // On the face's plane, normal · point = distance.
+        let [across, down, ahead] = self.axes.map(|axis| axis.dot(normal) / distance);
+        let slope = [across / self.focal, down / self.focal];
+        let at_origin =
+            ahead - slope[0] * (self.width as f32 - 1.0) / 2.0 - slope[1] * (self.height as f32 - 1.0) / 2.0;
+        self.fill(&outline, color, at_origin, slope);
+    }
+
+    /// Cuts off what lies behind the lens, and gives the rest in pixels.
+    fn project(&self, corners: &[[f32; 3]]) -> Vec<[f32; 2]> {
+        let pixel = |[x, y, z]: [f32; 3]| {
+            [self.width as f32 / 2.0 + self.focal * x / z, self.height as f32 / 2.0 + self.focal * y / z]
+        };
+        let mut outline = Vec::with_capacity(corners.len() + 1);
+        for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+            if from[2] >= NEAR_M {
+                outline.push(pixel(*from));
+            }
+            if (from[2] >= NEAR_M) != (to[2] >= NEAR_M) {
+                let share = (NEAR_M - from[2]) / (to[2] - from[2]);
+                outline.push(pixel(std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * share)));
+            }
+        }
+        outline
+    }
+
+    fn fill(&mut self, outline: &[[f32; 2]], color: Rgb, at_origin: f32, slope: [f32; 2]) {
+        let covered = |low: f32, high: f32, count: usize| {
+            (low - 0.5).ceil().max(0.0) as usize..((high - 0.5).ceil().max(0.0) as usize).min(count)
+        };
+        let (top, bottom) = outline
+            .iter()
+            .fold((f32::MAX, f32::MIN), |(top, bottom), point| (top.min(point[1]), bottom.max(point[1])));
+        for row in covered(top, bottom, self.height) {
+            let y = row as f32 + 0.5;
+            let edges = outline
+                .iter()
+                .zip(outline.iter().cycle().skip(1))
+                .filter(|(from, to)| (from[1] <= y) != (to[1] <= y));
+            let crossings =
+                edges.map(|(from, to)| from[0] + (to[0] - from[0]) * (y - from[1]) / (to[1] - from[1]));
+            let (left, right) =
+                crossings.fold((f32::MAX, f32::MIN), |(left, right), x| (left.min(x), right.max(x)));
+            for column in covered(left, right, self.width) {
+                let (nearness, place) =
+                    (at_origin + slope[0] * column as f32 + slope[1] * row as f32, row * self.width + column);
+                if nearness > self.nearness[place] {
+                    (self.nearness[place], self.pixels[place]) = (nearness, color);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! An arm: links moved by motors, along straight lines in the cylinder coordinates of its shoulder.
+
+use phy_workspaces::chemistry::Rgb;
+use phy_workspaces::geometry::Point;
+use rapier3d::prelude::*;
+
+use super::gripper::{Gripper, OPENING_M, THROAT_M};
+use super::kinematics::{Aim, HAND_M, Joints};
+use super::linkage::{Gains, Link, LinkPlan, mass};
+use super::model::ArmModel;
+use crate::TICK_S;
+use crate::world::{Part, point, vector};
+
+const BRAKING_S: f64 = 0.1;
+const SHORTEST_MOVE_S: f64 = 0.3;
+/// The peak of a minimum-jerk move is this many times its mean speed.
+const PEAK_TO_MEAN: f64 = 1.875;
+const STILL_RAD_S: f64 = 0.02;
+const STRONG: Gains = Gains { stiffness: 20_000.0, damping: 400.0, max_force: 120.0 };
+const WRIST: Gains = Gains { stiffness: 4000.0, damping: 80.0, max_force: 30.0 };
+
+pub(crate) struct Arm {
+    pub model: &'static ArmModel,
+    pub gripper: Gripper,
+    /// Where the motors are aiming now.
+    pub aim: Aim,
+    /// The filtered force against what it does not mean to touch.
+    pub force_n: f64,
+    /// The body that the fingers are meant to touch.
+    pub touching: Option<RigidBodyHandle>,
+    links: [Link; 5],
+    targets: Joints,
+    speed_m_s: f64,
+    motion: Option<Motion>,
+}
+
+struct Motion {
+    from: Aim,
+    to: Aim,
+    duration_s: f64,
+    elapsed_s: f64,
+    /// Braking slows time along the same line, so a stop never leaves the path.
+    time_scale: f64,
+    is_braking: bool,
+}
+
+impl Arm {
+    pub(super) fn build(
+        physics: &mut PhysicsWorld,
+        trunk: RigidBodyHandle,
+        model: &'static ArmModel,
+        color: Rgb,
+        speed_m_s: f64,
+    ) -> Self {
+        let along = Vector::X * model.link_m as f32;
+        let limb = |radius| vec![Part::rod(Vector::ZERO, along, radius, color)];
+        let palm_m = HAND_M - THROAT_M;
+        let palm = vec![
+            Part::cuboid([0.025, OPENING_M, 0.03], [palm_m - 0.0125, 0.0, 0.0], [52, 56, 62]),
+            Part::rod(Vector::ZERO, Vector::X * palm_m as f32, 0.018, [52, 56, 62]),
+        ];
+        let chain = [
+            (Vector::Z, vector(model.shoulder), STRONG, mass(1.0, Vector::ZERO, 0.05), Vec::new()),
+            (Vector::Y, Vector::ZERO, STRONG, mass(1.5, along / 2.0, 0.05), limb(0.028)),
+            (Vector::Y, along, STRONG, mass(1.0, along / 2.0, 0.03), limb(0.022)),
+            (Vector::Y, along, WRIST, mass(0.2, Vector::ZERO, 0.02), Vec::new()),
+            (Vector::X, Vector::ZERO, WRIST, mass(0.3, Vector::X * 0.05, 0.01), palm),
+        ];
+        let mut parent = trunk;
+        let links = chain.map(|(axis, anchor, gains, mass, parts)| {
+            let joint = RevoluteJointBuilder::new(axis).local_anchor1(anchor).build().into();
+            let link = Link::attach(
+                physics,
+                parent,
+                LinkPlan { joint, axes: &[JointAxis::AngX], gains, mass, parts },
+            );
+            parent = link.body;
+            link
+        });
+        let gripper = Gripper::build(physics, parent, model.approach);
+        let (aim, targets) = (model.stowed, Joints::default());
+        Self { model, gripper, aim, force_n: 0.0, touching: None, links, targets, speed_m_s, motion: None }
+    }
+
+    pub fn joints(&self, physics: &PhysicsWorld) -> Joints {
+        self.links.each_ref().map(|link| link.measure_position(physics, 0))
+    }
+
+    /// Only for building and restoring.
+    pub fn set_joints(&mut self, physics: &mut PhysicsWorld, joints: Joints) {
+        self.links.iter().zip(joints).for_each(|(link, angle)| link.set(physics, &[angle]));
+        (self.targets, self.aim, self.motion) = (joints, self.model.forward(joints), None);
+    }
+
+    fn hand(&self) -> &Link {
+        &self.links[4]
+    }
+
+    /// The point between the fingers, in the map frame.
+    pub fn tool_point(&self, physics: &PhysicsWorld) -> Point {
+        point(self.hand().pose(physics) * (Vector::X * HAND_M as f32))
+    }
+
+    pub fn tool_speed(&self, physics: &PhysicsWorld) -> f64 {
+        let measured = self.links.each_ref().map(|link| link.measure(physics, 0));
+        let [now, soon] =
+            [0.0, TICK_S].map(|ahead| self.model.forward(measured.map(|(at, rate)| at + rate * ahead)));
+        now.distance(soon) / TICK_S
+    }
+
+    /// `share` scales the usual speed.
+    pub fn move_to(&mut self, to: Aim, share: f64) {
+        let duration_s =
+            (self.aim.distance(to) * PEAK_TO_MEAN / (self.speed_m_s * share)).max(SHORTEST_MOVE_S);
+        self.motion = Some(Motion {
+            from: self.aim,
+            to,
+            duration_s,
+            elapsed_s: 0.0,
+            time_scale: 1.0,
+            is_braking: false,
+        });
+    }
+
+    pub fn brake(&mut self) {
+        self.motion.iter_mut().for_each(|motion| motion.is_braking = true);
+        self.gripper.halt();
+    }
+
+    /// Stops pushing: where the joints are becomes their goal.
+    pub fn yield_to_contact(&mut self, physics: &mut PhysicsWorld) {
+        self.targets = self.joints(physics);
+        (self.aim, self.motion) = (self.model.forward(self.targets), None);
+        self.links.iter().zip(self.targets).for_each(|(link, angle)| link.drive(physics, 0, angle, 0.0));
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.motion.is_some() || self.gripper.is_busy()
+    }
+
+    pub fn is_asleep(&self, physics: &PhysicsWorld) -> bool {
+        self.hand().is_asleep(physics)
+    }
+
+    pub fn is_moving(&self, physics: &PhysicsWorld) -> bool {
+        self.is_busy() || self.links.iter().any(|link| link.measure(physics, 0).1.abs() > STILL_RAD_S)
+    }
+
+    pub fn wake(&self, physics: &mut PhysicsWorld) {
+        physics.wake_up(self.hand().body, true);
+    }
+
+    pub fn grasp(&mut self, physics: &mut PhysicsWorld, object: (usize, RigidBodyHandle), force_n: f64) {
+        self.gripper.keep(physics, &self.links[4], object, force_n);
+    }
+
+    pub(super) fn actuate(&mut self, physics: &mut PhysicsWorld) {
+        if self.gripper.actuate(physics) {
+            self.wake(physics);
+        }
+        let Some(motion) = &mut self.motion else { return };
+        if motion.is_braking {
+            motion.time_scale = (motion.time_scale - TICK_S / BRAKING_S).max(0.0);
+        }
+        motion.elapsed_s += TICK_S * motion.time_scale;
+        let share = (motion.elapsed_s / motion.duration_s).min(1.0);
+        let is_over = share >= 1.0 || motion.time_scale == 0.0;
+        self.aim = motion.from.toward(motion.to, share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share));
+        // Every line is checked for reach before it starts.
+        let targets = self.model.inverse(self.aim).unwrap_or(self.targets);
+        for ((link, new), old) in self.links.iter().zip(targets).zip(self.targets) {
+            link.drive(physics, 0, new, if is_over { 0.0 } else { (new - old) / TICK_S });
+        }
+        self.targets = targets;
+        if is_over {
+            self.motion = None;
+        }
+        self.wake(physics);
+    }
+
+    /// Takes in the forces of the last step. `true` if what it holds, of this friction, slips.
+    pub fn feel(&mut self, physics: &mut PhysicsWorld, friction: Option<f64>) -> bool {
+        if self.is_asleep(physics) {
+            return false;
+        }
+        let is_unintended = |body| Some(body) != self.touching;
+        let force: f64 = self.all_links().map(|link| link.contact_force(physics, is_unintended)).sum();
+        self.force_n += (force.min(1000.0) - self.force_n) * 0.05;
+        friction.is_some_and(|friction| self.gripper.weigh(physics, friction))
+    }
+
+    fn all_links(&self) -> impl Iterator<Item = &Link> {
+        self.links.iter().chain(self.gripper.links())
+    }
+
+    pub fn owns(&self, body: RigidBodyHandle) -> bool {
+        self.all_links().any(|link| link.body == body)
+    }
+
+    pub(super) fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
+        self.all_links().for_each(|link| link.draw(physics, parts));
+        for link in &self.links[1..4] {
+            let joint = Part::rod(Vector::Y * -0.034, Vector::Y * 0.034, 0.034, [70, 74, 82]);
+            parts.push(joint.placed(&link.pose(physics)));
+        }
+    }
+}

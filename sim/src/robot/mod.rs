@@ -1,0 +1,119 @@
+//! A robot's body: an optional walking base, and arms with grippers.
+
+mod arm;
+mod base;
+mod figure;
+mod gripper;
+mod kinematics;
+mod linkage;
+mod model;
+mod profile;
+
+use phy_workspaces::geometry::{Footprint, Point, Pose};
+use phy_workspaces::profile::Profile;
+use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
+
+pub(crate) use self::arm::Arm;
+use self::base::Base;
+pub(crate) use self::gripper::OPENING_M;
+pub(crate) use self::kinematics::{Aim, HAND_M, Joints};
+pub(crate) use self::model::{DESK_ARM, MODELS, Model};
+use self::profile::HEADROOM;
+use crate::scenario::RobotSpec;
+use crate::world::{Part, USUAL_FRICTION, upright};
+
+pub(crate) struct Robot {
+    pub model: &'static Model,
+    pub profile: Profile,
+    pub base: Option<Base>,
+    pub arms: Vec<Arm>,
+    trunk: RigidBodyHandle,
+    bolted_at: Pose,
+}
+
+impl Robot {
+    pub fn build(spec: &RobotSpec, physics: &mut PhysicsWorld) -> Self {
+        let (model, limits) = (spec.model, &spec.profile.limits);
+        let [length, width, top] = model.trunk_m;
+        // It floats a little above the floor, since its legs are only drawn.
+        let hull = Part::cuboid([length, width, top - 0.05], [0.0, 0.0, (top + 0.05) / 2.0], model.color);
+        let mount = |physics: &mut PhysicsWorld| {
+            physics.insert_body(RigidBodyBuilder::fixed().pose(upright(spec.pose.point(), spec.pose.yaw)))
+        };
+        let pace = spec.profile.cruise_m_s.zip(limits.base_acceleration_m_s2);
+        let mut base = pace.map(|(cruise, acceleration)| {
+            Base::build(physics, hull, cruise, acceleration * HEADROOM * HEADROOM)
+        });
+        let trunk = base.as_ref().map(|base| base.link.body).unwrap_or_else(|| {
+            let trunk = mount(physics);
+            physics.insert_collider(hull.collider(USUAL_FRICTION), Some(trunk));
+            trunk
+        });
+        let tool_speed = limits.tool_speed_m_s.unwrap_or(1.0) * HEADROOM;
+        let arms = model.arms.iter().map(|arm| {
+            // On a bolted robot each arm is a multibody of its own, so that one can sleep while the other works.
+            let parent = if base.is_some() { trunk } else { mount(physics) };
+            Arm::build(physics, parent, arm, model.color, tool_speed)
+        });
+        let mut arms: Vec<Arm> = arms.collect();
+        base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));
+        for arm in &mut arms {
+            arm.set_joints(physics, arm.model.inverse(arm.model.stowed).unwrap_or_default());
+            arm.gripper.set_positions(physics, [OPENING_M / 2.0; 2]);
+        }
+        Self { model, profile: spec.profile.clone(), base, arms, trunk, bolted_at: spec.pose }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.profile.id
+    }
+
+    pub fn pose(&self, physics: &PhysicsWorld) -> Pose {
+        self.base.as_ref().map_or(self.bolted_at, |base| base.pose(physics))
+    }
+
+    pub fn footprint(&self, physics: &PhysicsWorld) -> Footprint {
+        Footprint::circle(self.pose(physics).point(), self.model.radius_m)
+    }
+
+    pub fn eye(&self, physics: &PhysicsWorld) -> Point {
+        self.pose(physics).to_map(Point::new(self.model.camera_ahead_m, 0.0, self.model.camera.height_m))
+    }
+
+    pub fn arm_holding(&self, object: usize) -> Option<usize> {
+        self.arms.iter().position(|arm| arm.gripper.held() == Some(object))
+    }
+
+    pub fn owns(&self, body: RigidBodyHandle) -> bool {
+        body == self.trunk || self.arms.iter().any(|arm| arm.owns(body))
+    }
+
+    pub fn actuate(&mut self, physics: &mut PhysicsWorld) {
+        self.base.iter_mut().for_each(|base| base.actuate(physics));
+        self.arms.iter_mut().for_each(|arm| arm.actuate(physics));
+    }
+
+    pub fn brake(&mut self) {
+        self.base.iter_mut().for_each(Base::brake);
+        self.arms.iter_mut().for_each(Arm::brake);
+    }
+
+    pub fn is_asleep(&self, physics: &PhysicsWorld) -> bool {
+        self.arms.iter().all(|arm| arm.is_asleep(physics))
+    }
+
+    pub fn is_moving(&self, physics: &PhysicsWorld) -> bool {
+        let is_walking =
+            |base: &Base| base.is_busy() || base.measured_velocity(physics).distance(Point::default()) > 0.01;
+        self.base.as_ref().is_some_and(is_walking) || self.arms.iter().any(|arm| arm.is_moving(physics))
+    }
+
+    pub fn draw(&self, physics: &PhysicsWorld, with_trunk: bool, parts: &mut Vec<Part>) {
+        if with_trunk {
+            let stride_m = self.base.as_ref().filter(|base| base.is_busy()).map(|base| base.stride_m);
+            let pose = physics.bodies[self.trunk].position();
+            parts.extend(self.model.figure(stride_m).into_iter().map(|part| part.placed(pose)));
+        }
+        self.arms.iter().for_each(|arm| arm.draw(physics, parts));
+    }
+}

@@ -1,0 +1,164 @@
+//! The built-in embodiments, as data.
+
+use phy_workspaces::chemistry::Rgb;
+use phy_workspaces::geometry::Point;
+use phy_workspaces::profile::{Approach, Camera, LengthUnit};
+
+use super::kinematics::Aim;
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub build: Build,
+    pub color: Rgb,
+    pub radius_m: f64,
+    /// A robot with none is bolted down.
+    pub top_speed_m_s: Option<f64>,
+    /// The collider of its trunk: length, width and top.
+    pub trunk_m: [f64; 3],
+    pub camera: Camera,
+    /// How far ahead of the base's centre the camera sits.
+    pub camera_ahead_m: f64,
+    pub arms: &'static [ArmModel],
+    pub payload_kg: f64,
+    pub repertoire: Repertoire,
+    pub length_unit: LengthUnit,
+}
+
+/// How the trunk and legs are drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Build {
+    FourLegs,
+    TwoLegs,
+    Pedestal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Repertoire {
+    /// Picks, places and hands over.
+    Carrier,
+    /// The same, and works a pipette and a probe.
+    Laboratory,
+    /// The seven actions of the original's simulated arm.
+    Desktop,
+}
+
+/// An arm of five joints: yaw and pitch at the shoulder, the elbow, pitch and roll at the wrist.
+#[derive(Debug)]
+pub(crate) struct ArmModel {
+    pub name: &'static str,
+    pub shoulder: Point,
+    /// The upper arm and the forearm are equally long.
+    pub link_m: f64,
+    pub is_elbow_up: bool,
+    pub approach: Approach,
+    pub height_m: [f64; 2],
+    pub stowed: Aim,
+}
+
+pub(crate) static MODELS: [&Model; 3] = [&QUADRUPED, &HUMANOID, &DUAL_ARM];
+
+static QUADRUPED: Model = Model {
+    name: "quadruped",
+    description: "Quadruped with one arm (simulation)",
+    build: Build::FourLegs,
+    color: [236, 190, 40],
+    radius_m: 0.45,
+    top_speed_m_s: Some(1.2),
+    trunk_m: [0.7, 0.3, 0.52],
+    camera: Camera { height_m: 0.78, range_m: 2.5, reading_range_m: 1.5 },
+    camera_ahead_m: -0.1,
+    arms: &[ArmModel {
+        name: "arm",
+        shoulder: Point::new(0.05, 0.0, 0.6),
+        link_m: 0.45,
+        is_elbow_up: true,
+        approach: Approach::Level,
+        height_m: [0.25, 1.0],
+        stowed: Aim { bearing: 0.0, radius: 0.34, z: 0.78 },
+    }],
+    payload_kg: 1.0,
+    repertoire: Repertoire::Carrier,
+    length_unit: LengthUnit::Metres,
+};
+
+const fn humanoid_arm(name: &'static str, side: f64) -> ArmModel {
+    ArmModel {
+        name,
+        shoulder: Point::new(0.0, side * 0.22, 1.35),
+        link_m: 0.38,
+        is_elbow_up: false,
+        approach: Approach::Level,
+        height_m: [0.75, 1.6],
+        stowed: Aim { bearing: side * -0.25, radius: 0.28, z: 1.12 },
+    }
+}
+
+static HUMANOID: Model = Model {
+    name: "humanoid",
+    description: "Humanoid with two arms (simulation)",
+    build: Build::TwoLegs,
+    color: [228, 230, 234],
+    radius_m: 0.36,
+    top_speed_m_s: Some(0.6),
+    trunk_m: [0.22, 0.34, 1.45],
+    camera: Camera { height_m: 1.6, range_m: 2.5, reading_range_m: 1.5 },
+    camera_ahead_m: 0.1,
+    arms: &[humanoid_arm("left", 1.0), humanoid_arm("right", -1.0)],
+    payload_kg: 2.0,
+    repertoire: Repertoire::Carrier,
+    length_unit: LengthUnit::Metres,
+};
+
+const fn station_arm(name: &'static str, side: f64) -> ArmModel {
+    ArmModel {
+        name,
+        shoulder: Point::new(0.0, side * 0.22, 1.3),
+        link_m: 0.45,
+        is_elbow_up: true,
+        approach: Approach::Level,
+        height_m: [0.88, 1.55],
+        stowed: Aim { bearing: side * 0.7, radius: 0.36, z: 1.4 },
+    }
+}
+
+static DUAL_ARM: Model = Model {
+    name: "dual_arm",
+    description: "Dual-arm laboratory station (simulation)",
+    build: Build::Pedestal,
+    color: [84, 132, 196],
+    radius_m: 0.28,
+    top_speed_m_s: None,
+    trunk_m: [0.2, 0.2, 1.35],
+    camera: Camera { height_m: 1.55, range_m: 2.0, reading_range_m: 1.5 },
+    camera_ahead_m: 0.05,
+    arms: &[station_arm("left", 1.0), station_arm("right", -1.0)],
+    payload_kg: 1.0,
+    repertoire: Repertoire::Laboratory,
+    length_unit: LengthUnit::Metres,
+};
+
+pub(crate) static DESK_ARM: Model = Model {
+    name: "desk_arm",
+    description: "Desk arm with a gripper (simulation)",
+    build: Build::Pedestal,
+    color: [220, 222, 226],
+    radius_m: 0.0,
+    top_speed_m_s: None,
+    trunk_m: [0.12, 0.12, 0.3],
+    camera: Camera { height_m: 1.1, range_m: 2.0, reading_range_m: 2.0 },
+    camera_ahead_m: 0.7,
+    arms: &[ArmModel {
+        name: "arm",
+        shoulder: Point::new(0.0, 0.0, 0.4),
+        link_m: 0.8,
+        is_elbow_up: true,
+        approach: Approach::Down,
+        height_m: [0.0, 0.3],
+        stowed: Aim { bearing: 0.0, radius: 0.6, z: 0.25 },
+    }],
+    payload_kg: 2.0,
+    repertoire: Repertoire::Desktop,
+    length_unit: LengthUnit::Centimetres,
+};

@@ -1,0 +1,161 @@
+//! What each model declares: its limits and its actions.
+
+use phy_workspaces::geometry::Bounds;
+use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Length, Number};
+use phy_workspaces::profile::{ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role};
+
+use super::gripper::OPENING_M;
+use super::kinematics::{HAND_M, JOINTS, MAX_BEARING};
+use super::model::{Model, Repertoire};
+
+/// Controllers aim for this share of a limit, so that tracking error does not break it.
+pub(super) const HEADROOM: f64 = 0.75;
+
+impl Model {
+    pub fn limits(&self, workspace: Bounds) -> Limits {
+        let joints = self.arms.iter().flat_map(|arm| {
+            JOINTS.map(|(joint, range)| JointRange {
+                name: format!("{}.{joint}", arm.name),
+                min: -range,
+                max: range,
+            })
+        });
+        Limits {
+            workspace: Some(workspace),
+            keep_out: Vec::new(),
+            joints: joints.collect(),
+            base_speed_m_s: self.top_speed_m_s,
+            base_acceleration_m_s2: self.top_speed_m_s.map(|_| 2.0),
+            tool_speed_m_s: Some(1.2),
+            force_n: Some(120.0),
+            payload_kg: Some(self.payload_kg),
+            clearance_m: self.top_speed_m_s.map(|_| Clearance::all_round(0.03)),
+        }
+    }
+
+    pub fn profile(&self, id: &str, limits: Limits) -> Profile {
+        let arms = self.arms.iter().map(|arm| Arm {
+            name: arm.name.to_owned(),
+            shoulder: arm.shoulder,
+            reach_m: arm.reach_m(),
+            hand_m: HAND_M,
+            approach: arm.approach,
+            max_bearing: MAX_BEARING,
+            height_m: arm.height_m,
+            opening_m: OPENING_M - 0.02,
+        });
+        Profile {
+            id: id.to_owned(),
+            kind: self.description.to_owned(),
+            driver: "sim".to_owned(),
+            length_unit: self.length_unit,
+            radius_m: self.radius_m,
+            cruise_m_s: limits
+                .base_speed_m_s
+                .map(|limit| phy_workspaces::geometry::round(limit * HEADROOM, 3)),
+            arms: arms.collect(),
+            camera: Some(self.camera),
+            limits,
+            actions: self.actions(),
+        }
+    }
+
+    fn actions(&self) -> Vec<ActionSpec> {
+        let mut actions = if self.top_speed_m_s.is_some() { travelling() } else { Vec::new() };
+        let arm = choice(&self.arms.iter().map(|arm| arm.name).collect::<Vec<_>>());
+        actions.extend(match self.repertoire {
+            Repertoire::Carrier => carrying(),
+            Repertoire::Laboratory => laboratory().into_iter().chain(carrying()).collect(),
+            Repertoire::Desktop => desktop(),
+        });
+        actions.push(
+            ActionSpec::new("move_to", "Move the fingers to a point")
+                .moving(Moves::Tool)
+                .with_optional("arm", arm),
+        );
+        actions.extend(ActionSpec::universal());
+        if self.top_speed_m_s.is_some() {
+            actions.extend(original_mobile());
+        }
+        actions
+    }
+}
+
+fn choice(words: &[&str]) -> ParameterKind {
+    Choice { of: words.iter().map(ToString::to_string).collect() }
+}
+
+fn travelling() -> Vec<ActionSpec> {
+    let navigate = ActionSpec::new("navigate_to", "Walk to a place, round furniture and other robots");
+    vec![navigate.moving(Moves::Base).with_optional("yaw", Number { min: -7.0, max: 7.0 })]
+}
+
+fn carrying() -> Vec<ActionSpec> {
+    vec![
+        ActionSpec::new("scan", "Look something over and read its labels").with_ref("target", Role::Named),
+        ActionSpec::new("pick", "Grasp an object and lift it").with_ref("object", Role::Lifted),
+        ActionSpec::new("place", "Put a held object down with its middle at a point")
+            .with_ref("object", Role::Carried)
+            .moving(Moves::Tool),
+        ActionSpec::new("offer", "Hold an object out, with its middle at a point")
+            .with_ref("object", Role::Carried)
+            .moving(Moves::Tool),
+        ActionSpec::new("receive", "Grasp an object that another robot holds out")
+            .with_ref("object", Role::Lifted),
+        ActionSpec::new("release", "Let go of an object that another robot has grasped")
+            .with_ref("object", Role::Carried),
+    ]
+}
+
+fn laboratory() -> Vec<ActionSpec> {
+    vec![
+        ActionSpec::new("dispense", "Move liquid between vessels in one stroke of the held pipette")
+            .with_ref("source", Role::Changed)
+            .with_ref("target", Role::Changed)
+            .with("volume_ml", Number { min: 0.005, max: 5.0 }),
+        ActionSpec::new("mix", "Mix a vessel with the held pipette").with_ref("target", Role::Changed),
+        ActionSpec::new("measure_ph", "Dip the held probe and wait for a steady reading")
+            .with_ref("target", Role::Reached),
+    ]
+}
+
+fn desktop() -> Vec<ActionSpec> {
+    vec![
+        ActionSpec::new("pick_up", "Grasp an object and lift it").with_ref("target", Role::Lifted),
+        ActionSpec::new("put_down", "Put a held object down, on the table or beside it")
+            .with_ref("target", Role::Carried)
+            .with_optional("location", choice(&["table", "floor"])),
+        ActionSpec::new("push", "Push an object 5 cm; forward is +x and left is +y")
+            .with_ref("target", Role::Changed)
+            .with_optional("direction", choice(&["forward", "backward", "left", "right"])),
+        ActionSpec::new("point_to", "Hold the fingers above an object").with_ref("target", Role::Reached),
+        ActionSpec::new("nod_head", "Nod with the hand"),
+        ActionSpec::new("shake_head", "Shake the hand from side to side"),
+    ]
+}
+
+/// The actions of the original's mobile robots.
+fn original_mobile() -> Vec<ActionSpec> {
+    let timeout = || Number { min: 0.1, max: 3600.0 };
+    vec![
+        ActionSpec::new("semantic_navigate", "Walk to a pose, or up to something in the scene")
+            .with_optional("target_ref", Landmark)
+            .with_optional("goal_pose", ParameterKind::Pose)
+            .with_optional("approach_distance", Length)
+            .with_optional("timeout_s", timeout()),
+        ActionSpec::new("target_navigation", "Walk up to something in the scene and face it")
+            .with("target_label", Landmark)
+            .with_optional("success_distance_m", Length)
+            .with_optional("timeout_s", timeout())
+            .with_optional("success_heading_deg", Ignored)
+            .with_optional("detection_hint", Ignored)
+            .with_optional("control_mode", Ignored),
+        ActionSpec::new("localize", "Report the pose")
+            .with_optional("mode", Ignored)
+            .with_optional("timeout_s", Ignored),
+        ActionSpec::new("connect_robot", "Take commands again"),
+        ActionSpec::new("reconnect_robot", "Take commands again"),
+        ActionSpec::new("disconnect_robot", "Take no commands until connected"),
+        ActionSpec::new("check_connection", "Fail if disconnected"),
+    ]
+}

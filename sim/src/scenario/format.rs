@@ -1,0 +1,133 @@
+//! A scenario file as it is written. docs/scenarios.md describes it.
+
+use phy_workspaces::chemistry::{Label, Rgb};
+use phy_workspaces::profile::Clearance;
+use serde::Deserialize;
+
+use super::Kind;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct File {
+    #[serde(rename = "format")]
+    _format: u32,
+    pub name: String,
+    pub instruction: String,
+    #[serde(default)]
+    pub seed: u64,
+    pub speed: Option<f64>,
+    pub room: Option<Room>,
+    #[serde(default)]
+    pub robots: Vec<Robot>,
+    #[serde(default)]
+    pub objects: Vec<Object>,
+    #[serde(default)]
+    pub goals: Vec<Goal>,
+    #[serde(default)]
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Room {
+    pub size: [f64; 2],
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Robot {
+    pub id: String,
+    pub model: String,
+    pub pose: [f64; 3],
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Limits {
+    pub workspace: Option<Space>,
+    #[serde(default)]
+    pub keep_out: Vec<Space>,
+    pub base_speed_m_s: Option<f64>,
+    pub base_acceleration_m_s2: Option<f64>,
+    pub tool_speed_m_s: Option<f64>,
+    pub force_n: Option<f64>,
+    pub payload_kg: Option<f64>,
+    pub clearance_m: Option<Clearance>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Space {
+    pub name: Option<String>,
+    pub min: [f64; 3],
+    pub max: [f64; 3],
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Object {
+    pub id: String,
+    pub kind: Kind,
+    pub pose: Option<[f64; 3]>,
+    pub size: Option<[f64; 3]>,
+    #[serde(alias = "in")]
+    pub on: Option<String>,
+    pub at: Option<[f64; 2]>,
+    pub slot: Option<u32>,
+    pub slots: Option<u32>,
+    pub contents: Option<Label>,
+    pub volume_ml: Option<f64>,
+    #[serde(default)]
+    pub indicator: bool,
+    pub mass_kg: Option<f64>,
+    pub color: Option<Rgb>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Goal {
+    pub id: String,
+    pub kind: GoalKind,
+    pub object: Option<String>,
+    pub target: Option<f64>,
+    pub tolerance: Option<f64>,
+    pub support: Option<String>,
+    pub container: Option<String>,
+    pub robot: Option<String>,
+    pub x: Option<f64>,
+    pub y: Option<f64>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum GoalKind {
+    Ph,
+    On,
+    In,
+    Held,
+    At,
+    Inspected,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Fault {
+    pub kind: FaultKind,
+    pub object: Option<String>,
+    pub contents: Option<Label>,
+    pub volume_ml: Option<f64>,
+    pub offset: Option<f64>,
+    pub fraction: Option<f64>,
+    pub friction: Option<f64>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum FaultKind {
+    Residue,
+    ProbeDrift,
+    ShortDose,
+    Slippery,
+}

@@ -1,0 +1,228 @@
+//! Scenarios: a world, its goals and its faults. A scenario never states steps.
+
+mod desktop;
+mod format;
+mod goals;
+mod kind;
+mod objects;
+mod robots;
+mod source;
+
+use std::path::Path;
+
+use phy_workspaces::chemistry::{Label, Rgb, Solution};
+use phy_workspaces::control::Speed;
+use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
+use phy_workspaces::goal::Goal;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::text::{self, excerpt, is_plain_id, suggestion};
+use phy_workspaces::{Problem, Workspace};
+
+pub(crate) use self::kind::{Kind, TIP_LENGTH_M};
+use self::source::{Source, Table};
+use crate::robot::Model;
+
+const BUILT_IN: [(&str, &str); 1] = [("ph_rainbow", include_str!("../../../scenarios/ph_rainbow.toml"))];
+const MAX_ROBOTS: usize = 64;
+const MAX_ENTRIES: usize = 5000;
+
+/// A scenario that has been read and found sound.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    name: String,
+    instruction: String,
+    seed: u64,
+    speed: Speed,
+    text: String,
+    goals: Vec<Goal>,
+    /// Its objects come from ENVIRONMENT.md, so edits there outrank a snapshot.
+    pub(crate) follows_environment: bool,
+    pub(crate) room: Bounds,
+    pub(crate) robots: Vec<RobotSpec>,
+    pub(crate) objects: Vec<ObjectSpec>,
+    pub(crate) faults: Vec<Fault>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RobotSpec {
+    pub model: &'static Model,
+    pub pose: Pose,
+    pub profile: Profile,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ObjectSpec {
+    pub id: String,
+    pub kind: Kind,
+    pub class: String,
+    pub pose: Pose,
+    /// The height of its underside.
+    pub z: f64,
+    pub size: Point,
+    pub mass_kg: f64,
+    pub color: Rgb,
+    pub label: Label,
+    pub volume_ml: f64,
+    pub has_indicator: bool,
+    /// How far the seed may move it.
+    pub scatter_m: f64,
+    /// The robots are told of it beforehand, as they are of furniture.
+    pub is_mapped: bool,
+}
+
+/// Where the world differs from what it seems to be. Objects are named by their index.
+#[derive(Clone, Debug)]
+pub(crate) enum Fault {
+    Residue { vessel: usize, solution: Solution },
+    ProbeDrift { offset: f64 },
+    ShortDose { stock: usize, fraction: f64 },
+    Slippery { object: usize, friction: f64 },
+}
+
+impl ObjectSpec {
+    pub fn footprint(&self) -> Footprint {
+        if self.kind.is_fixed() {
+            Footprint { pose: self.pose, half: [self.size.x / 2.0, self.size.y / 2.0], radius: 0.0 }
+        } else {
+            Footprint::circle(self.pose.point(), self.size.x / 2.0)
+        }
+    }
+}
+
+impl Scenario {
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
+    /// Reads a file, or a built-in scenario by its name or as `scenarios/NAME.toml`.
+    pub fn load(path: &Path) -> Result<Self, Problem> {
+        let is_built_in = |name: &str| {
+            path == Path::new(name)
+                || path.strip_prefix(".").unwrap_or(path) == Path::new(&format!("scenarios/{name}.toml"))
+        };
+        let built_in = BUILT_IN.iter().find(|(name, _)| is_built_in(name)).filter(|_| !path.is_file());
+        let text = match built_in {
+            Some((_, text)) => (*text).to_owned(),
+            None => text::read(path)?.ok_or_else(|| {
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                let problem = Problem::new("there is no such file or built-in scenario").in_file(path);
+                problem.remedy(suggestion(&stem, Self::built_in_names()))
+            })?,
+        };
+        Self::parse(&text).map_err(|problem| problem.in_file(path))
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let data = text::unfenced(text, "toml")?;
+        let (source, file) = Source::parse(&data)?;
+        let top = source.top();
+        let counts = [
+            ("robots", file.robots.len(), 1..=MAX_ROBOTS),
+            ("objects", file.objects.len(), 0..=MAX_ENTRIES),
+            ("goals", file.goals.len(), 1..=MAX_ENTRIES),
+            ("faults", file.faults.len(), 0..=MAX_ENTRIES),
+        ];
+        if let Some((key, count, range)) = counts.into_iter().find(|(_, count, range)| !range.contains(count))
+        {
+            let remedy = format!("a scenario has from {} to {} [[{key}]]", range.start(), range.end());
+            return Err(top.problem(key, format!("there are {count} {key}")).remedy(remedy));
+        }
+        require_plain_id(top, "name", &file.name)?;
+        let robot_ids =
+            file.robots.iter().enumerate().map(|(index, robot)| (top.entry("robots", index), &robot.id));
+        let object_ids =
+            file.objects.iter().enumerate().map(|(index, object)| (top.entry("objects", index), &object.id));
+        require_unique_ids(robot_ids.chain(object_ids))?;
+        require_unique_ids(
+            file.goals.iter().enumerate().map(|(index, goal)| (top.entry("goals", index), &goal.id)),
+        )?;
+
+        let size = file.room.as_ref().map_or([10.0, 10.0], |room| room.size);
+        let [x, y] = size.map(|side| top.inner("room").within("size", side, 1.0..=100.0));
+        let corner = Point::new(x? / 2.0, y? / 2.0, 0.0);
+        let room = Bounds { min: corner.scaled(-1.0).rounded(6), max: corner.with_z(2.5) };
+        let objects = objects::place_all(top, &file.objects, room)?;
+        let robots = robots::place_all(top, &file.robots, &objects, room)?;
+        Ok(Self {
+            speed: Speed::Times(top.within("speed", file.speed.unwrap_or(1.0), 0.01..=1000.0)?),
+            goals: goals::goals(top, &file.goals, &objects, &robots)?,
+            faults: goals::faults(top, &file.faults, &objects)?,
+            name: file.name,
+            instruction: file.instruction,
+            seed: file.seed,
+            text: text.to_owned(),
+            follows_environment: false,
+            room,
+            robots,
+            objects,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn instruction(&self) -> &str {
+        &self.instruction
+    }
+
+    pub fn goals(&self) -> &[Goal] {
+        &self.goals
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The dashboard's starting speed.
+    pub fn speed(&self) -> Speed {
+        self.speed
+    }
+
+    /// The file as it was written.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn robot_ids(&self) -> Vec<String> {
+        self.robots.iter().map(|robot| robot.profile.id.clone()).collect()
+    }
+}
+
+fn require_plain_id(table: Table<'_>, key: &str, id: &str) -> Result<(), Problem> {
+    if is_plain_id(id) && !Workspace::RESERVED_IDS.contains(&id.to_lowercase().as_str()) {
+        return Ok(());
+    }
+    let remedy = format!(
+        "use up to 64 letters, digits, `_`, `-` or `.`, and none of {}",
+        Workspace::RESERVED_IDS.join(", ")
+    );
+    Err(table.problem(key, format!("`{}` cannot be used as the {key}", excerpt(id))).remedy(remedy))
+}
+
+/// Case does not count, since robots' ids name folders.
+fn require_unique_ids<'a>(entries: impl Iterator<Item = (Table<'a>, &'a String)>) -> Result<(), Problem> {
+    let mut seen = std::collections::HashMap::new();
+    for (table, id) in entries {
+        require_plain_id(table, "id", id)?;
+        if let Some(other) = seen.insert(id.to_lowercase(), table) {
+            let (first, second) =
+                (other.line("id").min(table.line("id")), other.line("id").max(table.line("id")));
+            let cause = format!("duplicate id `{id}`; its first use is at line {first}");
+            return Err(Problem::new(cause).at_line(second).remedy("give each its own id"));
+        }
+    }
+    Ok(())
+}
+
+/// The index of the entry that a key refers to.
+fn resolve<'a>(
+    table: Table<'_>,
+    key: &str,
+    id: &str,
+    ids: impl Iterator<Item = &'a str> + Clone,
+) -> Result<usize, Problem> {
+    ids.clone().position(|known| known == id).ok_or_else(|| {
+        table.problem(key, format!("unknown ref `{}` in `{key}`", excerpt(id))).remedy(suggestion(id, ids))
+    })
+}

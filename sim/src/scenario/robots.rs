@@ -1,0 +1,91 @@
+//! From `[[robots]]` to robots with a place and a profile.
+
+use phy_workspaces::Problem;
+use phy_workspaces::geometry::{Bounds, Point, Pose};
+use phy_workspaces::profile::{Limits, Zone};
+
+use super::format::{self, Robot, Space};
+use super::source::Table;
+use super::{ObjectSpec, RobotSpec, resolve};
+use crate::robot::MODELS;
+
+pub(super) fn place_all(
+    top: Table<'_>,
+    written: &[Robot],
+    objects: &[ObjectSpec],
+    room: Bounds,
+) -> Result<Vec<RobotSpec>, Problem> {
+    let mut robots: Vec<RobotSpec> = Vec::new();
+    for (index, robot) in written.iter().enumerate() {
+        let table = top.entry("robots", index);
+        let model = MODELS[resolve(table, "model", &robot.model, MODELS.iter().map(|model| model.name))?];
+        let [x, y, yaw] = robot.pose;
+        let pose = Pose::new(x, y, table.within("pose", yaw, -7.0..=7.0)?);
+        let limits = narrowed(table.inner("limits"), &robot.limits, model.limits(room))?;
+        let place = pose.point();
+        let is_hit = |distance: f64| distance < model.radius_m - 0.001;
+        let furniture = objects.iter().filter(|object| object.kind.is_furniture());
+        let obstacle = (furniture
+            .filter(|object| is_hit(object.footprint().distance(place)))
+            .map(|object| object.id.as_str()))
+        .chain(
+            robots
+                .iter()
+                .filter(|other| is_hit(other.pose.point().ground_distance(place) - other.model.radius_m))
+                .map(|other| other.profile.id.as_str()),
+        )
+        .chain(is_hit(-room.footprint().distance(place)).then_some("the room's wall"))
+        .next();
+        if let Some(obstacle) = obstacle {
+            let remedy = format!("it needs {} m of free floor all round", model.radius_m);
+            return Err(table.problem("pose", format!("`{}` overlaps {obstacle}", robot.id)).remedy(remedy));
+        }
+        limits
+            .allows_base(place, model.radius_m)
+            .map_err(|why| table.problem("pose", format!("`{}` starts {why}", robot.id)))?;
+        robots.push(RobotSpec { model, pose, profile: model.profile(&robot.id, limits) });
+    }
+    Ok(robots)
+}
+
+/// A scenario may tighten a model's limits, but not loosen them.
+fn narrowed(table: Table<'_>, written: &format::Limits, mut limits: Limits) -> Result<Limits, Problem> {
+    let maxima = [
+        ("base_speed_m_s", written.base_speed_m_s, &mut limits.base_speed_m_s),
+        ("base_acceleration_m_s2", written.base_acceleration_m_s2, &mut limits.base_acceleration_m_s2),
+        ("tool_speed_m_s", written.tool_speed_m_s, &mut limits.tool_speed_m_s),
+        ("force_n", written.force_n, &mut limits.force_n),
+        ("payload_kg", written.payload_kg, &mut limits.payload_kg),
+    ];
+    for (key, wanted, limit) in maxima {
+        if let Some(wanted) = wanted {
+            let own =
+                limit.ok_or_else(|| table.problem(key, format!("`{key}` does not apply to this model")))?;
+            *limit = Some(table.within(key, wanted, 0.05..=own)?);
+        }
+    }
+    if let Some(wanted) = written.clearance_m {
+        let least = limits.clearance_m.unwrap_or_default().widest();
+        wanted
+            .sides()
+            .iter()
+            .try_for_each(|(_, metres)| table.within("clearance_m", *metres, least..=2.0).map(drop))?;
+        limits.clearance_m = Some(wanted);
+    }
+    if let Some(space) = &written.workspace {
+        limits.workspace = Some(bounds(table.inner("workspace"), space)?);
+    }
+    for (index, space) in written.keep_out.iter().enumerate() {
+        let name = space.name.clone().unwrap_or_else(|| format!("zone {}", index + 1));
+        limits.keep_out.push(Zone { name, bounds: bounds(table.entry("keep_out", index), space)? });
+    }
+    Ok(limits)
+}
+
+fn bounds(table: Table<'_>, space: &Space) -> Result<Bounds, Problem> {
+    if space.min.iter().zip(space.max).any(|(min, max)| *min >= max) {
+        return Err(table.problem("min", "`min` is not below `max` on every axis"));
+    }
+    let point = |[x, y, z]: [f64; 3]| Point::new(x, y, z);
+    Ok(Bounds { min: point(space.min), max: point(space.max) })
+}

@@ -1,0 +1,145 @@
+//! The TOML behind a scenario, kept so that each error can name its line.
+
+use std::ops::RangeInclusive;
+
+use phy_workspaces::Problem;
+use phy_workspaces::text::{MAX_DEPTH, excerpt, line_at, suggestion};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::format::File;
+
+const FORMAT: &str = "1";
+
+pub(super) struct Source<'a> {
+    text: &'a str,
+    root: Spanned<DeValue<'a>>,
+}
+
+/// One table of the file.
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a> {
+    text: &'a str,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+impl<'a> Source<'a> {
+    pub fn parse(text: &'a str) -> Result<(Self, File), Problem> {
+        let parsed = DeTable::parse(text).map_err(|error| explain(text, &error))?;
+        let span = parsed.span();
+        let mut root = Spanned::new(span.clone(), DeValue::Table(parsed.into_inner()));
+        normalise(text, "", &mut root, 0)?;
+        let source = Self { text, root };
+        let format = source.root.get_ref().get("format").map(|format| format.get_ref().as_integer());
+        if format.flatten().is_none_or(|number| number.as_str() != FORMAT) {
+            let problem =
+                source.top().problem("format", format!("this phy-console reads `format = {FORMAT}`"));
+            return Err(problem.remedy("begin the file with that line, or use a newer phy-console"));
+        }
+        let table = Spanned::new(span, source.root.get_ref().as_table().cloned().unwrap_or_default());
+        let file = serde::Deserialize::deserialize(toml::de::Deserializer::from(table));
+        Ok((source, file.map_err(|error| explain(text, &error))?))
+    }
+
+    pub fn top(&'a self) -> Table<'a> {
+        Table { text: self.text, value: &self.root }
+    }
+}
+
+/// Spells keys and kinds in lower case, and refuses numbers that are not finite.
+fn normalise(text: &str, key: &str, value: &mut Spanned<DeValue<'_>>, depth: usize) -> Result<(), Problem> {
+    let offset = value.span().start;
+    let problem = |cause: String| Problem::new(cause).at_line(line_at(text, offset));
+    if depth > MAX_DEPTH {
+        return Err(problem(format!("nested deeper than {MAX_DEPTH} levels")));
+    }
+    match value.get_mut() {
+        DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
+            return Err(problem(format!(
+                "`{key}` is {}, which is not a finite number",
+                excerpt(number.as_str())
+            )));
+        }
+        DeValue::String(word) if key == "kind" || key == "model" => *word = word.trim().to_lowercase().into(),
+        DeValue::Array(items) => {
+            items.iter_mut().try_for_each(|item| normalise(text, key, item, depth + 1))?
+        }
+        DeValue::Table(table) => {
+            for (mut key, mut item) in std::mem::take(table) {
+                let name = key.get_ref().to_lowercase();
+                normalise(text, &name, &mut item, depth + 1)?;
+                *key.get_mut() = name.clone().into();
+                if table.insert(key, item).is_some() {
+                    return Err(problem(format!("the key `{}` appears twice", excerpt(&name))));
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn explain(text: &str, error: &toml::de::Error) -> Problem {
+    let message = error.message();
+    let line = line_at(text, error.span().map_or(0, |span| span.start));
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let problem = match (message.split(" `").next(), quoted.next()) {
+        (Some("unknown field"), Some(word)) => {
+            Problem::new(format!("unknown key `{}`", excerpt(word))).remedy(suggestion(word, quoted))
+        }
+        (Some("unknown variant"), Some(word)) => {
+            Problem::new(format!("unknown name `{}`", excerpt(word))).remedy(suggestion(word, quoted))
+        }
+        (Some("missing field"), Some(word)) => {
+            Problem::new(format!("the key `{word}` is missing")).remedy("add it")
+        }
+        _ => {
+            let written = text.lines().nth(line - 1).unwrap_or_default().trim();
+            Problem::new(excerpt(message.trim())).remedy(format!("correct `{}`", excerpt(written)))
+        }
+    };
+    problem.at_line(line)
+}
+
+impl<'a> Table<'a> {
+    /// The table under a key, or this one if there is none.
+    pub fn inner(self, key: &str) -> Self {
+        Self { value: self.value.get_ref().get(key).unwrap_or(self.value), ..self }
+    }
+
+    pub fn entry(self, key: &str, index: usize) -> Self {
+        Self { value: self.inner(key).value.get_ref().get(index).unwrap_or(self.value), ..self }
+    }
+
+    pub fn line(self, key: &str) -> usize {
+        line_at(self.text, self.inner(key).value.span().start)
+    }
+
+    pub fn problem(self, key: &str, cause: impl Into<String>) -> Problem {
+        Problem::new(cause).at_line(self.line(key))
+    }
+
+    /// Refuses keys that other kinds have, but not this one.
+    pub fn allow_only(self, allowed: &[&str]) -> Result<(), Problem> {
+        let mut keys =
+            self.value.get_ref().as_table().into_iter().flatten().map(|(key, _)| key.get_ref().as_ref());
+        match keys.find(|key| !["id", "kind"].contains(key) && !allowed.contains(key)) {
+            Some(key) => Err(self
+                .problem(key, format!("`{key}` does not apply to this kind"))
+                .remedy(format!("it takes {}", allowed.join(", ")))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn required<T>(self, key: &str, value: Option<T>) -> Result<T, Problem> {
+        value.ok_or_else(|| self.problem("kind", format!("this kind needs the key `{key}`")).remedy("add it"))
+    }
+
+    pub fn within(self, key: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64, Problem> {
+        if range.contains(&value) {
+            return Ok(value);
+        }
+        let remedy = format!("use a value from {} to {}", range.start(), range.end());
+        Err(self.problem(key, format!("`{key}` is out of range: {value}")).remedy(remedy))
+    }
+}

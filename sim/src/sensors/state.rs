@@ -1,0 +1,50 @@
+//! What a robot measures of itself: joints, velocity, forces and the free floor around it.
+
+use std::f64::consts::FRAC_PI_2;
+
+use phy_watchdog::{RobotState, ToolState};
+use phy_workspaces::geometry::{Point, wrap_angle};
+use phy_workspaces::profile::Clearance;
+
+use crate::world::World;
+
+const RANGE_M: f64 = 5.0;
+
+/// Fills in `state`, reusing its buffers, since this runs on every tick.
+pub(crate) fn measure(world: &World, index: usize, state: &mut RobotState) {
+    let (robot, physics) = (&world.robots[index], &world.physics);
+    state.pose = robot.pose(physics).rounded(4);
+    state.velocity =
+        robot.base.as_ref().map(|base| base.measured_velocity(physics).with_z(0.0)).unwrap_or_default();
+    state.is_moving = robot.is_moving(physics);
+    state.clearance = robot.base.as_ref().map(|_| clearance(world, index));
+    state.joints.clear();
+    state.joints.extend(robot.arms.iter().flat_map(|arm| arm.joints(physics)));
+    state.tools.resize(robot.arms.len(), ToolState::default());
+    for (arm, tool) in robot.arms.iter().zip(&mut state.tools) {
+        tool.position = arm.tool_point(physics);
+        tool.speed_m_s = if arm.is_asleep(physics) { 0.0 } else { arm.tool_speed(physics) };
+        tool.force_n = arm.force_n;
+        tool.payload_kg = arm.gripper.held().map_or(0.0, |object| world.objects[object].spec.mass_kg);
+    }
+}
+
+/// Each obstacle counts on the side where its nearest point lies.
+fn clearance(world: &World, index: usize) -> Clearance {
+    let robot = &world.robots[index];
+    let pose = robot.pose(&world.physics);
+    let (here, room) = (pose.point(), world.room);
+    let others = world.robots.iter().enumerate().filter(|(other, _)| *other != index);
+    let footprints =
+        others.map(|(_, other)| other.footprint(&world.physics)).chain(world.furniture.iter().copied());
+    let walls = [(room.min.x, here.y), (room.max.x, here.y), (here.x, room.min.y), (here.x, room.max.y)];
+    let nearest = footprints.map(|footprint| (footprint.nearest(here), footprint.radius));
+    let mut free = [RANGE_M; 4];
+    for (point, radius) in nearest.chain(walls.map(|(x, y)| (Point::new(x, y, 0.0), 0.0))) {
+        let side =
+            (wrap_angle(here.bearing_to(point) - pose.yaw) / FRAC_PI_2).round().rem_euclid(4.0) as usize % 4;
+        free[side] = free[side].min(here.ground_distance(point) - radius - robot.model.radius_m);
+    }
+    let [front, left, back, right] = free;
+    Clearance { front, left, back, right }
+}

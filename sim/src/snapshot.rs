@@ -1,0 +1,151 @@
+//! The world as it is stored with each result.
+//!
+//! It names positions and contents rather than rapier's own structures, so that it outlives an upgrade of
+//! rapier. Robots come back at a standstill. The scenario and the seed supply all that never changes.
+
+use phy_workspaces::geometry::Pose;
+use rapier3d::prelude::{Pose as BodyPose, Rotation, Vector};
+use serde::{Deserialize, Serialize};
+
+use crate::robot::Joints;
+use crate::sensors::Belief;
+use crate::world::{Liquid, Load, World};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    format: u32,
+    tick: u64,
+    objects: Vec<LooseObject>,
+    robots: Vec<RobotBody>,
+    belief: Belief,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LooseObject {
+    id: String,
+    position: [f32; 3],
+    rotation: [f32; 4],
+    velocity: [f32; 3],
+    spin: [f32; 3],
+    liquid: Liquid,
+    load: Option<Load>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RobotBody {
+    pose: Pose,
+    arms: Vec<ArmBody>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ArmBody {
+    joints: Joints,
+    fingers: [f64; 2],
+    /// The object held, and the force of the grip.
+    grip: Option<(String, f64)>,
+}
+
+impl Snapshot {
+    pub fn take(world: &World, belief: &Belief) -> Self {
+        let physics = &world.physics;
+        let objects = world.objects.iter().filter(|object| !object.spec.kind.is_fixed()).map(|object| {
+            let body = &physics.bodies[object.body];
+            LooseObject {
+                id: object.spec.id.clone(),
+                position: body.translation().to_array(),
+                rotation: body.rotation().to_array(),
+                velocity: body.linvel().to_array(),
+                spin: body.angvel().to_array(),
+                liquid: object.liquid.clone(),
+                load: object.load.clone(),
+            }
+        });
+        let robots = world.robots.iter().map(|robot| {
+            let arms = robot.arms.iter().map(|arm| ArmBody {
+                joints: arm.joints(physics),
+                fingers: arm.gripper.positions(physics),
+                grip: arm
+                    .gripper
+                    .hold
+                    .as_ref()
+                    .map(|hold| (world.objects[hold.object].spec.id.clone(), hold.force_n)),
+            });
+            RobotBody { pose: robot.pose(physics), arms: arms.collect() }
+        });
+        Self {
+            format: FORMAT,
+            tick: world.tick,
+            objects: objects.collect(),
+            robots: robots.collect(),
+            belief: belief.clone(),
+        }
+    }
+
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// Whether a world has the same loose objects, and those that are in no hand at the same places.
+    pub fn agrees_with(&self, world: &World) -> bool {
+        let is_held = |id: &str| {
+            self.robots
+                .iter()
+                .flat_map(|robot| &robot.arms)
+                .any(|arm| arm.grip.as_ref().is_some_and(|grip| grip.0 == id))
+        };
+        let loose: Vec<_> = world.objects.iter().filter(|object| !object.spec.kind.is_fixed()).collect();
+        loose.len() == self.objects.len()
+            && loose.iter().zip(&self.objects).all(|(object, stored)| {
+                let gap = object.pose(&world.physics).translation.distance(stored.position.into());
+                object.spec.id == stored.id && (gap < 0.005 || is_held(&stored.id))
+            })
+    }
+
+    /// Applies the snapshot to a world that has just been built, and returns what was believed.
+    pub fn restore(self, world: &mut World) -> Result<Belief, String> {
+        if self.format != FORMAT {
+            return Err(format!("its snapshot has format {}, from a newer phy-console", self.format));
+        }
+        let misfit = || "its snapshot is of another scenario".to_owned();
+        if !self.belief.fits(world) || self.robots.len() != world.robots.len() {
+            return Err(misfit());
+        }
+        let mut held = Vec::new();
+        for (index, stored) in self.robots.into_iter().enumerate() {
+            let (robot, physics) = (&mut world.robots[index], &mut world.physics);
+            robot.base.iter_mut().for_each(|base| base.set_pose(physics, stored.pose));
+            for (number, (arm, stored)) in robot.arms.iter_mut().zip(stored.arms).enumerate() {
+                arm.set_joints(physics, stored.joints);
+                arm.gripper.set_positions(physics, stored.fingers);
+                held.extend(stored.grip.map(|(id, force_n)| (index, number, id, force_n)));
+            }
+        }
+        for stored in self.objects {
+            let is_sound = stored.load.as_ref().is_none_or(|load| load.source < world.objects.len());
+            let index = world.index_of(&stored.id).filter(|_| is_sound).ok_or_else(misfit)?;
+            let object = &mut world.objects[index];
+            let body = &mut world.physics.bodies[object.body];
+            body.set_position(
+                BodyPose::from_parts(stored.position.into(), Rotation::from_array(stored.rotation)),
+                true,
+            );
+            let is_held = held.iter().any(|(_, _, id, _)| *id == stored.id);
+            body.set_linvel(if is_held { Vector::ZERO } else { stored.velocity.into() }, true);
+            body.set_angvel(if is_held { Vector::ZERO } else { stored.spin.into() }, true);
+            (object.liquid, object.load) = (stored.liquid, stored.load);
+        }
+        for (robot, arm, id, force_n) in held {
+            let object = world.index_of(&id).ok_or_else(misfit)?;
+            world.robots[robot].arms[arm].grasp(
+                &mut world.physics,
+                (object, world.objects[object].body),
+                force_n,
+            );
+        }
+        world.tick = self.tick;
+        world.prepare();
+        Ok(self.belief)
+    }
+}

@@ -1,0 +1,141 @@
+//! The true state of the simulated world.
+
+mod liquid;
+mod object;
+mod part;
+
+use phy_workspaces::geometry::{Bounds, Footprint};
+use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vector};
+
+pub(crate) use self::liquid::Liquid;
+pub(crate) use self::object::{Load, Object, USUAL_FRICTION};
+pub(crate) use self::part::{Part, Shape, point, upright, vector};
+use crate::TICK_S;
+use crate::robot::Robot;
+use crate::scenario::Scenario;
+
+pub(crate) const GRAVITY: f64 = 9.81;
+/// A vessel that tilts past this, as a cosine, loses its contents.
+const SPILLING_TILT: f64 = 0.4;
+
+pub(crate) struct World {
+    pub physics: PhysicsWorld,
+    pub objects: Vec<Object>,
+    pub robots: Vec<Robot>,
+    pub room: Bounds,
+    pub furniture: Vec<Footprint>,
+    pub seed: u64,
+    pub tick: u64,
+}
+
+impl World {
+    pub fn build(scenario: &Scenario, seed: u64) -> Self {
+        let mut physics = PhysicsWorld::new();
+        physics.gravity = Vector::Z * -GRAVITY as f32;
+        // With rapier's defaults, fingers sink into what they grip and it spins or creeps.
+        let parameters = &mut physics.integration_parameters;
+        parameters.dt = TICK_S as f32;
+        parameters.contact_recycling = false;
+        parameters.friction_in_bias_pass = true;
+        parameters.contact_softness = SpringCoefficients::new(120.0, 10.0);
+        parameters.static_contact_softness = SpringCoefficients::new(120.0, 10.0);
+
+        let building = physics.insert_body(RigidBodyBuilder::fixed());
+        for part in room_parts(scenario.room) {
+            physics.insert_collider(part.collider(USUAL_FRICTION), Some(building));
+        }
+        let specs = scenario.objects.iter().enumerate();
+        let objects = specs
+            .map(|(index, spec)| Object::build(index, spec, &scenario.faults, seed, &mut physics))
+            .collect();
+        let robots = scenario.robots.iter().map(|spec| Robot::build(spec, &mut physics)).collect();
+        let furniture =
+            scenario.objects.iter().filter(|spec| spec.kind.is_furniture()).map(|spec| spec.footprint());
+        let mut world = Self {
+            physics,
+            objects,
+            robots,
+            room: scenario.room,
+            furniture: furniture.collect(),
+            seed,
+            tick: 0,
+        };
+        world.prepare();
+        world
+    }
+
+    /// Rays find no collider, and nothing counts as awake, before a first step.
+    pub fn prepare(&mut self) {
+        self.physics.step();
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        self.physics.islands.num_active_bodies() == 0
+    }
+
+    /// Advances one tick and returns the grips that let go in it, each a robot and an object.
+    pub fn step(&mut self) -> Vec<(usize, usize)> {
+        self.tick += 1;
+        for robot in &mut self.robots {
+            robot.actuate(&mut self.physics);
+        }
+        if self.is_asleep() {
+            return Vec::new();
+        }
+        self.physics.step();
+        for object in self.objects.iter_mut().filter(|object| object.spec.kind.capacity_ml().is_some()) {
+            if !self.physics.bodies[object.body].is_sleeping()
+                && object.uprightness(&self.physics) < SPILLING_TILT
+            {
+                object.liquid.draw(f64::MAX);
+            }
+        }
+        let mut slipped = Vec::new();
+        for robot in 0..self.robots.len() {
+            for arm in 0..self.robots[robot].arms.len() {
+                let held = self.robots[robot].arms[arm].gripper.held();
+                // Two grips on one object share its weight.
+                let alone = held.filter(|&object| self.holders(object).count() == 1);
+                let friction = alone.map(|object| self.objects[object].friction);
+                if self.robots[robot].arms[arm].feel(&mut self.physics, friction) {
+                    slipped.extend(held.map(|object| (robot, object)));
+                }
+            }
+        }
+        slipped
+    }
+
+    pub fn index_of(&self, id: &str) -> Option<usize> {
+        self.objects.iter().position(|object| object.spec.id == id)
+    }
+
+    /// The robots and arms that hold an object.
+    pub fn holders(&self, object: usize) -> impl Iterator<Item = (usize, usize)> {
+        self.robots
+            .iter()
+            .enumerate()
+            .filter_map(move |(index, robot)| Some((index, robot.arm_holding(object)?)))
+    }
+
+    /// Everything to draw. `camera_owner` does not see its own head and trunk.
+    pub fn parts(&self, camera_owner: Option<usize>) -> Vec<Part> {
+        let mut parts = room_parts(self.room);
+        self.objects.iter().for_each(|object| object.draw(&self.physics, &mut parts));
+        for (index, robot) in self.robots.iter().enumerate() {
+            robot.draw(&self.physics, camera_owner != Some(index), &mut parts);
+        }
+        parts
+    }
+}
+
+/// The floor and four walls. The floor lies a hair low, so that a mat at height zero shows.
+fn room_parts(room: Bounds) -> Vec<Part> {
+    const WALL: [u8; 3] = [226, 222, 212];
+    let (x, y, height) = (room.max.x, room.max.y, 1.2);
+    let mut parts = vec![Part::cuboid([2.0 * x, 2.0 * y, 0.2], [0.0, 0.0, -0.1005], [142, 150, 156])];
+    for side in [-1.0, 1.0] {
+        parts.push(Part::cuboid([0.1, 2.0 * y, height], [side * (x + 0.05), 0.0, height / 2.0], WALL));
+        parts.push(Part::cuboid([2.0 * x, 0.1, height], [0.0, side * (y + 0.05), height / 2.0], WALL));
+    }
+    parts
+}

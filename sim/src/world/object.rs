@@ -1,0 +1,125 @@
+use phy_workspaces::chemistry::{Solution, indicator_color};
+use phy_workspaces::geometry::Point;
+use rapier3d::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Liquid, Part, point, upright};
+use crate::noise::{Noise, Stream};
+use crate::scenario::{Fault, Kind, ObjectSpec, TIP_LENGTH_M};
+
+pub(crate) const USUAL_FRICTION: f64 = 0.8;
+const CLEAR_LIQUID: [f64; 3] = [188.0, 214.0, 226.0];
+
+pub(crate) struct Object {
+    pub spec: ObjectSpec,
+    pub body: RigidBodyHandle,
+    pub friction: f64,
+    pub liquid: Liquid,
+    /// What a pipette's own counter says that it holds.
+    pub load: Option<Load>,
+    /// An instrument's own error: a probe's offset in pH, a pipette's as a share of the volume.
+    pub bias: f64,
+    /// The share by which a dose from this vessel falls short.
+    pub shortfall: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Load {
+    pub source: usize,
+    pub counted_ml: f64,
+}
+
+impl Object {
+    pub fn build(
+        index: usize,
+        spec: &ObjectSpec,
+        faults: &[Fault],
+        seed: u64,
+        physics: &mut PhysicsWorld,
+    ) -> Self {
+        let mut calibration = Noise::new(seed, Stream::Calibration, index, 0);
+        let contents = Solution::from_label(&spec.label, spec.volume_ml);
+        let mut object = Self {
+            spec: spec.clone(),
+            body: RigidBodyHandle::invalid(),
+            friction: USUAL_FRICTION,
+            liquid: Liquid { lower: contents, upper: Solution::default(), has_indicator: spec.has_indicator },
+            load: None,
+            bias: calibration.within(if spec.kind == Kind::PhProbe { 0.02 } else { 0.004 }),
+            shortfall: 0.0,
+        };
+        for fault in faults {
+            match *fault {
+                Fault::Residue { vessel, solution } if vessel == index => {
+                    object.liquid.lower = object.liquid.lower.plus(solution)
+                }
+                Fault::ProbeDrift { offset } if spec.kind == Kind::PhProbe => object.bias += offset,
+                Fault::ShortDose { stock, fraction } if stock == index => object.shortfall = fraction,
+                Fault::Slippery { object: slippery, friction } if slippery == index => {
+                    object.friction = friction
+                }
+                _ => {}
+            }
+        }
+        let mut scatter = Noise::new(seed, Stream::Placement, index, 0);
+        let place = Point::new(scatter.within(spec.scatter_m), scatter.within(spec.scatter_m), spec.z);
+        let builder =
+            if spec.kind.is_fixed() { RigidBodyBuilder::fixed() } else { RigidBodyBuilder::dynamic() };
+        let mut body =
+            builder.pose(upright(spec.pose.to_map(place), spec.pose.yaw)).angular_damping(0.5).build();
+        // With the default threshold, a bottle that has only begun to tip would fall asleep.
+        body.activation_mut().normalized_linear_threshold = 0.01;
+        body.activation_mut().time_until_sleep = 0.2;
+        object.body = physics.insert_body(body);
+        for part in spec.parts() {
+            let collider = part.collider(object.friction).mass(spec.mass_kg as f32);
+            physics.insert_collider(collider, Some(object.body));
+        }
+        object
+    }
+
+    pub fn pose(&self, physics: &PhysicsWorld) -> Pose {
+        *physics.bodies[self.body].position()
+    }
+
+    pub fn center(&self, physics: &PhysicsWorld) -> Point {
+        point(self.pose(physics) * (Vector::Z * self.spec.outer_size().z as f32 / 2.0))
+    }
+
+    /// The cosine of its tilt: 1 when it is upright.
+    pub fn uprightness(&self, physics: &PhysicsWorld) -> f64 {
+        (self.pose(physics).rotation * Vector::Z).z.into()
+    }
+
+    /// A tool's tip, in its own frame.
+    pub fn tip() -> Vector {
+        Vector::Z * -TIP_LENGTH_M as f32
+    }
+
+    /// The height of a point above this vessel's floor, if it is inside the vessel.
+    pub fn height_inside(&self, place: Vector, physics: &PhysicsWorld) -> Option<f64> {
+        let local = point(self.pose(physics).inverse() * place);
+        let is_inside =
+            local.x.hypot(local.y) < self.spec.mouth_radius() && (0.0..self.spec.size.z).contains(&local.z);
+        is_inside.then_some(local.z)
+    }
+
+    /// The colour of the indicator, if enough liquid shows it.
+    pub fn indicator_color(&self) -> Option<[f64; 3]> {
+        let is_visible = self.liquid.has_indicator && self.liquid.ml() > 0.3;
+        is_visible.then(|| self.liquid.at_bottom().ph()).flatten().map(indicator_color)
+    }
+
+    pub fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
+        let (pose, spec) = (self.pose(physics), &self.spec);
+        let mut own = spec.parts();
+        if spec.kind.instrument().is_some() {
+            own.push(Part::rod(Vector::ZERO, Self::tip(), 0.004, [214, 218, 222]));
+        } else if self.liquid.ml() > 0.3 {
+            let depth = spec.depth_m(self.liquid.ml());
+            let color = self.indicator_color().unwrap_or(CLEAR_LIQUID).map(|channel| channel as u8);
+            own.push(Part::cylinder(spec.size.x / 2.0 + 0.0005, depth, [0.0, 0.0, depth / 2.0], color));
+        }
+        parts.extend(own.into_iter().map(|part| part.placed(&pose)));
+    }
+}
