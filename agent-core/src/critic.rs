@@ -1,0 +1,121 @@
+//! The critic: checks an action against EMBODIED.md and ENVIRONMENT.md before it is queued.
+//!
+//! It knows more than the gate, which checks only limits, but it is advice: the gate never relies on it.
+
+use phy_workspaces::action::Parameters;
+use phy_workspaces::profile::{Command, Moves, Profile, Refusal, Role};
+use phy_workspaces::scene::{Instrument, RobotView, Scene, Vessel};
+
+pub(crate) fn review(
+    profile: &Profile,
+    scene: &Scene,
+    action_type: &str,
+    parameters: &Parameters,
+) -> Result<Command, Refusal> {
+    let robot = scene
+        .robots
+        .get(&profile.id)
+        .ok_or_else(|| Refusal(format!("the pose of {} is unknown", profile.id)))?;
+    let command = profile.admit(action_type, parameters, robot.pose, scene)?;
+    Review { profile, robot, scene, command: &command }.check().map_err(Refusal)?;
+    Ok(command)
+}
+
+struct Review<'a> {
+    profile: &'a Profile,
+    robot: &'a RobotView,
+    scene: &'a Scene,
+    command: &'a Command,
+}
+
+fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(otherwise()) }
+}
+
+impl Review<'_> {
+    fn check(&self) -> Result<(), String> {
+        for (object, role) in self.command.refs() {
+            let is_missing = self.scene.node(object).is_some_and(|node| node.missing);
+            require(!is_missing, || format!("{object} is no longer where it was last seen"))?;
+            self.check_hands(object, role)?;
+        }
+        if self.command.moves() == Some(Moves::Base) {
+            self.check_walk()?;
+        }
+        self.check_liquids()
+    }
+
+    fn check_hands(&self, object: &str, role: Role) -> Result<(), String> {
+        let id = self.profile.id.as_str();
+        let holders = self.scene.holders(object);
+        let other = holders.iter().find(|holder| **holder != id);
+        match (role, self.command.action_type(), other) {
+            (Role::Lifted, ..) if holders.contains(&id) => Err(format!("{id} holds {object} already")),
+            (Role::Lifted, ..) if self.robot.holding.len() >= self.profile.arms.len() => {
+                Err(format!("{id} has no free hand"))
+            }
+            (Role::Lifted, "receive", None) => Err(format!("nobody holds {object} out")),
+            (Role::Lifted, "receive", Some(_)) => Ok(()),
+            (Role::Carried, ..) if !holders.contains(&id) => Err(format!("{id} does not hold {object}")),
+            (Role::Carried, "release", None) => {
+                Err(format!("no other robot has grasped {object}, so it would fall"))
+            }
+            (Role::Carried, "release", Some(_)) | (Role::Named, ..) | (_, _, None) => Ok(()),
+            (_, _, Some(other)) => Err(format!("{other} holds {object}")),
+        }
+    }
+
+    fn check_walk(&self) -> Result<(), String> {
+        let shared = self.robot.holding.values().find(|held| self.scene.holders(held).len() > 1);
+        require(shared.is_none(), || {
+            format!("another robot holds {} too", shared.map_or("", String::as_str))
+        })?;
+        let goal = self.command.point().unwrap_or_default();
+        let mut others = self
+            .scene
+            .robots
+            .iter()
+            .filter(|(id, other)| **id != self.profile.id && other.navigation.mode == "idle");
+        match others.find(|(_, other)| {
+            other.pose.point().ground_distance(goal) < other.radius_m + self.profile.radius_m
+        }) {
+            Some((other, _)) => Err(format!("{other} stands there")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_liquids(&self) -> Result<(), String> {
+        let tools = || self.robot.holding.values().filter_map(|held| self.scene.node(held)?.instrument);
+        let holding = |tool: &str, is_it: fn(&Instrument) -> bool| {
+            require(tools().any(|held| is_it(&held)), || format!("{} holds no {tool}", self.profile.id))
+        };
+        let pipette = || holding("pipette", |tool| matches!(tool, Instrument::Pipette { .. }));
+        match self.command.action_type() {
+            "dispense" => {
+                pipette()?;
+                let ((source, from), (target, to)) = (self.vessel("source")?, self.vessel("target")?);
+                let ml = self.command.number("volume_ml").unwrap_or_default();
+                require(from.label.is_some(), || format!("the label of {source} has not been read"))?;
+                require(from.volume_ml >= ml, || format!("{source} holds only {:.2} mL", from.volume_ml))?;
+                let overflow = || {
+                    format!("{target} would overflow: it holds {:.2} of {} mL", to.volume_ml, to.capacity_ml)
+                };
+                require(to.volume_ml + ml <= to.capacity_ml, overflow)
+            }
+            "mix" => pipette().and(self.vessel("target").map(drop)),
+            "measure_ph" => {
+                holding("pH probe", |tool| matches!(tool, Instrument::PhProbe { .. }))?;
+                let (target, vessel) = self.vessel("target")?;
+                require(vessel.volume_ml > 0.0, || format!("{target} is empty"))?;
+                require(!vessel.needs_mixing, || format!("{target} is not mixed, so a reading would mislead"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn vessel(&self, parameter: &str) -> Result<(&str, &Vessel), String> {
+        let id = self.command.word(parameter).unwrap_or_default();
+        let vessel = self.scene.node(id).and_then(|node| node.vessel.as_ref());
+        Ok((id, vessel.ok_or_else(|| format!("{id} is not a vessel"))?))
+    }
+}

@@ -1,0 +1,84 @@
+//! The plain commands that the built-in planner understands, as goals.
+
+use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::text::{excerpt, is_plain_id};
+
+const USUAL_PH_TOLERANCE: f64 = 0.15;
+const USUAL_PLACE_TOLERANCE_M: f64 = 0.1;
+const FORMS: &str = "`bring TUBE to pH 6`, `put OBJECT on SUPPORT`, `put OBJECT in CONTAINER`, \
+                     `give OBJECT to ROBOT`, `send ROBOT to X, Y` and `inspect OBJECT`, joined by `and`";
+
+pub(crate) fn goals(instruction: &str) -> Result<Vec<Goal>, String> {
+    let spaced = instruction.replace([',', '(', ')'], " ").replace([';', '\n'], " and ").replace('±', " ± ");
+    let words = spaced.split_whitespace().map(|word| word.trim_end_matches(['.', '!']));
+    let words: Vec<&str> =
+        words.filter(|word| !["the", "please", ""].contains(&word.to_lowercase().as_str())).collect();
+    let clauses = words
+        .split(|word| ["and", "then"].contains(&word.to_lowercase().as_str()))
+        .filter(|clause| !clause.is_empty());
+    let mut goals = Vec::new();
+    for clause in clauses {
+        let not_understood = || {
+            format!("with no model, \"{}\" is not understood; it knows {FORMS}", excerpt(&clause.join(" ")))
+        };
+        let condition = condition(clause).ok_or_else(not_understood)?;
+        goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
+    }
+    if goals.is_empty() { Err(format!("the instruction is empty; it knows {FORMS}")) } else { Ok(goals) }
+}
+
+fn condition(clause: &[&str]) -> Option<Condition> {
+    let lower: Vec<String> = clause.iter().map(|word| word.to_lowercase()).collect();
+    let name = |place: usize| Some(clause[place].to_owned()).filter(|id| is_plain_id(id));
+    let number = |place: usize| clause[place].parse().ok().filter(|number: &f64| number.is_finite());
+    let ph = |tolerance| Some(Condition::Ph { object: name(1)?, target: number(4)?, tolerance });
+    match lower.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["bring" | "adjust" | "set", _, "to", "ph", _] => ph(USUAL_PH_TOLERANCE),
+        ["bring" | "adjust" | "set", _, "to", "ph", _, "±" | "+-" | "+/-", _] => ph(number(6)?),
+        ["put" | "place", _, "on" | "onto", _] => Some(Condition::On { object: name(1)?, support: name(3)? }),
+        ["put" | "place", _, "in" | "into", _] => {
+            Some(Condition::In { object: name(1)?, container: name(3)? })
+        }
+        ["give" | "bring", _, "to", _] => Some(Condition::Held { object: name(1)?, robot: name(3)? }),
+        ["send" | "move", _, "to", _, _] => Some(Condition::At {
+            robot: name(1)?,
+            x: number(3)?,
+            y: number(4)?,
+            tolerance: USUAL_PLACE_TOLERANCE_M,
+        }),
+        ["inspect" | "find", _] => Some(Condition::Inspected { object: name(1)? }),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn reads_each_form() {
+        let text = "Please bring tube_3 to pH 6 ±0.2, then put the Flask on the bench; send dog to (1.5, -2) and inspect 试管.";
+        let read: Vec<String> = goals(text).unwrap().iter().map(|goal| goal.condition.to_string()).collect();
+        assert_eq!(read, ["tube_3 at pH 6 ± 0.2", "Flask on bench", "dog at (1.5, -2)", "试管 inspected"]);
+    }
+
+    #[test]
+    fn half_an_instruction_is_not_followed() {
+        let refusal = goals("inspect rack and make tea").unwrap_err();
+        assert!(refusal.contains("\"make tea\"") && refusal.contains("put OBJECT on SUPPORT"), "{refusal}");
+        assert!(goals("bring tube to pH NaN").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_goal_that_is_read_names_plain_refs(text in "((put|bring|send|inspect|to|on|pH|and|±|-?[0-9.]{1,3}|\\PC{1,4}) ){0,8}") {
+            for goal in goals(&text).unwrap_or_default() {
+                prop_assert!(is_plain_id(goal.condition.subject()));
+            }
+        }
+    }
+}

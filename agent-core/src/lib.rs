@@ -1,0 +1,28 @@
+//! The cognition layer: an instruction becomes a plan, a critic checks each action, and a verifier
+//! judges the result from evidence.
+//!
+//! Nothing here knows the truth, a scenario or a driver. It reads profiles, the believed scene and evidence.
+
+mod agent;
+mod critic;
+mod forecast;
+mod instruction;
+mod link;
+mod planner;
+mod run;
+mod verifier;
+
+pub use agent::Agent;
+pub use link::{Batch, FileLink, Link};
+
+use phy_workspaces::Problem;
+use phy_workspaces::control::LinkError;
+
+/// Why the agent cannot go on. The task stays in the journal, and the next agent resumes it.
+#[derive(Debug, thiserror::Error)]
+pub enum AgentError {
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    #[error(transparent)]
+    File(#[from] Problem),
+}

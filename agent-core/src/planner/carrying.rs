@@ -1,0 +1,147 @@
+//! Getting an object into a robot's hand, through as many other hands as reach requires.
+
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Node;
+use serde_json::json;
+
+use super::Obstacle;
+use super::draft::Draft;
+
+/// What a hand-over costs in time, against walking further.
+const HAND_OVER_S: f64 = 10.0;
+
+impl<'a> Draft<'a> {
+    pub fn bring(&mut self, object: &str, to: &'a Profile) -> Result<(), Obstacle> {
+        self.bring_to_any(object, &to.id, |profile| profile.id == to.id).map(drop)
+    }
+
+    /// Brings an object to the robot, among those that `is_end` accepts, that can have it soonest.
+    /// `destination` names the goal in messages.
+    pub fn bring_to_any(
+        &mut self,
+        object: &str,
+        destination: &str,
+        is_end: impl Fn(&Profile) -> bool,
+    ) -> Result<&'a Profile, Obstacle> {
+        let node = self.located(object)?;
+        let route = self.route(&node, is_end).ok_or_else(|| self.no_route(&node, destination))?;
+        let purpose = format!("bring {object} to {destination}");
+        let holders: Vec<String> = self.scene.holders(object).into_iter().map(str::to_owned).collect();
+        if holders.is_empty() {
+            self.pick(route[0], &node, &purpose)?;
+        }
+        // A stop in the middle of a hand-over leaves it in two hands.
+        for other in holders.iter().filter(|holder| **holder != route[0].id) {
+            let other = self.profile(other)?;
+            self.add(other, "release", json!({"object": object}), &purpose)?;
+            self.hold_back(route[0], other);
+        }
+        for pair in route.windows(2) {
+            self.hand_over(pair[0], pair[1], &node, &purpose)?;
+        }
+        if route.len() > 1 {
+            let names: Vec<&str> = route.iter().map(|profile| profile.id.as_str()).collect();
+            self.notes.push(format!("{object} goes {}", names.join(" → ")));
+        }
+        Ok(route[route.len() - 1])
+    }
+
+    /// The quickest chain of robots, by Dijkstra's method. The first holds the object or can pick it up.
+    fn route(&self, node: &Node, is_end: impl Fn(&Profile) -> bool) -> Option<Vec<&'a Profile>> {
+        let holders = self.scene.holders(&node.id);
+        let able: Vec<&Profile> =
+            self.profiles.iter().filter(|profile| profile.may_lift(node).is_ok()).collect();
+        let start = |&profile: &&'a Profile| {
+            let (seconds, place) = if holders.is_empty() {
+                let pose =
+                    self.stance_to_reach(profile, node.center, &node.id).filter(|_| profile.can("pick"))?;
+                (self.travel_s(profile, pose.point()), pose.point())
+            } else {
+                holders.contains(&profile.id.as_str()).then(|| (0.0, self.pose(profile).point()))?
+            };
+            Some((seconds, place, vec![profile]))
+        };
+        let mut open: Vec<_> = able.iter().filter_map(start).collect();
+        let mut reached: Vec<&str> = Vec::new();
+        while let Some(best) = (0..open.len()).min_by(|&a, &b| open[a].0.total_cmp(&open[b].0)) {
+            let (seconds, place, route) = open.remove(best);
+            let giver = route[route.len() - 1];
+            if is_end(giver) {
+                return Some(route);
+            }
+            if reached.contains(&giver.id.as_str()) || !giver.can("offer") || !giver.can("release") {
+                continue;
+            }
+            reached.push(&giver.id);
+            for &taker in
+                able.iter().filter(|taker| taker.can("receive") && !reached.contains(&taker.id.as_str()))
+            {
+                if let Some(meeting) = self.meeting(giver, taker, node) {
+                    let walk_s = giver
+                        .cruise_m_s
+                        .map_or(0.0, |speed| place.ground_distance(meeting.giver.point()) / speed);
+                    let onward = route.iter().copied().chain([taker]).collect();
+                    open.push((seconds + walk_s + HAND_OVER_S, meeting.taker.point(), onward));
+                }
+            }
+        }
+        None
+    }
+
+    fn no_route(&self, node: &Node, destination: &str) -> String {
+        let can_start = |profile: &Profile| {
+            profile.may_lift(node)?;
+            let unreached = || format!("{} cannot reach it", profile.id);
+            self.stance_to_reach(profile, node.center, &node.id).map(drop).ok_or_else(unreached)
+        };
+        match self.profiles.iter().map(can_start).map(Result::err).collect::<Option<Vec<String>>>() {
+            Some(reasons) if self.scene.holders(&node.id).is_empty() => {
+                format!("no robot can pick up {} at {}: {}", node.id, node.center, reasons.join("; "))
+            }
+            _ => format!(
+                "no chain of robots can bring {} to {destination}: their reaches do not meet",
+                node.id
+            ),
+        }
+    }
+
+    fn pick(&mut self, profile: &'a Profile, node: &Node, purpose: &str) -> Result<(), Obstacle> {
+        self.free_a_hand(profile)?;
+        let pose = self.stance_to_reach(profile, node.center, &node.id);
+        self.walk(
+            profile,
+            pose.ok_or_else(|| format!("{} finds no place from which to reach {}", profile.id, node.id))?,
+            purpose,
+        )?;
+        self.add(profile, "pick", json!({"object": node.id}), purpose)?;
+        Ok(())
+    }
+
+    fn hand_over(
+        &mut self,
+        giver: &'a Profile,
+        taker: &'a Profile,
+        node: &Node,
+        purpose: &str,
+    ) -> Result<(), Obstacle> {
+        self.free_a_hand(taker)?;
+        let meeting = self
+            .meeting(giver, taker, node)
+            .ok_or_else(|| format!("{} and {} find no place to meet", giver.id, taker.id))?;
+        self.walk(taker, meeting.taker, purpose)?;
+        self.walk(giver, meeting.giver, purpose)?;
+        let (object, point) = (&node.id, meeting.point);
+        // Nothing is held out to a robot that is still turning or working.
+        self.hold_back(giver, taker);
+        self.add(
+            giver,
+            "offer",
+            json!({"object": object, "x": point.x, "y": point.y, "z": point.z}),
+            purpose,
+        )?;
+        self.add(taker, "receive", json!({"object": object}), purpose)?;
+        self.add(giver, "release", json!({"object": object}), purpose)?;
+        self.hold_back(taker, giver);
+        Ok(())
+    }
+}

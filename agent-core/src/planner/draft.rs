@@ -1,0 +1,133 @@
+//! A plan while it is being made: its steps, what each must wait for, and the scene that they should lead to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use phy_workspaces::geometry::{Point, Pose, wrap_angle};
+use phy_workspaces::goal::Condition;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::task::Step;
+use phy_workspaces::text::suggestion;
+use serde_json::{Value, json};
+
+use super::{Obstacle, Plan, Situation};
+use crate::{critic, forecast};
+
+#[derive(Clone)]
+pub(super) struct Draft<'a> {
+    pub profiles: &'a [Profile],
+    pub scene: Scene,
+    pub dead_ends: &'a [Point],
+    /// Objects that a goal wants in a hand, and that are not put down to make room.
+    pub kept_in_hand: Vec<&'a str>,
+    pub notes: Vec<String>,
+    steps: Vec<Step>,
+    /// The last step that involves each robot and object.
+    last_steps: BTreeMap<String, usize>,
+    /// Steps of others that a robot's next step must wait for.
+    held_back: Vec<(String, usize)>,
+    /// Where robots stood before a step took them away: the place, their radius and that step.
+    vacated: Vec<(Point, f64, usize)>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(situation: &Situation<'a>) -> Self {
+        let held = situation.goals.iter().filter(|goal| matches!(goal.condition, Condition::Held { .. }));
+        Self {
+            profiles: situation.profiles,
+            scene: situation.scene.clone(),
+            dead_ends: situation.dead_ends,
+            kept_in_hand: held.map(|goal| goal.condition.subject()).collect(),
+            notes: Vec::new(),
+            steps: Vec::new(),
+            last_steps: BTreeMap::new(),
+            held_back: Vec::new(),
+            vacated: Vec::new(),
+        }
+    }
+
+    pub fn into_plan(self, is_search: bool) -> Plan {
+        Plan { steps: self.steps, notes: self.notes, is_search }
+    }
+
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn has_touched(&self, robot_or_object: &str) -> bool {
+        self.last_steps.contains_key(robot_or_object)
+    }
+
+    pub fn profile(&self, robot: &str) -> Result<&'a Profile, String> {
+        let advice = || suggestion(robot, self.profiles.iter().map(|profile| profile.id.as_str()));
+        self.profiles
+            .iter()
+            .find(|profile| profile.id == robot)
+            .ok_or_else(|| format!("there is no robot `{robot}`; {}", advice()))
+    }
+
+    pub fn pose(&self, profile: &Profile) -> Pose {
+        self.scene.robots.get(&profile.id).map(|robot| robot.pose).unwrap_or_default()
+    }
+
+    pub fn held_by(&self, profile: &Profile) -> Vec<String> {
+        self.scene
+            .robots
+            .get(&profile.id)
+            .into_iter()
+            .flat_map(|robot| robot.holding.values().cloned())
+            .collect()
+    }
+
+    /// An object whose place is known.
+    pub fn located(&self, id: &str) -> Result<Node, Obstacle> {
+        self.scene.node(id).filter(|node| !node.missing).cloned().ok_or_else(|| Obstacle::unseen(id))
+    }
+
+    /// Adds a step that waits only for the last ones on the same robot and objects, so others run beside it.
+    pub fn add(
+        &mut self,
+        profile: &Profile,
+        action_type: &str,
+        parameters: Value,
+        purpose: &str,
+    ) -> Result<usize, String> {
+        let parameters = parameters.as_object().cloned().unwrap_or_default();
+        let command = critic::review(profile, &self.scene, action_type, &parameters)
+            .map_err(|refusal| format!("cannot {purpose}: {refusal}"))?;
+        let index = self.steps.len();
+        let involved = command.refs().map(|(id, _)| id).chain([profile.id.as_str()]);
+        let mut needs: BTreeSet<usize> =
+            involved.filter_map(|id| self.last_steps.insert(id.to_owned(), index)).collect();
+        needs.extend(self.held_back.extract_if(.., |(robot, _)| *robot == profile.id).map(|(_, step)| step));
+        forecast::apply(&mut self.scene, profile, &command);
+        let (robot, action_type, purpose) = (profile.id.clone(), action_type.to_owned(), purpose.to_owned());
+        self.steps.push(Step { robot, action_type, parameters, needs: needs.into_iter().collect(), purpose });
+        Ok(index)
+    }
+
+    /// Makes a robot's next step also wait for another robot's last.
+    pub fn hold_back(&mut self, robot: &Profile, until: &Profile) {
+        self.held_back.extend(self.last_steps.get(&until.id).map(|&step| (robot.id.clone(), step)));
+    }
+
+    /// Does nothing if the robot stands so already.
+    pub fn walk(&mut self, profile: &Profile, to: Pose, purpose: &str) -> Result<(), String> {
+        let (from, to) = (self.pose(profile), to.rounded(3));
+        if from.point().ground_distance(to.point()) < 0.01 && wrap_angle(from.yaw - to.yaw).abs() < 0.02 {
+            return Ok(());
+        }
+        let step = self.add(profile, "navigate_to", json!({"x": to.x, "y": to.y, "yaw": to.yaw}), purpose)?;
+        for &(place, radius, leaving) in &self.vacated {
+            let is_in_the_way = place.ground_distance(to.point()) < radius + profile.radius_m + 0.1;
+            if is_in_the_way
+                && self.steps[leaving].robot != profile.id
+                && !self.steps[step].needs.contains(&leaving)
+            {
+                self.steps[step].needs.push(leaving);
+            }
+        }
+        self.vacated.push((from.point(), profile.radius_m, step));
+        Ok(())
+    }
+}

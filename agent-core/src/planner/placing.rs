@@ -1,0 +1,142 @@
+//! Putting objects down: on a free spot that a hand can get to.
+
+use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Node;
+use serde_json::json;
+
+use super::Obstacle;
+use super::draft::Draft;
+use super::stance::{all_arms_reach, can_walk};
+
+const GRID_M: f64 = 0.03;
+/// Spots are tried no further than this from the point of a surface that is nearest to the robot.
+const SEARCH_STEPS: i32 = 30;
+/// Room for a finger beside the object, and the room beyond which more is no better.
+const LEAST_ROOM_M: f64 = 0.035;
+const AMPLE_ROOM_M: f64 = 0.11;
+
+impl<'a> Draft<'a> {
+    pub fn put(&mut self, object: &str, support: &str) -> Result<(), Obstacle> {
+        let (node, surface) = (self.located(object)?, self.located(support)?);
+        if surface.surface.is_none() {
+            return Err(format!("nothing can be put on {support}").into());
+        }
+        if self.scene.support(object).is_some_and(|current| current.id == support) {
+            return Ok(());
+        }
+        // What stands there must be known before anything is put among it.
+        let furniture = self.scene.support(support).unwrap_or(&surface);
+        if !furniture.surveyed && self.can_inspect(furniture) {
+            return Err(Obstacle::unseen(&furniture.id));
+        }
+        let snapshot = self.clone();
+        let last = self
+            .bring_to_any(object, support, |profile| snapshot.spot_on(profile, &node, &surface).is_some())?;
+        self.place(last, &node, &surface, &format!("put {object} on {support}"))
+    }
+
+    /// Puts a held object on the nearest surface that has room: a tool on a stand, anything else on furniture.
+    pub fn put_aside(&mut self, profile: &'a Profile, object: &str) -> Result<(), Obstacle> {
+        let node = self.located(object)?;
+        let is_stand = |surface: &Node| surface.size.x.max(surface.size.y) < 3.0 * node.size.x;
+        let suits = |surface: &&Node| match surface.surface {
+            Some(_) if node.instrument.is_some() => is_stand(surface),
+            Some(_) => surface.blocks_floor(),
+            None => false,
+        };
+        let mut surfaces: Vec<Node> = self.scene.nodes.iter().filter(suits).cloned().collect();
+        let here = self.pose(profile).point();
+        surfaces.sort_by(|a, b| a.footprint().distance(here).total_cmp(&b.footprint().distance(here)));
+        let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface).is_some());
+        let surface =
+            surface.ok_or_else(|| format!("{} finds no free place to put {object} down", profile.id))?;
+        self.place(profile, &node, surface, &format!("put {object} down"))
+    }
+
+    pub fn free_a_hand(&mut self, profile: &'a Profile) -> Result<(), Obstacle> {
+        let held = self.held_by(profile);
+        if held.len() < profile.arms.len() {
+            return Ok(());
+        }
+        // Tools go back last, and what a goal wants held goes back only if nothing else can.
+        let is_tool = |id: &str| self.scene.node(id).is_some_and(|node| node.instrument.is_some());
+        let spare = held.iter().min_by_key(|id| (self.kept_in_hand.contains(&id.as_str()), is_tool(id)));
+        self.put_aside(profile, spare.ok_or_else(|| format!("{} has no hand", profile.id))?)
+    }
+
+    fn place(
+        &mut self,
+        profile: &Profile,
+        node: &Node,
+        surface: &Node,
+        purpose: &str,
+    ) -> Result<(), Obstacle> {
+        let (pose, spot) = self
+            .spot_on(profile, node, surface)
+            .ok_or_else(|| format!("there is no room on {}", surface.id))?;
+        self.walk(profile, pose, purpose)?;
+        self.add(
+            profile,
+            "place",
+            json!({"object": node.id, "x": spot.x, "y": spot.y, "z": spot.z}),
+            purpose,
+        )?;
+        Ok(())
+    }
+
+    /// Where the robot stands, and where the object's middle goes.
+    fn spot_on(&self, profile: &Profile, node: &Node, surface: &Node) -> Option<(Pose, Point)> {
+        let (area, surface_z, here) =
+            (surface.footprint(), surface.surface.filter(|_| profile.can("place"))?.z, self.pose(profile));
+        let is_neighbour = |other: &&Node| {
+            other.id != node.id
+                && !other.missing
+                && (other.bottom_z() - surface_z).abs() < 0.02
+                && other.id != surface.id
+                && self.scene.holders(&other.id).is_empty()
+        };
+        let neighbours: Vec<&Node> = self.scene.nodes.iter().filter(is_neighbour).collect();
+        let room = |spot: Point| {
+            let gaps = neighbours.iter().map(|other| other.footprint().distance(spot) - node.size.x / 2.0);
+            gaps.fold(AMPLE_ROOM_M, f64::min)
+        };
+        // A wide surface keeps a margin at its edges; a narrow one is used along its middle.
+        let extent = area
+            .half
+            .map(|half| (half - node.size.x / 2.0 - if half > 0.19 { 0.07 } else { 0.015 }).max(0.0));
+        let nearest = area.pose.to_local(area.nearest(here.point()));
+        let line = |axis: usize, near: f64| {
+            let steps = (-SEARCH_STEPS..=SEARCH_STEPS)
+                .map(move |step| ((near / GRID_M).round() + f64::from(step)) * GRID_M);
+            steps.filter(move |offset| offset.abs() <= extent[axis] + 1e-9)
+        };
+        let grid = line(0, nearest.x)
+            .flat_map(|x| line(1, nearest.y).map(move |y| Point::new(x, y, surface_z + node.size.z / 2.0)));
+        let mut spots: Vec<(f64, Point)> =
+            grid.map(|spot| area.pose.to_map(spot).rounded(3)).map(|spot| (room(spot), spot)).collect();
+        spots.retain(|(room, _)| {
+            *room >= LEAST_ROOM_M && area.half.iter().all(|half| *half > node.size.x / 2.0)
+        });
+        spots.sort_by(|a, b| {
+            b.0.total_cmp(&a.0)
+                .then(self.awkwardness(profile, a.1).total_cmp(&self.awkwardness(profile, b.1)))
+        });
+        let stance = |spot: Point| match can_walk(profile) {
+            true => self.stance_to_reach(profile, spot, &node.id),
+            // A tool's own stand need only be within reach of the hand that took it.
+            false if node.instrument.is_some() => self.stance_to_reach(profile, spot, &node.id),
+            false => Some(here).filter(|_| {
+                all_arms_reach(profile, here, spot) && self.has_room_for_hand(here, spot, &node.id)
+            }),
+        };
+        let tries = if can_walk(profile) { 40 } else { usize::MAX };
+        spots.into_iter().take(tries).find_map(|(_, spot)| Some((stance(spot)?, spot)))
+    }
+
+    /// How far a spot is from where the robot works best.
+    fn awkwardness(&self, profile: &Profile, spot: Point) -> f64 {
+        let ahead = profile.arms.first().map_or(0.0, |arm| 0.7 * arm.reach_m[1]);
+        self.pose(profile).to_map(Point::new(ahead, 0.0, 0.0)).ground_distance(spot)
+    }
+}

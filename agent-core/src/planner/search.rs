@@ -1,0 +1,72 @@
+//! Looking for what has not been seen, one place at a time, so that the search ends as soon as it can.
+
+use phy_workspaces::geometry::Pose;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Node;
+use serde_json::json;
+
+use super::Obstacle;
+use super::draft::Draft;
+
+impl<'a> Draft<'a> {
+    /// Plans a look at the most promising place. `false` if there is none left.
+    pub fn search_for(&mut self, wanted: &str) -> Result<bool, String> {
+        // A place that was looked over before something went missing may hold it now.
+        let lost_s = self
+            .scene
+            .nodes
+            .iter()
+            .filter(|node| node.missing)
+            .filter_map(|node| node.seen_s)
+            .fold(f64::MIN, f64::max);
+        let is_unsearched = |node: &Node| {
+            node.blocks_floor() && node.surface.is_some() && (!node.surveyed || node.seen_s < Some(lost_s))
+        };
+        let is_unread =
+            |node: &Node| !node.missing && node.vessel.as_ref().is_some_and(|vessel| vessel.label.is_none());
+        // What is wanted itself, then shelves, since things are stored there, then tables, then far labels.
+        let rank = |node: &Node| match node.surface {
+            _ if node.id == wanted => 0,
+            Some(surface) if surface.open_yaw.is_some() => 1,
+            Some(_) => 2,
+            None => 3,
+        };
+        let places = self.scene.nodes.iter().filter(|node| is_unsearched(node) || is_unread(node));
+        let options = places.filter_map(|node| Some((rank(node), self.best_viewer(node)?, node)));
+        let Some((_, (_, profile, pose), node)) =
+            options.min_by(|a, b| a.0.cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)))
+        else {
+            return Ok(false);
+        };
+        let place = node.id.clone();
+        self.notes.push(format!("{} scans {place}, looking for {wanted}", profile.id));
+        self.scan(profile, pose, &place, &format!("look for {wanted}"))?;
+        Ok(true)
+    }
+
+    pub fn can_inspect(&self, node: &Node) -> bool {
+        self.best_viewer(node).is_some()
+    }
+
+    pub fn inspect(&mut self, object: &str) -> Result<(), Obstacle> {
+        let node = self.located(object)?;
+        let (_, profile, pose) =
+            self.best_viewer(&node).ok_or_else(|| format!("no robot can get a close view of {object}"))?;
+        Ok(self.scan(profile, pose, object, &format!("inspect {object}"))?)
+    }
+
+    /// The robot that can have a close view soonest: the seconds, the robot and its pose.
+    fn best_viewer(&self, node: &Node) -> Option<(f64, &'a Profile, Pose)> {
+        let view = |profile: &'a Profile| {
+            let holds_it = self.held_by(profile).contains(&node.id);
+            let pose = if holds_it { self.pose(profile) } else { self.stance_to_see(profile, node)? };
+            Some((self.travel_s(profile, pose.point()), profile, pose))
+        };
+        self.profiles.iter().filter_map(view).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    fn scan(&mut self, profile: &Profile, pose: Pose, target: &str, purpose: &str) -> Result<(), String> {
+        self.walk(profile, pose, purpose)?;
+        self.add(profile, "scan", json!({"target": target}), purpose).map(drop)
+    }
+}

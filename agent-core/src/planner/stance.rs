@@ -1,0 +1,189 @@
+//! Where a robot should stand: to reach something, to see something, or to meet another robot.
+
+use std::f64::consts::PI;
+
+use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Node;
+
+use super::draft::Draft;
+
+/// Reach that a plan leaves unused, for the grip's height and for errors in what is believed.
+pub(super) const SPARE_REACH_M: f64 = 0.06;
+const SPARE_FLOOR_M: f64 = 0.06;
+const TURN_STEP: f64 = PI / 12.0;
+/// What an object that is held out may need below it, as a tool does for its tip.
+const HANGING_M: f64 = 0.2;
+
+/// Both robots' poses for a hand-over, and where the object is held out.
+pub(super) struct Meeting {
+    pub giver: Pose,
+    pub taker: Pose,
+    pub point: Point,
+}
+
+/// A heading, then those to either side of it, nearest first.
+fn fan(middle: f64, steps: i32) -> impl Iterator<Item = f64> {
+    (0..=2 * steps)
+        .map(move |n| middle + f64::from((n + 1) / 2 * if n % 2 == 0 { -1 } else { 1 }) * TURN_STEP)
+}
+
+fn distances(from_cm: u32, to_cm: u32) -> impl DoubleEndedIterator<Item = f64> {
+    (from_cm / 5..=to_cm / 5).map(|step| f64::from(step) * 0.05)
+}
+
+pub(super) fn can_walk(profile: &Profile) -> bool {
+    profile.cruise_m_s.is_some() && profile.can("navigate_to")
+}
+
+/// The robot chooses the hand itself, so a plan needs all of them to reach.
+pub(super) fn all_arms_reach(profile: &Profile, pose: Pose, point: Point) -> bool {
+    !profile.arms.is_empty()
+        && profile.arms.iter().all(|arm| arm.reaches(pose, point, SPARE_REACH_M).is_ok())
+        && profile.limits.allows_tool(point, -SPARE_REACH_M).is_ok()
+}
+
+impl Draft<'_> {
+    pub fn travel_s(&self, profile: &Profile, to: Point) -> f64 {
+        profile.cruise_m_s.map_or(0.0, |speed| self.pose(profile).point().ground_distance(to) / speed)
+    }
+
+    fn is_free_to_stand(&self, profile: &Profile, place: Point) -> bool {
+        let room = profile.radius_m + profile.limits.clearance_m.unwrap_or_default().widest() + SPARE_FLOOR_M;
+        let mut others = self.scene.robots.iter().filter(|(id, _)| **id != profile.id);
+        let mut furniture = self.scene.nodes.iter().filter(|node| node.blocks_floor());
+        profile.limits.allows_base(place, room).is_ok()
+            && self
+                .scene
+                .floor
+                .iter()
+                .chain(&profile.limits.workspace)
+                .all(|area| area.footprint().distance(place) < -room)
+            && furniture.all(|node| node.footprint().distance(place) > room)
+            && others.all(|(_, other)| other.pose.point().ground_distance(place) > room + other.radius_m)
+            && self.dead_ends.iter().all(|dead_end| dead_end.ground_distance(place) > 0.3)
+    }
+
+    /// The side that a place must be approached from, if the furniture under it has only one.
+    fn open_side(&self, place: Point) -> Option<f64> {
+        let below = self.scene.nodes.iter().filter(|node| node.footprint().distance(place) <= 0.0);
+        below.filter_map(|node| node.surface?.open_yaw).next()
+    }
+
+    /// Free poses that face a place from these distances, the best first.
+    fn poses_facing(&self, profile: &Profile, place: Point, distances: &[f64]) -> impl Iterator<Item = Pose> {
+        let headings: Vec<f64> = match self.open_side(place) {
+            Some(open) => fan(open, 2).collect(),
+            None => fan(place.bearing_to(self.pose(profile).point()), 12).collect(),
+        };
+        let places = headings
+            .into_iter()
+            .flat_map(move |heading| distances.iter().map(move |&far| place.along(heading, far)));
+        places
+            .filter(move |&at| can_walk(profile) && self.is_free_to_stand(profile, at))
+            .map(move |at| Pose::facing(at, place))
+    }
+
+    /// Whether a level hand that comes from the robot's side has room at a point. `own` is the object there.
+    pub fn has_room_for_hand(&self, pose: Pose, point: Point, own: &str) -> bool {
+        let heading = point.bearing_to(pose.point());
+        let in_the_way = |node: &&Node| {
+            node.id != own
+                && !node.missing
+                && node.clearing_z() > point.z
+                && self.scene.holders(&node.id).is_empty()
+        };
+        let mut near = self
+            .scene
+            .nodes
+            .iter()
+            .filter(|node| node.center.ground_distance(point) < 0.5)
+            .filter(in_the_way);
+        near.all(|node| {
+            [0.07, 0.11, 0.15]
+                .iter()
+                .all(|&back| node.footprint().distance(point.along(heading, back)) > 0.05)
+        })
+    }
+
+    pub fn stance_to_reach(&self, profile: &Profile, point: Point, own: &str) -> Option<Pose> {
+        let here = self.pose(profile);
+        if !can_walk(profile) {
+            return profile.may_reach(here, point, None, own).is_ok().then_some(here);
+        }
+        let distances: Vec<f64> = distances(50, 100).collect();
+        let is_facing = |pose: &Pose| {
+            self.open_side(point).is_none_or(|open| (point.bearing_to(pose.point()) - open).cos() > 0.85)
+        };
+        let mut poses =
+            Some(here).filter(is_facing).into_iter().chain(self.poses_facing(profile, point, &distances));
+        poses.find(|&pose| all_arms_reach(profile, pose, point) && self.has_room_for_hand(pose, point, own))
+    }
+
+    /// A pose with a close view of an object, or of what stands on a piece of furniture.
+    pub fn stance_to_see(&self, profile: &Profile, node: &Node) -> Option<Pose> {
+        let camera = profile.camera.filter(|_| profile.can("scan"))?;
+        let support_z = node.surface.map_or(node.bottom_z(), |surface| surface.z);
+        if camera.height_m < support_z + 0.1 {
+            return None;
+        }
+        // The furthest distance on the ground at which it still reads a label.
+        let reading_m =
+            (camera.reading_range_m.powi(2) - (camera.height_m - support_z).powi(2)).max(0.0).sqrt() - 0.12;
+        let is_close = |pose: &Pose| node.footprint().distance(pose.point()) < reading_m;
+        let here = self.pose(profile);
+        if !can_walk(profile) {
+            return Some(here).filter(is_close);
+        }
+        let distances: Vec<f64> = distances(90, 200).chain(distances(50, 85).rev()).collect();
+        self.poses_facing(profile, node.center, &distances).find(is_close)
+    }
+
+    /// One robot stays where it is, turning if it can, and the other walks up to face it.
+    pub fn meeting(&self, giver: &Profile, taker: &Profile, object: &Node) -> Option<Meeting> {
+        let giver_hosts = !can_walk(giver);
+        let (host, guest) = if giver_hosts { (giver, taker) } else { (taker, giver) };
+        let (stand, guest_now) = (self.pose(host), self.pose(guest));
+        let arms = || giver.arms.iter().chain(&taker.arms);
+        let lowest = arms().map(|arm| arm.height_m[0]).fold(0.0, f64::max) + SPARE_REACH_M + 0.01;
+        let highest = arms().map(|arm| arm.height_m[1]).fold(f64::MAX, f64::min) - SPARE_REACH_M - 0.01;
+        let headings = if can_walk(host) {
+            fan(stand.point().bearing_to(guest_now.point()), 12)
+        } else {
+            fan(stand.yaw, 6)
+        };
+        let heights: Vec<f64> = distances(0, 60)
+            .map(|up| (lowest + 0.05).min(highest) + up)
+            .filter(|&z| lowest <= z && z <= highest)
+            .collect();
+        for heading in headings {
+            let host_pose = Pose { yaw: if can_walk(host) { heading } else { stand.yaw }, ..stand };
+            let points = heights.iter().flat_map(|&z| {
+                distances(50, 100).map(move |far| stand.point().along(heading, far).with_z(z))
+            });
+            for point in points
+                .filter(|&point| all_arms_reach(host, host_pose, point) && self.is_in_the_open(point, object))
+            {
+                let walked = distances(50, 80).map(|far| Pose::facing(point.along(heading, far), point));
+                let walked =
+                    walked.filter(|pose| can_walk(guest) && self.is_free_to_stand(guest, pose.point()));
+                let mut poses = walked.chain(Some(guest_now).filter(|_| !can_walk(guest)));
+                if let Some(guest_pose) = poses.find(|&pose| all_arms_reach(guest, pose, point)) {
+                    let (giver, taker) =
+                        if giver_hosts { (host_pose, guest_pose) } else { (guest_pose, host_pose) };
+                    return Some(Meeting { giver, taker, point: point.rounded(3) });
+                }
+            }
+        }
+        None
+    }
+
+    fn is_in_the_open(&self, point: Point, object: &Node) -> bool {
+        let underside =
+            point.z - object.size.z / 2.0 - if object.instrument.is_some() { HANGING_M } else { 0.05 };
+        let mut near = self.scene.nodes.iter().filter(|node| node.footprint().distance(point) < 0.25);
+        near.all(|node| {
+            node.id == object.id || node.top_z() < underside || !self.scene.holders(&node.id).is_empty()
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
+
+mod ph;
+
+use std::collections::BTreeMap;
+
+use phy_workspaces::Problem;
+use phy_workspaces::evidence::Measurement;
+use phy_workspaces::geometry::{Point, round};
+use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::task::{Check, Decision, Finding, Verdict};
+
+/// The plan revisions that one task may have.
+pub(crate) const MAX_REVISIONS: u32 = 4;
+
+/// The measurements of each goal's subject since the last action on it, oldest first.
+#[derive(Default)]
+pub(crate) struct Fresh(BTreeMap<String, Vec<Measurement>>);
+
+impl Fresh {
+    pub fn read(journal: &Journal, goals: &[Goal]) -> Result<Self, Problem> {
+        let of_goal = |goal: &Goal| {
+            let readings = journal.fresh_readings(goal.condition.subject())?;
+            Ok((
+                goal.condition.subject().to_owned(),
+                readings.into_iter().map(|reading| reading.value).collect(),
+            ))
+        };
+        goals.iter().map(of_goal).collect::<Result<_, _>>().map(Self)
+    }
+
+    fn of(&self, subject: &str) -> &[Measurement] {
+        self.0.get(subject).map_or(&[], Vec::as_slice)
+    }
+
+    /// The probe's last reading and its accuracy.
+    pub fn ph(&self, subject: &str) -> Option<(f64, f64)> {
+        self.of(subject).iter().rev().find_map(|measurement| match measurement {
+            Measurement::Ph { value, accuracy } => Some((*value, *accuracy)),
+            _ => None,
+        })
+    }
+
+    /// What the last sighting showed: a position, and all that was noted with it.
+    fn last_sighting(&self, subject: &str) -> &[Measurement] {
+        let all = self.of(subject);
+        &all[all
+            .iter()
+            .rposition(|measurement| matches!(measurement, Measurement::Position { .. }))
+            .unwrap_or(all.len())..]
+    }
+}
+
+/// `earlier` is the task's last verdict, and `revisions` how many it has had.
+pub(crate) fn judge(
+    goals: &[Goal],
+    scene: &Scene,
+    fresh: &Fresh,
+    earlier: Option<&Verdict>,
+    revisions: u32,
+) -> Verdict {
+    let probe = ph::ProbeCheck::of(goals, fresh);
+    let check = |goal: &Goal| match &goal.condition {
+        Condition::Ph { object, target, tolerance } => {
+            probe.check(&goal.id, object, *target, *tolerance, scene, fresh)
+        }
+        _ => check_place(goal, scene, fresh),
+    };
+    let checks: Vec<Check> = goals.iter().map(check).collect();
+    let has_conflict = |checks: &[Check]| checks.iter().any(|check| check.finding == Finding::Conflict);
+    // Sensors that still disagree after a second look cannot be settled by a third.
+    let is_hopeless = has_conflict(&checks) && earlier.is_some_and(|verdict| has_conflict(&verdict.checks));
+    let decision = match checks.iter().all(|check| check.finding == Finding::Met) {
+        true => Decision::Success,
+        false if is_hopeless || revisions >= MAX_REVISIONS => Decision::Failure,
+        false => Decision::ReplanRequired,
+    };
+    Verdict { decision, checks }
+}
+
+/// Any goal but a pH.
+pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
+    let subject = goal.condition.subject();
+    let sighting = fresh.last_sighting(subject);
+    let checked = |finding, measured, note| Check {
+        goal: goal.id.clone(),
+        finding,
+        measured,
+        note,
+        added_ml: BTreeMap::new(),
+    };
+    let Some(Measurement::Position { at, accuracy_m, .. }) = sighting.first() else {
+        return checked(Finding::NoEvidence, None, "not seen since the last action on it".to_owned());
+    };
+    let (is_met, measured) = match &goal.condition {
+        Condition::On { support, .. } | Condition::In { container: support, .. } => {
+            let is_seen_there = sighting
+                .iter()
+                .any(|seen| matches!(seen, Measurement::Relation { target, .. } if target == support));
+            (is_seen_there && scene.support(subject).is_some_and(|node| node.id == *support), None)
+        }
+        Condition::Held { robot: wanted, .. } => {
+            let is_gripped = sighting
+                .iter()
+                .any(|seen| matches!(seen, Measurement::Grip { robot, .. } if robot == wanted));
+            (is_gripped && scene.holders(subject) == [wanted], None)
+        }
+        Condition::At { x, y, tolerance, .. } => {
+            let distance = at.ground_distance(Point::new(*x, *y, 0.0));
+            (distance + accuracy_m <= *tolerance, Some(round(distance, 3)))
+        }
+        Condition::Inspected { .. } | Condition::Ph { .. } => (
+            fresh.of(subject).iter().any(|seen| matches!(seen, Measurement::Position { close: true, .. })),
+            None,
+        ),
+    };
+    match is_met {
+        true => checked(Finding::Met, measured, format!("seen at {at}")),
+        false => {
+            checked(Finding::Missed, measured, format!("want {}, but it was seen at {at}", goal.condition))
+        }
+    }
+}
