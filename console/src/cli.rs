@@ -1,0 +1,165 @@
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Parser, Subcommand};
+use phy_workspaces::control::Speed;
+use phy_workspaces::task::Priority;
+
+/// A terminal console and simulator workbench for robots driven by an agent.
+#[derive(Parser)]
+#[command(
+    name = "phy-console",
+    version,
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true,
+    after_help = "Examples:\n  phy-console --sim ph_rainbow\n  phy-console --sim ph_rainbow --headless --json --seed 3\n  \
+                  phy-console --workspace lab\n\n\
+                  Exit codes: 0 verified or done, 1 failed or refused, 2 bad input or usage, 3 stopped by the operator."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub play: Play,
+}
+
+#[derive(Args)]
+pub(crate) struct Play {
+    /// Play a scenario: a file, or the name of a built-in one
+    #[arg(long, value_name = "SCENARIO")]
+    pub sim: Option<PathBuf>,
+    /// Where the run keeps its files, and resumes from; alone, a running workspace to attach to
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// Use this seed, not the scenario's
+    #[arg(long, value_name = "N", requires = "sim")]
+    pub seed: Option<u64>,
+    /// Simulated seconds to one real second
+    #[arg(long, value_name = "X|max", requires = "sim")]
+    pub speed: Option<Speed>,
+    /// Print a plain transcript, at full speed; the default when stdout is not a terminal
+    #[arg(long, requires = "sim")]
+    pub headless: bool,
+    /// Run headless and print only the report
+    #[arg(long, requires = "sim")]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run the execution layer alone, until SIGTERM
+    #[command(after_help = "Example:\n  phy-console watchdog --workspace lab --sim ph_rainbow")]
+    Watchdog(Watchdog),
+    /// Latch the e-stop; with no --workspace, in every running workspace of this user
+    #[command(after_help = "Example:\n  phy-console estop --workspace lab")]
+    Estop {
+        #[arg(long, value_name = "DIR")]
+        workspace: Option<PathBuf>,
+    },
+    /// Clear the e-stop and stay paused
+    #[command(after_help = "Example:\n  phy-console reset --workspace lab")]
+    Reset {
+        #[command(flatten)]
+        at: At,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Go on after a pause or a reset
+    #[command(after_help = "Example:\n  phy-console resume --workspace lab")]
+    Resume(At),
+    /// Show the state at a glance
+    #[command(after_help = "Example:\n  phy-console status --workspace lab --json")]
+    Status {
+        #[command(flatten)]
+        at: At,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Queue one action and wait for its end
+    #[command(
+        after_help = "Example:\n  phy-console act --workspace lab --robot dog navigate_to '{\"x\": 1, \"y\": -1}'"
+    )]
+    Act(Act),
+    /// Give the agent one instruction and wait for the verdict
+    #[command(after_help = "Example:\n  phy-console ask --workspace lab 'bring tube_3 to pH 6'")]
+    Ask {
+        #[command(flatten)]
+        at: At,
+        /// high, normal or low
+        #[arg(long, default_value = "normal")]
+        priority: Priority,
+        text: String,
+    },
+    /// Make a workspace, or write out a built-in scenario to edit
+    #[command(after_help = "Example:\n  phy-console init lesson --scenario ph_rainbow")]
+    Init {
+        dir: PathBuf,
+        #[arg(long, value_name = "NAME")]
+        scenario: Option<String>,
+    },
+    /// Validate a scenario, a workspace or one of its files, without moving anything
+    #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
+    Check { path: PathBuf },
+}
+
+#[derive(Args)]
+pub(crate) struct At {
+    /// The workspace's folder
+    #[arg(long, value_name = "DIR")]
+    pub workspace: PathBuf,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("source").required(true).args(["sim", "driver"]))]
+pub(crate) struct Watchdog {
+    /// The workspace's folder; with --driver, the default is PhyAgentOS's own
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// Simulate a scenario's world
+    #[arg(long, value_name = "SCENARIO", requires = "workspace")]
+    pub sim: Option<PathBuf>,
+    /// Serve a PhyAgentOS workspace with this driver, such as `simulation`
+    #[arg(long, value_name = "NAME")]
+    pub driver: Option<String>,
+    /// Serve only this robot of a fleet
+    #[arg(long, value_name = "ID", conflicts_with = "sim")]
+    pub robot_id: Option<String>,
+    /// Use this seed, not the scenario's
+    #[arg(long, value_name = "N", conflicts_with = "driver")]
+    pub seed: Option<u64>,
+    /// Simulated seconds to one real second [default: 1]
+    #[arg(long, value_name = "X|max")]
+    pub speed: Option<Speed>,
+    /// Seconds between looks at the queues, in case file events do not arrive
+    #[arg(long, value_name = "S", default_value = "0.25", value_parser = interval)]
+    pub interval: f64,
+    /// Allow real robots to move with no console supervising them
+    #[arg(long)]
+    pub unattended: bool,
+    /// Started by a console: wait for its agent, and end when standard input closes
+    #[arg(long, hide = true)]
+    pub hosted: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Act {
+    #[command(flatten)]
+    pub at: At,
+    /// Needed in a fleet
+    #[arg(long, value_name = "ID")]
+    pub robot: Option<String>,
+    /// Take control for this action: it cancels all that is queued, and the agent then looks again
+    #[arg(long = "override")]
+    pub takes_control: bool,
+    pub action_type: String,
+    /// The parameters, as an object
+    #[arg(value_name = "JSON")]
+    pub parameters: Option<String>,
+}
+
+fn interval(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.001..=3600.0).contains(seconds))
+        .ok_or_else(|| "use 0.001 to 3600 seconds".to_owned())
+}

@@ -1,0 +1,93 @@
+//! `act`: one action, through ACTION.md or as the operator.
+
+use std::time::Duration;
+
+use phy_workspaces::action::{Action, Parameters, Status, Terms};
+use phy_workspaces::control::{Client, Request};
+use phy_workspaces::files::queue_file::QueueFile;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::text::{fresh_id, json};
+use phy_workspaces::{RobotFolder, Workspace};
+
+use super::{PauseNotice, no_watchdog, watchdogs};
+use crate::exit::{Exit, Failure};
+use crate::host::{self, Signal};
+use crate::{cli, output};
+
+const PERIOD: Duration = Duration::from_millis(5);
+
+pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Failure> {
+    let robot = choose_robot(workspace, options.robot.as_deref())?;
+    let action_type = options.action_type.trim().to_lowercase();
+    if action_type.is_empty() {
+        return Err(Failure::bad_input("the action type is empty; EMBODIED.md lists the robot's actions"));
+    }
+    let action = Action {
+        id: fresh_id(),
+        action_type,
+        parameters: parameters(options.parameters.as_deref())?,
+        terms: Terms::default(),
+    };
+    // With no watchdog nothing is queued: it would move the robot at some later time, with nobody watching.
+    let serving = watchdogs(workspace).into_iter().find_map(|(socket, mut client)| {
+        client.status().ok()?.robots.iter().any(|served| served.id == robot.id).then_some((socket, client))
+    });
+    let (socket, mut client) = serving.ok_or_else(|| no_watchdog(workspace))?;
+    let (stopper, cancel) =
+        (Client::connect(&socket)?, Request::Cancel { robot: robot.id.clone(), id: action.id.clone() });
+    host::on_signal(move |signal| {
+        let stop = Request::Stop { source: "Ctrl-C".to_owned() };
+        let _ = stopper.send(if signal == Signal::Interrupt { &stop } else { &cancel });
+    })?;
+    if options.takes_control {
+        client.call(&Request::TakeControl { name: format!("act (process {})", std::process::id()) })?;
+        client.call(&Request::Submit { robot: robot.id.clone(), action: action.clone() })?;
+    } else {
+        QueueFile::of(robot).append([action.clone()])?;
+    }
+    let journal = Journal::open(&workspace.journal_file())?;
+    let mut notice = PauseNotice::default();
+    let outcome = loop {
+        let status = client.status();
+        if let Some(record) =
+            journal.action(&robot.id, &action.id)?.filter(|record| record.outcome.status.is_final())
+        {
+            break record.outcome;
+        }
+        notice.update(&status?, workspace);
+        std::thread::sleep(PERIOD);
+    };
+    if options.takes_control {
+        client.call(&Request::GiveBack)?;
+    }
+    let line = format!("{}: {}", outcome.status.as_str(), outcome.result);
+    if outcome.status == Status::Completed {
+        output::say(&line);
+        return Ok(Exit::Done);
+    }
+    output::warn(&line);
+    Ok(if outcome.status == Status::Cancelled { Exit::Stopped } else { Exit::Failed })
+}
+
+fn choose_robot<'a>(workspace: &'a Workspace, id: Option<&str>) -> Result<&'a RobotFolder, Failure> {
+    match (id, workspace.robots()) {
+        (Some(id), _) => Ok(workspace.robot(id)?),
+        (None, [only]) => Ok(only),
+        (None, all) => {
+            let ids: Vec<&str> = all.iter().map(|robot| robot.id.as_str()).collect();
+            Err(Failure::bad_input(format!(
+                "this is a fleet; choose a robot with --robot: {}",
+                ids.join(", ")
+            )))
+        }
+    }
+}
+
+fn parameters(text: Option<&str>) -> Result<Parameters, Failure> {
+    match json::parse(text.unwrap_or("{}"))
+        .map_err(|problem| Failure::bad_input(format!("the parameters: {problem}")))?
+    {
+        serde_json::Value::Object(parameters) => Ok(parameters),
+        _ => Err(Failure::bad_input("the parameters must be a JSON object, such as '{\"seconds\": 1}'")),
+    }
+}

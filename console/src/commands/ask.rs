@@ -1,0 +1,79 @@
+//! `ask`: one instruction into the agent's inbox. This process is the agent if no other is.
+
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use phy_agent_core::{Agent, AgentError};
+use phy_workspaces::Workspace;
+use phy_workspaces::control::{Client, Request};
+use phy_workspaces::files::sessions;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::task::{Priority, Task, TaskState};
+use phy_workspaces::text::fresh_id;
+
+use super::{PauseNotice, no_watchdog, watchdogs};
+use crate::exit::{Exit, Failure};
+use crate::host::{self, Signal};
+use crate::{logging, output};
+
+const PERIOD: Duration = Duration::from_millis(25);
+
+pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Result<Exit, Failure> {
+    let mut serving = watchdogs(workspace);
+    if serving.len() > 1 {
+        return Err(Failure::failed("the agent works with one watchdog, and this fleet has several"));
+    }
+    let (socket, mut client) = serving.pop().ok_or_else(|| no_watchdog(workspace))?;
+    let status = client.status()?;
+    if status.estop {
+        return Err(Failure::failed("the e-stop is latched; reset and resume first"));
+    }
+    logging::start(workspace, "console");
+    let stopper = Client::connect(&socket)?;
+    host::on_signal(move |signal| match signal {
+        Signal::Interrupt => drop(stopper.send(&Request::Stop { source: "Ctrl-C".to_owned() })),
+        // If this process is the agent, the watchdog halts its robots when the connection ends.
+        Signal::End => std::process::exit(Exit::Stopped as i32),
+    })?;
+    let journal = Journal::open(&workspace.journal_file())?;
+    let mut printed = journal.remark_count()?;
+    let task = Task::new(&format!("ask_{}", &fresh_id()[..6]), text, Vec::new(), priority);
+    Agent::install_files(workspace, status.speed.is_some())?;
+    sessions::publish(&workspace.sessions_file(), &task)?;
+
+    let (mut hosted, mut notice): (Option<JoinHandle<Result<(), AgentError>>>, _) =
+        (None, PauseNotice::default());
+    loop {
+        let ended = journal.task(&task.id)?.filter(|task| task.state.is_final());
+        for remark in journal.remarks_after(printed)? {
+            output::remark(&remark);
+            printed += 1;
+        }
+        if let Some(thread) = hosted.take_if(|thread| thread.is_finished()) {
+            thread.join().map_err(|_| Failure::failed("the agent panicked"))??;
+        }
+        match ended {
+            Some(task) if hosted.is_none() => {
+                return Ok(if task.state == TaskState::Succeeded { Exit::Done } else { Exit::Failed });
+            }
+            None if hosted.is_none() && !Agent::is_hosted(workspace) => {
+                let own_workspace = workspace.clone();
+                let agent = host::open_agent(workspace, &socket).ok();
+                hosted = agent.map(|mut agent| {
+                    std::thread::spawn(move || host::serve_inbox(&mut agent, &own_workspace, || false))
+                });
+            }
+            _ => {}
+        }
+        let status = client.status()?;
+        if status.estop {
+            output::warn(&format!(
+                "stopped; {} stays in SESSIONS.md and goes on under the next agent, after reset and resume",
+                task.id
+            ));
+            return Ok(Exit::Stopped);
+        }
+        notice.update(&status, workspace);
+        std::thread::sleep(PERIOD);
+    }
+}

@@ -1,0 +1,135 @@
+//! `check`: reads files as the watchdog and the agent would, and moves nothing.
+
+use std::path::{Path, PathBuf};
+
+use phy_sim::Scenario;
+use phy_workspaces::action::{Status, summary};
+use phy_workspaces::files::environment::Environment;
+use phy_workspaces::files::queue::Queue;
+use phy_workspaces::files::{embodied, lessons, sessions, targets};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::{Problem, Workspace, text};
+
+use crate::exit::{Exit, Failure};
+use crate::output;
+
+type Checker = fn(&str) -> Result<String, Problem>;
+
+/// Each file's name, a text that gives it away under any other name, and its reader.
+const KINDS: [(&str, &str, Checker); 11] = [
+    ("ACTION", "\"action_type\"", queue),
+    ("ENVIRONMENT", "phyagentos.environment.", environment),
+    ("SESSIONS", "runtime_sessions_v1", |text| Ok(format!("{} sessions", sessions::parse(text)?.len()))),
+    ("LESSONS", "# lessons learned", |text| Ok(format!("{} lessons", lessons::summaries(text)?.len()))),
+    ("TARGETS", "runtime_target_registry_v1", registry),
+    ("SKILLRUNTIME", "runtime_skill_registry_v1", registry),
+    ("LOG", "runtime_session_history_v1", registry),
+    ("EMBODIED", "supported actions", profile),
+    ("ROBOTS", "# robot registry", prose),
+    ("TASK", "# active task", prose),
+    ("SKILLS", "# agent skills", prose),
+];
+
+pub(super) fn run(path: &Path) -> Result<Exit, Failure> {
+    let files = if path.is_dir() { files_in(path)? } else { vec![path.to_owned()] };
+    let mut exit = Exit::Done;
+    for file in &files {
+        match check_file(file) {
+            Ok(found) => output::say(&format!("{}: ok, {found}", file.display())),
+            Err(problem) => {
+                output::warn(&format!("error: {}", problem.in_file(file)));
+                exit = Exit::BadInput;
+            }
+        }
+    }
+    Ok(exit)
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let workspace = Workspace::open(folder);
+    let folders = workspace.as_ref().map_or_else(|_| vec![folder.to_owned()], Workspace::folders);
+    let mut files: Vec<PathBuf> =
+        folders.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path()).collect();
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_scenario = name == "scenario.toml" || (workspace.is_err() && name.ends_with(".toml"));
+        is_scenario || name == "journal.sqlite" || KINDS.iter().any(|(stem, ..)| name == format!("{stem}.md"))
+    });
+    files.sort();
+    match workspace {
+        Err(problem) if files.is_empty() => Err(Failure::bad_input(problem)),
+        _ => Ok(files),
+    }
+}
+
+fn check_file(path: &Path) -> Result<String, Problem> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if extension == "sqlite" {
+        let journal = Journal::open_to_read(path)?.ok_or_else(|| Problem::new("this is not a journal"))?;
+        return Ok(format!("{} actions, {} tasks", journal.action_count()?, journal.tasks()?.len()));
+    }
+    if extension != "md" {
+        return Scenario::load(path).map(|scenario| describe(&scenario));
+    }
+    let text = text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?;
+    let (stem, lower) = (path.file_stem().unwrap_or_default().to_string_lossy(), text.to_lowercase());
+    let kind = KINDS
+        .iter()
+        .find(|(name, ..)| stem.eq_ignore_ascii_case(name))
+        .or_else(|| KINDS.iter().find(|(_, sign, _)| lower.contains(sign)));
+    let unknown = || {
+        Problem::new("this is not a workspace file")
+            .remedy(text::suggestion(&stem, KINDS.map(|(name, ..)| name)))
+    };
+    kind.ok_or_else(unknown)?.2(&text)
+}
+
+fn describe(scenario: &Scenario) -> String {
+    let goals: Vec<String> = scenario.goals().iter().map(|goal| goal.condition.to_string()).collect();
+    format!(
+        "scenario {}; robots: {}; goals: {}",
+        scenario.name(),
+        scenario.robot_ids().join(", "),
+        goals.join(", ")
+    )
+}
+
+fn queue(text: &str) -> Result<String, Problem> {
+    let queue = Queue::parse(text)?;
+    queue.skipped().for_each(|skipped| output::warn(&format!("warning: {skipped}")));
+    let pending = queue.entries.iter().filter(|entry| entry.status == Some(Status::Pending));
+    let pending: Vec<String> = pending
+        .map(|entry| text::excerpt(&summary(&entry.action.action_type, &entry.action.parameters)))
+        .collect();
+    let first: String = pending.iter().take(5).map(|action| format!("; {action}")).collect();
+    Ok(format!("{} actions, {} pending{first}", queue.entries.len(), pending.len()))
+}
+
+fn environment(text: &str) -> Result<String, Problem> {
+    let environment = Environment::parse(text)?;
+    let (scene, objects) = (environment.scene(), environment.listed_objects()?);
+    Ok(format!(
+        "{} nodes, {} relations, {} robots, {} objects",
+        scene.nodes.len(),
+        scene.edges.len(),
+        scene.robots.len(),
+        objects.len()
+    ))
+}
+
+fn profile(text: &str) -> Result<String, Problem> {
+    let embodied = embodied::parse(text)?;
+    Ok(format!(
+        "{}; {} actions in its table",
+        embodied.kind.as_deref().unwrap_or("a profile"),
+        embodied.supported.len()
+    ))
+}
+
+fn registry(text: &str) -> Result<String, Problem> {
+    targets::check(text).map(|()| "sound YAML".to_owned())
+}
+
+fn prose(text: &str) -> Result<String, Problem> {
+    Ok(format!("{} lines of prose", text.lines().count()))
+}

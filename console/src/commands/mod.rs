@@ -1,0 +1,75 @@
+//! One module for each command of the command line.
+
+mod act;
+mod ask;
+mod check;
+mod headless;
+mod init;
+mod original;
+mod play;
+mod safety;
+mod status;
+mod watchdog;
+
+use std::path::{Path, PathBuf};
+
+use phy_workspaces::Workspace;
+use phy_workspaces::control::{Client, Status};
+
+use crate::Registry;
+use crate::cli::{Cli, Command};
+use crate::exit::{Exit, Failure};
+
+pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
+    match cli.command {
+        None => play::run(&cli.play),
+        Some(Command::Watchdog(options)) => watchdog::run(&options, registry),
+        Some(Command::Estop { workspace }) => safety::estop(workspace.as_deref()),
+        Some(Command::Reset { at, yes }) => safety::reset(&open(&at.workspace)?, yes),
+        Some(Command::Resume(at)) => safety::resume(&open(&at.workspace)?),
+        Some(Command::Status { at, json }) => status::run(&open(&at.workspace)?, json),
+        Some(Command::Act(options)) => act::run(&open(&options.at.workspace)?, &options),
+        Some(Command::Ask { at, priority, text }) => ask::run(&open(&at.workspace)?, &text, priority),
+        Some(Command::Init { dir, scenario }) => init::run(&dir, scenario.as_deref()),
+        Some(Command::Check { path }) => check::run(&path),
+    }
+}
+
+/// A folder that is no workspace is the caller's mistake, whatever the operating system calls it.
+fn open(folder: &Path) -> Result<Workspace, Failure> {
+    Workspace::open(folder).map_err(Failure::bad_input)
+}
+
+/// A connection to each watchdog that serves the workspace, with its socket.
+fn watchdogs(workspace: &Workspace) -> Vec<(PathBuf, Client)> {
+    workspace
+        .sockets()
+        .into_iter()
+        .filter_map(|socket| Some((socket.clone(), Client::connect(&socket).ok()?)))
+        .collect()
+}
+
+fn no_watchdog(workspace: &Workspace) -> Failure {
+    let root = workspace.root().display();
+    Failure::failed(format!(
+        "{root}: no watchdog is running here; start one with `phy-console watchdog` or `phy-console --sim`"
+    ))
+}
+
+/// Tells, once for each reason, that nothing will happen until the operator resumes.
+#[derive(Default)]
+struct PauseNotice(Option<String>);
+
+impl PauseNotice {
+    fn update(&mut self, status: &Status, workspace: &Workspace) {
+        let root = workspace.root().display();
+        let paused = status.pause_reason.as_ref().filter(|_| !status.estop);
+        let paused = paused
+            .map(|reason| format!("paused ({reason}); go on with `phy-console resume --workspace {root}`"));
+        let notice = paused.or_else(|| status.problems.first().map(|problem| format!("warning: {problem}")));
+        if let Some(new) = notice.as_ref().filter(|_| notice != self.0) {
+            crate::output::warn(new);
+        }
+        self.0 = notice;
+    }
+}

@@ -1,0 +1,100 @@
+use phy_workspaces::Workspace;
+use phy_workspaces::action::Status as ActionStatus;
+use phy_workspaces::control::{Presence, RobotStatus, Status, latch};
+use phy_workspaces::files::environment::Environment;
+use phy_workspaces::files::queue_file::QueueFile;
+use phy_workspaces::time::clock_face;
+
+use crate::exit::{Exit, Failure};
+use crate::output;
+
+pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure> {
+    let mut status = None;
+    for (_, mut client) in super::watchdogs(workspace) {
+        client.set_patience(Some(std::time::Duration::from_secs(3)))?;
+        let own = client.status()?;
+        status = Some(status.map_or(own.clone(), |others| merged(others, own)));
+    }
+    let status = with_unserved_robots(status.unwrap_or_default(), workspace);
+    if is_json {
+        output::json(&status);
+    } else {
+        describe(&status).iter().for_each(|line| output::say(line));
+    }
+    Ok(Exit::Done)
+}
+
+fn merged(mut all: Status, other: Status) -> Status {
+    let is_confirmed =
+        [&all.stop, &other.stop].iter().all(|stop| stop.as_ref().is_some_and(|stop| stop.confirmed));
+    (all.estop, all.paused) = (all.estop || other.estop, all.paused || other.paused);
+    (all.stop, all.pause_reason) = (all.stop.or(other.stop), all.pause_reason.or(other.pause_reason));
+    all.stop.iter_mut().for_each(|stop| stop.confirmed = is_confirmed);
+    all.robots.extend(other.robots);
+    all.problems.extend(other.problems);
+    all
+}
+
+/// Adds what the files say where no watchdog speaks.
+fn with_unserved_robots(mut status: Status, workspace: &Workspace) -> Status {
+    if status.watchdog == Presence::Absent {
+        status.stop = latch::read(workspace);
+        status.estop = status.stop.is_some() || latch::request_file(workspace).is_some();
+        status.paused = status.estop;
+    }
+    let unserved: Vec<_> = workspace
+        .robots()
+        .iter()
+        .filter(|robot| status.robots.iter().all(|served| served.id != robot.id))
+        .collect();
+    if unserved.is_empty() {
+        return status;
+    }
+    let environment =
+        Environment::read(&workspace.environment_file()).map_err(|problem| status.problems.push(problem));
+    let scene = environment.map(|environment| environment.scene()).unwrap_or_default();
+    for robot in unserved {
+        let entries = QueueFile::of(robot)
+            .read()
+            .map_err(|problem| status.problems.push(problem))
+            .unwrap_or_default()
+            .entries;
+        let pending = entries.iter().filter(|entry| entry.status == Some(ActionStatus::Pending)).count();
+        let pose = scene.robots.get(&robot.id).map(|view| view.pose).unwrap_or_default();
+        status.robots.push(RobotStatus {
+            id: robot.id.clone(),
+            pose: [pose.x, pose.y, pose.yaw],
+            pending,
+            ..RobotStatus::default()
+        });
+    }
+    status
+}
+
+fn describe(status: &Status) -> Vec<String> {
+    let mut lines = vec![match status.watchdog {
+        Presence::Running => format!("watchdog  running, clock {}", clock_face(status.seconds)),
+        Presence::Absent => "watchdog  absent".to_owned(),
+    }];
+    lines.push(match &status.stop {
+        Some(stop) => format!(
+            "e-stop    LATCHED by {} at {}, {}",
+            stop.source,
+            stop.at,
+            if stop.confirmed { "confirmed" } else { "UNCONFIRMED" }
+        ),
+        None if status.estop => "e-stop    asked for by an ESTOP file".to_owned(),
+        None => "e-stop    clear".to_owned(),
+    });
+    lines.extend(status.pause_reason.iter().map(|reason| format!("paused    {reason}")));
+    lines.extend(status.control.iter().map(|operator| format!("control   {operator}")));
+    for RobotStatus { id, pose: [x, y, yaw], moving, running, pending, .. } in &status.robots {
+        let (motion, running) =
+            (if *moving { "moving" } else { "still" }, running.as_deref().unwrap_or("nothing"));
+        lines.push(format!(
+            "{id:<9} at {x:.2}, {y:.2}, {yaw:.2} rad; {motion}; running {running}; {pending} pending"
+        ));
+    }
+    lines.extend(status.problems.iter().map(|problem| format!("problem   {problem}")));
+    lines
+}

@@ -1,0 +1,79 @@
+//! `watchdog`: the execution layer alone.
+
+use std::time::Duration;
+
+use phy_sim::{Scenario, Simulator};
+use phy_watchdog::{Doors, Driver, Settings, Watchdog};
+use phy_workspaces::Workspace;
+use phy_workspaces::control::{Client, Request, Speed};
+
+use super::{PauseNotice, original};
+use crate::exit::{Exit, Failure};
+use crate::host::{self, Stage};
+use crate::{Registry, cli, logging, output};
+
+pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, Failure> {
+    let (workspace, driver) = open_driver(options, registry)?;
+    if !driver.clock().can_hold && !options.unattended {
+        return Err(Failure::bad_input(
+            "no console would supervise this real robot; pass --unattended if that is intended",
+        ));
+    }
+    logging::start(&workspace, "watchdog");
+    let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
+    (settings.await_agent, settings.poll_period) =
+        (options.hosted, Duration::from_secs_f64(options.interval));
+    // Caught from before the first file appears, so that an early SIGTERM still ends it in good order.
+    let (end, told_to_end) = std::sync::mpsc::channel();
+    let signalled = end.clone();
+    host::on_signal(move |_| signalled.send(()).unwrap_or(()))?;
+    let watchdog = Watchdog::start(&workspace, vec![driver], &settings).map_err(Failure::failed)?;
+    let socket = watchdog.socket().unwrap_or("".as_ref()).to_owned();
+
+    let (connection, _) = watchdog.connect();
+    std::thread::spawn(move || told_to_end.recv().map(|()| connection.send(Request::Shutdown)));
+    if options.hosted {
+        output::say(&socket.to_string_lossy());
+        std::thread::spawn(move || {
+            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            end.send(())
+        });
+    } else {
+        output::warn(&format!(
+            "serving {}; the robots move with no console until SIGTERM",
+            workspace.root().display()
+        ));
+        std::thread::spawn(move || report_troubles(&socket, &workspace));
+    }
+    watchdog.wait();
+    Ok(Exit::Done)
+}
+
+fn open_driver(
+    options: &cli::Watchdog,
+    registry: &Registry,
+) -> Result<(Workspace, Box<dyn Driver>), Failure> {
+    if let Some(source) = &options.sim {
+        let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
+        let stage = Stage::prepare(scenario, options.seed, options.workspace.as_deref())?;
+        return Ok((stage.workspace, Box::new(Simulator::new(&stage.scenario, stage.seed))));
+    }
+    let open = registry.find(options.driver.as_deref().unwrap_or_default())?;
+    let (workspace, robot) = original::locate(options.workspace.as_deref(), options.robot_id.as_deref())?;
+    let driver = open(&workspace, &robot)?;
+    Ok((workspace, driver))
+}
+
+/// With no console attached, its terminal is the only place to say why nothing moves.
+fn report_troubles(socket: &std::path::Path, workspace: &Workspace) {
+    let Ok(mut client) = Client::connect(socket) else { return };
+    let (mut notice, mut was_latched) = (PauseNotice::default(), false);
+    while let Ok(status) = client.status() {
+        notice.update(&status, workspace);
+        if let Some(stop) = status.stop.filter(|_| !was_latched) {
+            output::warn(&format!("the e-stop is latched ({})", stop.source));
+        }
+        was_latched = status.estop;
+        std::thread::sleep(Duration::from_millis(500));
+    }
+}

@@ -1,0 +1,69 @@
+//! Styles by meaning, and the colours that a terminal can show. Normal is quiet; red and amber call for attention.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Modifier, Style};
+
+pub(super) const QUIET: Style = Style::new().add_modifier(Modifier::DIM);
+pub(super) const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
+pub(super) const ACCENT: Style = Style::new().fg(Color::Cyan);
+pub(super) const GOOD: Style = Style::new().fg(Color::Green);
+pub(super) const CAUTION: Style = Style::new().fg(Color::Yellow);
+pub(super) const ALARM: Style = Style::new().fg(Color::Red).add_modifier(Modifier::BOLD);
+
+pub(super) fn swatch([red, green, blue]: [u8; 3]) -> Style {
+    Style::new().fg(Color::Rgb(red, green, blue))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Depth {
+    None,
+    Sixteen,
+    Indexed,
+    True,
+}
+
+impl Depth {
+    pub fn of_terminal() -> Self {
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        match (variable("NO_COLOR").as_str(), variable("COLORTERM").as_str()) {
+            ("", "truecolor" | "24bit") => Self::True,
+            ("", _) if variable("TERM").contains("256color") => Self::Indexed,
+            ("", _) => Self::Sixteen,
+            _ => Self::None,
+        }
+    }
+
+    pub fn apply(self, buffer: &mut Buffer) {
+        for cell in &mut buffer.content {
+            (cell.fg, cell.bg) = (self.nearest(cell.fg), self.nearest(cell.bg));
+        }
+    }
+
+    fn nearest(self, color: Color) -> Color {
+        const HUES: [Color; 8] = [
+            Color::DarkGray,
+            Color::Red,
+            Color::Green,
+            Color::Yellow,
+            Color::Blue,
+            Color::Magenta,
+            Color::Cyan,
+            Color::Gray,
+        ];
+        match (self, color) {
+            (Self::None, _) => Color::Reset,
+            (Self::Indexed, Color::Rgb(red, green, blue)) => {
+                // The cube's levels are 0, 95, 135, 175, 215 and 255.
+                let level = |channel: u8| if channel < 48 { 0 } else { ((channel.max(75) - 35) / 40).min(5) };
+                Color::Indexed(16 + 36 * level(red) + 6 * level(green) + level(blue))
+            }
+            (Self::Sixteen, Color::Rgb(red, green, blue)) => {
+                let lit = |channel: u8| {
+                    usize::from(f32::from(channel) > 0.64 * f32::from(red.max(green).max(blue)))
+                };
+                HUES[lit(red) + 2 * lit(green) + 4 * lit(blue)]
+            }
+            _ => color,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The safety banner. Nothing covers it, and it always names the next key.
+
+use phy_workspaces::control::{Presence, Status};
+use phy_workspaces::task::TaskState;
+use phy_workspaces::time::clock_face;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+use unicode_width::UnicodeWidthStr;
+
+use super::text::cell;
+use crate::dashboard::Role;
+use crate::dashboard::model::Model;
+
+const STOP_KEYS: &str = "SPACE or ^X: E-STOP";
+
+struct Banner {
+    state: &'static str,
+    detail: String,
+    next: &'static str,
+    color: Color,
+}
+
+pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
+    let Banner { state, detail, next, color } = describe(model);
+    // Reversed rather than on a background colour, so that it stands out with no colour too.
+    let style = Style::new().fg(color).add_modifier(Modifier::REVERSED | Modifier::BOLD);
+    let room = usize::from(area.width).saturating_sub(state.width() + next.width() + 6);
+    let spans = [
+        Span::raw(format!(" {state}  ")),
+        cell(&detail, room, Style::new()),
+        Span::raw(format!("  {next} ")),
+    ];
+    Line::from_iter(spans).style(style).render(area, buffer);
+}
+
+fn describe(model: &Model) -> Banner {
+    let banner = |state, detail: &str, next, color| Banner { state, detail: detail.to_owned(), next, color };
+    let Some(status) = &model.status else {
+        return banner("… STARTING", &model.name, STOP_KEYS, Color::Reset);
+    };
+    let is_stopping = status.estop || model.is_stop_unanswered;
+    if status.watchdog == Presence::Absent {
+        return match model.role {
+            _ if is_stopping => banner(
+                "! STOP UNCONFIRMED",
+                "no watchdog heard it; cut power if a robot moves",
+                "q quit",
+                Color::Red,
+            ),
+            Role::Supervisor => {
+                banner("! WATCHDOG LOST", "the same command resumes the task", "q quit", Color::Red)
+            }
+            Role::Visitor => banner(
+                "! VIEW ONLY",
+                "this console cannot stop the robot: no watchdog of ours",
+                "q quit",
+                Color::Yellow,
+            ),
+        };
+    }
+    match &status.stop {
+        Some(stop) if stop.confirmed => {
+            banner("■ STOPPED", &format!("by {}", stop.source), "r reset · q quit", Color::Red)
+        }
+        _ if is_stopping && (model.silent_s > 0 || !status.problems.is_empty()) => {
+            banner("! STOP UNCONFIRMED", "cut power if a robot moves", "q quit", Color::Red)
+        }
+        _ if is_stopping => {
+            banner("■ STOPPING", "waiting for the robots to stand still", STOP_KEYS, Color::Red)
+        }
+        _ if model.silent_s > 0 => banner(
+            "! NO ANSWER",
+            &format!("from the watchdog for {} s", model.silent_s),
+            STOP_KEYS,
+            Color::Red,
+        ),
+        _ => at_work(model, status),
+    }
+}
+
+fn at_work(model: &Model, status: &Status) -> Banner {
+    let name = model.task.as_ref().map_or(&model.name, |task| &task.id);
+    let world =
+        status.speed.map_or("REAL".to_owned(), |speed| format!("SIM {speed}×").replace("max×", "max"));
+    let facts = format!("{name} · {world} · {}", clock_face(status.seconds));
+    let is_busy = model.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
+    let (state, detail, next, color) =
+        match (&status.pause_reason, &status.control, model.task.as_ref().map(|task| task.state)) {
+            (Some(reason), ..) => (
+                "‖ PAUSED",
+                format!("{reason} · {facts}"),
+                "p resume · q quit · SPACE: E-STOP",
+                Color::Yellow,
+            ),
+            (_, Some(operator), _) => (
+                "◆ OVERRIDE",
+                format!("control: {operator} · {facts}"),
+                "o give back · SPACE: E-STOP",
+                Color::Yellow,
+            ),
+            _ if is_busy => ("● RUNNING", format!("{facts} · control: agent"), STOP_KEYS, Color::Reset),
+            (.., Some(TaskState::Succeeded)) => ("✓ SUCCESS", facts, "q quit · SPACE: E-STOP", Color::Green),
+            (.., Some(TaskState::Failed | TaskState::Rejected)) => {
+                ("✗ FAILURE", facts, "q quit · SPACE: E-STOP", Color::Yellow)
+            }
+            _ => ("○ IDLE", facts, STOP_KEYS, Color::Reset),
+        };
+    Banner { state, detail, next, color }
+}

@@ -1,0 +1,157 @@
+//! The believed scene from above, to scale.
+
+use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
+use phy_workspaces::scene::Scene;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::widgets::Widget;
+use ratatui::widgets::canvas::{Canvas, Circle, Context, Line};
+
+use super::text::span;
+use crate::dashboard::model::Model;
+use crate::dashboard::palette::{QUIET, STRONG, swatch};
+
+const ROBOT_COLORS: [Color; 4] = [Color::Yellow, Color::Magenta, Color::Cyan, Color::Green];
+/// For a robot that does not say how much floor it takes.
+const USUAL_RADIUS_M: f64 = 0.2;
+
+/// From metres to cells, which are about twice as tall as they are wide.
+struct Projection {
+    area: Rect,
+    x: [f64; 2],
+    y: [f64; 2],
+}
+
+impl Projection {
+    fn fitting(shown: Bounds, area: Rect) -> Self {
+        let (columns, rows) = (f64::from(area.width), 2.0 * f64::from(area.height));
+        let metres_per_column =
+            ((shown.max.x - shown.min.x) / columns).max((shown.max.y - shown.min.y) / rows) * 1.01;
+        let around = |low: f64, high: f64, cells: f64| {
+            [-0.5, 0.5].map(|side| (low + high) / 2.0 + side * cells * metres_per_column)
+        };
+        Self { area, x: around(shown.min.x, shown.max.x, columns), y: around(shown.min.y, shown.max.y, rows) }
+    }
+
+    fn cell(&self, point: Point) -> Option<Position> {
+        let (across, down) = (
+            (point.x - self.x[0]) / (self.x[1] - self.x[0]),
+            (self.y[1] - point.y) / (self.y[1] - self.y[0]),
+        );
+        let is_inside = (0.0..1.0).contains(&across) && (0.0..1.0).contains(&down);
+        let offset = |share: f64, cells: u16| (share * f64::from(cells)) as u16;
+        is_inside.then(|| {
+            Position::new(
+                self.area.x + offset(across, self.area.width),
+                self.area.y + offset(down, self.area.height),
+            )
+        })
+    }
+}
+
+/// Text on the map. A label that would cover another moves up or down, or is left out.
+struct Labels<'a> {
+    projection: &'a Projection,
+    taken: Vec<Rect>,
+}
+
+impl Labels<'_> {
+    fn put(&mut self, point: Point, text: &str, style: Style, row_offsets: &[i16], buffer: &mut Buffer) {
+        let (label, area) = (span(text, style), self.projection.area);
+        let (Some(anchor), width) = (self.projection.cell(point), (label.width() as u16).min(area.width))
+        else {
+            return;
+        };
+        let x = anchor.x.saturating_sub(width / 2).clamp(area.x, area.right() - width);
+        let mut places =
+            row_offsets.iter().map(|rows| Rect::new(x, anchor.y.saturating_add_signed(*rows), width, 1));
+        if let Some(place) = places
+            .find(|place| area.intersects(*place) && self.taken.iter().all(|taken| !taken.intersects(*place)))
+        {
+            ratatui::widgets::Clear.render(place, buffer);
+            label.render(place, buffer);
+            self.taken.push(place);
+        }
+    }
+}
+
+pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
+    let scene = &model.scene.value;
+    let Some(shown) = extent(scene).filter(|_| !area.is_empty()) else { return };
+    let projection = Projection::fitting(shown, area);
+    // The socket's poses are newer than the file's.
+    let live = |id: &str| {
+        model
+            .status
+            .as_ref()?
+            .robots
+            .iter()
+            .find(|robot| robot.id == id)
+            .map(|robot| Pose::new(robot.pose[0], robot.pose[1], robot.pose[2]))
+    };
+    let robots: Vec<_> = scene
+        .robots
+        .iter()
+        .zip(ROBOT_COLORS.iter().cycle())
+        .map(|((id, view), color)| (id, view, live(id).unwrap_or(view.pose), *color))
+        .collect();
+    let paint = |context: &mut Context<'_>| {
+        scene.floor.iter().for_each(|floor| outline(context, floor.footprint(), Color::DarkGray));
+        scene
+            .nodes
+            .iter()
+            .filter(|node| node.blocks_floor())
+            .for_each(|node| outline(context, node.footprint(), Color::Reset));
+        for (_, view, pose, color) in &robots {
+            let radius = view.radius_m.max(USUAL_RADIUS_M);
+            context.draw(&Circle { x: pose.x, y: pose.y, radius, color: *color });
+            stroke(context, pose.point(), pose.point().along(pose.yaw, 1.3 * radius), *color);
+        }
+    };
+    Canvas::default().x_bounds(projection.x).y_bounds(projection.y).paint(paint).render(area, buffer);
+
+    let mut labels = Labels { projection: &projection, taken: Vec::new() };
+    let placed = || {
+        scene.nodes.iter().filter(|node| {
+            !node.fixed && !node.missing && node.size.x > 0.0 && scene.holders(&node.id).is_empty()
+        })
+    };
+    placed().for_each(|node| labels.put(node.center, "•", node.rgb.map_or(STRONG, swatch), &[0], buffer));
+    for (id, view, pose, color) in &robots {
+        let name = if view.holding.is_empty() { (*id).clone() } else { format!("{id}•") };
+        let above = pose.point().along(std::f64::consts::FRAC_PI_2, view.radius_m.max(USUAL_RADIUS_M));
+        labels.put(above, &name, STRONG.fg(*color), &[-1, 3, -2], buffer);
+        let goal = view.navigation.goal.filter(|_| view.navigation.mode == "navigating");
+        goal.iter().for_each(|goal| labels.put(goal.point(), "×", Style::new().fg(*color), &[0], buffer));
+    }
+    scene
+        .nodes
+        .iter()
+        .filter(|node| node.blocks_floor())
+        .for_each(|node| labels.put(node.center, &node.id, QUIET, &[0, 1, -1, 2, -2], buffer));
+}
+
+/// The room, or else all that has a place.
+fn extent(scene: &Scene) -> Option<Bounds> {
+    let nodes = scene.nodes.iter().filter(|node| node.size.x > 0.0).map(|node| node.center);
+    let around = nodes
+        .chain(scene.robots.values().map(|robot| robot.pose.point()))
+        .map(|point| Bounds { min: point, max: point }.grown(0.5));
+    let union = |a: Bounds, b: Bounds| Bounds {
+        min: Point::new(a.min.x.min(b.min.x), a.min.y.min(b.min.y), 0.0),
+        max: Point::new(a.max.x.max(b.max.x), a.max.y.max(b.max.y), 0.0),
+    };
+    scene.floor.or_else(|| around.reduce(union))
+}
+
+fn outline(context: &mut Context<'_>, footprint: Footprint, color: Color) {
+    let [x, y] = footprint.half;
+    let corners = [(x, y), (-x, y), (-x, -y), (x, -y), (x, y)]
+        .map(|(x, y)| footprint.pose.to_map(Point::new(x, y, 0.0)).rounded(3));
+    corners.windows(2).for_each(|side| stroke(context, side[0], side[1], color));
+}
+
+fn stroke(context: &mut Context<'_>, from: Point, to: Point, color: Color) {
+    context.draw(&Line::new(from.x, from.y, to.x, to.y, color));
+}

@@ -1,0 +1,62 @@
+//! Outside text on its way to the screen: escaped, bounded, and wrapped by cells.
+
+use phy_workspaces::Problem;
+use phy_workspaces::text::printable;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// The rest of a longer text is in its file.
+const MAX_CHARS: usize = 600;
+
+pub(super) fn span(text: &str, style: Style) -> Span<'static> {
+    match text.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => Span::styled(printable(&text[..end]) + "…", style),
+        None => Span::styled(printable(text), style),
+    }
+}
+
+/// Exactly `width` cells, cut or padded.
+pub(super) fn cell(text: &str, width: usize, style: Style) -> Span<'static> {
+    let text = span(text, style).content;
+    let is_cut = text.width() > width;
+    let mut fitted = String::new();
+    for grapheme in text.graphemes(true) {
+        if fitted.width() + grapheme.width() + usize::from(is_cut) > width {
+            break;
+        }
+        fitted.push_str(grapheme);
+    }
+    fitted.extend((is_cut && width > 0).then_some('…'));
+    let padding = " ".repeat(width.saturating_sub(fitted.width()));
+    Span::styled(fitted + &padding, style)
+}
+
+/// `body` beside `head`, with its further lines indented to match. Text with no spaces breaks anywhere.
+pub(super) fn hanging(head: Vec<Span<'static>>, body: &Span<'static>, width: usize) -> Vec<Line<'static>> {
+    let indent: usize = head.iter().map(Span::width).sum();
+    let room = width.saturating_sub(indent).max(2);
+    let mut rows = vec![String::new()];
+    for word in body.content.split_inclusive(' ') {
+        let pieces: Vec<&str> =
+            if word.trim_end().width() > room { word.graphemes(true).collect() } else { vec![word] };
+        for piece in pieces {
+            match rows.last_mut() {
+                Some(row) if row.width() + piece.trim_end().width() <= room => row.push_str(piece),
+                _ => rows.push(piece.to_owned()),
+            }
+        }
+    }
+    let heads = std::iter::once(head).chain(std::iter::repeat(vec![Span::raw(" ".repeat(indent))]));
+    heads
+        .zip(rows)
+        .map(|(head, row)| Line::from_iter(head.into_iter().chain([Span::styled(row, body.style)])))
+        .collect()
+}
+
+/// A problem with only the last two parts of its path, since the screen is narrow.
+pub(super) fn problem(problem: &Problem) -> String {
+    let short = |path: &std::path::PathBuf| path.iter().skip(path.iter().count().saturating_sub(2)).collect();
+    Problem { path: problem.path.as_ref().map(short), ..problem.clone() }.to_string()
+}

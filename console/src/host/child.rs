@@ -1,0 +1,58 @@
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::control::Speed;
+
+use super::Stage;
+use crate::exit::{Exit, Failure};
+
+const CLOSING_PATIENCE: Duration = Duration::from_secs(8);
+
+/// The watchdog of a run, as a process of its own. It halts its robots and ends when its standard input
+/// closes, which it does however this process ends.
+pub(crate) struct WatchdogProcess {
+    child: Child,
+    pub socket: PathBuf,
+}
+
+impl WatchdogProcess {
+    pub fn start(stage: &Stage, speed: Speed) -> Result<Self, Failure> {
+        let unstarted = |error| Failure::failed(format!("cannot start the watchdog: {error}"));
+        let mut child = Command::new(std::env::current_exe().map_err(unstarted)?)
+            .args(["watchdog", "--hosted", "--speed", &speed.to_string(), "--sim"])
+            .arg(stage.workspace.scenario_file())
+            .arg("--workspace")
+            .arg(stage.workspace.root())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            // The terminal's signals are for the console, which decides what they mean.
+            .process_group(0)
+            .spawn()
+            .map_err(unstarted)?;
+        let announced = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok());
+        if let Some(socket) = announced {
+            return Ok(Self { child, socket: socket.into() });
+        }
+        let mut message = String::new();
+        let _ = child.stderr.take().map(|mut stderr| stderr.read_to_string(&mut message));
+        let is_bad_input = child.wait().is_ok_and(|status| status.code() == Some(Exit::BadInput as i32));
+        let message = message.trim().strip_prefix("error: ").unwrap_or("the watchdog ended as it started");
+        Err(if is_bad_input { Failure::bad_input(message) } else { Failure::failed(message) })
+    }
+}
+
+impl Drop for WatchdogProcess {
+    fn drop(&mut self) {
+        drop(self.child.stdin.take());
+        let deadline = Instant::now() + CLOSING_PATIENCE;
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

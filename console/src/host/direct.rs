@@ -1,0 +1,69 @@
+//! Agent and watchdog inside one process: the same gate and lockstep, with no queue files and no pictures.
+
+use std::path::Path;
+use std::sync::mpsc::Receiver;
+
+use phy_agent_core::{Agent, AgentError, Batch, Link};
+use phy_sim::{Scenario, Simulator};
+use phy_watchdog::{Connection, Doors, Settings, Watchdog};
+use phy_workspaces::control::{LinkError, Reply, Request, Speed};
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Scene;
+
+use super::Stage;
+use crate::Report;
+
+pub struct DirectLink {
+    connection: Connection,
+    replies: Receiver<Reply>,
+}
+
+impl DirectLink {
+    pub fn new(watchdog: &Watchdog) -> Self {
+        let (connection, replies) = watchdog.connect();
+        Self { connection, replies }
+    }
+}
+
+impl Link for DirectLink {
+    fn send(&mut self, request: Request) -> Result<(), AgentError> {
+        self.connection.send(request);
+        Ok(())
+    }
+
+    fn receive(&mut self) -> Result<Reply, AgentError> {
+        match self.connection.next_reply(&self.replies).ok_or(LinkError::Closed)? {
+            Reply::Refused { reason } => Err(LinkError::Refused(reason).into()),
+            reply => Ok(reply),
+        }
+    }
+
+    fn queue(&mut self, batch: Batch) -> Result<(), AgentError> {
+        batch.into_iter().try_for_each(|(robot, action)| self.send(Request::Submit { robot, action }))
+    }
+
+    fn profiles(&mut self) -> Result<Vec<Profile>, AgentError> {
+        Ok(self.connection.profiles().to_vec())
+    }
+
+    fn scene(&mut self) -> Result<Scene, AgentError> {
+        Ok(self.connection.scene())
+    }
+}
+
+/// Plays a scenario to its end at full speed, keeping its journal in `folder`.
+pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Report, AgentError> {
+    let stage = Stage::prepare(scenario.clone(), Some(seed), Some(folder))?;
+    let mut settings = Settings::new(Doors::InProcess, Speed::Max);
+    settings.await_agent = true;
+    let watchdog =
+        Watchdog::start(&stage.workspace, vec![Box::new(Simulator::new(scenario, seed))], &settings)?;
+    let mut agent = Agent::open(&stage.workspace, Box::new(DirectLink::new(&watchdog)))?;
+    let mut auditor = DirectLink::new(&watchdog);
+    agent.run(stage.task())?;
+    auditor.send(Request::Audit { goals: scenario.goals().to_vec() })?;
+    match auditor.receive()? {
+        Reply::Audit(audit) => Ok(Report::gather(&stage, audit, "")?),
+        other => Err(LinkError::Garbled(format!("{other:?}")).into()),
+    }
+}

@@ -1,0 +1,46 @@
+//! The agent's life inside a console.
+
+use std::path::Path;
+use std::time::Duration;
+
+use phy_agent_core::{Agent, AgentError, FileLink};
+use phy_workspaces::Workspace;
+use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
+use phy_workspaces::goal::Goal;
+use phy_workspaces::store::Fingerprint;
+
+const INBOX_PERIOD: Duration = Duration::from_millis(100);
+
+pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, AgentError> {
+    Ok(Agent::open(workspace, Box::new(FileLink::connect(workspace, socket)?))?)
+}
+
+/// Runs the sessions that wait, one after another. When there are none, it goes on only while `stays` says so.
+pub(crate) fn serve_inbox(
+    agent: &mut Agent,
+    workspace: &Workspace,
+    stays: impl Fn() -> bool,
+) -> Result<(), AgentError> {
+    loop {
+        let read = Fingerprint::of(&workspace.sessions_file());
+        if let Some(task) = agent.next_task()? {
+            agent.run(task)?;
+            continue;
+        }
+        agent.release()?;
+        while read == Fingerprint::of(&workspace.sessions_file()) {
+            if !stays() {
+                return Ok(());
+            }
+            std::thread::sleep(INBOX_PERIOD);
+        }
+    }
+}
+
+/// Asked over a connection of its own, since the agent's is refused.
+pub(crate) fn audit(socket: &Path, goals: &[Goal]) -> Result<Audit, LinkError> {
+    match Client::connect(socket)?.call(&Request::Audit { goals: goals.to_vec() })? {
+        Reply::Audit(audit) => Ok(audit),
+        other => Err(LinkError::Garbled(format!("{other:?}"))),
+    }
+}

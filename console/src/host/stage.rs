@@ -1,0 +1,87 @@
+use std::path::Path;
+use std::time::Instant;
+
+use phy_agent_core::Agent;
+use phy_sim::Scenario;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::task::{Priority, Task};
+use phy_workspaces::{Problem, Workspace, store, text, time};
+
+const SEED_SETTING: &str = "seed";
+const SCENARIO_SETTING: &str = "scenario_sha256";
+
+/// A scenario, its seed and the workspace in which it plays.
+#[derive(Clone)]
+pub(crate) struct Stage {
+    pub scenario: Scenario,
+    pub seed: u64,
+    pub workspace: Workspace,
+    pub began: Instant,
+}
+
+impl Stage {
+    /// Makes the workspace, or opens the one that the same scenario and seed left. With no folder given,
+    /// it is a new one in the user's data folder.
+    pub fn prepare(scenario: Scenario, seed: Option<u64>, folder: Option<&Path>) -> Result<Self, Problem> {
+        let began = Instant::now();
+        let root = match folder {
+            Some(folder) => folder.to_owned(),
+            None => {
+                let name = format!(
+                    "{}-{}-{}",
+                    scenario.name(),
+                    time::stamp().replace([':', '-'], ""),
+                    &text::fresh_id()[..4]
+                );
+                let homeless =
+                    || Problem::new("there is no home folder").remedy("choose a folder with --workspace");
+                store::data_folder().ok_or_else(homeless)?.join("runs").join(name)
+            }
+        };
+        let digest = text::digest(scenario.text().as_bytes());
+        // Before anything is created, so that a refusal leaves the other run's workspace as it was.
+        let stored_seed = stored_seed(&root, &digest, seed)?;
+        let workspace = Workspace::create(&root, &scenario.robot_ids())?;
+        let seed = stored_seed.or(seed).unwrap_or(scenario.seed());
+        if stored_seed.is_none() {
+            store::write(&workspace.scenario_file(), scenario.text())?;
+            let journal = Journal::open(&workspace.journal_file())?;
+            journal.transaction(|| {
+                journal
+                    .set_setting(SCENARIO_SETTING, &digest)
+                    .and_then(|()| journal.set_setting(SEED_SETTING, &seed))
+            })?;
+        }
+        store::write_if_missing(&workspace.scenario_file(), scenario.text())?;
+        Agent::install_files(&workspace, true)?;
+        Ok(Self { scenario, seed, workspace, began })
+    }
+
+    pub fn task(&self) -> Task {
+        Task::new(
+            self.scenario.name(),
+            self.scenario.instruction(),
+            self.scenario.goals().to_vec(),
+            Priority::High,
+        )
+    }
+}
+
+fn stored_seed(root: &Path, digest: &str, wanted: Option<u64>) -> Result<Option<u64>, Problem> {
+    let Ok(workspace) = Workspace::open(root) else { return Ok(None) };
+    let Some(journal) = Journal::open_to_read(&workspace.journal_file())? else { return Ok(None) };
+    let other_run = |what: String| {
+        Problem::new(format!("this workspace holds a run of {what}"))
+            .in_file(root)
+            .remedy("choose a new folder, or repeat that run's command to resume it")
+    };
+    if journal.setting::<String>(SCENARIO_SETTING)?.is_some_and(|stored| stored != digest) {
+        return Err(other_run("another scenario, kept there as scenario.toml".to_owned()));
+    }
+    match journal.setting::<u64>(SEED_SETTING)? {
+        Some(stored) if wanted.is_some_and(|wanted| wanted != stored) => {
+            Err(other_run(format!("seed {stored}")))
+        }
+        stored => Ok(stored),
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    phy_console::run(&phy_console::Registry::default())
+}

@@ -1,0 +1,130 @@
+//! The report of a simulated run: the one place where verdicts meet the truth.
+
+use std::path::PathBuf;
+
+use phy_workspaces::action::Status;
+use phy_workspaces::control::Audit;
+use phy_workspaces::geometry::round;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::task::{Finding, TaskState};
+use phy_workspaces::{Problem, Workspace};
+use serde::{Deserialize, Serialize};
+
+use crate::exit::Exit;
+use crate::host::Stage;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub scenario: String,
+    pub seed: u64,
+    pub verdict: RunVerdict,
+    pub reason: String,
+    pub revisions: u32,
+    pub sim_seconds: f64,
+    pub wall_seconds: f64,
+    pub state_hash: String,
+    pub workspace: PathBuf,
+    pub goals: Vec<GoalReport>,
+    pub actions: Vec<ActionReport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunVerdict {
+    Success,
+    Failure,
+    Stopped,
+}
+
+/// `met` and `measured` are the verifier's; `truth` and `truly_met` are the simulator's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GoalReport {
+    pub id: String,
+    pub met: bool,
+    pub measured: Option<f64>,
+    pub truth: Option<f64>,
+    pub truly_met: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ActionReport {
+    pub id: String,
+    pub robot: String,
+    pub action_type: String,
+    pub status: Status,
+    pub revision: u32,
+}
+
+impl Report {
+    /// `stop_reason` is given if the task has not ended.
+    pub(crate) fn gather(stage: &Stage, audit: Audit, stop_reason: &str) -> Result<Self, Problem> {
+        let workspace: &Workspace = &stage.workspace;
+        let journal = Journal::open(&workspace.journal_file())?;
+        let task = journal.task(stage.scenario.name())?.unwrap_or_else(|| stage.task());
+        let checks = journal.verdicts(&task.id)?.pop().map(|verdict| verdict.checks).unwrap_or_default();
+        let goals = audit.goals.into_iter().map(|truth| {
+            let check = checks.iter().find(|check| check.goal == truth.id);
+            let (met, measured) =
+                check.map_or((false, None), |check| (check.finding == Finding::Met, check.measured));
+            GoalReport { id: truth.id, met, measured, truth: truth.value, truly_met: truth.is_met }
+        });
+        let actions = journal.actions_after(0)?.into_iter().map(|record| ActionReport {
+            revision: record.action.terms.revision.unwrap_or(0),
+            id: record.action.id,
+            robot: record.robot,
+            action_type: record.action.action_type,
+            status: record.outcome.status,
+        });
+        let (verdict, reason) = match task.state {
+            TaskState::Succeeded => (RunVerdict::Success, task.reason),
+            TaskState::Failed | TaskState::Rejected => (RunVerdict::Failure, task.reason),
+            TaskState::Pending | TaskState::Running => (RunVerdict::Stopped, stop_reason.to_owned()),
+        };
+        Ok(Self {
+            scenario: stage.scenario.name().to_owned(),
+            seed: stage.seed,
+            verdict,
+            reason,
+            revisions: task.revisions,
+            sim_seconds: audit.seconds,
+            wall_seconds: round(stage.began.elapsed().as_secs_f64(), 2),
+            state_hash: audit.state_hash,
+            workspace: workspace.root().to_string_lossy().into_owned().into(),
+            goals: goals.collect(),
+            actions: actions.collect(),
+        })
+    }
+
+    pub(crate) fn exit(&self) -> Exit {
+        match self.verdict {
+            RunVerdict::Success => Exit::Done,
+            RunVerdict::Failure => Exit::Failed,
+            RunVerdict::Stopped => Exit::Stopped,
+        }
+    }
+
+    pub(crate) fn summary(&self) -> Vec<String> {
+        let verdict = match self.verdict {
+            RunVerdict::Success => "success",
+            RunVerdict::Failure => "failure",
+            RunVerdict::Stopped => "stopped",
+        };
+        let truly_met = self.goals.iter().filter(|goal| goal.truly_met).count();
+        let revisions = if self.revisions == 1 { "revision" } else { "revisions" };
+        vec![
+            format!("{verdict}: {}", self.reason),
+            format!("by the simulator's truth, {truly_met} of {} goals are met", self.goals.len()),
+            format!(
+                "{} {revisions}, {} actions, {:.0} s simulated in {:.1} s",
+                self.revisions,
+                self.actions.len(),
+                self.sim_seconds,
+                self.wall_seconds
+            ),
+            format!("workspace: {}", self.workspace.display()),
+        ]
+    }
+}
