@@ -46,7 +46,7 @@ impl<'a> Draft<'a> {
             None => false,
         };
         let mut surfaces: Vec<Node> = self.scene.nodes.iter().filter(suits).cloned().collect();
-        let here = self.pose(profile).point();
+        let here = if node.instrument.is_some() { node.center } else { self.pose(profile).point() };
         surfaces.sort_by(|a, b| a.footprint().distance(here).total_cmp(&b.footprint().distance(here)));
         let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface).is_some());
         let surface =

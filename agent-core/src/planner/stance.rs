@@ -10,7 +10,7 @@ use super::draft::Draft;
 
 /// Reach that a plan leaves unused, for the grip's height and for errors in what is believed.
 pub(super) const SPARE_REACH_M: f64 = 0.06;
-const SPARE_FLOOR_M: f64 = 0.06;
+const SPARE_FLOOR_M: f64 = 0.04;
 const TURN_STEP: f64 = PI / 12.0;
 /// What an object that is held out may need below it, as a tool does for its tip.
 const HANGING_M: f64 = 0.2;
@@ -29,7 +29,7 @@ fn fan(middle: f64, steps: i32) -> impl Iterator<Item = f64> {
 }
 
 fn distances(from_cm: u32, to_cm: u32) -> impl DoubleEndedIterator<Item = f64> {
-    (from_cm / 5..=to_cm / 5).map(|step| f64::from(step) * 0.05)
+    (from_cm / 2..=to_cm / 2).map(|step| f64::from(step) * 0.02)
 }
 
 pub(super) fn can_walk(profile: &Profile) -> bool {

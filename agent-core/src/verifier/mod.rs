@@ -1,6 +1,8 @@
 //! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
 
 mod ph;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

@@ -41,7 +41,7 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
     })?;
     if options.takes_control {
         client.call(&Request::TakeControl { name: format!("act (process {})", std::process::id()) })?;
-        client.call(&Request::Submit { robot: robot.id.clone(), action: action.clone() })?;
+        client.call(&Request::Submit { robot: robot.id.clone(), action: Box::new(action.clone()) })?;
     } else {
         QueueFile::of(robot).append([action.clone()])?;
     }

@@ -218,9 +218,10 @@ impl Model {
                 return Effect::Send(if status.paused { Request::Resume } else { Request::Pause });
             }
             Intent::Faster | Intent::Slower => {
-                return Effect::Send(Request::Speed {
-                    speed: next_speed(status.speed, intent == Intent::Faster),
-                });
+                let speed = next_speed(status.speed, intent == Intent::Faster);
+                // Noted at once, so that quick presses add up before the watchdog has answered.
+                self.status.iter_mut().flat_map(|status| &mut status.speed).for_each(|shown| *shown = speed);
+                return Effect::Send(Request::Speed { speed });
             }
             Intent::Override if status.control.is_some() => return Effect::Send(Request::GiveBack),
             Intent::Override => return Effect::TakeControl,

@@ -39,7 +39,9 @@ impl Link for DirectLink {
     }
 
     fn queue(&mut self, batch: Batch) -> Result<(), AgentError> {
-        batch.into_iter().try_for_each(|(robot, action)| self.send(Request::Submit { robot, action }))
+        batch
+            .into_iter()
+            .try_for_each(|(robot, action)| self.send(Request::Submit { robot, action: Box::new(action) }))
     }
 
     fn profiles(&mut self) -> Result<Vec<Profile>, AgentError> {

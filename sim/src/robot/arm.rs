@@ -1,4 +1,4 @@
-//! An arm: links moved by motors, along straight lines in the cylinder coordinates of its shoulder.
+//! An arm: links moved by motors, in minimum-jerk moves from one aim to the next.
 
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::geometry::Point;
@@ -165,7 +165,11 @@ impl Arm {
         motion.elapsed_s += TICK_S * motion.time_scale;
         let share = (motion.elapsed_s / motion.duration_s).min(1.0);
         let is_over = share >= 1.0 || motion.time_scale == 0.0;
-        self.aim = motion.from.toward(motion.to, share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share));
+        self.aim = self.model.between(
+            motion.from,
+            motion.to,
+            share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share),
+        );
         // Every line is checked for reach before it starts.
         let targets = self.model.inverse(self.aim).unwrap_or(self.targets);
         for ((link, new), old) in self.links.iter().zip(targets).zip(self.targets) {

@@ -12,7 +12,7 @@ impl Model {
     /// In the frame of the base. `stride_m` is the distance walked, or `None` when it stands.
     pub(super) fn figure(&self, stride_m: Option<f64>) -> Vec<Part> {
         let [length, width, top] = self.trunk_m;
-        let (ahead, eye) = (self.camera_ahead_m, self.camera.height_m);
+        let ([ahead, left], eye) = (self.camera_offset_m, self.camera.height_m);
         let mut parts = Vec::new();
         let mut leg = |x: f64, y: f64, hip: f64, phase: f64, knee: f32| {
             let swing = stride_m.map_or(0.0, |metres| (metres / (1.4 * hip) + phase) * std::f64::consts::TAU);
@@ -38,8 +38,8 @@ impl Model {
                 }
                 parts.push(Part::cuboid([length, width - 0.06, 0.17], [0.0, 0.0, top - 0.085], self.color));
                 parts.push(Part::cuboid([0.03, 0.16, 0.08], [length / 2.0, 0.0, top - 0.07], DARK));
-                parts.push(Part::cylinder(0.015, eye - top, [ahead, 0.0, (eye + top) / 2.0], DARK));
-                parts.push(Part::cuboid([0.06, 0.1, 0.05], [ahead, 0.0, eye], VISOR));
+                parts.push(Part::cylinder(0.015, eye - top, [ahead, left - 0.04, (eye + top) / 2.0], DARK));
+                parts.push(Part::cuboid([0.06, 0.1, 0.05], [ahead, left, eye], VISOR));
             }
             Build::TwoLegs => {
                 leg(0.0, 0.1, 0.88, 0.0, 0.04);
@@ -59,9 +59,9 @@ impl Model {
                 parts.push(Part::cylinder(length * 1.2, 0.05, [0.0, 0.0, 0.025], DARK));
                 parts.push(Part::cuboid([length, width, top], [0.0, 0.0, top / 2.0], self.color));
                 parts.push(Part::cuboid([0.1, 2.0 * span, 0.08], [0.0, 0.0, shoulder - 0.06], DARK));
-                let camera = Vector::new(ahead as f32, 0.0, eye as f32);
+                let camera = Vector::new(ahead as f32, left as f32, eye as f32);
                 parts.push(Part::rod(Vector::Z * top as f32, camera, 0.015, DARK));
-                parts.push(Part::cuboid([0.07, 0.14, 0.06], [ahead, 0.0, eye], VISOR));
+                parts.push(Part::cuboid([0.07, 0.14, 0.06], [ahead, left, eye], VISOR));
             }
         }
         parts

@@ -78,6 +78,14 @@ impl ArmModel {
         self.shoulder.along(aim.bearing, aim.radius).with_z(aim.z)
     }
 
+    /// A hand that points down goes straight. A level one swings about the shoulder, keeping its elbow clear.
+    pub fn between(&self, from: Aim, to: Aim, share: f64) -> Aim {
+        match self.approach {
+            Approach::Down => self.aim_at(self.point_of(from).toward(self.point_of(to), share)),
+            Approach::Level => from.toward(to, share),
+        }
+    }
+
     pub fn inverse(&self, aim: Aim) -> Option<Joints> {
         let pitch = self.hand_pitch();
         let (out, up) = (aim.radius - HAND_M * pitch.cos(), aim.z - self.shoulder.z + HAND_M * pitch.sin());

@@ -77,7 +77,8 @@ impl Robot {
     }
 
     pub fn eye(&self, physics: &PhysicsWorld) -> Point {
-        self.pose(physics).to_map(Point::new(self.model.camera_ahead_m, 0.0, self.model.camera.height_m))
+        let [ahead, left] = self.model.camera_offset_m;
+        self.pose(physics).to_map(Point::new(ahead, left, self.model.camera.height_m))
     }
 
     pub fn arm_holding(&self, object: usize) -> Option<usize> {

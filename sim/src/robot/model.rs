@@ -18,8 +18,8 @@ pub(crate) struct Model {
     /// The collider of its trunk: length, width and top.
     pub trunk_m: [f64; 3],
     pub camera: Camera,
-    /// How far ahead of the base's centre the camera sits.
-    pub camera_ahead_m: f64,
+    /// How far ahead of the base's centre the camera sits, and how far to the left.
+    pub camera_offset_m: [f64; 2],
     pub arms: &'static [ArmModel],
     pub payload_kg: f64,
     pub repertoire: Repertoire,
@@ -68,7 +68,7 @@ static QUADRUPED: Model = Model {
     top_speed_m_s: Some(1.2),
     trunk_m: [0.7, 0.3, 0.52],
     camera: Camera { height_m: 0.78, range_m: 2.5, reading_range_m: 1.5 },
-    camera_ahead_m: -0.1,
+    camera_offset_m: [0.2, 0.16],
     arms: &[ArmModel {
         name: "arm",
         shoulder: Point::new(0.05, 0.0, 0.6),
@@ -86,12 +86,12 @@ static QUADRUPED: Model = Model {
 const fn humanoid_arm(name: &'static str, side: f64) -> ArmModel {
     ArmModel {
         name,
-        shoulder: Point::new(0.0, side * 0.22, 1.35),
-        link_m: 0.38,
+        shoulder: Point::new(0.0, side * 0.2, 1.38),
+        link_m: 0.45,
         is_elbow_up: false,
         approach: Approach::Level,
         height_m: [0.75, 1.6],
-        stowed: Aim { bearing: side * -0.25, radius: 0.28, z: 1.12 },
+        stowed: Aim { bearing: side * -0.25, radius: 0.28, z: 1.14 },
     }
 }
 
@@ -100,11 +100,11 @@ static HUMANOID: Model = Model {
     description: "Humanoid with two arms (simulation)",
     build: Build::TwoLegs,
     color: [228, 230, 234],
-    radius_m: 0.36,
+    radius_m: 0.33,
     top_speed_m_s: Some(0.6),
     trunk_m: [0.22, 0.34, 1.45],
     camera: Camera { height_m: 1.6, range_m: 2.5, reading_range_m: 1.5 },
-    camera_ahead_m: 0.1,
+    camera_offset_m: [0.1, 0.0],
     arms: &[humanoid_arm("left", 1.0), humanoid_arm("right", -1.0)],
     payload_kg: 2.0,
     repertoire: Repertoire::Carrier,
@@ -119,7 +119,8 @@ const fn station_arm(name: &'static str, side: f64) -> ArmModel {
         is_elbow_up: true,
         approach: Approach::Level,
         height_m: [0.88, 1.55],
-        stowed: Aim { bearing: side * 0.7, radius: 0.36, z: 1.4 },
+        // Out to the side, so that the other arm can reach across.
+        stowed: Aim { bearing: side * 1.4, radius: 0.36, z: 1.4 },
     }
 }
 
@@ -132,7 +133,7 @@ static DUAL_ARM: Model = Model {
     top_speed_m_s: None,
     trunk_m: [0.2, 0.2, 1.35],
     camera: Camera { height_m: 1.55, range_m: 2.0, reading_range_m: 1.5 },
-    camera_ahead_m: 0.05,
+    camera_offset_m: [0.05, 0.0],
     arms: &[station_arm("left", 1.0), station_arm("right", -1.0)],
     payload_kg: 1.0,
     repertoire: Repertoire::Laboratory,
@@ -148,7 +149,7 @@ pub(crate) static DESK_ARM: Model = Model {
     top_speed_m_s: None,
     trunk_m: [0.12, 0.12, 0.3],
     camera: Camera { height_m: 1.1, range_m: 2.0, reading_range_m: 2.0 },
-    camera_ahead_m: 0.7,
+    camera_offset_m: [0.7, 0.3],
     arms: &[ArmModel {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 0.4),

@@ -110,7 +110,7 @@ fn put_on(
         (Kind::Rack, slot, None) => {
             let slots = (support.size.y / SLOT_PITCH_M).round();
             let slot = table.within("slot", table.required("slot", slot)?.into(), 1.0..=slots)?;
-            [0.0, ((slots + 1.0) / 2.0 - slot) * SLOT_PITCH_M]
+            [0.0, (slot - (slots + 1.0) / 2.0) * SLOT_PITCH_M]
         }
         (Kind::Rack, _, Some(_)) => {
             return Err(table.problem("at", "a rack has slots").remedy("use `slot` alone"));

@@ -7,7 +7,8 @@ use crate::sensors::{Belief, Gaze};
 use crate::ticks;
 use crate::world::World;
 
-/// A guarded move gives up at this force, well before the limit that would stop all robots.
+/// A guarded move gives up at this force, well before the limit that would stop all robots. At its start
+/// it bears twice as much, so that it can leave a contact.
 const GUARD_N: f64 = 25.0;
 /// Both fingers must press for this many ticks on end.
 const FIRM_TICKS: u64 = 8;
@@ -60,7 +61,7 @@ impl Phase {
                 if elapsed == 0 {
                     arm.move_to(*to, *share);
                     arm.force_n = 0.0;
-                } else if arm.force_n > GUARD_N && elapsed > ticks(0.1) {
+                } else if arm.force_n > if elapsed > ticks(0.1) { GUARD_N } else { 2.0 * GUARD_N } {
                     arm.yield_to_contact(physics);
                     return Err(format!("its hand ran into something at {}", arm.tool_point(physics)));
                 }

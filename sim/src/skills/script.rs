@@ -113,18 +113,20 @@ impl<'a> Script<'a> {
     }
 
     fn check_line(&self, arm: usize, from: Aim, to: Aim) -> Result<(), String> {
-        (1..=16).map(|step| from.toward(to, f64::from(step) / 16.0)).try_for_each(|aim| {
-            let place = self.place_of(arm, aim);
-            self.robot.arms[arm]
-                .model
-                .inverse(aim)
-                .ok_or_else(|| format!("the way leads through {place}, out of reach"))?;
-            self.robot
-                .profile
-                .limits
-                .allows_tool(place, 0.002)
-                .map_err(|why| format!("the way leads through {place}, {why}"))
-        })
+        (1..=16)
+            .map(|step| self.robot.arms[arm].model.between(from, to, f64::from(step) / 16.0))
+            .try_for_each(|aim| {
+                let place = self.place_of(arm, aim);
+                self.robot.arms[arm]
+                    .model
+                    .inverse(aim)
+                    .ok_or_else(|| format!("the way leads through {place}, out of reach"))?;
+                self.robot
+                    .profile
+                    .limits
+                    .allows_tool(place, 0.002)
+                    .map_err(|why| format!("the way leads through {place}, {why}"))
+            })
     }
 
     /// `share` scales the usual speed.
@@ -211,7 +213,7 @@ impl<'a> Script<'a> {
     fn clear_z(&self, arm: usize, from: Aim, to: Aim) -> f64 {
         let is_level = self.robot.arms[arm].model.approach == Approach::Level;
         let hang_m = self.loads[arm].map_or(0.0, |(_, hang)| hang).max(if is_level { 0.035 } else { 0.0 });
-        let way = (0..=24).map(|step| from.toward(to, f64::from(step) / 24.0));
+        let way = (0..=48).map(|step| self.robot.arms[arm].model.between(from, to, f64::from(step) / 48.0));
         let places = |aim: Aim| {
             [
                 (self.place_of(arm, aim), hang_m),

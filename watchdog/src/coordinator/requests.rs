@@ -21,7 +21,7 @@ impl Coordinator {
                 self.shared.interlock.give_back(sender);
                 Ok(())
             }
-            Request::Submit { robot, action } => self.submit(sender, &robot, action),
+            Request::Submit { robot, action } => self.submit(sender, &robot, *action),
             Request::Cancel { robot, id } => self.lane_of(&robot).map(|lane| {
                 let cause = if self.lockstep.is_agent(sender) { "the agent" } else { "the operator" };
                 self.gate.cancel(lane, &id, cause);

@@ -1,13 +1,13 @@
 //! The e-stop on disk. That the file exists is the latch; what it says only explains it.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde_json::json;
 
 use super::Stop;
-use crate::{AtPath, Problem, Workspace, text};
+use crate::{AtPath, Problem, Workspace, store, text};
 
 const LATCH_FILE: &str = ".estop-latch";
 /// The latch, and the files by which anyone can ask for a stop. Windows editors add `.txt`.
@@ -28,14 +28,13 @@ pub fn read(workspace: &Workspace) -> Option<Stop> {
 /// Latches the stop on disk. An earlier latch keeps its source.
 pub fn write(workspace: &Workspace, stop: &Stop) -> Result<(), Problem> {
     let path = path(workspace);
-    let mut file = match File::create_new(&path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
-        other => other.at_path("latch the stop in", &path)?,
-    };
-    // On a full disk the empty file still latches.
-    let _ = file
-        .write_all(format!("{}\n", json!({"format": 1, "source": stop.source, "at": stop.at})).as_bytes());
-    let _ = file.sync_all();
+    if path.exists() {
+        return Ok(());
+    }
+    let content = format!("{}\n", json!({"format": 1, "source": stop.source, "at": stop.at}));
+    // On a full disk an empty file still latches.
+    store::write(&path, &content)
+        .or_else(|_| File::create(&path).map(drop).at_path("latch the stop in", &path))?;
     File::open(workspace.shared()).and_then(|folder| folder.sync_all()).at_path("sync", workspace.shared())
 }
 

@@ -43,7 +43,7 @@ pub enum Request {
     /// Queues an action without a file. While an operator has control, only theirs are taken.
     Submit {
         robot: String,
-        action: Action,
+        action: Box<Action>,
     },
     Cancel {
         robot: String,

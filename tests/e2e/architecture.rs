@@ -1,0 +1,45 @@
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::Value;
+
+#[test]
+fn layers_depend_only_as_the_architecture_allows() {
+    let mut cargo = Command::new(env!("CARGO"));
+    let output = cargo
+        .args(["metadata", "--no-deps", "--offline", "--format-version", "1"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let (mut arrows, mut binaries) = (BTreeSet::new(), Vec::new());
+    for package in metadata["packages"].as_array().unwrap() {
+        let name = package["name"].as_str().unwrap();
+        let ours = package["dependencies"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|dependency| dependency["path"].is_string());
+        arrows.extend(ours.map(|dependency| format!("{name} -> {}", dependency["name"].as_str().unwrap())));
+        binaries.extend(
+            package["targets"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|target| target["kind"][0] == "bin")
+                .map(|_| name),
+        );
+    }
+    let allowed = [
+        "phy-agent-core -> phy-workspaces",
+        "phy-console -> phy-agent-core",
+        "phy-console -> phy-sim",
+        "phy-console -> phy-watchdog",
+        "phy-console -> phy-workspaces",
+        "phy-sim -> phy-watchdog",
+        "phy-sim -> phy-workspaces",
+        "phy-watchdog -> phy-workspaces",
+    ];
+    assert_eq!(Vec::from_iter(arrows), allowed);
+    assert_eq!(binaries, ["phy-console"]);
+}

@@ -1,0 +1,150 @@
+//! Standing in for the watchdog of PhyAgentOS. The fixtures have the shapes of its files.
+
+use phy_workspaces::files::environment::Environment;
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, wait_until};
+
+const KITCHEN: &str = r#"# Kitchen
+
+A note by the owner.
+
+```json
+{
+  "schema_version": "PhyAgentOS.environment.v1",
+  "scene_graph": {
+    "nodes": [{"id": "furniture_oven", "class": "oven", "center": {"x": 2, "y": 1, "z": 0.4}, "track_id": "t9"}],
+    "edges": [{"source": "furniture_oven", "relation": "NEXT_TO", "target": "furniture_sink"}]
+  },
+  "robots": {"vacuum": {"robot_pose": {"x": 1, "y": 2, "yaw": 0}, "battery": 0.4}},
+  "objects": {
+    "pear": {"type": "fruit", "color": "green", "location": "table", "position": {"x": 12, "y": -8, "z": 0}, "ripe": true},
+    "mug": {"type": "container", "location": "table", "position": {"x": -20, "y": 15, "z": 0}}
+  },
+  "weather": "rain"
+}
+```
+"#;
+
+fn body(sandbox: &Sandbox) -> Value {
+    serde_json::from_str(
+        sandbox.read("ws/ENVIRONMENT.md").split("```json").nth(1).unwrap().split("```").next().unwrap(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn the_seven_actions_work_in_centimetres_on_the_objects_of_environment_md() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ws/ENVIRONMENT.md", KITCHEN);
+    let watchdog = sandbox.serve("--driver simulation --interval 0.5 --speed max");
+    assert!(sandbox.read("ws/EMBODIED.md").contains("lengths in actions are in centimetres"));
+    let act = |action: &str| sandbox.run(&format!("act --workspace ws {action}"));
+    let expect = |object: &str, location: &str, x: f64, y: f64| {
+        wait_until(&format!("{object} at {location}, {x}, {y}"), || {
+            let listed = &body(&sandbox)["objects"][object];
+            let is_near =
+                |axis: &str, wanted: f64| (listed["position"][axis].as_f64().unwrap() - wanted).abs() < 1.5;
+            listed["location"] == location && is_near("x", x) && is_near("y", y)
+        });
+    };
+    for corner in ["50, \"y\": 50, \"z\": 0", "-50, \"y\": -50, \"z\": 30", "10, \"y\": 0, \"z\": 5"] {
+        act(&format!("move_to {{\"x\": {corner}}}")).expect(0, " cm");
+    }
+    act("move_to {\"x\": 99999, \"y\": 0, \"z\": -500}").expect(1, "out of reach");
+    act("move_to {\"x\": 51, \"y\": 0, \"z\": 5}").expect(1, "outside the workspace");
+    act("pick_up {\"target\": \"ghost\"}").expect(1, "not in the scene");
+    act("put_down {\"target\": \"pear\"}").expect(1, "does not hold");
+    act("pick_up {\"target\": \"pear\"}").expect(0, "Picked up pear");
+    act("move_to {\"x\": 30, \"y\": 20, \"z\": 15}").expect(0, "");
+    expect("pear", "held", 30.0, 20.0);
+
+    drop(watchdog);
+    let _watchdog = sandbox.serve("--driver simulation --speed max");
+    act("put_down {\"target\": \"pear\", \"location\": \"table\"}").expect(0, "");
+    expect("pear", "table", 30.0, 20.0);
+    act("push {\"target\": \"mug\", \"direction\": \"right\"}").expect(0, "");
+    expect("mug", "table", -20.0, 10.0);
+    ["point_to {\"target\": \"mug\"}", "nod_head", "shake_head", "pick_up {\"target\": \"mug\"}"]
+        .map(act)
+        .iter()
+        .for_each(|ran| _ = ran.expect(0, "completed"));
+    act("put_down {\"target\": \"mug\", \"location\": \"floor\"}").expect(0, "");
+    wait_until("the floor", || body(&sandbox)["objects"]["mug"]["location"] == "floor");
+
+    let kept = body(&sandbox);
+    assert!(sandbox.read("ws/ENVIRONMENT.md").starts_with("# Kitchen\n\nA note by the owner.\n"));
+    assert_eq!(
+        (&kept["weather"], &kept["objects"]["pear"]["ripe"], &kept["robots"]["vacuum"]["battery"]),
+        (&json!("rain"), &json!(true), &json!(0.4))
+    );
+    assert!(["t9", "NEXT_TO"].iter().all(|foreign| kept["scene_graph"].to_string().contains(foreign)));
+}
+
+#[test]
+fn an_object_moved_in_the_file_between_runs_is_where_the_file_says() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ws/ENVIRONMENT.md", KITCHEN);
+    let watchdog = sandbox.serve("--driver simulation --speed max");
+    sandbox.run("act --workspace ws nod_head").expect(0, "");
+    drop(watchdog);
+    sandbox.write("ws/ENVIRONMENT.md", KITCHEN.replace("\"x\": 12", "\"x\": -30"));
+    let _watchdog = sandbox.serve("--driver simulation --speed max");
+    assert_eq!(
+        Environment::read(&sandbox.path("ws/ENVIRONMENT.md")).unwrap().scene().node("pear").unwrap().center.x,
+        -0.3
+    );
+}
+
+#[test]
+fn with_no_workspace_it_finds_the_originals() {
+    let sandbox = Sandbox::new();
+    let single = sandbox.spawn("watchdog --driver simulation");
+    wait_until("the default workspace", || {
+        sandbox.run("act --workspace .PhyAgentOS/workspace wait {\"seconds\": 0}").code == 0
+    });
+    drop(single);
+
+    let instance = |id: &str| json!({"robotId": id, "driver": "simulation", "workspace": format!("~/.PhyAgentOS/workspaces/{id}")});
+    let config = json!({"providers": {}, "embodiments": {"mode": "fleet", "instances": [instance("left"), instance("right")]}});
+    sandbox.write(".PhyAgentOS/config.json", config.to_string());
+    sandbox.run("watchdog --driver simulation").expect(2, "--robot-id: left, right");
+    sandbox.run("watchdog --driver simulation --robot-id lefft").expect(2, "did you mean `left`?");
+    let _fleet =
+        ["left", "right"].map(|id| sandbox.spawn(&format!("watchdog --driver simulation --robot-id {id}")));
+    for id in ["left", "right"] {
+        wait_until(id, || {
+            sandbox
+                .run(&format!("act --workspace .PhyAgentOS/workspaces --robot {id} wait {{\"seconds\": 0}}"))
+                .code
+                == 0
+        });
+    }
+    let scene =
+        Environment::read(&sandbox.path(".PhyAgentOS/workspaces/shared/ENVIRONMENT.md")).unwrap().scene();
+    assert_eq!(Vec::from_iter(scene.robots.keys()), ["left", "right"]);
+    sandbox.run("estop --workspace .PhyAgentOS/workspaces/shared").expect(0, "confirmed by");
+    sandbox.run("reset --workspace .PhyAgentOS/workspaces").expect(0, "");
+    assert_eq!(sandbox.run("status --json --workspace .PhyAgentOS/workspaces").json()["estop"], false);
+}
+
+#[test]
+fn mobile_robots_take_the_originals_navigation_and_connection_actions() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow --speed max");
+    let act = |action: &str| sandbox.run(&format!("act --workspace ws --robot dog {action}"));
+    act(r#"semantic_navigate {"robot_id": "dog", "target_ref": {"kind": "node", "id": "shelf_b", "label": "shelf"}, "approach_distance": 0.5}"#).expect(0, "Arrived at shelf_b");
+    act(r#"semantic_navigate {"goal_pose": {"frame": "map", "x": 1, "y": 2, "z": 0, "yaw": 0.5}}"#)
+        .expect(0, "");
+    act(r#"localize {"mode": "spin", "timeout_s": 5}"#).expect(0, "At (1, 2), heading 0.5");
+    act(r#"target_navigation {"target_label": "shelf", "timeout_s": 0.5}"#).expect(1, "within 0.5 s");
+    act(r#"target_navigation {"target_label": "table", "success_distance_m": 0.3}"#)
+        .expect(0, "Arrived at bench");
+    act(r#"target_navigation {"target_label": "fridge"}"#).expect(1, "not in the scene");
+    act("disconnect_robot").expect(0, "");
+    act("check_connection").expect(1, "disconnected");
+    act(r#"navigate_to {"x": 0, "y": 2}"#).expect(1, "disconnected");
+    wait_until("the registry", || sandbox.read("ws/shared/ROBOTS.md").contains("disconnected"));
+    act("reconnect_robot").expect(0, "");
+    act("check_connection").expect(0, "connected");
+}

@@ -1,0 +1,15 @@
+//! End-to-end tests, in one binary so that the simulator is linked once.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod architecture;
+mod command_line;
+mod conformance;
+mod drop_in;
+mod faulty_drivers;
+mod interruptions;
+mod kills;
+mod queue_file;
+mod rainbow;
+mod safety;
+mod support;
+mod terminal;

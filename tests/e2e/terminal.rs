@@ -1,0 +1,181 @@
+//! The dashboard in a real pseudo-terminal.
+
+use std::sync::atomic::Ordering;
+
+use phy_workspaces::control::{Request, Status};
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{Pty, RAINBOW, Sandbox, last_tube_only, signal, wait_until};
+
+/// A loaded machine may starve the console for long enough that its robots pause; that is resumed here.
+fn await_running(sandbox: &Sandbox, what: &str, holds: impl Fn(&Status) -> bool) -> Status {
+    sandbox.await_status(what, |status| {
+        if status.pause_reason.as_deref() == Some("the console fell silent") {
+            let _ = sandbox.client().map(|mut client| client.call(&Request::Resume));
+        }
+        holds(status)
+    })
+}
+
+fn playing() -> (Sandbox, Pty) {
+    let sandbox = Sandbox::new();
+    sandbox.write("short.toml", last_tube_only(RAINBOW));
+    let pty = Pty::open(&sandbox, "--sim short.toml --workspace ws --speed 1");
+    await_running(&sandbox, "motion", |status| status.robots[0].moving);
+    (sandbox, pty)
+}
+
+#[test]
+fn space_stops_and_after_reset_and_resume_the_task_finishes() {
+    let (sandbox, mut pty) = playing();
+    for text in [
+        "Transcript",
+        "ENVIRONMENT.md",
+        "ACTION.md",
+        "LESSONS.md",
+        "SESSIONS.md",
+        "dog scans shelf_a",
+        "E-STOP",
+    ] {
+        pty.see(text);
+    }
+    pty.press(" ");
+    pty.see("■ STOPPED  by Space");
+    pty.see("r reset");
+    let stopped = sandbox.await_status("the queues", |status| {
+        status.robots.iter().all(|robot| robot.running.is_none() && robot.pending == 0)
+    });
+    pty.press("p");
+    pty.see("reset it first");
+    pty.press("\x1b[200~ry\x1b[201~?");
+    pty.see("software stop");
+    assert!(sandbox.try_status().unwrap().estop, "a paste confirms nothing");
+    pty.press("?r");
+    pty.see("Clear the e-stop of");
+    pty.press("y");
+    pty.see("PAUSED");
+    let reset = sandbox.try_status().unwrap();
+    assert_eq!((reset.estop, reset.tick, reset.robots), (false, stopped.tick, stopped.robots));
+    pty.press("p++++++++");
+    await_running(&sandbox, "the verdict", |_| sandbox.read("ws/shared/SESSIONS.md").contains("succeeded"));
+    pty.see("success: 1 of 1 goals met");
+    pty.press("q");
+    assert_eq!(pty.finish(), 0);
+    pty.see("1 revision");
+    assert!(sandbox.try_status().is_none() && sandbox.read("ws/logs/watchdog.log").contains("Space"));
+}
+
+#[test]
+fn every_stop_key_works_over_every_dialog() {
+    let (sandbox, mut pty) = playing();
+    let click = "\x1b[<0;5;1M";
+    for (dialog, shown, key, source) in [
+        ("?", "Keys", "\x18", "Ctrl-X"),
+        ("z", "1 transcript", "\x03", "Ctrl-C"),
+        ("o", "OVERRIDE", click, "a click"),
+        ("", "", "\x1b ", "Space"),
+    ] {
+        pty.press(dialog);
+        pty.see(shown);
+        pty.press(key);
+        pty.see(&format!("STOPPED  by {source}"));
+        sandbox.run("reset --workspace ws").expect(0, "");
+        wait_until("a resume", || sandbox.run("resume --workspace ws").code == 0);
+    }
+    pty.press(" q");
+    assert_eq!(pty.finish(), 3);
+}
+
+#[test]
+fn the_stop_key_works_while_the_terminal_takes_no_output() {
+    let (sandbox, mut pty) = playing();
+    pty.is_blocked.store(true, Ordering::Relaxed);
+    // Each zoom redraws the whole screen, so these fill the terminal's buffer many times over.
+    for _ in 0..60 {
+        pty.press("z");
+        let tick = sandbox.try_status().unwrap().tick;
+        await_running(&sandbox, "a frame's time", |status| status.tick > tick + 10);
+    }
+    pty.press(" ");
+    sandbox.await_status("the stop", |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
+    assert!(!pty.screen().contains("STOPPED"));
+}
+
+#[test]
+fn a_frozen_console_pauses_the_simulator_until_a_key() {
+    let (sandbox, mut pty) = playing();
+    signal(pty.id(), Signal::STOP);
+    let status = sandbox
+        .await_status("the pause", |status| status.paused && status.robots.iter().all(|robot| !robot.moving));
+    assert!(!status.estop);
+    sandbox.run("resume --workspace ws").expect(1, "still silent");
+    signal(pty.id(), Signal::CONT);
+    pty.see("PAUSED  the console fell silent");
+    pty.press("p");
+    await_running(&sandbox, "time to go on", |now| now.tick > status.tick);
+}
+
+#[test]
+fn signals_halt_the_robots_and_restore_the_terminal() {
+    for ending in [Signal::TERM, Signal::HUP] {
+        let (sandbox, mut pty) = playing();
+        signal(pty.id(), ending);
+        assert_eq!(pty.finish(), 3);
+        assert!(
+            sandbox.try_status().is_none()
+                && sandbox.records().iter().all(|record| record.outcome.status.is_final())
+        );
+    }
+}
+
+#[test]
+fn a_killed_console_takes_its_robots_to_a_halt_and_a_killed_watchdog_is_shown() {
+    let (sandbox, pty) = playing();
+    signal(pty.id(), Signal::KILL);
+    wait_until("the watchdog to end", || sandbox.try_status().is_none());
+    assert!(sandbox.records().iter().all(|record| record.outcome.status.is_final()));
+
+    let mut pty = Pty::open(&sandbox, "--sim short.toml --workspace ws --speed 1");
+    pty.see("resuming");
+    signal(sandbox.watchdog_pid(), Signal::KILL);
+    pty.see("WATCHDOG LOST");
+    pty.press("q");
+    assert_eq!(pty.finish(), 1);
+}
+
+#[test]
+fn a_second_console_watches_and_can_stop() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow");
+    let mut pty = Pty::open(&sandbox, "--workspace ws");
+    sandbox.queue("dog", "walk", "wait", json!({"seconds": 3000}));
+    pty.see("wait seconds=3000");
+    sandbox.replace("ws/arms/ACTION.md", "```json\n{\"actions\": [\n```\n");
+    pty.see("ACTION.md:3: bad JSON");
+    pty.press(" ");
+    pty.see("STOPPED");
+    pty.press("q");
+    assert_eq!(pty.finish(), 0);
+    assert!(sandbox.try_status().unwrap().estop);
+}
+
+#[test]
+fn on_a_workspace_of_the_python_watchdog_it_shows_all_and_says_that_it_cannot_stop() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "ws/ACTION.md",
+        r#"{"action_type": "pick_up", "parameters": {"target": "pear\u001b]0;x\u0007"}}"#,
+    );
+    sandbox.write(
+        "ws/ENVIRONMENT.md",
+        "```json\n{\"objects\": {\"梨\": {\"type\": \"fruit\", \"location\": \"table\"}}}\n```\n",
+    );
+    sandbox.write("ws/LESSONS.md", "# Lessons Learned\n\n## Failed Action Attempt\n- **Action**: push\n- **Critic Rejection**: too far\n");
+    let mut pty = Pty::open(&sandbox, "--workspace ws");
+    for text in ["cannot stop the robot", "pick_up pear\\u{1b}]0;x\\u{7}", "fruit, table", "push: too far"] {
+        pty.see(text);
+    }
+    pty.press(" ");
+    pty.see("STOP UNCONFIRMED");
+}

@@ -1,0 +1,238 @@
+//! From the stop key to the driver, beside the floor of a bare pseudo-terminal → socket hop.
+//!
+//! The real dashboard runs in a pseudo-terminal. The watchdog runs in this process, so that one clock can
+//! time both the key and the driver's `stop`. Floor and console are sampled in turn, under the same load.
+#![allow(clippy::unwrap_used)]
+
+use std::io::{Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use phy_agent_core::Agent;
+use phy_console::DirectLink;
+use phy_sim::{Scenario, Simulator};
+use phy_watchdog::{Clock, Doors, Driver, DriverFault, Observation, RobotState, Settings, Watchdog};
+use phy_workspaces::Workspace;
+use phy_workspaces::action::{Action, Effect, Outcome};
+use phy_workspaces::control::{Client, Request, Speed, Status};
+use phy_workspaces::files::queue_file::QueueFile;
+use phy_workspaces::profile::{Command, Profile};
+use phy_workspaces::scene::Scene;
+use phy_workspaces::text::fresh_id;
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use serde_json::{Value, json};
+
+const SAMPLES: usize = 300;
+const AS_RELAY: &str = "PHY_BENCH_RELAY_SOCKET";
+
+#[derive(Clone, Copy, Default)]
+struct Load {
+    floods_queue: bool,
+    blocks_terminal: bool,
+    sticks_agent: bool,
+}
+
+/// The simulator, telling when its last robot has been told to stop.
+struct Timed(Simulator, Sender<Instant>);
+
+impl Driver for Timed {
+    fn stop(&mut self, robot: usize) -> Effect {
+        let effect = self.0.stop(robot);
+        if robot == 2 {
+            let _ = self.1.send(Instant::now());
+        }
+        effect
+    }
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+    fn clock(&self) -> Clock {
+        self.0.clock()
+    }
+    fn profiles(&self) -> Vec<Profile> {
+        self.0.profiles()
+    }
+    fn now(&self) -> u64 {
+        self.0.now()
+    }
+    fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        self.0.start(robot, command)
+    }
+    fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        self.0.tick()
+    }
+    fn state(&self, robot: usize) -> &RobotState {
+        self.0.state(robot)
+    }
+    fn scene(&self) -> Scene {
+        self.0.scene()
+    }
+    fn observe(&mut self, robot: usize, command: &Command) -> Observation {
+        self.0.observe(robot, command)
+    }
+    fn snapshot(&self) -> Option<String> {
+        self.0.snapshot()
+    }
+}
+
+struct Terminal {
+    child: Box<dyn Child + Send + Sync>,
+    keys: Box<dyn Write + Send>,
+    _master: Box<dyn MasterPty + Send>,
+}
+
+impl Terminal {
+    /// Returns once the program has written something. With `is_blocked`, nothing more is ever read.
+    fn open(command: CommandBuilder, is_blocked: bool) -> Self {
+        let pair =
+            native_pty_system().openpty(PtySize { rows: 48, cols: 160, ..PtySize::default() }).unwrap();
+        let child = pair.slave.spawn_command(command).unwrap();
+        let mut output = pair.master.try_clone_reader().unwrap();
+        output.read_exact(&mut [0]).unwrap();
+        if !is_blocked {
+            std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
+        }
+        Self { child, keys: pair.master.take_writer().unwrap(), _master: pair.master }
+    }
+
+    fn time_key(&mut self, arrivals: &Receiver<Instant>) -> f64 {
+        arrivals.try_iter().for_each(drop);
+        let pressed = Instant::now();
+        self.keys.write_all(b" ").unwrap();
+        (arrivals.recv_timeout(Duration::from_secs(10)).unwrap() - pressed).as_secs_f64() * 1000.0
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+fn relay(socket: &Path) {
+    let mut stream = UnixStream::connect(socket).unwrap();
+    crossterm::terminal::enable_raw_mode().unwrap();
+    println!("ready");
+    let mut key = [0];
+    while std::io::stdin().read_exact(&mut key).and_then(|()| stream.write_all(&key)).is_ok() {}
+}
+
+fn open_floor(folder: &Path) -> (Terminal, Receiver<Instant>) {
+    let (listener, (arrived, arrivals)) =
+        (UnixListener::bind(folder.join("floor")).unwrap(), mpsc::channel());
+    std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        while stream.read_exact(&mut [0]).is_ok() && arrived.send(Instant::now()).is_ok() {}
+    });
+    let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+    command.env(AS_RELAY, folder.join("floor"));
+    (Terminal::open(command, false), arrivals)
+}
+
+fn action(action_type: &str, parameters: Value) -> Action {
+    Action {
+        id: fresh_id(),
+        action_type: action_type.into(),
+        parameters: parameters.as_object().unwrap().clone(),
+        ..Action::default()
+    }
+}
+
+fn await_status(client: &mut Client, holds: impl Fn(&Status) -> bool) -> Status {
+    loop {
+        match client.status().unwrap() {
+            status if holds(&status) => return status,
+            _ => std::thread::sleep(Duration::from_millis(1)),
+        }
+    }
+}
+
+/// The milliseconds of the floor and of the console, each sorted.
+fn measure(load: Load) -> [Vec<f64>; 2] {
+    let (folder, scenario) = (tempfile::tempdir().unwrap(), Scenario::load("ph_rainbow".as_ref()).unwrap());
+    let workspace = Workspace::create(&folder.path().join("ws"), &scenario.robot_ids()).unwrap();
+    let (stopped, stops) = mpsc::channel();
+    let driver = Box::new(Timed(Simulator::new(&scenario, 1), stopped));
+    let watchdog =
+        Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
+    // Holding the lease keeps the console from hosting an agent of its own.
+    let _lease = Agent::open(&workspace, Box::new(DirectLink::new(&watchdog))).unwrap();
+    let [mut client, agent] = [(); 2].map(|()| Client::connect(watchdog.socket().unwrap()).unwrap());
+    let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_phy-console"));
+    command.args(["--workspace".as_ref(), workspace.root().as_os_str()]);
+    let (mut console, (mut floor, floor_arrivals)) =
+        (Terminal::open(command, load.blocks_terminal), open_floor(folder.path()));
+    for _ in 0..if load.blocks_terminal { 60 } else { 0 } {
+        console.keys.write_all(b"z").unwrap();
+        std::thread::sleep(Duration::from_millis(40));
+    }
+    let is_flooding = Arc::new(AtomicBool::new(load.floods_queue));
+    let (flooding, queue) = (is_flooding.clone(), QueueFile::of(workspace.robot("arms").unwrap()));
+    let flood = std::thread::spawn(move || {
+        while flooding.load(Ordering::Relaxed) {
+            queue.append((0..100).map(|_| action("wait", json!({"seconds": 0})))).unwrap();
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    });
+
+    let mut samples = [Vec::new(), Vec::new()];
+    for sample in 0..SAMPLES {
+        let y = if client.status().unwrap().robots[0].pose[1] > -1.8 { -2.2 } else { -1.4 };
+        client
+            .call(&Request::Submit {
+                robot: "dog".into(),
+                action: action("navigate_to", json!({"x": 0, "y": y})).into(),
+            })
+            .unwrap();
+        await_status(&mut client, |status| status.robots[0].moving);
+        if load.sticks_agent {
+            // It takes its turn and never answers, as a model that hangs would.
+            agent.send(&Request::Attach).unwrap();
+        }
+        // Keys fall at all phases of the control tick.
+        let gap = Duration::from_micros(10_000 + sample as u64 * 1237 % 4000);
+        std::thread::sleep(gap);
+        samples[0].push(floor.time_key(&floor_arrivals));
+        std::thread::sleep(gap);
+        samples[1].push(console.time_key(&stops));
+        await_status(&mut client, |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
+        agent.send(&Request::Detach).unwrap();
+        // The console also latches on disk, and a reset before that would be undone.
+        std::thread::sleep(Duration::from_millis(15));
+        while client.call(&Request::Reset).and_then(|_| client.call(&Request::Resume)).is_err() {}
+    }
+    is_flooding.store(false, Ordering::Relaxed);
+    flood.join().unwrap();
+    samples.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    samples
+}
+
+fn main() {
+    if let Some(socket) = std::env::var_os(AS_RELAY) {
+        return relay(socket.as_ref());
+    }
+    let none = Load::default();
+    let loads = [
+        ("none", none),
+        ("flooded queue", Load { floods_queue: true, ..none }),
+        ("blocked terminal", Load { blocks_terminal: true, ..none }),
+        ("stuck agent", Load { sticks_agent: true, ..none }),
+        ("all three", Load { floods_queue: true, blocks_terminal: true, sticks_agent: true }),
+    ];
+    println!(
+        "| Load | Floor, median | Floor, p99 | Key to driver, median | Key to driver, p99 | p99 over the floor |"
+    );
+    println!("| --- | --- | --- | --- | --- | --- |");
+    for (name, load) in loads {
+        let [[floor_median, floor_p99], [median, p99]] =
+            measure(load).map(|times| [50, 99].map(|rank| times[(SAMPLES * rank).div_ceil(100) - 1]));
+        println!(
+            "| {name} | {floor_median:.2} ms | {floor_p99:.2} ms | {median:.2} ms | {p99:.2} ms | {:.2} ticks |",
+            (p99 - floor_p99) / 4.0
+        );
+    }
+}
