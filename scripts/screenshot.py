@@ -35,7 +35,9 @@ def capture(binary: str, moment: str) -> pyte.Screen:
     with tempfile.TemporaryDirectory() as folder:
         command = [binary, "--sim", "ph_rainbow", "--speed", "8", "--workspace", folder]
         environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": ""}
-        console = subprocess.Popen(command, stdin=inner, stdout=inner, env=environment, start_new_session=True)
+        console = subprocess.Popen(
+            command, stdin=inner, stdout=inner, env=environment, start_new_session=True
+        )
         os.close(inner)
         reads_left = 6  # a few more after the moment, so that every pane has caught up
         while reads_left:
@@ -47,7 +49,9 @@ def capture(binary: str, moment: str) -> pyte.Screen:
 
 
 def color(name: str) -> str:
-    palette = dict(zip(pyte.graphics.FG_BG_256[1:7], ["red", "green", "brown", "blue", "magenta", "cyan"], strict=True))
+    palette = dict(
+        zip(pyte.graphics.FG_BG_256[1:7], ["red", "green", "brown", "blue", "magenta", "cyan"], strict=True)
+    )
     return FOREGROUND if name == "default" else NAMED.get(palette.get(name, name), f"#{name}")
 
 

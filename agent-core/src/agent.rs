@@ -24,7 +24,7 @@ pub struct Agent {
 impl Agent {
     /// Takes the workspace's lease, or says who has it.
     pub fn open(workspace: &Workspace, link: Box<dyn Link>) -> Result<Self, Problem> {
-        let lease = Lease::take(&lease_file(workspace), "the agent of this workspace", None, LEASE_PATIENCE)?;
+        let lease = Lease::take(&lease_file(workspace), "agent", None, LEASE_PATIENCE)?;
         Ok(Self {
             workspace: workspace.clone(),
             journal: Journal::open(&workspace.journal_file())?,

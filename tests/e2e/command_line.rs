@@ -124,3 +124,19 @@ fn the_critic_refuses_a_step_that_the_world_has_overtaken_and_writes_why() {
     run.finish().expect(0, "critic   ✗ arms receive: arms has no free hand").expect(0, "1 revision");
     assert!(sandbox.read("ws/shared/LESSONS.md").contains("- **Critic Rejection**: arms has no free hand"));
 }
+
+/// Stored in the middle of a hand-over, with its pictures and logs removed. It must never be regenerated.
+#[test]
+fn a_workspace_of_format_1_opens_and_resumes() {
+    let sandbox = Sandbox::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/workspace-v1");
+    assert_eq!(sandbox.spawn_program("cp".as_ref(), &["-R", stored, "ws"], &[]).finish().code, 0);
+    sandbox.run("check ws").expect(0, "journal.sqlite: ok");
+    let finished: Vec<_> =
+        sandbox.records().into_iter().filter(|record| record.outcome.status.is_final()).collect();
+    sandbox.run("--sim ws/scenario.toml --workspace ws").expect(3, "the e-stop is latched");
+    sandbox.run("reset --workspace ws").expect(0, "");
+    let ran = sandbox.run("--sim ws/scenario.toml --workspace ws");
+    assert!(!ran.expect(0, "1 revision").stdout.contains("scans"), "what was found stays found");
+    assert!(finished.len() > 10 && sandbox.records().starts_with(&finished));
+}

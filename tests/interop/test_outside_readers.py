@@ -19,7 +19,18 @@ from PIL import Image
 
 BINARY = os.environ["PHY_CONSOLE"]
 PROBE = Path(__file__).parent.parent / "peers" / "file_protocol_probe.py"
-AWKWARD = ["no", "off", "2026-01-01", "1e3", "a: b # c", "```json", "机械臂 → 试管", "x\u2028y\x85z", "- [", "~"]
+AWKWARD = [
+    "no",
+    "off",
+    "2026-01-01",
+    "1e3",
+    "a: b # c",
+    "```json",
+    "机械臂 → 试管",
+    "x\u2028y\x85z",
+    "- [",
+    "~",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +66,9 @@ def test_queues_and_environment_read_as_the_original_reads_them(rainbow):
         ]
         for entry in queue["actions"]:
             assert (entry["status"], entry["parameters"]["robot_id"]) == ("completed", robot)
-        section = (workspace / robot / "EMBODIED.md").read_text().split("## Supported Actions")[1].split("\n## ")[0]
+        section = (
+            (workspace / robot / "EMBODIED.md").read_text().split("## Supported Actions")[1].split("\n## ")[0]
+        )
         assert {entry["action_type"] for entry in queue["actions"]} <= set(re.findall(r"`(\w+)`", section))
     environment = json_block(workspace / "shared" / "ENVIRONMENT.md")
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", environment["updated_at"])
@@ -73,7 +86,10 @@ def test_sessions_name_a_declared_target_and_skill(rainbow):
     assert session["skillruntime_ref"] == f"skillruntime://{skill['id']}"
     assert isinstance(session["updated_at"], str), "YAML 1.1 would read a bare timestamp as a date"
     contract = yaml.safe_load((shared / target["runtime"]["runtime_contract_ref"]).read_text())
-    assert (contract["target_id"], contract["target_adapter"]) == (target["id"], target["runtime"]["target_adapter"])
+    assert (contract["target_id"], contract["target_adapter"]) == (
+        target["id"],
+        target["runtime"]["target_adapter"],
+    )
 
 
 def test_the_journal_is_sqlite_and_each_picture_is_a_png(rainbow):

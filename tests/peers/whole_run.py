@@ -89,7 +89,9 @@ def growth(binary: str, batches: int = 100, size: int = 1000) -> None:
             watchdog.wait()
     fifth = batches // 5
     medians = [statistics.median(costs[start : start + fifth]) for start in range(0, batches, fifth)]
-    print(f"ms per action in each fifth of {batches * size} actions:", ", ".join(f"{ms:.2f}" for ms in medians))
+    print(
+        f"ms per action in each fifth of {batches * size} actions:", ", ".join(f"{ms:.2f}" for ms in medians)
+    )
 
 
 def is_moving(folder: str) -> bool:

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, latch, robot_lease_file};
+use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, latch};
 use phy_workspaces::files::embodied;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Profile;
@@ -201,9 +201,9 @@ fn take_robots(
     let old_sockets = workspace.sockets();
     let take = |profile: &Profile| {
         let robot = workspace.robot(&profile.id)?;
-        let (file, what) = (robot_lease_file(robot), format!("robot `{}`", profile.id));
+        let file = robot.lease_file();
         let old_socket = Holder::read(&file).and_then(|holder| holder.socket);
-        let lease = Lease::take(&file, &what, endpoint.map(Endpoint::socket), LEASE_PATIENCE)?;
+        let lease = Lease::take(&file, &profile.id, endpoint.map(Endpoint::socket), LEASE_PATIENCE)?;
         old_socket
             .iter()
             .filter(|socket| old_sockets.contains(socket))

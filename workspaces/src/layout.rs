@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::files::embodied;
+use crate::store::Holder;
 use crate::{AtPath, Problem, text};
 
 /// A single robot's files lie in the root. A fleet has `shared/` and one folder for each robot.
@@ -21,11 +21,16 @@ pub struct RobotFolder {
 }
 
 impl RobotFolder {
-    /// The id of a lone robot whose EMBODIED.md gives none.
+    /// The id of a lone robot that no watchdog has named.
     pub const DEFAULT_ID: &str = "robot";
 
     pub fn action_file(&self) -> PathBuf {
         self.path.join("ACTION.md")
+    }
+
+    /// Held by the watchdog that serves this robot.
+    pub fn lease_file(&self) -> PathBuf {
+        self.path.join(".watchdog.lock")
     }
 
     pub fn embodied_file(&self) -> PathBuf {
@@ -82,10 +87,10 @@ impl Workspace {
                 "give the folder that holds ACTION.md or shared/, or make one with `phy-console init`";
             return Err(Problem::new("this is not a workspace").in_file(&root).remedy(remedy));
         }
-        let declared = text::read(&root.join("EMBODIED.md")).ok().flatten();
-        let profile = declared.and_then(|text| embodied::parse(&text).ok()?.profile);
-        let id = profile.map_or(RobotFolder::DEFAULT_ID.to_owned(), |profile| profile.id);
-        Ok(Self { robots: vec![RobotFolder { id, path: root.clone() }], shared: root.clone(), root })
+        let mut robot = RobotFolder { id: RobotFolder::DEFAULT_ID.to_owned(), path: root.clone() };
+        // Not from EMBODIED.md, since an edit of that must not hide the robot from `estop`.
+        robot.id = Holder::read(&robot.lease_file()).map_or(robot.id, |holder| holder.name);
+        Ok(Self { robots: vec![robot], shared: root.clone(), root })
     }
 
     pub fn root(&self) -> &Path {

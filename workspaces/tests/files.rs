@@ -43,6 +43,7 @@ fn a_queue_reads_the_same_however_it_was_saved() {
         clean.replace("json", ""),
         clean.replace("```", "~~~"),
         clean.trim_end().to_owned(),
+        clean.replace(": ", ":\u{a0}"),
         format!("# 队列\n\n```sh\nls\n```\n\n```json\n{{\"note\": 1}}\n```\n\nHere:\n{clean}Done.\n"),
         format!("1. The queue:\n\n   {}", clean.replace('\n', "\n   ")),
         BODY.to_owned(),

@@ -91,7 +91,14 @@ impl<'a> Draft<'a> {
     fn no_route(&self, node: &Node, destination: &str) -> String {
         let can_start = |profile: &Profile| {
             profile.may_lift(node)?;
-            let unreached = || format!("{} cannot reach it", profile.id);
+            let is_at_its_height =
+                profile.arms.iter().any(|arm| (arm.height_m[0]..=arm.height_m[1]).contains(&node.center.z));
+            let why = if is_at_its_height {
+                "finds it too far away or behind something"
+            } else {
+                "does not work at that height"
+            };
+            let unreached = || format!("{} {why}", profile.id);
             self.stance_to_reach(profile, node.center, &node.id).map(drop).ok_or_else(unreached)
         };
         match self.profiles.iter().map(can_start).map(Result::err).collect::<Option<Vec<String>>>() {

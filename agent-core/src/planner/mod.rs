@@ -27,7 +27,7 @@ pub(crate) struct Situation<'a> {
     pub fresh: &'a Fresh,
     /// The task's verdicts so far, oldest first.
     pub verdicts: &'a [Verdict],
-    /// Places that robots have failed to walk to.
+    /// Places that robots have failed to walk to, or to work from.
     pub dead_ends: &'a [Point],
 }
 

@@ -7,6 +7,14 @@ use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
+use super::stance::can_walk;
+
+const LAST_RESORT_S: f64 = 1000.0;
+
+/// Whether a look from where it was last seen would show all that there is to know of it.
+fn is_in_view(node: &Node) -> bool {
+    !node.blocks_floor() && node.vessel.as_ref().is_none_or(|vessel| vessel.label.is_some())
+}
 
 impl<'a> Draft<'a> {
     /// Plans a look at the most promising place. `false` if there is none left.
@@ -60,7 +68,13 @@ impl<'a> Draft<'a> {
         let view = |profile: &'a Profile| {
             let holds_it = self.held_by(profile).contains(&node.id);
             let pose = if holds_it { self.pose(profile) } else { self.stance_to_see(profile, node)? };
-            Some((self.travel_s(profile, pose.point()), profile, pose))
+            // A robot that is bolted down has looked around already, so another viewpoint tells more.
+            let is_old_view = !holds_it && !can_walk(profile) && !is_in_view(node);
+            Some((
+                self.travel_s(profile, pose.point()) + if is_old_view { LAST_RESORT_S } else { 0.0 },
+                profile,
+                pose,
+            ))
         };
         self.profiles.iter().filter_map(view).min_by(|a, b| a.0.total_cmp(&b.0))
     }

@@ -11,6 +11,8 @@ use super::draft::Draft;
 /// Reach that a plan leaves unused, for the grip's height and for errors in what is believed.
 pub(super) const SPARE_REACH_M: f64 = 0.06;
 const SPARE_FLOOR_M: f64 = 0.04;
+/// Within this of a place where a robot has failed, other places are preferred.
+const DEAD_END_M: f64 = 0.2;
 const TURN_STEP: f64 = PI / 12.0;
 /// What an object that is held out may need below it, as a tool does for its tip.
 const HANGING_M: f64 = 0.2;
@@ -61,7 +63,10 @@ impl Draft<'_> {
                 .all(|area| area.footprint().distance(place) < -room)
             && furniture.all(|node| node.footprint().distance(place) > room)
             && others.all(|(_, other)| other.pose.point().ground_distance(place) > room + other.radius_m)
-            && self.dead_ends.iter().all(|dead_end| dead_end.ground_distance(place) > 0.3)
+    }
+
+    fn is_untried(&self, pose: Pose) -> bool {
+        self.dead_ends.iter().all(|tried| tried.ground_distance(pose.point()) > DEAD_END_M)
     }
 
     /// The side that a place must be approached from, if the furniture under it has only one.
@@ -109,15 +114,38 @@ impl Draft<'_> {
     pub fn stance_to_reach(&self, profile: &Profile, point: Point, own: &str) -> Option<Pose> {
         let here = self.pose(profile);
         if !can_walk(profile) {
-            return profile.may_reach(here, point, None, own).is_ok().then_some(here);
+            let is_free =
+                profile.may_reach(here, point, None, own).is_ok() && self.has_room_for_hand(here, point, own);
+            return is_free.then_some(here);
         }
         let distances: Vec<f64> = distances(50, 100).collect();
-        let is_facing = |pose: &Pose| {
-            self.open_side(point).is_none_or(|open| (point.bearing_to(pose.point()) - open).cos() > 0.85)
+        let poses = || {
+            let all = std::iter::once(here).chain(self.poses_facing(profile, point, &distances));
+            all.filter(|&pose| {
+                all_arms_reach(profile, pose, point)
+                    && self.clears_panels(pose, point)
+                    && self.has_room_for_hand(pose, point, own)
+            })
         };
-        let mut poses =
-            Some(here).filter(is_facing).into_iter().chain(self.poses_facing(profile, point, &distances));
-        poses.find(|&pose| all_arms_reach(profile, pose, point) && self.has_room_for_hand(pose, point, own))
+        poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
+    }
+
+    /// Whether the way from a pose to a point on a shelf leads in through its front, clear of its sides.
+    fn clears_panels(&self, pose: Pose, point: Point) -> bool {
+        let below = self.scene.nodes.iter().filter(|node| node.footprint().distance(point) <= 0.0);
+        let mut shelves = below
+            .filter(|node| node.surface.is_some_and(|surface| surface.open_yaw.is_some()))
+            .map(Node::footprint);
+        shelves.all(|shelf| {
+            let (from, to) = (shelf.pose.to_local(pose.point()), shelf.pose.to_local(point));
+            let depth = shelf.half[0] - to.x;
+            let at_front = to.y + (from.y - to.y) * depth / (from.x - to.x);
+            // The camera is beside the arm, and needs more room the deeper it must look.
+            let room = (0.04 + 0.5 * depth).min(shelf.half[1]);
+            from.x > shelf.half[0]
+                && (from.y - to.y).abs() < 0.8 * (from.x - to.x)
+                && at_front.abs() <= shelf.half[1] - room + 0.01
+        })
     }
 
     /// A pose with a close view of an object, or of what stands on a piece of furniture.
@@ -136,7 +164,8 @@ impl Draft<'_> {
             return Some(here).filter(is_close);
         }
         let distances: Vec<f64> = distances(90, 200).chain(distances(50, 85).rev()).collect();
-        self.poses_facing(profile, node.center, &distances).find(is_close)
+        let poses = || self.poses_facing(profile, node.center, &distances).filter(is_close);
+        poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
     }
 
     /// One robot stays where it is, turning if it can, and the other walks up to face it.
@@ -165,8 +194,9 @@ impl Draft<'_> {
                 .filter(|&point| all_arms_reach(host, host_pose, point) && self.is_in_the_open(point, object))
             {
                 let walked = distances(50, 80).map(|far| Pose::facing(point.along(heading, far), point));
-                let walked =
-                    walked.filter(|pose| can_walk(guest) && self.is_free_to_stand(guest, pose.point()));
+                let walked = walked.filter(|pose| {
+                    can_walk(guest) && self.is_untried(*pose) && self.is_free_to_stand(guest, pose.point())
+                });
                 let mut poses = walked.chain(Some(guest_now).filter(|_| !can_walk(guest)));
                 if let Some(guest_pose) = poses.find(|&pose| all_arms_reach(guest, pose, point)) {
                     let (giver, taker) =

@@ -206,11 +206,11 @@ impl<'r, 'a> Execution<'r, 'a> {
 
     fn note_dead_end(&mut self, step: &Step) {
         let coordinate = |axis: &str| step.parameters.get(axis)?.as_f64();
-        if let (Some(x), Some(y), "navigate_to") =
-            (coordinate("x"), coordinate("y"), step.action_type.as_str())
-        {
-            self.run.dead_ends.push(Point::new(x, y, 0.0));
-        }
+        let place = match (step.action_type.as_str(), coordinate("x").zip(coordinate("y"))) {
+            ("navigate_to", Some((x, y))) => Some(Point::new(x, y, 0.0)),
+            _ => self.run.scene.robots.get(&step.robot).map(|robot| robot.pose.point()),
+        };
+        self.run.dead_ends.extend(place);
     }
 
     /// Reports the actions that others have queued, once they end.

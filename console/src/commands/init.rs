@@ -27,7 +27,7 @@ pub(super) fn run(folder: &Path, scenario: Option<&str>) -> Result<Exit, Failure
 
 fn write_scenario(folder: &Path, name: &str) -> Result<Exit, Failure> {
     let scenario = Scenario::load(name.as_ref()).map_err(Failure::bad_input)?;
-    let path = folder.join(format!("{}.toml", scenario.name()));
+    let path = folder.join(format!("{}.toml", scenario.file_stem()));
     if path.exists() {
         return Err(Failure::failed(format!(
             "{}: this file exists already; choose another folder",

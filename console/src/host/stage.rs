@@ -29,7 +29,7 @@ impl Stage {
             None => {
                 let name = format!(
                     "{}-{}-{}",
-                    scenario.name(),
+                    scenario.file_stem(),
                     time::stamp().replace([':', '-'], ""),
                     &text::fresh_id()[..4]
                 );

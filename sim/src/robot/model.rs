@@ -68,7 +68,7 @@ static QUADRUPED: Model = Model {
     top_speed_m_s: Some(1.2),
     trunk_m: [0.7, 0.3, 0.52],
     camera: Camera { height_m: 0.78, range_m: 2.5, reading_range_m: 1.5 },
-    camera_offset_m: [0.2, 0.16],
+    camera_offset_m: [0.2, 0.12],
     arms: &[ArmModel {
         name: "arm",
         shoulder: Point::new(0.05, 0.0, 0.6),

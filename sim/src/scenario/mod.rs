@@ -127,7 +127,9 @@ impl Scenario {
             let remedy = format!("a scenario has from {} to {} [[{key}]]", range.start(), range.end());
             return Err(top.problem(key, format!("there are {count} {key}")).remedy(remedy));
         }
-        require_plain_id(top, "name", &file.name)?;
+        if !(1..=64).contains(&file.name.trim().chars().count()) {
+            return Err(top.problem("name", "the name must have from 1 to 64 characters"));
+        }
         let robot_ids =
             file.robots.iter().enumerate().map(|(index, robot)| (top.entry("robots", index), &robot.id));
         let object_ids =
@@ -147,7 +149,7 @@ impl Scenario {
             speed: Speed::Times(top.within("speed", file.speed.unwrap_or(1.0), 0.01..=1000.0)?),
             goals: goals::goals(top, &file.goals, &objects, &robots)?,
             faults: goals::faults(top, &file.faults, &objects)?,
-            name: file.name,
+            name: file.name.trim().to_owned(),
             instruction: file.instruction,
             seed: file.seed,
             text: text.to_owned(),
@@ -160,6 +162,11 @@ impl Scenario {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The name as it can stand in a path.
+    pub fn file_stem(&self) -> String {
+        self.name.replace(|c: char| !c.is_alphanumeric(), "_")
     }
 
     pub fn instruction(&self) -> &str {
@@ -189,7 +196,7 @@ impl Scenario {
     }
 }
 
-fn require_plain_id(table: Table<'_>, key: &str, id: &str) -> Result<(), Problem> {
+fn require_plain_id(table: Table<'_>, id: &str) -> Result<(), Problem> {
     if is_plain_id(id) && !Workspace::RESERVED_IDS.contains(&id.to_lowercase().as_str()) {
         return Ok(());
     }
@@ -197,14 +204,14 @@ fn require_plain_id(table: Table<'_>, key: &str, id: &str) -> Result<(), Problem
         "use up to 64 letters, digits, `_`, `-` or `.`, and none of {}",
         Workspace::RESERVED_IDS.join(", ")
     );
-    Err(table.problem(key, format!("`{}` cannot be used as the {key}", excerpt(id))).remedy(remedy))
+    Err(table.problem("id", format!("`{}` cannot be used as the id", excerpt(id))).remedy(remedy))
 }
 
 /// Case does not count, since robots' ids name folders.
 fn require_unique_ids<'a>(entries: impl Iterator<Item = (Table<'a>, &'a String)>) -> Result<(), Problem> {
     let mut seen = std::collections::HashMap::new();
     for (table, id) in entries {
-        require_plain_id(table, "id", id)?;
+        require_plain_id(table, id)?;
         if let Some(other) = seen.insert(id.to_lowercase(), table) {
             let (first, second) =
                 (other.line("id").min(table.line("id")), other.line("id").max(table.line("id")));

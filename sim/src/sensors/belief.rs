@@ -92,7 +92,9 @@ impl Belief {
         let is_in_front = node.surface.and_then(|surface| surface.open_yaw).is_none_or(|open| {
             (node.center.bearing_to(world.robots[robot].eye(&world.physics)) - open).cos() > 0.5
         });
-        let has_view = is_in_front
+        let is_shown = node.fixed || node.seen_s == Some(now_s(world));
+        let has_view = is_shown
+            && is_in_front
             && !node.missing
             && camera
                 .is_close(node.footprint().nearest(world.robots[robot].eye(&world.physics)).with_z(focus.z));

@@ -3,7 +3,7 @@ use std::process::{Child, Command, Stdio};
 
 use phy_workspaces::Workspace;
 use phy_workspaces::action::{Action, Record};
-use phy_workspaces::control::{Client, Status, robot_lease_file};
+use phy_workspaces::control::{Client, Status};
 use phy_workspaces::files::queue_file::QueueFile;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::store::Holder;
@@ -162,7 +162,7 @@ impl Sandbox {
     }
 
     pub fn watchdog_pid(&self) -> u32 {
-        Holder::read(&robot_lease_file(&self.workspace().robots()[0])).unwrap().pid
+        Holder::read(&self.workspace().robots()[0].lease_file()).unwrap().pid
     }
 
     pub fn journal(&self) -> Option<Journal> {

@@ -85,6 +85,7 @@ impl Files {
         }
         if is_polling {
             self.next_poll = now + self.poll_period;
+            self.is_scene_behind |= !self.workspace.environment_file().exists();
         }
         if is_salvaging {
             self.next_salvage = rest_after(now, SALVAGE_PERIOD);

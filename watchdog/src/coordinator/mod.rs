@@ -22,7 +22,7 @@ pub(crate) use self::files::Files;
 use self::lockstep::Lockstep;
 pub(crate) use self::recorder::EPOCH_SETTING;
 use self::recorder::{Fact, Recorder};
-use crate::doors::{Intake, Outbox};
+use crate::doors::{Intake, Outbox, QueueDoor};
 use crate::driver::Clock;
 use crate::gate::{Decision, Gate};
 use crate::locked;
@@ -313,6 +313,7 @@ impl Coordinator {
         self.journal_problem = self.recorder.commit(is_urgent).err();
         self.stop_if_storage_fails();
         if self.journal_problem.is_none() {
+            self.files.iter_mut().flat_map(|files| &mut files.doors).for_each(QueueDoor::note_committed);
             for (lane, id, outcome) in self.unshown.drain(..) {
                 self.files.iter_mut().for_each(|files| files.doors[lane].show(&id, outcome.clone()));
             }

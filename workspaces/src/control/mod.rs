@@ -8,7 +8,7 @@ mod status;
 use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
-pub use registry::{Endpoint, robot_lease_file, running_workspaces};
+pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 
 use crate::action::Action;

@@ -7,16 +7,12 @@ use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use crate::store::{self, Holder, platform};
-use crate::{AtPath, Problem, RobotFolder, Workspace, text};
-
-pub fn robot_lease_file(robot: &RobotFolder) -> PathBuf {
-    robot.path.join(".watchdog.lock")
-}
+use crate::{AtPath, Problem, Workspace, text};
 
 impl Workspace {
     /// The sockets that the robots' last watchdogs listened on. Nobody may be listening now.
     pub fn sockets(&self) -> Vec<PathBuf> {
-        let holders = self.robots().iter().filter_map(|robot| Holder::read(&robot_lease_file(robot)));
+        let holders = self.robots().iter().filter_map(|robot| Holder::read(&robot.lease_file()));
         // A copied workspace carries the leases of its original, whose watchdog is not ours.
         let tag = workspace_tag(self.root());
         let is_ours = |socket: &PathBuf| {
@@ -95,7 +91,7 @@ pub fn running_workspaces() -> Vec<Workspace> {
     roots.sort();
     roots.dedup();
     let is_served = |workspace: &Workspace| {
-        workspace.robots().iter().any(|robot| store::Lease::is_held(&robot_lease_file(robot)))
+        workspace.robots().iter().any(|robot| store::Lease::is_held(&robot.lease_file()))
     };
     roots.iter().filter_map(|root| Workspace::open(root).ok()).filter(is_served).collect()
 }

@@ -120,7 +120,7 @@ impl Environment {
         merge(&mut body, json!({"updated_at": time::stamp(), "clock_s": scene.seconds}));
         for (id, robot) in &scene.robots {
             let mut robot = json::to_value(robot);
-            merge(&mut robot, json!({"robot_pose": {"frame": "map", "z": 0.0}}));
+            merge(&mut robot, json!({"robot_pose": {"frame": "map", "z": 0.0, "stamp": time::stamp()}}));
             let robots = if is_v2 { "targets" } else { "robots" };
             if let Some(Value::Object(old)) =
                 body.get_mut(robots).and_then(|all| all.get_mut(id)?.get_mut("holding"))

@@ -81,13 +81,16 @@ impl QueueFile {
         fs::read_dir(&self.displaced).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
 
-    /// What another writer put into a displaced file, if anything.
-    pub fn late_write(displaced: &Path) -> Result<Option<Queue>, Problem> {
+    /// What another writer put into a displaced file, if anything, and the name that marks it as dealt with.
+    pub fn late_write(displaced: &Path) -> Result<Option<(Queue, PathBuf)>, Problem> {
         let bytes = text::read_bytes(displaced)?.unwrap_or_default();
-        if displaced.file_name().is_some_and(|name| name.to_string_lossy().contains(&short_digest(&bytes))) {
+        let digest = short_digest(&bytes);
+        if displaced.file_name().is_some_and(|name| name.to_string_lossy().contains(&digest)) {
             return Ok(None);
         }
-        text::decode(&bytes).and_then(|text| Queue::parse(&text)).map(Some).map_err(|p| p.in_file(displaced))
+        let queue =
+            text::decode(&bytes).and_then(|text| Queue::parse(&text)).map_err(|p| p.in_file(displaced))?;
+        Ok(Some((queue, displaced.with_file_name(format!("{digest}-{}.md", text::fresh_id())))))
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Queue, Problem> {

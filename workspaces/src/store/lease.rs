@@ -18,25 +18,33 @@ pub struct Lease {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Holder {
     pub format: u32,
+    /// What is held, such as a robot's id.
+    pub name: String,
     pub pid: u32,
     pub since: String,
     pub socket: Option<PathBuf>,
 }
 
 impl Lease {
-    /// Takes the lease, or says who has it. `what` names the thing leased, such as "robot `arm`".
-    pub fn take(path: &Path, what: &str, socket: Option<&Path>, patience: Duration) -> Result<Self, Problem> {
+    /// Takes the lease, or says who has it. `name` is that of the thing leased.
+    pub fn take(path: &Path, name: &str, socket: Option<&Path>, patience: Duration) -> Result<Self, Problem> {
         let mut file = File::options().create(true).append(true).open(path).at_path("write", path)?;
         if !super::lock_within(&file, path, patience)? {
             let who = Holder::read(path).map_or("another process".to_owned(), |holder| {
                 format!("process {} (since {})", holder.pid, holder.since)
             });
-            return Err(Problem::new(format!("{what} is held by {who}"))
+            return Err(Problem::new(format!("`{name}` is held by {who}"))
                 .in_file(path)
                 .remedy("end that one first"));
         }
         let socket = socket.map(Path::to_owned);
-        let holder = Holder { format: 1, pid: std::process::id(), since: time::stamp(), socket };
+        let holder = Holder {
+            format: 1,
+            name: name.to_owned(),
+            pid: std::process::id(),
+            since: time::stamp(),
+            socket,
+        };
         file.set_len(0)
             .and_then(|()| file.write_all(json::inline(&holder).as_bytes()))
             .at_path("write", path)?;

@@ -57,7 +57,12 @@ fn scan(text: &str, bytes: &mut [u8], mut line: usize) -> Result<Vec<(usize, Str
     let (mut last_string, mut top_key) = ("", "");
     let (mut comma, mut previous) = (None, b' ');
     let mut at = 0;
-    while let Some(&byte) = bytes.get(at) {
+    while at < bytes.len() {
+        // Text copied from a web page or a chat is indented with no-break spaces.
+        if bytes[at..].starts_with("\u{a0}".as_bytes()) {
+            bytes[at..at + 2].fill(b' ');
+        }
+        let byte = bytes[at];
         match byte {
             b'"' => {
                 let start = at + 1;

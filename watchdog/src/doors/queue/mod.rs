@@ -125,6 +125,11 @@ impl QueueDoor {
         !self.is_open() || self.fingerprint != Some(Fingerprint::of(self.file.path()))
     }
 
+    /// All that has been taken in so far is in the journal.
+    pub fn note_committed(&mut self) {
+        self.salvage.mark_taken();
+    }
+
     pub fn is_salvaging(&self) -> bool {
         self.salvage.is_watching()
     }

@@ -16,6 +16,8 @@ const GRACE: Duration = Duration::from_secs(5);
 pub(super) struct Salvage {
     watched: HashMap<PathBuf, Watched>,
     is_expecting: bool,
+    /// Files whose entries have been taken in, and the names that will say so.
+    taken: Vec<(PathBuf, PathBuf)>,
 }
 
 struct Watched {
@@ -33,6 +35,13 @@ impl Salvage {
         self.is_expecting || !self.watched.is_empty()
     }
 
+    /// Call once what was found is in the journal, so that a restart does not take it in again.
+    pub fn mark_taken(&mut self) {
+        for (path, marked) in self.taken.drain(..) {
+            let _ = fs::rename(path, marked);
+        }
+    }
+
     pub fn late_writes(&mut self, file: &QueueFile) -> Vec<Queue> {
         let mut found = Vec::new();
         let mut old = std::mem::take(&mut self.watched);
@@ -43,7 +52,10 @@ impl Salvage {
                 old.remove(&path).filter(|old| old.fingerprint == fingerprint).unwrap_or_else(|| {
                     let late = QueueFile::late_write(&path);
                     let is_unreadable = late.is_err();
-                    found.extend(late.ok().flatten());
+                    if let Ok(Some((queue, marked))) = late {
+                        found.push(queue);
+                        self.taken.push((path.clone(), marked));
+                    }
                     Watched { fingerprint, since: Instant::now(), is_unreadable }
                 });
             if watched.since.elapsed() < GRACE {
