@@ -97,6 +97,17 @@ pub(crate) enum Command {
         #[arg(long, value_name = "NAME")]
         scenario: Option<String>,
     },
+    /// Simulate a recorded run again and report on it
+    #[command(after_help = "Example:\n  phy-console replay lab --headless --json")]
+    Replay {
+        dir: PathBuf,
+        /// Print the report, with no dashboard
+        #[arg(long, required_unless_present = "json")]
+        headless: bool,
+        /// Print the report as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Validate a scenario, a workspace or one of its files, without moving anything
     #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
     Check { path: PathBuf },

@@ -20,6 +20,7 @@ pub use report::{ActionReport, GoalReport, Report, RunVerdict};
 /// Runs the command line of this process with these drivers.
 pub fn run(registry: &Registry) -> ExitCode {
     let exit = commands::run(cli::Cli::parse(), registry).unwrap_or_else(|failure| {
+        tracing::error!(message = ?failure.message);
         output::warn(&format!("error: {}", failure.message));
         failure.exit
     });

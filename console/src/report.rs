@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::exit::Exit;
 use crate::host::Stage;
+use crate::output;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -58,7 +59,36 @@ pub struct ActionReport {
     pub revision: u32,
 }
 
+const REPORTED_SETTING: &str = "reported";
+
+/// The truth as a run last reported it, which a replay must arrive at.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Reported {
+    pub audit: Audit,
+    is_final: bool,
+}
+
+impl Reported {
+    pub fn read(journal: &Journal) -> Result<Option<Self>, Problem> {
+        journal.setting(REPORTED_SETTING)
+    }
+}
+
 impl Report {
+    /// The run's own report. The audit taken when the task ended is kept, and stands in every later one.
+    pub(crate) fn record(stage: &Stage, audit: Audit, stop_reason: &str) -> Result<Self, Problem> {
+        let journal = Journal::open(&stage.workspace.journal_file())?;
+        let kept = match Reported::read(&journal)? {
+            Some(kept) if kept.is_final => kept,
+            _ => Reported {
+                audit,
+                is_final: journal.task(stage.scenario.name())?.is_some_and(|task| task.state.is_final()),
+            },
+        };
+        journal.set_setting(REPORTED_SETTING, &kept)?;
+        Self::gather(stage, kept.audit, stop_reason)
+    }
+
     /// `stop_reason` is given if the task has not ended.
     pub(crate) fn gather(stage: &Stage, audit: Audit, stop_reason: &str) -> Result<Self, Problem> {
         let workspace: &Workspace = &stage.workspace;
@@ -106,7 +136,17 @@ impl Report {
         }
     }
 
-    pub(crate) fn summary(&self) -> Vec<String> {
+    pub(crate) fn print(&self, is_json: bool) {
+        if !is_json {
+            return self.summary().iter().for_each(|line| output::say(line));
+        }
+        output::json(self);
+        if self.verdict != RunVerdict::Success {
+            output::warn(&self.summary()[0]);
+        }
+    }
+
+    fn summary(&self) -> Vec<String> {
         let verdict = match self.verdict {
             RunVerdict::Success => "success",
             RunVerdict::Failure => "failure",

@@ -125,6 +125,7 @@ fn the_same_command_finishes_the_rainbow_after_kills_of_either_process() {
         };
         assert!(ran.code == 0 && report["revisions"] == 1, "{}\n{}", ran.stderr, transcript());
         assert!(report["goals"].as_array().unwrap().iter().all(|goal| goal["truly_met"] == true));
+        assert_eq!(sandbox.expect_replay(0)["state_hash"], report["state_hash"]);
         let records = sandbox.records();
         assert!(
             finished.values().all(|old| records.contains(old))

@@ -124,6 +124,7 @@ fn the_binary_plays_it_and_leaves_its_record() {
         (again["verdict"].as_str(), again["actions"].as_array().unwrap().len()),
         (Some("success"), report.actions.len())
     );
+    assert_eq!([&again["state_hash"], &sandbox.expect_replay(0)["state_hash"]], [&report.state_hash; 2]);
     assert_eq!(play(RAINBOW, 7).state_hash, report.state_hash, "both links give the same hash");
 }
 

@@ -249,6 +249,7 @@ fn one_operator_has_control_and_the_agent_looks_again_afterwards() {
     }
     run.finish().expect(0, "1 revision");
     assert_eq!(sandbox.records()[before].action.action_type, "observe");
+    sandbox.expect_replay(0);
 }
 
 #[test]
@@ -260,6 +261,8 @@ fn a_headless_run_ends_at_the_stop_and_the_same_command_resumes_it() {
     signal(run.id(), Signal::INT);
     assert_eq!(run.finish().expect(3, "Ctrl-C").json()["verdict"], "stopped");
     sandbox.run("--sim short.toml --workspace ws").expect(3, "the e-stop is latched");
+    sandbox.expect_replay(3);
     sandbox.run("reset --workspace ws").expect(0, "");
     sandbox.run("--sim short.toml --workspace ws").expect(0, "resuming ph_rainbow");
+    sandbox.expect_replay(0);
 }

@@ -63,6 +63,7 @@ fn space_stops_and_after_reset_and_resume_the_task_finishes() {
     pty.press("q");
     assert_eq!(pty.finish(), 0);
     pty.see("1 revision");
+    sandbox.expect_replay(0);
     assert!(sandbox.try_status().is_none() && sandbox.read("ws/logs/watchdog.log").contains("Space"));
 }
 

@@ -6,13 +6,14 @@ import subprocess
 SCRIPT = r"""
 set -eu
 mount -t tmpfs -o size=4m none "$PWD" && cd "$PWD"
-await() { for _ in $(seq 3000); do "$PHY_CONSOLE" status --workspace ws 2>&1 | grep -q "$1" && return; sleep 0.02; done; exit 9; }
+shows() { "$PHY_CONSOLE" status --workspace ws 2>&1 | grep -q "$1"; }
+await() { for _ in $(seq 3000); do shows "$1" && return; sleep 0.02; done; exit 9; }
 "$PHY_CONSOLE" watchdog --workspace ws --sim ph_rainbow --speed 0.2 &
 trap "kill $!" EXIT
 await "watchdog  running"
 echo '{"id": "walk", "action_type": "navigate_to", "parameters": {"x": -3, "y": 1.5}}' > ws/dog/ACTION.md
 await "; moving"
-until "$PHY_CONSOLE" status --workspace ws | grep -q LATCHED; do cat /dev/zero >> filler 2>/dev/null || true; done
+until shows LATCHED; do cat /dev/zero >> filler 2>/dev/null || true; done
 "$PHY_CONSOLE" estop --workspace ws
 "$PHY_CONSOLE" status --workspace ws
 "$PHY_CONSOLE" reset --workspace ws 2>&1 || true

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Speed and memory of the headless rainbow, cost per action as the journal grows, and time to halt. Linux only."""
+"""Speed and memory of the rainbow, time to halt, and cost per action as the journal grows. Linux only."""
 
 from __future__ import annotations
 

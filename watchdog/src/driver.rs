@@ -63,6 +63,11 @@ pub trait Driver: Send {
     }
 }
 
+/// A driver's name in the journal. Watchdogs that share a fleet share a journal, so its own would not do.
+pub(crate) fn stored_name(driver: &dyn Driver) -> String {
+    driver.profiles().iter().fold(driver.name().to_owned(), |name, profile| format!("{name} {}", profile.id))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Clock {

@@ -8,12 +8,14 @@ mod coordinator;
 mod doors;
 mod driver;
 mod gate;
+mod replay;
 mod runner;
 mod safety;
 mod service;
 
 pub use doors::Connection;
 pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
+pub use replay::replay;
 pub use service::{Doors, Settings, Watchdog};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, latch};
 use phy_workspaces::files::embodied;
-use phy_workspaces::journal::Journal;
+use phy_workspaces::journal::{Call, Journal};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::store::{self, Holder, Lease, Watch};
 use phy_workspaces::{AtPath, Problem, Workspace};
@@ -16,7 +16,7 @@ use phy_workspaces::{AtPath, Problem, Workspace};
 use crate::board::{Board, DriverHealth};
 use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
 use crate::doors::{Connection, QueueDoor, SocketDoor};
-use crate::driver::Driver;
+use crate::driver::{Driver, stored_name};
 use crate::runner::{Order, Report, Runner};
 use crate::safety::{Heartbeat, Interlock, Keeper, watch_signs_of_life};
 
@@ -88,7 +88,7 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn start(
         workspace: &Workspace,
-        mut drivers: Vec<Box<dyn Driver>>,
+        drivers: Vec<Box<dyn Driver>>,
         settings: &Settings,
     ) -> Result<Self, Problem> {
         let profiles: Vec<Profile> = drivers.iter().flat_map(|driver| driver.profiles()).collect();
@@ -96,15 +96,6 @@ impl Watchdog {
         let endpoint = has_doors.then(|| Endpoint::bind(workspace)).transpose()?;
         let leases = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
         let journal = Journal::open(&workspace.journal_file())?;
-        let names: Vec<String> = drivers.iter().map(|driver| snapshot_name(driver.as_ref())).collect();
-        for (driver, name) in drivers.iter_mut().zip(&names) {
-            if let Some((_, snapshot)) = journal.snapshot(name)? {
-                let unusable = |fault| Problem::new(format!("cannot restore the world: {fault}"));
-                driver
-                    .restore(&snapshot)
-                    .map_err(|fault| unusable(fault).in_file(&workspace.journal_file()))?;
-            }
-        }
         // A fleet with any real robot, or with two worlds, runs on the wall clock.
         let can_hold = matches!(&drivers[..], [only] if only.clock().can_hold);
         let (events, inbox) = mpsc::channel();
@@ -130,7 +121,8 @@ impl Watchdog {
 
         let patience: Vec<_> =
             drivers.iter().map(|driver| (driver.name().to_owned(), driver.clock().patience)).collect();
-        let links = start_runners(drivers, names, can_hold, &shared)?;
+        let links = start_runners(drivers, &journal, can_hold, &shared)
+            .map_err(|problem| problem.in_file(&workspace.journal_file()))?;
         let (nudge, nudges) = mpsc::sync_channel(1);
         wake_on_change(&shared, &links, nudge.clone());
         let watches =
@@ -188,11 +180,6 @@ impl Drop for Watchdog {
     }
 }
 
-/// Watchdogs that share a fleet share a journal, so the driver's name alone would not do.
-fn snapshot_name(driver: &dyn Driver) -> String {
-    driver.profiles().iter().fold(driver.name().to_owned(), |name, profile| format!("{name} {}", profile.id))
-}
-
 fn take_robots(
     workspace: &Workspace,
     profiles: &[Profile],
@@ -216,19 +203,29 @@ fn take_robots(
 
 fn start_runners(
     drivers: Vec<Box<dyn Driver>>,
-    names: Vec<String>,
+    journal: &Journal,
     can_hold: bool,
     shared: &Arc<Shared>,
 ) -> Result<Vec<DriverLink>, Problem> {
     let mut links: Vec<DriverLink> = Vec::new();
-    for (driver, name) in drivers.into_iter().zip(names) {
+    for mut driver in drivers {
+        let name = stored_name(driver.as_ref());
+        let snapshot = journal.snapshot(&name)?;
+        if let Some((_, state)) = &snapshot {
+            driver
+                .restore(state)
+                .map_err(|fault| Problem::new(format!("cannot restore the world: {fault}")))?;
+        }
         let first = links.last().map_or(0, |link| link.lanes.end);
         let lanes = first..first + driver.profiles().len();
         let mut clock = driver.clock();
         clock.can_hold = can_hold;
         let (orders, inbox) = mpsc::channel();
         let (scene, hold) = (driver.scene(), Hold::At(0, driver.now()));
-        let runner = Runner::new(links.len(), lanes.clone(), driver, clock, Arc::clone(shared));
+        let mut runner = Runner::new(links.len(), lanes.clone(), driver, clock, Arc::clone(shared));
+        if snapshot.is_some() {
+            runner.record(|| Call::Restore);
+        }
         spawn("driver", shared, move |_| runner.run(&inbox))?;
         links.push(DriverLink { name, lanes, clock, orders, scene, hold });
     }

@@ -60,7 +60,7 @@ pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Resu
                 let own_workspace = workspace.clone();
                 let agent = host::open_agent(workspace, &socket).ok();
                 hosted = agent.map(|mut agent| {
-                    std::thread::spawn(move || host::serve_inbox(&mut agent, &own_workspace, || false))
+                    std::thread::spawn(move || host::serve_inbox(&mut agent, &own_workspace, false))
                 });
             }
             _ => {}

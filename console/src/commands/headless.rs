@@ -34,16 +34,16 @@ pub(super) fn run(stage: &Stage, socket: &Path, is_quiet: bool) -> Result<Report
     })?;
     let journal = Journal::open(&stage.workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
-    let mut agent = host::open_agent(&stage.workspace, socket)?;
+    let agent = host::open_agent(&stage.workspace, socket)?;
     let (own_stage, own_socket) = (stage.clone(), socket.to_owned());
     std::thread::spawn(move || {
-        let mut work = || {
-            agent.run(own_stage.task())?;
-            let audit = host::audit(&own_socket, own_stage.scenario.goals())?;
-            let _ = events.send(Event::Reported(Report::gather(&own_stage, audit, "")?));
-            host::serve_inbox(&mut agent, &own_stage.workspace, || false)
-        };
-        let ended = work();
+        let ended = host::play(
+            agent,
+            &own_stage,
+            &own_socket,
+            |report| drop(events.send(Event::Reported(report))),
+            false,
+        );
         let _ = events.send(Event::Ended(ended));
     });
 
@@ -69,7 +69,7 @@ pub(super) fn run(stage: &Stage, socket: &Path, is_quiet: bool) -> Result<Report
     };
     match report {
         Some(report) => Ok(report),
-        None => Ok(Report::gather(stage, host::audit(socket, stage.scenario.goals())?, &stop_reason)?),
+        None => Ok(Report::record(stage, host::audit(socket, stage.scenario.goals())?, &stop_reason)?),
     }
 }
 

@@ -7,6 +7,7 @@ mod headless;
 mod init;
 mod original;
 mod play;
+mod replay;
 mod safety;
 mod status;
 mod watchdog;
@@ -31,6 +32,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Act(options)) => act::run(&open(&options.at.workspace)?, &options),
         Some(Command::Ask { at, priority, text }) => ask::run(&open(&at.workspace)?, &text, priority),
         Some(Command::Init { dir, scenario }) => init::run(&dir, scenario.as_deref()),
+        Some(Command::Replay { dir, json, .. }) => replay::run(&open(&dir)?, json),
         Some(Command::Check { path }) => check::run(&path),
     }
 }

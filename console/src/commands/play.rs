@@ -11,7 +11,7 @@ use crate::cli::Play;
 use crate::dashboard::{self, Role};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Stage, WatchdogProcess};
-use crate::{Report, logging, output};
+use crate::{Report, logging};
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     let has_terminal = std::io::stdout().is_terminal();
@@ -43,33 +43,21 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         ),
         ..failure
     })?;
-    if options.json {
-        output::json(&report);
-        if report.exit() != Exit::Done {
-            output::warn(&report.summary()[0]);
-        }
-    } else {
-        report.summary().iter().for_each(|line| output::say(line));
-    }
+    report.print(options.json);
     Ok(report.exit())
 }
 
 fn with_dashboard(stage: &Stage, socket: &Path) -> Result<Report, Failure> {
-    let mut agent = host::open_agent(&stage.workspace, socket)?;
+    let agent = host::open_agent(&stage.workspace, socket)?;
     let (sender, finished) = std::sync::mpsc::channel();
     let (own_stage, own_socket) = (stage.clone(), socket.to_owned());
-    let work = move || {
-        agent.run(own_stage.task())?;
-        let audit = host::audit(&own_socket, own_stage.scenario.goals())?;
-        let _ = sender.send(Report::gather(&own_stage, audit, "")?);
-        host::serve_inbox(&mut agent, &own_stage.workspace, || true)
-    };
+    let work = move || host::play(agent, &own_stage, &own_socket, |report| drop(sender.send(report)), true);
     dashboard::run(&stage.workspace, Role::Supervisor, Some(Box::new(work)))?;
     if let Ok(report) = finished.try_recv() {
         return Ok(report);
     }
     let audit = host::audit(socket, stage.scenario.goals()).map_err(|_| LinkError::Closed)?;
-    Ok(Report::gather(stage, audit, "the console was closed before the task ended")?)
+    Ok(Report::record(stage, audit, "the console was closed before the task ended")?)
 }
 
 fn attach(folder: &Path) -> Result<Exit, Failure> {
@@ -84,7 +72,7 @@ fn attach(folder: &Path) -> Result<Exit, Failure> {
     };
     let own_workspace = workspace.clone();
     let work = agent.map(|mut agent| {
-        Box::new(move || host::serve_inbox(&mut agent, &own_workspace, || true)) as dashboard::Work
+        Box::new(move || host::serve_inbox(&mut agent, &own_workspace, true)) as dashboard::Work
     });
     dashboard::run(&workspace, Role::Visitor, work)?;
     Ok(Exit::Done)

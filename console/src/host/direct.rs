@@ -65,7 +65,7 @@ pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Repo
     agent.run(stage.task())?;
     auditor.send(Request::Audit { goals: scenario.goals().to_vec() })?;
     match auditor.receive()? {
-        Reply::Audit(audit) => Ok(Report::gather(&stage, audit, "")?),
+        Reply::Audit(audit) => Ok(Report::record(&stage, audit, "")?),
         other => Err(LinkError::Garbled(format!("{other:?}")).into()),
     }
 }

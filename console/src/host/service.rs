@@ -9,18 +9,30 @@ use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::store::Fingerprint;
 
+use super::Stage;
+use crate::Report;
+
 const INBOX_PERIOD: Duration = Duration::from_millis(100);
 
 pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, AgentError> {
     Ok(Agent::open(workspace, Box::new(FileLink::connect(workspace, socket)?))?)
 }
 
-/// Runs the sessions that wait, one after another. When there are none, it goes on only while `stays` says so.
-pub(crate) fn serve_inbox(
-    agent: &mut Agent,
-    workspace: &Workspace,
-    stays: impl Fn() -> bool,
+/// Plays the scenario's task, hands over its report, and then serves the inbox.
+pub(crate) fn play(
+    mut agent: Agent,
+    stage: &Stage,
+    socket: &Path,
+    reported: impl FnOnce(Report),
+    stays: bool,
 ) -> Result<(), AgentError> {
+    agent.run(stage.task())?;
+    reported(Report::record(stage, audit(socket, stage.scenario.goals())?, "")?);
+    serve_inbox(&mut agent, &stage.workspace, stays)
+}
+
+/// Runs the sessions that wait, one after another. When there are none, it waits for more only if it `stays`.
+pub(crate) fn serve_inbox(agent: &mut Agent, workspace: &Workspace, stays: bool) -> Result<(), AgentError> {
     loop {
         let read = Fingerprint::of(&workspace.sessions_file());
         if let Some(task) = agent.next_task()? {
@@ -29,7 +41,7 @@ pub(crate) fn serve_inbox(
         }
         agent.release()?;
         while read == Fingerprint::of(&workspace.sessions_file()) {
-            if !stays() {
+            if !stays {
                 return Ok(());
             }
             std::thread::sleep(INBOX_PERIOD);

@@ -57,6 +57,18 @@ impl Stage {
         Ok(Self { scenario, seed, workspace, began })
     }
 
+    /// The run that a workspace holds, with nothing written.
+    pub fn stored(workspace: &Workspace) -> Result<(Self, Journal), Problem> {
+        let no_run = || Problem::new("this workspace holds no simulated run").in_file(workspace.root());
+        let journal = Journal::open_to_read(&workspace.journal_file())?
+            .filter(|_| workspace.scenario_file().exists())
+            .ok_or_else(no_run)?;
+        let scenario = Scenario::load(&workspace.scenario_file())?;
+        let seed = stored_seed(workspace.root(), &text::digest(scenario.text().as_bytes()), None)?
+            .ok_or_else(no_run)?;
+        Ok((Self { scenario, seed, workspace: workspace.clone(), began: Instant::now() }, journal))
+    }
+
     pub fn task(&self) -> Task {
         Task::new(
             self.scenario.name(),

@@ -161,6 +161,11 @@ impl Sandbox {
         wait_for(what, || self.try_status().filter(&holds))
     }
 
+    /// Simulates the run in `ws` again, which exits 1 unless it reaches the hash that the run reported.
+    pub fn expect_replay(&self, code: i32) -> Value {
+        self.run("replay ws --headless --json").expect(code, "state_hash").json()
+    }
+
     pub fn watchdog_pid(&self) -> u32 {
         Holder::read(&self.workspace().robots()[0].lease_file()).unwrap().pid
     }

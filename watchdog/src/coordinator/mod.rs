@@ -218,8 +218,8 @@ impl Coordinator {
         }
         let driver = &mut self.drivers[index];
         (driver.scene, driver.hold) = (scene, Hold::At(number, tick));
-        if let Some(state) = snapshot {
-            self.recorder.note(Fact::Snapshot { driver: driver.name.clone(), tick, state });
+        if let Some((state, tape)) = snapshot {
+            self.recorder.note(Fact::Snapshot { driver: driver.name.clone(), tick, state, tape });
         }
         self.merge_scenes();
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use phy_workspaces::action::{Action, Outcome};
 use phy_workspaces::control::Input;
 use phy_workspaces::evidence::{Evidence, Phase};
-use phy_workspaces::journal::Journal;
+use phy_workspaces::journal::{Call, Journal};
 use phy_workspaces::{AtPath, Problem};
 
 use crate::driver::{Observation, Picture};
@@ -21,7 +21,7 @@ pub(super) enum Fact {
     Disturbed(String),
     Evidence { robot: String, id: String, phase: Phase, evidence: Evidence },
     Input { input: Input, tick: u64 },
-    Snapshot { driver: String, tick: u64, state: String },
+    Snapshot { driver: String, tick: u64, state: String, tape: Vec<(u64, Call)> },
     Epoch(u64),
 }
 
@@ -94,7 +94,10 @@ fn write(journal: &Journal, fact: &Fact) -> Result<(), Problem> {
         Fact::Disturbed(subject) => journal.disturb(subject),
         Fact::Evidence { robot, id, phase, evidence } => journal.add_evidence(robot, id, *phase, evidence),
         Fact::Input { input, tick } => journal.add_input(*tick, input),
-        Fact::Snapshot { driver, tick, state } => journal.set_snapshot(driver, *tick, state),
+        Fact::Snapshot { driver, tick, state, tape } => {
+            tape.iter().try_for_each(|(tick, call)| journal.add_call(driver, *tick, call))?;
+            journal.set_snapshot(driver, *tick, state)
+        }
         // Watchdogs that share a fleet share this setting, and it must never go down.
         Fact::Epoch(epoch) => journal
             .set_setting(EPOCH_SETTING, &journal.setting::<u64>(EPOCH_SETTING)?.unwrap_or(0).max(*epoch)),

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::{Outcome, Status};
+use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Reply, Speed};
 use phy_workspaces::goal::Goal;
+use phy_workspaces::journal::Call;
 use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
 
@@ -77,7 +78,8 @@ pub(crate) struct Settlement {
     pub tick: u64,
     pub endings: Vec<Ending>,
     pub scene: Scene,
-    pub snapshot: Option<String>,
+    /// The driver's own state, and the calls that led to it since the last one.
+    pub snapshot: Option<(String, Vec<(u64, Call)>)>,
 }
 
 pub(crate) struct Ending {
@@ -113,6 +115,7 @@ pub(crate) struct Runner {
     shared: Arc<Shared>,
     running: Vec<Option<Running>>,
     endings: Vec<Ending>,
+    tape: Vec<(u64, Call)>,
     pace: Pace,
     epoch: u64,
     is_paused: bool,
@@ -142,6 +145,7 @@ impl Runner {
             clock,
             shared,
             endings: Vec::new(),
+            tape: Vec::new(),
             pace: Pace::new(clock.tick, speed),
             epoch: 0,
             is_paused: false,
@@ -211,7 +215,7 @@ impl Runner {
                     self.brake(robot, Outcome::cancelled(format!("Interrupted by {cause}")));
                 }
                 // An idle robot is told too: it may be moving for a reason that we do not know.
-                None if is_new_epoch => drop(self.driver.stop(robot)),
+                None if is_new_epoch => drop(self.stop(robot)),
                 _ => {}
             }
         }
@@ -228,10 +232,12 @@ impl Runner {
             Order::Hold => self.settle(),
             Order::Release { settlement } => self.is_held &= settlement != self.settlements,
             Order::Speed(speed) => self.pace = Pace::new(self.clock.tick, speed),
-            Order::Audit { goals, outbox } => outbox.send(match self.driver.audit(&goals) {
-                Some(audit) => Reply::Audit(audit),
-                None => Reply::Refused { reason: "this driver cannot know the truth".into() },
-            }),
+            Order::Audit { goals, outbox } => {
+                // What is reported must be on the tape.
+                self.settle();
+                let unknown = Reply::Refused { reason: "this driver cannot know the truth".into() };
+                outbox.send(self.driver.audit(&goals).map_or(unknown, Reply::Audit));
+            }
             Order::Wake | Order::Exit => {}
         }
     }
@@ -251,6 +257,7 @@ impl Runner {
         self.report(Report::Started { lane, id: id.clone(), tick, before });
         let limits =
             LimitWatch::new(&self.profiles[robot], self.driver.state(robot), self.clock.seconds(tick));
+        self.record(|| Call::Start { robot, command: command.clone() });
         let outcome = self.driver.start(robot, &command);
         self.running[robot] = Some(Running { id, epoch, command, limits, braking: None });
         if let Some(outcome) = outcome {
@@ -259,10 +266,23 @@ impl Runner {
     }
 
     fn brake(&mut self, robot: usize, mut outcome: Outcome) {
-        if let Some(running) = self.running[robot].as_mut().filter(|running| running.braking.is_none()) {
-            outcome.effect = self.driver.stop(robot);
+        if let Some(mut running) = self.running[robot].take_if(|running| running.braking.is_none()) {
+            outcome.effect = self.stop(robot);
             running.braking = Some((self.driver.now(), outcome));
+            self.running[robot] = Some(running);
             self.pace.restart();
+        }
+    }
+
+    fn stop(&mut self, robot: usize) -> Effect {
+        self.record(|| Call::Stop { robot });
+        self.driver.stop(robot)
+    }
+
+    /// Only what ran on a clock that can be held can be played again.
+    pub fn record(&mut self, call: impl FnOnce() -> Call) {
+        if self.clock.can_hold {
+            self.tape.push((self.driver.now(), call()));
         }
     }
 
@@ -341,7 +361,7 @@ impl Runner {
         self.post(false);
         self.shared.interlock.stop(&fault);
         for robot in 0..self.running.len() {
-            let effect = self.driver.stop(robot);
+            let effect = self.stop(robot);
             self.end(
                 robot,
                 Outcome { effect, ..Outcome::new(Status::Unknown, format!("Outcome unknown: {fault}")) },
@@ -375,6 +395,7 @@ impl Runner {
     }
 
     fn sight(&mut self, robot: usize, command: &Command) -> Sighting {
+        self.record(|| Call::Observe { robot, command: command.clone() });
         let disturbed = command.disturbs().map(str::to_owned).collect();
         Sighting { disturbed, observation: self.driver.observe(robot, command) }
     }
@@ -385,10 +406,13 @@ impl Runner {
         self.unsent_scene = None;
         self.post(false);
         let endings = std::mem::take(&mut self.endings);
+        let has_news = !endings.is_empty() || !self.tape.is_empty();
+        let tape = std::mem::take(&mut self.tape);
+        let snapshot = has_news.then(|| self.driver.snapshot()).flatten().map(|state| (state, tape));
         self.report(Report::Settled(Settlement {
             number: self.settlements,
             tick: self.driver.now(),
-            snapshot: if endings.is_empty() { None } else { self.driver.snapshot() },
+            snapshot,
             endings,
             scene: self.driver.scene(),
         }));

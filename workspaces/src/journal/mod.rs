@@ -1,6 +1,7 @@
 //! The journal: one SQLite file with the record of what happened in a workspace.
 
 mod actions;
+mod tape;
 mod tasks;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::tape::Call;
 use crate::{AtPath, Problem, store};
 
 /// Each step takes the journal from the version before it to the next. Steps are only ever added.

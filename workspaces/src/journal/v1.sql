@@ -1,4 +1,4 @@
--- Columns named for a type (action, outcome, task, steps, verdict, remark, reading, input, value) hold its JSON.
+-- Columns named for a type (action, outcome, task, steps, verdict, remark, reading, input, call, value) hold its JSON.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 CREATE TABLE actions (
@@ -36,6 +36,9 @@ CREATE TABLE inputs (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, tick INTEGER NOT
 
 -- A driver's own state, faults included. No agent reads it.
 CREATE TABLE snapshots (driver TEXT PRIMARY KEY, tick INTEGER NOT NULL, state TEXT NOT NULL);
+
+-- Every call that led to the snapshot, with its tick, so that a run can be simulated again.
+CREATE TABLE tape (seq INTEGER PRIMARY KEY, driver TEXT NOT NULL, tick INTEGER NOT NULL, call TEXT NOT NULL);
 
 CREATE TABLE tasks (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, task TEXT NOT NULL);
 CREATE TABLE plans (

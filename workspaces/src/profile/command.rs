@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ActionSpec, Moves, ParameterKind, Profile, Role};
@@ -16,14 +17,15 @@ use crate::text::{excerpt, suggestion};
 pub struct Refusal(pub String);
 
 /// An action that `Profile::admit` has checked. Lengths are in metres, and refs exist.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Command {
     action_type: String,
     arguments: BTreeMap<String, Argument>,
     moves: Option<Moves>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Argument {
     Number(f64),
     Word(String),

@@ -52,7 +52,10 @@ impl Salvage {
                 old.remove(&path).filter(|old| old.fingerprint == fingerprint).unwrap_or_else(|| {
                     let late = QueueFile::late_write(&path);
                     let is_unreadable = late.is_err();
-                    if let Ok(Some((queue, marked))) = late {
+                    // An empty one may be a new version that its writer is still staging, so it keeps its name.
+                    if let Ok(Some((queue, marked))) = late
+                        && !queue.entries.is_empty()
+                    {
                         found.push(queue);
                         self.taken.push((path.clone(), marked));
                     }

@@ -1,0 +1,39 @@
+//! What a simulated driver was told, and when. With the scenario and the seed, that is the whole run.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Journal, from_json, to_json};
+use crate::Problem;
+use crate::profile::Command;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum Call {
+    /// Looking changes what a robot believes, and so how it moves.
+    Observe {
+        robot: usize,
+        command: Command,
+    },
+    Start {
+        robot: usize,
+        command: Command,
+    },
+    Stop {
+        robot: usize,
+    },
+    /// A new watchdog went on from the snapshot of this tick.
+    Restore,
+}
+
+impl Journal {
+    pub fn add_call(&self, driver: &str, tick: u64, call: &Call) -> Result<(), Problem> {
+        self.write("INSERT INTO tape (driver, tick, call) VALUES (?1, ?2, ?3)", (driver, tick, to_json(call)))
+    }
+
+    /// A driver's calls with their ticks, oldest first.
+    pub fn tape(&self, driver: &str) -> Result<Vec<(u64, Call)>, Problem> {
+        self.all("SELECT tick, call FROM tape WHERE driver = ?1 ORDER BY seq", [driver], |row| {
+            Ok((row.get(0)?, from_json(row, 1)?))
+        })
+    }
+}
