@@ -92,6 +92,11 @@ fn a_write_that_lands_in_the_displaced_file_is_not_lost() {
     slow_writer.set_len(0).and_then(|()| slow_writer.rewind()).unwrap();
     slow_writer.write_all(file(&[wait("late", 0.0)]).as_bytes()).unwrap();
     sandbox.expect_end("robot", "late", "completed", "");
+
+    // Its writer then saves a copy that it read before the entry was put back.
+    sandbox.replace("ws/ACTION.md", file(&[wait("next", 0.0)]));
+    sandbox.expect_end("robot", "next", "completed", "");
+    sandbox.expect_end("robot", "late", "completed", "");
 }
 
 #[test]

@@ -46,6 +46,15 @@ struct Shown {
     finished: Option<Instant>,
 }
 
+impl Shown {
+    /// Whether it is put back if it is missing. A writer may clear its own finished entries, but one that
+    /// we put in can be overwritten by a copy from before that, and its writer has yet to see it.
+    fn belongs_in_file(&self) -> bool {
+        let is_recent = self.finished.is_none_or(|since| since.elapsed() <= RETENTION);
+        self.is_news || !self.outcome.status.is_final() || (!self.is_from_file && is_recent)
+    }
+}
+
 pub(crate) struct QueueDoor {
     robot: String,
     file: QueueFile,
@@ -255,8 +264,7 @@ impl QueueDoor {
         }
         let present: HashSet<&str> = entries.iter().map(|entry| entry.action.id.as_str()).collect();
         let absent = self.shown.values().filter(|shown| !present.contains(shown.action.id.as_str()));
-        let mut missing: Vec<&Shown> =
-            absent.filter(|shown| shown.is_news || !shown.outcome.status.is_final()).collect();
+        let mut missing: Vec<&Shown> = absent.filter(|shown| shown.belongs_in_file()).collect();
         missing.sort_by_key(|shown| shown.number);
         for shown in missing {
             if shown.is_from_file && shown.outcome.status == Status::Pending {
