@@ -8,8 +8,39 @@ const USUAL_PLACE_TOLERANCE_M: f64 = 0.1;
 const FORMS: &str = "`bring TUBE to pH 6`, `put OBJECT on SUPPORT`, `put OBJECT in CONTAINER`, \
                      `give OBJECT to ROBOT`, `send ROBOT to X, Y` and `inspect OBJECT`, joined by `and`";
 
+/// The words of the plain commands, for completion.
+pub const COMMAND_WORDS: [&str; 10] = ["bring", "put", "give", "send", "inspect", "and", "to", "on", "in", "pH"];
+
+/// Each Chinese form: how it begins, what stands between its two parts, how it ends, and the English for it.
+const CHINESE_FORMS: [(&str, &str, &str, [&str; 2]); 8] = [
+    ("把", "调到", "", ["bring", "to"]),
+    ("把", "放到", "上", ["put", "on"]),
+    ("把", "放在", "上", ["put", "on"]),
+    ("把", "放到", "里", ["put", "in"]),
+    ("把", "放进", "", ["put", "in"]),
+    ("把", "交给", "", ["give", "to"]),
+    ("让", "去", "", ["send", "to"]),
+    ("", "检查", "", ["inspect", ""]),
+];
+
+/// Chinese has no spaces between words, so its clauses are put into English before they are split.
+fn in_english(instruction: &str) -> String {
+    let joined = instruction.replace("然后", ";").replace(['；', '。', '\n'], ";").replace(['，', '（', '）'], " ");
+    let clauses = joined.split(';').map(|clause| {
+        let clause = clause.trim().trim_start_matches('请');
+        let translated = CHINESE_FORMS.iter().find_map(|(start, middle, end, [verb, preposition])| {
+            let (first, second) = clause.strip_prefix(start)?.strip_suffix(end)?.split_once(middle)?;
+            let second = second.trim();
+            let value = second.get(..2).filter(|unit| *verb == "bring" && unit.eq_ignore_ascii_case("ph")).map(|_| format!("pH {}", &second[2..]));
+            Some(format!("{verb} {first} {preposition} {}", value.as_deref().unwrap_or(second)))
+        });
+        translated.unwrap_or_else(|| clause.to_owned())
+    });
+    clauses.collect::<Vec<_>>().join(" and ")
+}
+
 pub(crate) fn goals(instruction: &str) -> Result<Vec<Goal>, String> {
-    let spaced = instruction.replace([',', '(', ')'], " ").replace([';', '\n'], " and ").replace('±', " ± ");
+    let spaced = in_english(instruction).replace([',', '(', ')'], " ").replace('±', " ± ");
     let words = spaced.split_whitespace().map(|word| word.trim_end_matches(['.', '!']));
     let words: Vec<&str> =
         words.filter(|word| !["the", "please", ""].contains(&word.to_lowercase().as_str())).collect();
@@ -65,6 +96,13 @@ mod tests {
     }
 
     #[test]
+    fn reads_each_form_in_chinese() {
+        let text = "请把tube_3调到pH6.5，然后把 烧瓶 放到 bench 上；把water放进tray。把water交给arms；让dog去（1.5，-2）；检查试管";
+        let english = "bring tube_3 to pH 6.5; put 烧瓶 on bench; put water in tray; give water to arms; send dog to 1.5, -2; inspect 试管";
+        assert_eq!(goals(text).unwrap(), goals(english).unwrap());
+    }
+
+    #[test]
     fn half_an_instruction_is_not_followed() {
         let refusal = goals("inspect rack and make tea").unwrap_err();
         assert!(refusal.contains("\"make tea\"") && refusal.contains("put OBJECT on SUPPORT"), "{refusal}");
@@ -75,7 +113,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn any_goal_that_is_read_names_plain_refs(text in "((put|bring|send|inspect|to|on|pH|and|±|-?[0-9.]{1,3}|\\PC{1,4}) ){0,8}") {
+        fn any_goal_that_is_read_names_plain_refs(text in "((把|调到|检查|上|put|bring|send|inspect|to|on|pH|and|±|-?[0-9.]{1,3}|\\PC{1,4}) ){0,8}") {
             for goal in goals(&text).unwrap_or_default() {
                 prop_assert!(is_plain_id(goal.condition.subject()));
             }

@@ -13,6 +13,7 @@ mod run;
 mod verifier;
 
 pub use agent::Agent;
+pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link};
 
 use phy_workspaces::Problem;

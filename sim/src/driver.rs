@@ -4,18 +4,18 @@ use phy_watchdog::{Clock, Driver, DriverFault, Observation, RobotState};
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::Audit;
 use phy_workspaces::evidence::{Measurement, Reading};
+use phy_workspaces::figure::{Figure, View};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::{Instrument, Scene};
 
-use crate::render::{self, View};
 use crate::scenario::{Kind, Scenario};
 use crate::sensors::{self, Belief, Gaze};
 use crate::skills::Activity;
 use crate::snapshot::Snapshot;
 use crate::world::World;
-use crate::{TICK_S, truth};
+use crate::{TICK_S, render, truth};
 
 /// All the robots of a scenario, in one world.
 pub struct Simulator {
@@ -30,6 +30,8 @@ pub struct Simulator {
 struct Station {
     activity: Option<Activity>,
     state: RobotState,
+    /// What its last command was about.
+    focus: Option<usize>,
     /// What the probe showed in the command that has just ended.
     fresh_ph: Option<f64>,
 }
@@ -75,17 +77,13 @@ impl Simulator {
     fn view(&self, robot: usize, focus: Option<usize>) -> View {
         let (robot, physics) = (&self.world.robots[robot], &self.world.physics);
         let eye = robot.eye(physics);
+        let ahead = robot.pose(physics).to_map(Point::new(1.0, 0.0, 0.6 * robot.model.arms[0].height_m[1]));
         match focus.and_then(|object| self.belief.node(object)) {
-            Some(node) => View::framing(
-                eye,
-                node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |s| s.z))),
-                node.size.x.max(node.size.y).max(0.3),
-            ),
-            None => View::framing(
-                eye,
-                robot.pose(physics).to_map(Point::new(1.2, 0.0, 0.65 * robot.model.arms[0].height_m[1])),
-                1.8,
-            ),
+            Some(node) => {
+                let target = node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
+                View { eye, target, width_m: 1.2 * node.size.x.max(node.size.y).max(0.3) }
+            }
+            None => View { eye, target: ahead, width_m: 2.0 * eye.distance(ahead) },
         }
     }
 }
@@ -108,7 +106,7 @@ impl Driver for Simulator {
     }
 
     fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
-        self.robots[robot].fresh_ph = None;
+        (self.robots[robot].fresh_ph, self.robots[robot].focus) = (None, self.focus(command));
         let begun = Activity::begin(&self.world, &mut self.belief, robot, command);
         begun.map(|activity| self.robots[robot].activity = Some(activity)).err()
     }
@@ -189,7 +187,7 @@ impl Driver for Simulator {
         }
         Observation {
             readings,
-            picture: Some(render::picture(world.parts(Some(robot)), self.view(robot, focus))),
+            picture: Some(render::picture(world.solids(Some(robot)), self.view(robot, focus))),
         }
     }
 
@@ -219,6 +217,13 @@ impl Driver for Simulator {
         (0..self.robots.len()).for_each(|robot| self.end_navigation(robot, "stopped", None));
         self.measure(true);
         Ok(())
+    }
+
+    fn figure(&self) -> Option<Figure> {
+        let camera = |(index, station): (usize, &Station)| {
+            (self.world.robots[index].id().to_owned(), self.view(index, station.activity.as_ref().and(station.focus)))
+        };
+        Some(Figure { solids: self.world.solids(None), cameras: self.robots.iter().enumerate().map(camera).collect() })
     }
 
     fn audit(&self, goals: &[Goal]) -> Option<Audit> {

@@ -14,6 +14,7 @@ mod truth;
 mod world;
 
 pub use driver::Simulator;
+pub use render::draw;
 pub use scenario::Scenario;
 
 /// The physics step, which is also the control tick.

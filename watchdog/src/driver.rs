@@ -3,6 +3,7 @@ use std::time::Duration;
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::control::Audit;
 use phy_workspaces::evidence::Reading;
+use phy_workspaces::figure::Figure;
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Clearance, Command, Profile};
@@ -55,6 +56,11 @@ pub trait Driver: Send {
     /// Goes back to a snapshot, with no command running.
     fn restore(&mut self, _snapshot: &str) -> Result<(), DriverFault> {
         Ok(())
+    }
+
+    /// How the world really looks, if the driver can know.
+    fn figure(&self) -> Option<Figure> {
+        None
     }
 
     /// How goals really stand, if the driver can know.

@@ -7,6 +7,7 @@ pub mod action;
 pub mod chemistry;
 pub mod control;
 pub mod evidence;
+pub mod figure;
 pub mod files;
 pub mod geometry;
 pub mod goal;

@@ -6,10 +6,8 @@ use std::time::Duration;
 use phy_agent_core::{Agent, AgentError};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request};
-use phy_workspaces::files::sessions;
 use phy_workspaces::journal::Journal;
-use phy_workspaces::task::{Priority, Task, TaskState};
-use phy_workspaces::text::fresh_id;
+use phy_workspaces::task::{Priority, TaskState};
 
 use super::{PauseNotice, no_watchdog, watchdogs};
 use crate::exit::{Exit, Failure};
@@ -37,9 +35,7 @@ pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Resu
     })?;
     let journal = Journal::open(&workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
-    let task = Task::new(&format!("ask_{}", &fresh_id()[..6]), text, Vec::new(), priority);
-    Agent::install_files(workspace, status.speed.is_some())?;
-    sessions::publish(&workspace.sessions_file(), &task)?;
+    let task = host::post_instruction(workspace, text, priority, status.speed.is_some())?;
 
     let (mut hosted, mut notice): (Option<JoinHandle<Result<(), AgentError>>>, _) =
         (None, PauseNotice::default());

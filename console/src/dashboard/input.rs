@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
 
+use super::keys::{self, Intent};
 use super::link::Link;
 use super::model::Message;
 
@@ -20,13 +21,16 @@ pub(super) fn spawn(link: Arc<Link>, messages: Sender<Message>) {
 }
 
 fn read_keys(link: &Link, messages: &Sender<Message>) -> std::io::Result<()> {
-    let mut next_beat = Instant::now();
+    let (mut next_beat, mut is_typing) = (Instant::now(), false);
     loop {
         if event::poll(next_beat.saturating_duration_since(Instant::now()))? {
             let event = event::read()?;
-            match stop_source(&event) {
-                Some(source) => link.stop(source),
-                None => drop(messages.send(Message::Input(event))),
+            match stop_source(&event, is_typing) {
+                Some(source) => {
+                    link.stop(source);
+                    is_typing = false;
+                }
+                None => drop(messages.send(route(event, &mut is_typing))),
             }
         }
         if Instant::now() >= next_beat {
@@ -36,12 +40,28 @@ fn read_keys(link: &Link, messages: &Sender<Message>) -> std::io::Result<()> {
     }
 }
 
+/// Whether a text field has the keys is decided here and not by the screen, which may lag or be blocked.
+fn route(event: Event, is_typing: &mut bool) -> Message {
+    let pressed = event.as_key_press_event().filter(|key| !key.modifiers.contains(KeyModifiers::CONTROL)).map(|key| key.code);
+    if *is_typing && matches!(event, Event::Key(_) | Event::Paste(_)) {
+        *is_typing = !matches!(event.as_key_press_event().map(|key| key.code), Some(KeyCode::Enter | KeyCode::Esc));
+        return Message::Typed(event);
+    }
+    match pressed.and_then(keys::intent) {
+        Some(Intent::Type(purpose)) => {
+            *is_typing = true;
+            Message::OpenField(purpose)
+        }
+        _ => Message::Input(event),
+    }
+}
+
 /// Extra modifiers do not matter: a quick Esc before a stop key arrives as Alt.
-fn stop_source(event: &Event) -> Option<&'static str> {
+fn stop_source(event: &Event, is_typing: bool) -> Option<&'static str> {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => {
             match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-                (KeyCode::Char(' ' | '\u{3000}'), _) => Some("Space"),
+                (KeyCode::Char(' ' | '\u{3000}'), _) if !is_typing || key.modifiers.contains(KeyModifiers::ALT) => Some("Space"),
                 (KeyCode::Char('x' | 'X'), true) => Some("Ctrl-X"),
                 (KeyCode::Char('c' | 'C'), true) => Some("Ctrl-C"),
                 _ => None,

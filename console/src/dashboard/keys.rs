@@ -2,6 +2,8 @@
 
 use crossterm::event::KeyCode;
 
+use super::field::Purpose;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Intent {
     Reset,
@@ -9,6 +11,12 @@ pub(super) enum Intent {
     Faster,
     Slower,
     Override,
+    Type(Purpose),
+    NextView,
+    NextFollow,
+    ToggleBelief,
+    Orbit(isize),
+    Magnify(isize),
     NextPane,
     PreviousPane,
     Zoom,
@@ -70,6 +78,16 @@ pub(super) const BINDINGS: &[Binding] = {
             hint: None,
             help: "Take control from the agent, or give it back",
         },
+        Binding { keys: &[(Char('i'), Type(Purpose::Instruction))], label: "i", hint: None, help: "Type an instruction; Tab completes, ↑ recalls" },
+        Binding { keys: &[(Char('/'), Type(Purpose::Filter))], label: "/", hint: Some("filter"), help: "Filter this pane; /! inverts" },
+        Binding { keys: &[(Char('v'), NextView)], label: "v", hint: Some("view"), help: "The map, the 3D view, or each robot's camera" },
+        Binding { keys: &[(Char('f'), NextFollow), (Char('b'), ToggleBelief)], label: "f b", hint: None, help: "3D: choose what to follow; show belief or truth" },
+        Binding {
+            keys: &[(Left, Orbit(-1)), (Right, Orbit(1)), (Char(','), Magnify(-1)), (Char('.'), Magnify(1))],
+            label: "← → , .",
+            hint: None,
+            help: "3D: orbit; further and nearer. ↑ ↓ tilt",
+        },
         Binding {
             keys: &[(Tab, NextPane), (BackTab, PreviousPane)],
             label: "Tab",
@@ -92,7 +110,7 @@ pub(super) const BINDINGS: &[Binding] = {
                 (PageDown, Scroll(PAGE)),
             ],
             label: "↑ ↓",
-            hint: Some("scroll"),
+            hint: None,
             help: "Scroll. Also j, k, PgUp, PgDn and the wheel",
         },
         Binding {
@@ -105,7 +123,7 @@ pub(super) const BINDINGS: &[Binding] = {
             keys: &[(Esc, Back)],
             label: "Esc",
             hint: None,
-            help: "Close the help, a question or a zoom",
+            help: "Close a field, a question, a filter or a zoom",
         },
         Binding { keys: &[(Char('?'), Help)], label: "?", hint: Some("help"), help: "This list" },
         Binding {

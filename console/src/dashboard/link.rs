@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use phy_workspaces::control::{Client, LinkError, Reply, Request, Stop, Supervision, latch};
+use phy_workspaces::task::Priority;
 use phy_workspaces::{Workspace, time};
 
 use super::Role;
@@ -65,6 +66,7 @@ impl Link {
                     self.unanswered.store(0, Ordering::Relaxed);
                     Message::Status(status)
                 }
+                Some(Ok(Reply::Figure { figure })) => Message::Figure(figure),
                 Some(Ok(_)) => continue,
                 Some(Err(LinkError::Refused(reason))) => Message::Notice(format!("refused: {reason}")),
                 Some(Err(_)) | None => {
@@ -88,16 +90,29 @@ impl Link {
         }
     }
 
+    pub fn send_quietly(&self, request: &Request) {
+        let _ = self.client().as_ref().map(|client| client.send(request));
+    }
+
+    /// On a thread of its own, since the file may be locked.
+    pub fn instruct(&self, text: String, priority: Priority, is_simulated: bool) {
+        let (workspace, messages) = (self.workspace.clone(), self.messages.clone());
+        std::thread::spawn(move || {
+            if let Err(problem) = crate::host::post_instruction(&workspace, &text, priority, is_simulated) {
+                let _ = messages.send(Message::Notice(problem.to_string()));
+            }
+        });
+    }
+
     pub fn beat(&self) {
         if self.unanswered.fetch_add(1, Ordering::Relaxed) < MAX_UNANSWERED {
-            let _ = self.client().as_ref().map(|client| client.send(&Request::Beat));
+            self.send_quietly(&Request::Beat);
         }
     }
 
     /// Tells the watchdog, and then the disk, which other watchdogs of the fleet and a frozen one will read.
     pub fn stop(&self, source: &str) {
-        let _ =
-            self.client().as_ref().map(|client| client.send(&Request::Stop { source: source.to_owned() }));
+        self.send_quietly(&Request::Stop { source: source.to_owned() });
         let _ = self.messages.send(Message::StopSent);
         let (workspace, messages) = (self.workspace.clone(), self.messages.clone());
         let stop = Stop { source: source.to_owned(), at: time::stamp(), confirmed: false };
@@ -110,7 +125,7 @@ impl Link {
     /// Robots that depend on this console do not move on while it ends.
     pub fn leave(&self) {
         if self.role == Role::Supervisor {
-            let _ = self.client().as_ref().map(|client| client.send(&Request::Pause));
+            self.send_quietly(&Request::Pause);
         }
     }
 }

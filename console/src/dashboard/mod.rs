@@ -1,6 +1,7 @@
 //! The dashboard. Keys are read, and the stop is sent, on a thread that never draws and never reads a file.
 
 mod feed;
+mod field;
 mod input;
 mod keys;
 mod link;
@@ -8,6 +9,7 @@ mod model;
 mod palette;
 mod terminal;
 mod view;
+mod viewpoint;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -93,10 +95,14 @@ fn show(screen: &mut Screen, mut model: Model, inbox: &Receiver<Message>, link: 
                 Effect::TakeControl => {
                     link.send(&Request::TakeControl { name: format!("console {}", std::process::id()) })
                 }
+                Effect::Instruct { text, priority, is_simulated } => link.instruct(text, priority, is_simulated),
                 Effect::Quit => return,
             }
             is_changed = true;
         }
         is_changed |= model.age();
+        if model.take_figure_wish() {
+            link.send_quietly(&Request::Figure);
+        }
     }
 }

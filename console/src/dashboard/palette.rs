@@ -14,6 +14,14 @@ pub(super) fn swatch([red, green, blue]: [u8; 3]) -> Style {
     Style::new().fg(Color::Rgb(red, green, blue))
 }
 
+pub(super) fn brightness([red, green, blue]: [u8; 3]) -> u8 {
+    ((3 * u32::from(red) + 6 * u32::from(green) + u32::from(blue)) / 10) as u8
+}
+
+fn is_grey([red, green, blue]: [u8; 3]) -> bool {
+    red.max(green).max(blue) - red.min(green).min(blue) < 28
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Depth {
     None,
@@ -52,6 +60,12 @@ impl Depth {
         ];
         match (self, color) {
             (Self::None, _) => Color::Reset,
+            (Self::Indexed, Color::Rgb(red, green, blue)) if is_grey([red, green, blue]) => {
+                Color::Indexed(232 + (brightness([red, green, blue]).saturating_sub(3) / 10).min(23))
+            }
+            (Self::Sixteen, Color::Rgb(red, green, blue)) if is_grey([red, green, blue]) => {
+                [Color::Black, Color::DarkGray, Color::Gray, Color::White][usize::from(brightness([red, green, blue]).saturating_sub(16) / 60).min(3)]
+            }
             (Self::Indexed, Color::Rgb(red, green, blue)) => {
                 // The cube's levels are 0, 95, 135, 175, 215 and 255.
                 let level = |channel: u8| if channel < 48 { 0 } else { ((channel.max(75) - 35) / 40).min(5) };

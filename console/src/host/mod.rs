@@ -8,6 +8,6 @@ mod stage;
 
 pub(crate) use child::WatchdogProcess;
 pub use direct::{DirectLink, run_episode};
-pub(crate) use service::{audit, open_agent, play, serve_inbox};
+pub(crate) use service::{audit, open_agent, play, post_instruction, serve_inbox};
 pub(crate) use signals::{Signal, on_signal};
 pub(crate) use stage::Stage;

@@ -4,7 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use phy_agent_core::{Agent, AgentError, FileLink};
-use phy_workspaces::Workspace;
+use phy_workspaces::files::sessions;
+use phy_workspaces::task::{Priority, Task};
+use phy_workspaces::text::fresh_id;
+use phy_workspaces::{Problem, Workspace};
 use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::store::Fingerprint;
@@ -16,6 +19,13 @@ const INBOX_PERIOD: Duration = Duration::from_millis(100);
 
 pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, AgentError> {
     Ok(Agent::open(workspace, Box::new(FileLink::connect(workspace, socket)?))?)
+}
+
+/// Puts an instruction into the agent's inbox.
+pub(crate) fn post_instruction(workspace: &Workspace, text: &str, priority: Priority, is_simulated: bool) -> Result<Task, Problem> {
+    let task = Task::new(&format!("ask_{}", &fresh_id()[..6]), text, Vec::new(), priority);
+    Agent::install_files(workspace, is_simulated)?;
+    sessions::publish(&workspace.sessions_file(), &task).map(|()| task)
 }
 
 /// Plays the scenario's task, hands over its report, and then serves the inbox.

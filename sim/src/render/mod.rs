@@ -3,61 +3,43 @@
 mod raster;
 
 use phy_watchdog::Picture;
-use phy_workspaces::geometry::Point;
-use rapier3d::prelude::Vector;
+use phy_workspaces::chemistry::Rgb;
+use phy_workspaces::figure::{Solid, View};
 use sha2::{Digest, Sha256};
 
 use self::raster::Canvas;
-use crate::world::{Part, Shape, vector};
 
 const WIDTH: usize = 320;
 const HEIGHT: usize = 240;
 
-#[derive(Clone, Copy)]
-pub(crate) struct View {
-    eye: Vector,
-    target: Vector,
-    /// The tangent of half the horizontal field.
-    spread: f32,
+/// The pixels of a picture, row by row.
+pub fn draw(solids: &[Solid], view: View, width: usize, height: usize) -> Vec<Rgb> {
+    let mut canvas = Canvas::new(width, height, view);
+    solids.iter().for_each(|solid| canvas.draw(solid));
+    canvas.into_pixels()
 }
 
-impl View {
-    /// A view from `eye` that is `width_m` wide at `target`.
-    pub fn framing(eye: Point, target: Point, width_m: f64) -> Self {
-        let spread = (0.6 * width_m / eye.distance(target).max(0.1)).min(1.2) as f32;
-        Self { eye: vector(eye), target: vector(target), spread }
-    }
+pub(crate) fn picture(solids: Vec<Solid>, view: View) -> Picture {
+    Picture { key: key(&solids, view), png: Box::new(move || png(&draw(&solids, view, WIDTH, HEIGHT))) }
 }
 
-pub(crate) fn picture(parts: Vec<Part>, view: View) -> Picture {
-    Picture { key: key(&parts, view), png: Box::new(move || png(&parts, view)) }
-}
-
-fn key(parts: &[Part], view: View) -> u64 {
-    let mut bytes = Vec::with_capacity(parts.len() * 48);
+fn key(solids: &[Solid], view: View) -> u64 {
+    let mut bytes = Vec::with_capacity(solids.len() * 48);
     let mut add = |numbers: &[f32]| bytes.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-    [view.eye, view.target, Vector::splat(view.spread)].iter().for_each(|vector| add(&vector.to_array()));
-    for part in parts {
-        add(&part.pose.translation.to_array());
-        add(&part.pose.rotation.to_array());
-        add(&part.color.map(f32::from));
-        match part.shape {
-            Shape::Cuboid { half } => add(&half.to_array()),
-            Shape::Cylinder { radius, half_height } => add(&[radius, half_height]),
-        }
+    add(&[view.eye.x, view.eye.y, view.eye.z, view.target.x, view.target.y, view.target.z, view.width_m].map(|number| number as f32));
+    for solid in solids {
+        [&solid.half[..], &solid.center, &solid.rotation, &solid.color.map(f32::from)].into_iter().for_each(&mut add);
     }
     Sha256::digest(&bytes).iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte))
 }
 
-fn png(parts: &[Part], view: View) -> Vec<u8> {
-    let mut canvas = Canvas::new(WIDTH, HEIGHT, view);
-    parts.iter().for_each(|part| canvas.draw(part));
+fn png(pixels: &[Rgb]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, WIDTH as u32, HEIGHT as u32);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     // Writing pixels of the declared size to memory cannot fail.
     let _ =
-        encoder.write_header().and_then(|mut writer| writer.write_image_data(canvas.pixels().as_flattened()));
+        encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels.as_flattened()));
     bytes
 }

@@ -3,10 +3,10 @@
 use std::f32::consts::TAU;
 
 use phy_workspaces::chemistry::Rgb;
-use rapier3d::prelude::Vector;
+use phy_workspaces::figure::{Form, Solid, View};
+use rapier3d::prelude::{Pose, Rotation, Vector};
 
-use super::View;
-use crate::world::{Part, Shape};
+use crate::world::vector;
 
 const BACKGROUND: Rgb = [34, 38, 46];
 const NEAR_M: f32 = 0.05;
@@ -26,39 +26,42 @@ pub(super) struct Canvas {
 
 impl Canvas {
     pub fn new(width: usize, height: usize, view: View) -> Self {
-        let ahead = (view.target - view.eye).normalize_or(Vector::X);
+        let spread = (view.width_m / 2.0 / view.eye.distance(view.target).max(0.1)).min(1.2) as f32;
+        let ahead = (vector(view.target) - vector(view.eye)).normalize_or(Vector::X);
         let right = ahead.cross(Vector::Z).normalize_or(Vector::NEG_Y);
         Self {
             width,
             height,
             pixels: vec![BACKGROUND; width * height],
             nearness: vec![0.0; width * height],
-            eye: view.eye,
+            eye: vector(view.eye),
             axes: [right, ahead.cross(right), ahead],
-            focal: width as f32 / 2.0 / view.spread,
+            focal: width as f32 / 2.0 / spread,
         }
     }
 
-    pub fn pixels(&self) -> &[Rgb] {
-        &self.pixels
+    pub fn into_pixels(self) -> Vec<Rgb> {
+        self.pixels
     }
 
-    pub fn draw(&mut self, part: &Part) {
-        match part.shape {
-            Shape::Cuboid { half } => {
+    pub fn draw(&mut self, solid: &Solid) {
+        let half = Vector::from(solid.half);
+        let part = &(Pose::from_parts(solid.center.into(), Rotation::from_array(solid.rotation)), solid.color);
+        match solid.form {
+            Form::Cuboid => {
                 for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
                     let [normal, u, v] = [0, 1, 2].map(|turn| Vector::AXES[(axis + turn) % 3]);
                     let corners = [u + v, v - u, -u - v, u - v].map(|corner| (normal * sign + corner) * half);
                     self.face(part, &corners, normal * sign);
                 }
             }
-            Shape::Cylinder { radius, half_height } => {
+            Form::Cylinder => {
                 let outward = |side: f32| {
                     let (sin, cos) = (side * TAU / CYLINDER_SIDES as f32).sin_cos();
                     Vector::new(cos, sin, 0.0)
                 };
-                let rim: [Vector; CYLINDER_SIDES] = std::array::from_fn(|side| outward(side as f32) * radius);
-                let up = Vector::Z * half_height;
+                let rim: [Vector; CYLINDER_SIDES] = std::array::from_fn(|side| outward(side as f32) * half.x);
+                let up = Vector::Z * half.z;
                 for (side, &from) in rim.iter().enumerate() {
                     let to = rim[(side + 1) % CYLINDER_SIDES];
                     self.face(
@@ -73,16 +76,16 @@ impl Canvas {
         }
     }
 
-    fn face(&mut self, part: &Part, corners: &[Vector], normal: Vector) {
-        let normal = part.pose.rotation * normal;
-        let to_face = part.pose * corners[0] - self.eye;
+    fn face(&mut self, (pose, color): &(Pose, Rgb), corners: &[Vector], normal: Vector) {
+        let normal = pose.rotation * normal;
+        let to_face = *pose * corners[0] - self.eye;
         let distance = normal.dot(to_face);
         if distance >= -1e-6 {
             return;
         }
         let light = 0.55 + 0.3 * normal.dot(Vector::new(0.35, 0.25, 0.9)) - 0.2 * distance / to_face.length();
-        let color = part.color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8);
-        let seen = |corner: &Vector| self.axes.map(|axis| axis.dot(part.pose * *corner - self.eye));
+        let color = color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8);
+        let seen = |corner: &Vector| self.axes.map(|axis| axis.dot(*pose * *corner - self.eye));
         let outline = self.project(&corners.iter().map(seen).collect::<Vec<_>>());
         // On the face's plane, normal · point = distance.
         let [across, down, ahead] = self.axes.map(|axis| axis.dot(normal) / distance);

@@ -4,12 +4,13 @@ mod liquid;
 mod object;
 mod part;
 
+use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::{Bounds, Footprint};
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vector};
 
 pub(crate) use self::liquid::Liquid;
 pub(crate) use self::object::{Load, Object, USUAL_FRICTION};
-pub(crate) use self::part::{Part, Shape, point, upright, vector};
+pub(crate) use self::part::{Part, point, upright, vector};
 use crate::TICK_S;
 use crate::robot::Robot;
 use crate::scenario::Scenario;
@@ -118,13 +119,13 @@ impl World {
     }
 
     /// Everything to draw. `camera_owner` does not see its own head and trunk.
-    pub fn parts(&self, camera_owner: Option<usize>) -> Vec<Part> {
+    pub fn solids(&self, camera_owner: Option<usize>) -> Vec<Solid> {
         let mut parts = room_parts(self.room);
         self.objects.iter().for_each(|object| object.draw(&self.physics, &mut parts));
         for (index, robot) in self.robots.iter().enumerate() {
             robot.draw(&self.physics, camera_owner != Some(index), &mut parts);
         }
-        parts
+        parts.iter().map(Part::solid).collect()
     }
 }
 

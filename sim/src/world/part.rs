@@ -1,4 +1,5 @@
 use phy_workspaces::chemistry::Rgb;
+use phy_workspaces::figure::{Form, Solid};
 use phy_workspaces::geometry::Point;
 use rapier3d::prelude::{CoefficientCombineRule, ColliderBuilder, Pose, Rotation, Vector};
 
@@ -58,6 +59,14 @@ impl Part {
     /// The same part, on a body at `pose`.
     pub fn placed(self, pose: &Pose) -> Self {
         Self { pose: *pose * self.pose, ..self }
+    }
+
+    pub fn solid(&self) -> Solid {
+        let (form, half) = match self.shape {
+            Shape::Cuboid { half } => (Form::Cuboid, half.to_array()),
+            Shape::Cylinder { radius, half_height } => (Form::Cylinder, [radius, radius, half_height]),
+        };
+        Solid { form, half, center: self.pose.translation.to_array(), rotation: self.pose.rotation.to_array(), color: self.color }
     }
 
     /// Massless. The more slippery of two surfaces decides their friction.

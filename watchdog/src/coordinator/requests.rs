@@ -41,13 +41,9 @@ impl Coordinator {
                 }
                 Ok(())
             }
-            Request::Audit { .. } if self.lockstep.is_agent(sender) => {
-                Err("the agent is blind to truth".into())
-            }
-            Request::Audit { goals } => match self.drivers.first() {
-                Some(driver) if driver.order(Order::Audit { goals, outbox: outbox.clone() }) => return,
-                _ => Err("the driver has ended".into()),
-            },
+            Request::Audit { .. } | Request::Figure if self.lockstep.is_agent(sender) => Err("the agent is blind to truth".into()),
+            Request::Audit { goals } => return self.ask_driver(Order::Audit { goals, outbox: outbox.clone() }, &outbox),
+            Request::Figure => return self.ask_driver(Order::Figure(outbox.clone()), &outbox),
             Request::Stop { .. }
             | Request::Status
             | Request::Beat
@@ -57,6 +53,13 @@ impl Coordinator {
             | Request::Shutdown => return outbox.send(Reply::Done),
         };
         outbox.answer(answer);
+    }
+
+    /// The driver's own thread answers.
+    fn ask_driver(&self, order: Order, outbox: &Outbox) {
+        if !self.drivers.first().is_some_and(|driver| driver.order(order)) {
+            outbox.answer(Err("the driver has ended".into()));
+        }
     }
 
     fn reset(&mut self) -> Result<(), String> {

@@ -54,6 +54,7 @@ pub(crate) enum Order {
         goals: Vec<Goal>,
         outbox: Outbox,
     },
+    Figure(Outbox),
     /// The interlock has changed.
     Wake,
     Exit,
@@ -238,6 +239,7 @@ impl Runner {
                 let unknown = Reply::Refused { reason: "this driver cannot know the truth".into() };
                 outbox.send(self.driver.audit(&goals).map_or(unknown, Reply::Audit));
             }
+            Order::Figure(outbox) => outbox.send(Reply::Figure { figure: self.driver.figure() }),
             Order::Wake | Order::Exit => {}
         }
     }

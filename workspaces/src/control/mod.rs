@@ -12,6 +12,7 @@ pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 
 use crate::action::Action;
+use crate::figure::Figure;
 use crate::goal::{Goal, Truth};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +62,8 @@ pub enum Request {
     Audit {
         goals: Vec<Goal>,
     },
+    /// Asks a simulator how its world looks. An attached agent is refused.
+    Figure,
     /// Halts the robots and ends the watchdog.
     Shutdown,
 }
@@ -73,6 +76,8 @@ pub enum Reply {
     Status(Box<Status>),
     Settled(Settled),
     Audit(Audit),
+    /// `None` from a driver that cannot know.
+    Figure { figure: Option<Figure> },
 }
 
 /// An action has ended, the files and the journal say so, and simulated time waits for the agent.

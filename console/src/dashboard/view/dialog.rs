@@ -32,7 +32,7 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
                 hanging(vec![cell(binding.label, 10, STRONG)], &span(binding.help, Style::new()), room)
             });
             let warning = prose("This is a software stop. It does not replace a hardwired one.", QUIET);
-            (" Keys ", keys.chain([Line::default()]).chain(warning).collect())
+            (" Keys ", keys.chain(warning).collect())
         }
     };
     let place = area.centered(Constraint::Length(WIDTH), Constraint::Length(lines.len() as u16 + 2));

@@ -12,6 +12,8 @@ use crate::dashboard::palette::{CAUTION, QUIET};
 pub(super) trait List {
     fn count(&self) -> usize;
     fn item(&self, index: usize, width: usize) -> Vec<Line<'static>>;
+    /// What a filter looks at.
+    fn text(&self, index: usize) -> String;
     /// Whether it shows its end until the operator scrolls.
     fn follows(&self) -> bool;
     /// What to say when there is nothing.
@@ -42,6 +44,10 @@ impl List for Rows {
             .map_or_else(|| vec![Line::from(head.clone())], |body| text::hanging(head.clone(), body, width))
     }
 
+    fn text(&self, index: usize) -> String {
+        self.rows[index].head.iter().chain(&self.rows[index].wrapped).map(|span| span.content.as_ref()).collect()
+    }
+
     fn follows(&self) -> bool {
         self.follows
     }
@@ -51,7 +57,45 @@ impl List for Rows {
     }
 }
 
-pub(super) fn draw(list: &impl List, viewport: &mut Viewport, area: Rect, buffer: &mut Buffer) {
+/// The items of a list that a filter lets through.
+struct Filtered<'a>(&'a dyn List, Vec<usize>);
+
+impl List for Filtered<'_> {
+    fn count(&self) -> usize {
+        self.1.len()
+    }
+
+    fn item(&self, index: usize, width: usize) -> Vec<Line<'static>> {
+        self.0.item(self.1[index], width)
+    }
+
+    fn text(&self, index: usize) -> String {
+        self.0.text(self.1[index])
+    }
+
+    fn follows(&self) -> bool {
+        self.0.follows()
+    }
+
+    fn placeholder(&self) -> &str {
+        "Nothing matches. Esc clears the filter."
+    }
+}
+
+/// A filter ignores letter case, and `!` in front of it inverts it.
+pub(super) fn draw(list: &impl List, filter: &str, viewport: &mut Viewport, area: Rect, buffer: &mut Buffer) {
+    let wanted = filter.strip_prefix('!').unwrap_or(filter).to_lowercase();
+    if wanted.is_empty() {
+        return draw_items(list, viewport, area, buffer);
+    }
+    let passes = |index: &usize| list.text(*index).to_lowercase().contains(&wanted) != filter.starts_with('!');
+    let filtered = Filtered(list, (0..list.count()).filter(passes).collect());
+    draw_items(&filtered, viewport, area, buffer);
+    let note = text::span(&format!(" /{filter}: {} of {} ", filtered.count(), list.count()), CAUTION);
+    note.render(Rect { y: area.bottom(), height: 1, ..area }, buffer);
+}
+
+fn draw_items(list: &impl List, viewport: &mut Viewport, area: Rect, buffer: &mut Buffer) {
     let (count, width, height) = (list.count(), usize::from(area.width), usize::from(area.height));
     let mut tail: Vec<Line<'static>> = Vec::new();
     let mut last_top = count;

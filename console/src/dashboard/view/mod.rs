@@ -5,6 +5,8 @@ mod dialog;
 mod list;
 mod map;
 mod panes;
+mod picture;
+mod prompt;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -18,7 +20,9 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
 
+use super::field::Purpose;
 use super::keys::BINDINGS;
+use super::viewpoint::Mode;
 use super::model::{Model, Pane};
 use super::palette::{ACCENT, CAUTION, Depth, QUIET, STRONG};
 
@@ -28,7 +32,7 @@ const WIDE_SIZE: (u16, u16) = (110, 30);
 
 pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
     let (area, buffer) = (frame.area(), frame.buffer_mut());
-    let [top, body, bottom] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
+    let [top, body, input, bottom] = Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(area);
     model.viewports.iter_mut().for_each(|viewport| viewport.area = Rect::ZERO);
     if area.width < LEAST_SIZE.0 || area.height < LEAST_SIZE.1 {
         let (width, height) = LEAST_SIZE;
@@ -39,13 +43,15 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
         Paragraph::new(advice).wrap(Wrap { trim: true }).render(body, buffer);
     } else {
         for (pane, place) in arrange(model, area, body, buffer) {
-            draw_pane(pane, place, model, buffer);
+            draw_pane(pane, place, model, depth, buffer);
         }
     }
+    let caret = prompt::draw(model, input, buffer);
     hint_row(model).render(bottom, buffer);
-    dialog::draw(model, body, buffer);
-    banner::draw(model, Rect { height: area.height.min(1), ..top }, buffer);
+    dialog::draw(model, body.union(bottom), buffer);
+    banner::draw(model, Rect { y: area.y, height: area.height.min(1), ..top }, buffer);
     depth.apply(buffer);
+    caret.into_iter().for_each(|caret| frame.set_cursor_position(caret));
 }
 
 fn arrange(model: &Model, screen: Rect, body: Rect, buffer: &mut Buffer) -> Vec<(Pane, Rect)> {
@@ -65,13 +71,15 @@ fn arrange(model: &Model, screen: Rect, body: Rect, buffer: &mut Buffer) -> Vec<
     vec![(Pane::Transcript, left), (model.side, right)]
 }
 
-fn draw_pane(pane: Pane, area: Rect, model: &mut Model, buffer: &mut Buffer) {
+fn draw_pane(pane: Pane, area: Rect, model: &mut Model, depth: Depth, buffer: &mut Buffer) {
     let has_focus = model.focus == pane;
+    let filter = if model.filtered == pane { model.filter.text() } else { "" };
+    let caption = if pane == Pane::World { format!("· {} ", picture::caption(model)) } else { String::new() };
     let block = Block::bordered()
         .border_type(if has_focus { BorderType::Thick } else { BorderType::Plain })
         .border_style(if has_focus { ACCENT } else { QUIET })
-        .title(Span::styled(
-            format!(" {} {} ", pane as usize + 1, title(pane)),
+        .title(text::span(
+            &format!(" {} {} {caption}", pane as usize + 1, title(pane)),
             STRONG.remove_modifier(Modifier::DIM),
         ));
     let inner = block.inner(area);
@@ -79,17 +87,20 @@ fn draw_pane(pane: Pane, area: Rect, model: &mut Model, buffer: &mut Buffer) {
     let mut viewport = model.viewports[pane as usize];
     viewport.area = area;
     match pane {
-        Pane::Transcript => list::draw(&panes::Transcript(model), &mut viewport, inner, buffer),
+        Pane::Transcript => list::draw(&panes::Transcript(model), filter, &mut viewport, inner, buffer),
         Pane::World => {
             let [floor, rack] =
                 Layout::vertical([Fill(1), Length(vessels::height(model, inner))]).areas(inner);
-            map::draw(model, floor, buffer);
+            match model.viewpoint.mode {
+                Mode::Map => map::draw(model, floor, buffer),
+                Mode::Orbit | Mode::Camera(_) => picture::draw(model, floor, depth, buffer),
+            }
             vessels::draw(model, rack, buffer);
         }
-        Pane::Actions => list::draw(&panes::actions(model, inner), &mut viewport, inner, buffer),
-        Pane::Environment => list::draw(&panes::environment(model), &mut viewport, inner, buffer),
-        Pane::Sessions => list::draw(&panes::sessions(model), &mut viewport, inner, buffer),
-        Pane::Lessons => list::draw(&panes::lessons(model), &mut viewport, inner, buffer),
+        Pane::Actions => list::draw(&panes::actions(model, inner), filter, &mut viewport, inner, buffer),
+        Pane::Environment => list::draw(&panes::environment(model), filter, &mut viewport, inner, buffer),
+        Pane::Sessions => list::draw(&panes::sessions(model), filter, &mut viewport, inner, buffer),
+        Pane::Lessons => list::draw(&panes::lessons(model), filter, &mut viewport, inner, buffer),
     }
     model.viewports[pane as usize] = viewport;
 }
@@ -118,6 +129,14 @@ fn tab_row(model: &Model) -> Line<'static> {
 
 /// Whatever needs attention takes the place of the keys.
 fn hint_row(model: &Model) -> Line<'static> {
+    if let Some(purpose) = model.typing {
+        let keys = match purpose {
+            Purpose::Filter => "Enter keeps the filter · Esc clears it · ! in front inverts".to_owned(),
+            Purpose::Instruction if !model.instruction.candidates.is_empty() => model.instruction.candidates.join("  "),
+            Purpose::Instruction => "bring tube to pH 6 · put A on B · send R to X, Y · Tab completes · Esc leaves".to_owned(),
+        };
+        return Line::from(text::span(&format!(" {keys}"), QUIET));
+    }
     let status = model.status.as_ref();
     let stop = status
         .and_then(|status| status.stop.as_ref())

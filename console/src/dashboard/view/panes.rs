@@ -52,12 +52,16 @@ impl List for Transcript<'_> {
         text::hanging(head, &span(&format!("{}{}", mark(remark.tone), remark.text), style), width)
     }
 
+    fn text(&self, index: usize) -> String {
+        format!("{} {}", self.0.remarks[index].speaker, self.0.remarks[index].text)
+    }
+
     fn follows(&self) -> bool {
         true
     }
 
     fn placeholder(&self) -> &str {
-        "The agent has said nothing yet. `phy-console ask` gives it an instruction."
+        "The agent has said nothing yet. Press i to give it an instruction."
     }
 }
 

@@ -18,7 +18,8 @@ fn model() -> Model {
     let folder = tempfile::tempdir().unwrap();
     let workspace = Workspace::create(folder.path(), &scenario.robot_ids()).unwrap();
     let mut model = Model::new(&workspace, Role::Supervisor);
-    model.scene.value = phy_sim::Simulator::new(&scenario, 1).scene();
+    let simulator = phy_sim::Simulator::new(&scenario, 1);
+    (model.scene.value, model.figure) = (simulator.scene(), simulator.figure());
     let mut task =
         Task::new(scenario.name(), scenario.instruction(), scenario.goals().to_vec(), Priority::High);
     task.state = TaskState::Running;
@@ -80,6 +81,11 @@ fn screens() {
     let mut model = model();
     insta::assert_snapshot!("wide", render(&mut model, 120, 36, Depth::None));
     insta::assert_snapshot!("narrow", render(&mut model, 80, 24, Depth::None));
+    (model.viewpoint.mode, model.typing) = (Mode::Orbit, Some(Purpose::Instruction));
+    model.instruction.set("把 tube_3 调到 pH 6");
+    model.filter.set("!彩虹");
+    insta::assert_snapshot!("typing_beside_the_3d_view", render(&mut model, 80, 24, Depth::None));
+    model.typing = None;
     stop(&mut model, true);
     model.dialog = Some(Dialog::Help);
     insta::assert_snapshot!("stopped_with_help", render(&mut model, 80, 24, Depth::None));
@@ -112,6 +118,7 @@ fn with_no_colour_the_banner_still_stands_out() {
 #[test]
 fn no_size_panics_and_the_banner_always_shows() {
     let mut model = model();
+    model.instruction.set(&"机".repeat(200));
     model.remarks[1].text = "x".repeat(1 << 20);
     for (width, height) in [0, 1, 2, 20, 59, 60, 80, 110, 250]
         .into_iter()
@@ -122,6 +129,8 @@ fn no_size_panics_and_the_banner_always_shows() {
             .zip([None, Some(Dialog::Help), Some(Dialog::ConfirmReset)].into_iter().cycle())
         {
             (model.focus, model.side, model.dialog) = (pane, pane, dialog);
+            model.viewpoint.next_mode(2);
+            model.typing = dialog.map(|_| Purpose::Instruction);
             model.viewports[pane as usize].scrolled_to = Some(usize::from(width % 3));
             let screen = render(&mut model, width, height, Depth::Sixteen);
             assert!(
