@@ -39,6 +39,7 @@ impl<'a> Scribe<'a> {
     }
 
     pub fn say(&self, speaker: &str, tone: Tone, text: String) -> Result<(), Problem> {
+        tracing::info!(speaker, ?text);
         self.journal.add_remark(&Remark { seconds: self.seconds, speaker: speaker.to_owned(), text, tone })
     }
 

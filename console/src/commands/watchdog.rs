@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::{Doors, Driver, Settings, Watchdog};
+use phy_watchdog::{Clock, Doors, Driver, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request, Speed};
 
@@ -14,11 +14,7 @@ use crate::{Registry, cli, logging, output};
 
 pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, Failure> {
     let (workspace, driver) = open_driver(options, registry)?;
-    if !driver.clock().can_hold && !options.unattended {
-        return Err(Failure::bad_input(
-            "no console would supervise this real robot; pass --unattended if that is intended",
-        ));
-    }
+    require_supervision(driver.clock(), options)?;
     logging::start(&workspace, "watchdog");
     let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
     (settings.await_agent, settings.poll_period) =
@@ -49,6 +45,14 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     Ok(Exit::Done)
 }
 
+/// Time that cannot be held is a real robot's.
+fn require_supervision(clock: Clock, options: &cli::Watchdog) -> Result<(), Failure> {
+    if clock.can_hold || options.unattended {
+        return Ok(());
+    }
+    Err(Failure::bad_input("no console would supervise this real robot; pass --unattended if that is intended"))
+}
+
 fn open_driver(
     options: &cli::Watchdog,
     registry: &Registry,
@@ -75,5 +79,22 @@ fn report_troubles(socket: &std::path::Path, workspace: &Workspace) {
         }
         was_latched = status.estop;
         std::thread::sleep(Duration::from_millis(500));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_real_robot_runs_alone_only_by_explicit_choice() {
+        let is_allowed = |clock: fn(Duration) -> Clock, flag: &str| {
+            let line = format!("phy-console watchdog --driver any {flag}");
+            let Some(cli::Command::Watchdog(options)) = cli::Cli::parse_from(line.split_whitespace()).command else { panic!("{line}") };
+            require_supervision(clock(Duration::from_millis(4)), &options).is_ok()
+        };
+        assert!(!is_allowed(Clock::wall, "") && is_allowed(Clock::wall, "--unattended") && is_allowed(Clock::stepped, ""));
     }
 }

@@ -70,6 +70,12 @@ impl QueueFile {
         Ok(digest)
     }
 
+    /// Makes what has been published outlast a loss of power.
+    pub fn sync(&self) -> Result<(), Problem> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        File::open(folder).and_then(|folder| folder.sync_all()).at_path("sync", folder)
+    }
+
     pub fn append(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Problem> {
         let mut draft = self.draft()?;
         draft.queue.entries.extend(actions.into_iter().map(Entry::pending));

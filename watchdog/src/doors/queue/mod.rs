@@ -188,6 +188,7 @@ impl QueueDoor {
         if self.naming.name(&mut draft.queue.entries, status_of) {
             // An id is in the file before its action is claimed; otherwise a crash would run it again.
             draft.digest = self.publish(&draft)?;
+            self.file.sync()?;
         }
         for entry in &draft.queue.entries {
             self.take_in(entry, true, journal, intake)?;
