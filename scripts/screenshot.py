@@ -20,14 +20,14 @@ import termios
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
-COLUMNS, ROWS = 150, 42
+COLUMNS, ROWS = 170, 48
 CELL_WIDTH, CELL_HEIGHT = 9, 18
 BACKGROUND, FOREGROUND = "#15181e", "#d5d9e0"
 NAMED = {"brown": "#e5c07b", "red": "#e06c75", "green": "#98c379", "cyan": "#56b6c2", "magenta": "#c678dd"}
 BRAILLE_DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 
 
-def capture(binary: str, moment: str) -> pyte.Screen:
+def capture(binary: str, keys: bytes, moment: str) -> pyte.Screen:
     screen = pyte.Screen(COLUMNS, ROWS)
     stream = pyte.ByteStream(screen)
     terminal, inner = pty.openpty()
@@ -39,7 +39,9 @@ def capture(binary: str, moment: str) -> pyte.Screen:
             command, stdin=inner, stdout=inner, env=environment, start_new_session=True
         )
         os.close(inner)
-        reads_left = 6  # a few more after the moment, so that every pane has caught up
+        stream.feed(os.read(terminal, 1 << 16))
+        os.write(terminal, keys)
+        reads_left = 12  # a few more after the moment, so that every pane has caught up
         while reads_left:
             stream.feed(os.read(terminal, 1 << 16))
             reads_left -= any(moment in line for line in screen.display)
@@ -71,10 +73,13 @@ def draw(screen: pyte.Screen) -> Image.Image:
                     if ord(cell.data) >> bit & 1:
                         left, top = x + 1 + 4.5 * across, y + 1 + 4.5 * down
                         pen.rectangle((left, top, left + 1, top + 1), ink)
+            elif cell.data == "▀":
+                pen.rectangle((x, y, x + CELL_WIDTH, y + CELL_HEIGHT), color(cell.bg))
+                pen.rectangle((x, y, x + CELL_WIDTH, y + CELL_HEIGHT // 2 - 1), ink)
             else:
                 pen.text((x, y), cell.data, ink, fonts[cell.bold])
     return picture
 
 
 if __name__ == "__main__":
-    draw(capture(sys.argv[1], "revision 1")).quantize(128).save("docs/dashboard.png", optimize=True)
+    draw(capture(sys.argv[1], b"v", "revision 1")).quantize(255).save("docs/dashboard.png", optimize=True)

@@ -9,7 +9,8 @@ const FORMS: &str = "`bring TUBE to pH 6`, `put OBJECT on SUPPORT`, `put OBJECT 
                      `give OBJECT to ROBOT`, `send ROBOT to X, Y` and `inspect OBJECT`, joined by `and`";
 
 /// The words of the plain commands, for completion.
-pub const COMMAND_WORDS: [&str; 10] = ["bring", "put", "give", "send", "inspect", "and", "to", "on", "in", "pH"];
+pub const COMMAND_WORDS: [&str; 10] =
+    ["bring", "put", "give", "send", "inspect", "and", "to", "on", "in", "pH"];
 
 /// Each Chinese form: how it begins, what stands between its two parts, how it ends, and the English for it.
 const CHINESE_FORMS: [(&str, &str, &str, [&str; 2]); 8] = [
@@ -25,13 +26,17 @@ const CHINESE_FORMS: [(&str, &str, &str, [&str; 2]); 8] = [
 
 /// Chinese has no spaces between words, so its clauses are put into English before they are split.
 fn in_english(instruction: &str) -> String {
-    let joined = instruction.replace("然后", ";").replace(['；', '。', '\n'], ";").replace(['，', '（', '）'], " ");
+    let joined =
+        instruction.replace("然后", ";").replace(['；', '。', '\n'], ";").replace(['，', '（', '）'], " ");
     let clauses = joined.split(';').map(|clause| {
         let clause = clause.trim().trim_start_matches('请');
         let translated = CHINESE_FORMS.iter().find_map(|(start, middle, end, [verb, preposition])| {
             let (first, second) = clause.strip_prefix(start)?.strip_suffix(end)?.split_once(middle)?;
             let second = second.trim();
-            let value = second.get(..2).filter(|unit| *verb == "bring" && unit.eq_ignore_ascii_case("ph")).map(|_| format!("pH {}", &second[2..]));
+            let value = second
+                .get(..2)
+                .filter(|unit| *verb == "bring" && unit.eq_ignore_ascii_case("ph"))
+                .map(|_| format!("pH {}", &second[2..]));
             Some(format!("{verb} {first} {preposition} {}", value.as_deref().unwrap_or(second)))
         });
         translated.unwrap_or_else(|| clause.to_owned())

@@ -80,7 +80,8 @@ impl Simulator {
         let ahead = robot.pose(physics).to_map(Point::new(1.0, 0.0, 0.6 * robot.model.arms[0].height_m[1]));
         match focus.and_then(|object| self.belief.node(object)) {
             Some(node) => {
-                let target = node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
+                let target =
+                    node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
                 View { eye, target, width_m: 1.2 * node.size.x.max(node.size.y).max(0.3) }
             }
             None => View { eye, target: ahead, width_m: 2.0 * eye.distance(ahead) },
@@ -221,9 +222,15 @@ impl Driver for Simulator {
 
     fn figure(&self) -> Option<Figure> {
         let camera = |(index, station): (usize, &Station)| {
-            (self.world.robots[index].id().to_owned(), self.view(index, station.activity.as_ref().and(station.focus)))
+            (
+                self.world.robots[index].id().to_owned(),
+                self.view(index, station.activity.as_ref().and(station.focus)),
+            )
         };
-        Some(Figure { solids: self.world.solids(None), cameras: self.robots.iter().enumerate().map(camera).collect() })
+        Some(Figure {
+            solids: self.world.solids(None),
+            cameras: self.robots.iter().enumerate().map(camera).collect(),
+        })
     }
 
     fn audit(&self, goals: &[Goal]) -> Option<Audit> {

@@ -123,6 +123,28 @@ fn a_script_that_truncates_and_rewrites_loses_nothing() {
 }
 
 #[test]
+fn a_flood_on_one_robot_does_not_freeze_another() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow --speed max");
+    sandbox.client().unwrap().call(&phy_workspaces::control::Request::Pause).unwrap();
+    sandbox.replace(
+        "ws/arms/ACTION.md",
+        file(&(0..5000).map(|number| wait(&format!("n{number}"), 0.0)).collect::<Vec<_>>()),
+    );
+    sandbox.queue("dog", "brief", "wait", json!({"seconds": 0.2}));
+    sandbox.await_status("both queues", |status| {
+        status.robots[0].pending == 1 && status.robots[2].pending == 5000
+    });
+    sandbox.run("resume --workspace ws").expect(0, "");
+    sandbox.expect_end("dog", "brief", "completed", "");
+    let records = sandbox.records();
+    let end = records.iter().find(|record| record.robot == "dog").unwrap().ended_tick;
+    assert!(
+        records.iter().filter(|record| record.ended_tick.is_some() && record.ended_tick < end).count() < 100
+    );
+}
+
+#[test]
 fn readers_never_see_a_torn_file() {
     let (sandbox, _watchdog) = served();
     let is_done = AtomicBool::new(false);

@@ -94,7 +94,11 @@ fn in_a_text_field_space_is_a_space_and_the_other_stop_keys_keep_the_draft() {
     pty.press("ihigh: insp\tshelf_c\t");
     pty.see("> high: inspect shelf_c");
     assert!(!sandbox.try_status().unwrap().estop && !pty.screen().lines().next().unwrap().contains("SPACE"));
-    for (opening, key, source) in [("", "\x18", "Ctrl-X"), ("/dog", "\x03", "Ctrl-C"), ("i", "\x1b[200~a\x18b\x1b[201~", "a stop key during a paste")] {
+    for (opening, key, source) in [
+        ("", "\x18", "Ctrl-X"),
+        ("/dog", "\x03", "Ctrl-C"),
+        ("i", "\x1b[200~a\x18b\x1b[201~", "a stop key during a paste"),
+    ] {
         pty.press(&format!("{opening}{key}"));
         pty.see(&format!("STOPPED  by {source}"));
         pty.see("> high: inspect shelf_c");
@@ -102,9 +106,13 @@ fn in_a_text_field_space_is_a_space_and_the_other_stop_keys_keep_the_draft() {
         pty.see("PAUSED");
     }
     pty.press("i\ri\x1b[200~让 dog\n去 0，2\x1b[201~\r");
-    wait_until("both sessions", || sandbox.read("ws/shared/SESSIONS.md").matches("status: pending").count() == 2);
+    wait_until("both sessions", || {
+        sandbox.read("ws/shared/SESSIONS.md").matches("status: pending").count() == 2
+    });
     pty.press("p++++++++");
-    await_running(&sandbox, "three verdicts", |_| sandbox.read("ws/shared/SESSIONS.md").matches("success: true").count() == 3);
+    await_running(&sandbox, "three verdicts", |_| {
+        sandbox.read("ws/shared/SESSIONS.md").matches("success: true").count() == 3
+    });
     let tasks = sandbox.journal().unwrap().tasks().unwrap();
     assert_eq!([&tasks[1].instruction, &tasks[2].instruction], ["inspect shelf_c", "让 dog 去 0，2"]);
     pty.press("/tube_6 read\r");
@@ -117,8 +125,16 @@ fn the_world_pane_shows_the_moving_world_and_each_camera() {
     pty.press("vz");
     pty.see("3D on dog, true");
     let first = pty.parser.lock().unwrap().screen().rows_formatted(0, 140).nth(15);
-    await_running(&sandbox, "the picture to change", |_| pty.parser.lock().unwrap().screen().rows_formatted(0, 140).nth(15) != first);
-    for (key, caption) in [("f", "3D on the room, true"), ("b", "the room, believed"), ("bv", "camera of dog, true"), ("vv", "camera of arms"), ("v", "· map")] {
+    await_running(&sandbox, "the picture to change", |_| {
+        pty.parser.lock().unwrap().screen().rows_formatted(0, 140).nth(15) != first
+    });
+    for (key, caption) in [
+        ("f", "3D on the room, true"),
+        ("b", "the room, believed"),
+        ("bv", "camera of dog, true"),
+        ("vv", "camera of arms"),
+        ("v", "· map"),
+    ] {
         pty.press(key);
         pty.see(caption);
     }

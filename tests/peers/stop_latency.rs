@@ -26,7 +26,7 @@ use phy_workspaces::text::fresh_id;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use serde_json::{Value, json};
 
-const SAMPLES: usize = 300;
+const SAMPLES: usize = 500;
 const AS_RELAY: &str = "PHY_BENCH_RELAY_SOCKET";
 
 #[derive(Clone, Copy, Default)]
@@ -151,6 +151,10 @@ fn await_status(client: &mut Client, holds: impl Fn(&Status) -> bool) -> Status 
     }
 }
 
+fn go_on(client: &mut Client) {
+    while client.call(&Request::Reset).and_then(|_| client.call(&Request::Resume)).is_err() {}
+}
+
 /// The milliseconds of the floor and of the console, each sorted.
 fn measure(load: Load) -> [Vec<f64>; 2] {
     let (folder, scenario) = (tempfile::tempdir().unwrap(), Scenario::load("ph_rainbow".as_ref()).unwrap());
@@ -180,7 +184,7 @@ fn measure(load: Load) -> [Vec<f64>; 2] {
     });
 
     let mut samples = [Vec::new(), Vec::new()];
-    for sample in 0..SAMPLES {
+    while samples[1].len() < SAMPLES {
         let y = if client.status().unwrap().robots[0].pose[1] > -1.8 { -2.2 } else { -1.4 };
         client
             .call(&Request::Submit {
@@ -188,22 +192,25 @@ fn measure(load: Load) -> [Vec<f64>; 2] {
                 action: action("navigate_to", json!({"x": 0, "y": y})).into(),
             })
             .unwrap();
-        await_status(&mut client, |status| status.robots[0].moving);
+        // The console also latches on disk, and if that came after the reset, the stop is latched again.
+        if await_status(&mut client, |status| status.robots[0].moving || status.estop).estop {
+            go_on(&mut client);
+            continue;
+        }
         if load.sticks_agent {
             // It takes its turn and never answers, as a model that hangs would.
             agent.send(&Request::Attach).unwrap();
         }
         // Keys fall at all phases of the control tick.
-        let gap = Duration::from_micros(10_000 + sample as u64 * 1237 % 4000);
+        let gap = Duration::from_micros(10_000 + samples[1].len() as u64 * 1237 % 4000);
         std::thread::sleep(gap);
         samples[0].push(floor.time_key(&floor_arrivals));
         std::thread::sleep(gap);
         samples[1].push(console.time_key(&stops));
         await_status(&mut client, |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
         agent.send(&Request::Detach).unwrap();
-        // The console also latches on disk, and a reset before that would be undone.
         std::thread::sleep(Duration::from_millis(15));
-        while client.call(&Request::Reset).and_then(|_| client.call(&Request::Resume)).is_err() {}
+        go_on(&mut client);
     }
     is_flooding.store(false, Ordering::Relaxed);
     flood.join().unwrap();

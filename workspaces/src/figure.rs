@@ -28,7 +28,13 @@ impl Solid {
     pub fn upright(form: Form, center: Point, size: Point, yaw: f64, color: Rgb) -> Self {
         let single = |point: Point| [point.x as f32, point.y as f32, point.z as f32];
         let (sin, cos) = (yaw as f32 / 2.0).sin_cos();
-        Self { form, half: single(size.scaled(0.5)), center: single(center), rotation: [0.0, 0.0, sin, cos], color }
+        Self {
+            form,
+            half: single(size.scaled(0.5)),
+            center: single(center),
+            rotation: [0.0, 0.0, sin, cos],
+            color,
+        }
     }
 }
 

@@ -50,7 +50,9 @@ fn require_supervision(clock: Clock, options: &cli::Watchdog) -> Result<(), Fail
     if clock.can_hold || options.unattended {
         return Ok(());
     }
-    Err(Failure::bad_input("no console would supervise this real robot; pass --unattended if that is intended"))
+    Err(Failure::bad_input(
+        "no console would supervise this real robot; pass --unattended if that is intended",
+    ))
 }
 
 fn open_driver(
@@ -92,9 +94,16 @@ mod tests {
     fn a_real_robot_runs_alone_only_by_explicit_choice() {
         let is_allowed = |clock: fn(Duration) -> Clock, flag: &str| {
             let line = format!("phy-console watchdog --driver any {flag}");
-            let Some(cli::Command::Watchdog(options)) = cli::Cli::parse_from(line.split_whitespace()).command else { panic!("{line}") };
+            let Some(cli::Command::Watchdog(options)) = cli::Cli::parse_from(line.split_whitespace()).command
+            else {
+                panic!("{line}")
+            };
             require_supervision(clock(Duration::from_millis(4)), &options).is_ok()
         };
-        assert!(!is_allowed(Clock::wall, "") && is_allowed(Clock::wall, "--unattended") && is_allowed(Clock::stepped, ""));
+        assert!(
+            !is_allowed(Clock::wall, "")
+                && is_allowed(Clock::wall, "--unattended")
+                && is_allowed(Clock::stepped, "")
+        );
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::lessons;
@@ -19,8 +19,7 @@ use phy_workspaces::{Problem, Workspace, text};
 use super::model::Message;
 
 const POLL_PERIOD: Duration = Duration::from_millis(250);
-/// After a change, further ones are gathered for this long.
-const SETTLING: Duration = Duration::from_millis(40);
+const LEAST_REST: Duration = Duration::from_millis(40);
 
 pub(super) enum Update {
     Scene(Result<Scene, Problem>),
@@ -45,11 +44,18 @@ pub(super) fn spawn(workspace: &Workspace, messages: Sender<Message>) -> Watch {
     let mut feed = Feed { workspace: workspace.clone(), seen: HashMap::new(), journal: None, remarks: 0 };
     std::thread::spawn(move || {
         let _keep_open = keep_open;
-        while feed.updates().into_iter().all(|update| messages.send(Message::Feed(Box::new(update))).is_ok())
-        {
-            if hints.recv_timeout(POLL_PERIOD) != Err(RecvTimeoutError::Timeout) {
-                std::thread::sleep(SETTLING);
+        loop {
+            let began = Instant::now();
+            if !feed
+                .updates()
+                .into_iter()
+                .all(|update| messages.send(Message::Feed(Box::new(update))).is_ok())
+            {
+                return;
             }
+            // A huge queue that changes all the time is read less often, not all the time.
+            std::thread::sleep(LEAST_REST.max(began.elapsed() * 8));
+            let _ = hints.recv_timeout(POLL_PERIOD);
         }
     });
     let names = &["ACTION.md", "ENVIRONMENT.md", "LESSONS.md", "SESSIONS.md", "TASK.md"];

@@ -52,17 +52,21 @@ impl Field {
         match event {
             // A paste is only ever text: its line ends submit nothing.
             Event::Paste(text) => self.insert(&text.replace(['\r', '\n'], " ")),
-            Event::Key(key) if key.kind != KeyEventKind::Release => match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-                (KeyCode::Enter, _) => return Typed::Entered(self.text().trim().to_owned()),
-                (KeyCode::Esc, _) => return Typed::Left,
-                (KeyCode::Char('j' | 'm'), true) => self.insert("; "),
-                (KeyCode::Char('u'), true) => self.set(""),
-                (KeyCode::Char(letter), false) if !key.modifiers.contains(KeyModifiers::ALT) => self.insert(&letter.to_string()),
-                (KeyCode::Up, _) => self.recall(true),
-                (KeyCode::Down, _) => self.recall(false),
-                (KeyCode::Tab, _) => self.complete(words),
-                _ => drop(self.area.input(*key)),
-            },
+            Event::Key(key) if key.kind != KeyEventKind::Release => {
+                match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+                    (KeyCode::Enter, _) => return Typed::Entered(self.text().trim().to_owned()),
+                    (KeyCode::Esc, _) => return Typed::Left,
+                    (KeyCode::Char('j' | 'm'), true) => self.insert("; "),
+                    (KeyCode::Char('u'), true) => self.set(""),
+                    (KeyCode::Char(letter), false) if !key.modifiers.contains(KeyModifiers::ALT) => {
+                        self.insert(&letter.to_string())
+                    }
+                    (KeyCode::Up, _) => self.recall(true),
+                    (KeyCode::Down, _) => self.recall(false),
+                    (KeyCode::Tab, _) => self.complete(words),
+                    _ => drop(self.area.input(*key)),
+                }
+            }
             _ => {}
         }
         Typed::Edited
@@ -84,7 +88,8 @@ impl Field {
     }
 
     fn recall(&mut self, is_older: bool) {
-        let (shown, draft) = self.recalled.take().unwrap_or_else(|| (self.history.len(), self.text().to_owned()));
+        let (shown, draft) =
+            self.recalled.take().unwrap_or_else(|| (self.history.len(), self.text().to_owned()));
         let wanted = if is_older { shown.saturating_sub(1) } else { shown + 1 };
         let text = self.history.get(wanted).unwrap_or(&draft).clone();
         self.set(&text);
@@ -96,8 +101,12 @@ impl Field {
         let begun = self.before_caret().rsplit(' ').next().unwrap_or_default().to_owned();
         let endings: Vec<&str> = words.iter().filter_map(|word| word.strip_prefix(&begun)).collect();
         let Some((first, others)) = endings.split_first() else { return };
-        let is_shared = |(at, letter): &(usize, char)| others.iter().all(|other| other.starts_with(&first[..at + letter.len_utf8()]));
-        self.insert(&first.char_indices().take_while(is_shared).map(|(_, letter)| letter).collect::<String>());
+        let is_shared = |(at, letter): &(usize, char)| {
+            others.iter().all(|other| other.starts_with(&first[..at + letter.len_utf8()]))
+        };
+        self.insert(
+            &first.char_indices().take_while(is_shared).map(|(_, letter)| letter).collect::<String>(),
+        );
         match others {
             [] => self.insert(" "),
             _ => self.candidates = endings.iter().map(|ending| format!("{begun}{ending}")).collect(),
@@ -116,7 +125,12 @@ mod tests {
     #[test]
     fn tab_completes_as_far_as_it_is_certain() {
         let mut field = Field::default();
-        for (letter, text, candidates) in [('b', "bring ", 0), ('t', "bring tube_", 2), ('2', "bring tube_2 ", 0), ('试', "bring tube_2 试管", 2)] {
+        for (letter, text, candidates) in [
+            ('b', "bring ", 0),
+            ('t', "bring tube_", 2),
+            ('2', "bring tube_2 ", 0),
+            ('试', "bring tube_2 试管", 2),
+        ] {
             press(&mut field, KeyCode::Char(letter));
             press(&mut field, KeyCode::Tab);
             assert_eq!((field.text(), field.candidates.len()), (text, candidates));
@@ -132,7 +146,10 @@ mod tests {
         }
         field.set("draft");
         let keys = [KeyCode::Up, KeyCode::Up, KeyCode::Up, KeyCode::Down, KeyCode::Down, KeyCode::Down];
-        assert_eq!(keys.map(|key| (press(&mut field, key), field.text().to_owned()).1), ["two", "one", "one", "two", "draft", "draft"]);
+        assert_eq!(
+            keys.map(|key| (press(&mut field, key), field.text().to_owned()).1),
+            ["two", "one", "one", "two", "draft", "draft"]
+        );
     }
 
     #[test]

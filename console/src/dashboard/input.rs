@@ -42,9 +42,13 @@ fn read_keys(link: &Link, messages: &Sender<Message>) -> std::io::Result<()> {
 
 /// Whether a text field has the keys is decided here and not by the screen, which may lag or be blocked.
 fn route(event: Event, is_typing: &mut bool) -> Message {
-    let pressed = event.as_key_press_event().filter(|key| !key.modifiers.contains(KeyModifiers::CONTROL)).map(|key| key.code);
+    let pressed = event
+        .as_key_press_event()
+        .filter(|key| !key.modifiers.contains(KeyModifiers::CONTROL))
+        .map(|key| key.code);
     if *is_typing && matches!(event, Event::Key(_) | Event::Paste(_)) {
-        *is_typing = !matches!(event.as_key_press_event().map(|key| key.code), Some(KeyCode::Enter | KeyCode::Esc));
+        *is_typing =
+            !matches!(event.as_key_press_event().map(|key| key.code), Some(KeyCode::Enter | KeyCode::Esc));
         return Message::Typed(event);
     }
     match pressed.and_then(keys::intent) {
@@ -61,7 +65,11 @@ fn stop_source(event: &Event, is_typing: bool) -> Option<&'static str> {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => {
             match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-                (KeyCode::Char(' ' | '\u{3000}'), _) if !is_typing || key.modifiers.contains(KeyModifiers::ALT) => Some("Space"),
+                (KeyCode::Char(' ' | '\u{3000}'), _)
+                    if !is_typing || key.modifiers.contains(KeyModifiers::ALT) =>
+                {
+                    Some("Space")
+                }
                 (KeyCode::Char('x' | 'X'), true) => Some("Ctrl-X"),
                 (KeyCode::Char('c' | 'C'), true) => Some("Ctrl-C"),
                 _ => None,

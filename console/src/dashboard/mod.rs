@@ -95,7 +95,9 @@ fn show(screen: &mut Screen, mut model: Model, inbox: &Receiver<Message>, link: 
                 Effect::TakeControl => {
                     link.send(&Request::TakeControl { name: format!("console {}", std::process::id()) })
                 }
-                Effect::Instruct { text, priority, is_simulated } => link.instruct(text, priority, is_simulated),
+                Effect::Instruct { text, priority, is_simulated } => {
+                    link.instruct(text, priority, is_simulated)
+                }
                 Effect::Quit => return,
             }
             is_changed = true;

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
+use phy_agent_core::COMMAND_WORDS;
 use phy_workspaces::control::{Presence, Request, RobotStatus, Speed, Status, Stop};
 use phy_workspaces::figure::Figure;
-use phy_agent_core::COMMAND_WORDS;
 use phy_workspaces::files::queue::Entry;
 use phy_workspaces::files::sessions::Session;
 use phy_workspaces::scene::Scene;
@@ -204,11 +204,14 @@ impl Model {
 
     /// Whether to ask for a new figure now: only while it is on show, and at most twenty times a second.
     pub fn take_figure_wish(&mut self) -> bool {
-        let is_shown = self.viewpoint.mode != Mode::Map && !self.viewports[Pane::World as usize].area.is_empty();
-        let is_due = self.figure_asked.is_none_or(|asked| asked.elapsed() > FIGURE_PATIENCE) && self.last_figure.elapsed() > FIGURE_PERIOD;
+        let is_shown =
+            self.viewpoint.mode != Mode::Map && !self.viewports[Pane::World as usize].area.is_empty();
+        let is_due = self.figure_asked.is_none_or(|asked| asked.elapsed() > FIGURE_PATIENCE)
+            && self.last_figure.elapsed() > FIGURE_PERIOD;
         let wishes = is_shown && is_due && self.is_figure_stale;
         if wishes {
-            (self.is_figure_stale, self.figure_asked, self.last_figure) = (false, Some(Instant::now()), Instant::now());
+            (self.is_figure_stale, self.figure_asked, self.last_figure) =
+                (false, Some(Instant::now()), Instant::now());
         }
         wishes
     }
@@ -244,11 +247,15 @@ impl Model {
     /// A priority may stand in front, as in `high: inspect rack`.
     fn instruct(&mut self, text: &str) -> Effect {
         let Some(status) = self.status.as_ref().filter(|status| status.watchdog == Presence::Running) else {
-            return self.update(Message::Notice("with no watchdog of ours, no agent would read it".to_owned()));
+            return self
+                .update(Message::Notice("with no watchdog of ours, no agent would read it".to_owned()));
         };
         let is_simulated = status.speed.is_some();
         self.instruction.commit();
-        let (priority, text) = text.split_once(':').and_then(|(first, rest)| Some((first.parse().ok()?, rest))).unwrap_or((Priority::Normal, text));
+        let (priority, text) = text
+            .split_once(':')
+            .and_then(|(first, rest)| Some((first.parse().ok()?, rest)))
+            .unwrap_or((Priority::Normal, text));
         Effect::Instruct { text: text.trim().to_owned(), priority, is_simulated }
     }
 
@@ -262,7 +269,8 @@ impl Model {
     fn hear(&mut self, mut status: Status) -> Effect {
         self.heard = Instant::now();
         self.viewpoint.note_activity(&status.robots);
-        self.is_figure_stale |= status.robots != self.robots() || status.robots.iter().any(|robot| robot.running.is_some() && !status.paused);
+        self.is_figure_stale |= status.robots != self.robots()
+            || status.robots.iter().any(|robot| robot.running.is_some() && !status.paused);
         // Only whole seconds are shown, so only they call for a new frame.
         (status.tick, status.seconds) = (0, status.seconds.floor());
         let is_answer = self.is_stop_unanswered && status.estop;
@@ -322,7 +330,11 @@ impl Model {
             Intent::Back if !self.filter.text().is_empty() => self.filter.set(""),
             Intent::Back => self.is_zoomed = false,
             Intent::Type(purpose) => self.open_field(purpose),
-            Intent::NextView | Intent::NextFollow | Intent::ToggleBelief | Intent::Orbit(_) | Intent::Magnify(_) => self.look(intent),
+            Intent::NextView
+            | Intent::NextFollow
+            | Intent::ToggleBelief
+            | Intent::Orbit(_)
+            | Intent::Magnify(_) => self.look(intent),
             Intent::Scroll(lines) if self.focus == Pane::World => self.viewpoint.orbit(0, -lines.signum()),
             Intent::Scroll(lines) => self.scroll(self.focus, lines),
             Intent::ScrollToTop => self.viewports[self.focus as usize].scrolled_to = Some(0),
@@ -343,7 +355,8 @@ impl Model {
 
     fn look(&mut self, intent: Intent) {
         self.focus_on(Pane::World);
-        let (robots, cameras) = (self.robots().len(), self.figure.as_ref().map_or(0, |figure| figure.cameras.len()));
+        let (robots, cameras) =
+            (self.robots().len(), self.figure.as_ref().map_or(0, |figure| figure.cameras.len()));
         let viewpoint = &mut self.viewpoint;
         match intent {
             Intent::NextView => return viewpoint.next_mode(cameras),

@@ -64,7 +64,8 @@ impl Depth {
                 Color::Indexed(232 + (brightness([red, green, blue]).saturating_sub(3) / 10).min(23))
             }
             (Self::Sixteen, Color::Rgb(red, green, blue)) if is_grey([red, green, blue]) => {
-                [Color::Black, Color::DarkGray, Color::Gray, Color::White][usize::from(brightness([red, green, blue]).saturating_sub(16) / 60).min(3)]
+                [Color::Black, Color::DarkGray, Color::Gray, Color::White]
+                    [usize::from(brightness([red, green, blue]).saturating_sub(16) / 60).min(3)]
             }
             (Self::Indexed, Color::Rgb(red, green, blue)) => {
                 // The cube's levels are 0, 95, 135, 175, 215 and 255.

@@ -35,7 +35,15 @@ pub(super) struct Viewpoint {
 
 impl Default for Viewpoint {
     fn default() -> Self {
-        Self { mode: Mode::Map, follow: Follow::Action, shows_belief: false, heading: -2.0, elevation: 0.65, magnification: 1.0, active: 0 }
+        Self {
+            mode: Mode::Map,
+            follow: Follow::Action,
+            shows_belief: false,
+            heading: -2.0,
+            elevation: 0.65,
+            magnification: 1.0,
+            active: 0,
+        }
     }
 }
 
@@ -86,14 +94,18 @@ impl Viewpoint {
     /// `aspect` is the picture's width over its height.
     pub fn view(&self, scene: &Scene, robots: &[RobotStatus], aspect: f64) -> View {
         let (target, width_m) = match self.followed(robots) {
-            Some(RobotStatus { pose: [x, y, yaw], .. }) => (Pose::new(*x, *y, *yaw).to_map(Point::new(0.4, 0.0, 0.8)), 2.0 * aspect.max(1.0)),
+            Some(RobotStatus { pose: [x, y, yaw], .. }) => {
+                (Pose::new(*x, *y, *yaw).to_map(Point::new(0.4, 0.0, 0.8)), 2.0 * aspect.max(1.0))
+            }
             None => {
                 let across = scene.floor.map_or(6.0, |floor| floor.min.ground_distance(floor.max));
                 (Point::default(), across * (0.65 * aspect).max(1.0))
             }
         };
         let distance = 1.3 * width_m / aspect.max(1.0) + 1.5;
-        let eye = target.along(self.heading, distance * self.elevation.cos()).with_z(target.z + distance * self.elevation.sin());
+        let eye = target
+            .along(self.heading, distance * self.elevation.cos())
+            .with_z(target.z + distance * self.elevation.sin());
         View { eye, target, width_m: width_m / self.magnification }
     }
 }

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use phy_agent_core::{Agent, AgentError, FileLink};
+use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
 use phy_workspaces::files::sessions;
+use phy_workspaces::goal::Goal;
+use phy_workspaces::store::Fingerprint;
 use phy_workspaces::task::{Priority, Task};
 use phy_workspaces::text::fresh_id;
 use phy_workspaces::{Problem, Workspace};
-use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
-use phy_workspaces::goal::Goal;
-use phy_workspaces::store::Fingerprint;
 
 use super::Stage;
 use crate::Report;
@@ -22,7 +22,12 @@ pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, 
 }
 
 /// Puts an instruction into the agent's inbox.
-pub(crate) fn post_instruction(workspace: &Workspace, text: &str, priority: Priority, is_simulated: bool) -> Result<Task, Problem> {
+pub(crate) fn post_instruction(
+    workspace: &Workspace,
+    text: &str,
+    priority: Priority,
+    is_simulated: bool,
+) -> Result<Task, Problem> {
     let task = Task::new(&format!("ask_{}", &fresh_id()[..6]), text, Vec::new(), priority);
     Agent::install_files(workspace, is_simulated)?;
     sessions::publish(&workspace.sessions_file(), &task).map(|()| task)

@@ -26,9 +26,12 @@ pub(crate) fn picture(solids: Vec<Solid>, view: View) -> Picture {
 fn key(solids: &[Solid], view: View) -> u64 {
     let mut bytes = Vec::with_capacity(solids.len() * 48);
     let mut add = |numbers: &[f32]| bytes.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-    add(&[view.eye.x, view.eye.y, view.eye.z, view.target.x, view.target.y, view.target.z, view.width_m].map(|number| number as f32));
+    add(&[view.eye.x, view.eye.y, view.eye.z, view.target.x, view.target.y, view.target.z, view.width_m]
+        .map(|number| number as f32));
     for solid in solids {
-        [&solid.half[..], &solid.center, &solid.rotation, &solid.color.map(f32::from)].into_iter().for_each(&mut add);
+        [&solid.half[..], &solid.center, &solid.rotation, &solid.color.map(f32::from)]
+            .into_iter()
+            .for_each(&mut add);
     }
     Sha256::digest(&bytes).iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte))
 }
@@ -39,7 +42,6 @@ fn png(pixels: &[Rgb]) -> Vec<u8> {
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     // Writing pixels of the declared size to memory cannot fail.
-    let _ =
-        encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels.as_flattened()));
+    let _ = encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels.as_flattened()));
     bytes
 }

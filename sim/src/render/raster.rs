@@ -46,7 +46,8 @@ impl Canvas {
 
     pub fn draw(&mut self, solid: &Solid) {
         let half = Vector::from(solid.half);
-        let part = &(Pose::from_parts(solid.center.into(), Rotation::from_array(solid.rotation)), solid.color);
+        let part =
+            &(Pose::from_parts(solid.center.into(), Rotation::from_array(solid.rotation)), solid.color);
         match solid.form {
             Form::Cuboid => {
                 for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {

@@ -133,7 +133,7 @@ impl World {
 fn room_parts(room: Bounds) -> Vec<Part> {
     const WALL: [u8; 3] = [226, 222, 212];
     let (x, y, height) = (room.max.x, room.max.y, 1.2);
-    let mut parts = vec![Part::cuboid([2.0 * x, 2.0 * y, 0.2], [0.0, 0.0, -0.1005], [142, 150, 156])];
+    let mut parts = vec![Part::cuboid([2.0 * x, 2.0 * y, 0.2], [0.0, 0.0, -0.1005], [72, 80, 92])];
     for side in [-1.0, 1.0] {
         parts.push(Part::cuboid([0.1, 2.0 * y, height], [side * (x + 0.05), 0.0, height / 2.0], WALL));
         parts.push(Part::cuboid([2.0 * x, 0.1, height], [0.0, side * (y + 0.05), height / 2.0], WALL));

@@ -66,7 +66,13 @@ impl Part {
             Shape::Cuboid { half } => (Form::Cuboid, half.to_array()),
             Shape::Cylinder { radius, half_height } => (Form::Cylinder, [radius, radius, half_height]),
         };
-        Solid { form, half, center: self.pose.translation.to_array(), rotation: self.pose.rotation.to_array(), color: self.color }
+        Solid {
+            form,
+            half,
+            center: self.pose.translation.to_array(),
+            rotation: self.pose.rotation.to_array(),
+            color: self.color,
+        }
     }
 
     /// Massless. The more slippery of two surfaces decides their friction.

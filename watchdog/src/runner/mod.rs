@@ -104,6 +104,8 @@ struct Running {
     limits: LimitWatch,
     /// Since when it has been braking, and how it will end once it stands still.
     braking: Option<(u64, Outcome)>,
+    /// It was over as soon as it began, and ends with the next tick.
+    instant: Option<Outcome>,
 }
 
 pub(crate) struct Runner {
@@ -261,8 +263,17 @@ impl Runner {
             LimitWatch::new(&self.profiles[robot], self.driver.state(robot), self.clock.seconds(tick));
         self.record(|| Call::Start { robot, command: command.clone() });
         let outcome = self.driver.start(robot, &command);
-        self.running[robot] = Some(Running { id, epoch, command, limits, braking: None });
-        if let Some(outcome) = outcome {
+        // Every ending holds time, so a flood of instant commands would otherwise freeze the other robots.
+        let are_others_running = self.running.iter().any(Option::is_some);
+        let instant = outcome.clone().filter(|_| are_others_running);
+        self.running[robot] = Some(Running { id, epoch, command, limits, braking: None, instant });
+        if let Some(outcome) = outcome.filter(|_| !are_others_running) {
+            self.end(robot, outcome);
+        }
+    }
+
+    fn end_if_instant(&mut self, robot: usize) {
+        if let Some(outcome) = self.running[robot].as_mut().and_then(|running| running.instant.take()) {
             self.end(robot, outcome);
         }
     }
@@ -270,6 +281,7 @@ impl Runner {
     fn brake(&mut self, robot: usize, mut outcome: Outcome) {
         if let Some(mut running) = self.running[robot].take_if(|running| running.braking.is_none()) {
             outcome.effect = self.stop(robot);
+            let outcome = running.instant.take().unwrap_or(outcome);
             running.braking = Some((self.driver.now(), outcome));
             self.running[robot] = Some(running);
             self.pace.restart();
@@ -340,6 +352,7 @@ impl Runner {
             Ok(ended) => {
                 self.fault = None;
                 ended.into_iter().for_each(|(robot, outcome)| self.end(robot, outcome));
+                (0..self.running.len()).for_each(|robot| self.end_if_instant(robot));
                 (0..self.running.len()).for_each(|robot| self.enforce_limits(robot, now));
             }
             Err(fault) if self.fault.is_none() => {

@@ -72,12 +72,16 @@ pub enum Request {
 #[serde(tag = "reply", rename_all = "snake_case")]
 pub enum Reply {
     Done,
-    Refused { reason: String },
+    Refused {
+        reason: String,
+    },
     Status(Box<Status>),
     Settled(Settled),
     Audit(Audit),
     /// `None` from a driver that cannot know.
-    Figure { figure: Option<Figure> },
+    Figure {
+        figure: Option<Figure>,
+    },
 }
 
 /// An action has ended, the files and the journal say so, and simulated time waits for the agent.

@@ -26,7 +26,11 @@ struct Banner {
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let Banner { state, detail, next, color } = describe(model);
     // In a text field, Space is a space.
-    let next = if model.typing.is_some() { next.replace("SPACE or ", "").replace("SPACE", "^X") } else { next.to_owned() };
+    let next = if model.typing.is_some() {
+        next.replace("SPACE or ", "").replace("SPACE", "^X")
+    } else {
+        next.to_owned()
+    };
     // Reversed rather than on a background colour, so that it stands out with no colour too.
     let style = Style::new().fg(color).add_modifier(Modifier::REVERSED | Modifier::BOLD);
     let room = usize::from(area.width).saturating_sub(state.width() + next.width() + 6);

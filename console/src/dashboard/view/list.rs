@@ -45,7 +45,12 @@ impl List for Rows {
     }
 
     fn text(&self, index: usize) -> String {
-        self.rows[index].head.iter().chain(&self.rows[index].wrapped).map(|span| span.content.as_ref()).collect()
+        self.rows[index]
+            .head
+            .iter()
+            .chain(&self.rows[index].wrapped)
+            .map(|span| span.content.as_ref())
+            .collect()
     }
 
     fn follows(&self) -> bool {
@@ -88,7 +93,8 @@ pub(super) fn draw(list: &impl List, filter: &str, viewport: &mut Viewport, area
     if wanted.is_empty() {
         return draw_items(list, viewport, area, buffer);
     }
-    let passes = |index: &usize| list.text(*index).to_lowercase().contains(&wanted) != filter.starts_with('!');
+    let passes =
+        |index: &usize| list.text(*index).to_lowercase().contains(&wanted) != filter.starts_with('!');
     let filtered = Filtered(list, (0..list.count()).filter(passes).collect());
     draw_items(&filtered, viewport, area, buffer);
     let note = text::span(&format!(" /{filter}: {} of {} ", filtered.count(), list.count()), CAUTION);

@@ -22,9 +22,9 @@ use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
 
 use super::field::Purpose;
 use super::keys::BINDINGS;
-use super::viewpoint::Mode;
 use super::model::{Model, Pane};
 use super::palette::{ACCENT, CAUTION, Depth, QUIET, STRONG};
+use super::viewpoint::Mode;
 
 const LEAST_SIZE: (u16, u16) = (60, 14);
 /// From this size on, all panes show at once.
@@ -74,7 +74,8 @@ fn arrange(model: &Model, screen: Rect, body: Rect, buffer: &mut Buffer) -> Vec<
 fn draw_pane(pane: Pane, area: Rect, model: &mut Model, depth: Depth, buffer: &mut Buffer) {
     let has_focus = model.focus == pane;
     let filter = if model.filtered == pane { model.filter.text() } else { "" };
-    let caption = if pane == Pane::World { format!("· {} ", picture::caption(model)) } else { String::new() };
+    let caption =
+        if pane == Pane::World { format!("· {} ", picture::caption(model)) } else { String::new() };
     let block = Block::bordered()
         .border_type(if has_focus { BorderType::Thick } else { BorderType::Plain })
         .border_style(if has_focus { ACCENT } else { QUIET })
@@ -132,8 +133,12 @@ fn hint_row(model: &Model) -> Line<'static> {
     if let Some(purpose) = model.typing {
         let keys = match purpose {
             Purpose::Filter => "Enter keeps the filter · Esc clears it · ! in front inverts".to_owned(),
-            Purpose::Instruction if !model.instruction.candidates.is_empty() => model.instruction.candidates.join("  "),
-            Purpose::Instruction => "bring tube to pH 6 · put A on B · send R to X, Y · Tab completes · Esc leaves".to_owned(),
+            Purpose::Instruction if !model.instruction.candidates.is_empty() => {
+                model.instruction.candidates.join("  ")
+            }
+            Purpose::Instruction => {
+                "bring tube to pH 6 · put A on B · send R to X, Y · Tab completes · Esc leaves".to_owned()
+            }
         };
         return Line::from(text::span(&format!(" {keys}"), QUIET));
     }

@@ -19,11 +19,14 @@ use crate::dashboard::palette::{ACCENT, QUIET};
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) -> Option<Position> {
     let Some(purpose) = model.typing else {
         let draft = Some(model.instruction.text()).filter(|draft| !draft.is_empty());
-        Line::from(span(&format!(" > {}", draft.unwrap_or("press i to give an instruction")), QUIET)).render(area, buffer);
+        Line::from(span(&format!(" > {}", draft.unwrap_or("press i to give an instruction")), QUIET))
+            .render(area, buffer);
         return None;
     };
-    let (mark, field) = if purpose == Purpose::Filter { (" / ", &model.filter) } else { (" > ", &model.instruction) };
-    let (whole, room) = (printable(field.before_caret()), usize::from(area.width).saturating_sub(mark.len() + 1));
+    let (mark, field) =
+        if purpose == Purpose::Filter { (" / ", &model.filter) } else { (" > ", &model.instruction) };
+    let (whole, room) =
+        (printable(field.before_caret()), usize::from(area.width).saturating_sub(mark.len() + 1));
     // The start of a long line scrolls out of view.
     let mut cells = 0;
     let fits = whole.grapheme_indices(true).rev().take_while(|(_, grapheme)| {
@@ -33,5 +36,6 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) -> Option<Pos
     let before = &whole[fits.last().map_or(whole.len(), |(at, _)| at)..];
     let after = span(&field.text()[field.before_caret().len()..], Style::new());
     Line::from(vec![Span::styled(mark, ACCENT), Span::raw(before), after]).render(area, buffer);
-    Some(Position::new(area.x + (mark.len() + before.width()) as u16, area.y)).filter(|caret| area.contains(*caret))
+    Some(Position::new(area.x + (mark.len() + before.width()) as u16, area.y))
+        .filter(|caret| area.contains(*caret))
 }
