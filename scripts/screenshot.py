@@ -33,7 +33,7 @@ def capture(binary: str, keys: bytes, moment: str) -> pyte.Screen:
     terminal, inner = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
     with tempfile.TemporaryDirectory() as folder:
-        command = [binary, "--sim", "ph_rainbow", "--speed", "8", "--workspace", folder]
+        command = [binary, "--sim", "ph_rainbow", "--speed", "12", "--workspace", folder]
         environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": ""}
         console = subprocess.Popen(
             command, stdin=inner, stdout=inner, env=environment, start_new_session=True
@@ -41,11 +41,12 @@ def capture(binary: str, keys: bytes, moment: str) -> pyte.Screen:
         os.close(inner)
         stream.feed(os.read(terminal, 1 << 16))
         os.write(terminal, keys)
-        reads_left = 12  # a few more after the moment, so that every pane has caught up
+        reads_left = 4  # a few more after the moment, so that every pane has caught up
         while reads_left:
             stream.feed(os.read(terminal, 1 << 16))
             reads_left -= any(moment in line for line in screen.display)
         console.terminate()
+        os.close(terminal)
         console.wait()
     return screen
 

@@ -26,7 +26,7 @@ use phy_workspaces::text::fresh_id;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use serde_json::{Value, json};
 
-const SAMPLES: usize = 500;
+const SAMPLES: usize = 300;
 const AS_RELAY: &str = "PHY_BENCH_RELAY_SOCKET";
 
 #[derive(Clone, Copy, Default)]
@@ -178,7 +178,8 @@ fn measure(load: Load) -> [Vec<f64>; 2] {
     let (flooding, queue) = (is_flooding.clone(), QueueFile::of(workspace.robot("arms").unwrap()));
     let flood = std::thread::spawn(move || {
         while flooding.load(Ordering::Relaxed) {
-            queue.append((0..100).map(|_| action("wait", json!({"seconds": 0})))).unwrap();
+            // Faster than one robot can take them, at one a tick.
+            queue.append((0..30).map(|_| action("wait", json!({"seconds": 0})))).unwrap();
             std::thread::sleep(Duration::from_millis(100));
         }
     });

@@ -23,9 +23,10 @@ use self::link::Link;
 use self::model::{Effect, Message, Model};
 use self::palette::Depth;
 use self::terminal::Screen;
-use crate::exit::Failure;
+use crate::exit::{Exit, Failure};
 use crate::host::{self, Signal};
 
+const ENDING_PATIENCE: Duration = Duration::from_secs(10);
 const FRAME: Duration = Duration::from_millis(33);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +50,10 @@ pub(crate) fn run(workspace: &Workspace, role: Role, work: Option<Work>) -> Resu
         Signal::End => {
             own_link.leave();
             let _ = signalled.send(Message::Quit);
+            // A terminal that takes no output must not keep the console alive for ever.
+            std::thread::sleep(ENDING_PATIENCE);
+            let _ = crossterm::terminal::disable_raw_mode();
+            std::process::exit(Exit::Stopped as i32);
         }
     })?;
     let mut screen = Screen::enter(Arc::clone(&link))

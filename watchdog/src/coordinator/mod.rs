@@ -1,6 +1,7 @@
 //! The one thread that owns the gate, the journal and the files. It may block on a disk; no stop waits for it.
 
 mod files;
+mod intake;
 mod lockstep;
 mod recorder;
 mod requests;
@@ -10,11 +11,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::{Action, Outcome, Record, Status};
+use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::journal::Journal;
-use phy_workspaces::profile::{Moves, STOP};
+use phy_workspaces::profile::Moves;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::{Problem, Workspace};
 
@@ -22,7 +23,7 @@ pub(crate) use self::files::Files;
 use self::lockstep::Lockstep;
 pub(crate) use self::recorder::EPOCH_SETTING;
 use self::recorder::{Fact, Recorder};
-use crate::doors::{Intake, Outbox, QueueDoor};
+use crate::doors::{Outbox, QueueDoor};
 use crate::driver::Clock;
 use crate::gate::{Decision, Gate};
 use crate::locked;
@@ -107,36 +108,6 @@ impl Coordinator {
         };
         coordinator.merge_scenes();
         coordinator
-    }
-
-    /// Takes up what the last watchdog left. Nothing that is found here moves a robot before `resume`.
-    pub fn recover(&mut self) -> Result<(), Problem> {
-        for lane in 0..self.robots.len() {
-            for record in self.recorder.journal.unfinished_actions(&self.robots[lane])? {
-                self.recover_action(lane, record);
-            }
-        }
-        self.read_queues_now();
-        let is_unread =
-            self.files.as_ref().is_some_and(|files| files.doors.iter().any(|door| !door.is_open()));
-        if is_unread || (0..self.robots.len()).any(|lane| self.gate.waiting(lane) > 0) {
-            self.shared.interlock.pause("actions were found in the queue at start");
-        }
-        self.turn();
-        self.storage_problem().cloned().map_or(Ok(()), Err)
-    }
-
-    fn recover_action(&mut self, lane: usize, record: Record) {
-        if let Some(files) = &mut self.files {
-            files.doors[lane].add(record.action.clone());
-        }
-        if record.was_claimed {
-            let result = "Outcome unknown: the watchdog ended while this ran. It is not run again";
-            self.record_end(lane, record.action.id, Outcome::new(Status::Unknown, result));
-        } else {
-            let seen_s = self.driver_of(lane).clock.seconds(record.seen_tick).min(self.now().1);
-            self.gate.offer(lane, record.action, None, seen_s);
-        }
     }
 
     pub fn run(mut self, events: &Receiver<Event>) {
@@ -333,52 +304,6 @@ impl Coordinator {
             tracing::error!(%problem);
             self.shared.interlock.stop(&problem.to_string());
         }
-    }
-
-    fn read_queues_now(&mut self) {
-        self.files.iter_mut().for_each(|files| files.is_hinted = true);
-        self.read_queues();
-    }
-
-    fn read_queues(&mut self) {
-        let intake = self.files.as_mut().map(|files| files.read(&self.recorder.journal));
-        self.take_in(intake.unwrap_or_default());
-        // An entry that is not in a readable file by now has been overwritten, and the agent must hear of it.
-        let (files, recorder, robots) = (&self.files, &self.recorder, &self.robots);
-        let mut is_any_lost = false;
-        self.lockstep.expected.retain(|(lane, id)| {
-            let is_seen = recorder.has_seen(&robots[*lane], id).unwrap_or(false);
-            let may_come = files.as_ref().is_some_and(|files| !files.doors[*lane].is_open());
-            is_any_lost |= !is_seen && !may_come;
-            !is_seen && may_come
-        });
-        if is_any_lost {
-            self.lockstep.note_news();
-        }
-    }
-
-    fn take_in(&mut self, intake: Vec<(usize, Intake)>) {
-        for (lane, found) in intake {
-            match found {
-                Intake::New(action) => self.offer(lane, action, None),
-                Intake::Withdrawn { id, cause } => self.gate.cancel(lane, &id, cause),
-                Intake::History(action, outcome) => {
-                    let (robot, id, tick) = (self.robots[lane].clone(), action.id.clone(), self.now().0);
-                    self.recorder.note(Fact::Seen { robot: robot.clone(), action, tick });
-                    self.recorder.note(Fact::Ended { robot, id, outcome, tick });
-                }
-            }
-        }
-    }
-
-    fn offer(&mut self, lane: usize, action: Action, sender: Option<u64>) {
-        if action.action_type == STOP && self.lockstep.has_agent() {
-            // Otherwise the agent would plan anew and send the robot straight off again.
-            self.shared.interlock.pause(&format!("a stop action for {}", self.robots[lane]));
-        }
-        let (tick, now_s) = self.now();
-        self.recorder.note(Fact::Seen { robot: self.robots[lane].clone(), action: action.clone(), tick });
-        self.gate.offer(lane, action, sender, now_s);
     }
 
     /// `true` if writing turned up new entries.

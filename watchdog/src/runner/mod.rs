@@ -1,5 +1,6 @@
 //! The control loop: one thread for each driver. It never touches a file or the journal.
 
+mod messages;
 mod pace;
 
 use std::ops::Range;
@@ -10,15 +11,14 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Reply, Speed};
-use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Call;
 use phy_workspaces::profile::{Command, Profile};
-use phy_workspaces::scene::Scene;
 
+use self::messages::{Ending, Sighting};
+pub(crate) use self::messages::{Order, Report, Settlement};
 use self::pace::Pace;
 use crate::coordinator::Event;
-use crate::doors::Outbox;
-use crate::driver::{Clock, Driver, Observation};
+use crate::driver::{Clock, Driver};
 use crate::locked;
 use crate::safety::LimitWatch;
 use crate::service::Shared;
@@ -30,72 +30,6 @@ const SCENE_PERIOD: Duration = Duration::from_millis(200);
 const MAX_STATE_AGE_S: f64 = 0.25;
 /// A robot that still moves this long after a stop has not obeyed it.
 const MAX_BRAKING_S: f64 = 3.0;
-
-pub(crate) enum Order {
-    Start {
-        robot: usize,
-        id: String,
-        epoch: u64,
-        command: Command,
-    },
-    Interrupt {
-        robot: usize,
-        id: String,
-        cause: String,
-    },
-    /// Holds time, if it can be held, and asks for a `Settlement`.
-    Hold,
-    /// Lets time go on, unless there has been a settlement after this one.
-    Release {
-        settlement: u64,
-    },
-    Speed(Speed),
-    Audit {
-        goals: Vec<Goal>,
-        outbox: Outbox,
-    },
-    Figure(Outbox),
-    /// The interlock has changed.
-    Wake,
-    Exit,
-}
-
-pub(crate) enum Report {
-    Started {
-        lane: usize,
-        id: String,
-        tick: u64,
-        before: Sighting,
-    },
-    Settled(Settlement),
-    Scene(Scene),
-    /// The driver has panicked or hangs, so nobody knows how its commands ended.
-    Lost(String),
-}
-
-/// The world at a tick in which commands ended. Time is held from then on, if it can be.
-pub(crate) struct Settlement {
-    pub number: u64,
-    pub tick: u64,
-    pub endings: Vec<Ending>,
-    pub scene: Scene,
-    /// The driver's own state, and the calls that led to it since the last one.
-    pub snapshot: Option<(String, Vec<(u64, Call)>)>,
-}
-
-pub(crate) struct Ending {
-    pub lane: usize,
-    pub id: String,
-    pub outcome: Outcome,
-    /// `None` if it never started.
-    pub after: Option<Sighting>,
-}
-
-pub(crate) struct Sighting {
-    /// The objects that the command may change.
-    pub disturbed: Vec<String>,
-    pub observation: Observation,
-}
 
 struct Running {
     id: String,

@@ -146,14 +146,16 @@ impl QueueDoor {
     /// Takes in what other writers put into files that had just been replaced.
     pub fn salvage(&mut self, journal: &Journal) -> Vec<Intake> {
         let mut intake = Vec::new();
-        for mut queue in self.salvage.late_writes(&self.file) {
+        let (mut salvage, file) = (std::mem::take(&mut self.salvage), self.file.clone());
+        salvage.late_writes(&file, |mut queue| {
             self.naming.name(&mut queue.entries, |id| self.shown.get(id).map(|shown| shown.outcome.status));
             for entry in &queue.entries {
                 if let Err(problem) = self.take_in(entry, false, journal, &mut intake) {
                     self.problem = Some(problem);
                 }
             }
-        }
+        });
+        self.salvage = salvage;
         intake
     }
 

@@ -42,8 +42,8 @@ impl Salvage {
         }
     }
 
-    pub fn late_writes(&mut self, file: &QueueFile) -> Vec<Queue> {
-        let mut found = Vec::new();
+    /// Hands over each late write in turn, since there may be many and each may be large.
+    pub fn late_writes(&mut self, file: &QueueFile, mut take: impl FnMut(Queue)) {
         let mut old = std::mem::take(&mut self.watched);
         self.is_expecting = false;
         for path in file.displaced() {
@@ -56,7 +56,7 @@ impl Salvage {
                     if let Ok(Some((queue, marked))) = late
                         && !queue.entries.is_empty()
                     {
-                        found.push(queue);
+                        take(queue);
                         self.taken.push((path.clone(), marked));
                     }
                     Watched { fingerprint, since: Instant::now(), is_unreadable }
@@ -73,6 +73,5 @@ impl Salvage {
                 let _ = fs::remove_file(&path);
             }
         }
-        found
     }
 }

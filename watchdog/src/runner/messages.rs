@@ -1,0 +1,77 @@
+//! What the coordinator and a runner say to each other.
+
+use phy_workspaces::action::Outcome;
+use phy_workspaces::control::Speed;
+use phy_workspaces::goal::Goal;
+use phy_workspaces::journal::Call;
+use phy_workspaces::profile::Command;
+use phy_workspaces::scene::Scene;
+
+use crate::doors::Outbox;
+use crate::driver::Observation;
+
+pub(crate) enum Order {
+    Start {
+        robot: usize,
+        id: String,
+        epoch: u64,
+        command: Command,
+    },
+    Interrupt {
+        robot: usize,
+        id: String,
+        cause: String,
+    },
+    /// Holds time, if it can be held, and asks for a `Settlement`.
+    Hold,
+    /// Lets time go on, unless there has been a settlement after this one.
+    Release {
+        settlement: u64,
+    },
+    Speed(Speed),
+    Audit {
+        goals: Vec<Goal>,
+        outbox: Outbox,
+    },
+    Figure(Outbox),
+    /// The interlock has changed.
+    Wake,
+    Exit,
+}
+
+pub(crate) enum Report {
+    Started {
+        lane: usize,
+        id: String,
+        tick: u64,
+        before: Sighting,
+    },
+    Settled(Settlement),
+    Scene(Scene),
+    /// The driver has panicked or hangs, so nobody knows how its commands ended.
+    Lost(String),
+}
+
+/// The world at a tick in which commands ended. Time is held from then on, if it can be.
+pub(crate) struct Settlement {
+    pub number: u64,
+    pub tick: u64,
+    pub endings: Vec<Ending>,
+    pub scene: Scene,
+    /// The driver's own state, and the calls that led to it since the last one.
+    pub snapshot: Option<(String, Vec<(u64, Call)>)>,
+}
+
+pub(crate) struct Ending {
+    pub lane: usize,
+    pub id: String,
+    pub outcome: Outcome,
+    /// `None` if it never started.
+    pub after: Option<Sighting>,
+}
+
+pub(crate) struct Sighting {
+    /// The objects that the command may change.
+    pub disturbed: Vec<String>,
+    pub observation: Observation,
+}
