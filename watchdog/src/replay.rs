@@ -1,23 +1,30 @@
 //! Playing a driver's tape again. No agent, gate or file takes part: the tape holds what they decided.
 
 use phy_workspaces::Problem;
+use phy_workspaces::control::Audit;
 use phy_workspaces::journal::{Call, Journal};
 
 use crate::driver::{Driver, DriverFault, stored_name};
 
-/// Takes a newly made driver through its recorded run, up to a time on its clock or else to the last result.
-pub fn replay(driver: &mut dyn Driver, journal: &Journal, until_s: Option<f64>) -> Result<(), Problem> {
+/// Takes a newly made driver through its recorded run, up to the moment of an audit or else to the last result.
+pub fn replay(driver: &mut dyn Driver, journal: &Journal, until: Option<&Audit>) -> Result<(), Problem> {
     let name = stored_name(driver);
-    let end = match until_s {
-        Some(seconds) => (seconds / driver.clock().tick.as_secs_f64()).round() as u64,
+    let end = match until {
+        Some(audit) => (audit.seconds / driver.clock().tick.as_secs_f64()).round() as u64,
         None => journal.snapshot(&name)?.map_or(0, |(tick, _)| tick),
     };
-    let tape = journal.tape(&name)?;
-    let mut calls = tape.iter().take_while(|(tick, _)| *tick <= end);
-    let played = calls.try_for_each(|(tick, call)| advance(driver, *tick).and_then(|()| play(driver, call)));
-    played
-        .and_then(|()| advance(driver, end))
-        .map_err(|fault| Problem::new(format!("the replay failed: {fault}")))
+    let failed = |fault| Problem::new(format!("the replay failed: {fault}"));
+    for (tick, call) in journal.tape(&name)?.iter().take_while(|(tick, _)| *tick <= end) {
+        advance(driver, *tick).map_err(failed)?;
+        // A restart takes no tick, so the audit may be from before one that shares its tick.
+        let is_audited =
+            || driver.audit(&[]).zip(until).is_some_and(|(now, then)| now.state_hash == then.state_hash);
+        if *call == Call::Restore && is_audited() {
+            return Ok(());
+        }
+        play(driver, call).map_err(failed)?;
+    }
+    advance(driver, end).map_err(failed)
 }
 
 fn advance(driver: &mut dyn Driver, to: u64) -> Result<(), DriverFault> {

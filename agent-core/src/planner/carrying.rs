@@ -132,6 +132,24 @@ impl<'a> Draft<'a> {
         purpose: &str,
     ) -> Result<(), Obstacle> {
         self.free_a_hand(taker)?;
+        // After a stop, the taker's fingers may be around it already, and it must not be pulled from them.
+        if self.has_touched(&node.id) || !self.is_held_out(node, giver, taker) {
+            self.meet_and_offer(giver, taker, node, purpose)?;
+        }
+        let object = &node.id;
+        self.add(taker, "receive", json!({"object": object}), purpose)?;
+        self.add(giver, "release", json!({"object": object}), purpose)?;
+        self.hold_back(taker, giver);
+        Ok(())
+    }
+
+    fn meet_and_offer(
+        &mut self,
+        giver: &Profile,
+        taker: &Profile,
+        node: &Node,
+        purpose: &str,
+    ) -> Result<(), String> {
         let meeting = self
             .meeting(giver, taker, node)
             .ok_or_else(|| format!("{} and {} find no place to meet", giver.id, taker.id))?;
@@ -146,9 +164,6 @@ impl<'a> Draft<'a> {
             json!({"object": object, "x": point.x, "y": point.y, "z": point.z}),
             purpose,
         )?;
-        self.add(taker, "receive", json!({"object": object}), purpose)?;
-        self.add(giver, "release", json!({"object": object}), purpose)?;
-        self.hold_back(taker, giver);
         Ok(())
     }
 }

@@ -13,8 +13,7 @@ pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure>
     let (stage, journal) = Stage::stored(workspace)?;
     let recorded = Reported::read(&journal)?.map(|reported| reported.audit);
     let mut simulator = Simulator::new(&stage.scenario, stage.seed);
-    phy_watchdog::replay(&mut simulator, &journal, recorded.as_ref().map(|audit| audit.seconds))
-        .map_err(Failure::failed)?;
+    phy_watchdog::replay(&mut simulator, &journal, recorded.as_ref()).map_err(Failure::failed)?;
     let audit = simulator.audit(stage.scenario.goals()).unwrap_or_default();
     let report = Report::gather(&stage, audit, "the run ended before its task did")?;
     report.print(is_json);
