@@ -225,6 +225,7 @@ fn in_mid_hand_over_while_the_fingers_approach() {
 #[test]
 fn again_and_again_at_random_ticks() {
     for seed in 1..=rounds("PHY_STOP_RUNS", 3) {
+        println!("seed {seed}");
         let (mut dice, mut next, mut left) = (Dice(seed), 0, 40);
         let trips = move |simulator: &Simulator, _: &[Option<Command>]| {
             let trips = left > 0 && simulator.now() >= next;

@@ -120,6 +120,8 @@ pub struct RobotView {
     pub connection: Connection,
     /// What each hand holds, by the name of its arm, as its fingers feel it.
     pub holding: BTreeMap<String, String>,
+    /// An empty hand is away from its resting place, as after a stop.
+    pub is_reaching: bool,
     /// The radius of the floor that the robot keeps for itself.
     pub radius_m: f64,
 }

@@ -11,6 +11,17 @@ use super::draft::Draft;
 const HAND_OVER_S: f64 = 10.0;
 
 impl<'a> Draft<'a> {
+    /// A hand that was stopped on its way may be around an object, or where another must go. All wait for it.
+    pub fn clear_the_way(&mut self) -> Result<(), String> {
+        for profile in self.profiles.iter().filter(|profile| profile.can("stow")) {
+            if self.scene.robots.get(&profile.id).is_some_and(|robot| robot.is_reaching) {
+                self.add(profile, "stow", json!({}), "clear the way")?;
+                self.profiles.iter().for_each(|other| self.hold_back(other, profile));
+            }
+        }
+        Ok(())
+    }
+
     pub fn bring(&mut self, object: &str, to: &'a Profile) -> Result<(), Obstacle> {
         self.bring_to_any(object, &to.id, |profile| profile.id == to.id).map(drop)
     }
@@ -132,24 +143,6 @@ impl<'a> Draft<'a> {
         purpose: &str,
     ) -> Result<(), Obstacle> {
         self.free_a_hand(taker)?;
-        // After a stop, the taker's fingers may be around it already, and it must not be pulled from them.
-        if self.has_touched(&node.id) || !self.is_held_out(node, giver, taker) {
-            self.meet_and_offer(giver, taker, node, purpose)?;
-        }
-        let object = &node.id;
-        self.add(taker, "receive", json!({"object": object}), purpose)?;
-        self.add(giver, "release", json!({"object": object}), purpose)?;
-        self.hold_back(taker, giver);
-        Ok(())
-    }
-
-    fn meet_and_offer(
-        &mut self,
-        giver: &Profile,
-        taker: &Profile,
-        node: &Node,
-        purpose: &str,
-    ) -> Result<(), String> {
         let meeting = self
             .meeting(giver, taker, node)
             .ok_or_else(|| format!("{} and {} find no place to meet", giver.id, taker.id))?;
@@ -164,6 +157,9 @@ impl<'a> Draft<'a> {
             json!({"object": object, "x": point.x, "y": point.y, "z": point.z}),
             purpose,
         )?;
+        self.add(taker, "receive", json!({"object": object}), purpose)?;
+        self.add(giver, "release", json!({"object": object}), purpose)?;
+        self.hold_back(taker, giver);
         Ok(())
     }
 }

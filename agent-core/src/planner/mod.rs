@@ -90,6 +90,7 @@ pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
 }
 
 fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
+    draft.clear_the_way()?;
     draft.prepare_solutions(situation)?;
     // What must be held, and where robots must stand, comes last: other work would undo it.
     let rank = |goal: &&Goal| match goal.condition {

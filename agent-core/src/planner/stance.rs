@@ -208,17 +208,6 @@ impl Draft<'_> {
         None
     }
 
-    /// Whether an object is, right now, between two robots and where the taker can grasp it.
-    pub fn is_held_out(&self, object: &Node, giver: &Profile, taker: &Profile) -> bool {
-        let toward = |profile| object.center.bearing_to(self.pose(profile).point());
-        (toward(giver) - toward(taker)).cos() < -0.7
-            && taker
-                .arms
-                .iter()
-                .all(|arm| arm.reaches(self.pose(taker), object.center, SPARE_REACH_M - 0.02).is_ok())
-            && self.is_in_the_open(object.center, object)
-    }
-
     fn is_in_the_open(&self, point: Point, object: &Node) -> bool {
         let underside =
             point.z - object.size.z / 2.0 - if object.instrument.is_some() { HANGING_M } else { 0.05 };

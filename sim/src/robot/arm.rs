@@ -15,6 +15,8 @@ const BRAKING_S: f64 = 0.1;
 const SHORTEST_MOVE_S: f64 = 0.3;
 /// The peak of a minimum-jerk move is this many times its mean speed.
 const PEAK_TO_MEAN: f64 = 1.875;
+/// Within this of its resting place, an arm counts as stowed.
+pub(crate) const STOWED_M: f64 = 0.01;
 const STILL_RAD_S: f64 = 0.02;
 const STRONG: Gains = Gains { stiffness: 20_000.0, damping: 400.0, max_force: 120.0 };
 const WRIST: Gains = Gains { stiffness: 4000.0, damping: 80.0, max_force: 30.0 };
@@ -132,6 +134,10 @@ impl Arm {
         self.targets = self.joints(physics);
         (self.aim, self.motion) = (self.model.forward(self.targets), None);
         self.links.iter().zip(self.targets).for_each(|(link, angle)| link.drive(physics, 0, angle, 0.0));
+    }
+
+    pub fn is_stowed(&self) -> bool {
+        self.aim.distance(self.model.stowed) < STOWED_M
     }
 
     pub fn is_busy(&self) -> bool {

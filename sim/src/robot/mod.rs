@@ -13,7 +13,7 @@ use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
-pub(crate) use self::arm::Arm;
+pub(crate) use self::arm::{Arm, STOWED_M};
 use self::base::Base;
 pub(crate) use self::gripper::OPENING_M;
 pub(crate) use self::kinematics::{Aim, HAND_M, Joints};

@@ -93,6 +93,7 @@ fn travelling() -> Vec<ActionSpec> {
 fn carrying() -> Vec<ActionSpec> {
     vec![
         ActionSpec::new("scan", "Look something over and read its labels").with_ref("target", Role::Named),
+        ActionSpec::new("stow", "Draw the empty hands back to their resting places"),
         ActionSpec::new("pick", "Grasp an object and lift it").with_ref("object", Role::Lifted),
         ActionSpec::new("place", "Put a held object down with its middle at a point")
             .with_ref("object", Role::Carried)

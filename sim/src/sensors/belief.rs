@@ -193,6 +193,7 @@ impl Belief {
             view.holding = holding
                 .map(|(arm, object)| (arm.to_owned(), world.objects[object].spec.id.clone()))
                 .collect();
+            view.is_reaching = robot.arms.iter().any(|arm| arm.gripper.held().is_none() && !arm.is_stowed());
             scene.robots.insert(robot.id().to_owned(), view);
         }
         scene

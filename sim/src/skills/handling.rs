@@ -120,6 +120,12 @@ impl Script<'_> {
         Ok(format!("Handed {} to {}", spec.id, self.world.robots[taker].id()))
     }
 
+    pub fn stow_empty_hands(&mut self) -> Result<String, String> {
+        let empty: Vec<usize> = (0..self.loads.len()).filter(|&arm| self.loads[arm].is_none()).collect();
+        empty.into_iter().try_for_each(|arm| self.stow(arm))?;
+        Ok("Drew its empty hands back".to_owned())
+    }
+
     pub fn move_to(&mut self, place: Point, arm_name: Option<&str>) -> Result<String, String> {
         let is_named = |arm: usize| arm_name.is_none_or(|name| self.robot.arms[arm].model.name == name);
         let arm = self.nearest_arm(place, is_named).ok_or_else(|| format!("no arm reaches {place}"))?;

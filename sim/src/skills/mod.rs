@@ -157,6 +157,7 @@ fn write(script: &mut Script<'_>, command: &Command) -> Result<String, String> {
         }
         "semantic_navigate" | "target_navigation" => script.approach(command),
         "move_to" => script.move_to(point()?, command.word("arm")),
+        "stow" => script.stow_empty_hands(),
         "pick" => script.pick(object("object")?),
         "place" => script.place(object("object")?, point()?),
         "offer" => script.offer(object("object")?, point()?),

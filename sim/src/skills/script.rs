@@ -8,7 +8,7 @@ use phy_workspaces::scene::Node;
 use rapier3d::prelude::{Rotation, Vector};
 
 use super::phase::Phase;
-use crate::robot::{Aim, Arm, HAND_M, Robot};
+use crate::robot::{Aim, Arm, HAND_M, Robot, STOWED_M};
 use crate::scenario::TIP_LENGTH_M;
 use crate::sensors::Belief;
 use crate::world::{World, point};
@@ -164,7 +164,7 @@ impl<'a> Script<'a> {
 
     pub fn stow(&mut self, arm: usize) -> Result<(), String> {
         let stowed = self.robot.arms[arm].model.stowed;
-        if self.aims[arm].distance(stowed) < 0.01 {
+        if self.aims[arm].distance(stowed) < STOWED_M {
             return Ok(());
         }
         self.require_own(arm)?;
