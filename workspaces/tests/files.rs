@@ -255,7 +255,7 @@ proptest! {
         prop_assert_eq!(written.matches("```").count(), 2);
         prop_assert!(!written.contains(['\u{1b}', '\u{85}', '\u{202e}']), "a control character was written");
         let entry = Queue::parse(&written).unwrap().entries.remove(0);
-        prop_assert_eq!((entry.result(), &entry.action), (text.as_str(), &action));
+        prop_assert_eq!((entry.result().to_owned(), entry.action), (text.replace('`', "'"), action));
     }
 
     #[test]

@@ -34,7 +34,7 @@ pub fn write(workspace: &Workspace, stop: &Stop) -> Result<(), Problem> {
     let content = format!("{}\n", json!({"format": 1, "source": stop.source, "at": stop.at}));
     // On a full disk an empty file still latches.
     store::write(&path, &content)
-        .or_else(|_| File::create(&path).map(drop).at_path("latch the stop in", &path))?;
+        .or_else(|_| File::create(&path).map(drop).at_path("write the latch", &path))?;
     File::open(workspace.shared()).and_then(|folder| folder.sync_all()).at_path("sync", workspace.shared())
 }
 

@@ -165,13 +165,14 @@ impl Entry {
 
     /// Shows an outcome, and says whether that changed the entry.
     pub fn show(&mut self, outcome: &Outcome) -> bool {
-        let is_final = outcome.status.is_final();
-        if self.status == Some(outcome.status) && (!is_final || self.result() == outcome.result) {
+        // A backtick would have to be escaped, which reads badly.
+        let (is_final, result) = (outcome.status.is_final(), outcome.result.replace('`', "'"));
+        if self.status == Some(outcome.status) && (!is_final || self.result() == result) {
             return false;
         }
         self.status = Some(outcome.status);
         if is_final {
-            self.written.insert("result".into(), outcome.result.as_str().into());
+            self.written.insert("result".into(), result.into());
         }
         if !outcome.effect.is_empty() {
             self.written.insert("effect".into(), json::to_value(&outcome.effect));

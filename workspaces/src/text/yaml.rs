@@ -28,12 +28,14 @@ impl YamlFile {
             budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
         };
         let body: Map<String, Value> =
-            serde_saphyr::from_str_with_options(&block.body, options).map_err(|error| {
-                let line = error.location().map_or(1, |location| location.line().max(1) as usize);
-                let message = error.without_snippet().to_string();
-                let cause = message.split(" at line ").next().unwrap_or_default();
-                Problem::new(format!("bad YAML: {cause}")).at_line(block.first_line + line - 1)
-            })?;
+            serde_saphyr::from_str_with_options(&with_1_1_strings_quoted(&block.body), options).map_err(
+                |error| {
+                    let line = error.location().map_or(1, |location| location.line().max(1) as usize);
+                    let message = error.without_snippet().to_string();
+                    let cause = message.split(" at line ").next().unwrap_or_default();
+                    Problem::new(format!("bad YAML: {cause}")).at_line(block.first_line + line - 1)
+                },
+            )?;
         if let Some(version) = version
             && body.get("version").is_some_and(|found| found != version)
         {
@@ -62,6 +64,19 @@ impl YamlFile {
     pub fn render(&self) -> String {
         self.prose.with_block("yaml", &to_string(&self.body))
     }
+}
+
+/// YAML 1.1 has no numbers like `12e34`, so the original leaves such a hex id bare, and we must not read a number.
+fn with_1_1_strings_quoted(body: &str) -> String {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let quoted = |line: &str| {
+        let (head, value) = line.rsplit_once(' ')?;
+        let key = head.trim_start_matches([' ', '-']).strip_suffix(':');
+        let is_value = head.trim() == "-" || key.is_some_and(|key| !key.contains([' ', '"', '\'']));
+        let (mantissa, exponent) = value.split_once(['e', 'E'])?;
+        (is_value && is_digits(mantissa) && is_digits(exponent)).then(|| format!("{head} \"{value}\""))
+    };
+    body.lines().map(|line| quoted(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
 /// Block-style YAML that reads the same as YAML 1.1, which the original uses, and as 1.2.
