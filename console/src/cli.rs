@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use phy_workspaces::control::Speed;
+use phy_workspaces::control::{Injection, Speed};
 use phy_workspaces::task::Priority;
+
+use crate::dashboard::{self, Language, Opening};
 
 /// A terminal console and simulator workbench for robots driven by an agent.
 #[derive(Parser)]
@@ -10,7 +12,6 @@ use phy_workspaces::task::Priority;
     name = "phy-console",
     version,
     args_conflicts_with_subcommands = true,
-    arg_required_else_help = true,
     after_help = "Examples:\n  phy-console --sim ph_rainbow\n  phy-console --sim ph_rainbow --headless --json --seed 3\n  \
                   phy-console --workspace lab\n\n\
                   Exit codes: 0 verified or done, 1 failed or refused, 2 bad input or usage, 3 stopped by the operator."
@@ -42,6 +43,52 @@ pub(crate) struct Play {
     /// Run headless and print only the report
     #[arg(long, requires = "sim")]
     pub json: bool,
+    /// Wait for the operator to accept, edit or reject each motion
+    #[arg(long)]
+    pub approve: bool,
+    #[command(flatten)]
+    pub show: Show,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Show {
+    /// Open in presentation mode
+    #[arg(long)]
+    present: bool,
+    /// The language of the captions [default: by the locale]
+    #[arg(long, value_name = "en|zh")]
+    lang: Option<Language>,
+}
+
+impl Show {
+    pub fn opening(self) -> Opening {
+        Opening { is_presenting: self.present, language: self.lang.unwrap_or_else(Language::of_locale) }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Replay {
+    pub dir: PathBuf,
+    /// Print the report, with no dashboard; the default when stdout is not a terminal
+    #[arg(long)]
+    pub headless: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Go on from this moment in a new run
+    #[arg(long, value_name = "MM:SS", value_parser = dashboard::moment)]
+    pub fork_at: Option<f64>,
+    /// In the fork, draw sensor and dosing noise from this seed
+    #[arg(long, value_name = "N", requires = "fork_at")]
+    pub seed: Option<u64>,
+    /// In the fork: `nudge OBJECT`, `weaken ROBOT` or `spoil VESSEL`
+    #[arg(long, value_name = "FAULT", requires = "fork_at")]
+    pub fault: Vec<Injection>,
+    /// A new folder for the fork
+    #[arg(long, value_name = "DIR", requires = "fork_at")]
+    pub workspace: Option<PathBuf>,
+    #[command(flatten)]
+    pub show: Show,
 }
 
 #[derive(Subcommand)]
@@ -97,17 +144,12 @@ pub(crate) enum Command {
         #[arg(long, value_name = "NAME")]
         scenario: Option<String>,
     },
-    /// Simulate a recorded run again and report on it
-    #[command(after_help = "Example:\n  phy-console replay lab --headless --json")]
-    Replay {
-        dir: PathBuf,
-        /// Print the report, with no dashboard
-        #[arg(long, required_unless_present = "json")]
-        headless: bool,
-        /// Print the report as JSON
-        #[arg(long)]
-        json: bool,
-    },
+    /// Go back through a recorded run, check that it repeats, or fork it
+    #[command(
+        after_help = "Examples:\n  phy-console replay lab\n  phy-console replay lab --headless --json\n  \
+        phy-console replay lab --fork-at 2:30 --fault 'spoil tube_2'"
+    )]
+    Replay(Replay),
     /// Validate a scenario, a workspace or one of its files, without moving anything
     #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
     Check { path: PathBuf },
@@ -147,6 +189,9 @@ pub(crate) struct Watchdog {
     /// Allow real robots to move with no console supervising them
     #[arg(long)]
     pub unattended: bool,
+    /// Wait for a console to accept, edit or reject each motion
+    #[arg(long)]
+    pub approve: bool,
     /// Started by a console: wait for its agent, and end when standard input closes
     #[arg(long, hide = true)]
     pub hosted: bool,

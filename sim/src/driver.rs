@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use phy_watchdog::{Clock, Driver, DriverFault, Observation, RobotState};
 use phy_workspaces::action::{Effect, Outcome, Status};
-use phy_workspaces::control::Audit;
+use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::evidence::{Measurement, Reading};
 use phy_workspaces::figure::{Figure, View};
 use phy_workspaces::geometry::Point;
@@ -168,9 +168,12 @@ impl Driver for Simulator {
         let has_interest = is_looking || focus.is_some() || command.moves().is_some();
         let sightings =
             if has_interest { self.belief.look(world, robot, Gaze::AllRound) } else { Vec::new() };
-        let of_interest = sightings.iter().filter(|sighting| is_looking || is_named(sighting.object));
+        let of_interest = sightings.iter().filter(|sighting| {
+            self.belief.take_surprise(sighting.object) || is_looking || is_named(sighting.object)
+        });
+        let of_interest: Vec<_> = of_interest.collect();
         let mut readings: Vec<Reading> =
-            of_interest.flat_map(|sighting| self.belief.readings(world, sighting)).collect();
+            of_interest.into_iter().flat_map(|sighting| self.belief.readings(world, sighting)).collect();
 
         let at = world.robots[robot].pose(&world.physics).point().rounded(4);
         let value = Measurement::Position { at, accuracy_m: 0.005, close: true };
@@ -218,6 +221,10 @@ impl Driver for Simulator {
         (0..self.robots.len()).for_each(|robot| self.end_navigation(robot, "stopped", None));
         self.measure(true);
         Ok(())
+    }
+
+    fn inject(&mut self, injection: &Injection) -> Result<(), DriverFault> {
+        self.world.inject(injection).map_err(DriverFault)
     }
 
     fn figure(&self) -> Option<Figure> {

@@ -20,6 +20,8 @@ pub(crate) struct Snapshot {
     objects: Vec<LooseObject>,
     robots: Vec<RobotBody>,
     belief: Belief,
+    #[serde(default)]
+    noise_seed: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +39,8 @@ struct LooseObject {
 struct RobotBody {
     pose: Pose,
     arms: Vec<ArmBody>,
+    #[serde(default)]
+    is_weakened: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,7 +76,7 @@ impl Snapshot {
                     .as_ref()
                     .map(|hold| (world.objects[hold.object].spec.id.clone(), hold.force_n)),
             });
-            RobotBody { pose: robot.pose(physics), arms: arms.collect() }
+            RobotBody { pose: robot.pose(physics), arms: arms.collect(), is_weakened: robot.is_weakened }
         });
         Self {
             format: FORMAT,
@@ -80,6 +84,7 @@ impl Snapshot {
             objects: objects.collect(),
             robots: robots.collect(),
             belief: belief.clone(),
+            noise_seed: Some(world.noise_seed),
         }
     }
 
@@ -115,6 +120,7 @@ impl Snapshot {
         let mut held = Vec::new();
         for (index, stored) in self.robots.into_iter().enumerate() {
             let (robot, physics) = (&mut world.robots[index], &mut world.physics);
+            robot.is_weakened = stored.is_weakened;
             robot.base.iter_mut().for_each(|base| base.set_pose(physics, stored.pose));
             for (number, (arm, stored)) in robot.arms.iter_mut().zip(stored.arms).enumerate() {
                 arm.set_joints(physics, stored.joints);
@@ -144,7 +150,7 @@ impl Snapshot {
                 force_n,
             );
         }
-        world.tick = self.tick;
+        (world.tick, world.noise_seed) = (self.tick, self.noise_seed.unwrap_or(world.seed));
         world.prepare();
         Ok(self.belief)
     }

@@ -1,7 +1,7 @@
 //! What the threads post for `status` to read. Nobody holds its lock across a call that can block.
 
 use phy_workspaces::Problem;
-use phy_workspaces::control::{Presence, RobotStatus, Speed, Status};
+use phy_workspaces::control::{Presence, RobotStatus, Speed, Status, Telemetry};
 use phy_workspaces::scene::Scene;
 
 use crate::safety::Interlock;
@@ -9,6 +9,7 @@ use crate::safety::Interlock;
 #[derive(Default)]
 pub(crate) struct Board {
     pub robots: Vec<RobotStatus>,
+    pub telemetry: Telemetry,
     pub drivers: Vec<DriverHealth>,
     pub tick: u64,
     pub seconds: f64,

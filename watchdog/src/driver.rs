@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use phy_workspaces::action::{Effect, Outcome};
-use phy_workspaces::control::Audit;
+use phy_workspaces::control::{Audit, Injection, Posture};
 use phy_workspaces::evidence::Reading;
 use phy_workspaces::figure::Figure;
 use phy_workspaces::geometry::{Point, Pose};
@@ -24,6 +24,7 @@ pub trait Driver: Send {
     fn now(&self) -> u64;
 
     /// Begins a command on a robot that has none. An outcome says that it is over already.
+    /// A `jog` goes on until `stop`, which the watchdog calls when the jog's lease runs out.
     fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome>;
 
     /// Advances one tick and returns the commands that ended in it. A fault causes a protective stop;
@@ -56,6 +57,11 @@ pub trait Driver: Send {
     /// Goes back to a snapshot, with no command running.
     fn restore(&mut self, _snapshot: &str) -> Result<(), DriverFault> {
         Ok(())
+    }
+
+    /// Changes a simulated world behind the robots' backs, or says why it cannot.
+    fn inject(&mut self, _injection: &Injection) -> Result<(), DriverFault> {
+        Err(DriverFault("faults can only be injected into a simulator".to_owned()))
     }
 
     /// How the world really looks, if the driver can know.
@@ -95,6 +101,10 @@ impl Clock {
         Self { tick, can_hold: true, patience: Duration::from_secs(10) }
     }
 
+    pub fn ticks(&self, seconds: f64) -> u64 {
+        (seconds / self.tick.as_secs_f64()).round() as u64
+    }
+
     pub fn seconds(&self, ticks: u64) -> f64 {
         ticks as f64 * self.tick.as_micros() as f64 / 1e6
     }
@@ -116,9 +126,21 @@ pub struct RobotState {
     pub joints: Vec<f64>,
     pub tools: Vec<ToolState>,
     pub clearance: Option<Clearance>,
+    /// The corners of the path that the base has still to walk.
+    pub route: Vec<Point>,
     pub is_moving: bool,
     /// How far the running command has got, from 0 to 1.
     pub progress: Option<f64>,
+}
+
+impl RobotState {
+    /// Fills in what a console shows of this, reusing the posture's buffers.
+    pub fn show(&self, posture: &mut Posture) {
+        posture.route.clone_from(&self.route);
+        posture.joints.clone_from(&self.joints);
+        posture.tools.clear();
+        posture.tools.extend(self.tools.iter().map(|tool| tool.position));
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

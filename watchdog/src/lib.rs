@@ -15,7 +15,7 @@ mod service;
 
 pub use doors::Connection;
 pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
-pub use replay::replay;
+pub use replay::{Playback, fork, replay};
 pub use service::{Doors, Settings, Watchdog};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -15,8 +15,9 @@ use phy_workspaces::{AtPath, Problem, Workspace};
 
 use crate::board::{Board, DriverHealth};
 use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
-use crate::doors::{Connection, QueueDoor, SocketDoor};
+use crate::doors::{Connection, Outbox, QueueDoor, SocketDoor};
 use crate::driver::{Driver, stored_name};
+use crate::locked;
 use crate::runner::{Order, Report, Runner};
 use crate::safety::{Heartbeat, Interlock, Keeper, watch_signs_of_life};
 
@@ -34,6 +35,8 @@ pub struct Settings {
     pub await_agent: bool,
     /// How often the queues are looked at, for file systems whose events do not arrive.
     pub poll_period: Duration,
+    /// Each motion waits for an operator to approve it.
+    pub needs_approval: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +51,13 @@ pub enum Doors {
 
 impl Settings {
     pub fn new(doors: Doors, speed: Speed) -> Self {
-        Self { doors, speed, await_agent: false, poll_period: Duration::from_millis(250) }
+        Self {
+            doors,
+            speed,
+            await_agent: false,
+            poll_period: Duration::from_millis(250),
+            needs_approval: false,
+        }
     }
 }
 
@@ -117,6 +126,7 @@ impl Watchdog {
             connections: AtomicU64::new(0),
             events,
         });
+        locked(&shared.board).telemetry.postures.resize_with(profiles.len(), Default::default);
         shared.keeper.sync()?;
 
         let patience: Vec<_> =
@@ -129,7 +139,7 @@ impl Watchdog {
             if settings.doors == Doors::Open { watch_files(workspace, &shared, nudge) } else { Vec::new() };
         let files = has_doors.then(|| open_files(workspace, &profiles, settings)).transpose()?;
         let mut coordinator =
-            Coordinator::new(Arc::clone(&shared), workspace, links, journal, files, settings.await_agent);
+            Coordinator::new(Arc::clone(&shared), workspace, links, journal, files, settings);
         let (alive, done) = mpsc::channel();
         let mut watchdog = Self {
             shared: Arc::clone(&shared),
@@ -150,7 +160,7 @@ impl Watchdog {
 
     /// A client inside the process, and its replies.
     pub fn connect(&self) -> (Connection, Receiver<Reply>) {
-        Connection::open(&self.shared)
+        Connection::open(&self.shared, Outbox::Inside)
     }
 
     /// Where its control socket is, if it has one.

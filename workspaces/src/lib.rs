@@ -5,6 +5,7 @@
 
 pub mod action;
 pub mod chemistry;
+pub mod chronicle;
 pub mod control;
 pub mod evidence;
 pub mod figure;

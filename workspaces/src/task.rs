@@ -22,6 +22,17 @@ pub struct Task {
 }
 
 impl Task {
+    /// The reason of a task that failed only because its session was withdrawn.
+    pub const CANCELLED: &str = "its session was cancelled";
+
+    pub fn cancel(&mut self) {
+        (self.state, self.reason) = (TaskState::Failed, Self::CANCELLED.to_owned());
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.state == TaskState::Failed && self.reason == Self::CANCELLED
+    }
+
     pub fn new(id: &str, instruction: &str, goals: Vec<Goal>, priority: Priority) -> Self {
         let (id, instruction) = (id.to_owned(), instruction.to_owned());
         Self {

@@ -4,6 +4,7 @@ use phy_workspaces::action::{Action, Outcome, Record, Status, Terms, summary};
 use phy_workspaces::control::Request;
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::geometry::Point;
+use phy_workspaces::profile::jog;
 use phy_workspaces::task::{Step, Tone};
 
 use super::Run;
@@ -19,6 +20,8 @@ pub(super) enum Ending {
     Failed(String),
     /// A stop, an operator or a crash got in the way, which costs none.
     Interrupted(String),
+    /// The task's session was cancelled.
+    Withdrawn,
 }
 
 pub(super) struct Execution<'r, 'a> {
@@ -33,18 +36,18 @@ pub(super) struct Execution<'r, 'a> {
 
 impl<'r, 'a> Execution<'r, 'a> {
     pub fn new(run: &'r mut Run<'a>, steps: Vec<Step>) -> Self {
-        let steps = steps
-            .into_iter()
-            .map(|step| Progress { step, id: None, outcome: Outcome::new(Status::Pending, "") })
-            .collect();
+        let steps = steps.into_iter().map(Progress::new).collect();
         Self { epoch: run.turn.epoch, run, steps, ending: None, is_meddled_with: false, foreign: Vec::new() }
     }
 
     /// Returns once none of the plan's actions is queued or running.
     pub fn complete(mut self) -> Result<Ending, AgentError> {
         loop {
+            if self.run.scribe.is_withdrawn(&self.run.task) {
+                self.ending = Some(Ending::Withdrawn);
+            }
             let batch = if self.ending.is_none() { self.next_batch()? } else { Vec::new() };
-            self.run.scribe.plan.clone_from(&self.steps);
+            self.run.scribe.note_progress(&self.steps)?;
             self.run.scribe.show_task(&self.run.task, self.run.verdicts.last());
             if !self.steps.iter().any(Progress::is_out) {
                 return Ok(self.ending.unwrap_or(Ending::Done));
@@ -62,9 +65,13 @@ impl<'r, 'a> Execution<'r, 'a> {
         }
     }
 
-    /// What runs may finish, since a motion is not broken off for a change of plan.
+    /// A motion is not broken off for a change of plan, but it is for a cancelled session.
     fn withdraw_queued(&mut self) -> Result<(), AgentError> {
-        for queued in self.steps.iter().filter(|progress| progress.outcome.status == Status::Pending) {
+        let is_withdrawn = matches!(self.ending, Some(Ending::Withdrawn));
+        let is_unwanted = |progress: &&Progress| {
+            progress.outcome.status == Status::Pending || (is_withdrawn && progress.is_out())
+        };
+        for queued in self.steps.iter().filter(is_unwanted) {
             if let Some(id) = queued.id.clone() {
                 self.run.link.send(Request::Cancel { robot: queued.step.robot.clone(), id })?;
             }
@@ -90,7 +97,12 @@ impl<'r, 'a> Execution<'r, 'a> {
                     break;
                 }
                 match critic::review(&profile, &scene, &step.action_type, &step.parameters) {
-                    Ok(command) => forecast::apply(&mut scene, &profile, &command),
+                    Ok(command) => {
+                        self.steps[index]
+                            .review
+                            .get_or_insert_with(|| critic::findings(&profile, &scene, &command));
+                        forecast::apply(&mut scene, &profile, &command);
+                    }
                     Err(refusal) if id.is_none() && queue.is_empty() => {
                         self.refuse(index, refusal.0)?;
                         return Ok(batch);
@@ -132,7 +144,8 @@ impl<'r, 'a> Execution<'r, 'a> {
     }
 
     fn refuse(&mut self, index: usize, reason: String) -> Result<(), AgentError> {
-        let Progress { step, outcome, .. } = &mut self.steps[index];
+        let Progress { step, outcome, review, .. } = &mut self.steps[index];
+        *review = Some(reason.clone());
         *outcome = Outcome::failed(format!("Refused by the critic: {reason}"));
         self.run.scribe.say("critic", Tone::Bad, format!("{} {}: {reason}", step.robot, step.action_type))?;
         self.run.scribe.learn(
@@ -229,6 +242,10 @@ impl<'r, 'a> Execution<'r, 'a> {
                 was_claimed && !["wait", "observe"].contains(&action.action_type.as_str());
             if !outcome.status.is_final() {
                 self.foreign.push((robot, id));
+                continue;
+            }
+            // The transcript has the operator's own line for each.
+            if action.action_type == jog::ACTION {
                 continue;
             }
             let tone = if outcome.status == Status::Completed { Tone::Plain } else { Tone::Bad };

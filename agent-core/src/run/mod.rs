@@ -146,10 +146,11 @@ impl<'a> Run<'a> {
             )?;
         }
         plan.notes.iter().try_for_each(|note| self.scribe.say("planner", Tone::Plain, note.clone()))?;
-        self.journal.add_plan(&self.task, &plan.notes.join("; "), &plan.steps)?;
+        self.scribe.begin_plan(&self.task, &plan)?;
         Ok(match Execution::new(self, plan.steps).complete()? {
             Ending::Done if plan.is_search => Stage::Plan,
             Ending::Done => Stage::Verify,
+            Ending::Withdrawn => Stage::End(TaskState::Failed, Task::CANCELLED.to_owned()),
             Ending::Interrupted(why) => {
                 self.scribe.say("planner", Tone::Plain, format!("{why}; looking at the world again"))?;
                 Stage::LookAround
@@ -198,11 +199,7 @@ impl<'a> Run<'a> {
         self.scribe.say("verify", tone, format!("{}: {summary}", decision.as_str()))?;
         let judged = self.task.clone();
         self.task.revisions += u32::from(decision == Decision::ReplanRequired);
-        // Together, so that a crash neither loses a revision nor counts it twice.
-        self.journal.transaction(|| {
-            self.journal.add_verdict(&judged, &verdict).and_then(|()| self.journal.save_task(&self.task))
-        })?;
-        self.scribe.save(&self.task)?;
+        self.scribe.save_judged(&self.task, Some((&judged, &verdict)))?;
         self.verdicts.push(verdict);
         Ok(match decision {
             Decision::Success => Stage::End(TaskState::Succeeded, summary),

@@ -3,22 +3,31 @@
 //! The journal must take what it is given. A Markdown file that somebody has broken is left as it is,
 //! and does not hold up the task.
 
-use phy_workspaces::action::{Outcome, Parameters};
+use phy_workspaces::action::{Outcome, Parameters, Status};
+use phy_workspaces::chronicle::Entry;
 use phy_workspaces::files::lessons::{self, Lesson, Source};
 use phy_workspaces::files::{sessions, task};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Remark, Step, Task, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace, store};
 
+use crate::planner::Plan;
+
 /// A step, with the id that its action got when it was queued.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Progress {
     pub step: Step,
     pub id: Option<String>,
+    /// What the critic found.
+    pub review: Option<String>,
     pub outcome: Outcome,
 }
 
 impl Progress {
+    pub fn new(step: Step) -> Self {
+        Self { step, id: None, review: None, outcome: Outcome::new(Status::Pending, "") }
+    }
+
     /// Queued or running.
     pub fn is_out(&self) -> bool {
         self.id.is_some() && !self.outcome.status.is_final()
@@ -30,12 +39,14 @@ pub(super) struct Scribe<'a> {
     journal: &'a Journal,
     /// The driver's clock.
     pub seconds: f64,
-    pub plan: Vec<Progress>,
+    plan: Vec<Progress>,
+    /// The plan's number in the chronicle.
+    plan_number: u64,
 }
 
 impl<'a> Scribe<'a> {
     pub fn new(workspace: &'a Workspace, journal: &'a Journal) -> Self {
-        Self { workspace, journal, seconds: 0.0, plan: Vec::new() }
+        Self { workspace, journal, seconds: 0.0, plan: Vec::new(), plan_number: 0 }
     }
 
     pub fn say(&self, speaker: &str, tone: Tone, text: String) -> Result<(), Problem> {
@@ -44,9 +55,59 @@ impl<'a> Scribe<'a> {
     }
 
     pub fn save(&self, task: &Task) -> Result<(), Problem> {
-        self.journal.save_task(task)?;
+        self.save_judged(task, None)
+    }
+
+    /// A verdict commits with the revision that it causes, so that a crash neither loses one nor counts it twice.
+    pub fn save_judged(&self, task: &Task, verdict: Option<(&Task, &Verdict)>) -> Result<(), Problem> {
+        self.journal.transaction(|| {
+            if let Some((judged, verdict)) = verdict {
+                self.journal.add_verdict(judged, verdict)?;
+                self.tell(Entry::Verdict { task: task.id.clone(), verdict: verdict.clone() })?;
+            }
+            self.tell(Entry::Task { task: task.clone() })?;
+            self.journal.save_task(task)
+        })?;
         warn_of(sessions::publish(&self.workspace.sessions_file(), task));
         Ok(())
+    }
+
+    fn tell(&self, entry: Entry) -> Result<u64, Problem> {
+        self.journal.add_entry(self.seconds, &entry)
+    }
+
+    pub fn begin_plan(&mut self, task: &Task, plan: &Plan) -> Result<(), Problem> {
+        let (reason, steps, is_search) = (plan.notes.join("; "), plan.steps.clone(), plan.is_search);
+        self.plan = steps.iter().cloned().map(Progress::new).collect();
+        self.plan_number = self.journal.transaction(|| {
+            self.journal.add_plan(task, &reason, &steps)?;
+            self.tell(Entry::Plan {
+                task: task.id.clone(),
+                revision: task.revisions,
+                reason,
+                is_search,
+                steps,
+            })
+        })?;
+        Ok(())
+    }
+
+    pub fn note_progress(&mut self, steps: &[Progress]) -> Result<(), Problem> {
+        let mut changed = steps.iter().enumerate().filter(|(index, now)| self.plan.get(*index) != Some(now));
+        self.journal.transaction(|| {
+            changed.try_for_each(|(index, progress)| {
+                let Progress { id, review, outcome, .. } = progress.clone();
+                self.tell(Entry::Step { plan: self.plan_number, index, id, review, outcome }).map(drop)
+            })
+        })?;
+        self.plan = steps.to_vec();
+        Ok(())
+    }
+
+    /// Whether the task's session has been cancelled. A file that cannot be read cancels nothing.
+    pub fn is_withdrawn(&self, task: &Task) -> bool {
+        let sessions = sessions::read(&self.workspace.sessions_file()).unwrap_or_default();
+        sessions.iter().any(|session| session.id == task.id && session.is_withdrawn())
     }
 
     pub fn learn(
@@ -60,7 +121,10 @@ impl<'a> Scribe<'a> {
         let [task, subject, reasoning, reason] =
             [task.id.as_str(), subject, reasoning, reason].map(str::to_owned);
         let lesson = Lesson { task, source, subject, parameters: parameters.clone(), reasoning, reason };
-        warn_of(lessons::append(&self.workspace.lessons_file(), &lesson));
+        warn_of(
+            lessons::append(&self.workspace.lessons_file(), &lesson)
+                .and_then(|()| self.tell(Entry::Lesson).map(drop)),
+        );
     }
 
     pub fn show_task(&self, task: &Task, verdict: Option<&Verdict>) {

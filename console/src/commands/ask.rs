@@ -7,7 +7,7 @@ use phy_agent_core::{Agent, AgentError};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request};
 use phy_workspaces::journal::Journal;
-use phy_workspaces::task::{Priority, TaskState};
+use phy_workspaces::task::{Priority, Task, TaskState};
 
 use super::{PauseNotice, no_watchdog, watchdogs};
 use crate::exit::{Exit, Failure};
@@ -35,7 +35,8 @@ pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Resu
     })?;
     let journal = Journal::open(&workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
-    let task = host::post_instruction(workspace, text, priority, status.speed.is_some())?;
+    let task = Task::new(&host::fresh_session_id(), text, Vec::new(), priority);
+    host::post_task(workspace, &task, status.speed.is_some())?;
 
     let (mut hosted, mut notice): (Option<JoinHandle<Result<(), AgentError>>>, _) =
         (None, PauseNotice::default());

@@ -1,6 +1,7 @@
 //! One module for each command of the command line.
 
 mod act;
+mod approval;
 mod ask;
 mod check;
 mod headless;
@@ -12,6 +13,8 @@ mod safety;
 mod status;
 mod watchdog;
 
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use phy_workspaces::Workspace;
@@ -32,9 +35,16 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Act(options)) => act::run(&open(&options.at.workspace)?, &options),
         Some(Command::Ask { at, priority, text }) => ask::run(&open(&at.workspace)?, &text, priority),
         Some(Command::Init { dir, scenario }) => init::run(&dir, scenario.as_deref()),
-        Some(Command::Replay { dir, json, .. }) => replay::run(&open(&dir)?, json),
+        Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),
         Some(Command::Check { path }) => check::run(&path),
     }
+}
+
+/// Becomes this program with other arguments, since a screen's threads keep the terminal for as long as they live.
+fn restart_with(arguments: Vec<OsString>) -> Failure {
+    let error = std::env::current_exe()
+        .map_or_else(|error| error, |own| std::process::Command::new(own).args(arguments).exec());
+    Failure::failed(format!("cannot start phy-console again: {error}"))
 }
 
 /// A folder that is no workspace is the caller's mistake, whatever the operating system calls it.

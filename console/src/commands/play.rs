@@ -1,38 +1,77 @@
 //! `--sim` and `--workspace`: a run with its dashboard, or a dashboard on somebody else's run.
 
-use std::io::IsTerminal;
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
 use std::path::Path;
 
+use clap::CommandFactory;
 use phy_sim::Scenario;
-use phy_workspaces::control::{LinkError, Speed};
+use phy_workspaces::control::{LinkError, Speed, Steer};
 
-use super::headless;
-use crate::cli::Play;
-use crate::dashboard::{self, Role};
+use super::{approval, headless};
+use crate::cli::{Cli, Play};
+use crate::dashboard::{self, Opening, Role};
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Stage, WatchdogProcess};
+use crate::host::{self, Stage, WatchdogProcess, recent};
 use crate::{Report, logging};
+
+/// How a stage is played.
+pub(super) struct Manner {
+    pub speed: Option<Speed>,
+    pub is_headless: bool,
+    pub is_json: bool,
+    pub needs_approval: bool,
+    pub opening: Opening,
+}
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     let has_terminal = std::io::stdout().is_terminal();
     let Some(source) = &options.sim else {
         return match &options.workspace {
-            Some(folder) if has_terminal => attach(folder),
-            _ => Err(Failure::bad_input(
+            Some(folder) if has_terminal => attach(folder, options),
+            Some(_) => Err(Failure::bad_input(
                 "attaching needs a terminal; without one, use `phy-console status --workspace DIR`",
             )),
+            None if has_terminal => pick(),
+            None => {
+                let _ = write!(std::io::stderr(), "{}", Cli::command().render_help());
+                Ok(Exit::BadInput)
+            }
         };
     };
     let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
-    let is_headless = options.headless || options.json || !has_terminal;
-    let speed = options.speed.unwrap_or(if is_headless { Speed::Max } else { scenario.speed() });
-    let stage = Stage::prepare(scenario, options.seed, options.workspace.as_deref())?;
+    let manner = Manner {
+        speed: options.speed,
+        is_headless: options.headless || options.json || !has_terminal,
+        is_json: options.json,
+        needs_approval: options.approve,
+        opening: options.show.opening(),
+    };
+    play(&Stage::prepare(scenario, options.seed, options.workspace.as_deref())?, &manner)
+}
+
+fn pick() -> Result<Exit, Failure> {
+    let Some(mut arguments) = dashboard::pick()? else { return Ok(Exit::Done) };
+    // Such options as `--approve` or `--lang` hold for what was picked.
+    let given: Vec<OsString> =
+        std::env::args_os().skip(1).filter(|option| !arguments.contains(option)).collect();
+    let is_replay = arguments.first().is_some_and(|first| first == "replay");
+    arguments.extend(given.into_iter().filter(|option| !is_replay || option != "--approve"));
+    Err(super::restart_with(arguments))
+}
+
+pub(super) fn play(stage: &Stage, manner: &Manner) -> Result<Exit, Failure> {
+    let speed = manner.speed.unwrap_or(if manner.is_headless { Speed::Max } else { stage.scenario.speed() });
     logging::start(&stage.workspace, "console");
-    let watchdog = WatchdogProcess::start(&stage, speed)?;
-    let report = if is_headless {
-        headless::run(&stage, &watchdog.socket, options.json)
+    recent::remember(&stage.workspace);
+    let watchdog = WatchdogProcess::start(stage, speed, manner.needs_approval)?;
+    let report = if manner.is_headless {
+        if manner.needs_approval {
+            approval::spawn(&watchdog.socket)?;
+        }
+        headless::run(stage, &watchdog.socket, manner.is_json)
     } else {
-        with_dashboard(&stage, &watchdog.socket)
+        with_dashboard(stage, &watchdog.socket, manner.opening)
     };
     drop(watchdog);
     let report = report.map_err(|failure| Failure {
@@ -43,16 +82,16 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         ),
         ..failure
     })?;
-    report.print(options.json);
+    report.print(manner.is_json);
     Ok(report.exit())
 }
 
-fn with_dashboard(stage: &Stage, socket: &Path) -> Result<Report, Failure> {
+fn with_dashboard(stage: &Stage, socket: &Path, opening: Opening) -> Result<Report, Failure> {
     let agent = host::open_agent(&stage.workspace, socket)?;
     let (sender, finished) = std::sync::mpsc::channel();
     let (own_stage, own_socket) = (stage.clone(), socket.to_owned());
     let work = move || host::play(agent, &own_stage, &own_socket, |report| drop(sender.send(report)), true);
-    dashboard::run(&stage.workspace, Role::Supervisor, Some(Box::new(work)))?;
+    dashboard::run(&stage.workspace, Role::Supervisor, opening, Some(Box::new(work)))?;
     if let Ok(report) = finished.try_recv() {
         return Ok(report);
     }
@@ -60,9 +99,13 @@ fn with_dashboard(stage: &Stage, socket: &Path) -> Result<Report, Failure> {
     Ok(Report::record(stage, audit, "the console was closed before the task ended")?)
 }
 
-fn attach(folder: &Path) -> Result<Exit, Failure> {
+fn attach(folder: &Path, options: &Play) -> Result<Exit, Failure> {
     let workspace = super::open(folder)?;
     logging::start(&workspace, "console");
+    recent::remember(&workspace);
+    for (_, mut client) in super::watchdogs(&workspace).into_iter().filter(|_| options.approve) {
+        client.steer(&Steer::Approval { is_needed: true }).and_then(|()| client.receive())?;
+    }
     // One agent works with one watchdog; a console that finds the lease taken only watches.
     let agent = match &super::watchdogs(&workspace)[..] {
         [(socket, _)] if !phy_agent_core::Agent::is_hosted(&workspace) => {
@@ -74,6 +117,6 @@ fn attach(folder: &Path) -> Result<Exit, Failure> {
     let work = agent.map(|mut agent| {
         Box::new(move || host::serve_inbox(&mut agent, &own_workspace, true)) as dashboard::Work
     });
-    dashboard::run(&workspace, Role::Visitor, work)?;
+    dashboard::run(&workspace, Role::Visitor, options.show.opening(), work)?;
     Ok(Exit::Done)
 }

@@ -1,21 +1,57 @@
-//! `replay`: simulates a recorded run again, and checks that it arrives where the run did.
+//! `replay`: a recorded run on the dashboard, simulated again to its hash, or forked.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
 
 use phy_sim::Simulator;
 use phy_watchdog::Driver;
 use phy_workspaces::Workspace;
+use phy_workspaces::control::Injection;
+use phy_workspaces::journal::Journal;
 
-use crate::Report;
+use super::play::{self, Manner};
+use crate::dashboard::{self, Farewell};
 use crate::exit::{Exit, Failure};
 use crate::host::Stage;
 use crate::report::Reported;
+use crate::{Report, cli, output};
 
-pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure> {
+pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, Failure> {
     let (stage, journal) = Stage::stored(workspace)?;
-    let recorded = Reported::read(&journal)?.map(|reported| reported.audit);
+    let is_headless = options.headless || options.json || !std::io::stdout().is_terminal();
+    let opening = options.show.opening();
+    if let Some(seconds) = options.fork_at {
+        let reseed = options.seed.map(|seed| Injection::Reseed { seed });
+        let injections: Vec<Injection> = reseed.into_iter().chain(options.fault.iter().cloned()).collect();
+        let fork = stage.fork(seconds, &injections, options.workspace.as_deref())?;
+        let manner =
+            Manner { speed: None, is_headless, is_json: options.json, needs_approval: false, opening };
+        return play::play(&fork, &manner);
+    }
+    if is_headless {
+        return check(&stage, &journal, options.json);
+    }
+    let Farewell::Fork { seconds, seed, fault, opening } = dashboard::rewind(&stage, opening)? else {
+        return Ok(Exit::Done);
+    };
+    output::warn("simulating the run up to the fork…");
+    let mut flags = vec![format!("--fork-at={seconds}"), format!("--lang={}", opening.language.code())];
+    flags.extend(seed.map(|seed| format!("--seed={seed}")));
+    flags.extend(fault.map(|fault| format!("--fault={fault}")));
+    flags.extend(opening.is_presenting.then(|| "--present".to_owned()));
+    let line = [OsString::from("replay"), workspace.root().into()]
+        .into_iter()
+        .chain(flags.into_iter().map(OsString::from));
+    Err(super::restart_with(line.collect()))
+}
+
+/// Simulates the run again, and checks that it arrives where the run did.
+fn check(stage: &Stage, journal: &Journal, is_json: bool) -> Result<Exit, Failure> {
+    let recorded = Reported::read(journal)?.map(|reported| reported.audit);
     let mut simulator = Simulator::new(&stage.scenario, stage.seed);
-    phy_watchdog::replay(&mut simulator, &journal, recorded.as_ref()).map_err(Failure::failed)?;
+    phy_watchdog::replay(&mut simulator, journal, recorded.as_ref()).map_err(Failure::failed)?;
     let audit = simulator.audit(stage.scenario.goals()).unwrap_or_default();
-    let report = Report::gather(&stage, audit, "the run ended before its task did")?;
+    let report = Report::gather(stage, audit, "the run ended before its task did")?;
     report.print(is_json);
     match recorded.filter(|recorded| recorded.state_hash != report.state_hash) {
         Some(recorded) => Err(Failure::failed(format!(

@@ -19,6 +19,7 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
     (settings.await_agent, settings.poll_period) =
         (options.hosted, Duration::from_secs_f64(options.interval));
+    settings.needs_approval = options.approve;
     // Caught from before the first file appears, so that an early SIGTERM still ends it in good order.
     let (end, told_to_end) = std::sync::mpsc::channel();
     let signalled = end.clone();

@@ -2,164 +2,216 @@
 
 use crossterm::event::KeyCode;
 
-use super::field::Purpose;
+use super::message::Transport;
+use super::model::{Pane, Purpose, Push};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Intent {
     Reset,
     PauseOrResume,
     Faster,
     Slower,
     Override,
+    Jog,
+    Push(Push),
+    NextPart(isize),
+    JogRobot(usize),
+    Approve,
+    Amend,
+    Reject,
+    Add,
+    Remove,
+    Raise,
+    Lower,
+    Pin,
+    Inspect,
+    Edit,
+    ToggleFile,
     Type(Purpose),
+    NextMatch(isize),
+    NextStep(isize),
     NextView,
     NextFollow,
     ToggleBelief,
     Orbit(isize),
     Magnify(isize),
-    NextPane,
-    PreviousPane,
+    Present,
+    StepByStep,
+    Advance,
+    NextLanguage,
+    Transport(Transport),
+    Focus(Pane),
+    NextPane(isize),
     Zoom,
     Scroll(isize),
-    ScrollToTop,
-    ScrollToEnd,
     Help,
     Back,
     Quit,
 }
 
+/// Where a key applies. The model lists the scopes that are in force, the narrowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scope {
+    Live,
+    Everywhere,
+    World,
+    Files,
+    Search,
+    Task,
+    Actions,
+    Sessions,
+    Lessons,
+    Jog,
+    Ask,
+    Show,
+    Replay,
+}
+
+impl Scope {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Live => "Robots",
+            Self::Everywhere => "Everywhere",
+            Self::World => "World",
+            Self::Files => "The Markdown panes",
+            Self::Search => "After a search in a file or the task",
+            Self::Task => "Task",
+            Self::Actions => "ACTION.md",
+            Self::Sessions => "SESSIONS.md",
+            Self::Lessons => "LESSONS.md",
+            Self::Jog => "Jogging: hold a key to move",
+            Self::Ask => "When a motion waits for approval",
+            Self::Show => "Presentation",
+            Self::Replay => "Replay",
+        }
+    }
+}
+
 pub(super) struct Binding {
+    pub scope: Scope,
     pub keys: &'static [(KeyCode, Intent)],
     pub label: &'static str,
     /// Its word in the hint row, if it has a place there.
-    pub hint: Option<&'static str>,
+    pub hint: &'static str,
     pub help: &'static str,
 }
 
 const PAGE: isize = 10;
+const SCRUB_S: f64 = 5.0;
 
+const fn bind(
+    scope: Scope,
+    [label, hint, help]: [&'static str; 3],
+    keys: &'static [(KeyCode, Intent)],
+) -> Binding {
+    Binding { scope, keys, label, hint, help }
+}
+
+#[rustfmt::skip]
 pub(super) const BINDINGS: &[Binding] = {
     use Intent::*;
-    use KeyCode::*;
+    use KeyCode::{BackTab, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up};
+    use super::message::Transport as Go;
+    use super::model::Push as Way;
     &[
-        Binding {
-            keys: &[],
-            label: "Space",
-            hint: None,
-            help: "E-stop. Also Ctrl-X, Ctrl-C, or a click on the banner",
-        },
-        Binding {
-            keys: &[(Char('r'), Reset)],
-            label: "r",
-            hint: None,
-            help: "Reset the e-stop, after a question. Nothing moves yet",
-        },
-        Binding {
-            keys: &[(Char('p'), PauseOrResume)],
-            label: "p",
-            hint: Some("pause"),
-            help: "Pause, or resume",
-        },
-        Binding {
-            keys: &[
-                (Char(']'), Faster),
-                (Char('+'), Faster),
-                (Char('='), Faster),
-                (Char('['), Slower),
-                (Char('-'), Slower),
-            ],
-            label: "- +",
-            hint: Some("speed"),
-            help: "Run the simulator slower or faster",
-        },
-        Binding {
-            keys: &[(Char('o'), Override)],
-            label: "o",
-            hint: None,
-            help: "Take control from the agent, or give it back",
-        },
-        Binding {
-            keys: &[(Char('i'), Type(Purpose::Instruction))],
-            label: "i",
-            hint: None,
-            help: "Type an instruction; Tab completes, ↑ recalls",
-        },
-        Binding {
-            keys: &[(Char('/'), Type(Purpose::Filter))],
-            label: "/",
-            hint: Some("filter"),
-            help: "Filter this pane; /! inverts",
-        },
-        Binding {
-            keys: &[(Char('v'), NextView)],
-            label: "v",
-            hint: Some("view"),
-            help: "The map, the 3D view, or each robot's camera",
-        },
-        Binding {
-            keys: &[(Char('f'), NextFollow), (Char('b'), ToggleBelief)],
-            label: "f b",
-            hint: None,
-            help: "3D: choose what to follow; show belief or truth",
-        },
-        Binding {
-            keys: &[(Left, Orbit(-1)), (Right, Orbit(1)), (Char(','), Magnify(-1)), (Char('.'), Magnify(1))],
-            label: "← → , .",
-            hint: None,
-            help: "3D: orbit; further and nearer. ↑ ↓ tilt",
-        },
-        Binding {
-            keys: &[(Tab, NextPane), (BackTab, PreviousPane)],
-            label: "Tab",
-            hint: Some("pane"),
-            help: "Next pane; Shift-Tab goes back, and 1 to 6 jump",
-        },
-        Binding {
-            keys: &[(Char('z'), Zoom)],
-            label: "z",
-            hint: Some("zoom"),
-            help: "Fill the screen with this pane, or undo that",
-        },
-        Binding {
-            keys: &[
-                (Up, Scroll(-1)),
-                (Char('k'), Scroll(-1)),
-                (Down, Scroll(1)),
-                (Char('j'), Scroll(1)),
-                (PageUp, Scroll(-PAGE)),
-                (PageDown, Scroll(PAGE)),
-            ],
-            label: "↑ ↓",
-            hint: None,
-            help: "Scroll. Also j, k, PgUp, PgDn and the wheel",
-        },
-        Binding {
-            keys: &[(Home, ScrollToTop), (End, ScrollToEnd)],
-            label: "Home End",
-            hint: None,
-            help: "Go to the top, or to the end and follow it",
-        },
-        Binding {
-            keys: &[(Esc, Back)],
-            label: "Esc",
-            hint: None,
-            help: "Close a field, a question, a filter or a zoom",
-        },
-        Binding { keys: &[(Char('?'), Help)], label: "?", hint: Some("help"), help: "This list" },
-        Binding {
-            keys: &[(Char('q'), Quit)],
-            label: "q",
-            hint: Some("quit"),
-            help: "Quit. It asks first if that would end a running task",
-        },
+        bind(Scope::Live, ["Space", "", "E-stop. Also Ctrl-X, Ctrl-C, or a click on the banner"], &[]),
+        bind(Scope::Live, ["r", "", "Reset the e-stop, after a question. Nothing moves yet"], &[(Char('r'), Reset)]),
+        bind(Scope::Live, ["p", "pause", "Pause, or resume"], &[(Char('p'), PauseOrResume)]),
+        bind(Scope::Live, ["o", "override", "Take control and jog, or give control back"], &[(Char('o'), Override)]),
+        bind(Scope::Live, ["g", "", "Jog again, with control"], &[(Char('g'), Jog)]),
+        bind(Scope::Live, ["i", "", "Type an instruction; Tab completes, ↑ recalls"], &[(Char('i'), Type(Purpose::Instruction))]),
+        bind(Scope::Live, ["s", "", "Step by step: approve each motion, or cease to"], &[(Char('s'), StepByStep)]),
+        bind(Scope::Live, ["a", "", "Add an action, with a form"], &[(Char('a'), Add)]),
+        bind(Scope::Everywhere, ["Tab", "pane", "Next pane; Shift-Tab goes back"], &[(Tab, NextPane(1)), (BackTab, NextPane(-1))]),
+        bind(Scope::Everywhere, ["1 to 8", "", "Jump to a pane; 7 is the task and 8 the plots"], &[
+            (Char('1'), Focus(Pane::Transcript)), (Char('2'), Focus(Pane::World)), (Char('3'), Focus(Pane::Actions)),
+            (Char('4'), Focus(Pane::Environment)), (Char('5'), Focus(Pane::Sessions)), (Char('6'), Focus(Pane::Lessons)),
+            (Char('7'), Focus(Pane::Task)), (Char('8'), Focus(Pane::Plots)),
+        ]),
+        bind(Scope::Everywhere, ["z", "zoom", "Fill the screen with this pane, or undo that"], &[(Char('z'), Zoom)]),
+        bind(Scope::Everywhere, ["/", "search", "Search this pane; /! inverts a filter"], &[(Char('/'), Type(Purpose::Search))]),
+        bind(Scope::Everywhere, ["t", "present", "Presentation mode, or back"], &[(Char('t'), Present)]),
+        bind(Scope::Everywhere, ["- +", "speed", "Slower or faster"], &[
+            (Char('+'), Faster), (Char('='), Faster), (Char(']'), Faster), (Char('-'), Slower), (Char('['), Slower),
+        ]),
+        bind(Scope::Everywhere, ["↑ ↓", "", "Scroll or choose. Also j, k, PgUp, PgDn and the wheel"], &[
+            (Up, Scroll(-1)), (Char('k'), Scroll(-1)), (Down, Scroll(1)), (Char('j'), Scroll(1)),
+            (PageUp, Scroll(-PAGE)), (PageDown, Scroll(PAGE)),
+        ]),
+        bind(Scope::Everywhere, ["Home End", "", "Go to the top, or to the end and follow it"], &[(Home, Scroll(isize::MIN)), (End, Scroll(isize::MAX))]),
+        bind(Scope::Everywhere, ["Enter", "", "Show the chosen row's whole record"], &[(Enter, Inspect)]),
+        bind(Scope::Everywhere, ["Esc", "", "Back: out of a field, a search, a jog or a zoom"], &[(Esc, Back)]),
+        bind(Scope::Everywhere, [":", "command", "Type a command; they are listed below"], &[(Char(':'), Type(Purpose::Command))]),
+        bind(Scope::Everywhere, ["?", "help", "This list"], &[(Char('?'), Help)]),
+        bind(Scope::Everywhere, ["q", "quit", "Quit. It asks first if that would end a running task"], &[(Char('q'), Quit)]),
+        bind(Scope::World, ["v", "view", "The map, the 3D view, or each robot's camera"], &[(Char('v'), NextView)]),
+        bind(Scope::World, ["f", "", "Follow the action, the room or one robot"], &[(Char('f'), NextFollow)]),
+        bind(Scope::World, ["b", "", "Show what the robots believe, or the truth"], &[(Char('b'), ToggleBelief)]),
+        bind(Scope::World, ["← → h l", "", "Orbit; ↑ ↓ tilt"], &[(Left, Orbit(-1)), (Char('h'), Orbit(-1)), (Right, Orbit(1)), (Char('l'), Orbit(1))]),
+        bind(Scope::World, [", .", "", "Further and nearer; also the wheel"], &[(Char(','), Magnify(-1)), (Char('.'), Magnify(1))]),
+        bind(Scope::Files, ["m", "file", "The rendered file, or the structured view"], &[(Char('m'), ToggleFile)]),
+        bind(Scope::Files, ["e", "edit", "Pause the robots, and open the file in $EDITOR"], &[(Char('e'), Edit)]),
+        bind(Scope::Search, ["n N", "match", "Next and previous match"], &[(Char('n'), NextMatch(1)), (Char('N'), NextMatch(-1))]),
+        bind(Scope::Task, ["← →", "step", "Choose a step; End follows the work again"], &[(Left, NextStep(-1)), (Right, NextStep(1))]),
+        bind(Scope::Task, ["↑ ↓", "plan", "Choose a plan or revision"], &[(Up, Scroll(-1)), (Down, Scroll(1))]),
+        bind(Scope::Actions, ["a", "add", "Add an action for the chosen robot"], &[(Char('a'), Add)]),
+        bind(Scope::Actions, ["x", "cancel", "Cancel the chosen action"], &[(Char('x'), Remove)]),
+        bind(Scope::Actions, ["u d", "move", "Move it up or down its queue"], &[(Char('u'), Raise), (Char('d'), Lower)]),
+        bind(Scope::Sessions, ["u d", "priority", "Raise or lower the chosen session"], &[(Char('u'), Raise), (Char('d'), Lower)]),
+        bind(Scope::Sessions, ["x", "cancel", "Cancel it, after a question"], &[(Char('x'), Remove)]),
+        bind(Scope::Lessons, ["a", "add", "Write a lesson"], &[(Char('a'), Type(Purpose::Lesson))]),
+        bind(Scope::Lessons, ["u", "pin", "Pin the chosen lesson, or unpin it"], &[(Char('u'), Pin)]),
+        bind(Scope::Lessons, ["x", "retire", "Retire it, or bring it back"], &[(Char('x'), Remove)]),
+        bind(Scope::Jog, ["1 to 9", "robot", "Choose a robot"], &[
+            (Char('1'), JogRobot(0)), (Char('2'), JogRobot(1)), (Char('3'), JogRobot(2)), (Char('4'), JogRobot(3)),
+            (Char('5'), JogRobot(4)), (Char('6'), JogRobot(5)), (Char('7'), JogRobot(6)), (Char('8'), JogRobot(7)),
+            (Char('9'), JogRobot(8)),
+        ]),
+        bind(Scope::Jog, ["Tab", "part", "Its base, or an arm's tool, joints or gripper"], &[(Tab, NextPart(1)), (BackTab, NextPart(-1))]),
+        bind(Scope::Jog, ["↑ ↓", "", "Forward and back; or choose a joint"], &[(Up, Push(Way::Up)), (Down, Push(Way::Down))]),
+        bind(Scope::Jog, ["← →", "", "Turn the base or joint; tool left, right; open, close"], &[(Left, Push(Way::Left)), (Right, Push(Way::Right))]),
+        bind(Scope::Jog, ["w s", "", "Tool up and down; the base steps left and right"], &[(Char('w'), Push(Way::Rise)), (Char('s'), Push(Way::Sink))]),
+        bind(Scope::Jog, ["Esc", "end jog", "End the jog and keep control"], &[(Esc, Back)]),
+        bind(Scope::Ask, ["y", "accept", "Accept it"], &[(Char('y'), Approve)]),
+        bind(Scope::Ask, ["e", "edit", "Edit it in a form, and accept that"], &[(Char('e'), Amend)]),
+        bind(Scope::Ask, ["n", "reject", "Reject it"], &[(Char('n'), Reject)]),
+        bind(Scope::Show, ["Enter", "next", "The next caption, and then the next step"], &[(Enter, Advance)]),
+        bind(Scope::Show, ["s", "step by step", "Wait for Enter before each motion, or run freely"], &[(Char('s'), StepByStep)]),
+        bind(Scope::Show, ["c", "中文/English", "The language of the captions"], &[(Char('c'), NextLanguage)]),
+        bind(Scope::Show, ["t", "leave", "Back to the panes"], &[(Char('t'), Present)]),
+        bind(Scope::Replay, ["p", "play", "Play, or hold the picture"], &[(Char('p'), Transport(Go::PlayOrPause))]),
+        bind(Scope::Replay, ["← →", "scrub", "Five seconds back or on; also a click on the time line"], &[(Left, Transport(Go::By(-SCRUB_S))), (Right, Transport(Go::By(SCRUB_S)))]),
+        bind(Scope::Replay, ["[ ]", "step", "Step to the previous or next event"], &[
+            (Char(']'), Transport(Go::Step { is_forward: true })), (Char('['), Transport(Go::Step { is_forward: false })),
+        ]),
+        bind(Scope::Replay, ["n N", "failure", "Jump to the next or previous failure, fault or stop"], &[
+            (Char('n'), Transport(Go::Failure { is_forward: true })), (Char('N'), Transport(Go::Failure { is_forward: false })),
+        ]),
     ]
 };
 
-pub(super) fn intent(key: KeyCode) -> Option<Intent> {
-    let key = if let KeyCode::Char(letter) = key { KeyCode::Char(letter.to_ascii_lowercase()) } else { key };
-    BINDINGS
-        .iter()
-        .flat_map(|binding| binding.keys)
-        .find(|(bound, _)| *bound == key)
-        .map(|(_, intent)| *intent)
+/// Caps Lock does not matter, unless the capital has a meaning of its own.
+pub(super) fn intent(key: KeyCode, scopes: &[Scope]) -> Option<Intent> {
+    let small =
+        if let KeyCode::Char(letter) = key { KeyCode::Char(letter.to_ascii_lowercase()) } else { key };
+    scopes.iter().find_map(|scope| {
+        let bound =
+            || BINDINGS.iter().filter(|binding| binding.scope == *scope).flat_map(|binding| binding.keys);
+        [key, small].iter().find_map(|key| bound().find(|(bound, _)| bound == key)).map(|(_, intent)| *intent)
+    })
+}
+
+pub(super) fn opens_field(key: KeyCode) -> bool {
+    matches!(intent(key, &[Scope::Live, Scope::Everywhere]), Some(Intent::Type(_)))
+}
+
+/// The bindings with a hint whose key means just that now.
+pub(super) fn hints(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
+    let mut labels = Vec::new();
+    let in_force = scopes.iter().flat_map(|scope| BINDINGS.iter().filter(|binding| binding.scope == *scope));
+    in_force.filter(move |binding| {
+        let is_shadowed = labels.contains(&binding.label);
+        labels.push(binding.label);
+        !binding.hint.is_empty() && !is_shadowed
+    })
 }

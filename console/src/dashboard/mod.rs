@@ -1,33 +1,46 @@
 //! The dashboard. Keys are read, and the stop is sent, on a thread that never draws and never reads a file.
+//!
+//! A source, live or recorded, sends messages to the model. The model answers with effects, and the view draws it.
 
-mod feed;
-mod field;
-mod input;
+mod bystander;
+mod command;
+mod content;
+mod editor;
+mod evidence;
+#[cfg(test)]
+mod fixture;
 mod keys;
-mod link;
+mod live;
+mod message;
 mod model;
 mod palette;
+mod picker;
+mod rewind;
 mod terminal;
 mod view;
-mod viewpoint;
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use phy_agent_core::AgentError;
 use phy_workspaces::Workspace;
-use phy_workspaces::control::Request;
 
-use self::link::Link;
-use self::model::{Effect, Message, Model};
+use self::bystander::Bystander;
+pub(crate) use self::command::moment;
+use self::live::Live;
+pub(crate) use self::message::Farewell;
+use self::message::{Effect, Message};
+pub(crate) use self::model::Language;
+use self::model::Model;
 use self::palette::Depth;
-use self::terminal::Screen;
-use crate::exit::{Exit, Failure};
-use crate::host::{self, Signal};
+pub(crate) use self::picker::pick;
+use self::terminal::{Guard, Modes, Screen};
+use crate::exit::Failure;
+use crate::host::Stage;
 
-const ENDING_PATIENCE: Duration = Duration::from_secs(10);
 const FRAME: Duration = Duration::from_millis(33);
+const IDLE_PERIOD: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -35,81 +48,119 @@ pub(crate) enum Role {
     Supervisor,
     /// It watches a workspace that runs without it, and can always stop the robots.
     Visitor,
+    /// It shows a recorded run.
+    Replay,
+}
+
+/// How the dashboard looks when it opens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Opening {
+    pub is_presenting: bool,
+    pub language: Language,
 }
 
 /// The agent, where this console hosts it.
 pub(crate) type Work = Box<dyn FnOnce() -> Result<(), AgentError> + Send>;
 
 /// Returns when the operator quits, with the terminal restored and a supervisor's robots paused.
-pub(crate) fn run(workspace: &Workspace, role: Role, work: Option<Work>) -> Result<(), Failure> {
+pub(crate) fn run(
+    workspace: &Workspace,
+    role: Role,
+    opening: Opening,
+    work: Option<Work>,
+) -> Result<(), Failure> {
     let (messages, inbox) = mpsc::channel();
-    let link = Link::open(workspace, role, messages.clone())?;
-    let (signalled, own_link) = (messages.clone(), Arc::clone(&link));
-    host::on_signal(move |signal| match signal {
-        Signal::Interrupt => own_link.stop("SIGINT"),
-        Signal::End => {
-            own_link.leave();
-            let _ = signalled.send(Message::Quit);
-            // A terminal that takes no output must not keep the console alive for ever.
-            std::thread::sleep(ENDING_PATIENCE);
-            let _ = crossterm::terminal::disable_raw_mode();
-            std::process::exit(Exit::Stopped as i32);
-        }
-    })?;
-    let mut screen = Screen::enter(Arc::clone(&link))
-        .map_err(|error| Failure::failed(format!("cannot use the terminal: {error}")))?;
-    input::spawn(Arc::clone(&link), messages.clone());
-    let _watch = feed::spawn(workspace, messages.clone());
+    let live = Live::open(workspace, role, &messages)?;
+    let mut dashboard = Dashboard::open(Model::new(workspace, role, opening), live.guard(), &messages)?;
     // The agent starts last, so that nothing moves before the stop key works.
     if let Some(work) = work {
         std::thread::spawn(move || {
             work().map_err(|error| messages.send(Message::AgentEnded(error.to_string())))
         });
     }
-    show(&mut screen, Model::new(workspace, role), &inbox, &link);
-    link.leave();
+    dashboard.show(&inbox, |effect, model| live.carry_out(effect, model));
+    live.guard().leave();
     Ok(())
 }
 
-/// Draws when something has changed, at most once a frame, until the operator quits or the terminal is gone.
-fn show(screen: &mut Screen, mut model: Model, inbox: &Receiver<Message>, link: &Link) {
-    let depth = Depth::of_terminal();
-    let (mut next_frame, mut is_changed) = (Instant::now(), true);
-    loop {
-        if is_changed && Instant::now() >= next_frame {
-            if screen.draw(|frame| view::draw(frame, &mut model, depth)).is_err() {
-                return;
-            }
-            (next_frame, is_changed) = (Instant::now() + FRAME, false);
+/// Shows a recorded run until the operator quits or forks it.
+pub(crate) fn rewind(stage: &Stage, opening: Opening) -> Result<Farewell, Failure> {
+    let (messages, inbox) = mpsc::channel();
+    let transport = rewind::spawn(stage, messages.clone())?;
+    let guard = Arc::new(Bystander { workspace: Some(stage.workspace.clone()), messages: messages.clone() });
+    let mut dashboard =
+        Dashboard::open(Model::new(&stage.workspace, Role::Replay, opening), guard, &messages)?;
+    Ok(dashboard.show(&inbox, |effect, _| {
+        if let Effect::Transport(order) = effect {
+            let _ = transport.send(order);
         }
-        let wait = if is_changed {
-            next_frame.saturating_duration_since(Instant::now())
-        } else {
-            Duration::from_millis(500)
-        };
-        let first = match inbox.recv_timeout(wait) {
-            Ok(message) => Some(message),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => return,
-        };
-        for message in first.into_iter().chain(inbox.try_iter()) {
-            match model.update(message) {
-                Effect::Nothing => continue,
-                Effect::Redraw => {}
-                Effect::Send(request) => link.send(&request),
-                Effect::TakeControl => {
-                    link.send(&Request::TakeControl { name: format!("console {}", std::process::id()) })
+    }))
+}
+
+struct Dashboard {
+    model: Model,
+    screen: Screen,
+    guard: Arc<dyn Guard>,
+    messages: Sender<Message>,
+}
+
+impl Dashboard {
+    fn open(model: Model, guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
+        Ok(Self {
+            model,
+            screen: Screen::enter(Arc::clone(&guard), messages)?,
+            guard,
+            messages: messages.clone(),
+        })
+    }
+
+    /// Draws when something has changed, at most once a frame. `to_source` takes the effects that are not the screen's.
+    fn show(&mut self, inbox: &Receiver<Message>, to_source: impl Fn(Effect, &Model)) -> Farewell {
+        let (depth, mut next_frame) = (Depth::of_terminal(), Instant::now());
+        loop {
+            if self.model.is_changed && Instant::now() >= next_frame {
+                next_frame = Instant::now() + FRAME;
+                if !self.screen.is_behind() && self.draw(depth).is_err() {
+                    return Farewell::Quit;
                 }
-                Effect::Instruct { text, priority, is_simulated } => {
-                    link.instruct(text, priority, is_simulated)
-                }
-                Effect::Quit => return,
             }
-            is_changed = true;
+            let until_frame = next_frame.saturating_duration_since(Instant::now());
+            let first =
+                match inbox.recv_timeout(if self.model.is_changed { until_frame } else { IDLE_PERIOD }) {
+                    Err(RecvTimeoutError::Disconnected) => return Farewell::Quit,
+                    received => received.ok(),
+                };
+            // Bounded, so that a flood of messages cannot keep the screen from being drawn.
+            first
+                .into_iter()
+                .chain(inbox.try_iter().take(4096))
+                .for_each(|message| self.model.update(message));
+            self.model.age();
+            self.screen.sync_keys(self.model.inputs, self.model.typing.is_some());
+            for effect in std::mem::take(&mut self.model.effects) {
+                match effect {
+                    Effect::Leave(farewell) => return farewell,
+                    Effect::Stop(source) => self.guard.stop(source),
+                    Effect::LoadEvidence(action) => {
+                        evidence::load(&self.model.workspace, action, self.messages.clone())
+                    }
+                    Effect::Edit(file) => match self.screen.lend(|| editor::run(&file)) {
+                        Ok(edited) => self.model.note_edited(edited),
+                        Err(_) => return Farewell::Quit,
+                    },
+                    effect => to_source(effect, &self.model),
+                }
+            }
         }
-        is_changed |= model.age();
-        if model.take_figure_wish() {
-            link.send_quietly(&Request::Figure);
-        }
+    }
+
+    fn draw(&mut self, depth: Depth) -> std::io::Result<()> {
+        let model = &mut self.model;
+        model.is_changed = false;
+        self.screen.set_modes(Modes {
+            captures_mouse: model.captures_mouse,
+            reports_releases: model.is_jogging(),
+        })?;
+        self.screen.draw(|frame| view::draw(frame, model, depth))
     }
 }

@@ -19,13 +19,14 @@ pub(crate) struct WatchdogProcess {
 }
 
 impl WatchdogProcess {
-    pub fn start(stage: &Stage, speed: Speed) -> Result<Self, Failure> {
+    pub fn start(stage: &Stage, speed: Speed, needs_approval: bool) -> Result<Self, Failure> {
         let unstarted = |error| Failure::failed(format!("cannot start the watchdog: {error}"));
         let mut child = Command::new(std::env::current_exe().map_err(unstarted)?)
             .args(["watchdog", "--hosted", "--speed", &speed.to_string(), "--sim"])
             .arg(stage.workspace.scenario_file())
             .arg("--workspace")
             .arg(stage.workspace.root())
+            .args(needs_approval.then_some("--approve"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -2,12 +2,14 @@
 
 mod child;
 mod direct;
+mod fork;
+pub(crate) mod recent;
 mod service;
 mod signals;
 mod stage;
 
 pub(crate) use child::WatchdogProcess;
 pub use direct::{DirectLink, run_episode};
-pub(crate) use service::{audit, open_agent, play, post_instruction, serve_inbox};
+pub(crate) use service::{audit, fresh_session_id, open_agent, play, post_task, serve_inbox};
 pub(crate) use signals::{Signal, on_signal};
 pub(crate) use stage::Stage;

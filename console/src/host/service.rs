@@ -8,7 +8,7 @@ use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
 use phy_workspaces::files::sessions;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::store::Fingerprint;
-use phy_workspaces::task::{Priority, Task};
+use phy_workspaces::task::Task;
 use phy_workspaces::text::fresh_id;
 use phy_workspaces::{Problem, Workspace};
 
@@ -21,16 +21,14 @@ pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, 
     Ok(Agent::open(workspace, Box::new(FileLink::connect(workspace, socket)?))?)
 }
 
-/// Puts an instruction into the agent's inbox.
-pub(crate) fn post_instruction(
-    workspace: &Workspace,
-    text: &str,
-    priority: Priority,
-    is_simulated: bool,
-) -> Result<Task, Problem> {
-    let task = Task::new(&format!("ask_{}", &fresh_id()[..6]), text, Vec::new(), priority);
+pub(crate) fn fresh_session_id() -> String {
+    format!("ask_{}", &fresh_id()[..6])
+}
+
+/// Puts a task into the agent's inbox.
+pub(crate) fn post_task(workspace: &Workspace, task: &Task, is_simulated: bool) -> Result<(), Problem> {
     Agent::install_files(workspace, is_simulated)?;
-    sessions::publish(&workspace.sessions_file(), &task).map(|()| task)
+    sessions::publish(&workspace.sessions_file(), task)
 }
 
 /// Plays the scenario's task, hands over its report, and then serves the inbox.

@@ -4,6 +4,7 @@ use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::geometry::Point;
 use rapier3d::prelude::*;
 
+use super::drift::Drift;
 use super::gripper::{Gripper, OPENING_M, THROAT_M};
 use super::kinematics::{Aim, HAND_M, Joints};
 use super::linkage::{Gains, Link, LinkPlan, mass};
@@ -17,6 +18,9 @@ const SHORTEST_MOVE_S: f64 = 0.3;
 const PEAK_TO_MEAN: f64 = 1.875;
 /// Within this of its resting place, an arm counts as stowed.
 pub(crate) const STOWED_M: f64 = 0.01;
+/// How fast a hand that was jogged askew is set right, and how far out it must be for a restore to notice.
+const RIGHTING_RAD_S: f64 = 0.5;
+const ASKEW_RAD: f64 = 0.02;
 const STILL_RAD_S: f64 = 0.02;
 const STRONG: Gains = Gains { stiffness: 20_000.0, damping: 400.0, max_force: 120.0 };
 const WRIST: Gains = Gains { stiffness: 4000.0, damping: 80.0, max_force: 30.0 };
@@ -34,6 +38,16 @@ pub(crate) struct Arm {
     targets: Joints,
     speed_m_s: f64,
     motion: Option<Motion>,
+    jog: Option<Jogging>,
+    /// A joint was jogged, so the joints are not those that the aim stands for.
+    is_askew: bool,
+}
+
+struct Jogging {
+    drift: Drift,
+    /// The share of its speed that it has reached.
+    ramp: f64,
+    is_braking: bool,
 }
 
 struct Motion {
@@ -44,6 +58,8 @@ struct Motion {
     /// Braking slows time along the same line, so a stop never leaves the path.
     time_scale: f64,
     is_braking: bool,
+    /// How far the joints start from those of `from`. It is taken out along the way.
+    skew: Option<Joints>,
 }
 
 impl Arm {
@@ -81,7 +97,19 @@ impl Arm {
         });
         let gripper = Gripper::build(physics, parent, model.approach);
         let (aim, targets) = (model.stowed, Joints::default());
-        Self { model, gripper, aim, force_n: 0.0, touching: None, links, targets, speed_m_s, motion: None }
+        Self {
+            model,
+            gripper,
+            aim,
+            force_n: 0.0,
+            touching: None,
+            links,
+            targets,
+            speed_m_s,
+            motion: None,
+            jog: None,
+            is_askew: false,
+        }
     }
 
     pub fn joints(&self, physics: &PhysicsWorld) -> Joints {
@@ -92,6 +120,12 @@ impl Arm {
     pub fn set_joints(&mut self, physics: &mut PhysicsWorld, joints: Joints) {
         self.links.iter().zip(joints).for_each(|(link, angle)| link.set(physics, &[angle]));
         (self.targets, self.aim, self.motion) = (joints, self.model.forward(joints), None);
+        self.is_askew = self.skew().is_some_and(|skew| widest(skew) > ASKEW_RAD);
+    }
+
+    fn skew(&self) -> Option<Joints> {
+        let usual = self.model.inverse(self.aim)?;
+        Some(std::array::from_fn(|joint| self.targets[joint] - usual[joint]))
     }
 
     fn hand(&self) -> &Link {
@@ -112,8 +146,10 @@ impl Arm {
 
     /// `share` scales the usual speed.
     pub fn move_to(&mut self, to: Aim, share: f64) {
-        let duration_s =
-            (self.aim.distance(to) * PEAK_TO_MEAN / (self.speed_m_s * share)).max(SHORTEST_MOVE_S);
+        let skew = self.is_askew.then(|| self.skew()).flatten();
+        let duration_s = (self.aim.distance(to) * PEAK_TO_MEAN / (self.speed_m_s * share))
+            .max(SHORTEST_MOVE_S)
+            + skew.map_or(0.0, |skew| widest(skew) * PEAK_TO_MEAN / RIGHTING_RAD_S);
         self.motion = Some(Motion {
             from: self.aim,
             to,
@@ -121,10 +157,21 @@ impl Arm {
             elapsed_s: 0.0,
             time_scale: 1.0,
             is_braking: false,
+            skew,
         });
     }
 
+    pub fn drift(&mut self, drift: Drift) {
+        self.jog = Some(Jogging { drift, ramp: 0.0, is_braking: false });
+    }
+
+    /// Where a drift would have taken the fingers after some seconds, if it can go on that long.
+    pub fn aim_ahead(&self, drift: Drift, seconds: f64) -> Option<Aim> {
+        drift.applied(self.model, self.targets, seconds).map(|joints| self.model.forward(joints))
+    }
+
     pub fn brake(&mut self) {
+        self.jog.iter_mut().for_each(|jog| jog.is_braking = true);
         self.motion.iter_mut().for_each(|motion| motion.is_braking = true);
         self.gripper.halt();
     }
@@ -132,7 +179,7 @@ impl Arm {
     /// Stops pushing: where the joints are becomes their goal.
     pub fn yield_to_contact(&mut self, physics: &mut PhysicsWorld) {
         self.targets = self.joints(physics);
-        (self.aim, self.motion) = (self.model.forward(self.targets), None);
+        (self.aim, self.motion, self.jog) = (self.model.forward(self.targets), None, None);
         self.links.iter().zip(self.targets).for_each(|(link, angle)| link.drive(physics, 0, angle, 0.0));
     }
 
@@ -141,7 +188,7 @@ impl Arm {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.motion.is_some() || self.gripper.is_busy()
+        self.motion.is_some() || self.jog.is_some() || self.gripper.is_busy()
     }
 
     pub fn is_asleep(&self, physics: &PhysicsWorld) -> bool {
@@ -164,6 +211,7 @@ impl Arm {
         if self.gripper.actuate(physics) {
             self.wake(physics);
         }
+        self.actuate_jog(physics);
         let Some(motion) = &mut self.motion else { return };
         if motion.is_braking {
             motion.time_scale = (motion.time_scale - TICK_S / BRAKING_S).max(0.0);
@@ -171,20 +219,34 @@ impl Arm {
         motion.elapsed_s += TICK_S * motion.time_scale;
         let share = (motion.elapsed_s / motion.duration_s).min(1.0);
         let is_over = share >= 1.0 || motion.time_scale == 0.0;
-        self.aim = self.model.between(
-            motion.from,
-            motion.to,
-            share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share),
-        );
+        let eased = share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share);
+        self.aim = self.model.between(motion.from, motion.to, eased);
+        let skewed = |usual: Joints| match motion.skew {
+            Some(skew) => std::array::from_fn(|joint| usual[joint] + skew[joint] * (1.0 - eased)),
+            None => usual,
+        };
         // Every line is checked for reach before it starts.
-        let targets = self.model.inverse(self.aim).unwrap_or(self.targets);
+        let targets = self.model.inverse(self.aim).map_or(self.targets, skewed);
+        self.is_askew &= share < 1.0;
+        self.motion.take_if(|_| is_over);
+        self.drive(physics, targets, is_over);
+    }
+
+    fn actuate_jog(&mut self, physics: &mut PhysicsWorld) {
+        let Some(jog) = &mut self.jog else { return };
+        jog.ramp = (jog.ramp + TICK_S / if jog.is_braking { -BRAKING_S } else { BRAKING_S }).clamp(0.0, 1.0);
+        let targets = jog.drift.applied(self.model, self.targets, TICK_S * jog.ramp).unwrap_or(self.targets);
+        self.is_askew |= matches!(jog.drift, Drift::Joint { .. });
+        let is_over = self.jog.take_if(|jog| jog.ramp == 0.0).is_some();
+        self.aim = self.model.forward(targets);
+        self.drive(physics, targets, is_over);
+    }
+
+    fn drive(&mut self, physics: &mut PhysicsWorld, targets: Joints, is_last: bool) {
         for ((link, new), old) in self.links.iter().zip(targets).zip(self.targets) {
-            link.drive(physics, 0, new, if is_over { 0.0 } else { (new - old) / TICK_S });
+            link.drive(physics, 0, new, if is_last { 0.0 } else { (new - old) / TICK_S });
         }
         self.targets = targets;
-        if is_over {
-            self.motion = None;
-        }
         self.wake(physics);
     }
 
@@ -214,4 +276,8 @@ impl Arm {
             parts.push(joint.placed(&link.pose(physics)));
         }
     }
+}
+
+fn widest(angles: Joints) -> f64 {
+    angles.into_iter().map(f64::abs).fold(0.0, f64::max)
 }

@@ -27,6 +27,8 @@ pub(crate) struct Base {
     cruise_m_s: f64,
     acceleration_m_s2: f64,
     route: Option<Route>,
+    /// In a jog: the velocity in the map frame, and the turn rate.
+    drift: Option<(Point, f64)>,
     /// The floor that is free on the nearest side, as last measured.
     pub free_m: f64,
     /// Metres walked, which drive the drawn gait.
@@ -69,6 +71,7 @@ impl Base {
             cruise_m_s,
             acceleration_m_s2,
             route: None,
+            drift: None,
             free_m: 0.0,
             stride_m: 0.0,
         }
@@ -102,12 +105,23 @@ impl Base {
         self.route = Some(Route { corners: corners.into(), yaw, length_m });
     }
 
+    pub fn drift(&mut self, velocity: Point, turn_rate: f64) {
+        self.drift = Some((velocity, turn_rate));
+    }
+
     pub fn brake(&mut self) {
-        self.route = None;
+        (self.route, self.drift) = (None, None);
+    }
+
+    pub fn corners_ahead(&self) -> impl Iterator<Item = Point> {
+        self.route.iter().flat_map(|route| route.corners.iter().skip(1).copied())
     }
 
     pub fn is_busy(&self) -> bool {
-        self.route.is_some() || self.velocity != Point::default() || self.turn_rate != 0.0
+        self.route.is_some()
+            || self.drift.is_some()
+            || self.velocity != Point::default()
+            || self.turn_rate != 0.0
     }
 
     pub fn progress(&self) -> Option<f64> {
@@ -118,9 +132,9 @@ impl Base {
     /// The floor that it will still cross, which other robots keep clear of.
     pub fn corridor(&self, radius: f64) -> Vec<Footprint> {
         let here = self.reference.point();
-        let ahead = self.route.iter().flat_map(|route| route.corners.iter().skip(1).copied());
+
         let stop = Point::new(here.x + self.velocity.x * 0.2, here.y + self.velocity.y * 0.2, 0.0);
-        let corners: Vec<Point> = [stop, here].into_iter().chain(ahead).collect();
+        let corners: Vec<Point> = [stop, here].into_iter().chain(self.corners_ahead()).collect();
         let swept = |leg: &[Point]| Footprint {
             pose: Pose::facing(leg[0].toward(leg[1], 0.5), leg[1]),
             half: [leg[0].ground_distance(leg[1]) / 2.0, 0.0],
@@ -134,7 +148,11 @@ impl Base {
             return;
         }
         let (velocity, turn_rate) = self.steer();
-        let scale = if self.route.is_some() { 1.0 } else { BRAKING_M_S2 / self.acceleration_m_s2 };
+        let scale = if self.route.is_some() || self.drift.is_some() {
+            1.0
+        } else {
+            BRAKING_M_S2 / self.acceleration_m_s2
+        };
         let change = self.velocity.ground_distance(velocity);
         let allowed = self.acceleration_m_s2 * scale * TICK_S;
         self.velocity =
@@ -155,7 +173,7 @@ impl Base {
     /// The velocity and turn rate that it wants now: toward a point a little further along its route.
     fn steer(&mut self) -> (Point, f64) {
         let here = self.reference.point();
-        let Some(route) = &mut self.route else { return Default::default() };
+        let Some(route) = &mut self.route else { return self.drift.unwrap_or_default() };
         // In tight places it looks less far ahead and walks slower, so it cuts no corner.
         let ahead = route.point_ahead(here, self.free_m.clamp(0.08, 0.3));
         let remaining_m = route.remaining_m(here);

@@ -85,6 +85,12 @@ impl Gripper {
         self.goal = -SQUEEZE_M;
     }
 
+    /// Moves each finger a little outward, or inward if negative. `false` at the end of their travel.
+    pub fn inch(&mut self, metres: f64) -> bool {
+        self.goal = (self.setting + metres).clamp(-SQUEEZE_M, OPENING_M / 2.0);
+        self.is_busy()
+    }
+
     /// Stops the fingers where they are. A grip that is under way is not completed.
     pub fn halt(&mut self) {
         self.goal = self.setting;
@@ -145,7 +151,7 @@ impl Gripper {
         slips
     }
 
-    fn let_go(&mut self, physics: &mut PhysicsWorld) {
+    pub fn let_go(&mut self, physics: &mut PhysicsWorld) {
         if let Some(hold) = self.hold.take() {
             physics.remove_impulse_joint(hold.joint);
             self.set_touching(physics, InteractionGroups::all());

@@ -11,7 +11,7 @@ use super::model::ArmModel;
 pub(crate) const HAND_M: f64 = 0.12;
 pub(super) const MAX_BEARING: f64 = 2.0;
 /// Each joint's name and how far it turns to either side. A positive pitch lowers what follows it.
-pub(super) const JOINTS: [(&str, f64); 5] = [
+pub(crate) const JOINTS: [(&str, f64); 5] = [
     ("shoulder_yaw", 2.2),
     ("shoulder_pitch", 3.0),
     ("elbow", 2.95),

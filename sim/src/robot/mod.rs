@@ -2,6 +2,7 @@
 
 mod arm;
 mod base;
+mod drift;
 mod figure;
 mod gripper;
 mod kinematics;
@@ -15,8 +16,9 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
 pub(crate) use self::arm::{Arm, STOWED_M};
 use self::base::Base;
+pub(crate) use self::drift::Drift;
 pub(crate) use self::gripper::OPENING_M;
-pub(crate) use self::kinematics::{Aim, HAND_M, Joints};
+pub(crate) use self::kinematics::{Aim, HAND_M, JOINTS, Joints};
 pub(crate) use self::model::{DESK_ARM, MODELS, Model};
 use self::profile::HEADROOM;
 use crate::scenario::RobotSpec;
@@ -27,6 +29,8 @@ pub(crate) struct Robot {
     pub profile: Profile,
     pub base: Option<Base>,
     pub arms: Vec<Arm>,
+    /// Its next grasp of something that stands free will be too weak to lift it.
+    pub is_weakened: bool,
     trunk: RigidBodyHandle,
     bolted_at: Pose,
 }
@@ -61,7 +65,15 @@ impl Robot {
             arm.set_joints(physics, arm.model.inverse(arm.model.stowed).unwrap_or_default());
             arm.gripper.set_positions(physics, [OPENING_M / 2.0; 2]);
         }
-        Self { model, profile: spec.profile.clone(), base, arms, trunk, bolted_at: spec.pose }
+        Self {
+            model,
+            profile: spec.profile.clone(),
+            base,
+            arms,
+            is_weakened: false,
+            trunk,
+            bolted_at: spec.pose,
+        }
     }
 
     pub fn id(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use phy_workspaces::geometry::Bounds;
 use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Length, Number};
-use phy_workspaces::profile::{ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role};
+use phy_workspaces::profile::{ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog};
 
 use super::gripper::OPENING_M;
 use super::kinematics::{HAND_M, JOINTS, MAX_BEARING};
@@ -77,7 +77,23 @@ impl Model {
         if self.top_speed_m_s.is_some() {
             actions.extend(original_mobile());
         }
+        actions.push(jog::spec(self.jog_axes()));
         actions
+    }
+
+    fn jog_axes(&self) -> Vec<String> {
+        let base = self
+            .top_speed_m_s
+            .iter()
+            .flat_map(|_| ["forward", "left", "turn"].map(|axis| format!("base.{axis}")));
+        let arms = self.arms.iter().flat_map(|arm| {
+            let axes = ["forward", "left", "up"]
+                .into_iter()
+                .chain(JOINTS.map(|(joint, _)| joint))
+                .chain(["gripper"]);
+            axes.map(|axis| format!("{}.{axis}", arm.name))
+        });
+        base.chain(arms).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The scene as the robots believe it: the map, what cameras have seen, and what fingers and pipettes have counted.
 
+use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::evidence::{Measurement, Reading};
 use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::scene::{Connection, Edge, Node, Relation, RobotView, Scene, Surface, Vessel};
@@ -24,6 +25,9 @@ struct Track {
     node: Node,
     deviation_m: f64,
     support: Option<usize>,
+    /// Its colour has changed, and no evidence says so yet.
+    #[serde(default)]
+    is_surprising: bool,
 }
 
 impl Belief {
@@ -61,6 +65,11 @@ impl Belief {
 
     pub fn vessel(&mut self, object: usize) -> Option<&mut Vessel> {
         self.tracks[object].as_mut()?.node.vessel.as_mut()
+    }
+
+    /// Whether a camera has noticed a change in passing, which belongs in the next evidence.
+    pub fn take_surprise(&mut self, object: usize) -> bool {
+        self.tracks[object].as_mut().is_some_and(|track| std::mem::take(&mut track.is_surprising))
     }
 
     pub fn look(&mut self, world: &World, robot: usize, gaze: Gaze) -> Vec<Sighting> {
@@ -116,6 +125,10 @@ impl Belief {
         let node = &mut track.node;
         (node.missing, node.seen_s) = (false, Some(now_s(world)));
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
+        let is_changed = |(old, new): (Rgb, Rgb)| {
+            (0..3).any(|channel| f64::from(old[channel].abs_diff(new[channel])) > 8.0 * COLOR_NOISE)
+        };
+        track.is_surprising |= node.rgb.zip(sighting.indicator).is_some_and(is_changed);
         node.rgb = sighting.indicator.or(node.rgb);
         if let Some(vessel) = node.vessel.as_mut().filter(|_| sighting.is_close) {
             if vessel.label.is_none() {
@@ -244,5 +257,5 @@ fn first_track(object: &Object, center: Point, deviation_m: f64) -> Track {
         instrument: spec.kind.instrument(),
         ..Node::default()
     };
-    Track { node, deviation_m, support: None }
+    Track { node, deviation_m, support: None, is_surprising: false }
 }

@@ -86,7 +86,7 @@ impl<'a> Camera<'a> {
             return None;
         }
         let mut noise =
-            Noise::new(world.seed, Stream::Camera, index * world.robots.len() + self.robot, world.tick);
+            Noise::new(world.noise_seed, Stream::Camera, index * world.robots.len() + self.robot, world.tick);
         let mut balance = Noise::new(world.seed, Stream::Calibration, self.robot, 1);
         let deviation_m = 0.0003 + 0.0005 * self.eye.distance(center).powi(2);
         let [x, y, z] =

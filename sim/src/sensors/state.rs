@@ -18,6 +18,8 @@ pub(crate) fn measure(world: &World, index: usize, state: &mut RobotState) {
         robot.base.as_ref().map(|base| base.measured_velocity(physics).with_z(0.0)).unwrap_or_default();
     state.is_moving = robot.is_moving(physics);
     state.clearance = robot.base.as_ref().map(|_| clearance(world, index));
+    state.route.clear();
+    state.route.extend(robot.base.iter().flat_map(|base| base.corners_ahead()));
     state.joints.clear();
     state.joints.extend(robot.arms.iter().flat_map(|arm| arm.joints(physics)));
     state.tools.resize(robot.arms.len(), ToolState::default());

@@ -37,7 +37,7 @@ impl Script<'_> {
         let (arm, grip) = self.free_arm(node, height)?;
         self.make_room_for(arm)?;
         self.travel_above(arm, grip)?;
-        self.then(Phase::Open { arm, width_m: open_width(node) });
+        self.then(Phase::Open { arm, width_m: open_width(node.size) });
         self.line(arm, grip, 0.5)?;
         self.then(Phase::Grip { arm, object, firm_ticks: 0 });
         self.loads[arm] = Some((object, height + overhang(self.world, object)));
@@ -73,7 +73,7 @@ impl Script<'_> {
         self.travel_above(arm, down)?;
         self.line(arm, down, 0.5)?;
         self.then(Phase::Settle);
-        self.then(Phase::Open { arm, width_m: spec.size.x + 0.024 });
+        self.then(Phase::Open { arm, width_m: open_width(spec.size) });
         self.loads[arm] = None;
         self.line(arm, down.with_z(down.z.max(surface_z + spec.size.z + 0.05)), 0.7)?;
         self.stow(arm)?;
@@ -103,7 +103,7 @@ impl Script<'_> {
             self.free_arm(node, node.size.z * if is_held_high { LOW_GRIP } else { HIGH_GRIP })?;
         self.make_room_for(arm)?;
         self.travel(arm, grip.drawn_back(RETREAT_M))?;
-        self.then(Phase::Open { arm, width_m: open_width(node) });
+        self.then(Phase::Open { arm, width_m: open_width(node.size) });
         self.line(arm, grip, 0.3)?;
         self.then(Phase::Grip { arm, object, firm_ticks: 0 });
         Ok(format!("Grasped {}, which {} still holds", node.id, giver.id()))
@@ -114,7 +114,7 @@ impl Script<'_> {
         let other = self.world.holders(object).find(|(robot, _)| *robot != self.index);
         let (taker, _) = other
             .ok_or_else(|| format!("no other robot has grasped {}, so it would fall; use place", spec.id))?;
-        self.then(Phase::Open { arm, width_m: spec.size.x + 0.024 });
+        self.then(Phase::Open { arm, width_m: open_width(spec.size) });
         self.loads[arm] = None;
         self.stow(arm)?;
         Ok(format!("Handed {} to {}", spec.id, self.world.robots[taker].id()))

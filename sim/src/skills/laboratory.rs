@@ -152,7 +152,7 @@ impl Dip {
 
     fn aspirate(&self, ml: f64, stroke_tick: u64, world: &mut World, belief: &mut Belief) -> bool {
         let scatter =
-            Noise::new(world.seed, Stream::Stroke, self.tool, stroke_tick).normal(0.0008 + 0.001 / ml);
+            Noise::new(world.noise_seed, Stream::Stroke, self.tool, stroke_tick).normal(0.0008 + 0.001 / ml);
         let gain = (1.0 + world.objects[self.tool].bias + scatter).max(0.0)
             * (1.0 - world.objects[self.vessel].shortfall);
         let load = world.objects[self.tool].load.get_or_insert(Load { source: self.vessel, counted_ml: 0.0 });
@@ -204,8 +204,10 @@ impl Dip {
         if drift_ph_s.abs() > STEADY_PH_S || elapsed < ticks(2.0) {
             return false;
         }
-        let reading =
-            round(*shown_ph + Noise::new(world.seed, Stream::Probe, self.tool, world.tick).within(0.012), 2);
+        let reading = round(
+            *shown_ph + Noise::new(world.noise_seed, Stream::Probe, self.tool, world.tick).within(0.012),
+            2,
+        );
         effect.insert("ph".to_owned(), reading);
         belief.vessel(self.vessel).into_iter().for_each(|vessel| vessel.ph = Some(reading));
         true

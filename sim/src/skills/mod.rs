@@ -2,6 +2,7 @@
 
 mod desktop;
 mod handling;
+mod jogging;
 mod laboratory;
 mod path;
 mod phase;
@@ -13,6 +14,7 @@ use std::collections::VecDeque;
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::Command;
+use phy_workspaces::profile::jog::{self, Jog};
 
 use self::phase::Phase;
 use self::script::Script;
@@ -157,6 +159,7 @@ fn write(script: &mut Script<'_>, command: &Command) -> Result<String, String> {
         }
         "semantic_navigate" | "target_navigation" => script.approach(command),
         "move_to" => script.move_to(point()?, command.word("arm")),
+        jog::ACTION => script.jog(&Jog::of(command).ok_or_else(|| missing("axis"))?),
         "stow" => script.stow_empty_hands(),
         "pick" => script.pick(object("object")?),
         "place" => script.place(object("object")?, point()?),

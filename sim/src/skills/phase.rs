@@ -1,8 +1,10 @@
 use phy_workspaces::action::Effect;
+use rapier3d::prelude::PhysicsWorld;
 
+use super::jogging::Jogging;
 use super::laboratory::Dip;
 use super::travelling::Walk;
-use crate::robot::Aim;
+use crate::robot::{Aim, Arm};
 use crate::sensors::{Belief, Gaze};
 use crate::ticks;
 use crate::world::World;
@@ -12,6 +14,7 @@ use crate::world::World;
 const GUARD_N: f64 = 25.0;
 /// Both fingers must press for this many ticks on end.
 const FIRM_TICKS: u64 = 8;
+const WEAK_GRIP_N: f64 = 0.01;
 
 /// One step of a command, advanced a tick at a time.
 pub(super) enum Phase {
@@ -36,6 +39,7 @@ pub(super) enum Phase {
     },
     Dip(Dip),
     Walk(Walk),
+    Jog(Jogging),
     LookAround,
     Survey {
         object: usize,
@@ -52,6 +56,7 @@ impl Phase {
         belief: &mut Belief,
         effect: &mut Effect,
     ) -> Result<bool, String> {
+        let is_free = matches!(self, Self::Grip { object, .. } if world.holders(*object).next().is_none());
         let (robot, physics) = (&mut world.robots[index], &mut world.physics);
         match self {
             Self::Pause { seconds } => Ok(elapsed >= ticks(*seconds)),
@@ -60,12 +65,8 @@ impl Phase {
                 let arm = &mut robot.arms[*arm];
                 if elapsed == 0 {
                     arm.move_to(*to, *share);
-                    arm.force_n = 0.0;
-                } else if arm.force_n > if elapsed > ticks(0.1) { GUARD_N } else { 2.0 * GUARD_N } {
-                    arm.yield_to_contact(physics);
-                    return Err(format!("its hand ran into something at {}", arm.tool_point(physics)));
                 }
-                Ok(!arm.is_busy())
+                guard(arm, physics, elapsed).map(|()| !arm.is_busy())
             }
             Self::Open { arm, width_m } => {
                 let arm = &mut robot.arms[*arm];
@@ -86,7 +87,8 @@ impl Phase {
                 let force_n = arm.gripper.grip_on(physics, target.body);
                 *firm_ticks = force_n.map_or(0, |_| *firm_ticks + 1);
                 if let Some(force_n) = force_n.filter(|_| *firm_ticks >= FIRM_TICKS) {
-                    arm.grasp(physics, (*object, target.body), force_n);
+                    let is_weak = is_free && std::mem::take(&mut robot.is_weakened);
+                    arm.grasp(physics, (*object, target.body), if is_weak { WEAK_GRIP_N } else { force_n });
                     return Ok(true);
                 }
                 if elapsed > ticks(1.5) {
@@ -97,6 +99,7 @@ impl Phase {
             }
             Self::Dip(dip) => dip.advance(elapsed, world, belief, effect),
             Self::Walk(walk) => walk.advance(index, elapsed, world, belief),
+            Self::Jog(jogging) => jogging.advance(index, elapsed, world),
             Self::LookAround => {
                 belief.look(world, index, Gaze::AllRound);
                 Ok(true)
@@ -107,4 +110,15 @@ impl Phase {
             },
         }
     }
+}
+
+/// Gives up a move, `elapsed` ticks old, whose hand presses on something.
+pub(super) fn guard(arm: &mut Arm, physics: &mut PhysicsWorld, elapsed: u64) -> Result<(), String> {
+    if elapsed == 0 {
+        arm.force_n = 0.0;
+    } else if arm.force_n > if elapsed > ticks(0.1) { GUARD_N } else { 2.0 * GUARD_N } {
+        arm.yield_to_contact(physics);
+        return Err(format!("its hand ran into something at {}", arm.tool_point(physics)));
+    }
+    Ok(())
 }

@@ -178,7 +178,7 @@ impl<'a> Script<'a> {
     }
 
     /// Two robots that hold one object would tear it from each other.
-    fn require_own(&self, arm: usize) -> Result<(), String> {
+    pub fn require_own(&self, arm: usize) -> Result<(), String> {
         let mut holders = self.loads[arm]
             .into_iter()
             .flat_map(|(object, _)| self.world.holders(object).map(move |(robot, _)| (object, robot)));
@@ -200,7 +200,7 @@ impl<'a> Script<'a> {
             .nodes()
             .find(|(_, node)| !node.fixed && node.center.distance(here) < RETREAT_M - 0.01);
         let Some((object, node)) = near.filter(|_| self.loads[arm].is_none()) else { return Ok(()) };
-        self.then(Phase::Open { arm, width_m: open_width(node) });
+        self.then(Phase::Open { arm, width_m: open_width(node.size) });
         if self.world.holders(object).next().is_some()
             && self.robot.arms[arm].model.approach == Approach::Level
         {
@@ -239,6 +239,6 @@ pub(super) fn overhang(world: &World, object: usize) -> f64 {
     if world.objects[object].spec.kind.instrument().is_some() { TIP_LENGTH_M } else { 0.0 }
 }
 
-pub(super) fn open_width(node: &Node) -> f64 {
-    node.size.x + 0.024
+pub(super) fn open_width(size: Point) -> f64 {
+    size.x + 0.024
 }

@@ -1,5 +1,6 @@
 //! The true state of the simulated world.
 
+mod injection;
 mod liquid;
 mod object;
 mod part;
@@ -25,7 +26,10 @@ pub(crate) struct World {
     pub robots: Vec<Robot>,
     pub room: Bounds,
     pub furniture: Vec<Footprint>,
+    /// What the world was built from: places and calibrations.
     pub seed: u64,
+    /// For the noise that is drawn as it runs. A fork may change it.
+    pub noise_seed: u64,
     pub tick: u64,
 }
 
@@ -59,6 +63,7 @@ impl World {
             room: scenario.room,
             furniture: furniture.collect(),
             seed,
+            noise_seed: seed,
             tick: 0,
         };
         world.prepare();

@@ -5,6 +5,7 @@ mod intake;
 mod lockstep;
 mod recorder;
 mod requests;
+mod steering;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Outcome, Status};
-use phy_workspaces::control::{Request, Settled};
+use phy_workspaces::chronicle::{Act, Entry};
+use phy_workspaces::control::{Request, Settled, Steer};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Moves;
@@ -23,13 +25,14 @@ pub(crate) use self::files::Files;
 use self::lockstep::Lockstep;
 pub(crate) use self::recorder::EPOCH_SETTING;
 use self::recorder::{Fact, Recorder};
+use self::steering::HeldKey;
 use crate::doors::{Outbox, QueueDoor};
 use crate::driver::Clock;
 use crate::gate::{Decision, Gate};
 use crate::locked;
 use crate::runner::{Order, Report, Settlement};
 use crate::safety::State;
-use crate::service::Shared;
+use crate::service::{Settings, Shared};
 
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 /// How long closing waits for robots to stand still.
@@ -37,6 +40,7 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) enum Event {
     Request { sender: u64, request: Request, outbox: Outbox },
+    Steer { sender: u64, steer: Steer, sent: Instant, outbox: Outbox },
     Gone(u64),
     Driver(usize, Report),
     FilesChanged,
@@ -82,6 +86,7 @@ pub(crate) struct Coordinator {
     unshown: Vec<(usize, String, Outcome)>,
     journal_problem: Option<Problem>,
     recorded_epoch: u64,
+    held_key: Option<HeldKey>,
 }
 
 impl Coordinator {
@@ -91,7 +96,7 @@ impl Coordinator {
         drivers: Vec<DriverLink>,
         journal: Journal,
         files: Option<Files>,
-        is_awaiting_agent: bool,
+        settings: &Settings,
     ) -> Self {
         let mut coordinator = Self {
             robots: shared.profiles.iter().map(|profile| profile.id.clone()).collect(),
@@ -100,12 +105,14 @@ impl Coordinator {
             shared,
             drivers,
             files,
-            lockstep: Lockstep::new(is_awaiting_agent),
+            lockstep: Lockstep::new(settings.await_agent),
             scene: Scene::default(),
             unshown: Vec::new(),
             journal_problem: None,
             recorded_epoch: 0,
+            held_key: None,
         };
+        coordinator.gate.needs_approval = settings.needs_approval;
         coordinator.merge_scenes();
         coordinator
     }
@@ -132,6 +139,7 @@ impl Coordinator {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Request { sender, request, outbox } => self.serve(sender, request, outbox),
+            Event::Steer { sender, steer, sent, outbox } => self.steer(sender, steer, sent, outbox),
             Event::Gone(connection) if self.lockstep.is_agent(connection) => {
                 // Its queued steps were meant to run under its eyes.
                 self.shared.interlock.halt("the agent's connection ending");
@@ -156,6 +164,7 @@ impl Coordinator {
                 self.drivers[index].scene = scene;
                 self.merge_scenes();
             }
+            Report::Injected(injection) => self.note_act(Act::Steer(Steer::Inject { injection })),
             Report::Lost(fault) => {
                 for lane in self.drivers[index].lanes.clone() {
                     if let Some(id) = self.gate.running(lane).map(str::to_owned) {
@@ -218,6 +227,7 @@ impl Coordinator {
         let (tick, now_s) = self.now();
         for input in self.shared.interlock.take_inputs() {
             tracing::info!(?input, tick);
+            self.recorder.note(Fact::Entry { seconds: now_s, entry: Entry::Input { input: input.clone() } });
             self.recorder.note(Fact::Input { input, tick });
         }
         if std::mem::replace(&mut self.recorded_epoch, state.epoch) != state.epoch {
@@ -275,6 +285,7 @@ impl Coordinator {
     fn record_end(&mut self, lane: usize, id: String, outcome: Outcome) {
         let robot = self.robots[lane].clone();
         tracing::info!(robot, ?id, status = outcome.status.as_str(), result = ?outcome.result);
+        self.held_key.iter_mut().for_each(|key| key.note_end(&id, &outcome));
         self.unshown.push((lane, id.clone(), outcome.clone()));
         self.recorder.note(Fact::Ended { robot, id, outcome, tick: self.now().0 });
         self.lockstep.note_news();
@@ -325,7 +336,8 @@ impl Coordinator {
     }
 
     fn pass_turn(&mut self, state: &State) {
-        let may_go = self.may_robots_go(state);
+        // Simulated time waits for an operator's answer as it does for the agent's.
+        let may_go = self.may_robots_go(state) && self.gate.asks().next().is_none();
         let owes_turn = self.lockstep.owes_turn() && state.pause.is_none() && state.operator.is_none();
         for driver in &mut self.drivers {
             match driver.hold {
@@ -359,6 +371,9 @@ impl Coordinator {
             (robot.running, robot.pending) =
                 (self.gate.running(lane).map(str::to_owned), self.gate.waiting(lane));
         }
+        board.telemetry.needs_approval = self.gate.needs_approval;
+        board.telemetry.asks =
+            self.gate.asks().map(|(lane, action)| (self.robots[lane].clone(), action.clone())).collect();
         let warnings = self.files.iter().flat_map(|files| &files.doors).flat_map(|door| &door.warnings);
         let problems = self.journal_problem.iter().chain(self.files.iter().flat_map(Files::problems));
         board.problems = problems.chain(warnings).cloned().collect();

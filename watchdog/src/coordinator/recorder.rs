@@ -4,9 +4,10 @@
 use std::path::PathBuf;
 
 use phy_workspaces::action::{Action, Outcome};
+use phy_workspaces::chronicle::Entry;
 use phy_workspaces::control::Input;
 use phy_workspaces::evidence::{Evidence, Phase};
-use phy_workspaces::journal::{Call, Journal};
+use phy_workspaces::journal::{Cue, Journal};
 use phy_workspaces::{AtPath, Problem};
 
 use crate::driver::{Observation, Picture};
@@ -21,7 +22,8 @@ pub(super) enum Fact {
     Disturbed(String),
     Evidence { robot: String, id: String, phase: Phase, evidence: Evidence },
     Input { input: Input, tick: u64 },
-    Snapshot { driver: String, tick: u64, state: String, tape: Vec<(u64, Call)> },
+    Snapshot { driver: String, tick: u64, state: String, tape: Vec<(u64, Cue)> },
+    Entry { seconds: f64, entry: Entry },
     Epoch(u64),
 }
 
@@ -94,8 +96,9 @@ fn write(journal: &Journal, fact: &Fact) -> Result<(), Problem> {
         Fact::Disturbed(subject) => journal.disturb(subject),
         Fact::Evidence { robot, id, phase, evidence } => journal.add_evidence(robot, id, *phase, evidence),
         Fact::Input { input, tick } => journal.add_input(*tick, input),
+        Fact::Entry { seconds, entry } => journal.add_entry(*seconds, entry).map(drop),
         Fact::Snapshot { driver, tick, state, tape } => {
-            tape.iter().try_for_each(|(tick, call)| journal.add_call(driver, *tick, call))?;
+            tape.iter().try_for_each(|(tick, cue)| journal.add_cue(driver, *tick, cue))?;
             journal.set_snapshot(driver, *tick, state)
         }
         // Watchdogs that share a fleet share this setting, and it must never go down.

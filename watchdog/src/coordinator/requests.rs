@@ -1,6 +1,7 @@
 //! The requests that need the gate, the journal or the files.
 
 use phy_workspaces::action::Action;
+use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::{Reply, Request, Speed};
 use phy_workspaces::text::{excerpt, suggestion};
 
@@ -11,6 +12,9 @@ use crate::runner::Order;
 
 impl Coordinator {
     pub(super) fn serve(&mut self, sender: u64, request: Request, outbox: Outbox) {
+        let is_act =
+            matches!(request, Request::Submit { .. } | Request::Cancel { .. } | Request::Speed { .. });
+        let act = (is_act && !self.lockstep.is_agent(sender)).then(|| Act::Request(request.clone()));
         let answer = match request {
             Request::Reset => self.reset(),
             Request::Resume => self.resume(),
@@ -56,11 +60,12 @@ impl Coordinator {
             | Request::TakeControl { .. }
             | Request::Shutdown => return outbox.send(Reply::Done),
         };
+        act.filter(|_| answer.is_ok()).into_iter().for_each(|act| self.note_act(act));
         outbox.answer(answer);
     }
 
     /// The driver's own thread answers.
-    fn ask_driver(&self, order: Order, outbox: &Outbox) {
+    pub(super) fn ask_driver(&self, order: Order, outbox: &Outbox) {
         if !self.drivers.first().is_some_and(|driver| driver.order(order)) {
             outbox.answer(Err("the driver has ended".into()));
         }
@@ -110,18 +115,21 @@ impl Coordinator {
         Ok(())
     }
 
-    fn submit(&mut self, sender: u64, robot: &str, action: Action) -> Result<(), String> {
+    pub(super) fn submit(&mut self, sender: u64, robot: &str, action: Action) -> Result<(), String> {
         let lane = self.lane_of(robot)?;
+        self.require_new(robot, &action)?;
+        self.files.iter_mut().for_each(|files| files.doors[lane].add(action.clone()));
+        self.offer(lane, action, Some(sender));
+        Ok(())
+    }
+
+    pub(super) fn require_new(&self, robot: &str, action: &Action) -> Result<(), String> {
         if action.id.is_empty() || action.action_type.is_empty() {
             return Err("an action needs an id and an action_type".to_owned());
         }
         if self.recorder.has_seen(robot, &action.id).map_err(|problem| problem.to_string())? {
             return Err(format!("the id `{}` was used before", excerpt(&action.id)));
         }
-        if let Some(files) = &mut self.files {
-            files.doors[lane].add(action.clone());
-        }
-        self.offer(lane, action, Some(sender));
         Ok(())
     }
 
@@ -135,7 +143,7 @@ impl Coordinator {
         Ok(())
     }
 
-    fn lane_of(&self, robot: &str) -> Result<usize, String> {
+    pub(super) fn lane_of(&self, robot: &str) -> Result<usize, String> {
         self.robots.iter().position(|id| id == robot).ok_or_else(|| {
             let advice = suggestion(robot, self.robots.iter().map(String::as_str));
             format!("this watchdog has no robot `{}`; {advice}", excerpt(robot))

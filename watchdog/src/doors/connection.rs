@@ -3,7 +3,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::control::{Reply, Request, Supervision};
+use phy_workspaces::control::{Answer, Reply, Request, Steer, Supervision, Telemetry};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::text::{excerpt, printable};
@@ -18,11 +18,17 @@ const UNREAD_REPLIES: usize = 1024;
 
 /// Where the replies to one client go.
 #[derive(Clone)]
-pub(crate) struct Outbox(SyncSender<Reply>);
+pub(crate) enum Outbox {
+    Inside(SyncSender<Reply>),
+    Socket(SyncSender<Answer>),
+}
 
 impl Outbox {
     pub fn send(&self, reply: Reply) {
-        let _ = self.0.try_send(reply);
+        match self {
+            Self::Inside(replies) => drop(replies.try_send(reply)),
+            Self::Socket(answers) => drop(answers.try_send(Answer::Reply(reply))),
+        }
     }
 
     pub fn answer(&self, result: Result<(), String>) {
@@ -38,10 +44,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn open(shared: &Arc<Shared>) -> (Self, Receiver<Reply>) {
+    pub(crate) fn open<T>(shared: &Arc<Shared>, outbox: fn(SyncSender<T>) -> Outbox) -> (Self, Receiver<T>) {
         let (sender, replies) = sync_channel(UNREAD_REPLIES);
         let id = shared.connections.fetch_add(1, Ordering::Relaxed);
-        (Self { id, shared: Arc::clone(shared), outbox: Outbox(sender) }, replies)
+        (Self { id, shared: Arc::clone(shared), outbox: outbox(sender) }, replies)
     }
 
     pub fn profiles(&self) -> &[Profile] {
@@ -97,6 +103,29 @@ impl Connection {
             }
             request => {
                 self.shared.send(Event::Request { sender: self.id, request, outbox: self.outbox.clone() })
+            }
+        }
+    }
+
+    pub fn telemetry(&self) -> Telemetry {
+        let mut telemetry = locked(&self.shared.board).telemetry.clone();
+        telemetry.has_control = self.shared.interlock.has_control(self.id);
+        telemetry
+    }
+
+    /// Never blocks. Inside the process, use `telemetry` in place of `Steer::Telemetry`.
+    pub fn steer(&self, steer: Steer) {
+        match (steer, &self.outbox) {
+            (Steer::Telemetry, Outbox::Socket(answers)) => {
+                drop(answers.try_send(Answer::Telemetry(self.telemetry())))
+            }
+            (steer, outbox) => {
+                self.shared.send(Event::Steer {
+                    sender: self.id,
+                    steer,
+                    sent: Instant::now(),
+                    outbox: outbox.clone(),
+                });
             }
         }
     }

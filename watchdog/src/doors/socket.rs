@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use phy_workspaces::control::{Endpoint, LinkError, read_message, write_message};
+use phy_workspaces::control::{Endpoint, LinkError, Request, Steer, read_message, write_message};
+use serde::Deserialize;
 
-use super::Connection;
+use super::{Connection, Outbox};
 use crate::locked;
 use crate::service::Shared;
 
@@ -54,15 +55,19 @@ impl SocketDoor {
 }
 
 fn serve(stream: &Arc<UnixStream>, shared: &Arc<Shared>) {
-    let (connection, replies) = Connection::open(shared);
+    let (connection, replies) = Connection::open(shared, Outbox::Socket);
     let writer = Arc::clone(stream);
     let _ = thread::Builder::new().name("replies".into()).spawn(move || {
         let _ = replies.iter().try_for_each(|reply| write_message(&writer, &reply));
     });
     let mut reader = BufReader::new(&**stream);
     loop {
-        match read_message(&mut reader) {
-            Ok(request) => connection.send(request),
+        match read_message::<serde_json::Value>(&mut reader) {
+            Ok(message) => match (Request::deserialize(&message), Steer::deserialize(&message)) {
+                (Ok(request), _) => connection.send(request),
+                (_, Ok(steer)) => connection.steer(steer),
+                (Err(why), _) => connection.refuse(format!("not a request: {why}")),
+            },
             Err(LinkError::Garbled(why)) => connection.refuse(format!("not a request: {why}")),
             Err(_) => return,
         }

@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 mod model_test;
+mod steering;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use phy_workspaces::action::{Action, Outcome, Status};
 use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::Scene;
 
+use self::steering::Consent;
 use crate::safety::{Interlock, State};
 
 /// How long an action may wait for its turn, unless it says otherwise.
@@ -26,6 +28,8 @@ pub(crate) struct Gate {
     decisions: Vec<Decision>,
     swept_epoch: u64,
     soonest_expiry_s: f64,
+    /// Each motion waits for an operator's answer.
+    pub needs_approval: bool,
 }
 
 /// One robot's queue.
@@ -42,6 +46,7 @@ struct Waiting {
     action: Action,
     epoch: u64,
     expiry_s: f64,
+    consent: Consent,
 }
 
 #[derive(Debug, PartialEq)]
@@ -75,7 +80,14 @@ impl Gate {
             completed: VecDeque::new(),
         };
         let lanes = profiles.into_iter().map(lane).collect();
-        Self { interlock, lanes, decisions: Vec::new(), swept_epoch: 0, soonest_expiry_s: f64::INFINITY }
+        Self {
+            interlock,
+            lanes,
+            decisions: Vec::new(),
+            swept_epoch: 0,
+            soonest_expiry_s: f64::INFINITY,
+            needs_approval: false,
+        }
     }
 
     pub fn take_decisions(&mut self) -> Vec<Decision> {
@@ -101,7 +113,9 @@ impl Gate {
             Some(reason) => self.end(lane, action.id, Outcome::failed(format!("Refused: {reason}"))),
             None => {
                 self.soonest_expiry_s = self.soonest_expiry_s.min(expiry_s);
-                self.lanes[lane].waiting.push_back(Waiting { action, epoch: state.epoch, expiry_s });
+                // While an operator has control, only their own actions get this far.
+                let consent = if state.operator.is_some() { Consent::Given } else { Consent::Unasked };
+                self.lanes[lane].waiting.push_back(Waiting { action, epoch: state.epoch, expiry_s, consent });
             }
         }
     }
@@ -200,14 +214,23 @@ impl Gate {
         }
         for lane in (0..self.lanes.len()).filter(|&lane| is_open(lane)) {
             while self.lanes[lane].running.is_none()
-                && let Some(Waiting { action, epoch, .. }) = self.lanes[lane].waiting.pop_front()
+                && let Some(next) = self.lanes[lane].waiting.pop_front()
             {
-                match self.lanes[lane].check(&action, scene) {
-                    Ok(command) => {
-                        self.lanes[lane].running = Some(action.id.clone());
-                        self.decisions.push(Decision::Start { lane, id: action.id, epoch, command });
+                match self.lanes[lane].check(&next.action, scene) {
+                    Ok(_) if self.needs_approval && next.lacks_consent() => {
+                        self.lanes[lane].waiting.push_front(Waiting { consent: Consent::Asked, ..next });
+                        break;
                     }
-                    Err(outcome) => self.end(lane, action.id, outcome),
+                    Ok(command) => {
+                        self.lanes[lane].running = Some(next.action.id.clone());
+                        self.decisions.push(Decision::Start {
+                            lane,
+                            id: next.action.id,
+                            epoch: next.epoch,
+                            command,
+                        });
+                    }
+                    Err(outcome) => self.end(lane, next.action.id, outcome),
                 }
             }
         }

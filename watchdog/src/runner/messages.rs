@@ -1,9 +1,9 @@
 //! What the coordinator and a runner say to each other.
 
 use phy_workspaces::action::Outcome;
-use phy_workspaces::control::Speed;
+use phy_workspaces::control::{Injection, Speed};
 use phy_workspaces::goal::Goal;
-use phy_workspaces::journal::Call;
+use phy_workspaces::journal::Cue;
 use phy_workspaces::profile::Command;
 use phy_workspaces::scene::Scene;
 
@@ -21,6 +21,16 @@ pub(crate) enum Order {
         robot: usize,
         id: String,
         cause: String,
+    },
+    /// Gives a running jog a new lease, or ends the one that it has.
+    Renew {
+        robot: usize,
+        id: String,
+        goes_on: bool,
+    },
+    Inject {
+        injection: Injection,
+        outbox: Outbox,
     },
     /// Holds time, if it can be held, and asks for a `Settlement`.
     Hold,
@@ -48,6 +58,7 @@ pub(crate) enum Report {
     },
     Settled(Settlement),
     Scene(Scene),
+    Injected(Injection),
     /// The driver has panicked or hangs, so nobody knows how its commands ended.
     Lost(String),
 }
@@ -59,7 +70,7 @@ pub(crate) struct Settlement {
     pub endings: Vec<Ending>,
     pub scene: Scene,
     /// The driver's own state, and the calls that led to it since the last one.
-    pub snapshot: Option<(String, Vec<(u64, Call)>)>,
+    pub snapshot: Option<(String, Vec<(u64, Cue)>)>,
 }
 
 pub(crate) struct Ending {

@@ -1,5 +1,6 @@
 //! The control loop: one thread for each driver. It never touches a file or the journal.
 
+mod jogging;
 mod messages;
 mod pace;
 
@@ -10,9 +11,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Effect, Outcome, Status};
-use phy_workspaces::control::{Reply, Speed};
-use phy_workspaces::journal::Call;
-use phy_workspaces::profile::{Command, Profile};
+use phy_workspaces::control::{Injection, Reply, Speed};
+use phy_workspaces::journal::{Call, Cue};
+use phy_workspaces::profile::{Command, Profile, jog};
 
 use self::messages::{Ending, Sighting};
 pub(crate) use self::messages::{Order, Report, Settlement};
@@ -40,6 +41,8 @@ struct Running {
     braking: Option<(u64, Outcome)>,
     /// It was over as soon as it began, and ends with the next tick.
     instant: Option<Outcome>,
+    /// The tick at which a jog ends, unless it is renewed.
+    lease: Option<u64>,
 }
 
 pub(crate) struct Runner {
@@ -52,7 +55,7 @@ pub(crate) struct Runner {
     shared: Arc<Shared>,
     running: Vec<Option<Running>>,
     endings: Vec<Ending>,
-    tape: Vec<(u64, Call)>,
+    tape: Vec<(u64, Cue)>,
     pace: Pace,
     epoch: u64,
     is_paused: bool,
@@ -166,6 +169,8 @@ impl Runner {
                     self.brake(robot, Outcome::cancelled(format!("Interrupted by {cause}")));
                 }
             }
+            Order::Renew { robot, id, goes_on } => self.renew_jog(robot, &id, goes_on),
+            Order::Inject { injection, outbox } => outbox.answer(self.inject(injection)),
             Order::Hold => self.settle(),
             Order::Release { settlement } => self.is_held &= settlement != self.settlements,
             Order::Speed(speed) => self.pace = Pace::new(self.clock.tick, speed),
@@ -178,6 +183,14 @@ impl Runner {
             Order::Figure(outbox) => outbox.send(Reply::Figure { figure: self.driver.figure() }),
             Order::Wake | Order::Exit => {}
         }
+    }
+
+    fn inject(&mut self, injection: Injection) -> Result<(), String> {
+        self.driver.inject(&injection).map_err(|fault| fault.0)?;
+        self.tape.push((self.driver.now(), Cue::Inject { injection: injection.clone() }));
+        self.report(Report::Injected(injection));
+        self.settle();
+        Ok(())
     }
 
     fn start(&mut self, robot: usize, id: String, epoch: u64, command: Command) {
@@ -193,14 +206,18 @@ impl Runner {
         }
         let tick = self.driver.now();
         self.report(Report::Started { lane, id: id.clone(), tick, before });
-        let limits =
+        let mut limits =
             LimitWatch::new(&self.profiles[robot], self.driver.state(robot), self.clock.seconds(tick));
+        let lease = (command.action_type() == jog::ACTION).then(|| self.new_lease());
+        if lease.is_some() {
+            limits.cap_speeds(jog::SPEED_LIMIT_M_S);
+        }
         self.record(|| Call::Start { robot, command: command.clone() });
         let outcome = self.driver.start(robot, &command);
         // Every ending holds time, so a flood of instant commands would otherwise freeze the other robots.
         let are_others_running = self.running.iter().any(Option::is_some);
         let instant = outcome.clone().filter(|_| are_others_running);
-        self.running[robot] = Some(Running { id, epoch, command, limits, braking: None, instant });
+        self.running[robot] = Some(Running { id, epoch, command, limits, braking: None, instant, lease });
         if let Some(outcome) = outcome.filter(|_| !are_others_running) {
             self.end(robot, outcome);
         }
@@ -230,7 +247,7 @@ impl Runner {
     /// Only what ran on a clock that can be held can be played again.
     pub fn record(&mut self, call: impl FnOnce() -> Call) {
         if self.clock.can_hold {
-            self.tape.push((self.driver.now(), call()));
+            self.tape.push((self.driver.now(), Cue::Call(call())));
         }
     }
 
@@ -264,7 +281,8 @@ impl Runner {
         }
         if self.pace.time_left().is_zero() {
             self.tick();
-            self.pace.count_tick(self.is_braking());
+            self.end_lapsed_jogs();
+            self.pace.count_tick(self.is_braking(), self.is_jogging());
             self.unsent_scene.get_or_insert_with(Instant::now);
             if self.fault.is_some() {
                 return self.clock.tick.min(IDLE_PERIOD);
@@ -379,6 +397,9 @@ impl Runner {
             status.pose = [state.pose.x, state.pose.y, state.pose.yaw];
             status.moving = state.is_moving && !is_frozen;
             status.progress = state.progress;
+        }
+        for (robot, posture) in board.telemetry.postures[self.lanes.clone()].iter_mut().enumerate() {
+            self.driver.state(robot).show(posture);
         }
         let seconds = self.clock.seconds(tick);
         if seconds >= board.seconds {

@@ -32,6 +32,12 @@ impl LimitWatch {
         watch
     }
 
+    pub fn cap_speeds(&mut self, most_m_s: f64) {
+        for limit in [&mut self.limits.base_speed_m_s, &mut self.limits.tool_speed_m_s] {
+            *limit = Some(limit.map_or(most_m_s, |own| own.min(most_m_s)));
+        }
+    }
+
     /// The limit that is broken, if any.
     pub fn check(&mut self, state: &RobotState, now_s: f64) -> Result<(), String> {
         require_numbers(state)?;

@@ -4,12 +4,14 @@ mod client;
 pub mod latch;
 mod registry;
 mod status;
+mod steer;
 
 use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
 pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
+pub use steer::{Answer, Injection, Posture, Steer, Telemetry};
 
 use crate::action::Action;
 use crate::figure::Figure;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::action::Parameters;
@@ -11,6 +12,8 @@ use crate::{Problem, store, time};
 
 pub const TEMPLATE: &str = "# Lessons Learned\n";
 const VERSION: &str = "runtime_lessons_v1";
+const NOTE_BULLET: &str = "- **Note**: ";
+const STANDING_BULLET: &str = "- **Standing**: ";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lesson {
@@ -42,6 +45,57 @@ impl Source {
     }
 }
 
+/// A lesson as it is read back.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Note {
+    pub summary: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Pinned,
+    Usual,
+    Retired,
+}
+
+impl Standing {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pinned => "pinned",
+            Self::Usual => "usual",
+            Self::Retired => "retired",
+        }
+    }
+
+    fn from_word(word: Option<&str>) -> Self {
+        let is_named =
+            |standing: &Self| word.is_some_and(|word| word.trim().eq_ignore_ascii_case(standing.as_str()));
+        [Self::Pinned, Self::Retired].into_iter().find(is_named).unwrap_or(Self::Usual)
+    }
+}
+
+impl Note {
+    fn from_yaml(lesson: &Value) -> Option<Self> {
+        let standing = Standing::from_word(lesson["metadata"]["standing"].as_str());
+        Some(Self { summary: lesson["summary"].as_str()?.to_owned(), standing })
+    }
+
+    fn from_prose(section: &str) -> Self {
+        let bullet = |label: &str| section.lines().find_map(|line| line.strip_prefix(label));
+        let lines = || section["## ".len()..].lines().filter(|line| !line.starts_with(STANDING_BULLET));
+        let bullets: Vec<&str> = lines().filter_map(|line| Some(line.split_once("**: ")?.1)).collect();
+        let summary = match (&bullets[..], bullet(NOTE_BULLET)) {
+            ([subject, .., reason], _) => format!("{subject}: {reason}"),
+            (_, Some(note)) => note.to_owned(),
+            _ => lines().flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "),
+        };
+        Self { summary, standing: Standing::from_word(bullet(STANDING_BULLET)) }
+    }
+}
+
 pub fn append(path: &Path, lesson: &Lesson) -> Result<(), Problem> {
     store::update(path, |text| appended(text, lesson))
 }
@@ -49,21 +103,15 @@ pub fn append(path: &Path, lesson: &Lesson) -> Result<(), Problem> {
 pub fn appended(text: &str, lesson: &Lesson) -> Result<String, Problem> {
     let [heading, subject, reason] = lesson.source.labels();
     if let Some(mut file) = yaml_form(text)? {
-        let position = file.list("lessons")?.len() + 1;
-        file.body.insert("updated_at".into(), time::precise_stamp().into());
-        file.push(
-            "lessons",
-            json!({
-                "id": format!("lesson_{}_{position}", lesson.task),
-                "timestamp": time::precise_stamp(),
-                "session_id": lesson.task,
-                "phase": if lesson.source == Source::Verifier { "verifying" } else { "running" },
-                "target_id": super::targets::TARGET,
-                "skillruntime_id": super::targets::AGENT_SKILL,
-                "summary": format!("{}: {}", lesson.subject, lesson.reason),
-                "metadata": {"parameters": lesson.parameters, "reasoning": lesson.reasoning},
-            }),
-        );
+        let phase = if lesson.source == Source::Verifier { "verifying" } else { "running" };
+        let metadata = json!({"parameters": lesson.parameters, "reasoning": lesson.reasoning});
+        push_yaml(
+            &mut file,
+            &lesson.task,
+            phase,
+            &format!("{}: {}", lesson.subject, lesson.reason),
+            metadata,
+        )?;
         return Ok(file.render());
     }
     Ok(format!(
@@ -78,19 +126,101 @@ pub fn appended(text: &str, lesson: &Lesson) -> Result<String, Problem> {
 
 /// One line for each lesson, oldest first.
 pub fn summaries(text: &str) -> Result<Vec<String>, Problem> {
+    Ok(notes(text)?.into_iter().map(|note| note.summary).collect())
+}
+
+/// Each lesson, oldest first.
+pub fn notes(text: &str) -> Result<Vec<Note>, Problem> {
     if let Some(file) = yaml_form(text)? {
-        let summary = |lesson: &Value| lesson["summary"].as_str().map(str::to_owned);
-        return Ok(file.list("lessons")?.iter().filter_map(summary).collect());
+        return Ok(file.list("lessons")?.iter().filter_map(Note::from_yaml).collect());
     }
-    let summary = |section: &str| {
-        let bullets: Vec<&str> =
-            section.lines().filter_map(|line| Some(line.split_once("**: ")?.1)).collect();
-        match bullets[..] {
-            [subject, .., reason] => format!("{subject}: {reason}"),
-            _ => section.split_whitespace().collect::<Vec<_>>().join(" "),
+    Ok(sections(text)[1..].iter().map(|section| Note::from_prose(section)).collect())
+}
+
+/// Adds a lesson in the operator's own words.
+pub fn add_note(path: &Path, note: &str) -> Result<(), Problem> {
+    store::update(path, |text| {
+        let Some(mut file) = yaml_form(text)? else {
+            let head = if text.trim().is_empty() { TEMPLATE } else { text }.trim_end();
+            return Ok(format!("{head}\n\n## From the Operator\n{NOTE_BULLET}{}\n", markdown_inline(note)));
+        };
+        push_yaml(&mut file, "operator", "running", note, json!({}))?;
+        Ok(file.render())
+    })
+}
+
+/// Pins, retires or restores the lesson at a place, if it still has this summary. No text is lost.
+pub fn mark(path: &Path, place: usize, summary: &str, standing: Standing) -> Result<(), Problem> {
+    store::update(path, |text| {
+        if notes(text)?.get(place).is_none_or(|note| note.summary != summary) {
+            return Err(Problem::new("that lesson has changed meanwhile").remedy("choose it again"));
         }
+        if let Some(mut file) = yaml_form(text)? {
+            let lessons = file.body.get_mut("lessons").and_then(Value::as_array_mut).into_iter().flatten();
+            if let Some(lesson) = lessons.filter(|lesson| Note::from_yaml(lesson).is_some()).nth(place) {
+                let mut metadata = lesson["metadata"].as_object().cloned().unwrap_or_default();
+                metadata.insert("standing".into(), standing.as_str().into());
+                lesson["metadata"] = metadata.into();
+            }
+            return Ok(file.render());
+        }
+        let mut sections: Vec<String> = sections(text).into_iter().map(str::to_owned).collect();
+        let mut lines: Vec<String> = sections[place + 1]
+            .lines()
+            .filter(|line| !line.starts_with(STANDING_BULLET))
+            .map(str::to_owned)
+            .collect();
+        if standing != Standing::Usual {
+            lines.insert(1, format!("{STANDING_BULLET}{}", standing.as_str()));
+        }
+        sections[place + 1] = lines.join("\n") + "\n";
+        Ok(sections.concat())
+    })
+}
+
+/// The file as it was before its last lessons were added.
+pub fn without_last(text: &str, count: usize) -> Result<String, Problem> {
+    let Some(mut file) = yaml_form(text)? else {
+        let sections = sections(text);
+        return Ok(sections[..sections.len().saturating_sub(count).max(1)].concat());
     };
-    Ok(format!("\n{text}").split("\n## ").skip(1).map(summary).collect())
+    if let Some(Value::Array(lessons)) = file.body.get_mut("lessons") {
+        lessons.truncate(lessons.len().saturating_sub(count));
+    }
+    Ok(file.render())
+}
+
+/// What stands before the first lesson, and then each lesson from its heading on.
+fn sections(text: &str) -> Vec<&str> {
+    let headings =
+        text.match_indices("## ").map(|(at, _)| at).filter(|&at| at == 0 || text[..at].ends_with('\n'));
+    let bounds: Vec<usize> = [0].into_iter().chain(headings).chain([text.len()]).collect();
+    bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
+}
+
+fn push_yaml(
+    file: &mut YamlFile,
+    task: &str,
+    phase: &str,
+    summary: &str,
+    metadata: Value,
+) -> Result<(), Problem> {
+    let position = file.list("lessons")?.len() + 1;
+    file.body.insert("updated_at".into(), time::precise_stamp().into());
+    file.push(
+        "lessons",
+        json!({
+            "id": format!("lesson_{task}_{position}"),
+            "timestamp": time::precise_stamp(),
+            "session_id": task,
+            "phase": phase,
+            "target_id": super::targets::TARGET,
+            "skillruntime_id": super::targets::AGENT_SKILL,
+            "summary": summary,
+            "metadata": metadata,
+        }),
+    );
+    Ok(())
 }
 
 /// A prose file may quote other YAML, so the block must look like the runtime's.

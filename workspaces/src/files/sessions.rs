@@ -37,6 +37,11 @@ impl Session {
         self.skill == AGENT_SKILL
     }
 
+    /// Somebody has asked for it to end.
+    pub fn is_withdrawn(&self) -> bool {
+        ["cancelling", "cancelled"].contains(&self.status.as_str())
+    }
+
     pub fn is_over(&self) -> bool {
         ["succeeded", "failed", "timed_out", "cancelled", "rejected", "replanned"]
             .contains(&self.status.as_str())
@@ -106,40 +111,76 @@ fn entry_line(text: &str, first_line: usize, index: usize) -> usize {
 
 /// Adds the task's entry, or brings its status and result up to date.
 pub fn publish(path: &Path, task: &Task) -> Result<(), Problem> {
+    store::update(path, |text| with_task(text, task))
+}
+
+/// What `publish` makes of the file's text.
+pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
+    let sessions = parse(text)?;
+    let place = sessions.iter().position(|session| session.id == task.id);
+    let mut file = open(text)?;
+    if place.is_none() {
+        let mut entry = json!({
+            "session_id": task.id,
+            "task_description": task.instruction,
+            "target_ref": format!("target://{TARGET}"),
+            "skillruntime_ref": format!("skillruntime://{AGENT_SKILL}"),
+            "priority": task.priority,
+            "status": task.state.as_str(),
+            "created_at": time::precise_stamp(),
+        });
+        if task.state == TaskState::Pending && !task.goals.is_empty() {
+            entry["goals"] = json!(task.goals);
+        }
+        file.push("sessions", entry);
+    }
+    let is_withdrawn = place.is_some_and(|place| sessions[place].is_withdrawn());
+    entry(&mut file, place.unwrap_or(sessions.len()))
+        .into_iter()
+        .for_each(|entry| show(entry, task, is_withdrawn));
+    Ok(file.render())
+}
+
+pub fn set_priority(path: &Path, id: &str, priority: Priority) -> Result<(), Problem> {
+    change(path, id, |_, entry| entry["priority"] = priority.as_str().into())
+}
+
+/// A session that has begun becomes `cancelling`, until whoever runs it has ended it.
+pub fn cancel(path: &Path, id: &str) -> Result<(), Problem> {
+    change(path, id, |session, entry| {
+        entry["status"] = if session.status == "pending" { "cancelled" } else { "cancelling" }.into();
+    })
+}
+
+fn change(path: &Path, id: &str, apply: impl FnOnce(&Session, &mut Value)) -> Result<(), Problem> {
     store::update(path, |text| {
-        let place = parse(text)?.iter().position(|session| session.id == task.id);
-        let mut file = open(text)?;
-        let count = file.list("sessions")?.len();
-        if place.is_none() {
-            let mut entry = json!({
-                "session_id": task.id,
-                "task_description": task.instruction,
-                "target_ref": format!("target://{TARGET}"),
-                "skillruntime_ref": format!("skillruntime://{AGENT_SKILL}"),
-                "priority": task.priority,
-                "status": task.state.as_str(),
-                "created_at": time::precise_stamp(),
-            });
-            if task.state == TaskState::Pending && !task.goals.is_empty() {
-                entry["goals"] = json!(task.goals);
-            }
-            file.push("sessions", entry);
-        }
-        if let Some(entry) = file.body.get_mut("sessions").and_then(|all| all.get_mut(place.unwrap_or(count)))
-        {
-            show(entry, task);
-        }
+        let (sessions, mut file) = (parse(text)?, open(text)?);
+        let open_place = sessions.iter().position(|session| session.id == id && !session.is_over());
+        let (place, entry) = open_place
+            .and_then(|place| Some((place, entry(&mut file, place)?)))
+            .ok_or_else(|| Problem::new(format!("the session `{}` is over", excerpt(id))))?;
+        apply(&sessions[place], entry);
+        entry["updated_at"] = time::precise_stamp().into();
         Ok(file.render())
     })
 }
 
-fn show(entry: &mut Value, task: &Task) {
-    entry["status"] = task.state.as_str().into();
+fn entry(file: &mut YamlFile, place: usize) -> Option<&mut Value> {
+    file.body.get_mut("sessions")?.get_mut(place)
+}
+
+fn show(entry: &mut Value, task: &Task, is_withdrawn: bool) {
+    let status = match task.state {
+        _ if task.is_cancelled() => "cancelled",
+        TaskState::Pending | TaskState::Running if is_withdrawn => "cancelling",
+        state => state.as_str(),
+    };
+    entry["status"] = status.into();
     entry["updated_at"] = time::precise_stamp().into();
     entry["replan_attempt"] = task.revisions.into();
     if task.state.is_final() {
         let is_success = task.state == TaskState::Succeeded;
-        entry["result"] = json!({"status": task.state.as_str(), "success": is_success});
+        entry["result"] = json!({"status": status, "success": is_success});
         if !is_success {
             entry["result"]["error_message"] = task.reason.as_str().into();
         }

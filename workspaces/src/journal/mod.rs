@@ -1,6 +1,8 @@
 //! The journal: one SQLite file with the record of what happened in a workspace.
 
 mod actions;
+mod chronicle;
+mod fork;
 mod tape;
 mod tasks;
 
@@ -12,11 +14,11 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::tape::Call;
+pub use self::tape::{Call, Cue};
 use crate::{AtPath, Problem, store};
 
 /// Each step takes the journal from the version before it to the next. Steps are only ever added.
-const MIGRATIONS: [&str; 1] = [include_str!("v1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
 const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Journal {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Journal, from_json, to_json};
 use crate::Problem;
+use crate::control::Injection;
 use crate::profile::Command;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,13 +26,35 @@ pub enum Call {
     Restore,
 }
 
+/// Anything on the tape.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cue {
+    Inject {
+        injection: Injection,
+    },
+    #[serde(untagged)]
+    Call(Call),
+}
+
 impl Journal {
     pub fn add_call(&self, driver: &str, tick: u64, call: &Call) -> Result<(), Problem> {
-        self.write("INSERT INTO tape (driver, tick, call) VALUES (?1, ?2, ?3)", (driver, tick, to_json(call)))
+        self.add_cue(driver, tick, &Cue::Call(call.clone()))
+    }
+
+    pub fn add_cue(&self, driver: &str, tick: u64, cue: &Cue) -> Result<(), Problem> {
+        self.write("INSERT INTO tape (driver, tick, call) VALUES (?1, ?2, ?3)", (driver, tick, to_json(cue)))
     }
 
     /// A driver's calls with their ticks, oldest first.
     pub fn tape(&self, driver: &str) -> Result<Vec<(u64, Call)>, Problem> {
+        let call = |(tick, cue)| if let Cue::Call(call) = cue { Some((tick, call)) } else { None };
+        Ok(self.cues(driver)?.into_iter().filter_map(call).collect())
+    }
+
+    /// The same with the injections among them.
+    pub fn cues(&self, driver: &str) -> Result<Vec<(u64, Cue)>, Problem> {
         self.all("SELECT tick, call FROM tape WHERE driver = ?1 ORDER BY seq", [driver], |row| {
             Ok((row.get(0)?, from_json(row, 1)?))
         })

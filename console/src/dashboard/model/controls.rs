@@ -1,82 +1,160 @@
-//! What each key and click does.
+//! What each intent does.
 
-use crossterm::event::{Event, KeyCode, MouseEvent, MouseEventKind};
-use phy_agent_core::COMMAND_WORDS;
-use phy_workspaces::control::{Presence, Request, Speed};
-use phy_workspaces::task::Priority;
-use ratatui::layout::Position;
+use std::time::Instant;
 
-use super::{Dialog, Effect, Message, Model, Pane};
+use phy_workspaces::control::{Request, Speed, Steer};
+
+use super::{Dialog, Follow, Language, Mode, Model, Pane, Purpose, Question};
 use crate::dashboard::Role;
-use crate::dashboard::field::{Purpose, Typed};
-use crate::dashboard::keys::{self, Intent};
-use crate::dashboard::viewpoint::Mode;
+use crate::dashboard::keys::Intent;
+use crate::dashboard::message::{Effect, Farewell, Transport};
 
 const SPEEDS: [f64; 8] = [0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 16.0];
 
 impl Model {
-    pub(super) fn press(&mut self, key: KeyCode) -> Effect {
-        match (self.dialog.take(), key) {
-            (Some(Dialog::ConfirmReset), KeyCode::Char('y' | 'Y')) => return Effect::Send(Request::Reset),
-            (Some(Dialog::ConfirmQuit), KeyCode::Char('y' | 'Y')) => return Effect::Quit,
-            (Some(_), _) => return Effect::Redraw,
-            (None, KeyCode::Char(digit @ '1'..='6')) => {
-                self.focus_on(Pane::ALL[digit as usize - '1' as usize])
-            }
-            (None, _) => return keys::intent(key).map_or(Effect::Nothing, |intent| self.act(intent)),
-        }
-        Effect::Redraw
-    }
-
-    fn act(&mut self, intent: Intent) -> Effect {
-        let status = self.status.clone().unwrap_or_default();
-        let turned = |by: usize| Pane::ALL[(self.focus as usize + by) % Pane::ALL.len()];
-        self.notice = None;
+    /// `at` is when the key was read.
+    pub(super) fn act(&mut self, intent: Intent, at: Instant) {
+        let is_latched = self.status.as_ref().is_some_and(|status| status.estop);
+        // A held key must not wipe out why its jog was refused.
+        self.notice.take_if(|_| !matches!(intent, Intent::Push(_)));
         match intent {
-            Intent::Reset if status.estop => self.dialog = Some(Dialog::ConfirmReset),
-            Intent::Reset => return self.update(Message::Notice("the e-stop is not latched".to_owned())),
+            Intent::Edit | Intent::StepByStep | Intent::Jog if self.role == Role::Replay => {
+                self.refuse_in_replay()
+            }
+            Intent::Reset if is_latched => self.open(Dialog::Confirm(Question::Reset)),
+            Intent::Reset => self.notify("the e-stop is not latched"),
             Intent::PauseOrResume => {
-                return Effect::Send(if status.paused { Request::Resume } else { Request::Pause });
+                self.send(if self.is_paused() { Request::Resume } else { Request::Pause })
             }
             Intent::Faster | Intent::Slower => {
-                let speed = next_speed(status.speed, intent == Intent::Faster);
-                // Noted at once, so that quick presses add up before the watchdog has answered.
-                self.status.iter_mut().flat_map(|status| &mut status.speed).for_each(|shown| *shown = speed);
-                return Effect::Send(Request::Speed { speed });
+                self.set_speed(next_speed(self.speed(), intent == Intent::Faster))
             }
-            Intent::Override if status.control.is_some() => return Effect::Send(Request::GiveBack),
-            Intent::Override => return Effect::TakeControl,
-            Intent::NextPane => self.focus_on(turned(1)),
-            Intent::PreviousPane => self.focus_on(turned(Pane::ALL.len() - 1)),
-            Intent::Zoom => self.is_zoomed = !self.is_zoomed,
-            Intent::Back if !self.filter.text().is_empty() => self.filter.set(""),
-            Intent::Back => self.is_zoomed = false,
+            Intent::Override => self.toggle_override(),
+            Intent::Jog => self.begin_jog(self.viewpoint.active),
+            Intent::JogRobot(robot) => self.begin_jog(robot),
+            Intent::Push(push) => self.push(push, at),
+            Intent::NextPart(by) => self.next_part(by),
+            Intent::Approve | Intent::Amend | Intent::Reject => self.answer(intent),
+            Intent::StepByStep => self.set_approval(!self.telemetry.needs_approval),
+            Intent::Advance => self.advance(),
+            Intent::Add | Intent::Remove | Intent::Raise | Intent::Lower | Intent::Pin => {
+                self.change_row(intent)
+            }
+            Intent::Inspect => self.inspect(),
+            Intent::Edit => self.ask_to_edit(),
+            Intent::ToggleFile => {
+                let viewport = &mut self.viewports[self.focus as usize];
+                (viewport.shows_file, viewport.scrolled_to) = (!viewport.shows_file, None);
+            }
             Intent::Type(purpose) => self.open_field(purpose),
+            Intent::NextMatch(by) => self.next_match(by),
+            Intent::NextStep(by) => self.story.pick_step(by, |_| true),
             Intent::NextView
             | Intent::NextFollow
             | Intent::ToggleBelief
             | Intent::Orbit(_)
-            | Intent::Magnify(_) => self.look(intent),
-            Intent::Scroll(lines) if self.focus == Pane::World => self.viewpoint.orbit(0, -lines.signum()),
-            Intent::Scroll(lines) => self.scroll(self.focus, lines),
-            Intent::ScrollToTop => self.viewports[self.focus as usize].scrolled_to = Some(0),
-            Intent::ScrollToEnd => self.viewports[self.focus as usize].scrolled_to = Some(usize::MAX),
-            Intent::Help => self.dialog = Some(Dialog::Help),
+            | Intent::Magnify(_) => {
+                self.look(intent);
+            }
+            Intent::Present => self.toggle_presentation(),
+            Intent::NextLanguage => self.language = self.language.pick(Language::Chinese, Language::English),
+            Intent::Transport(order) => self.effects.push(Effect::Transport(order)),
+            Intent::Focus(pane) => self.focus_on(pane),
+            Intent::NextPane(by) => self.focus_on(self.focus.turned(by)),
+            Intent::Zoom => self.is_zoomed = !self.is_zoomed,
+            Intent::Scroll(by) if self.is_presenting || self.focus == Pane::World => {
+                self.viewpoint.orbit(0, -by.signum())
+            }
+            Intent::Scroll(by) if self.focus == Pane::Task => self.story.pick_plan(by),
+            Intent::Scroll(by) => self.viewports[self.focus as usize].scroll(by),
+            Intent::Help => self.open(Dialog::Help),
+            Intent::Back => self.back(),
             Intent::Quit
                 if self.role == Role::Supervisor
-                    && self.is_working()
-                    && !status.paused
-                    && status.watchdog == Presence::Running =>
+                    && self.story.is_working()
+                    && self.has_watchdog()
+                    && !self.is_paused() =>
             {
-                self.dialog = Some(Dialog::ConfirmQuit);
+                self.open(Dialog::Confirm(Question::Quit));
             }
-            Intent::Quit => return Effect::Quit,
+            Intent::Quit => self.effects.push(Effect::Leave(Farewell::Quit)),
         }
-        Effect::Redraw
+    }
+
+    pub(super) fn refuse_in_replay(&mut self) {
+        self.notify("a recording cannot be changed; :fork goes on from this moment in a new run");
+    }
+
+    fn back(&mut self) {
+        let chosen = &mut self.viewports[self.focus as usize].chosen;
+        if self.jogging.is_some() {
+            self.end_jog();
+        } else if !self.fields[Purpose::Search as usize].text().is_empty() {
+            self.fields[Purpose::Search as usize].set("");
+        } else if chosen.take().is_some() || std::mem::take(&mut self.is_zoomed) {
+        } else if matches!(self.focus, Pane::Task | Pane::Plots) {
+            (self.focus, self.side) = (Pane::Transcript, Pane::World);
+        } else {
+            self.is_presenting = false;
+        }
+    }
+
+    fn speed(&self) -> Option<Speed> {
+        self.cursor.as_ref().map(|cursor| cursor.speed).or(self.status.as_ref()?.speed)
+    }
+
+    /// It is noted at once, so that quick presses add up before the answer has come.
+    pub(super) fn set_speed(&mut self, speed: Speed) {
+        if let Some(cursor) = &mut self.cursor {
+            cursor.speed = speed;
+            return self.effects.push(Effect::Transport(Transport::Speed(speed)));
+        }
+        self.status.iter_mut().flat_map(|status| &mut status.speed).for_each(|shown| *shown = speed);
+        self.send(Request::Speed { speed });
+    }
+
+    pub(super) fn set_approval(&mut self, is_needed: bool) {
+        self.effects.push(Effect::Steer(Steer::Approval { is_needed }));
+        self.polls.telemetry.outdate_if(true);
+    }
+
+    /// Only a motion that has been on the screen can be answered, and only once.
+    fn answer(&mut self, intent: Intent) {
+        let is_drawn = |(robot, action): &(String, phy_workspaces::action::Action)| {
+            self.drawn.ask == Some((robot.clone(), action.id.clone()))
+        };
+        let Some(place) = self.telemetry.asks.iter().position(is_drawn) else { return };
+        let (robot, action) = self.telemetry.asks[place].clone();
+        if intent == Intent::Amend {
+            return self.open_form_on(&robot, &action);
+        }
+        self.telemetry.asks.remove(place);
+        self.polls.telemetry.outdate_if(true);
+        self.effects.push(Effect::Steer(match intent {
+            Intent::Reject => Steer::Reject { robot, id: action.id },
+            _ => Steer::Approve { robot, id: action.id },
+        }));
+    }
+
+    fn advance(&mut self) {
+        match (self.narration.advance(), self.role) {
+            (true, _) => {}
+            (false, Role::Replay) => {
+                self.effects.push(Effect::Transport(Transport::Step { is_forward: true }))
+            }
+            (false, _) => self.answer(Intent::Approve),
+        }
+    }
+
+    pub(super) fn toggle_presentation(&mut self) {
+        self.is_presenting = !self.is_presenting;
+        if self.is_presenting && self.viewpoint.mode == Mode::Map {
+            self.viewpoint.mode = Mode::Orbit;
+        }
     }
 
     fn look(&mut self, intent: Intent) {
-        self.focus_on(Pane::World);
+        self.show_world();
         let (robots, cameras) =
             (self.robots().len(), self.figure.as_ref().map_or(0, |figure| figure.cameras.len()));
         let viewpoint = &mut self.viewpoint;
@@ -85,76 +163,35 @@ impl Model {
             Intent::NextFollow => viewpoint.next_follow(robots),
             Intent::Orbit(steps) => viewpoint.orbit(steps, 0),
             Intent::Magnify(steps) => viewpoint.magnify(steps),
+            _ if self.figure.is_none()
+                && self.status.as_ref().is_none_or(|status| status.speed.is_none()) =>
+            {
+                self.notice = Some((
+                    "only a simulator knows the truth; this is the believed scene".to_owned(),
+                    Instant::now(),
+                ));
+            }
             _ => viewpoint.shows_belief = !viewpoint.shows_belief,
         }
         viewpoint.mode = Mode::Orbit;
     }
 
-    pub(super) fn open_field(&mut self, purpose: Purpose) {
-        (self.typing, self.dialog, self.notice) = (Some(purpose), None, None);
-        if purpose == Purpose::Filter {
-            self.filter.set("");
-            self.filtered = if self.focus == Pane::World { Pane::Transcript } else { self.focus };
+    pub(super) fn follow_object(&mut self, id: String) {
+        (self.viewpoint.follow, self.viewpoint.mode) = (Follow::Object(id), Mode::Orbit);
+    }
+
+    /// The focus stays where it is, unless the world would then be hidden.
+    fn show_world(&mut self) {
+        if !self.is_presenting && self.viewports[Pane::World as usize].area.is_empty() {
+            self.focus_on(Pane::World);
         }
     }
 
-    pub(super) fn type_in(&mut self, event: &Event) -> Effect {
-        let Some(purpose) = self.typing else { return Effect::Nothing };
-        let scene = &self.scene.value;
-        let refs = scene.robots.keys().chain(scene.nodes.iter().map(|node| &node.id)).map(String::as_str);
-        let words: Vec<&str> = COMMAND_WORDS.into_iter().chain(refs).collect();
-        let field = if purpose == Purpose::Filter { &mut self.filter } else { &mut self.instruction };
-        let typed = field.take(event, &words);
-        self.typing = self.typing.filter(|_| typed == Typed::Edited);
-        match (purpose, typed) {
-            (Purpose::Filter, Typed::Left) => self.filter.set(""),
-            (Purpose::Instruction, Typed::Entered(text)) if !text.is_empty() => return self.instruct(&text),
-            _ => {}
-        }
-        Effect::Redraw
-    }
-
-    /// A priority may stand in front, as in `high: inspect rack`.
-    fn instruct(&mut self, text: &str) -> Effect {
-        let Some(status) = self.status.as_ref().filter(|status| status.watchdog == Presence::Running) else {
-            return self
-                .update(Message::Notice("with no watchdog of ours, no agent would read it".to_owned()));
-        };
-        let is_simulated = status.speed.is_some();
-        self.instruction.commit();
-        let (priority, text) = text
-            .split_once(':')
-            .and_then(|(first, rest)| Some((first.parse().ok()?, rest)))
-            .unwrap_or((Priority::Normal, text));
-        Effect::Instruct { text: text.trim().to_owned(), priority, is_simulated }
-    }
-
-    fn focus_on(&mut self, pane: Pane) {
-        self.focus = pane;
-        if pane != Pane::Transcript {
+    pub(super) fn focus_on(&mut self, pane: Pane) {
+        (self.focus, self.is_presenting) = (pane, false);
+        if !matches!(pane, Pane::Transcript | Pane::Task | Pane::Plots) {
             self.side = pane;
         }
-    }
-
-    fn scroll(&mut self, pane: Pane, lines: isize) {
-        let viewport = &mut self.viewports[pane as usize];
-        viewport.top = viewport.top.saturating_add_signed(lines);
-        viewport.scrolled_to = Some(viewport.top);
-    }
-
-    pub(super) fn point(&mut self, mouse: MouseEvent) -> Effect {
-        let is_under = |pane: &Pane| {
-            self.viewports[*pane as usize].area.contains(Position::new(mouse.column, mouse.row))
-        };
-        match (Pane::ALL.into_iter().find(is_under), mouse.kind) {
-            (Some(pane), MouseEventKind::Down(_)) => self.focus_on(pane),
-            (Some(Pane::World), MouseEventKind::ScrollUp) => self.viewpoint.magnify(1),
-            (Some(Pane::World), MouseEventKind::ScrollDown) => self.viewpoint.magnify(-1),
-            (Some(pane), MouseEventKind::ScrollUp) => self.scroll(pane, -3),
-            (Some(pane), MouseEventKind::ScrollDown) => self.scroll(pane, 3),
-            _ => return Effect::Nothing,
-        }
-        Effect::Redraw
     }
 }
 

@@ -1,259 +1,283 @@
 //! What the dashboard knows. It does no input or output.
 
+mod commands;
 mod controls;
+mod editing;
+mod field;
+mod files;
+mod form;
+mod hearing;
+mod jog;
+mod narration;
+mod pane;
+mod polls;
+mod routing;
+mod story;
+#[cfg(test)]
+mod tests;
+mod trails;
+mod transcript;
+mod typing;
+mod viewpoint;
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, KeyEventKind, KeyModifiers};
-use phy_workspaces::control::{Request, RobotStatus, Status, Stop};
+use phy_workspaces::Workspace;
+use phy_workspaces::action::Action;
+use phy_workspaces::control::{Posture, Presence, Request, RobotStatus, Status, Telemetry};
 use phy_workspaces::figure::Figure;
+use phy_workspaces::files::lessons::Note;
 use phy_workspaces::files::queue::Entry;
 use phy_workspaces::files::sessions::Session;
+use phy_workspaces::geometry::Pose;
+use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
-use phy_workspaces::task::{Check, Priority, Remark, Task, TaskState};
-use phy_workspaces::{Problem, Workspace};
-use ratatui::layout::Rect;
 
-use super::Role;
-use super::feed::Update;
-use super::field::{Field, Purpose};
-use super::viewpoint::{Mode, Viewpoint};
+pub(super) use self::field::{Field, Purpose};
+pub(super) use self::files::{File, Loaded};
+pub(super) use self::form::Form;
+pub(super) use self::jog::{Jogging, Part, PartKind, Push, parts};
+pub(crate) use self::narration::Language;
+use self::narration::Narration;
+pub(super) use self::pane::{Pane, Viewport};
+use self::polls::Polls;
+pub(super) use self::story::{Plan, Progress, Story};
+use self::trails::Trails;
+use self::transcript::Transcript;
+pub(super) use self::viewpoint::{Follow, Mode, Viewpoint};
+use super::content::Filter;
+use super::message::{Cursor, Effect, Witness};
+use super::view::Drawn;
+use super::{Opening, Role};
 
-const MAX_REMARKS: usize = 100_000;
-const FIGURE_PERIOD: Duration = Duration::from_millis(50);
-const FIGURE_PATIENCE: Duration = Duration::from_secs(1);
-const NOTICE_TIME: Duration = Duration::from_secs(8);
-
-pub(super) enum Message {
-    Input(Event),
-    OpenField(Purpose),
-    /// A key or a paste for the open field.
-    Typed(Event),
-    Figure(Option<Figure>),
-    Status(Box<Status>),
-    /// With the latch on disk, if there is one.
-    NoWatchdog(Option<Stop>),
-    StopSent,
-    Notice(String),
-    AgentEnded(String),
-    Feed(Box<Update>),
-    Quit,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Effect {
-    Nothing,
-    Redraw,
-    Send(Request),
-    TakeControl,
-    Instruct { text: String, priority: Priority, is_simulated: bool },
-    Quit,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pane {
-    Transcript,
-    World,
-    Actions,
-    Environment,
-    Sessions,
-    Lessons,
-}
-
-impl Pane {
-    pub const ALL: [Self; 6] =
-        [Self::Transcript, Self::World, Self::Actions, Self::Environment, Self::Sessions, Self::Lessons];
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Dialog {
     Help,
-    ConfirmReset,
-    ConfirmQuit,
+    Confirm(Question),
+    Form,
+    /// All that is known of one row.
+    Record {
+        path: String,
+        text: String,
+    },
 }
 
-/// A file's last good content, and what is wrong with it now.
-#[derive(Default)]
-pub(super) struct Loaded<T> {
-    pub value: T,
-    pub problem: Option<Problem>,
-}
-
-impl<T> Loaded<T> {
-    fn take_in(&mut self, read: Result<T, Problem>) {
-        self.problem = read.map(|value| self.value = value).err();
-    }
-}
-
-/// Where a pane is on the screen and in its list.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Viewport {
-    pub area: Rect,
-    /// The first item shown, once the operator has scrolled. Until then a log follows its end.
-    pub scrolled_to: Option<usize>,
-    /// The first item shown in the last frame.
-    pub top: usize,
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Question {
+    Reset,
+    Quit,
+    CancelSession(String),
 }
 
 pub(super) struct Model {
     pub role: Role,
-    pub name: String,
+    pub workspace: Workspace,
+    /// Something has happened that the screen does not show yet.
+    pub is_changed: bool,
+    pub effects: Vec<Effect>,
+    /// How many input events have been taken in.
+    pub inputs: u64,
+
     /// `None` until the link has said whether there is a watchdog.
     pub status: Option<Status>,
+    /// The driver's clock.
+    pub seconds: f64,
     /// Whole seconds since the watchdog last answered.
     pub silent_s: u64,
+    pub round_trip: Option<Duration>,
     /// A stop has been sent that no status shows yet.
     pub is_stop_unanswered: bool,
+    pub telemetry: Telemetry,
+    /// How the world really looks, where a simulator has said.
+    pub figure: Option<Arc<Figure>>,
+    pub cursor: Option<Cursor>,
     pub agent_error: Option<String>,
     pub notice: Option<(String, Instant)>,
+
     pub scene: Loaded<Scene>,
     pub queues: Vec<(String, Loaded<Vec<Entry>>)>,
-    pub lessons: Loaded<Vec<String>>,
+    pub lessons: Loaded<Vec<Note>>,
     pub sessions: Loaded<Vec<Session>>,
-    pub remarks: VecDeque<Remark>,
-    pub task: Option<Task>,
-    pub checks: Vec<Check>,
+    pub profiles: BTreeMap<String, Profile>,
+    pub transcript: Transcript,
+    pub story: Story,
+    pub witness: Option<Box<Witness>>,
+    pub trails: Trails,
+    pub narration: Narration,
+
     pub focus: Pane,
     /// What a narrow screen shows beside the transcript.
     pub side: Pane,
     pub is_zoomed: bool,
-    pub dialog: Option<Dialog>,
+    pub is_presenting: bool,
+    pub language: Language,
+    pub captures_mouse: bool,
+    pub is_ascii: bool,
     pub viewports: [Viewport; Pane::ALL.len()],
     pub viewpoint: Viewpoint,
-    /// How the world really looks, where a simulator has said.
-    pub figure: Option<Figure>,
+    pub drawn: Drawn,
+
+    pub dialog: Option<Dialog>,
+    pub dialog_viewport: Viewport,
+    /// Kept when its dialog closes, so that a stop loses no draft.
+    pub form: Option<Form>,
+    pub jogging: Option<Jogging>,
     pub typing: Option<Purpose>,
-    pub instruction: Field,
-    pub filter: Field,
-    /// The pane that the filter is for.
-    pub filtered: Pane,
-    is_figure_stale: bool,
-    figure_asked: Option<Instant>,
-    last_figure: Instant,
+    pub fields: [Field; Purpose::COUNT],
+    /// The pane that the search is for.
+    pub searched: Pane,
+
+    /// The file to edit once the robots have paused, and since when that is awaited.
+    awaited_edit: Option<(PathBuf, Instant)>,
+    polls: Polls,
+    last_round_trip: Option<Duration>,
     heard: Instant,
+    last_second: Instant,
 }
 
 impl Model {
-    pub fn new(workspace: &Workspace, role: Role) -> Self {
-        Self {
+    pub fn new(workspace: &Workspace, role: Role, opening: Opening) -> Self {
+        let mut model = Self {
             role,
-            name: workspace.root().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            workspace: workspace.clone(),
+            is_changed: true,
+            effects: Vec::new(),
+            inputs: 0,
             status: None,
+            seconds: 0.0,
             silent_s: 0,
+            round_trip: None,
             is_stop_unanswered: false,
+            telemetry: Telemetry::default(),
+            figure: None,
+            cursor: None,
             agent_error: None,
             notice: None,
             scene: Loaded::default(),
             queues: workspace.robots().iter().map(|robot| (robot.id.clone(), Loaded::default())).collect(),
             lessons: Loaded::default(),
             sessions: Loaded::default(),
-            remarks: VecDeque::new(),
-            task: None,
-            checks: Vec::new(),
+            profiles: BTreeMap::new(),
+            transcript: Transcript::default(),
+            story: Story::default(),
+            witness: None,
+            trails: Trails::default(),
+            narration: Narration::default(),
             focus: Pane::Transcript,
             side: Pane::World,
             is_zoomed: false,
-            dialog: None,
+            is_presenting: false,
+            language: opening.language,
+            captures_mouse: true,
+            is_ascii: false,
             viewports: Default::default(),
             viewpoint: Viewpoint::default(),
-            figure: None,
+            drawn: Drawn::default(),
+            dialog: None,
+            dialog_viewport: Viewport::default(),
+            form: None,
+            jogging: None,
             typing: None,
-            instruction: Field::default(),
-            filter: Field::default(),
-            filtered: Pane::Transcript,
-            is_figure_stale: true,
-            figure_asked: None,
-            last_figure: Instant::now(),
+            fields: Default::default(),
+            searched: Pane::Transcript,
+            awaited_edit: None,
+            polls: Polls::default(),
+            last_round_trip: None,
             heard: Instant::now(),
+            last_second: Instant::now(),
+        };
+        if opening.is_presenting {
+            model.toggle_presentation();
         }
+        model
     }
 
-    pub fn update(&mut self, message: Message) -> Effect {
-        match message {
-            Message::Input(Event::Key(key))
-                if key.kind == KeyEventKind::Press && !key.modifiers.contains(KeyModifiers::CONTROL) =>
-            {
-                return self.press(key.code);
-            }
-            Message::Input(Event::Mouse(mouse)) => return self.point(mouse),
-            Message::Input(Event::Resize(..)) => {}
-            Message::Input(_) => return Effect::Nothing,
-            Message::OpenField(purpose) => self.open_field(purpose),
-            Message::Typed(event) => return self.type_in(&event),
-            Message::Figure(figure) => {
-                // Things may still be falling or settling, so it is asked for until it stays the same.
-                let has_changed = std::mem::replace(&mut self.figure, figure) != self.figure;
-                (self.is_figure_stale, self.figure_asked) = (self.is_figure_stale || has_changed, None);
-                return if has_changed { Effect::Redraw } else { Effect::Nothing };
-            }
-            Message::Status(status) => return self.hear(*status),
-            Message::NoWatchdog(stop) => {
-                return self.hear(Status { estop: stop.is_some(), stop, ..Status::default() });
-            }
-            // A question that was open before a stop must not be answered by accident after it.
-            Message::StopSent => (self.is_stop_unanswered, self.dialog, self.typing) = (true, None, None),
-            Message::Notice(text) => self.notice = Some((text, Instant::now())),
-            Message::AgentEnded(error) => self.agent_error = Some(error),
-            Message::Feed(update) => self.take_in(*update),
-            Message::Quit => return Effect::Quit,
-        }
-        Effect::Redraw
+    pub fn name(&self) -> String {
+        let folder = || self.workspace.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.story.task.as_ref().map_or_else(folder, |task| task.id.clone())
     }
 
-    /// Whether to ask for a new figure now: only while it is on show, and at most twenty times a second.
-    pub fn take_figure_wish(&mut self) -> bool {
-        let is_shown =
-            self.viewpoint.mode != Mode::Map && !self.viewports[Pane::World as usize].area.is_empty();
-        let is_due = self.figure_asked.is_none_or(|asked| asked.elapsed() > FIGURE_PATIENCE)
-            && self.last_figure.elapsed() > FIGURE_PERIOD;
-        let wishes = is_shown && is_due && self.is_figure_stale;
-        if wishes {
-            (self.is_figure_stale, self.figure_asked, self.last_figure) =
-                (false, Some(Instant::now()), Instant::now());
-        }
-        wishes
+    pub fn has_watchdog(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.watchdog == Presence::Running)
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.speed.is_some())
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.paused)
     }
 
     pub fn robots(&self) -> &[RobotStatus] {
         self.status.as_ref().map_or(&[], |status| &status.robots)
     }
 
-    /// Notes the passing of time, and says whether that shows.
-    pub fn age(&mut self) -> bool {
-        let silent_s = self.heard.elapsed().as_secs();
-        let has_expired = self.notice.take_if(|(_, since)| since.elapsed() > NOTICE_TIME).is_some();
-        std::mem::replace(&mut self.silent_s, silent_s) != silent_s || has_expired
+    pub fn robot(&self, id: &str) -> Option<&RobotStatus> {
+        self.robots().iter().find(|robot| robot.id == id)
     }
 
-    fn hear(&mut self, mut status: Status) -> Effect {
-        self.heard = Instant::now();
-        self.viewpoint.note_activity(&status.robots);
-        self.is_figure_stale |= status.robots != self.robots()
-            || status.robots.iter().any(|robot| robot.running.is_some() && !status.paused);
-        // Only whole seconds are shown, so only they call for a new frame.
-        (status.tick, status.seconds) = (0, status.seconds.floor());
-        let is_answer = self.is_stop_unanswered && status.estop;
-        self.is_stop_unanswered &= !is_answer;
-        let is_same = self.status.replace(status) == self.status;
-        if is_same && !is_answer { Effect::Nothing } else { Effect::Redraw }
+    /// The socket's poses are newer than the file's.
+    pub fn pose_of(&self, id: &str) -> Option<Pose> {
+        let live = self.robot(id).map(|RobotStatus { pose: [x, y, yaw], .. }| Pose::new(*x, *y, *yaw));
+        live.or_else(|| Some(self.scene.value.robots.get(id)?.pose))
     }
 
-    fn take_in(&mut self, update: Update) {
-        match update {
-            Update::Scene(read) => self.scene.take_in(read),
-            Update::Queue(robot, read) => self.queues[robot].1.take_in(read),
-            Update::Lessons(read) => self.lessons.take_in(read),
-            Update::Sessions(read) => self.sessions.take_in(read),
-            Update::Remarks(remarks) => {
-                self.remarks.extend(remarks);
-                self.remarks.drain(..self.remarks.len().saturating_sub(MAX_REMARKS));
-            }
-            Update::Task(task, checks) => (self.task, self.checks) = (Some(*task), checks),
+    pub fn posture(&self, id: &str) -> Option<&Posture> {
+        self.telemetry.postures.get(self.robots().iter().position(|robot| robot.id == id)?)
+    }
+
+    pub fn is_running(&self, progress: &Progress) -> bool {
+        progress.id.is_some()
+            && self.robot(&progress.step.robot).is_some_and(|robot| robot.running == progress.id)
+    }
+
+    /// The motion that the operator is asked about. It stays the same until it has been answered.
+    pub fn ask(&self) -> Option<&(String, Action)> {
+        let is_drawn =
+            |(_, action): &&(String, Action)| self.drawn.ask.as_ref().is_some_and(|(_, id)| *id == action.id);
+        self.telemetry.asks.iter().find(is_drawn).or(self.telemetry.asks.first())
+    }
+
+    pub fn field(&self, purpose: Purpose) -> &Field {
+        &self.fields[purpose as usize]
+    }
+
+    pub fn filter(&self, pane: Pane) -> Option<Filter> {
+        Filter::of(self.field(Purpose::Search).text()).filter(|_| self.searched == pane)
+    }
+
+    /// The queue whose file the action pane stands for: the chosen row's, or else that of the robot at work.
+    pub fn chosen_queue(&self) -> usize {
+        let chosen =
+            self.viewports[Pane::Actions as usize].chosen.as_deref().and_then(|key| key.split('\n').next());
+        let place = self.queues.iter().position(|(robot, _)| Some(robot.as_str()) == chosen);
+        place.unwrap_or(self.viewpoint.active)
+    }
+
+    pub fn file(&self, pane: Pane) -> Option<&File> {
+        match pane {
+            Pane::Actions => self.queues.get(self.chosen_queue()).map(|(_, queue)| &queue.file),
+            Pane::Environment => Some(&self.scene.file),
+            Pane::Sessions => Some(&self.sessions.file),
+            Pane::Lessons => Some(&self.lessons.file),
+            Pane::Transcript | Pane::World | Pane::Task | Pane::Plots => None,
         }
     }
 
-    pub fn is_working(&self) -> bool {
-        self.task.as_ref().is_some_and(|task| task.state == TaskState::Running)
+    fn notify(&mut self, text: impl Into<String>) {
+        (self.notice, self.is_changed) = (Some((text.into(), Instant::now())), true);
+    }
+
+    fn send(&mut self, request: Request) {
+        self.effects.push(Effect::Send(request));
+    }
+
+    fn open(&mut self, dialog: Dialog) {
+        self.end_jog();
+        (self.dialog, self.dialog_viewport) = (Some(dialog), Viewport::default());
     }
 }

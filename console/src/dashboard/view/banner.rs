@@ -10,8 +10,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
-use super::text::cell;
 use crate::dashboard::Role;
+use crate::dashboard::content::text::cell;
 use crate::dashboard::model::Model;
 
 const STOP_KEYS: &str = "SPACE or ^X: E-STOP";
@@ -44,8 +44,11 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
 
 fn describe(model: &Model) -> Banner {
     let banner = |state, detail: &str, next, color| Banner { state, detail: detail.to_owned(), next, color };
+    if model.role == Role::Replay {
+        return of_replay(model);
+    }
     let Some(status) = &model.status else {
-        return banner("… STARTING", &model.name, STOP_KEYS, Color::Reset);
+        return banner("… STARTING", &model.name(), STOP_KEYS, Color::Reset);
     };
     let is_stopping = status.estop || model.is_stop_unanswered;
     if status.watchdog == Presence::Absent {
@@ -59,7 +62,7 @@ fn describe(model: &Model) -> Banner {
             Role::Supervisor => {
                 banner("! WATCHDOG LOST", "the same command resumes the task", "q quit", Color::Red)
             }
-            Role::Visitor => banner(
+            Role::Visitor | Role::Replay => banner(
                 "! VIEW ONLY",
                 "this console cannot stop the robot: no watchdog of ours",
                 "q quit",
@@ -88,31 +91,61 @@ fn describe(model: &Model) -> Banner {
 }
 
 fn at_work(model: &Model, status: &Status) -> Banner {
-    let name = model.task.as_ref().map_or(&model.name, |task| &task.id);
+    let name = model.name();
+    let link = model.round_trip.map_or("--".to_owned(), |time| format!("{} ms", time.as_millis().max(1)));
     let world =
         status.speed.map_or("REAL".to_owned(), |speed| format!("SIM {speed}×").replace("max×", "max"));
     let facts = format!("{name} · {world} · {}", clock_face(status.seconds));
-    let is_busy = model.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
+    let is_busy = model.story.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
     let (state, detail, next, color) =
-        match (&status.pause_reason, &status.control, model.task.as_ref().map(|task| task.state)) {
+        match (&status.pause_reason, &status.control, model.story.task.as_ref().map(|task| task.state)) {
             (Some(reason), ..) => (
                 "‖ PAUSED",
                 format!("{reason} · {facts}"),
                 "p resume · q quit · SPACE: E-STOP",
                 Color::Yellow,
             ),
-            (_, Some(operator), _) => (
+            _ if model.is_jogging() => (
                 "◆ OVERRIDE",
-                format!("control: {operator} · {facts}"),
+                format!("JOG · link {link} · {facts}"),
                 "o give back · SPACE: E-STOP",
                 Color::Yellow,
             ),
-            _ if is_busy => ("● RUNNING", format!("{facts} · control: agent"), STOP_KEYS, Color::Reset),
+            (_, Some(operator), _) if !model.has_control() => {
+                ("◆ OVERRIDE", format!("control: {operator} · {facts}"), STOP_KEYS, Color::Yellow)
+            }
+            (_, Some(_), _) => (
+                "◆ OVERRIDE",
+                format!("control: you · {facts}"),
+                "g jog · o give back · SPACE: E-STOP",
+                Color::Yellow,
+            ),
+            _ if model.ask().is_some() => {
+                ("? APPROVAL", format!("{facts} · link {link}"), STOP_KEYS, Color::Yellow)
+            }
+            _ if is_busy => {
+                ("● RUNNING", format!("{facts} · control: agent · link {link}"), STOP_KEYS, Color::Reset)
+            }
             (.., Some(TaskState::Succeeded)) => ("✓ SUCCESS", facts, "q quit · SPACE: E-STOP", Color::Green),
             (.., Some(TaskState::Failed | TaskState::Rejected)) => {
                 ("✗ FAILURE", facts, "q quit · SPACE: E-STOP", Color::Yellow)
             }
-            _ => ("○ IDLE", facts, STOP_KEYS, Color::Reset),
+            _ => ("○ IDLE", format!("{facts} · link {link}"), STOP_KEYS, Color::Reset),
         };
     Banner { state, detail, next, color }
+}
+
+/// A held picture is not a stopped robot, so it has words and a colour of its own.
+fn of_replay(model: &Model) -> Banner {
+    let (cursor, status) = (model.cursor.as_ref(), model.status.as_ref());
+    let pace = match cursor {
+        Some(cursor) if cursor.seconds > cursor.ready => "simulating up to here".to_owned(),
+        Some(cursor) if cursor.is_playing => format!("playing {}×", cursor.speed).replace("max×", "max"),
+        _ => "picture held".to_owned(),
+    };
+    let stop = status.and_then(|status| Some(format!("e-stop by {} · ", status.stop.as_ref()?.source)));
+    let then =
+        stop.or_else(|| Some(format!("override by {} · ", status?.control.as_ref()?))).unwrap_or_default();
+    let detail = format!("{pace} · {} · {then}{}", clock_face(model.seconds), model.name());
+    Banner { state: "▶ REPLAY", detail, next: "a recording · q quit", color: Color::Cyan }
 }

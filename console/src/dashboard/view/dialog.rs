@@ -1,46 +1,90 @@
+//! What opens over the panes. It never covers the banner.
+
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::style::Style;
-use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph, Widget};
+use ratatui::widgets::{Block, BorderType, Clear, Padding, Widget};
+use unicode_width::UnicodeWidthStr;
 
-use super::text::{cell, hanging, span};
-use crate::dashboard::keys::BINDINGS;
-use crate::dashboard::model::{Dialog, Model};
-use crate::dashboard::palette::{ACCENT, QUIET, STRONG};
+use super::list;
+use crate::dashboard::content::text::{cell, span};
+use crate::dashboard::content::{List, Row, Rows, help, record};
+use crate::dashboard::model::{Dialog, Form, Model, Question};
+use crate::dashboard::palette::{ACCENT, CAUTION, QUIET, STRONG};
 
-const WIDTH: u16 = 72;
+const WIDTH: u16 = 78;
+const NAME_CELLS: usize = 20;
 
-pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
-    let Some(dialog) = model.dialog else { return };
+/// Returns where the caret is, in a form.
+pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+    let form = model.form.as_ref().filter(|_| model.dialog == Some(Dialog::Form));
+    let (title, rows) = match model.dialog.as_ref()? {
+        Dialog::Help => ("Keys and commands", help::rows(&model.scopes())),
+        Dialog::Record { path, text } => (path.as_str(), record::rows(text)),
+        Dialog::Confirm(question) => confirmation(model, question),
+        Dialog::Form if form?.replaces.is_some() => ("Edit the motion, and accept it", form_rows(form?)),
+        Dialog::Form => ("Add an action", form_rows(form?)),
+    };
     let room = usize::from(WIDTH.min(area.width).saturating_sub(4));
-    let prose = |text: &str, style| hanging(Vec::new(), &span(text, style), room);
-    let question = |text: &str| {
-        [prose(text, Style::new()), vec![Line::default()], prose("y yes · any other key no", STRONG)].concat()
-    };
-    let robots: Vec<&str> = model.queues.iter().map(|(robot, _)| robot.as_str()).collect();
-    let (title, lines) = match dialog {
-        Dialog::ConfirmReset => (
-            " Reset ",
-            question(&format!("Clear the e-stop of {}? Nothing moves until you resume.", robots.join(", "))),
-        ),
-        Dialog::ConfirmQuit => {
-            (" Quit ", question("Halt the robots and quit? The task can be resumed from its workspace."))
-        }
-        Dialog::Help => {
-            let keys = BINDINGS.iter().flat_map(|binding| {
-                hanging(vec![cell(binding.label, 10, STRONG)], &span(binding.help, Style::new()), room)
-            });
-            let warning = prose("This is a software stop. It does not replace a hardwired one.", QUIET);
-            (" Keys ", keys.chain(warning).collect())
-        }
-    };
-    let place = area.centered(Constraint::Length(WIDTH), Constraint::Length(lines.len() as u16 + 2));
-    Clear.render(place, buffer);
+    let lines =
+        (0..rows.count()).flat_map(|index| rows.item(index, room)).take(usize::from(area.height)).count();
+    let place = area.centered(Constraint::Length(WIDTH), Constraint::Length(lines as u16 + 2));
     let block = Block::bordered()
         .border_type(BorderType::Double)
         .border_style(ACCENT)
         .padding(Padding::horizontal(1))
-        .title(title);
-    Paragraph::new(lines).block(block).render(place, buffer);
+        .title(span(&format!(" {title} "), STRONG));
+    let inner = block.inner(place);
+    // A wide letter that began just left of the frame would hide its edge.
+    Clear.render(
+        Rect { x: place.x.saturating_sub(1), width: place.width + 2, ..place }.intersection(area),
+        buffer,
+    );
+    block.render(place, buffer);
+    if let Some(form) = form {
+        model.dialog_viewport.choose(Some(form.row.to_string()));
+    }
+    list::draw(&rows, &mut model.dialog_viewport, inner, buffer);
+    let form = form?;
+    let column = inner.x + (NAME_CELLS + form.slots[form.row].value.width()) as u16;
+    Some(Position::new(column, model.dialog_viewport.keys.get(form.row)?.1?))
+        .filter(|caret| inner.contains(*caret))
+}
+
+fn confirmation(model: &Model, question: &Question) -> (&'static str, Rows) {
+    let robots: Vec<&str> = model.queues.iter().map(|(robot, _)| robot.as_str()).collect();
+    let (title, text) = match question {
+        Question::Reset => {
+            ("Reset", format!("Clear the e-stop of {}? Nothing moves until you resume.", robots.join(", ")))
+        }
+        Question::Quit => {
+            ("Quit", "Halt the robots and quit? The task can be resumed from its workspace.".to_owned())
+        }
+        Question::CancelSession(id) => {
+            ("Cancel", format!("Cancel the session {id}? Its motions end, and it is not taken up again."))
+        }
+    };
+    let rows = vec![
+        Row::wrapped([], span(&text, Style::new())),
+        Row::default(),
+        Row::line([span("y yes · any other key no", STRONG)]),
+    ];
+    (title, Rows::new(rows, ""))
+}
+
+fn form_rows(form: &Form) -> Rows {
+    let slots = form.slots.iter().enumerate().map(|(row, slot)| {
+        let arrows = if slot.options.len() > 1 { "← → " } else { "" };
+        let hint = span(&format!("   {arrows}{}", slot.hint), QUIET);
+        Row::line([cell(&slot.name, NAME_CELLS, Style::new()), span(&slot.value, STRONG), hint])
+            .keyed(row.to_string())
+    });
+    let mut rows: Vec<Row> =
+        slots.chain([Row::default(), Row::wrapped([], span(&form.description, QUIET))]).collect();
+    rows.extend(
+        form.objection.iter().map(|objection| Row::wrapped([span("! ", CAUTION)], span(objection, CAUTION))),
+    );
+    let insist = "Enter again sends it anyway. The gate checks it when its turn comes.";
+    rows.extend(form.may_insist.then(|| Row::wrapped([], span(insist, QUIET))));
+    Rows::new(rows, "")
 }

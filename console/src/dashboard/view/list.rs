@@ -1,132 +1,84 @@
-//! A scrolling list of items, each of one or more lines. Only the items in view are laid out.
+//! Draws a list inside a pane. Its marks and its position go on the pane's border.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::text;
+use crate::dashboard::content::{List, text};
 use crate::dashboard::model::Viewport;
-use crate::dashboard::palette::{CAUTION, QUIET};
+use crate::dashboard::palette::{ACCENT, CAUTION, QUIET, STRONG};
 
-pub(super) trait List {
-    fn count(&self) -> usize;
-    fn item(&self, index: usize, width: usize) -> Vec<Line<'static>>;
-    /// What a filter looks at.
-    fn text(&self, index: usize) -> String;
-    /// Whether it shows its end until the operator scrolls.
-    fn follows(&self) -> bool;
-    /// What to say when there is nothing.
-    fn placeholder(&self) -> &str;
+/// The first item from which all up to `end` fit, and how many lines of the item before it fit too.
+fn top_for(list: &impl List, end: usize, area: Rect) -> (usize, usize) {
+    let mut room = usize::from(area.height);
+    for index in (0..end).rev() {
+        match room.checked_sub(list.item(index, usize::from(area.width)).len()) {
+            Some(left) => room = left,
+            None => return (index + 1, room),
+        }
+    }
+    (0, 0)
 }
 
-/// One item: a head that is never wrapped, and a body that may be.
-pub(super) struct Row {
-    pub head: Vec<Span<'static>>,
-    pub wrapped: Option<Span<'static>>,
-}
-
-pub(super) struct Rows {
-    pub rows: Vec<Row>,
-    pub follows: bool,
-    pub placeholder: &'static str,
-}
-
-impl List for Rows {
-    fn count(&self) -> usize {
-        self.rows.len()
+pub(in crate::dashboard) fn draw(list: &impl List, viewport: &mut Viewport, area: Rect, buffer: &mut Buffer) {
+    let (count, width, keys) = (list.count(), usize::from(area.width), list.keys());
+    let chosen =
+        keys.iter().find(|(_, key)| Some(*key) == viewport.chosen.as_deref()).map(|(index, _)| *index);
+    if let Some(chosen) = chosen.filter(|_| std::mem::take(&mut viewport.reveals)) {
+        // Whatever stands above the first row that can be chosen comes into view with it.
+        let highest = if keys[0].0 == chosen { 0 } else { chosen };
+        viewport.scrolled_to =
+            Some(viewport.top.min(highest).max(top_for(list, chosen + 1, area).0).min(chosen));
     }
-
-    fn item(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let Row { head, wrapped } = &self.rows[index];
-        wrapped
-            .as_ref()
-            .map_or_else(|| vec![Line::from(head.clone())], |body| text::hanging(head.clone(), body, width))
-    }
-
-    fn text(&self, index: usize) -> String {
-        self.rows[index]
-            .head
-            .iter()
-            .chain(&self.rows[index].wrapped)
-            .map(|span| span.content.as_ref())
-            .collect()
-    }
-
-    fn follows(&self) -> bool {
-        self.follows
-    }
-
-    fn placeholder(&self) -> &str {
-        self.placeholder
-    }
-}
-
-/// The items of a list that a filter lets through.
-struct Filtered<'a>(&'a dyn List, Vec<usize>);
-
-impl List for Filtered<'_> {
-    fn count(&self) -> usize {
-        self.1.len()
-    }
-
-    fn item(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        self.0.item(self.1[index], width)
-    }
-
-    fn text(&self, index: usize) -> String {
-        self.0.text(self.1[index])
-    }
-
-    fn follows(&self) -> bool {
-        self.0.follows()
-    }
-
-    fn placeholder(&self) -> &str {
-        "Nothing matches. Esc clears the filter."
-    }
-}
-
-/// A filter ignores letter case, and `!` in front of it inverts it.
-pub(super) fn draw(list: &impl List, filter: &str, viewport: &mut Viewport, area: Rect, buffer: &mut Buffer) {
-    let wanted = filter.strip_prefix('!').unwrap_or(filter).to_lowercase();
-    if wanted.is_empty() {
-        return draw_items(list, viewport, area, buffer);
-    }
-    let passes =
-        |index: &usize| list.text(*index).to_lowercase().contains(&wanted) != filter.starts_with('!');
-    let filtered = Filtered(list, (0..list.count()).filter(passes).collect());
-    draw_items(&filtered, viewport, area, buffer);
-    let note = text::span(&format!(" /{filter}: {} of {} ", filtered.count(), list.count()), CAUTION);
-    note.render(Rect { y: area.bottom(), height: 1, ..area }, buffer);
-}
-
-fn draw_items(list: &impl List, viewport: &mut Viewport, area: Rect, buffer: &mut Buffer) {
-    let (count, width, height) = (list.count(), usize::from(area.width), usize::from(area.height));
-    let mut tail: Vec<Line<'static>> = Vec::new();
-    let mut last_top = count;
-    while last_top > 0 && tail.len() < height {
-        last_top -= 1;
-        tail.splice(..0, list.item(last_top, width));
-    }
-    let overflow = tail.len().saturating_sub(height);
+    let (last_top, spare) = top_for(list, count, area);
     let wanted = viewport.scrolled_to.unwrap_or(if list.follows() { usize::MAX } else { 0 });
-    let is_at_end = wanted >= last_top + usize::from(overflow > 0);
-    viewport.top = if is_at_end { last_top + usize::from(overflow > 0) } else { wanted };
-    let lines: Vec<Line<'static>> = match count {
-        0 => text::hanging(Vec::new(), &text::span(list.placeholder(), QUIET), width),
-        _ if is_at_end => tail.split_off(overflow),
-        _ => (wanted..count).flat_map(|index| list.item(index, width)).take(height).collect(),
-    };
-    lines.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, buffer));
-    if is_at_end && list.follows() {
-        viewport.scrolled_to = None;
-    } else if last_top > 0 || overflow > 0 {
-        let (note, style) =
-            if list.follows() { (" follow off, End resumes ·", CAUTION) } else { ("", QUIET) };
-        let position = Line::styled(format!("{note} {} of {count} ", (viewport.top + 1).min(count)), style)
-            .right_aligned();
-        let width = (position.width() as u16).min(area.width);
-        position.render(Rect { x: area.right() - width, y: area.bottom(), width, height: 1 }, buffer);
+    let is_at_end = wanted >= last_top;
+    viewport.top = wanted.min(last_top);
+
+    let numbered = |index: usize| list.item(index, width).into_iter().map(move |line| (index, line));
+    let mut lines: Vec<(usize, Line<'static>)> = Vec::new();
+    if is_at_end && spare > 0 {
+        lines.extend(numbered(last_top - 1));
+        lines.drain(..lines.len() - spare);
     }
+    lines.extend((viewport.top..count).flat_map(numbered).take(usize::from(area.height)));
+    if count == 0 {
+        let placeholder = text::hanging(Vec::new(), &text::span(list.placeholder(), QUIET), width);
+        placeholder.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, buffer));
+    }
+    for ((index, line), row) in lines.iter().zip(area.rows()) {
+        line.render(row, buffer);
+        let border = Rect { x: row.x.saturating_sub(1), width: 1, ..row };
+        if chosen == Some(*index) {
+            buffer.set_style(row, Style::new().add_modifier(Modifier::REVERSED));
+            Span::styled("▸", bright(ACCENT)).render(border, buffer);
+        } else if list.is_new(*index) {
+            Span::styled("+", bright(ACCENT)).render(border, buffer);
+        }
+    }
+    let row_of =
+        |index: usize| Some(lines.iter().zip(area.rows()).find(|((shown, _), _)| *shown == index)?.1.y);
+    viewport.keys = keys.iter().map(|(index, key)| ((*key).to_owned(), row_of(*index))).collect();
+
+    let position = format!(" {} of {count} ", (chosen.unwrap_or(viewport.top) + 1).min(count));
+    if is_at_end && list.follows() {
+        (viewport.scrolled_to, viewport.seen) = (None, count);
+    } else if list.follows() {
+        let new = count.saturating_sub(viewport.seen);
+        footnote(Span::styled(format!(" follow off, {new} new ·{position}"), bright(CAUTION)), area, buffer);
+    } else if last_top > 0 {
+        footnote(Span::styled(position, QUIET), area, buffer);
+    }
+}
+
+/// Borders are dim, and what is written on them is not.
+pub(super) fn bright(style: Style) -> Style {
+    style.patch(STRONG).remove_modifier(Modifier::DIM)
+}
+
+fn footnote(note: Span<'_>, area: Rect, buffer: &mut Buffer) {
+    let width = (note.width() as u16).min(area.width);
+    note.render(Rect { x: area.right() - width, y: area.bottom(), width, height: 1 }, buffer);
 }

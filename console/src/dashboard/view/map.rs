@@ -1,16 +1,17 @@
-//! The believed scene from above, to scale.
+//! The believed scene from above, to scale, with the robots' paths, their keep-out zones and what they have seen.
 
-use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
+use phy_workspaces::geometry::{Bounds, Footprint, Point};
+use phy_workspaces::profile::Zone;
 use phy_workspaces::scene::Scene;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::widgets::Widget;
-use ratatui::widgets::canvas::{Canvas, Circle, Context, Line};
+use ratatui::widgets::canvas::{Canvas, Circle, Context, Line, Points};
 
-use super::text::span;
+use crate::dashboard::content::text::span;
 use crate::dashboard::model::Model;
-use crate::dashboard::palette::{QUIET, STRONG, swatch};
+use crate::dashboard::palette::{CAUTION, QUIET, STRONG, swatch};
 
 const ROBOT_COLORS: [Color; 4] = [Color::Yellow, Color::Magenta, Color::Cyan, Color::Green];
 /// For a robot that does not say how much floor it takes.
@@ -32,6 +33,17 @@ impl Projection {
             [-0.5, 0.5].map(|side| (low + high) / 2.0 + side * cells * metres_per_column)
         };
         Self { area, x: around(shown.min.x, shown.max.x, columns), y: around(shown.min.y, shown.max.y, rows) }
+    }
+
+    fn middle_of(&self, cell: Position) -> Point {
+        let share = |offset: u16, cells: u16| (f64::from(offset) + 0.5) / f64::from(cells);
+        let (across, down) =
+            (share(cell.x - self.area.x, self.area.width), share(cell.y - self.area.y, self.area.height));
+        Point::new(
+            self.x[0] + across * (self.x[1] - self.x[0]),
+            self.y[1] - down * (self.y[1] - self.y[0]),
+            0.0,
+        )
     }
 
     fn cell(&self, point: Point) -> Option<Position> {
@@ -80,23 +92,25 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let scene = &model.scene.value;
     let Some(shown) = extent(scene).filter(|_| !area.is_empty()) else { return };
     let projection = Projection::fitting(shown, area);
-    // The socket's poses are newer than the file's.
-    let live = |id: &str| {
-        model
-            .status
-            .as_ref()?
-            .robots
-            .iter()
-            .find(|robot| robot.id == id)
-            .map(|robot| Pose::new(robot.pose[0], robot.pose[1], robot.pose[2]))
-    };
     let robots: Vec<_> = scene
         .robots
         .iter()
         .zip(ROBOT_COLORS.iter().cycle())
-        .map(|((id, view), color)| (id, view, live(id).unwrap_or(view.pose), *color))
+        .map(|((id, view), color)| (id, view, model.pose_of(id).unwrap_or(view.pose), *color))
         .collect();
+    let zones: Vec<&Zone> = model.profiles.values().flat_map(|profile| &profile.limits.keep_out).collect();
     let paint = |context: &mut Context<'_>| {
+        for (id, _, pose, color) in &robots {
+            let trail: Vec<(f64, f64)> =
+                model.trails.steps(id, model.seconds).map(|place| (place.x, place.y)).collect();
+            context.draw(&Points { coords: &trail, color: Color::DarkGray });
+            let route = model.posture(id).into_iter().flat_map(|posture| &posture.route);
+            route.fold(pose.point(), |from, to| {
+                stroke(context, from, *to, *color);
+                *to
+            });
+        }
+        zones.iter().for_each(|zone| outline(context, zone.bounds.footprint(), Color::Yellow));
         scene.floor.iter().for_each(|floor| outline(context, floor.footprint(), Color::DarkGray));
         scene
             .nodes
@@ -110,6 +124,8 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
         }
     };
     Canvas::default().x_bounds(projection.x).y_bounds(projection.y).paint(paint).render(area, buffer);
+
+    shade(model, &zones, &projection, shown, buffer);
 
     let mut labels = Labels { projection: &projection, taken: Vec::new() };
     let placed = || {
@@ -125,11 +141,35 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
         let goal = view.navigation.goal.filter(|_| view.navigation.mode == "navigating");
         goal.iter().for_each(|goal| labels.put(goal.point(), "×", Style::new().fg(*color), &[0], buffer));
     }
-    scene
-        .nodes
-        .iter()
-        .filter(|node| node.blocks_floor())
-        .for_each(|node| labels.put(node.center, &node.id, QUIET, &[0, 1, -1, 2, -2], buffer));
+    scene.nodes.iter().filter(|node| node.blocks_floor()).for_each(|node| {
+        let doubt = if node.surface.is_some() && !node.surveyed { "?" } else { "" };
+        labels.put(node.center, &format!("{}{doubt}", node.id), QUIET, &[0, 1, -1, 2, -2], buffer);
+    });
+    for zone in zones {
+        labels.put(zone.bounds.footprint().pose.point(), &zone.name, CAUTION, &[0], buffer);
+    }
+}
+
+/// Hatches the keep-out zones, and fogs the floor that has been in range of no camera.
+fn shade(model: &Model, zones: &[&Zone], projection: &Projection, room: Bounds, buffer: &mut Buffer) {
+    let cameras =
+        model.profiles.values().filter_map(|profile| Some((&profile.id, profile.camera.as_ref()?.range_m)));
+    let views: Vec<(Point, f64)> = cameras
+        .flat_map(|(id, range_m)| model.trails.vantages(id, model.seconds).map(move |place| (place, range_m)))
+        .collect();
+    for position in projection.area.positions() {
+        let (place, cell) = (projection.middle_of(position), &mut buffer[position]);
+        if cell.symbol() != " " || !room.covers(place) {
+            continue;
+        }
+        if zones.iter().any(|zone| zone.bounds.covers(place)) {
+            cell.set_char('╱').set_style(CAUTION);
+        } else if !views.is_empty()
+            && views.iter().all(|(eye, range_m)| eye.ground_distance(place) > *range_m)
+        {
+            cell.set_char('░').set_style(QUIET.fg(Color::DarkGray));
+        }
+    }
 }
 
 /// The room, or else all that has a place.

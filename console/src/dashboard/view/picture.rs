@@ -1,50 +1,35 @@
-//! The world in three dimensions, two pixels to a cell.
+//! The world in three dimensions.
+
+use std::sync::Arc;
 
 use phy_workspaces::chemistry::Rgb;
-use phy_workspaces::figure::{Form, Solid, View};
+use phy_workspaces::figure::{Figure, Form, Solid, View};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::scene::Scene;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Color;
 
-use crate::dashboard::model::Model;
-use crate::dashboard::palette::{Depth, brightness};
-use crate::dashboard::viewpoint::Mode;
+use super::pixels::{self, SAMPLES};
+use crate::dashboard::model::{Follow, Mode, Model};
+use crate::dashboard::palette::Depth;
 
-/// Each pixel is the mean of this many samples each way, so that thin arms and tubes do not flicker.
-const SAMPLES: usize = 2;
-const SHADES: [char; 5] = [' ', '░', '▒', '▓', '█'];
+/// The last picture, so that a frame in which the world has not moved does not render it again.
+#[derive(Default)]
+pub(super) struct Cache {
+    of: Option<(Arc<Figure>, View, [usize; 2])>,
+    samples: Vec<Rgb>,
+}
 
-pub(super) fn draw(model: &Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
-    let (width, height) = (usize::from(area.width), 2 * usize::from(area.height));
+pub(super) fn draw(model: &mut Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
+    let [width, height] = [SAMPLES[0] * usize::from(area.width), SAMPLES[1] * usize::from(area.height)];
     let view = view(model, width as f64 / height.max(1) as f64);
-    let samples = match model.figure.as_ref().filter(|_| !model.viewpoint.shows_belief) {
-        Some(figure) => phy_sim::draw(&figure.solids, view, width * SAMPLES, height * SAMPLES),
-        None => phy_sim::draw(&believed(&model.scene.value), view, width * SAMPLES, height * SAMPLES),
-    };
-    let pixel = |x: usize, y: usize| -> Rgb {
-        let places = || {
-            (0..SAMPLES * SAMPLES)
-                .map(|n| (y * SAMPLES + n / SAMPLES) * width * SAMPLES + x * SAMPLES + n % SAMPLES)
-        };
-        std::array::from_fn(|channel| {
-            (places().map(|place| usize::from(samples[place][channel])).sum::<usize>() / (SAMPLES * SAMPLES))
-                as u8
-        })
-    };
-    for position in area.positions() {
-        let (x, y) = (usize::from(position.x - area.x), 2 * usize::from(position.y - area.y));
-        let (upper, lower) = (pixel(x, y), pixel(x, y + 1));
-        let color = |[red, green, blue]: Rgb| Color::Rgb(red, green, blue);
-        match depth {
-            Depth::None => buffer[position].set_char(
-                SHADES
-                    [(usize::from(brightness(upper)) + usize::from(brightness(lower))) * SHADES.len() / 512],
-            ),
-            _ => buffer[position].set_char('▀').set_fg(color(upper)).set_bg(color(lower)),
-        };
+    let truth = model.figure.clone().filter(|_| !model.viewpoint.shows_belief);
+    let figure = truth.unwrap_or_else(|| Arc::new(Figure { solids: believed(model), cameras: Vec::new() }));
+    let (cache, wanted) = (&mut model.drawn.picture, Some((Arc::clone(&figure), view, [width, height])));
+    if cache.of != wanted {
+        *cache = Cache { of: wanted, samples: phy_sim::draw(&figure.solids, view, width, height) };
     }
+    pixels::paint(|x, y| cache.samples[y * width + x], area, depth, buffer);
 }
 
 fn view(model: &Model, aspect: f64) -> View {
@@ -56,7 +41,8 @@ fn view(model: &Model, aspect: f64) -> View {
 }
 
 /// The scene as ENVIRONMENT.md has it: all that is known of a real robot's world.
-fn believed(scene: &Scene) -> Vec<Solid> {
+fn believed(model: &Model) -> Vec<Solid> {
+    let scene: &Scene = &model.scene.value;
     let floor = scene.floor.map(|floor| floor.footprint()).map(|area| {
         Solid::upright(
             Form::Cuboid,
@@ -78,13 +64,14 @@ fn believed(scene: &Scene) -> Vec<Solid> {
             node.rgb.unwrap_or(color),
         )
     });
-    let robots = scene.robots.values().flat_map(|robot| {
+    let robots = scene.robots.iter().flat_map(|(id, robot)| {
+        let pose = model.pose_of(id).unwrap_or(robot.pose);
         let (across, color) = (1.4 * robot.radius_m.max(0.15), [90, 160, 220]);
-        let nose = robot.pose.to_map(Point::new(across / 2.0, 0.0, 0.45));
+        let nose = pose.to_map(Point::new(across / 2.0, 0.0, 0.45));
         [
             Solid::upright(
                 Form::Cylinder,
-                robot.pose.point().with_z(0.25),
+                pose.point().with_z(0.25),
                 Point::new(across, across, 0.5),
                 0.0,
                 color,
@@ -93,7 +80,7 @@ fn believed(scene: &Scene) -> Vec<Solid> {
                 Form::Cuboid,
                 nose,
                 Point::new(across / 2.0, 0.1, 0.12),
-                robot.pose.yaw,
+                pose.yaw,
                 [240, 240, 240],
             ),
         ]
@@ -108,6 +95,7 @@ pub(super) fn caption(model: &Model) -> String {
     match model.viewpoint.mode {
         Mode::Map => "map".to_owned(),
         Mode::Camera(robot) if let Some((id, _)) = camera(robot) => format!("camera of {id}, {source}"),
+        _ if let Follow::Object(id) = &model.viewpoint.follow => format!("3D on {id}, {source}"),
         _ => format!(
             "3D on {}, {source}",
             model.viewpoint.followed(model.robots()).map_or("the room", |robot| &robot.id)

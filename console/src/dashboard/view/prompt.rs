@@ -1,5 +1,7 @@
-//! The input row.
+//! The input row, which a replay uses for its time line.
 
+use phy_workspaces::text::printable;
+use phy_workspaces::time::clock_face;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
@@ -8,23 +10,25 @@ use ratatui::widgets::Widget;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use phy_workspaces::text::printable;
-
-use super::text::span;
-use crate::dashboard::field::Purpose;
-use crate::dashboard::model::Model;
-use crate::dashboard::palette::{ACCENT, QUIET};
+use crate::dashboard::content::text::span;
+use crate::dashboard::message::Cursor;
+use crate::dashboard::model::{Model, Purpose};
+use crate::dashboard::palette::{ACCENT, CAUTION, QUIET, STRONG};
 
 /// Returns where the caret is. The terminal's own cursor goes there, which input methods need.
-pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+    model.drawn.timeline = Rect::ZERO;
     let Some(purpose) = model.typing else {
-        let draft = Some(model.instruction.text()).filter(|draft| !draft.is_empty());
-        Line::from(span(&format!(" > {}", draft.unwrap_or("press i to give an instruction")), QUIET))
-            .render(area, buffer);
+        let draft = Some(model.field(Purpose::Instruction).text()).filter(|draft| !draft.is_empty());
+        match &model.cursor {
+            Some(cursor) => model.drawn.timeline = draw_timeline(cursor, area, buffer),
+            None if model.is_presenting => {}
+            None => span(&format!(" > {}", draft.unwrap_or("press i to give an instruction")), QUIET)
+                .render(area, buffer),
+        }
         return None;
     };
-    let (mark, field) =
-        if purpose == Purpose::Filter { (" / ", &model.filter) } else { (" > ", &model.instruction) };
+    let (mark, field) = ([" > ", " / ", " : ", " lesson: "][purpose as usize], model.field(purpose));
     let (whole, room) =
         (printable(field.before_caret()), usize::from(area.width).saturating_sub(mark.len() + 1));
     // The start of a long line scrolls out of view.
@@ -38,4 +42,23 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) -> Option<Pos
     Line::from(vec![Span::styled(mark, ACCENT), Span::raw(before), after]).render(area, buffer);
     Some(Position::new(area.x + (mark.len() + before.width()) as u16, area.y))
         .filter(|caret| area.contains(*caret))
+}
+
+/// Returns the cells that stand for the run's time.
+fn draw_timeline(cursor: &Cursor, area: Rect, buffer: &mut Buffer) -> Rect {
+    let [now, end] =
+        [cursor.seconds, cursor.end].map(|seconds| Span::raw(format!(" {} ", clock_face(seconds))));
+    let (before, width) = (now.width() as u16, area.width.saturating_sub((now.width() + end.width()) as u16));
+    let column =
+        |seconds: f64| (seconds / cursor.end.max(1e-9) * f64::from(width.saturating_sub(1))).round() as u16;
+    let failures: Vec<u16> = cursor.failures.iter().map(|seconds| column(*seconds)).collect();
+    let cells = (0..width).map(|cell| match cell {
+        _ if cell == column(cursor.seconds) => Span::styled("●", STRONG),
+        _ if failures.contains(&cell) => Span::styled("✗", CAUTION),
+        _ if cell < column(cursor.seconds) => Span::styled("━", ACCENT),
+        _ if cell <= column(cursor.ready) => Span::styled("─", QUIET),
+        _ => Span::styled("·", QUIET),
+    });
+    Line::from_iter([now].into_iter().chain(cells).chain([end])).render(area, buffer);
+    Rect { x: area.x + before, width, ..area }
 }

@@ -1,142 +1,163 @@
-use phy_watchdog::Driver;
-use phy_workspaces::action::{Action, Outcome, Status as ActionStatus};
-use phy_workspaces::control::{Presence, RobotStatus, Speed, Status, Stop};
-use phy_workspaces::files::queue::Entry;
-use phy_workspaces::files::sessions;
-use phy_workspaces::task::{Priority, Remark, Task, TaskState, Tone};
-use phy_workspaces::{Workspace, store};
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
+use phy_workspaces::control::Speed;
+use phy_workspaces::files::lessons;
+use phy_workspaces::geometry::{Bounds, Point};
+use phy_workspaces::profile::Zone;
 use ratatui::style::{Color, Modifier};
 
 use super::*;
 use crate::dashboard::Role;
-use crate::dashboard::model::Dialog;
+use crate::dashboard::command::COMMANDS;
+use crate::dashboard::fixture::model;
+use crate::dashboard::keys::BINDINGS;
+use crate::dashboard::message::{Cursor, Message, Read, Update};
 
-fn model() -> Model {
-    let scenario = phy_sim::Scenario::load("ph_rainbow".as_ref()).unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    let workspace = Workspace::create(folder.path(), &scenario.robot_ids()).unwrap();
-    let mut model = Model::new(&workspace, Role::Supervisor);
-    let simulator = phy_sim::Simulator::new(&scenario, 1);
-    (model.scene.value, model.figure) = (simulator.scene(), simulator.figure());
-    let mut task =
-        Task::new(scenario.name(), scenario.instruction(), scenario.goals().to_vec(), Priority::High);
-    task.state = TaskState::Running;
-    store::write(&workspace.sessions_file(), "").unwrap();
-    for session in [&Task::new("later", "inspect rack", Vec::new(), Priority::Low), &task] {
-        sessions::publish(&workspace.sessions_file(), session).unwrap();
-    }
-    (model.task, model.sessions.value) = (Some(task), sessions::read(&workspace.sessions_file()).unwrap());
-    let remark = |speaker: &str, text: &str, tone| Remark {
-        seconds: 0.0,
-        speaker: speaker.into(),
-        text: text.into(),
-        tone,
-    };
-    model.remarks = [
-        remark("you", "用实验室里的试剂配制并验证六级酸碱彩虹，每一支试管都要测量。", Tone::Plain),
-        remark("critic", "shelf_b is out of reach for dog\x1b[2J\u{202e}", Tone::Bad),
-    ]
-    .into();
-    model.queues[0].1.value =
-        [ActionStatus::Completed, ActionStatus::Failed, ActionStatus::Running, ActionStatus::Pending]
-            .map(|status| {
-                let mut entry = Entry::pending(Action { action_type: "observe".into(), ..Action::default() });
-                entry.show(&Outcome::new(status, "no view"));
-                entry
-            })
-            .into();
-    model.lessons.value = vec!["pick: it is 1.40 m high".into()];
-    let dog = RobotStatus {
-        id: "dog".into(),
-        pose: [0.5, -1.5, 1.0],
-        progress: Some(0.6),
-        ..RobotStatus::default()
-    };
-    model.status = Some(Status {
-        watchdog: Presence::Running,
-        speed: Some(Speed::Times(4.0)),
-        seconds: 192.0,
-        robots: vec![dog],
-        ..Status::default()
-    });
+/// Each screen, and the keys that lead to it.
+const SCREENS: [(&str, &str); 16] = [
+    ("panes", ""),
+    ("typing_beside_the_3d_view", "/!彩虹\nvi把 tube_3 调到 pH 6"),
+    ("camera", "vvz2"),
+    ("chosen_action", "3↓↓↓"),
+    ("environment", "4/shelf\n"),
+    ("sessions", "5↓x"),
+    ("rendered_file", "6m/high\n"),
+    ("record", "3↓↓\n"),
+    ("task", "7←"),
+    ("plots", "8"),
+    ("form", "a↓9↓1\n"),
+    ("jog", "o\t\t↓"),
+    ("command", ":f\t"),
+    ("help", "?"),
+    ("presentation", "t"),
+    ("presentation_in_chinese", "tc"),
+];
+
+fn screen(keys: &str) -> Model {
+    let mut model = model(Role::Supervisor);
+    model.press_keys(keys);
     model
 }
 
-fn render(model: &mut Model, width: u16, height: u16, depth: Depth) -> TestBackend {
-    let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-    terminal.draw(|frame| draw(frame, model, depth)).unwrap();
-    terminal.backend().clone()
-}
-
-fn stop(model: &mut Model, confirmed: bool) {
-    let status = model.status.as_mut().unwrap();
-    (status.estop, status.paused) = (true, true);
-    status.stop = Some(Stop { source: "Space".into(), at: "2026-01-01T10:00:00Z".into(), confirmed });
+fn replay() -> Model {
+    let mut model = model(Role::Replay);
+    let failures = [100.0, 250.0].into();
+    model.update(Message::Cursor(Cursor {
+        seconds: 192.0,
+        end: 400.0,
+        ready: 300.0,
+        is_playing: false,
+        speed: Speed::Max,
+        failures,
+    }));
+    model
 }
 
 #[test]
 fn screens() {
-    let mut model = model();
-    insta::assert_snapshot!("wide", render(&mut model, 120, 36, Depth::None));
-    insta::assert_snapshot!("narrow", render(&mut model, 80, 24, Depth::None));
-    (model.viewpoint.mode, model.typing) = (Mode::Orbit, Some(Purpose::Instruction));
-    model.instruction.set("把 tube_3 调到 pH 6");
-    model.filter.set("!彩虹");
-    insta::assert_snapshot!("typing_beside_the_3d_view", render(&mut model, 80, 24, Depth::None));
-    model.typing = None;
-    stop(&mut model, true);
-    model.dialog = Some(Dialog::Help);
-    insta::assert_snapshot!("stopped_with_help", render(&mut model, 80, 24, Depth::None));
+    for (name, keys) in SCREENS {
+        insta::assert_snapshot!(name, screen(keys).render(80, 24, Depth::None));
+    }
+    insta::assert_snapshot!("wide", screen("").render(120, 40, Depth::None));
+    insta::assert_snapshot!("wide_task", screen("7").render(120, 40, Depth::None));
+    insta::assert_snapshot!("replay", replay().render(80, 24, Depth::None));
+    let mut model = screen("");
+    let bounds = Bounds { min: Point::new(-1.0, 0.5, 0.0), max: Point::new(1.0, 2.0, 2.0) };
+    let dog = model.profiles.get_mut("dog").unwrap();
+    dog.limits.keep_out.push(Zone { name: "spill".into(), bounds });
+    dog.camera.as_mut().unwrap().range_m = 3.0;
+    model.be_asked("a2");
+    insta::assert_snapshot!("approval_beside_a_keep_out_zone", model.render(80, 24, Depth::None));
+    let mut model = screen("");
+    model.latch(true);
+    model.press_keys("r");
+    insta::assert_snapshot!("reset", model.render(80, 24, Depth::None));
 }
 
 #[test]
 fn the_banner_says_stopped_only_once_that_is_confirmed() {
-    let mut model = model();
+    let mut model = screen("");
     let banner =
-        |model: &mut Model| render(model, 80, 24, Depth::None).to_string().lines().next().unwrap().to_owned();
+        |model: &mut Model| model.render(80, 24, Depth::None).to_string().lines().next().unwrap().to_owned();
     model.is_stop_unanswered = true;
     assert!(banner(&mut model).contains("STOPPING"));
-    stop(&mut model, false);
+    model.latch(false);
     assert!(banner(&mut model).contains("STOPPING"));
     model.silent_s = 2;
     assert!(banner(&mut model).contains("STOP UNCONFIRMED"));
-    stop(&mut model, true);
+    model.latch(true);
     assert!(banner(&mut model).contains("STOPPED"));
 }
 
 #[test]
-fn with_no_colour_the_banner_still_stands_out() {
-    let backend = render(&mut model(), 120, 36, Depth::None);
-    assert!(backend.buffer().content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset));
+fn every_screen_keeps_to_its_colours_and_its_banner_at_every_size() {
+    let sizes =
+        [0, 1, 2, 20, 59, 60].into_iter().flat_map(|width| [0, 1, 2, 3, 5, 14].map(|height| (width, height)));
+    let sizes: Vec<(u16, u16)> =
+        sizes.chain([(80, 24), (110, 30), (120, 40), (250, 70), (250, 14), (60, 70)]).collect();
+    for mut model in SCREENS.map(|(_, keys)| screen(keys)).into_iter().chain([replay()]) {
+        model.transcript.remarks[1].text = "x".repeat(1 << 20);
+        for (width, height) in sizes.iter().copied() {
+            let is_basic = |color| !matches!(color, Color::Rgb(..) | Color::Indexed(_));
+            let sixteen = model.render(width, height, Depth::Sixteen);
+            assert!(sixteen.buffer().content.iter().all(|cell| is_basic(cell.fg) && is_basic(cell.bg)));
+            let plain = model.render(width, height, Depth::None);
+            assert!(
+                plain.buffer().content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset)
+            );
+            let stands_out =
+                |x| plain.buffer()[(x, 0)].modifier.contains(Modifier::REVERSED | Modifier::BOLD);
+            assert!(height == 0 || (0..width).all(stands_out), "{width}×{height}");
+            let banner: String =
+                plain.buffer().content.iter().take(width.into()).map(|cell| cell.symbol()).collect();
+            assert!(
+                width < 59 || height == 0 || banner.contains("E-STOP") || banner.contains("REPLAY"),
+                "{banner}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_help_names_every_key_and_command_at_the_least_usual_size() {
+    let (mut model, mut read) = (screen("?"), String::new());
+    for _ in 0..15 {
+        read += &model.render(80, 24, Depth::None).to_string();
+        model.press_key(crossterm::event::KeyCode::PageDown);
+    }
+    for text in BINDINGS.iter().map(|binding| binding.help).chain(COMMANDS.map(|(usage, _)| usage)) {
+        assert!(read.contains(text), "{text}");
+    }
+}
+
+#[test]
+fn a_change_is_marked_and_a_broken_file_keeps_its_last_content() {
+    let mut model = screen("6");
+    let mut save = |text: &str, is_broken: bool| {
+        let parse = |text: &str| {
+            if is_broken {
+                Err(phy_workspaces::Problem::new("it is \x1b[31m broken"))
+            } else {
+                lessons::notes(text)
+            }
+        };
+        model.update(Message::Feed(Box::new(Update::Lessons(Read::of(text.to_owned(), parse)))));
+        model.render(80, 24, Depth::None).to_string()
+    };
     assert!(
-        (0..120).all(|x| backend.buffer()[(x, 0)].modifier.contains(Modifier::REVERSED | Modifier::BOLD))
+        save("## Note\n- **Action**: mix\n- **Critic Rejection**: gently\n", false)
+            .contains("+• mix: gently")
+    );
+    let broken = save("", true);
+    assert!(
+        ["mix: gently", "! unreadable", "it is \\u{1b}[31m broken"].iter().all(|text| broken.contains(text)),
+        "{broken}"
     );
 }
 
 #[test]
-fn no_size_panics_and_the_banner_always_shows() {
-    let mut model = model();
-    model.instruction.set(&"机".repeat(200));
-    model.remarks[1].text = "x".repeat(1 << 20);
-    for (width, height) in [0, 1, 2, 20, 59, 60, 80, 110, 250]
-        .into_iter()
-        .flat_map(|width| [0, 1, 2, 3, 14, 24, 30, 70].map(|height| (width, height)))
-    {
-        for (pane, dialog) in Pane::ALL
-            .into_iter()
-            .zip([None, Some(Dialog::Help), Some(Dialog::ConfirmReset)].into_iter().cycle())
-        {
-            (model.focus, model.side, model.dialog) = (pane, pane, dialog);
-            model.viewpoint.next_mode(2);
-            model.typing = dialog.map(|_| Purpose::Instruction);
-            model.viewports[pane as usize].scrolled_to = Some(usize::from(width % 3));
-            let screen = render(&mut model, width, height, Depth::Sixteen);
-            assert!(
-                width < 20 || height == 0 || screen.to_string().lines().next().unwrap().contains("RUNNING"),
-                "{width}×{height}"
-            );
-        }
+fn in_ascii_only_letters_of_other_scripts_are_left() {
+    for (name, keys) in SCREENS {
+        let mut model = screen(&format!(":ascii\n{keys}"));
+        let screen = model.render(120, 40, Depth::Sixteen).to_string();
+        assert_eq!(screen.chars().find(|letter| ('\u{80}'..'\u{3000}').contains(letter)), None, "{name}");
     }
 }

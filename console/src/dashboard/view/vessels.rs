@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::text::{cell, span};
+use crate::dashboard::content::text::{cell, span};
 use crate::dashboard::model::Model;
 use crate::dashboard::palette::{CAUTION, GOOD, QUIET, swatch};
 
@@ -16,8 +16,10 @@ const CAPTION_ROWS: u16 = 3;
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 fn goals(model: &Model) -> Vec<(&Goal, f64)> {
-    let goals = model.task.iter().flat_map(|task| &task.goals);
-    goals
+    model
+        .story
+        .goals()
+        .iter()
         .filter_map(|goal| {
             if let Condition::Ph { target, .. } = goal.condition { Some((goal, target)) } else { None }
         })
@@ -53,9 +55,10 @@ fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize
         Line::from(vec![Span::styled("▕", QUIET), Span::styled(level, liquid), Span::styled("▏", QUIET)])
     });
     // A check speaks only for what the vessel held then.
-    let check = model.checks.iter().find(|check| {
-        check.goal == goal.id && vessel.is_some_and(|vessel| vessel.added_ml == check.added_ml)
-    });
+    let check = model
+        .story
+        .check(goal)
+        .filter(|check| vessel.is_some_and(|vessel| vessel.added_ml == check.added_ml));
     let (mark, style) = match check.map(|check| check.finding) {
         Some(Finding::Met) => ("✓", GOOD),
         Some(_) => ("✗", CAUTION),

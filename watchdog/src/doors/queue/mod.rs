@@ -60,6 +60,8 @@ pub(crate) struct QueueDoor {
     file: QueueFile,
     shown: HashMap<String, Shown>,
     tracked: u64,
+    /// Pairs of entries that have changed places at the gate, and not yet in the file.
+    swaps: Vec<[String; 2]>,
     naming: Naming,
     salvage: Salvage,
     fingerprint: Option<Fingerprint>,
@@ -80,6 +82,7 @@ impl QueueDoor {
             file: QueueFile::of(robot),
             shown: HashMap::new(),
             tracked: 0,
+            swaps: Vec::new(),
             naming: Naming::default(),
             salvage: Salvage::default(),
             fingerprint: None,
@@ -111,6 +114,11 @@ impl QueueDoor {
             (shown.outcome, shown.is_news) = (outcome, true);
             self.is_behind = true;
         }
+    }
+
+    pub fn swap(&mut self, ids: [String; 2]) {
+        self.swaps.push(ids);
+        self.is_behind = true;
     }
 
     fn track(&mut self, action: Action, outcome: Outcome, is_from_file: bool) {
@@ -281,6 +289,14 @@ impl QueueDoor {
             entries.push(entry);
             is_changed = true;
         }
+        for ids in &self.swaps {
+            if let [Some(a), Some(b)] =
+                ids.each_ref().map(|id| entries.iter().position(|entry| entry.action.id == *id))
+            {
+                entries.swap(a, b);
+                is_changed = true;
+            }
+        }
         let finished = |entry: &Entry| self.shown.get(&entry.action.id).and_then(|shown| shown.finished);
         let before = entries.len();
         let mut surplus = entries.iter().filter_map(finished).count().saturating_sub(KEPT_FINISHED);
@@ -302,6 +318,7 @@ impl QueueDoor {
             }
             present.contains(id.as_str())
         });
+        self.swaps.clear();
         self.is_behind = false;
     }
 }

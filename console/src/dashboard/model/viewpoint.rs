@@ -6,22 +6,24 @@ use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::scene::Scene;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(in crate::dashboard) enum Mode {
     Map,
     Orbit,
     /// Through the camera of the robot with this index.
     Camera(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Follow {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::dashboard) enum Follow {
     /// Whichever robot is at work.
     Action,
     Robot(usize),
+    /// What a search has found, by its ref.
+    Object(String),
     Room,
 }
 
-pub(super) struct Viewpoint {
+pub(in crate::dashboard) struct Viewpoint {
     pub mode: Mode,
     pub follow: Follow,
     /// Draws what the robots believe, not what is true.
@@ -30,7 +32,8 @@ pub(super) struct Viewpoint {
     heading: f64,
     elevation: f64,
     magnification: f64,
-    active: usize,
+    /// The robot at work, or the one that is jogged.
+    pub active: usize,
 }
 
 impl Default for Viewpoint {
@@ -63,7 +66,7 @@ impl Viewpoint {
             Follow::Action => Follow::Room,
             Follow::Room if robots > 0 => Follow::Robot(0),
             Follow::Robot(robot) if robot + 1 < robots => Follow::Robot(robot + 1),
-            Follow::Room | Follow::Robot(_) => Follow::Action,
+            Follow::Room | Follow::Robot(_) | Follow::Object(_) => Follow::Action,
         };
     }
 
@@ -87,6 +90,7 @@ impl Viewpoint {
         match self.follow {
             Follow::Action => robots.get(self.active),
             Follow::Robot(robot) => robots.get(robot),
+            Follow::Object(ref id) => robots.iter().find(|robot| robot.id == *id),
             Follow::Room => None,
         }
     }
@@ -96,6 +100,11 @@ impl Viewpoint {
         let (target, width_m) = match self.followed(robots) {
             Some(RobotStatus { pose: [x, y, yaw], .. }) => {
                 (Pose::new(*x, *y, *yaw).to_map(Point::new(0.4, 0.0, 0.8)), 2.0 * aspect.max(1.0))
+            }
+            None if let Follow::Object(id) = &self.follow
+                && let Some(node) = scene.node(id) =>
+            {
+                (node.center, (1.5 * node.size.distance(Point::default())).max(0.6) * aspect.max(1.0))
             }
             None => {
                 let across = scene.floor.map_or(6.0, |floor| floor.min.ground_distance(floor.max));

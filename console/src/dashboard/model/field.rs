@@ -1,4 +1,4 @@
-//! The text field: an instruction for the agent, or a filter for a pane.
+//! The text field: an instruction, a search, a command or a lesson.
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea};
@@ -7,14 +7,20 @@ const MAX_CHARS: usize = 2000;
 const MAX_HISTORY: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(in crate::dashboard) enum Purpose {
     Instruction,
-    Filter,
+    Search,
+    Command,
+    Lesson,
+}
+
+impl Purpose {
+    pub const COUNT: usize = 4;
 }
 
 /// What a key did to the field.
 #[derive(Debug, PartialEq)]
-pub(super) enum Typed {
+pub(in crate::dashboard) enum Typed {
     Edited,
     Entered(String),
     Left,
@@ -22,7 +28,7 @@ pub(super) enum Typed {
 
 /// One line, which keeps its draft when it is left.
 #[derive(Default)]
-pub(super) struct Field {
+pub(in crate::dashboard) struct Field {
     area: TextArea<'static>,
     history: Vec<String>,
     /// The entry of the history that is shown, and the draft that it hides.
@@ -98,7 +104,14 @@ impl Field {
 
     /// Adds as much as all the words that fit have in common.
     fn complete(&mut self, words: &[&str]) {
-        let begun = self.before_caret().rsplit(' ').next().unwrap_or_default().to_owned();
+        let last = self.before_caret().rsplit(' ').next().unwrap_or_default();
+        // Chinese puts no spaces round a ref.
+        let after_chinese = last
+            .char_indices()
+            .filter(|(_, letter)| !letter.is_ascii())
+            .map(|(at, letter)| &last[at + letter.len_utf8()..]);
+        let fits = |begun: &&str| words.iter().any(|word| word.starts_with(*begun));
+        let begun = std::iter::once(last).chain(after_chinese).find(fits).unwrap_or(last).to_owned();
         let endings: Vec<&str> = words.iter().filter_map(|word| word.strip_prefix(&begun)).collect();
         let Some((first, others)) = endings.split_first() else { return };
         let is_shared = |(at, letter): &(usize, char)| {

@@ -1,0 +1,52 @@
+//! The source of a running workspace: its watchdog's socket, its files and its journal.
+
+mod acts;
+mod feed;
+mod link;
+
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use phy_workspaces::Workspace;
+use phy_workspaces::store::Watch;
+
+use self::acts::Chore;
+use self::link::Link;
+use super::Role;
+use super::message::{Effect, Message};
+use super::model::Model;
+use super::terminal::Guard;
+use crate::exit::Failure;
+
+pub(super) struct Live {
+    link: Arc<Link>,
+    chores: Sender<Chore>,
+    _watch: Watch,
+}
+
+impl Live {
+    pub fn open(workspace: &Workspace, role: Role, messages: &Sender<Message>) -> Result<Self, Failure> {
+        let link = Link::open(workspace, role, messages.clone())?;
+        let chores = acts::spawn(workspace, Arc::clone(&link), messages.clone());
+        Ok(Self { link, chores, _watch: feed::spawn(workspace, messages.clone()) })
+    }
+
+    pub fn guard(&self) -> Arc<dyn Guard> {
+        self.link.clone()
+    }
+
+    pub fn carry_out(&self, effect: Effect, model: &Model) {
+        match effect {
+            Effect::Send(request) => self.link.send(&request),
+            Effect::Steer(steer) => self.link.steer(&steer),
+            Effect::Act(act) => {
+                drop(self.chores.send(Chore {
+                    act,
+                    seconds: model.seconds,
+                    is_simulated: model.is_simulated(),
+                }));
+            }
+            _ => {}
+        }
+    }
+}

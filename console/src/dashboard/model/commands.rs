@@ -1,0 +1,46 @@
+//! What each command of the `:` line does.
+
+use std::time::Instant;
+
+use phy_workspaces::chronicle::Act;
+use phy_workspaces::control::Steer;
+
+use super::Model;
+use crate::dashboard::command::Command;
+use crate::dashboard::message::{Effect, Farewell, Transport};
+use crate::dashboard::{Opening, Role};
+
+impl Model {
+    pub(super) fn obey(&mut self, command: Command) {
+        let is_replay = self.role == Role::Replay;
+        self.notice = None;
+        match command {
+            Command::Approval(_) | Command::Jog(_) | Command::Fault(_) | Command::Lesson(_) if is_replay => {
+                self.refuse_in_replay();
+            }
+            Command::Goto(_) | Command::Fork { .. } if !is_replay => {
+                self.notify("that is for a finished run: quit, and run `phy-console replay` on its folder");
+            }
+            Command::Intent(intent) => self.act(intent, Instant::now()),
+            Command::Speed(speed) => self.set_speed(speed),
+            Command::Approval(is_needed) => self.set_approval(is_needed),
+            Command::Jog(robot) => self.begin_jog_of(&robot),
+            Command::Fault(injection) => self.effects.push(Effect::Steer(Steer::Inject { injection })),
+            Command::Lesson(text) => self.effects.push(Effect::Act(Act::AddLesson { text })),
+            Command::Language(language) => self.language = language,
+            Command::Goto(seconds) => self.effects.push(Effect::Transport(Transport::To(seconds))),
+            Command::Fork { seed, fault } => {
+                let opening = Opening { is_presenting: self.is_presenting, language: self.language };
+                let seconds = self.cursor.as_ref().map_or(0.0, |cursor| cursor.seconds);
+                self.effects.push(Effect::Leave(Farewell::Fork { seconds, seed, fault, opening }));
+            }
+            Command::ToggleMouse => {
+                self.captures_mouse = !self.captures_mouse;
+                if !self.captures_mouse {
+                    self.notify("the mouse selects text now, and a click on the banner does not stop; :mouse undoes that");
+                }
+            }
+            Command::ToggleAscii => self.is_ascii = !self.is_ascii,
+        }
+    }
+}

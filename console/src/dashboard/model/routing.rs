@@ -1,0 +1,118 @@
+//! Who gets a key or a click: a text field, a dialog, or the table of keys.
+
+use std::time::Instant;
+
+use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
+use phy_workspaces::chronicle::Act;
+use phy_workspaces::control::Request;
+use ratatui::layout::Position;
+
+use super::{Dialog, Model, Pane, Question};
+use crate::dashboard::keys::{self, Intent, Scope};
+use crate::dashboard::message::{Effect, Farewell, Transport};
+use crate::dashboard::{Role, terminal};
+
+const WHEEL_ROWS: isize = 3;
+
+impl Model {
+    /// The scopes of keys that are in force, the narrowest first.
+    pub fn scopes(&self) -> Vec<Scope> {
+        let (is_live, pane) = (self.role != Role::Replay, Some(self.focus).filter(|_| !self.is_presenting));
+        let shows_file = self.viewports[self.focus as usize].shows_file;
+        let is_editable = |wanted: Pane| is_live && pane == Some(wanted) && !shows_file;
+        let scopes = [
+            (Scope::Jog, self.is_jogging()),
+            (Scope::Ask, self.ask().is_some()),
+            (Scope::Show, self.is_presenting),
+            (
+                Scope::Search,
+                pane.is_some_and(|pane| self.filter(pane).is_some() && (shows_file || pane == Pane::Task)),
+            ),
+            (Scope::World, pane == Some(Pane::World)),
+            (Scope::Task, pane == Some(Pane::Task)),
+            (Scope::Actions, is_editable(Pane::Actions)),
+            (Scope::Sessions, is_editable(Pane::Sessions)),
+            (Scope::Lessons, is_editable(Pane::Lessons)),
+            (Scope::Files, pane.is_some_and(Pane::is_file)),
+            (if is_live { Scope::Live } else { Scope::Replay }, true),
+            (Scope::World, true),
+            (Scope::Everywhere, true),
+        ];
+        scopes.into_iter().filter_map(|(scope, applies)| applies.then_some(scope)).collect()
+    }
+
+    pub(super) fn take_input(&mut self, event: &Event, at: Instant) {
+        self.inputs += 1;
+        // The reading thread took it for a space in a text field, and there is none.
+        if let Some(source) = terminal::stop_source(event, self.typing.is_some()) {
+            return self.effects.push(Effect::Stop(source));
+        }
+        match event {
+            Event::Key(key) if key.kind == KeyEventKind::Release => {
+                if let Some(Intent::Push(push)) = keys::intent(key.code, &[Scope::Jog]) {
+                    self.release(push);
+                }
+            }
+            Event::FocusLost => self.end_jog(),
+            Event::Mouse(mouse) if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)) => {
+                return;
+            }
+            Event::Mouse(mouse) => self.point(*mouse, at),
+            _ if self.typing.is_some() => self.type_in(event),
+            _ if self.dialog == Some(Dialog::Form) => self.fill_in(event),
+            Event::Key(key) if !key.modifiers.contains(KeyModifiers::CONTROL) => self.press(key.code, at),
+            Event::Paste(_) => self.notify("a paste is only ever text; press i first"),
+            _ => return,
+        }
+        self.is_changed = true;
+    }
+
+    fn press(&mut self, key: KeyCode, at: Instant) {
+        match (self.dialog.take(), keys::intent(key, &[Scope::Everywhere])) {
+            (Some(Dialog::Confirm(question)), _) if matches!(key, KeyCode::Char('y' | 'Y')) => {
+                self.effects.push(match question {
+                    Question::Reset => Effect::Send(Request::Reset),
+                    Question::Quit => Effect::Leave(Farewell::Quit),
+                    Question::CancelSession(session) => Effect::Act(Act::CancelSession { session }),
+                });
+            }
+            (Some(dialog @ (Dialog::Help | Dialog::Record { .. })), Some(Intent::Scroll(rows))) => {
+                self.dialog = Some(dialog);
+                self.dialog_viewport.slide(rows);
+            }
+            (Some(_), _) => {}
+            (None, _) => {
+                keys::intent(key, &self.scopes()).into_iter().for_each(|intent| self.act(intent, at))
+            }
+        }
+    }
+
+    fn point(&mut self, mouse: MouseEvent, at: Instant) {
+        let place = Position::new(mouse.column, mouse.row);
+        let pane = Pane::ALL.into_iter().find(|pane| self.viewports[*pane as usize].area.contains(place));
+        let button =
+            self.drawn.buttons.iter().find(|(area, _)| area.contains(place)).map(|(_, intent)| *intent);
+        let turn = match mouse.kind {
+            MouseEventKind::ScrollUp => -1,
+            MouseEventKind::ScrollDown => 1,
+            _ => 0,
+        };
+        let (timeline, is_click) = (self.drawn.timeline, matches!(mouse.kind, MouseEventKind::Down(_)));
+        match (pane, button, &self.cursor) {
+            _ if self.dialog.is_some() => self.dialog_viewport.slide(turn * WHEEL_ROWS),
+            (Some(Pane::World), ..) if turn != 0 => self.viewpoint.magnify(-turn),
+            (Some(Pane::Task), ..) if turn != 0 => self.story.pick_step(turn, |_| true),
+            (Some(pane), ..) if turn != 0 => self.viewports[pane as usize].slide(turn * WHEEL_ROWS),
+            (.., Some(cursor)) if turn == 0 && timeline.contains(place) => {
+                let share = f64::from(place.x - timeline.x) / f64::from(timeline.width.max(2) - 1);
+                self.effects.push(Effect::Transport(Transport::To(share * cursor.end)));
+            }
+            (_, Some(intent), _) if is_click && self.typing.is_none() => self.act(intent, at),
+            (Some(pane), ..) if is_click && !self.is_presenting => {
+                self.focus_on(pane);
+                self.viewports[pane as usize].click(mouse.row);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,128 @@
+use std::time::Duration;
+
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
+use phy_workspaces::control::Steer;
+use phy_workspaces::profile::jog::Jog;
+use proptest::prelude::*;
+
+use super::*;
+use crate::dashboard::fixture::model;
+use crate::dashboard::message::Message;
+use crate::dashboard::palette::Depth;
+
+fn effects(model: &mut Model, keys: &str) -> Vec<Effect> {
+    model.effects.clear();
+    model.press_keys(keys);
+    std::mem::take(&mut model.effects)
+}
+
+fn jog(axis: &str, is_positive: bool) -> Effect {
+    Effect::Steer(Steer::Jog { robot: "dog".into(), jog: Jog { axis: axis.into(), is_positive } })
+}
+
+#[test]
+fn a_jog_ends_on_release_and_with_whatever_takes_the_operators_attention() {
+    let key = |code, kind| Event::Key(KeyEvent::new_with_kind(code, KeyModifiers::NONE, kind));
+    let endings = [
+        KeyCode::Esc,
+        KeyCode::Tab,
+        KeyCode::Char('?'),
+        KeyCode::Char('i'),
+        KeyCode::Char('2'),
+        KeyCode::Char('o'),
+    ];
+    let endings = endings.map(|code| key(code, KeyEventKind::Press)).into_iter();
+    for ending in endings.chain([key(KeyCode::Up, KeyEventKind::Release), Event::FocusLost]) {
+        let mut model = model(Role::Supervisor);
+        assert_eq!(effects(&mut model, "o←↑")[1..], [jog("base.turn", true), jog("base.forward", true)]);
+        model.update(Message::Input(ending.clone(), Instant::now()));
+        assert_eq!(
+            model.effects.first(),
+            Some(&Effect::Steer(Steer::EndJog { robot: "dog".into() })),
+            "{ending:?}"
+        );
+    }
+}
+
+#[test]
+fn a_backlog_of_jog_keys_moves_nothing_and_silence_ends_the_jog() {
+    let mut model = model(Role::Supervisor);
+    effects(&mut model, "o");
+    model.update(Message::Input(Event::Key(KeyCode::Up.into()), Instant::now() - Duration::from_millis(300)));
+    assert_eq!(model.effects, []);
+    model.heard -= Duration::from_secs(2);
+    model.age();
+    assert!(!model.is_jogging());
+}
+
+#[test]
+fn only_a_motion_that_was_on_the_screen_is_approved() {
+    let mut model = model(Role::Supervisor);
+    model.be_asked("first");
+    model.render(80, 24, Depth::None);
+    model.be_asked("second");
+    model.press_key(KeyCode::Char('y'));
+    assert_eq!(model.effects, []);
+    assert_eq!(
+        effects(&mut model, "yy"),
+        [Effect::Steer(Steer::Approve { robot: "dog".into(), id: "second".into() })]
+    );
+}
+
+#[test]
+fn the_form_objects_once_and_keeps_its_draft_over_a_stop() {
+    let mut model = model(Role::Supervisor);
+    assert_eq!(effects(&mut model, "a↓x\n"), []);
+    assert!(model.form.as_ref().unwrap().objection.as_ref().unwrap().contains("needs a number"));
+    model.press_key(KeyCode::Backspace);
+    assert_eq!(effects(&mut model, "90↓1\n "), [Effect::Stop("Space")]);
+    model.update(Message::StopSent);
+    assert_eq!(model.dialog, None);
+    let [Effect::Send(Request::Submit { action, .. })] = &effects(&mut model, "a\n")[..] else {
+        panic!("nothing was sent")
+    };
+    assert_eq!(
+        phy_workspaces::action::summary(&action.action_type, &action.parameters),
+        "navigate_to x=90.0 y=1.0"
+    );
+}
+
+#[test]
+fn a_replay_asks_nothing_of_any_robot() {
+    let mut model = model(Role::Replay);
+    let effects =
+        effects(&mut model, "orgisa3↓↓xude5↓xu6↓ux:jog dog\n:fault nudge naoh\n:approve on\n:lesson x\ntsp");
+    assert!(effects.iter().all(|effect| matches!(effect, Effect::Transport(_))), "{effects:?}");
+}
+
+#[test]
+fn a_click_on_a_tab_or_a_hint_does_what_its_key_does() {
+    let mut model = model(Role::Supervisor);
+    for (row, word) in [(1, "7 task"), (23, "? help")] {
+        let screen = model.render(80, 24, Depth::None).to_string();
+        let line = screen.lines().nth(usize::from(row)).unwrap();
+        let column = line[..line.find(word).unwrap()].chars().count() as u16;
+        let click = MouseEvent {
+            kind: MouseEventKind::Down(MouseButton::Left),
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        };
+        model.update(Message::Input(Event::Mouse(click), Instant::now()));
+    }
+    assert_eq!((model.focus, model.dialog), (Pane::Task, Some(Dialog::Help)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: proptest::test_runner::RngSeed::Fixed(4), ..ProptestConfig::default() })]
+    #[test]
+    fn after_any_keys_space_is_the_stop_unless_a_field_is_open(keys in "[1-8a-z?:/N↑↓←→\t\n\x1b\x1b]{0,60}") {
+        let mut model = model(Role::Supervisor);
+        model.be_asked("a2");
+        model.press_keys(&keys);
+        let expected = if model.typing.is_some() { vec![] } else { vec![Effect::Stop("Space")] };
+        prop_assert_eq!(effects(&mut model, " "), expected);
+    }
+}

@@ -1,0 +1,117 @@
+//! What is done with the text of each field.
+
+use crossterm::event::Event;
+use phy_agent_core::COMMAND_WORDS;
+use phy_workspaces::chronicle::Act;
+use phy_workspaces::task::Priority;
+
+use super::field::Typed;
+use super::{Model, Pane, Purpose};
+use crate::dashboard::command;
+use crate::dashboard::message::Effect;
+use crate::host::fresh_session_id;
+
+impl Model {
+    pub(super) fn open_field(&mut self, purpose: Purpose) {
+        self.end_jog();
+        self.typing = Some(purpose);
+        if matches!(purpose, Purpose::Search | Purpose::Command) {
+            self.fields[purpose as usize].set("");
+        }
+        if purpose == Purpose::Search {
+            self.searched = if self.is_presenting { Pane::World } else { self.focus };
+        }
+    }
+
+    pub(super) fn type_in(&mut self, event: &Event) {
+        let Some(purpose) = self.typing else { return };
+        let (scene, field) = (&self.scene.value, &mut self.fields[purpose as usize]);
+        let refs = scene.robots.keys().chain(scene.nodes.iter().map(|node| &node.id)).map(String::as_str);
+        let words: Vec<&str> = match purpose {
+            Purpose::Command => match command::completions(field.before_caret()) {
+                words if words.is_empty() || words.contains(&"seed") => {
+                    words.into_iter().chain(refs).collect()
+                }
+                words => words,
+            },
+            Purpose::Instruction => COMMAND_WORDS.into_iter().chain(refs).collect(),
+            Purpose::Search | Purpose::Lesson => refs.collect(),
+        };
+        let typed = field.take(event, &words);
+        self.typing = self.typing.filter(|_| typed == Typed::Edited);
+        match (purpose, typed) {
+            (Purpose::Search, Typed::Left) => field.set(""),
+            (_, Typed::Left | Typed::Edited) => {}
+            (_, Typed::Entered(text)) if text.is_empty() => {}
+            (Purpose::Search, Typed::Entered(_)) => self.next_match(1),
+            (Purpose::Instruction, Typed::Entered(text)) => self.instruct(&text),
+            (Purpose::Command, Typed::Entered(line)) => {
+                field.commit();
+                match command::parse(&line) {
+                    Ok(command) => self.obey(command),
+                    Err(why) => self.notify(why),
+                }
+            }
+            (Purpose::Lesson, Typed::Entered(text)) => {
+                field.commit();
+                self.effects.push(Effect::Act(Act::AddLesson { text }));
+            }
+        }
+    }
+
+    /// A priority may stand in front, as in `high: inspect rack`.
+    fn instruct(&mut self, text: &str) {
+        if !self.has_watchdog() {
+            return self.notify("with no watchdog of ours, no agent would read it");
+        }
+        self.fields[Purpose::Instruction as usize].commit();
+        let stated = text.split_once([':', '：']).and_then(|(first, rest)| Some((first.parse().ok()?, rest)));
+        let (priority, text) = stated.unwrap_or((Priority::Normal, text));
+        self.effects.push(Effect::Act(Act::Instruct {
+            session: fresh_session_id(),
+            text: text.trim().to_owned(),
+            priority,
+        }));
+    }
+
+    /// Where a search does not filter rows, it goes to what it finds.
+    pub(super) fn next_match(&mut self, by: isize) {
+        let pane = self.searched;
+        let Some(filter) = self.filter(pane) else { return };
+        let viewport = &self.viewports[pane as usize];
+        let is_found = match (pane, self.file(pane).filter(|_| viewport.shows_file)) {
+            (Pane::World, _) => {
+                let ids = || {
+                    self.scene.value.robots.keys().chain(self.scene.value.nodes.iter().map(|node| &node.id))
+                };
+                let found = ids().filter(|id| filter.passes(id)).min_by_key(|id| id.len()).cloned();
+                self.fields[Purpose::Search as usize].set("");
+                found.map(|id| self.follow_object(id)).is_some()
+            }
+            (Pane::Task, _) => {
+                for by in [by, -by] {
+                    self.story.pick_step(by, |progress| filter.passes(&progress.text()));
+                    if self.story.shown().is_some_and(|shown| filter.passes(&shown.text())) {
+                        return;
+                    }
+                }
+                false
+            }
+            (_, Some(file)) => {
+                let rows = file.document().iter().enumerate();
+                let matches: Vec<usize> =
+                    rows.filter(|(_, row)| filter.passes(&row.text())).map(|(place, _)| place).collect();
+                let now = viewport.scrolled_to.unwrap_or(0);
+                let next = match by > 0 {
+                    true => matches.iter().find(|place| **place > now).or(matches.first()),
+                    false => matches.iter().rfind(|place| **place < now).or(matches.last()),
+                };
+                next.map(|place| self.viewports[pane as usize].scrolled_to = Some(*place)).is_some()
+            }
+            (_, None) => true,
+        };
+        if !is_found {
+            self.notify("nothing matches");
+        }
+    }
+}

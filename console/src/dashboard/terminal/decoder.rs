@@ -1,0 +1,138 @@
+//! From the terminal's bytes to events. A stop key counts at once, even inside a paste or a broken sequence.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+
+const ESCAPE: u8 = 0x1b;
+const PASTE_START: &[u8] = b"\x1b[200~";
+const PASTE_END: &[u8] = b"\x1b[201~";
+/// The old form of mouse reports, whose three bytes may be spaces.
+const MOUSE_START: &[u8] = b"\x1b[M";
+const MAX_PASTE_BYTES: usize = 1 << 16;
+const MAX_SEQUENCE_BYTES: usize = 32;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Token {
+    Event(Event),
+    /// A key inside a paste that may be a stop key: nothing tells pasted bytes from typed ones.
+    InPaste(Event),
+}
+
+#[derive(Default)]
+pub(super) struct Decoder {
+    pending: Vec<u8>,
+    paste: Option<Vec<u8>>,
+}
+
+impl Decoder {
+    /// `bytes` are all that one read gave.
+    pub fn feed(&mut self, bytes: &[u8], mut emit: impl FnMut(Token)) {
+        for (at, &byte) in bytes.iter().enumerate() {
+            let stop_key = match byte {
+                0x03 => Some(KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL)),
+                0x18 => Some(KeyEvent::new(KeyCode::Char('x'), KeyModifiers::CONTROL)),
+                b' ' if !self.pending.starts_with(MOUSE_START) => {
+                    let modifiers =
+                        if self.pending == [ESCAPE] { KeyModifiers::ALT } else { KeyModifiers::NONE };
+                    Some(KeyEvent::new(KeyCode::Char(' '), modifiers))
+                }
+                _ => None,
+            };
+            match (&mut self.paste, stop_key) {
+                (Some(_), _) => {
+                    stop_key.into_iter().for_each(|key| emit(Token::InPaste(Event::Key(key))));
+                    self.take_pasted(byte, &mut emit);
+                }
+                (None, Some(key)) => {
+                    self.pending.clear();
+                    emit(Token::Event(Event::Key(key)));
+                }
+                (None, None) => self.take_typed(byte, at + 1 == bytes.len(), &mut emit),
+            }
+        }
+    }
+
+    /// Gives up on a paste or a sequence whose end never came.
+    pub fn forget(&mut self) {
+        *self = Self::default();
+    }
+
+    fn take_pasted(&mut self, byte: u8, emit: &mut impl FnMut(Token)) {
+        let Some(paste) = &mut self.paste else { return };
+        if paste.len() >= MAX_PASTE_BYTES {
+            paste.remove(MAX_PASTE_BYTES - PASTE_END.len());
+        }
+        paste.push(byte);
+        if let Some(text) = paste.strip_suffix(PASTE_END) {
+            emit(Token::Event(Event::Paste(String::from_utf8_lossy(text).into_owned())));
+            self.paste = None;
+        }
+    }
+
+    fn take_typed(&mut self, byte: u8, is_last: bool, emit: &mut impl FnMut(Token)) {
+        if byte == ESCAPE && std::mem::take(&mut self.pending) == [ESCAPE] {
+            emit(Token::Event(Event::Key(KeyCode::Esc.into())));
+        }
+        self.pending.push(byte);
+        if self.pending == PASTE_START {
+            *self = Self { pending: Vec::new(), paste: Some(Vec::new()) };
+            return;
+        }
+        // An escape is the key itself only if nothing came with it.
+        if self.pending == [ESCAPE] && !is_last {
+            return;
+        }
+        match terminput::Event::parse_from(&self.pending) {
+            Ok(None) if self.pending.len() < MAX_SEQUENCE_BYTES => return,
+            Ok(Some(event)) => {
+                terminput_crossterm::to_crossterm(event).into_iter().map(Token::Event).for_each(emit)
+            }
+            Ok(None) | Err(_) => {}
+        }
+        self.pending.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn tokens(reads: &[&[u8]]) -> Vec<Token> {
+        let (mut decoder, mut tokens) = (Decoder::default(), Vec::new());
+        reads.iter().for_each(|bytes| decoder.feed(bytes, |token| tokens.push(token)));
+        tokens
+    }
+
+    #[test]
+    fn reads_keys_and_pastes_however_they_are_split() {
+        let key = |code: KeyCode| Token::Event(Event::Key(code.into()));
+        assert_eq!(
+            tokens(&[b"\x1b", b"\x1b[", b"A\xe8\xaf", b"\x95\x1b[200~y\r\x1b", b"[201~\r"]),
+            [
+                key(KeyCode::Esc),
+                key(KeyCode::Up),
+                key(KeyCode::Char('试')),
+                Token::Event(Event::Paste("y\r".into())),
+                key(KeyCode::Enter)
+            ]
+        );
+    }
+
+    #[test]
+    fn a_huge_paste_is_cut_and_still_ends() {
+        let read = tokens(&[PASTE_START, &[b'a'; 3 * MAX_PASTE_BYTES], PASTE_END, b"q"]);
+        assert!(matches!(&read[..], [Token::Event(Event::Paste(text)), _] if text.len() < MAX_PASTE_BYTES));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn ctrl_x_counts_after_any_bytes(before in "(\x1b|\x1b\\[|\x1b\\[200~|\x1b\\[<|[0-9;:]{1,3}|[Mmu~O?]|\\PC){0,12}", junk: Vec<u8>) {
+            let stop = Event::Key(KeyEvent::new(KeyCode::Char('x'), KeyModifiers::CONTROL));
+            let last = tokens(&[&junk, before.as_bytes(), b"\x18"]).pop();
+            prop_assert!(matches!(last, Some(Token::Event(key) | Token::InPaste(key)) if key == stop));
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The terminal: its modes, and a thread each for its input and its output.
+
+mod decoder;
+mod input;
+mod output;
+
+use std::io;
+use std::mem::ManuallyDrop;
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
+    EnableMouseCapture, KeyboardEnhancementFlags, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+};
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen,
+    LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute, queue};
+use ratatui::backend::CrosstermBackend;
+use ratatui::{Frame, Terminal};
+use signal_hook::consts::SIGWINCH;
+use signal_hook::iterator::Signals;
+
+use self::input::Keyboard;
+pub(super) use self::input::stop_source;
+use self::output::Output;
+use super::message::Message;
+use crate::exit::{Exit, Failure};
+use crate::host::{self, Signal};
+
+const ENDING_PATIENCE: Duration = Duration::from_secs(10);
+
+/// What the stop key acts on. No call may block.
+pub(super) trait Guard: Send + Sync {
+    fn stop(&self, source: &str);
+
+    /// The stop key is being read.
+    fn beat(&self) {}
+
+    fn pause(&self) {}
+
+    /// The console is about to end.
+    fn leave(&self) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Modes {
+    /// It keeps the operator from selecting text, so it can be turned off.
+    pub captures_mouse: bool,
+    /// Few terminals can; the others ignore the request.
+    pub reports_releases: bool,
+}
+
+/// The terminal in raw mode. It is restored when this is dropped, and on a panic in any thread.
+///
+/// Bracketed paste is on, so that pasted letters cannot reset a stop or resume.
+pub(super) struct Screen {
+    /// Never dropped, since ratatui would then write to a terminal that is no longer ours.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<Output>>>,
+    output: Output,
+    keyboard: Arc<Mutex<Keyboard>>,
+    modes: Modes,
+}
+
+impl Screen {
+    /// The stop keys and the signals act on `guard` from now on; all other input goes to `messages`.
+    pub fn enter(guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
+        catch_signals(&guard, messages)?;
+        catch_panics(Arc::clone(&guard));
+        let unusable = |error| Failure::failed(format!("cannot use the terminal: {error}"));
+        let output = Output::spawn(messages.clone());
+        let terminal = Terminal::new(CrosstermBackend::new(output.clone())).map_err(unusable)?;
+        let modes = Modes { captures_mouse: false, reports_releases: false };
+        let mut screen =
+            Self { terminal: ManuallyDrop::new(terminal), output, keyboard: Arc::default(), modes };
+        screen.take_over().map_err(unusable)?;
+        input::spawn(guard, Arc::clone(&screen.keyboard), messages.clone());
+        let (mut resizes, resized) = (Signals::new([SIGWINCH]).map_err(unusable)?, messages.clone());
+        std::thread::spawn(move || resizes.forever().try_for_each(|_| resized.send(Message::Resized)));
+        Ok(screen)
+    }
+
+    fn take_over(&mut self) -> io::Result<()> {
+        self.modes = Modes { captures_mouse: false, reports_releases: false };
+        enable_raw_mode()?;
+        execute!(
+            self.output,
+            EnterAlternateScreen,
+            Clear(ClearType::All),
+            EnableBracketedPaste,
+            EnableFocusChange
+        )
+    }
+
+    /// The last frame has not been taken yet.
+    pub fn is_behind(&self) -> bool {
+        self.output.is_behind()
+    }
+
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        self.terminal.draw(render)?;
+        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    /// `handled` is how many input events have been taken in, and `is_typing` whether a text field is then open.
+    pub fn sync_keys(&self, handled: u64, is_typing: bool) {
+        Keyboard::lock(&self.keyboard).sync(handled, is_typing);
+    }
+
+    pub fn set_modes(&mut self, modes: Modes) -> io::Result<()> {
+        let (old, output) = (std::mem::replace(&mut self.modes, modes), &mut self.output);
+        match (old.captures_mouse, modes.captures_mouse) {
+            (false, true) => execute!(output, EnableMouseCapture)?,
+            (true, false) => execute!(output, DisableMouseCapture)?,
+            _ => {}
+        }
+        match (old.reports_releases, modes.reports_releases) {
+            (false, true) => {
+                execute!(output, PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::REPORT_EVENT_TYPES))
+            }
+            (true, false) => execute!(output, PopKeyboardEnhancementFlags),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the terminal to another program for as long as `work` takes.
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+        self.output.drain();
+        Keyboard::lock(&self.keyboard).is_lent = true;
+        restore();
+        let result = work();
+        // A new one, since it must not think that its last frame is still on the screen.
+        self.terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(self.output.clone()))?);
+        self.take_over()?;
+        Keyboard::lock(&self.keyboard).is_lent = false;
+        Ok(result)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        self.output.drain();
+        restore();
+    }
+}
+
+fn catch_signals(guard: &Arc<dyn Guard>, messages: &Sender<Message>) -> Result<(), Failure> {
+    let (guard, messages) = (Arc::clone(guard), messages.clone());
+    host::on_signal(move |signal| match signal {
+        Signal::Interrupt => guard.stop("SIGINT"),
+        Signal::End => {
+            guard.leave();
+            let _ = messages.send(Message::Quit);
+            // A terminal that takes no output must not keep the console alive for ever.
+            std::thread::sleep(ENDING_PATIENCE);
+            let _ = disable_raw_mode();
+            std::process::exit(Exit::Stopped as i32);
+        }
+    })
+}
+
+fn catch_panics(guard: Arc<dyn Guard>) {
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        guard.leave();
+        restore();
+        print_panic(panic);
+        // Whichever thread it was, the console is no longer whole; its watchdog ends with it.
+        std::process::exit(Exit::Failed as i32);
+    }));
+}
+
+/// Tries every step, even after one has failed.
+fn restore() {
+    let _ = execute!(io::stdout(), PopKeyboardEnhancementFlags);
+    let _ = execute!(io::stdout(), DisableFocusChange);
+    let _ = execute!(io::stdout(), DisableBracketedPaste);
+    let _ = execute!(io::stdout(), DisableMouseCapture);
+    let _ = execute!(io::stdout(), LeaveAlternateScreen);
+    let _ = execute!(io::stdout(), cursor::Show);
+    let _ = disable_raw_mode();
+}

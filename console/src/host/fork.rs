@@ -1,0 +1,80 @@
+//! A new run that begins at a moment of a recorded one.
+
+use std::fs;
+use std::path::Path;
+
+use phy_sim::Simulator;
+use phy_watchdog::{Driver, Playback};
+use phy_workspaces::chronicle::{Act, Entry};
+use phy_workspaces::control::Injection;
+use phy_workspaces::files::{lessons, sessions};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::task::TaskState;
+use phy_workspaces::time::clock_face;
+use phy_workspaces::{AtPath, Problem, store, text};
+
+use super::Stage;
+
+impl Stage {
+    /// The new workspace holds the whole run up to that moment, so it replays from the start like any other.
+    pub fn fork(
+        &self,
+        seconds: f64,
+        injections: &[Injection],
+        folder: Option<&Path>,
+    ) -> Result<Self, Problem> {
+        let source = Journal::open(&self.workspace.journal_file())?;
+        let mut simulator = Simulator::new(&self.scenario, self.seed);
+        let (clock, last) = (simulator.clock(), Playback::open(&simulator, &source)?.last_tick());
+        if clock.ticks(seconds) > last {
+            return Err(Problem::new(format!("the run ends at {}", clock_face(clock.seconds(last))))
+                .in_file(self.workspace.root()));
+        }
+        if let Some(folder) =
+            folder.filter(|folder| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()))
+        {
+            return Err(Problem::new("this folder is not empty")
+                .in_file(folder)
+                .remedy("a fork needs a new one"));
+        }
+        let fork = Self::prepare(self.scenario.clone(), Some(self.seed), folder)?;
+        let journal = Journal::open(&fork.workspace.journal_file())?;
+        if let Err(problem) =
+            phy_watchdog::fork(&mut simulator, (&source, clock.ticks(seconds)), &journal, injections)
+        {
+            // It was empty a moment ago, and half a fork would pass for a fresh run.
+            let _ = fs::remove_dir_all(fork.workspace.root());
+            return Err(problem);
+        }
+        let from = format!("{} at {}", self.workspace.root().display(), clock_face(seconds));
+        journal.add_entry(seconds, &Entry::Act { act: Act::Fork { from } })?;
+        self.copy_files(&fork, lesson_count(&source)?.saturating_sub(lesson_count(&journal)?))?;
+        for mut task in journal.tasks()? {
+            // The world may differ now, so a verdict on the scenario no longer stands.
+            if task.id == self.scenario.name() {
+                task.state = TaskState::Running;
+                journal.save_task(&task)?;
+            }
+            sessions::publish(&fork.workspace.sessions_file(), &task)?;
+        }
+        Ok(fork)
+    }
+
+    fn copy_files(&self, fork: &Self, later_lessons: usize) -> Result<(), Problem> {
+        if let Some(text) = text::read(&self.workspace.lessons_file())? {
+            store::write(&fork.workspace.lessons_file(), &lessons::without_last(&text, later_lessons)?)?;
+        }
+        let pictures = fork.workspace.root().join("evidence");
+        fs::create_dir_all(&pictures).at_path("create", &pictures)?;
+        fs::read_dir(self.workspace.root().join("evidence")).into_iter().flatten().flatten().try_for_each(
+            |picture| {
+                let (from, to) = (picture.path(), pictures.join(picture.file_name()));
+                fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)).at_path("write", &to)
+            },
+        )
+    }
+}
+
+fn lesson_count(journal: &Journal) -> Result<usize, Problem> {
+    Ok(journal.entries_after(0)?.iter().filter(|dated| dated.entry == Entry::Lesson).count())
+}

@@ -1,0 +1,132 @@
+//! What only an operator may ask of a watchdog, and what a console needs to show it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Reply;
+use crate::action::Action;
+use crate::geometry::Point;
+use crate::profile::jog::Jog;
+use crate::text::excerpt;
+
+/// These share the socket with `Request`. An attached agent is refused them all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "request", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Steer {
+    Telemetry,
+    /// Starts a jog, or renews the one that runs. It is never queued, and needs control.
+    Jog {
+        robot: String,
+        jog: Jog,
+    },
+    EndJog {
+        robot: String,
+    },
+    /// Swaps a waiting action with the one before or after it.
+    Reorder {
+        robot: String,
+        id: String,
+        is_sooner: bool,
+    },
+    /// Whether each motion waits for an operator's answer.
+    Approval {
+        is_needed: bool,
+    },
+    Approve {
+        robot: String,
+        id: String,
+    },
+    Reject {
+        robot: String,
+        id: String,
+    },
+    /// Approves another action in the place of the one that was asked about.
+    Replace {
+        robot: String,
+        id: String,
+        action: Box<Action>,
+    },
+    Inject {
+        injection: Injection,
+    },
+}
+
+/// Anything that comes back over the socket.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "reply", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Answer {
+    Telemetry(Telemetry),
+    #[serde(untagged)]
+    Reply(Reply),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Telemetry {
+    /// In the order of the status's robots.
+    pub postures: Vec<Posture>,
+    pub needs_approval: bool,
+    /// The motions that wait for an answer, each with its robot.
+    pub asks: Vec<(String, Action)>,
+    /// The connection that asked has control.
+    pub has_control: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Posture {
+    /// The corners of the path that the base has still to walk.
+    pub route: Vec<Point>,
+    /// In the order of the profile's joint ranges.
+    pub joints: Vec<f64>,
+    pub tools: Vec<Point>,
+}
+
+/// A change to a simulated world that no robot is told of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Injection {
+    /// Shifts a loose object along what it stands on.
+    Nudge { object: String },
+    /// Makes the robot's next grasp too weak to lift anything.
+    Weaken { robot: String },
+    /// Drops a little strong acid into a vessel.
+    Spoil { object: String },
+    /// Draws all further sensor and dosing noise from another seed.
+    Reseed { seed: u64 },
+}
+
+impl FromStr for Injection {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unknown = || {
+            format!("`{}` is no fault; use nudge OBJECT, weaken ROBOT or spoil VESSEL", excerpt(text.trim()))
+        };
+        let [verb, name] = text.split_whitespace().collect::<Vec<_>>()[..] else { return Err(unknown()) };
+        match verb.to_lowercase().as_str() {
+            "nudge" => Ok(Self::Nudge { object: name.to_owned() }),
+            "weaken" => Ok(Self::Weaken { robot: name.to_owned() }),
+            "spoil" => Ok(Self::Spoil { object: name.to_owned() }),
+            _ => Err(unknown()),
+        }
+    }
+}
+
+impl fmt::Display for Injection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nudge { object } => write!(f, "nudge {object}"),
+            Self::Weaken { robot } => write!(f, "weaken {robot}"),
+            Self::Spoil { object } => write!(f, "spoil {object}"),
+            Self::Reseed { seed } => write!(f, "seed {seed}"),
+        }
+    }
+}
