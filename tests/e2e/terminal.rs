@@ -2,29 +2,10 @@
 
 use std::sync::atomic::Ordering;
 
-use phy_workspaces::control::{Request, Status};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Pty, RAINBOW, Sandbox, last_tube_only, signal, wait_until};
-
-/// A loaded machine may starve the console for long enough that its robots pause; that is resumed here.
-fn await_running(sandbox: &Sandbox, what: &str, holds: impl Fn(&Status) -> bool) -> Status {
-    sandbox.await_status(what, |status| {
-        if status.pause_reason.as_deref() == Some("the console fell silent") {
-            let _ = sandbox.client().map(|mut client| client.call(&Request::Resume));
-        }
-        holds(status)
-    })
-}
-
-fn playing() -> (Sandbox, Pty) {
-    let sandbox = Sandbox::new();
-    sandbox.write("short.toml", last_tube_only(RAINBOW));
-    let pty = Pty::open(&sandbox, "--sim short.toml --workspace ws --speed 1");
-    await_running(&sandbox, "motion", |status| status.robots[0].moving);
-    (sandbox, pty)
-}
+use crate::support::{Pty, Sandbox, await_running, idling, playing, signal, wait_until};
 
 #[test]
 fn space_stops_and_after_reset_and_resume_the_task_finishes() {
@@ -49,7 +30,7 @@ fn space_stops_and_after_reset_and_resume_the_task_finishes() {
     pty.press("p");
     pty.see("reset it first");
     pty.press("\x1b[200~ry\x1b[201~?");
-    pty.see("software stop");
+    pty.see("e-stop here is software");
     assert!(sandbox.try_status().unwrap().estop, "a paste confirms nothing");
     pty.press("?r");
     pty.see("Clear the e-stop of");
@@ -68,23 +49,124 @@ fn space_stops_and_after_reset_and_resume_the_task_finishes() {
 }
 
 #[test]
-fn every_stop_key_works_over_every_dialog() {
-    let (sandbox, mut pty) = playing();
-    let click = "\x1b[<0;5;1M";
-    for (dialog, shown, key, source) in [
-        ("?", "Keys", "\x18", "Ctrl-X"),
-        ("z", "1 transcript", "\x03", "Ctrl-C"),
-        ("o", "OVERRIDE", click, "a click"),
-        ("", "", "\x1b ", "Space"),
-    ] {
-        pty.press(dialog);
-        pty.see(shown);
-        pty.press(key);
-        pty.see(&format!("STOPPED  by {source}"));
+fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_output() {
+    const FIELD_STOPS: &[(&str, &str)] = &[
+        ("\x18", "Ctrl-X"),
+        ("\x03", "Ctrl-C"),
+        ("\x1b[<0;5;1M", "a click on the banner"),
+        ("\x1b ", "Space"),
+    ];
+    let (sandbox, _watchdog, mut pty) = idling();
+    // The keys that lead to each state, a text that shows it, whether Space is text there, and the way back.
+    let states = [
+        ("", "IDLE", false, ""),
+        ("?", "Keys and commands", false, ""),
+        ("3j\r", "ACTION.md › ", false, ""),
+        ("a", "Add an action", false, ""),
+        ("4m", "│ {", false, "m"),
+        ("7", "No task has begun", false, "1"),
+        ("8", "readings are plotted", false, "1"),
+        ("t", "[You]", false, "t"),
+        ("o", "↑↓ walk", false, "o"),
+        ("s", "APPROVE?", false, "s"),
+        ("i", "Tab completes", true, "i\x15\r"),
+        ("/", "keeps the search", true, "/\r"),
+        (":", "Tab lists", true, ""),
+        ("6a", "lesson:", true, "a\x15\r1"),
+    ];
+    let mut walks = 0..;
+    let mut walk = || {
+        let id = format!("walk{}", walks.next().unwrap());
+        sandbox.queue("dog", &id, "navigate_to", json!({"x": 0.0, "y": 2.0}));
+    };
+    let expect_stop = |source: &str| {
+        let stopped = sandbox
+            .await_status("the stop", |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
+        assert_eq!(stopped.stop.unwrap().source, source);
+        assert!(stopped.robots.iter().all(|robot| !robot.moving));
+    };
+    let resume = |pty: &Pty| {
+        pty.see("■ STOPPED");
         sandbox.run("reset --workspace ws").expect(0, "");
+        pty.see("PAUSED");
         wait_until("a resume", || sandbox.run("resume --workspace ws").code == 0);
+        wait_until("the banner", || !pty.screen().contains("PAUSED"));
+    };
+    for (keys, shown, takes_spaces, way_back) in states {
+        for (key, source) in FIELD_STOPS.iter().chain([&(" ", "Space")].into_iter().filter(|_| !takes_spaces))
+        {
+            pty.press(keys);
+            if keys == "s" {
+                sandbox.await_status("approval", |_| {
+                    sandbox.client().unwrap().telemetry().unwrap().needs_approval
+                });
+                walk();
+            }
+            pty.see(shown);
+            if takes_spaces {
+                pty.press("two words");
+                pty.see("two words");
+            }
+            assert!(!sandbox.try_status().unwrap().estop, "{shown}");
+            pty.press(key);
+            expect_stop(source);
+            resume(&pty);
+            pty.press(way_back);
+            pty.see("IDLE");
+        }
     }
-    pty.press(" q");
+
+    // A paste that never ends, in a field and outside one.
+    for keys in ["\x1b[200~some text", "i\x1b[200~some text"] {
+        walk();
+        sandbox.await_status("motion", |status| status.robots[0].moving);
+        pty.press(&format!("{keys}\x18"));
+        expect_stop("a stop key during a paste");
+        pty.press("\x1b[201~");
+        resume(&pty);
+    }
+
+    pty.press("v");
+    pty.is_blocked.store(true, Ordering::Relaxed);
+    // Each zoom redraws the whole screen, so these fill the terminal's buffer many times over.
+    sandbox.queue("dog", "long", "wait", json!({"seconds": 3000}));
+    for _ in 0..60 {
+        pty.press("z");
+        let tick = sandbox.try_status().unwrap().tick;
+        sandbox.await_status("a frame's time", |status| status.tick > tick + 10);
+    }
+    pty.press(" ");
+    expect_stop("Space");
+    assert!(!pty.screen().contains("STOPPED"));
+    pty.is_blocked.store(false, Ordering::Relaxed);
+    pty.see("STOPPED");
+
+    // A question that was open before a stop is gone after it.
+    pty.press("r");
+    pty.see("Clear the e-stop");
+    pty.press(" y?");
+    pty.see("Keys and commands");
+    assert!(sandbox.try_status().unwrap().estop);
+
+    // A replay of the same workspace, and the picker, stop it too.
+    for line in ["replay ws", ""] {
+        resume(&pty);
+        let mut other = Pty::open(&sandbox, line);
+        other.see(if line.is_empty() { "ph_rainbow" } else { "REPLAY" });
+        other.press(" ");
+        expect_stop("Space");
+    }
+}
+
+#[test]
+fn a_stop_over_the_question_to_quit_ends_the_run_as_stopped() {
+    let (_sandbox, mut pty) = playing();
+    pty.see("dog scans");
+    pty.press("q");
+    pty.see("Halt the robots and quit?");
+    pty.press(" ");
+    pty.see("STOPPED");
+    pty.press("q");
     assert_eq!(pty.finish(), 3);
 }
 
@@ -122,7 +204,7 @@ fn in_a_text_field_space_is_a_space_and_the_other_stop_keys_keep_the_draft() {
 #[test]
 fn the_world_pane_shows_the_moving_world_and_each_camera() {
     let (sandbox, mut pty) = playing();
-    pty.press("vz");
+    pty.press("v2z");
     pty.see("3D on dog, true");
     let first = pty.parser.lock().unwrap().screen().rows_formatted(0, 140).nth(15);
     await_running(&sandbox, "the picture to change", |_| {
@@ -138,21 +220,6 @@ fn the_world_pane_shows_the_moving_world_and_each_camera() {
         pty.press(key);
         pty.see(caption);
     }
-}
-
-#[test]
-fn the_stop_key_works_while_the_terminal_takes_no_output() {
-    let (sandbox, mut pty) = playing();
-    pty.is_blocked.store(true, Ordering::Relaxed);
-    // Each zoom redraws the whole screen, so these fill the terminal's buffer many times over.
-    for _ in 0..60 {
-        pty.press("z");
-        let tick = sandbox.try_status().unwrap().tick;
-        await_running(&sandbox, "a frame's time", |status| status.tick > tick + 10);
-    }
-    pty.press(" ");
-    sandbox.await_status("the stop", |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
-    assert!(!pty.screen().contains("STOPPED"));
 }
 
 #[test]

@@ -290,3 +290,22 @@ proptest! {
         prop_assert_eq!((&session.id, &session.description, session.status.as_str()), (&task.id, &task.instruction, "failed"));
     }
 }
+
+#[test]
+fn a_lesson_is_marked_in_place_in_a_file_as_people_save_it() {
+    use lessons::Standing;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("LESSONS.md");
+    std::fs::write(&path, "\u{feff}# Lessons Learned\r\n\r\nOur own words.\r\n\r\n## Failed Action Attempt\r\n- **Action**: push\r\n- **Critic Rejection**: too far\r\n").unwrap();
+    lessons::add_note(&path, "## 慢一点\n- **Action**: <b>").unwrap();
+    let notes = || lessons::notes(&text::read(&path).unwrap().unwrap()).unwrap();
+    let summaries: Vec<String> = notes().into_iter().map(|note| note.summary).collect();
+    assert!(summaries.len() == 2 && summaries[1].contains("慢一点"), "{summaries:?}");
+    for standings in [[Standing::Retired, Standing::Pinned], [Standing::Pinned, Standing::Usual]] {
+        (0..2).for_each(|place| lessons::mark(&path, place, &summaries[place], standings[place]).unwrap());
+        assert_eq!(notes().iter().map(|note| note.standing).collect::<Vec<_>>(), standings);
+        assert_eq!(notes().into_iter().map(|note| note.summary).collect::<Vec<_>>(), summaries);
+    }
+    assert!(lessons::mark(&path, 0, "another lesson stood here", Standing::Retired).is_err());
+    assert!(text::read(&path).unwrap().unwrap().contains("Our own words."));
+}

@@ -1,5 +1,6 @@
 mod fake;
 mod inside;
+mod playing;
 mod pty;
 mod sandbox;
 
@@ -8,14 +9,20 @@ use std::time::{Duration, Instant};
 pub use fake::{Fake, Rig};
 pub use inside::Inside;
 use phy_sim::Scenario;
+pub use playing::{await_running, idling, playing};
 pub use pty::Pty;
 pub use sandbox::{Process, Sandbox, signal};
 
 pub const RAINBOW: &str = include_str!("../../../scenarios/ph_rainbow.toml");
 
-/// Polls until `probe` gives something. The deadline only keeps a broken test from hanging.
+/// It only keeps a broken test from hanging.
+fn deadline() -> Instant {
+    Instant::now() + Duration::from_secs(rounds("PHY_PATIENCE_S", 120))
+}
+
+/// Polls until `probe` gives something.
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = deadline();
     loop {
         if let Some(found) = probe() {
             return found;

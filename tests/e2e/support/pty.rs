@@ -27,7 +27,10 @@ impl Pty {
         command.args(line.split_whitespace());
         command.cwd(sandbox.path(""));
         command.env("HOME", sandbox.path(""));
-        command.env_remove("XDG_DATA_HOME");
+        command.env("EDITOR", "sh editor");
+        ["XDG_DATA_HOME", "VISUAL", "NO_COLOR", "LC_ALL", "LC_MESSAGES", "LANG"]
+            .into_iter()
+            .for_each(|name| command.env_remove(name));
         let child = pair.slave.spawn_command(command).unwrap();
         let parser = Arc::new(Mutex::new(vt100::Parser::new(
             size.rows.try_into().unwrap(),
@@ -70,10 +73,21 @@ impl Pty {
 
     #[track_caller]
     pub fn see(&self, text: &str) {
-        let deadline = Instant::now() + Duration::from_secs(120);
+        let deadline = super::deadline();
         while !self.screen().contains(text) {
             assert!(Instant::now() < deadline, "no `{text}` on the screen:\n{}", self.screen());
             std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    /// As a held key repeats.
+    #[track_caller]
+    pub fn hold_until(&mut self, key: &str, mut holds: impl FnMut(&Self) -> bool) {
+        let deadline = super::deadline();
+        while !holds(self) {
+            assert!(Instant::now() < deadline, "holding {key:?} has no such effect:\n{}", self.screen());
+            self.press(key);
+            std::thread::sleep(Duration::from_millis(30));
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use phy_workspaces::action::{Action, Outcome, Status, Terms};
-use phy_workspaces::profile::{ActionSpec, Profile};
+use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile};
 use phy_workspaces::scene::{RobotView, Scene};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -38,6 +38,12 @@ enum Step {
     Resume,
     TakeControl(u64),
     GiveBack(u64),
+    NeedApproval(bool),
+    /// An answer about the first open action of a lane.
+    Answer {
+        lane: usize,
+        is_yes: bool,
+    },
     Wait(f64),
     Disconnect(usize),
     Crash,
@@ -65,6 +71,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         6 => Just(Step::Resume),
         5 => Just(Step::Reset),
         3 => Just(Step::Think),
+        2 => any::<bool>().prop_map(Step::NeedApproval),
+        4 => (lane(), prop::bool::weighted(0.8)).prop_map(|(lane, is_yes)| Step::Answer { lane, is_yes }),
         3 => (0..2u64).prop_map(Step::GiveBack),
         3 => (0.0..4.0).prop_map(Step::Wait),
         2 => (0..20usize).prop_map(Step::Cancel),
@@ -81,6 +89,7 @@ struct Known {
     action: Action,
     seen_s: f64,
     is_forbidden: bool,
+    is_approved: bool,
     has_started: bool,
     ended: Option<Status>,
 }
@@ -103,8 +112,10 @@ struct Model {
 
 fn new_gate(epoch: u64) -> (Arc<Interlock>, Gate) {
     let interlock = Arc::new(Interlock::new(epoch));
-    let profiles =
-        ROBOTS.map(|id| Profile { id: id.into(), actions: ActionSpec::universal(), ..Profile::default() });
+    let seconds = ParameterKind::Number { min: 0.0, max: 9.0 };
+    let actions =
+        [ActionSpec::universal(), vec![ActionSpec::new("move", "").with("seconds", seconds)]].concat();
+    let profiles = ROBOTS.map(|id| Profile { id: id.into(), actions: actions.clone(), ..Profile::default() });
     (interlock.clone(), Gate::new(interlock, profiles.to_vec()))
 }
 
@@ -143,6 +154,7 @@ impl Model {
             action,
             seen_s: self.now_s,
             is_forbidden,
+            is_approved: false,
             has_started: false,
             ended: None,
         });
@@ -176,7 +188,7 @@ impl Model {
                     self.is_latched || is_locked_out || !is_in_range || (is_stamped && self.thought.1);
                 self.offer(
                     lane,
-                    Action { action_type: "wait".into(), parameters, terms, ..Action::default() },
+                    Action { action_type: "move".into(), parameters, terms, ..Action::default() },
                     sender,
                     is_forbidden,
                 );
@@ -227,6 +239,18 @@ impl Model {
                 self.interlock.give_back(connection);
                 if self.operator.take_if(|holder| *holder == connection).is_some() {
                     self.forbid_all();
+                }
+            }
+            Step::NeedApproval(is_needed) => self.gate.needs_approval = is_needed,
+            Step::Answer { lane, is_yes } => {
+                let Some(known) =
+                    self.actions.iter_mut().find(|known| known.lane == lane && known.ended.is_none())
+                else {
+                    return;
+                };
+                match is_yes {
+                    true => known.is_approved |= self.gate.approve(lane, &known.action.id).is_ok(),
+                    false => known.is_forbidden |= self.gate.reject(lane, &known.action.id).is_ok(),
                 }
             }
             Step::Wait(seconds) => self.now_s += seconds,
@@ -287,6 +311,7 @@ impl Model {
                 let known = &self.actions[index];
                 assert!(!self.is_latched && !self.is_paused, "nothing starts while stopped or paused");
                 assert!(self.may_still_run(known), "nothing forbidden or expired starts");
+                assert!(known.is_approved || !self.gate.needs_approval, "nothing starts unanswered");
                 assert!(!known.has_started && known.ended.is_none(), "at most once");
                 assert!(
                     self.actions[..index]
@@ -334,7 +359,10 @@ impl Model {
                 "none vanishes"
             );
             assert!(
-                self.is_paused || open == 0 || self.running.contains_key(&lane),
+                self.is_paused
+                    || open == 0
+                    || self.running.contains_key(&lane)
+                    || self.gate.asks().any(|(asked, _)| asked == lane),
                 "a free robot does not idle"
             );
             assert!(!self.is_latched || open == 0, "a stop empties the queues");

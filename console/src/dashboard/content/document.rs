@@ -93,7 +93,8 @@ impl Writer {
             Event::Text(words) | Event::Code(words) | Event::Html(words) | Event::InlineHtml(words) => {
                 self.write(&words, offset)
             }
-            Event::SoftBreak | Event::HardBreak => self.end_row(),
+            Event::SoftBreak => self.text.push(' '),
+            Event::HardBreak => self.end_row(),
             Event::Rule => self.rows.push((offset, Row::line([span("────────", QUIET)]))),
             _ => {}
         }

@@ -114,6 +114,7 @@ impl Model {
     }
 
     pub(super) fn set_approval(&mut self, is_needed: bool) {
+        self.telemetry.needs_approval = is_needed;
         self.effects.push(Effect::Steer(Steer::Approval { is_needed }));
         self.polls.telemetry.outdate_if(true);
     }

@@ -78,7 +78,8 @@ impl Model {
     }
 
     pub(super) fn ask_to_edit(&mut self) {
-        let file = match (self.focus, self.workspace.robots().get(self.chosen_queue())) {
+        let robot = self.queues.get(self.chosen_queue()).and_then(|(id, _)| self.workspace.robot(id).ok());
+        let file = match (self.focus, robot) {
             (Pane::Actions, Some(robot)) => robot.action_file(),
             (Pane::Environment, _) => self.workspace.environment_file(),
             (Pane::Sessions, _) => self.workspace.sessions_file(),

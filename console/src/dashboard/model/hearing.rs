@@ -84,6 +84,10 @@ impl Model {
     fn hear(&mut self, mut status: Status) {
         (self.heard, self.seconds) = (Instant::now(), status.seconds);
         if !self.is_jogging() {
+            // In the watchdog's order, so that one index means one robot everywhere.
+            self.queues.sort_by_key(|(id, _)| {
+                status.robots.iter().position(|robot| robot.id == *id).unwrap_or(usize::MAX)
+            });
             self.viewpoint.note_activity(&status.robots);
         }
         if self.role != Role::Replay {
@@ -106,7 +110,12 @@ impl Model {
     fn take_in(&mut self, update: Update) {
         match update {
             Update::Scene(read) => self.scene.take_in(read),
-            Update::Queue(robot, read) => self.queues[robot].1.take_in(read),
+            Update::Queue(robot, read) => {
+                let id = &self.workspace.robots()[robot].id;
+                if let Some((_, queue)) = self.queues.iter_mut().find(|(robot, _)| robot == id) {
+                    queue.take_in(read);
+                }
+            }
             Update::Lessons(read) => self.lessons.take_in(read),
             Update::Sessions(read) => self.sessions.take_in(read),
             Update::Profile(profile) => drop(self.profiles.insert(profile.id.clone(), *profile)),

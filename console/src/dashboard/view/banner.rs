@@ -36,7 +36,7 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let room = usize::from(area.width).saturating_sub(state.width() + next.width() + 6);
     let spans = [
         Span::raw(format!(" {state}  ")),
-        cell(&detail, room, Style::new()),
+        cell(fitting(&detail, room), room, Style::new()),
         Span::raw(format!("  {next} ")),
     ];
     Line::from_iter(spans).style(style).render(area, buffer);
@@ -124,7 +124,7 @@ fn at_work(model: &Model, status: &Status) -> Banner {
                 ("? APPROVAL", format!("{facts} · link {link}"), STOP_KEYS, Color::Yellow)
             }
             _ if is_busy => {
-                ("● RUNNING", format!("{facts} · control: agent · link {link}"), STOP_KEYS, Color::Reset)
+                ("● RUNNING", format!("{facts} · link {link} · control: agent"), STOP_KEYS, Color::Reset)
             }
             (.., Some(TaskState::Succeeded)) => ("✓ SUCCESS", facts, "q quit · SPACE: E-STOP", Color::Green),
             (.., Some(TaskState::Failed | TaskState::Rejected)) => {
@@ -148,4 +148,12 @@ fn of_replay(model: &Model) -> Banner {
         stop.or_else(|| Some(format!("override by {} · ", status?.control.as_ref()?))).unwrap_or_default();
     let detail = format!("{pace} · {} · {then}{}", clock_face(model.seconds), model.name());
     Banner { state: "▶ REPLAY", detail, next: "a recording · q quit", color: Color::Cyan }
+}
+
+/// Whole facts are left out, from the last, before one is cut.
+fn fitting(mut detail: &str, room: usize) -> &str {
+    while let Some((shorter, _)) = detail.rsplit_once(" · ").filter(|_| detail.width() > room) {
+        detail = shorter;
+    }
+    detail
 }

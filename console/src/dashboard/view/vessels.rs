@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use crate::dashboard::content::text::{cell, span};
+use crate::dashboard::content::text::span;
 use crate::dashboard::model::Model;
 use crate::dashboard::palette::{CAUTION, GOOD, QUIET, swatch};
 
@@ -65,7 +65,12 @@ fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize
         None => ("", Style::new()),
     };
     let reading = vessel.and_then(|vessel| vessel.ph).map_or("--".to_owned(), |ph| format!("{ph:.2}{mark}"));
-    let name = cell(goal.condition.subject(), width - 1, Style::new()).content.trim_end().to_owned();
+    // Names in a row of vessels mostly differ at their ends.
+    let id = goal.condition.subject();
+    let name = match id.char_indices().rev().nth(width - 3).filter(|_| id.chars().count() >= width) {
+        Some((tail, _)) => span(&format!("…{}", &id[tail..]), Style::new()),
+        None => span(id, Style::new()),
+    };
     glass
         .chain([
             Line::from(name),

@@ -1,0 +1,71 @@
+//! Jogging over the socket: what the watchdog allows, and how it ends.
+
+use phy_workspaces::control::{Client, LinkError, Request, Steer};
+use phy_workspaces::profile::jog::{self, Jog};
+
+use crate::support::{Sandbox, wait_for, wait_until};
+
+fn push(client: &mut Client, robot: &str, axis: &str, is_positive: bool) -> Result<(), LinkError> {
+    client.steer(&Steer::Jog { robot: robot.into(), jog: Jog { axis: axis.into(), is_positive } })?;
+    client.receive().map(drop)
+}
+
+#[test]
+fn only_who_has_control_can_jog_and_never_during_a_stop() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow");
+    let (mut operator, mut other) = (sandbox.client().unwrap(), sandbox.client().unwrap());
+    let refusal = |client: &mut Client| push(client, "dog", "base.forward", true).unwrap_err().to_string();
+    assert!(refusal(&mut operator).contains("take control"));
+    operator.call(&Request::TakeControl { name: "first".into() }).unwrap();
+    assert!(refusal(&mut other).contains("take control"));
+    other.call(&Request::Stop { source: "a test".into() }).unwrap();
+    refusal(&mut operator);
+    assert!(sandbox.records().iter().all(|record| record.started_tick.is_none()));
+}
+
+#[test]
+fn every_part_moves_slowly_its_own_way_and_halts_when_the_renewals_end() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow --speed 16");
+    let mut client = sandbox.client().unwrap();
+    client.call(&Request::TakeControl { name: "a test".into() }).unwrap();
+    let read = |client: &mut Client| {
+        let (status, telemetry) = (client.status().unwrap(), client.telemetry().unwrap());
+        let ([x, y, yaw], posture) = (status.robots[0].pose, &telemetry.postures[0]);
+        (status.seconds, [x * yaw.cos() + y * yaw.sin(), posture.tools[0].z, posture.joints[0], yaw])
+    };
+    for (index, axis) in ["base.forward", "arm.up", "arm.shoulder_yaw", "base.turn"].into_iter().enumerate() {
+        let (began_s, before) = read(&mut client);
+        let (ended_s, after) = wait_for(axis, || {
+            // A starved watchdog drops a late jog, as it should.
+            if let Err(refusal) = push(&mut client, "dog", axis, true) {
+                assert!(refusal.to_string().contains("too late"), "{axis}: {refusal}");
+            }
+            Some(read(&mut client)).filter(|(_, now)| now[index] > before[index] + 0.06)
+        });
+        let speed = (after[index] - before[index]) / (ended_s - began_s);
+        assert!(index > 1 || speed < jog::SPEED_LIMIT_M_S, "{axis}: {speed}");
+        sandbox.await_status("the halt", |status| {
+            status.robots[0].running.is_none() && !status.robots[0].moving
+        });
+    }
+    wait_until("the journal", || sandbox.records().iter().all(|record| record.outcome.status.is_final()));
+    assert!(
+        !client.status().unwrap().estop
+            && sandbox.records().iter().all(|record| record.outcome.status.as_str() == "completed")
+    );
+}
+
+#[test]
+fn a_jog_held_against_a_wall_fails_before_it_touches() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow");
+    let mut client = sandbox.client().unwrap();
+    client.call(&Request::TakeControl { name: "a test".into() }).unwrap();
+    let failed = wait_for("the refusal", || {
+        let _ = push(&mut client, "dog", "base.forward", false);
+        sandbox.records().into_iter().find(|record| record.outcome.status.as_str() == "failed")
+    });
+    assert!(!client.status().unwrap().estop, "{failed:?}");
+}
