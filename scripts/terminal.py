@@ -1,4 +1,4 @@
-"""Runs a program in a pseudo-terminal, and draws its screen. It needs the DejaVu and WenQuanYi Micro Hei fonts."""
+"""Runs a program in a pseudo-terminal, and draws its screen with DejaVu and WenQuanYi Micro Hei."""
 
 from __future__ import annotations
 

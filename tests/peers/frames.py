@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The cost of a dashboard frame with the 3D view, and of an idle dashboard, measured from outside. Linux only."""
+"""The cost of a frame with the 3D view, and of an idle dashboard, measured from outside. Linux only."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Console:
         self.drain(0.5)
 
     def frame_ms(self) -> float:
-        """From the key that orbits the view, which changes the whole picture, to the last byte of its frame."""
+        """From an orbit key, which changes the whole picture, to the last byte of its frame."""
         self.drain(0.06)
         began, frame = time.perf_counter(), b""
         os.write(self.terminal, b"l")

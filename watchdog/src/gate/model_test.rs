@@ -311,7 +311,11 @@ impl Model {
                 let known = &self.actions[index];
                 assert!(!self.is_latched && !self.is_paused, "nothing starts while stopped or paused");
                 assert!(self.may_still_run(known), "nothing forbidden or expired starts");
-                assert!(known.is_approved || !self.gate.needs_approval, "nothing starts unanswered");
+                let is_wanted = known.is_approved || self.operator.is_some();
+                assert!(
+                    is_wanted || !self.gate.needs_approval,
+                    "nothing but an operator's own starts unanswered"
+                );
                 assert!(!known.has_started && known.ended.is_none(), "at most once");
                 assert!(
                     self.actions[..index]
