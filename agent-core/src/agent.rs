@@ -10,7 +10,7 @@ use phy_workspaces::task::{Task, TaskState};
 use phy_workspaces::{Problem, Workspace};
 
 use crate::run::Run;
-use crate::{AgentError, Link};
+use crate::{AgentError, Link, Mind};
 
 const LEASE_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -18,7 +18,8 @@ pub struct Agent {
     workspace: Workspace,
     journal: Journal,
     link: Box<dyn Link>,
-    _lease: Lease,
+    mind: Option<Mind>,
+    lease: Option<Lease>,
 }
 
 impl Agent {
@@ -29,8 +30,39 @@ impl Agent {
             workspace: workspace.clone(),
             journal: Journal::open(&workspace.journal_file())?,
             link,
-            _lease: lease,
+            mind: None,
+            lease: Some(lease),
         })
+    }
+
+    /// With a model, which then gets every task. Without, the built-in planner does.
+    #[must_use]
+    pub fn with_mind(self, mind: Option<Mind>) -> Self {
+        Self { mind, ..self }
+    }
+
+    /// Asks the agent that is hosted elsewhere to stand aside after its task, for as long as the claim is kept.
+    pub fn claim_turn(workspace: &Workspace) -> Result<Lease, Problem> {
+        Lease::take(&claim_file(workspace), "the agent's next turn", None, Duration::ZERO)
+    }
+
+    pub fn is_turn_claimed(&self) -> bool {
+        Lease::is_held(&claim_file(&self.workspace))
+    }
+
+    /// Gives up the lease until the claim has ended. Time must have been released.
+    pub fn stand_aside(&mut self) -> Result<(), Problem> {
+        self.lease = None;
+        while self.lease.is_none() {
+            std::thread::sleep(LEASE_PATIENCE / 10);
+            match (!self.is_turn_claimed())
+                .then(|| Lease::take(&lease_file(&self.workspace), "agent", None, Duration::ZERO))
+            {
+                Some(Err(problem)) if problem.is_storage => return Err(problem),
+                taken => self.lease = taken.and_then(Result::ok),
+            }
+        }
+        Ok(())
     }
 
     pub fn is_hosted(workspace: &Workspace) -> bool {
@@ -75,7 +107,11 @@ impl Agent {
         if task.state.is_final() {
             return Ok(task);
         }
-        Run::begin(&self.workspace, &self.journal, self.link.as_mut(), task)?.finish()
+        let run = Run::begin(&self.workspace, &self.journal, self.link.as_mut(), task, self.mind.as_ref())?;
+        match &self.mind {
+            Some(mind) => mind.conduct(run),
+            None => run.finish(),
+        }
     }
 
     /// Lets time run free until the next task.
@@ -87,4 +123,8 @@ impl Agent {
 
 fn lease_file(workspace: &Workspace) -> std::path::PathBuf {
     workspace.shared().join(".agent.lock")
+}
+
+fn claim_file(workspace: &Workspace) -> std::path::PathBuf {
+    workspace.shared().join(".agent-turn.lock")
 }

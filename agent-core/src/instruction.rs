@@ -3,8 +3,8 @@
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::text::{excerpt, is_plain_id};
 
-const USUAL_PH_TOLERANCE: f64 = 0.15;
-const USUAL_PLACE_TOLERANCE_M: f64 = 0.1;
+pub(crate) const USUAL_PH_TOLERANCE: f64 = 0.15;
+pub(crate) const USUAL_PLACE_TOLERANCE_M: f64 = 0.1;
 const FORMS: &str = "`bring TUBE to pH 6`, `put OBJECT on SUPPORT`, `put OBJECT in CONTAINER`, \
                      `give OBJECT to ROBOT`, `send ROBOT to X, Y` and `inspect OBJECT`, joined by `and`";
 

@@ -8,6 +8,9 @@ mod critic;
 mod forecast;
 mod instruction;
 mod link;
+mod mcp;
+mod mind;
+mod models;
 mod planner;
 mod run;
 mod verifier;
@@ -15,6 +18,7 @@ mod verifier;
 pub use agent::Agent;
 pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link};
+pub use mind::Mind;
 
 use phy_workspaces::Problem;
 use phy_workspaces::control::LinkError;

@@ -1,10 +1,13 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
+use phy_agent_core::Mind;
 use phy_workspaces::control::{Injection, Speed};
 use phy_workspaces::task::Priority;
 
 use crate::dashboard::{self, Language, Opening};
+use crate::exit::Failure;
 
 /// A terminal console and simulator workbench for robots driven by an agent.
 #[derive(Parser)]
@@ -47,6 +50,8 @@ pub(crate) struct Play {
     #[arg(long)]
     pub approve: bool,
     #[command(flatten)]
+    pub thinking: Thinking,
+    #[command(flatten)]
     pub show: Show,
 }
 
@@ -58,6 +63,29 @@ pub(crate) struct Show {
     /// The language of the captions [default: by the locale]
     #[arg(long, value_name = "en|zh")]
     lang: Option<Language>,
+}
+
+#[derive(Args)]
+pub(crate) struct Thinking {
+    /// Put a language model at the controls, such as ollama/NAME, openai/NAME or anthropic/NAME
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
+    /// The models' settings [default: ~/.config/phy-console/settings.toml]
+    #[arg(long, value_name = "FILE", requires = "model")]
+    settings: Option<PathBuf>,
+}
+
+impl Thinking {
+    pub fn mind(&self) -> Result<Option<Mind>, Failure> {
+        let mind = self.model.as_deref().map(|model| Mind::open(model, self.settings.as_deref()));
+        mind.transpose().map_err(Failure::bad_input)
+    }
+
+    /// The same options, for a command line.
+    pub fn flags(&self) -> impl Iterator<Item = OsString> {
+        let model = self.model.iter().flat_map(|model| ["--model".into(), model.into()]);
+        model.chain(self.settings.iter().flat_map(|file| ["--settings".into(), file.into()]))
+    }
 }
 
 impl Show {
@@ -87,6 +115,8 @@ pub(crate) struct Replay {
     /// A new folder for the fork
     #[arg(long, value_name = "DIR", requires = "fork_at")]
     pub workspace: Option<PathBuf>,
+    #[command(flatten)]
+    pub thinking: Thinking,
     #[command(flatten)]
     pub show: Show,
 }
@@ -128,13 +158,16 @@ pub(crate) enum Command {
     )]
     Act(Act),
     /// Give the agent one instruction and wait for the verdict
-    #[command(after_help = "Example:\n  phy-console ask --workspace lab 'bring tube_3 to pH 6'")]
+    #[command(after_help = "Examples:\n  phy-console ask --workspace lab 'bring tube_3 to pH 6'\n  \
+            phy-console ask --workspace lab --model ollama/qwen3 'make the third tube slightly acidic'")]
     Ask {
         #[command(flatten)]
         at: At,
         /// high, normal or low
         #[arg(long, default_value = "normal")]
         priority: Priority,
+        #[command(flatten)]
+        thinking: Thinking,
         text: String,
     },
     /// Make a workspace, or write out a built-in scenario to edit

@@ -67,6 +67,7 @@ pub enum Act {
     Instruct { session: String, text: String, priority: Priority },
     Prioritise { session: String, priority: Priority },
     CancelSession { session: String },
+    Answer { question: String, text: String },
     AddLesson { text: String },
     MarkLesson { place: usize, summary: String, standing: Standing },
     OpenEditor { file: String },
@@ -88,6 +89,7 @@ impl fmt::Display for Act {
                 write!(f, "gave {session} the priority {}", priority.as_str())
             }
             Self::CancelSession { session } => write!(f, "cancelled the session {session}"),
+            Self::Answer { text, .. } => write!(f, "answered: {text}"),
             Self::AddLesson { text } => write!(f, "added a lesson: {text}"),
             Self::MarkLesson { summary, standing, .. } => {
                 write!(f, "marked a lesson as {}: {summary}", standing.as_str())

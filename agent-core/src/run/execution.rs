@@ -14,7 +14,7 @@ use crate::{AgentError, Batch, critic, forecast};
 /// How many of a robot's steps may be in its queue at once.
 const LOOKAHEAD: usize = 4;
 
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Done,
     /// An action failed or was refused, which costs a revision.
     Failed(String),

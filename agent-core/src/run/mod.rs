@@ -7,13 +7,17 @@ use phy_workspaces::Workspace;
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::geometry::Point;
+use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
-use phy_workspaces::task::{Decision, Finding, Task, TaskState, Tone, Verdict};
+use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
 
-use self::execution::{Ending, Execution};
+pub(crate) use self::execution::Ending;
+use self::execution::Execution;
+pub(crate) use self::scribe::Progress;
 use self::scribe::Scribe;
+use crate::mind::{Break, Mind};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
 use crate::{AgentError, Link, instruction};
@@ -22,21 +26,25 @@ use crate::{AgentError, Link, instruction};
 const SPARE_SEARCHES: usize = 16;
 
 pub(crate) struct Run<'a> {
-    link: &'a mut (dyn Link + 'static),
-    journal: &'a Journal,
-    scribe: Scribe<'a>,
-    task: Task,
+    pub link: &'a mut (dyn Link + 'static),
+    pub journal: &'a Journal,
+    pub scribe: Scribe<'a>,
+    pub task: Task,
     turn: Settled,
-    profiles: Vec<Profile>,
-    scene: Scene,
+    pub profiles: Vec<Profile>,
+    pub scene: Scene,
     verdicts: Vec<Verdict>,
+    /// Goals on the way to the task's own, while those are pursued. Their verdicts are not the task's.
+    interim: Option<Vec<Goal>>,
     dead_ends: Vec<Point>,
     /// The journal's actions up to this one have been seen.
     actions_seen: u64,
+    /// The model that may refuse more than the rules have.
+    mind: Option<&'a Mind>,
 }
 
 /// What a task does next.
-enum Stage {
+pub(crate) enum Stage {
     LookAround,
     Plan,
     Verify,
@@ -49,10 +57,11 @@ impl<'a> Run<'a> {
         journal: &'a Journal,
         link: &'a mut (dyn Link + 'static),
         mut task: Task,
+        mind: Option<&'a Mind>,
     ) -> Result<Self, AgentError> {
         let is_resumed = std::mem::replace(&mut task.state, TaskState::Running) == TaskState::Running;
         let mut scribe = Scribe::new(workspace, journal);
-        if task.goals.is_empty() {
+        if task.goals.is_empty() && mind.is_none() {
             (task.goals, task.reason) = instruction::goals(&task.instruction)
                 .map_or_else(|why| (Vec::new(), why), |goals| (goals, String::new()));
         }
@@ -79,34 +88,59 @@ impl<'a> Run<'a> {
             profiles,
             scene,
             verdicts,
+            interim: None,
             dead_ends: Vec::new(),
             actions_seen,
+            mind,
         })
     }
 
+    /// The built-in planner takes the task to its end.
     pub fn finish(mut self) -> Result<Task, AgentError> {
-        let mut stage = if self.task.goals.is_empty() {
-            Stage::End(TaskState::Rejected, self.task.reason.clone())
-        } else {
-            Stage::LookAround
+        let (state, reason) = match self.task.goals.is_empty() {
+            true => (TaskState::Rejected, self.task.reason.clone()),
+            false => self.pursue()?,
         };
-        let mut searches = 0;
-        let (state, reason) = loop {
-            let fresh = Fresh::read(self.journal, &self.task.goals)?;
-            let situation = Situation {
-                goals: &self.task.goals,
-                profiles: &self.profiles,
-                scene: &self.scene,
-                fresh: &fresh,
-                verdicts: &self.verdicts,
-                dead_ends: &self.dead_ends,
-            };
+        self.end(state, reason)
+    }
+
+    pub fn end(mut self, state: TaskState, reason: String) -> Result<Task, AgentError> {
+        (self.task.state, self.task.reason) = (state, reason);
+        if state != TaskState::Succeeded {
+            let speaker = if self.mind.is_some() { "agent" } else { "planner" };
+            self.scribe.say(speaker, Tone::Bad, format!("failure: {}", self.task.reason))?;
+        }
+        self.scribe.show_task(&self.task, self.verdicts.last());
+        self.scribe.save(&self.task)?;
+        Ok(self.task)
+    }
+
+    fn goals(&self) -> &[Goal] {
+        self.interim.as_deref().unwrap_or(&self.task.goals)
+    }
+
+    fn situation<'s>(&'s self, fresh: &'s Fresh) -> Situation<'s> {
+        Situation {
+            goals: self.goals(),
+            profiles: &self.profiles,
+            scene: &self.scene,
+            fresh,
+            verdicts: &self.verdicts,
+            dead_ends: &self.dead_ends,
+        }
+    }
+
+    /// Plans, carries out and revises until the verifier is content or the revisions are spent.
+    pub fn pursue(&mut self) -> Result<(TaskState, String), AgentError> {
+        let (mut stage, mut searches) = (Stage::LookAround, 0);
+        loop {
+            let fresh = Fresh::read(self.journal, self.goals())?;
             stage = match stage {
                 Stage::LookAround => {
                     searches = 0;
-                    self.carry_out(planner::look_around(&situation))?
+                    self.carry_out(planner::look_around(&self.situation(&fresh)))?
                 }
-                Stage::Plan => match planner::plan(&situation) {
+                Stage::Plan => match planner::plan(&self.situation(&fresh)) {
                     Ok(plan) if plan.is_search && searches > self.scene.nodes.len() + SPARE_SEARCHES => {
                         Stage::End(TaskState::Failed, "the search finds nothing new".to_owned())
                     }
@@ -116,17 +150,35 @@ impl<'a> Run<'a> {
                     }
                     Err(why) => Stage::End(TaskState::Failed, why),
                 },
-                Stage::Verify => self.verify(&fresh)?,
-                Stage::End(state, reason) => break (state, reason),
+                Stage::Verify => self.verify()?,
+                Stage::End(state, reason) => return Ok((state, reason)),
             };
-        };
-        (self.task.state, self.task.reason) = (state, reason);
-        if state != TaskState::Succeeded {
-            self.scribe.say("planner", Tone::Bad, format!("failure: {}", self.task.reason))?;
         }
-        self.scribe.show_task(&self.task, self.verdicts.last());
-        self.scribe.save(&self.task)?;
-        Ok(self.task)
+    }
+
+    pub fn pursue_on_the_way(&mut self, goals: Vec<Goal>) -> Result<(TaskState, String), AgentError> {
+        let own_verdicts = std::mem::take(&mut self.verdicts);
+        self.interim = Some(goals);
+        let ended = self.pursue();
+        (self.interim, self.verdicts) = (None, own_verdicts);
+        ended
+    }
+
+    pub fn look_around(&mut self) -> Result<Ending, AgentError> {
+        let plan = planner::look_around(&self.situation(&Fresh::read(self.journal, &[])?));
+        self.execute(plan)
+    }
+
+    /// The steps as they have ended are then the scribe's plan.
+    pub fn execute(&mut self, plan: Plan) -> Result<Ending, AgentError> {
+        self.scribe.begin_plan(&self.task, &plan)?;
+        Execution::new(self, plan.steps).complete()
+    }
+
+    /// How the goals stand by the rules now. It is no verdict, and costs no revision.
+    pub fn assess(&self) -> Result<Verdict, AgentError> {
+        let fresh = Fresh::read(self.journal, self.goals())?;
+        Ok(verifier::judge(self.goals(), &self.scene, &fresh, self.verdicts.last(), self.task.revisions))
     }
 
     fn carry_out(&mut self, plan: Plan) -> Result<Stage, AgentError> {
@@ -146,9 +198,15 @@ impl<'a> Run<'a> {
             )?;
         }
         plan.notes.iter().try_for_each(|note| self.scribe.say("planner", Tone::Plain, note.clone()))?;
-        self.scribe.begin_plan(&self.task, &plan)?;
-        Ok(match Execution::new(self, plan.steps).complete()? {
-            Ending::Done if plan.is_search => Stage::Plan,
+        let is_search = plan.is_search;
+        let opinion = self.mind.filter(|_| !is_search).map(|mind| mind.object_to_steps(self, &plan.steps));
+        let ending = match opinion.unwrap_or(Ok(None)) {
+            Ok(None) => self.execute(plan)?,
+            Ok(Some(objection)) => return Ok(Stage::End(TaskState::Failed, objection)),
+            Err(cause) => return self.after_break(cause),
+        };
+        Ok(match ending {
+            Ending::Done if is_search => Stage::Plan,
             Ending::Done => Stage::Verify,
             Ending::Withdrawn => Stage::End(TaskState::Failed, Task::CANCELLED.to_owned()),
             Ending::Interrupted(why) => {
@@ -166,11 +224,26 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn verify(&mut self, fresh: &Fresh) -> Result<Stage, AgentError> {
-        let verdict =
-            verifier::judge(&self.task.goals, &self.scene, fresh, self.verdicts.last(), self.task.revisions);
+    fn after_break(&mut self, cause: Break) -> Result<Stage, AgentError> {
+        match cause.wait_out(self)? {
+            true => Ok(Stage::LookAround),
+            false => Ok(Stage::End(TaskState::Failed, Task::CANCELLED.to_owned())),
+        }
+    }
+
+    pub fn verify(&mut self) -> Result<Stage, AgentError> {
+        let mut verdict = self.assess()?;
+        let is_for_task = self.interim.is_none();
+        let second = self.mind.filter(|_| is_for_task && verdict.decision == Decision::Success);
+        let objection = match second.map_or(Ok(None), |mind| mind.object_to_result(self, &verdict)) {
+            Ok(objection) => objection,
+            Err(cause) => return self.after_break(cause),
+        };
+        let conditions: Vec<String> = self.goals().iter().map(|goal| goal.condition.to_string()).collect();
+        let what = if is_for_task { "judging" } else { "on the way, and no verdict on the task" };
+        self.scribe.say("verify", Tone::Plain, format!("{what}: {}", conditions.join("; ")))?;
         let mut unmet = Vec::new();
-        for (goal, check) in self.task.goals.iter().zip(&verdict.checks) {
+        for (goal, check) in self.goals().iter().zip(&verdict.checks) {
             let (subject, is_met) = (goal.condition.subject(), check.finding == Finding::Met);
             let was_met = self.verdicts.last().is_some_and(|last| {
                 last.checks.iter().any(|old| old.goal == goal.id && old.finding == Finding::Met)
@@ -193,13 +266,21 @@ impl<'a> Run<'a> {
                 unmet.push(format!("{subject}: {}", check.note));
             }
         }
+        // Asking again until the answer is yes would make it no check at all.
+        if let Some(note) = objection {
+            unmet.push(note.clone());
+            let (goal, added_ml) = ("second_opinion".to_owned(), Default::default());
+            verdict.checks.push(Check { goal, finding: Finding::Missed, measured: None, note, added_ml });
+            verdict.decision = Decision::Failure;
+        }
         let (met, decision) = (verdict.checks.len() - unmet.len(), verdict.decision);
         let summary = format!("{met} of {} goals met", verdict.checks.len());
         let tone = if decision == Decision::Success { Tone::Good } else { Tone::Bad };
-        self.scribe.say("verify", tone, format!("{}: {summary}", decision.as_str()))?;
+        let word = if is_for_task { decision.as_str() } else { "on the way" };
+        self.scribe.say("verify", tone, format!("{word}: {summary}"))?;
         let judged = self.task.clone();
         self.task.revisions += u32::from(decision == Decision::ReplanRequired);
-        self.scribe.save_judged(&self.task, Some((&judged, &verdict)))?;
+        self.scribe.save_judged(&self.task, is_for_task.then_some((&judged, &verdict)))?;
         self.verdicts.push(verdict);
         Ok(match decision {
             Decision::Success => Stage::End(TaskState::Succeeded, summary),

@@ -15,7 +15,7 @@ use crate::planner::Plan;
 
 /// A step, with the id that its action got when it was queued.
 #[derive(Clone, PartialEq)]
-pub(super) struct Progress {
+pub(crate) struct Progress {
     pub step: Step,
     pub id: Option<String>,
     /// What the critic found.
@@ -34,12 +34,12 @@ impl Progress {
     }
 }
 
-pub(super) struct Scribe<'a> {
-    workspace: &'a Workspace,
+pub(crate) struct Scribe<'a> {
+    pub workspace: &'a Workspace,
     journal: &'a Journal,
     /// The driver's clock.
     pub seconds: f64,
-    plan: Vec<Progress>,
+    pub plan: Vec<Progress>,
     /// The plan's number in the chronicle.
     plan_number: u64,
 }

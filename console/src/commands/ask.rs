@@ -1,12 +1,14 @@
 //! `ask`: one instruction into the agent's inbox. This process is the agent if no other is.
 
+use std::path::Path;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use phy_agent_core::{Agent, AgentError};
+use phy_agent_core::{Agent, AgentError, Mind};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request};
 use phy_workspaces::journal::Journal;
+use phy_workspaces::store::Lease;
 use phy_workspaces::task::{Priority, Task, TaskState};
 
 use super::{PauseNotice, no_watchdog, watchdogs};
@@ -16,7 +18,12 @@ use crate::{logging, output};
 
 const PERIOD: Duration = Duration::from_millis(25);
 
-pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Result<Exit, Failure> {
+pub(super) fn run(
+    workspace: &Workspace,
+    text: &str,
+    priority: Priority,
+    mind: Option<Mind>,
+) -> Result<Exit, Failure> {
     let mut serving = watchdogs(workspace);
     if serving.len() > 1 {
         return Err(Failure::failed("the agent works with one watchdog, and this fleet has several"));
@@ -33,6 +40,13 @@ pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Resu
         // If this process is the agent, the watchdog halts its robots when the connection ends.
         Signal::End => std::process::exit(Exit::Stopped as i32),
     })?;
+    // Only this process has the model's key and settings, so it must be the agent for this task.
+    let (mut own_agent, _claim) = match mind {
+        Some(mind) => take_turn(workspace, &socket)
+            .map(|(agent, claim)| (Some(agent.with_mind(Some(mind))), Some(claim)))?,
+        None => (None, None),
+    };
+    super::question::relay(workspace)?;
     let journal = Journal::open(&workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
     let task = Task::new(&host::fresh_session_id(), text, Vec::new(), priority);
@@ -53,6 +67,10 @@ pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Resu
             Some(task) if hosted.is_none() => {
                 return Ok(if task.state == TaskState::Succeeded { Exit::Done } else { Exit::Failed });
             }
+            None if let Some(mut agent) = own_agent.take() => {
+                let id = task.id.clone();
+                hosted = Some(std::thread::spawn(move || host::serve_until(&mut agent, &id)));
+            }
             None if hosted.is_none() && !Agent::is_hosted(workspace) => {
                 let own_workspace = workspace.clone();
                 let agent = host::open_agent(workspace, &socket).ok();
@@ -71,6 +89,29 @@ pub(super) fn run(workspace: &Workspace, text: &str, priority: Priority) -> Resu
             return Ok(Exit::Stopped);
         }
         notice.update(&status, workspace);
+        std::thread::sleep(PERIOD);
+    }
+}
+
+/// Waits until whoever hosts the agent has finished its task and stood aside.
+fn take_turn(workspace: &Workspace, socket: &Path) -> Result<(Agent, Lease), Failure> {
+    let (mut claim, began, mut has_told) = (None, Instant::now(), false);
+    loop {
+        match claim.take().map_or_else(|| Agent::claim_turn(workspace), Ok) {
+            Ok(held) if Agent::is_hosted(workspace) => claim = Some(held),
+            Ok(held) => return Ok((host::open_agent(workspace, socket)?, held)),
+            Err(problem) if problem.is_storage => return Err(problem.into()),
+            Err(_) => {}
+        }
+        if Client::connect(socket)?.status()?.estop {
+            return Err(Failure {
+                exit: Exit::Stopped,
+                message: "stopped before the instruction was taken".to_owned(),
+            });
+        }
+        if began.elapsed() > Duration::from_secs(1) && !std::mem::replace(&mut has_told, true) {
+            output::warn("waiting for the task that is under way");
+        }
         std::thread::sleep(PERIOD);
     }
 }

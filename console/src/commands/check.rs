@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use phy_agent_core::Mind;
 use phy_sim::Scenario;
 use phy_workspaces::action::{Status, summary};
 use phy_workspaces::files::environment::Environment;
@@ -67,6 +68,11 @@ fn check_file(path: &Path) -> Result<String, Problem> {
     if extension == "sqlite" {
         let journal = Journal::open_to_read(path)?.ok_or_else(|| Problem::new("this is not a journal"))?;
         return Ok(format!("{} actions, {} tasks", journal.action_count()?, journal.tasks()?.len()));
+    }
+    if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(Mind::SETTINGS_FILE))
+        && Scenario::load(path).is_err()
+    {
+        return Mind::check_settings(path).map(|()| "settings for models".to_owned());
     }
     if extension != "md" {
         return Scenario::load(path).map(|scenario| describe(&scenario));

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use phy_agent_core::AgentError;
+use phy_agent_core::{AgentError, Mind};
 use phy_workspaces::control::{Client, Request, Status, Supervision};
 use phy_workspaces::journal::Journal;
 
@@ -22,7 +22,12 @@ enum Event {
     ToldToEnd,
 }
 
-pub(super) fn run(stage: &Stage, socket: &Path, is_quiet: bool) -> Result<Report, Failure> {
+pub(super) fn run(
+    stage: &Stage,
+    socket: &Path,
+    is_quiet: bool,
+    mind: Option<Mind>,
+) -> Result<Report, Failure> {
     let mut client = Client::connect(socket)?;
     client.call(&Request::Supervise { supervision: Supervision::OpenSocket })?;
     let (events, inbox) = mpsc::channel();
@@ -34,7 +39,10 @@ pub(super) fn run(stage: &Stage, socket: &Path, is_quiet: bool) -> Result<Report
     })?;
     let journal = Journal::open(&stage.workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
-    let agent = host::open_agent(&stage.workspace, socket)?;
+    if mind.is_some() {
+        super::question::relay(&stage.workspace)?;
+    }
+    let agent = host::open_agent(&stage.workspace, socket)?.with_mind(mind);
     let (own_stage, own_socket) = (stage.clone(), socket.to_owned());
     std::thread::spawn(move || {
         let ended = host::play(

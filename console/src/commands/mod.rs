@@ -8,6 +8,7 @@ mod headless;
 mod init;
 mod original;
 mod play;
+mod question;
 mod replay;
 mod safety;
 mod status;
@@ -33,7 +34,9 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Resume(at)) => safety::resume(&open(&at.workspace)?),
         Some(Command::Status { at, json }) => status::run(&open(&at.workspace)?, json),
         Some(Command::Act(options)) => act::run(&open(&options.at.workspace)?, &options),
-        Some(Command::Ask { at, priority, text }) => ask::run(&open(&at.workspace)?, &text, priority),
+        Some(Command::Ask { at, priority, thinking, text }) => {
+            ask::run(&open(&at.workspace)?, &text, priority, thinking.mind()?)
+        }
         Some(Command::Init { dir, scenario }) => init::run(&dir, scenario.as_deref()),
         Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),
         Some(Command::Check { path }) => check::run(&path),

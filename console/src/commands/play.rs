@@ -5,6 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use clap::CommandFactory;
+use phy_agent_core::Mind;
 use phy_sim::Scenario;
 use phy_workspaces::control::{LinkError, Speed, Steer};
 
@@ -22,6 +23,7 @@ pub(super) struct Manner {
     pub is_json: bool,
     pub needs_approval: bool,
     pub opening: Opening,
+    pub mind: Option<Mind>,
 }
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
@@ -46,8 +48,9 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         is_json: options.json,
         needs_approval: options.approve,
         opening: options.show.opening(),
+        mind: options.thinking.mind()?,
     };
-    play(&Stage::prepare(scenario, options.seed, options.workspace.as_deref())?, &manner)
+    play(&Stage::prepare(scenario, options.seed, options.workspace.as_deref())?, manner)
 }
 
 fn pick() -> Result<Exit, Failure> {
@@ -60,7 +63,7 @@ fn pick() -> Result<Exit, Failure> {
     Err(super::restart_with(arguments))
 }
 
-pub(super) fn play(stage: &Stage, manner: &Manner) -> Result<Exit, Failure> {
+pub(super) fn play(stage: &Stage, manner: Manner) -> Result<Exit, Failure> {
     let speed = manner.speed.unwrap_or(if manner.is_headless { Speed::Max } else { stage.scenario.speed() });
     logging::start(&stage.workspace, "console");
     recent::remember(&stage.workspace);
@@ -69,9 +72,9 @@ pub(super) fn play(stage: &Stage, manner: &Manner) -> Result<Exit, Failure> {
         if manner.needs_approval {
             approval::spawn(&watchdog.socket)?;
         }
-        headless::run(stage, &watchdog.socket, manner.is_json)
+        headless::run(stage, &watchdog.socket, manner.is_json, manner.mind)
     } else {
-        with_dashboard(stage, &watchdog.socket, manner.opening)
+        with_dashboard(stage, &watchdog.socket, manner.opening, manner.mind)
     };
     drop(watchdog);
     let report = report.map_err(|failure| Failure {
@@ -86,8 +89,13 @@ pub(super) fn play(stage: &Stage, manner: &Manner) -> Result<Exit, Failure> {
     Ok(report.exit())
 }
 
-fn with_dashboard(stage: &Stage, socket: &Path, opening: Opening) -> Result<Report, Failure> {
-    let agent = host::open_agent(&stage.workspace, socket)?;
+fn with_dashboard(
+    stage: &Stage,
+    socket: &Path,
+    opening: Opening,
+    mind: Option<Mind>,
+) -> Result<Report, Failure> {
+    let agent = host::open_agent(&stage.workspace, socket)?.with_mind(mind);
     let (sender, finished) = std::sync::mpsc::channel();
     let (own_stage, own_socket) = (stage.clone(), socket.to_owned());
     let work = move || host::play(agent, &own_stage, &own_socket, |report| drop(sender.send(report)), true);
@@ -113,7 +121,14 @@ fn attach(folder: &Path, options: &Play) -> Result<Exit, Failure> {
         }
         _ => None,
     };
-    let own_workspace = workspace.clone();
+    let mind = options.thinking.mind()?;
+    if mind.is_some() && agent.is_none() {
+        return Err(Failure::failed(
+            "--model needs this console to host the agent, and it has another host or no single watchdog; \
+             attach without it, and use `phy-console ask --model`",
+        ));
+    }
+    let (agent, own_workspace) = (agent.map(|agent| agent.with_mind(mind)), workspace.clone());
     let work = agent.map(|mut agent| {
         Box::new(move || host::serve_inbox(&mut agent, &own_workspace, true)) as dashboard::Work
     });

@@ -23,10 +23,11 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
     if let Some(seconds) = options.fork_at {
         let reseed = options.seed.map(|seed| Injection::Reseed { seed });
         let injections: Vec<Injection> = reseed.into_iter().chain(options.fault.iter().cloned()).collect();
+        let mind = options.thinking.mind()?;
         let fork = stage.fork(seconds, &injections, options.workspace.as_deref())?;
         let manner =
-            Manner { speed: None, is_headless, is_json: options.json, needs_approval: false, opening };
-        return play::play(&fork, &manner);
+            Manner { speed: None, is_headless, is_json: options.json, needs_approval: false, opening, mind };
+        return play::play(&fork, manner);
     }
     if is_headless {
         return check(&stage, &journal, options.json);
@@ -41,7 +42,8 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
     flags.extend(opening.is_presenting.then(|| "--present".to_owned()));
     let line = [OsString::from("replay"), workspace.root().into()]
         .into_iter()
-        .chain(flags.into_iter().map(OsString::from));
+        .chain(flags.into_iter().map(OsString::from))
+        .chain(options.thinking.flags());
     Err(super::restart_with(line.collect()))
 }
 

@@ -119,7 +119,7 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(Scope::Live, ["p", "pause", "Pause, or resume"], &[(Char('p'), PauseOrResume)]),
         bind(Scope::Live, ["o", "override", "Take control and jog, or give control back"], &[(Char('o'), Override)]),
         bind(Scope::Live, ["g", "", "Jog again, with control"], &[(Char('g'), Jog)]),
-        bind(Scope::Live, ["i", "", "Type an instruction; Tab completes, ↑ recalls"], &[(Char('i'), Type(Purpose::Instruction))]),
+        bind(Scope::Live, ["i", "", "Type an instruction, or answer a model; Tab completes"], &[(Char('i'), Type(Purpose::Instruction))]),
         bind(Scope::Live, ["s", "", "Step by step: approve each motion, or cease to"], &[(Char('s'), StepByStep)]),
         bind(Scope::Live, ["a", "", "Add an action, with a form"], &[(Char('a'), Add)]),
         bind(Scope::Everywhere, ["Tab", "pane", "Next pane; Shift-Tab goes back"], &[(Tab, NextPane(1)), (BackTab, NextPane(-1))]),

@@ -52,6 +52,8 @@ pub(super) enum Update {
         entries: Vec<Dated>,
         is_whole: bool,
     },
+    /// What a model has asked the operator, while that waits for an answer.
+    Question(Option<String>),
     /// Where a robot stood at some time of a recording.
     Visit {
         robot: String,

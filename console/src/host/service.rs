@@ -15,7 +15,7 @@ use phy_workspaces::{Problem, Workspace};
 use super::Stage;
 use crate::Report;
 
-const INBOX_PERIOD: Duration = Duration::from_millis(100);
+const INBOX_PERIOD: Duration = Duration::from_millis(150);
 
 pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, AgentError> {
     Ok(Agent::open(workspace, Box::new(FileLink::connect(workspace, socket)?))?)
@@ -48,18 +48,35 @@ pub(crate) fn play(
 pub(crate) fn serve_inbox(agent: &mut Agent, workspace: &Workspace, stays: bool) -> Result<(), AgentError> {
     loop {
         let read = Fingerprint::of(&workspace.sessions_file());
+        if agent.is_turn_claimed() {
+            agent.release()?;
+            if !stays {
+                return Ok(());
+            }
+            agent.stand_aside()?;
+        }
         if let Some(task) = agent.next_task()? {
             agent.run(task)?;
             continue;
         }
         agent.release()?;
-        while read == Fingerprint::of(&workspace.sessions_file()) {
+        while read == Fingerprint::of(&workspace.sessions_file()) && !agent.is_turn_claimed() {
             if !stays {
                 return Ok(());
             }
             std::thread::sleep(INBOX_PERIOD);
         }
     }
+}
+
+/// Runs the sessions that come before this one, and then this one.
+pub(crate) fn serve_until(agent: &mut Agent, id: &str) -> Result<(), AgentError> {
+    while let Some(task) = agent.next_task()? {
+        if agent.run(task)?.id == id {
+            break;
+        }
+    }
+    agent.release()
 }
 
 /// Asked over a connection of its own, since the agent's is refused.

@@ -1,6 +1,7 @@
 mod fake;
 mod inside;
 mod playing;
+pub mod provider;
 mod pty;
 mod sandbox;
 

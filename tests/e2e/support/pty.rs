@@ -28,7 +28,8 @@ impl Pty {
         command.cwd(sandbox.path(""));
         command.env("HOME", sandbox.path(""));
         command.env("EDITOR", "sh editor");
-        ["XDG_DATA_HOME", "VISUAL", "NO_COLOR", "LC_ALL", "LC_MESSAGES", "LANG"]
+        command.env(super::provider::KEY_VARIABLE, super::provider::KEY);
+        ["XDG_DATA_HOME", "XDG_CONFIG_HOME", "VISUAL", "NO_COLOR", "LC_ALL", "LC_MESSAGES", "LANG"]
             .into_iter()
             .for_each(|name| command.env_remove(name));
         let child = pair.slave.spawn_command(command).unwrap();

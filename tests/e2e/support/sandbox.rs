@@ -111,6 +111,8 @@ impl Sandbox {
             .current_dir(self.0.path())
             .env("HOME", self.0.path())
             .env_remove("XDG_DATA_HOME")
+            .env_remove("XDG_CONFIG_HOME")
+            .env(super::provider::KEY_VARIABLE, super::provider::KEY)
             .envs(variables.iter().copied());
         Process {
             child: command.stdin(Stdio::null()).stdout(file("out")).stderr(file("err")).spawn().unwrap(),

@@ -15,6 +15,9 @@ impl Journal {
         )?;
         let number = self.connection.last_insert_rowid() as u64;
         if let Some((speaker, text)) = entry.transcript_line() {
+            let seconds = self
+                .one("SELECT seconds FROM chronicle WHERE seq = ?1", [number], |row| row.get(0))?
+                .unwrap_or(seconds);
             self.add_remark(&Remark { seconds, speaker: speaker.to_owned(), text, tone: Tone::Plain })?;
         }
         Ok(number)

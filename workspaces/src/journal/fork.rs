@@ -20,7 +20,8 @@ const BY_TICK: [&str; 6] = [
 ];
 
 /// `?1` is the same moment in seconds.
-const BY_SECONDS: [&str; 2] = [
+const BY_SECONDS: [&str; 3] = [
+    "INSERT INTO conversations SELECT * FROM source.conversations WHERE seconds <= ?1",
     "INSERT INTO transcript (at, remark)
      SELECT at, remark FROM source.transcript WHERE remark ->> 'seconds' <= ?1 ORDER BY seq",
     "INSERT INTO chronicle SELECT * FROM source.chronicle WHERE seconds <= ?1",

@@ -2,6 +2,7 @@
 
 mod actions;
 mod chronicle;
+mod conversations;
 mod fork;
 mod tape;
 mod tasks;

@@ -18,3 +18,7 @@ FROM (
     SELECT 3, seq, json_object('entry', 'verdict', 'task', task_id, 'verdict', json(verdict)) FROM verdicts
 )
 ORDER BY part, seq;
+
+-- What was said to and by language models, by conversation. `entry` is JSON.
+CREATE TABLE conversations (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, seconds REAL NOT NULL, name TEXT NOT NULL, entry TEXT NOT NULL);
+CREATE INDEX conversations_by_name ON conversations (name, seq);

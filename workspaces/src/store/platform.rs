@@ -12,8 +12,19 @@ use crate::{AtPath, Problem};
 
 /// Where this user's runs are kept.
 pub fn data_folder() -> Option<PathBuf> {
-    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    let chosen = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    user_folder(
+        "XDG_DATA_HOME",
+        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" },
+    )
+}
+
+/// Where this user's settings and skills are.
+pub fn settings_folder() -> Option<PathBuf> {
+    user_folder("XDG_CONFIG_HOME", ".config")
+}
+
+fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
+    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))?.join("phy-console"))
 }
 

@@ -53,6 +53,7 @@ fn carry_out(
                 });
             }
         }
+        Act::Answer { question, text } => journal.answer_question(question, text)?,
         Act::AddLesson { text } => {
             lessons::add_note(&workspace.lessons_file(), text)?;
             journal.add_entry(seconds, &Entry::Lesson)?;

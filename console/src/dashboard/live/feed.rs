@@ -25,6 +25,7 @@ struct Feed {
     journal: Option<Journal>,
     remarks: u64,
     entries: u64,
+    question: Option<String>,
 }
 
 pub(super) fn spawn(workspace: &Workspace, messages: Sender<Message>) -> Watch {
@@ -81,6 +82,12 @@ impl Feed {
         updates.extend(
             self.read_journal(workspace).inspect_err(|problem| tracing::debug!(%problem)).ok().flatten(),
         );
+        if let Some(Ok(question)) = self.journal.as_ref().map(Journal::open_question)
+            && question != self.question
+        {
+            self.question.clone_from(&question);
+            updates.push(Update::Question(question));
+        }
         updates
     }
 

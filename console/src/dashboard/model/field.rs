@@ -1,4 +1,4 @@
-//! The text field: an instruction, a search, a command or a lesson.
+//! The text field: an instruction, a search, a command, a lesson or an answer.
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea};
@@ -12,10 +12,11 @@ pub(in crate::dashboard) enum Purpose {
     Search,
     Command,
     Lesson,
+    Answer,
 }
 
 impl Purpose {
-    pub const COUNT: usize = 4;
+    pub const COUNT: usize = 5;
 }
 
 /// What a key did to the field.

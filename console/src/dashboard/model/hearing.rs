@@ -66,10 +66,11 @@ impl Model {
     pub fn age(&mut self) {
         let silent_s = if self.role == Role::Replay { 0 } else { self.heard.elapsed().as_secs() };
         self.is_changed |= std::mem::replace(&mut self.silent_s, silent_s) != silent_s;
-        // Ages, marks and notices are all counted in whole seconds.
+        self.has_changed_this_second |= self.is_changed;
+        // Ages, marks and notices are counted in whole seconds, so one frame a second shows them.
         if self.last_second.elapsed() >= SECOND {
-            (self.last_second, self.round_trip, self.is_changed) =
-                (Instant::now(), self.last_round_trip, true);
+            (self.last_second, self.round_trip) = (Instant::now(), self.last_round_trip);
+            self.is_changed |= !std::mem::take(&mut self.has_changed_this_second);
             self.notice.take_if(|(_, since)| since.elapsed() > NOTICE_TIME);
             self.polls.telemetry.outdate_if(true);
             self.polls.figure.outdate_if(self.story.is_working());
@@ -119,6 +120,7 @@ impl Model {
             Update::Lessons(read) => self.lessons.take_in(read),
             Update::Sessions(read) => self.sessions.take_in(read),
             Update::Profile(profile) => drop(self.profiles.insert(profile.id.clone(), *profile)),
+            Update::Question(question) => self.question = question,
             Update::Visit { robot, seconds, place } => self.trails.visit(&robot, seconds, place),
             Update::Journal { remarks, entries, is_whole } => self.read_journal(remarks, &entries, is_whole),
         }

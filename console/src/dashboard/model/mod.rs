@@ -95,6 +95,8 @@ pub(super) struct Model {
     pub figure: Option<Arc<Figure>>,
     pub cursor: Option<Cursor>,
     pub agent_error: Option<String>,
+    /// What a language model waits to be told.
+    pub question: Option<String>,
     pub notice: Option<(String, Instant)>,
 
     pub scene: Loaded<Scene>,
@@ -136,6 +138,7 @@ pub(super) struct Model {
     last_round_trip: Option<Duration>,
     heard: Instant,
     last_second: Instant,
+    has_changed_this_second: bool,
 }
 
 impl Model {
@@ -155,6 +158,7 @@ impl Model {
             figure: None,
             cursor: None,
             agent_error: None,
+            question: None,
             notice: None,
             scene: Loaded::default(),
             queues: workspace.robots().iter().map(|robot| (robot.id.clone(), Loaded::default())).collect(),
@@ -188,6 +192,7 @@ impl Model {
             last_round_trip: None,
             heard: Instant::now(),
             last_second: Instant::now(),
+            has_changed_this_second: false,
         };
         if opening.is_presenting {
             model.toggle_presentation();

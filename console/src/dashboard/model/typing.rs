@@ -14,6 +14,11 @@ use crate::host::fresh_session_id;
 impl Model {
     pub(super) fn open_field(&mut self, purpose: Purpose) {
         self.end_jog();
+        let purpose = if purpose == Purpose::Instruction && self.question.is_some() {
+            Purpose::Answer
+        } else {
+            purpose
+        };
         self.typing = Some(purpose);
         if matches!(purpose, Purpose::Search | Purpose::Command) {
             self.fields[purpose as usize].set("");
@@ -35,7 +40,7 @@ impl Model {
                 words => words,
             },
             Purpose::Instruction => COMMAND_WORDS.into_iter().chain(refs).collect(),
-            Purpose::Search | Purpose::Lesson => refs.collect(),
+            Purpose::Search | Purpose::Lesson | Purpose::Answer => refs.collect(),
         };
         let typed = field.take(event, &words);
         self.typing = self.typing.filter(|_| typed == Typed::Edited);
@@ -51,6 +56,11 @@ impl Model {
                     Ok(command) => self.obey(command),
                     Err(why) => self.notify(why),
                 }
+            }
+            (Purpose::Answer, Typed::Entered(text)) => {
+                field.commit();
+                let question = self.question.clone().unwrap_or_default();
+                self.effects.push(Effect::Act(Act::Answer { question, text }));
             }
             (Purpose::Lesson, Typed::Entered(text)) => {
                 field.commit();

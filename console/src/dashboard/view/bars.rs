@@ -1,4 +1,4 @@
-//! The rows above the input row while the operator jogs, or is asked about a motion.
+//! The rows above the input row while the operator jogs, or is asked about a motion or by a model.
 
 use phy_workspaces::action::{Action, summary};
 use phy_workspaces::profile::Profile;
@@ -15,7 +15,12 @@ pub(super) fn lines(model: &Model, width: usize) -> Vec<Line<'static>> {
     match (&model.jogging, model.ask()) {
         (Some(jogging), _) => jog(model, jogging),
         (None, Some((robot, action))) => ask(model, robot, action, width),
-        (None, None) => Vec::new(),
+        (None, None) => {
+            let lines = model.question.iter().flat_map(|text| {
+                hanging(vec![label("QUESTION"), Span::raw(" ")], &span(text, STRONG), width)
+            });
+            lines.take(MAX_ASK_ROWS).collect()
+        }
     }
 }
 

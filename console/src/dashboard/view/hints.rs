@@ -89,6 +89,7 @@ fn advice(model: &Model) -> Option<String> {
             "bring tube to pH 6 · put A on B · send R to X, Y · Tab completes · Esc leaves"
         }
         (Some(Purpose::Command), _) => "Tab lists and completes the commands · ↑ recalls · Esc leaves",
+        (Some(Purpose::Answer), _) => "Enter gives it to the model · Esc leaves",
         (Some(Purpose::Lesson), _) => "Enter adds it to LESSONS.md · Esc leaves",
         (None, Some(Dialog::Form)) => "↑ ↓ row · ← → choose · type a value · Enter sends · Esc leaves",
         (None, Some(Dialog::Help | Dialog::Record { .. })) => "↑ ↓ PgUp PgDn scroll · any other key closes",

@@ -23,12 +23,24 @@ pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option
         match &model.cursor {
             Some(cursor) => model.drawn.timeline = draw_timeline(cursor, area, buffer),
             None if model.is_presenting => {}
-            None => span(&format!(" > {}", draft.unwrap_or("press i to give an instruction")), QUIET)
-                .render(area, buffer),
+            None => span(
+                &format!(
+                    " > {}",
+                    model
+                        .question
+                        .as_ref()
+                        .map(|_| "press i to answer")
+                        .or(draft)
+                        .unwrap_or("press i to give an instruction")
+                ),
+                QUIET,
+            )
+            .render(area, buffer),
         }
         return None;
     };
-    let (mark, field) = ([" > ", " / ", " : ", " lesson: "][purpose as usize], model.field(purpose));
+    let (mark, field) =
+        ([" > ", " / ", " : ", " lesson: ", " answer: "][purpose as usize], model.field(purpose));
     let (whole, room) =
         (printable(field.before_caret()), usize::from(area.width).saturating_sub(mark.len() + 1));
     // The start of a long line scrolls out of view.

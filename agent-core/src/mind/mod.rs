@@ -1,0 +1,90 @@
+//! A language model at the controls. It proposes; the same critic, gate and verifier as the planner's decide.
+
+mod brief;
+mod consulting;
+mod dialogue;
+mod goals;
+mod helpers;
+mod history;
+mod motion;
+mod opinion;
+mod queries;
+mod repeats;
+mod routing;
+mod schemas;
+mod skills;
+mod tools;
+mod understanding;
+mod waiting;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use phy_workspaces::task::Task;
+use phy_workspaces::{Problem, store};
+use tokio::runtime::{Builder, Runtime};
+
+use self::dialogue::Dialogue;
+pub(crate) use self::waiting::Break;
+use crate::models::{Roster, Secrets, Settings};
+use crate::run::Run;
+use crate::{AgentError, mcp};
+
+/// The models that an agent may ask, and the MCP servers whose tools they may use.
+pub struct Mind {
+    roster: Roster,
+    settings: Settings,
+    secrets: Arc<Secrets>,
+    servers: Vec<mcp::Server>,
+    runtime: Runtime,
+}
+
+impl Mind {
+    /// The name of the settings file in the user's settings folder.
+    pub const SETTINGS_FILE: &str = "settings.toml";
+
+    /// `model` is `PROVIDER/NAME`. With no `settings`, the user's own file is read if there is one.
+    /// It starts the MCP servers, and asks no model yet.
+    pub fn open(model: &str, settings: Option<&Path>) -> Result<Self, Problem> {
+        let own = store::settings_folder().map(|folder| folder.join(Self::SETTINGS_FILE));
+        let settings = match (settings, own) {
+            (Some(path), _) => read_named(path)?,
+            (None, Some(path)) => Settings::read(&path)?.unwrap_or_default(),
+            (None, None) => Settings::default(),
+        };
+        let secrets = Arc::new(Secrets::of(&settings));
+        let refuse = |cause: String| Problem::new(secrets.hide(&cause));
+        let roster = Roster::new(model, &settings, &secrets).map_err(refuse)?;
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .map_err(|error| refuse(error.to_string()))?;
+        let servers =
+            settings.mcp.iter().map(|(name, server)| runtime.block_on(mcp::Server::connect(name, server)));
+        let servers = servers.collect::<Result<_, _>>().map_err(refuse)?;
+        Ok(Self { roster, settings, secrets, servers, runtime })
+    }
+
+    /// Reads a settings file, and starts nothing.
+    pub fn check_settings(path: &Path) -> Result<(), Problem> {
+        read_named(path).map(drop)
+    }
+
+    pub(crate) fn conduct(&self, mut run: Run<'_>) -> Result<Task, AgentError> {
+        let (state, reason) = Dialogue::open(self, &mut run)?.hold()?;
+        run.end(state, reason)
+    }
+}
+
+fn read_named(path: &Path) -> Result<Settings, Problem> {
+    Settings::read(path)?.ok_or_else(|| Problem::new("there is no such file").in_file(path))
+}
+
+/// The start of a text that may be of any length.
+fn clipped(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}… (cut here)", &text[..end]),
+        None => text.to_owned(),
+    }
+}

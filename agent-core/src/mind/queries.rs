@@ -1,0 +1,124 @@
+//! The tools that only read.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use base64::Engine;
+use phy_workspaces::Problem;
+use phy_workspaces::action::Record;
+use phy_workspaces::evidence::Phase;
+use phy_workspaces::task::Finding;
+use phy_workspaces::text::{self, excerpt, suggestion};
+use serde_json::{Value, json};
+
+use super::skills::Skill;
+use super::tools::{Output, said};
+use super::{brief, schemas};
+use crate::AgentError;
+use crate::models::Picture;
+use crate::run::Run;
+
+/// How far back a picture is looked for.
+const RECENT_ACTIONS: u64 = 500;
+
+fn unknown(run: &Run<'_>, id: &str) -> String {
+    let known = run.scene.nodes.iter().map(|node| &node.id).chain(run.scene.robots.keys());
+    format!("there is no ref `{}`; {}", excerpt(id), suggestion(id, known.map(String::as_str)))
+}
+
+pub(super) fn scene(run: &Run<'_>, word: &str) -> Output {
+    if let Some(node) = run.scene.node(word) {
+        return said(format!("{}\n{}", brief::object(node, &run.scene), json!(node)));
+    }
+    let lines = run.scene.nodes.iter().map(|node| brief::object(node, &run.scene));
+    let found: Vec<String> =
+        lines.filter(|line| line.to_lowercase().contains(&word.to_lowercase())).collect();
+    if found.is_empty() { Err(unknown(run, word)) } else { said(found.join("\n")) }
+}
+
+pub(super) fn state(run: &Run<'_>, robot: &str) -> Output {
+    let profile =
+        run.profiles.iter().find(|profile| profile.id == robot).ok_or_else(|| unknown(run, robot))?;
+    let actions: Vec<Value> = schemas::offered(profile).map(schemas::parameters).collect();
+    said(format!(
+        "{}\n{}",
+        brief::robot(profile, &run.scene),
+        json!({"arms": profile.arms, "limits": profile.limits, "actions": actions})
+    ))
+}
+
+pub(super) fn camera(run: &Run<'_>, id: &str) -> Result<Output, Problem> {
+    if run.scene.node(id).is_none() && !run.scene.robots.contains_key(id) {
+        return Ok(Err(unknown(run, id)));
+    }
+    let none = || format!("no picture of {id} is stored; have a robot scan it or observe");
+    Ok(picture_of(run, id)?.map(|(caption, picture)| (caption, vec![picture])).ok_or_else(none))
+}
+
+/// The camera turns to what an action names, so the last such action has the best picture, or else one of its support.
+pub(super) fn picture_of(run: &Run<'_>, id: &str) -> Result<Option<(String, Picture)>, Problem> {
+    let recent = run.journal.actions_after(run.journal.action_count()?.saturating_sub(RECENT_ACTIONS))?;
+    let names = |record: &Record, id: &str| {
+        record.robot == id || record.action.parameters.values().any(|value| value == id)
+    };
+    let wanted = [Some(id), run.scene.support(id).map(|support| support.id.as_str())];
+    for (record, shown) in wanted.into_iter().flatten().flat_map(|id| {
+        recent.iter().rev().filter(move |record| names(record, id)).map(move |record| (record, id))
+    }) {
+        let stored = run
+            .journal
+            .evidence(&record.robot, &record.action.id, Phase::After)?
+            .and_then(|evidence| evidence.picture);
+        // Only the name is taken, so that a journal from elsewhere can point to no other file.
+        let Some(name) = stored.as_deref().and_then(|path| Path::new(path).file_name()) else { continue };
+        if let Ok(Some(bytes)) = text::read_bytes(&run.scribe.workspace.root().join("evidence").join(name)) {
+            let base64 = base64::engine::general_purpose::STANDARD.encode(bytes);
+            let later = recent.iter().filter(|other| other.ended_tick > record.ended_tick).count();
+            let caption = format!(
+                "{shown}, from the camera of {} after {}; {later} actions have ended since",
+                record.robot, record.action.action_type
+            );
+            return Ok(Some((
+                caption,
+                Picture {
+                    name: name.to_string_lossy().into_owned(),
+                    media_type: "image/png".to_owned(),
+                    base64,
+                },
+            )));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn notes(run: &Run<'_>, skills: &BTreeMap<String, Skill>, name: &str) -> Output {
+    match skills.get(name) {
+        Some(skill) => said(&skill.body),
+        None if name == "lessons" => said(
+            brief::lessons(run)
+                .iter()
+                .fold("Newest first:".to_owned(), |text, note| text + "\n- " + &note.summary),
+        ),
+        None => Err(format!(
+            "there are no notes `{}`; {}",
+            excerpt(name),
+            suggestion(name, skills.keys().map(String::as_str).chain(["lessons"]))
+        )),
+    }
+}
+
+/// How the task's goals stand by the evidence at hand.
+pub(super) fn standing(run: &Run<'_>) -> Result<Output, AgentError> {
+    if run.task.goals.is_empty() {
+        return Ok(Err("the task has no goals yet, so there is nothing to verify".to_owned()));
+    }
+    let checks = run.assess()?.checks;
+    let any = |findings: &[Finding]| checks.iter().any(|check| findings.contains(&check.finding));
+    let evaluation = match (any(&[Finding::Missed, Finding::Conflict]), any(&[Finding::NoEvidence])) {
+        (true, _) => "failure",
+        (false, true) => "process",
+        (false, false) => "success",
+    };
+    let goals = run.task.goals.iter().zip(&checks).map(|(goal, check)| json!({"goal": goal.condition.to_string(), "finding": check.finding, "evidence": check.note}));
+    Ok(said(json!({"evaluation": evaluation, "goals": goals.collect::<Vec<_>>()})))
+}

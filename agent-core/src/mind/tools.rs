@@ -1,0 +1,175 @@
+//! From a model's call to the tool that answers it.
+
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::Parameters;
+use phy_workspaces::task::Tone;
+use phy_workspaces::text::{excerpt, suggestion};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::dialogue::Dialogue;
+use super::waiting::{Break, PERIOD};
+use super::{clipped, goals, queries};
+use crate::models::{Call, Picture};
+
+const MAX_QUESTION_CHARS: usize = 400;
+
+/// What goes back to the model. An error is an answer too.
+pub(super) type Output = Result<(String, Vec<Picture>), String>;
+
+pub(super) fn said(text: impl ToString) -> Output {
+    Ok((text.to_string(), Vec::new()))
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
+enum Tool {
+    Achieve {
+        goals: Vec<Map<String, Value>>,
+        unseen: Option<Vec<String>>,
+    },
+    SetGoals {
+        goals: Vec<Map<String, Value>>,
+        unseen: Option<Vec<String>>,
+        in_words: Option<String>,
+    },
+    ExecuteRobotAction {
+        robot_id: Option<String>,
+        action_type: String,
+        parameters: Option<Parameters>,
+        wait: Option<bool>,
+    },
+    TargetNavigation {
+        robot_id: Option<String>,
+        wait: Option<bool>,
+        #[serde(flatten)]
+        parameters: Parameters,
+    },
+    Verify {
+        run_id: Option<String>,
+    },
+    QueryScene {
+        r#ref: Option<String>,
+    },
+    QueryState {
+        robot_id: String,
+    },
+    QueryCamera {
+        r#ref: String,
+    },
+    ReadNotes {
+        name: String,
+    },
+    AskOperator {
+        question: String,
+    },
+    Spawn {
+        task: String,
+        robots: Option<Vec<String>>,
+    },
+    SubagentStatus {},
+    CancelSubagent {
+        id: String,
+    },
+}
+
+/// Small models put lists and objects into strings.
+fn unwrapped(mut arguments: Map<String, Value>) -> Map<String, Value> {
+    for name in ["goals", "parameters", "unseen", "robots", "wait"] {
+        if let Some(value) = arguments.get_mut(name) {
+            *value = value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value.take());
+        }
+    }
+    arguments
+}
+
+impl Dialogue<'_, '_> {
+    pub(super) fn use_tool(&mut self, thread: usize, call: &Call) -> Result<Output, Break> {
+        let Value::Object(arguments) = call.arguments.clone() else {
+            return Ok(Err("the arguments are not a JSON object, so nothing was done".to_owned()));
+        };
+        let mind = self.mind;
+        if let Some(tool) =
+            mind.servers.iter().flat_map(|server| &server.tools).find(|tool| tool.spec.name == call.name)
+        {
+            return mind.wait_for(
+                self.run,
+                tool.clone().call(arguments, Duration::from_secs_f64(mind.settings.timeout_s)),
+            );
+        }
+        let tool = match serde_json::from_value(json!({"name": call.name, "arguments": unwrapped(arguments)}))
+        {
+            Ok(tool) => tool,
+            Err(error) if error.to_string().starts_with("unknown variant") => {
+                let offered = self.tools(thread);
+                let advice = suggestion(&call.name, offered.iter().map(|tool| tool.name.as_str()));
+                return Ok(Err(format!("there is no tool `{}`; {advice}", excerpt(&call.name))));
+            }
+            Err(error) => return Ok(Err(format!("the arguments do not fit: {error}"))),
+        };
+        Ok(match tool {
+            Tool::Achieve { goals, unseen } => {
+                match goals::read(goals, &unseen.unwrap_or_default(), self.run) {
+                    Ok(goals) => self.achieve(thread, goals)?,
+                    Err(why) => Err(why),
+                }
+            }
+            Tool::SetGoals { .. } if thread != 0 || self.criteria.are_fixed => {
+                Err("the task's success criteria are fixed, and cannot be set or changed now".to_owned())
+            }
+            Tool::SetGoals { goals, unseen, in_words } => {
+                match goals::read(goals, &unseen.unwrap_or_default(), self.run) {
+                    Ok(goals) => {
+                        self.criteria.in_words = in_words
+                            .map(|words| clipped(words.trim(), MAX_QUESTION_CHARS))
+                            .filter(|words| !words.is_empty());
+                        self.criteria.adopt(self.run, goals, "model")?;
+                        said("These are the task's success criteria.")
+                    }
+                    Err(why) => Err(why),
+                }
+            }
+            Tool::ExecuteRobotAction { robot_id, action_type, parameters, wait } => self.act(
+                thread,
+                robot_id,
+                (&action_type, parameters.unwrap_or_default()),
+                wait.unwrap_or(true),
+            )?,
+            Tool::TargetNavigation { robot_id, wait, parameters } => {
+                self.act(thread, robot_id, ("target_navigation", parameters), wait.unwrap_or(true))?
+            }
+            Tool::Verify { run_id: Some(id) } if !id.is_empty() => self.evaluation(&id),
+            Tool::Verify { .. } => queries::standing(self.run)?,
+            Tool::QueryScene { r#ref } => queries::scene(self.run, &r#ref.unwrap_or_default()),
+            Tool::QueryState { robot_id } => queries::state(self.run, &robot_id),
+            Tool::QueryCamera { r#ref } => queries::camera(self.run, &r#ref)?,
+            Tool::ReadNotes { name } => queries::notes(self.run, &self.skills, &name),
+            Tool::AskOperator { question } => {
+                self.ask_operator(thread, &clipped(&question, MAX_QUESTION_CHARS))?
+            }
+            Tool::Spawn { task, robots } => self.spawn(thread, task, robots.unwrap_or_default())?,
+            Tool::SubagentStatus {} => said(self.helper_status(thread)),
+            Tool::CancelSubagent { id } => self.cancel_helper(thread, &id)?,
+        })
+    }
+
+    fn ask_operator(&mut self, thread: usize, question: &str) -> Result<Output, Break> {
+        self.run.scribe.say(&self.threads[thread].speaker, Tone::Plain, format!("asks you: {question}"))?;
+        self.run.journal.set_question(Some(question))?;
+        let deadline = Instant::now() + Duration::from_secs_f64(self.mind.settings.answer_timeout_s);
+        let mut wait = || loop {
+            Break::check(self.run)?;
+            match self.run.journal.answer()? {
+                None if Instant::now() < deadline => std::thread::sleep(PERIOD),
+                answer => return Ok::<_, Break>(answer),
+            }
+        };
+        let answer = wait();
+        self.run.journal.set_question(None)?;
+        Ok(match answer?.filter(|answer| !answer.is_empty()) {
+            Some(answer) => said(format!("The operator answers: {answer}")),
+            None => Err("nobody has answered; do not guess at anything that cannot be undone".to_owned()),
+        })
+    }
+}

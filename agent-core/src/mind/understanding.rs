@@ -1,0 +1,94 @@
+//! From an instruction to goals without tools: by the rules, or by an answer that must fit a schema.
+
+use phy_workspaces::task::Tone;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::dialogue::Dialogue;
+use super::goals;
+use super::schemas::object;
+use super::waiting::Break;
+use crate::instruction;
+use crate::models::{Message, Prompt, Reply, sole_json};
+
+const TRANSLATE: &str = "Turn the instruction for the robots into goals, as JSON. Give no goal that it does not ask for. \
+    If it is a question, or asks for anything that these goals cannot say, give none.";
+
+/// Small models copy a pattern better than they follow a description. No scene is likely to have these refs.
+const EXAMPLES: [(&str, &str); 8] = [
+    ("Take a look at the cupboard.", r#"{"goals":[{"kind":"inspected","object":"cupboard"}]}"#),
+    ("Set the mug down on the desk.", r#"{"goals":[{"kind":"on","object":"mug","support":"desk"}]}"#),
+    ("Have the rover go to x 2, y -1.", r#"{"goals":[{"kind":"at","robot":"rover","x":2,"y":-1}]}"#),
+    ("Make jar_2 pH 4.5.", r#"{"goals":[{"kind":"ph","object":"jar_2","target":4.5}]}"#),
+    ("What time is it?", r#"{"goals":[]}"#),
+    ("The butler should hold the spoon.", r#"{"goals":[{"kind":"held","object":"spoon","robot":"butler"}]}"#),
+    ("Drop the pen into the crate.", r#"{"goals":[{"kind":"in","object":"pen","container":"crate"}]}"#),
+    ("Check what is on the counter.", r#"{"goals":[{"kind":"inspected","object":"counter"}]}"#),
+];
+
+#[derive(Deserialize)]
+struct Stated {
+    goals: Vec<Map<String, Value>>,
+}
+
+impl Dialogue<'_, '_> {
+    /// A plain command over known refs needs no model to be understood, so no model can water it down.
+    /// Returns the names in it that nobody has seen.
+    pub(super) fn read_by_rule(&mut self) -> Result<Vec<String>, Break> {
+        let (plain, scene) =
+            (instruction::goals(&self.run.task.instruction).unwrap_or_default(), &self.run.scene);
+        let named = || plain.iter().map(|goal| goals::refs(&goal.condition));
+        let unseen: Vec<String> = named()
+            .flat_map(|(objects, _)| objects)
+            .filter(|id| scene.node(id).is_none())
+            .map(str::to_owned)
+            .collect();
+        if !plain.is_empty()
+            && unseen.is_empty()
+            && named().filter_map(|(_, robot)| robot).all(|id| scene.robots.contains_key(id))
+        {
+            self.criteria.are_fixed = true;
+            self.criteria.adopt(self.run, plain, "planner")?;
+        }
+        Ok(unseen)
+    }
+
+    /// Sets the task's goals, if the model finds any. It sees the instruction and the refs, and nothing of what was done.
+    pub(super) fn read_by_model(&mut self) -> Result<Result<(), String>, Break> {
+        let (run, chain) = (&mut *self.run, self.threads[0].chain(self.mind));
+        let things = run.scene.nodes.iter().map(|node| node.id.as_str());
+        let robots = run.profiles.iter().map(|profile| profile.id.as_str());
+        let system = format!(
+            "{TRANSLATE}\nRobots: {}.\nThings: {}.",
+            robots.collect::<Vec<_>>().join(", "),
+            things.collect::<Vec<_>>().join(", ")
+        );
+        let examples = EXAMPLES.iter().flat_map(|(asked, text)| {
+            [
+                Message::user(*asked),
+                Message::Assistant(Reply { text: (*text).to_owned(), ..Reply::default() }),
+            ]
+        });
+        let messages =
+            examples.chain([Message::user(self.mind.secrets.hide(&run.task.instruction))]).collect();
+        let schema = object([("goals", goals::schema(run, Some(&self.unseen)))], None);
+        let reply = match self.mind.consult(
+            run,
+            chain,
+            Prompt { system, messages, tools: Vec::new(), schema: Some(schema) },
+            "goals",
+        )? {
+            Ok(reply) => reply,
+            Err(exhausted) => return Ok(Err(exhausted.to_string())),
+        };
+        let stated =
+            serde_json::from_str(sole_json(&reply.text)).map_or(Vec::new(), |stated: Stated| stated.goals);
+        if !stated.is_empty() {
+            match goals::read(stated, &self.unseen, run) {
+                Ok(goals) => self.criteria.adopt(run, goals, "model")?,
+                Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
+            }
+        }
+        Ok(Ok(()))
+    }
+}

@@ -1,0 +1,165 @@
+//! One attempt at one server.
+
+use std::time::{Duration, SystemTime};
+
+use futures_util::{StreamExt, TryStreamExt};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, Response, Url};
+use serde_json::Value;
+use sse_stream::SseStream;
+
+use super::draft::Draft;
+use super::provider::{Api, Endpoint};
+use super::{Failure, Prompt, Reply, Secrets, Usage, anthropic, openai};
+
+const MAX_STREAM_BYTES: usize = 16 << 20;
+const MAX_ERROR_BYTES: usize = 64 << 10;
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// A server that trickles is given this many times as long as one that is silent.
+const TRICKLE_FACTOR: u32 = 10;
+const LONGEST_WAIT_S: f64 = 86_400.0;
+
+/// It follows no redirect, so that a key goes only where it was meant to.
+pub(crate) fn client(url: &Url) -> Result<Client, String> {
+    #[expect(
+        deprecated,
+        reason = "it lacks only post-quantum key exchange, and the other provider takes minutes to build"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder =
+        Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_PATIENCE);
+    if url.scheme() == "http" {
+        // A local server must work on a machine that has no certificates.
+        builder = builder.tls_certs_only([]);
+    }
+    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        builder = builder.no_proxy();
+    }
+    builder.build().map_err(|error| format!("cannot set up HTTPS: {}", root_cause(&error)))
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+}
+
+pub(super) struct Attempt<'a> {
+    pub client: &'a Client,
+    pub endpoint: &'a Endpoint,
+    pub secrets: &'a Secrets,
+    /// How long the server may be silent.
+    pub patience: Duration,
+}
+
+impl Attempt<'_> {
+    pub async fn ask(&self, prompt: &Prompt) -> Result<(Reply, Usage), Failure> {
+        let whole = tokio::time::timeout(self.patience * TRICKLE_FACTOR, self.stream(prompt)).await;
+        let (mut reply, usage) =
+            whole.map_err(|_| Failure::unavailable("the reply does not end"))??.finish(&prompt.tools)?;
+        self.secrets.hide_in_reply(&mut reply);
+        Ok((reply, usage))
+    }
+
+    async fn promptly<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        let silent = |_| Failure::unavailable(format!("no answer for {} s", self.patience.as_secs_f64()));
+        tokio::time::timeout(self.patience, work).await.map_err(silent)
+    }
+
+    async fn send(&self, prompt: &Prompt) -> Result<Response, Failure> {
+        let Endpoint { api, url, key, .. } = self.endpoint;
+        let request = self.client.post(url.clone());
+        let (mut body, request) = match (api, key) {
+            (Api::OpenAi, Some(key)) => (openai::body(self.endpoint, prompt), request.bearer_auth(key)),
+            (Api::OpenAi, None) => (openai::body(self.endpoint, prompt), request),
+            (Api::Anthropic, _) => {
+                let mut headers = HeaderMap::new();
+                headers.insert("anthropic-version", HeaderValue::from_static(anthropic::VERSION));
+                if let Some(mut key) = key.as_deref().and_then(|key| HeaderValue::from_str(key).ok()) {
+                    key.set_sensitive(true);
+                    headers.insert("x-api-key", key);
+                }
+                (anthropic::body(self.endpoint, prompt), request.headers(headers))
+            }
+        };
+        self.secrets.hide_in(&mut body);
+        self.promptly(request.json(&body).send()).await?.map_err(|error| {
+            // Only the host is named, since a URL may hold a password.
+            let place = format!(
+                "{}:{}",
+                url.host_str().unwrap_or_default(),
+                url.port_or_known_default().unwrap_or(0)
+            );
+            Failure::unavailable(format!("cannot reach {place}: {}", root_cause(&error.without_url())))
+        })
+    }
+
+    async fn read(&self, response: &mut Response, limit: usize) -> Result<String, Failure> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) =
+            self.promptly(response.chunk()).await?.ok().flatten().filter(|_| bytes.len() < limit)
+        {
+            bytes.extend(chunk);
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    async fn stream(&self, prompt: &Prompt) -> Result<Draft, Failure> {
+        let (mut response, mut draft) = (self.send(prompt).await?, Draft::default());
+        if !response.status().is_success() {
+            let body = self.read(&mut response, MAX_ERROR_BYTES).await.unwrap_or_default();
+            return Err(Failure::of(response.status().as_u16(), &body, retry_after(response.headers())));
+        }
+        if response
+            .headers()
+            .get(CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"))
+        {
+            self.absorb(&mut draft, &self.read(&mut response, MAX_STREAM_BYTES).await?)?;
+            return Ok(draft);
+        }
+        let mut room = MAX_STREAM_BYTES;
+        let bytes = response.bytes_stream().map_err(|_| std::io::Error::other("it was cut short")).map(
+            move |chunk| {
+                let chunk = chunk?;
+                room =
+                    room.checked_sub(chunk.len()).ok_or_else(|| std::io::Error::other("it is too long"))?;
+                Ok::<_, std::io::Error>(chunk)
+            },
+        );
+        let mut events = std::pin::pin!(SseStream::from_bytes_stream(bytes));
+        while let Some(event) = self.promptly(events.next()).await? {
+            let event = event
+                .map_err(|error| Failure::unavailable(format!("the stream broke: {}", root_cause(&error))))?;
+            match event.data.as_deref().map(str::trim) {
+                Some("[DONE]") => return Ok(Draft { has_ended: true, ..draft }),
+                Some("") | None => {}
+                Some(data) => self.absorb(&mut draft, data)?,
+            }
+            if draft.has_ended && self.endpoint.api == Api::Anthropic {
+                break;
+            }
+        }
+        Ok(draft)
+    }
+
+    fn absorb(&self, draft: &mut Draft, data: &str) -> Result<(), Failure> {
+        let event: Value =
+            serde_json::from_str(data).map_err(|_| Failure::unavailable("the server sent broken JSON"))?;
+        match self.endpoint.api {
+            _ if !event["error"].is_null() => return Err(Failure::of_event(&event)),
+            Api::OpenAi => openai::absorb(draft, &event),
+            Api::Anthropic => anthropic::absorb(draft, &event),
+        }
+        Ok(())
+    }
+}
+
+/// The header holds seconds or a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64();
+    let seconds: f64 = text.parse().ok().or_else(|| httpdate::parse_http_date(text).ok().map(until))?;
+    Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT_S)).ok()
+}

@@ -1,0 +1,168 @@
+//! From `PROVIDER/NAME` to a server, its key, and what it can do.
+
+use phy_workspaces::text::{excerpt, suggestion};
+use reqwest::Url;
+use serde::Deserialize;
+
+use super::settings::Settings;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(try_from = "String")]
+pub(crate) enum Api {
+    OpenAi,
+    Anthropic,
+}
+
+impl TryFrom<String> for Api {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        match word.to_lowercase().as_str() {
+            "openai" => Ok(Self::OpenAi),
+            "anthropic" => Ok(Self::Anthropic),
+            _ => Err("`api` is openai or anthropic"),
+        }
+    }
+}
+
+struct Preset {
+    name: &'static str,
+    /// Its variables are this with `_API_KEY` and `_BASE_URL`.
+    prefix: &'static str,
+    base_url: &'static str,
+    is_local: bool,
+    images: bool,
+    schemas: bool,
+}
+
+const fn hosted(
+    name: &'static str,
+    prefix: &'static str,
+    base_url: &'static str,
+    images: bool,
+    schemas: bool,
+) -> Preset {
+    Preset { name, prefix, base_url, is_local: false, images, schemas }
+}
+
+const fn local(name: &'static str, prefix: &'static str, base_url: &'static str) -> Preset {
+    Preset { name, prefix, base_url, is_local: true, images: false, schemas: true }
+}
+
+const PRESETS: [Preset; 8] = [
+    hosted("openai", "OPENAI", "https://api.openai.com/v1", true, true),
+    hosted("anthropic", "ANTHROPIC", "https://api.anthropic.com", true, false),
+    hosted("openrouter", "OPENROUTER", "https://openrouter.ai/api/v1", true, true),
+    hosted("deepseek", "DEEPSEEK", "https://api.deepseek.com/v1", false, false),
+    hosted("qwen", "DASHSCOPE", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", false, false),
+    local("ollama", "OLLAMA", "http://127.0.0.1:11434/v1"),
+    local("llamacpp", "LLAMACPP", "http://127.0.0.1:8080/v1"),
+    local("vllm", "VLLM", "http://127.0.0.1:8000/v1"),
+];
+
+/// One model on one server. It has no `Debug`, so that its key cannot be logged by accident.
+pub(crate) struct Endpoint {
+    /// `PROVIDER/NAME`.
+    pub label: String,
+    pub provider: String,
+    pub model: String,
+    pub api: Api,
+    pub url: Url,
+    pub key: Option<String>,
+    pub key_variable: String,
+    pub context_tokens: usize,
+    pub takes_images: bool,
+    pub takes_schemas: bool,
+    pub takes_tools: bool,
+    /// A small model does better to state goals for the planner than to work the tools.
+    pub states_goals_first: bool,
+}
+
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The variables that may hold a provider's key, whether or not it is in use.
+pub(super) fn key_variables(settings: &Settings) -> impl Iterator<Item = String> {
+    let configured = settings.providers.values().filter_map(|provider| provider.key_variable.clone());
+    PRESETS.iter().map(|preset| format!("{}_API_KEY", preset.prefix)).chain(configured)
+}
+
+impl Endpoint {
+    pub fn named(name: &str, settings: &Settings) -> Result<Self, String> {
+        let known =
+            || PRESETS.iter().map(|preset| preset.name).chain(settings.providers.keys().map(String::as_str));
+        let Some((provider, model)) = name.trim().split_once('/').filter(|(_, model)| !model.is_empty())
+        else {
+            return Err(format!(
+                "a model is named PROVIDER/NAME; the providers are {}",
+                known().collect::<Vec<_>>().join(", ")
+            ));
+        };
+        let provider = provider.to_lowercase().replace("llama.cpp", "llamacpp");
+        let preset = PRESETS.iter().find(|preset| preset.name == provider);
+        if preset.is_none() && !settings.providers.contains_key(&provider) {
+            return Err(format!(
+                "there is no provider `{}`; {}",
+                excerpt(&provider),
+                suggestion(&provider, known())
+            ));
+        }
+        let own = settings.providers.get(&provider).cloned().unwrap_or_default();
+        let from_variable = preset.and_then(|preset| variable(&format!("{}_BASE_URL", preset.prefix)));
+        let elsewhere =
+            from_variable.or(own.base_url).or_else(|| ollama_host().filter(|_| provider == "ollama"));
+        let needs_key = own.key_variable.is_some()
+            || elsewhere.is_none() && preset.is_some_and(|preset| !preset.is_local);
+        let key_variable = own.key_variable.or(preset.map(|preset| format!("{}_API_KEY", preset.prefix)));
+        let key = key_variable.as_deref().and_then(variable);
+        let key_variable = key_variable.unwrap_or_else(|| "its `key_variable`".to_owned());
+        if needs_key && key.is_none() {
+            return Err(format!("{provider} needs a key; set {key_variable}"));
+        }
+        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err(format!("{key_variable} holds a space or another character that no key has"));
+        }
+        let api = own.api.unwrap_or(if provider == "anthropic" { Api::Anthropic } else { Api::OpenAi });
+        let base = elsewhere.or(preset.map(|preset| preset.base_url.to_owned())).unwrap_or_default();
+        let url = route(&base, api)
+            .ok_or_else(|| format!("{provider} needs a base URL that begins with http:// or https://"))?;
+        let is_local = preset.is_some_and(|preset| preset.is_local);
+        Ok(Self {
+            label: format!("{provider}/{model}"),
+            model: model.to_owned(),
+            provider,
+            api,
+            url,
+            key,
+            key_variable,
+            context_tokens: own.context_tokens.unwrap_or(if is_local { 8192 } else { 64_000 }),
+            takes_images: own.images.unwrap_or(preset.is_some_and(|preset| preset.images)),
+            takes_schemas: api == Api::OpenAi
+                && own.schemas.unwrap_or(preset.is_some_and(|preset| preset.schemas)),
+            takes_tools: own.tools.unwrap_or(true),
+            states_goals_first: own.goals_first.unwrap_or(is_local) || own.tools == Some(false),
+        })
+    }
+}
+
+/// Ollama's own variable may leave out the scheme and the port.
+fn ollama_host() -> Option<String> {
+    let host = variable("OLLAMA_HOST")?;
+    let host = match (host.contains("://"), host.contains(':')) {
+        (true, _) => host,
+        (false, true) => format!("http://{host}"),
+        (false, false) => format!("http://{host}:11434"),
+    };
+    Some(format!("{}/v1", host.trim_end_matches('/')))
+}
+
+fn route(base: &str, api: Api) -> Option<Url> {
+    let mut url = Url::parse(base).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
+    let path = url.path().trim_end_matches('/');
+    url.set_path(&match api {
+        Api::OpenAi => format!("{path}/chat/completions"),
+        Api::Anthropic => format!("{}/v1/messages", path.trim_end_matches("/v1")),
+    });
+    Some(url)
+}
