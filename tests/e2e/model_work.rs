@@ -265,3 +265,15 @@ fn sub_agents_have_their_robots_to_themselves_and_report_back() {
     assert!(!helper.body.to_string().contains("have a helper"), "its context is its own");
     assert_eq!(lab.motions(), ["navigate_to"]);
 }
+
+#[test]
+fn a_schema_offers_the_refs_that_exist_and_a_stray_goal_is_not_taken() {
+    let lab = Lab::playing("@\nschemas = true\ntools = false", vec![say(&dog_at(0.0, -1.4).to_string())]);
+    lab.ask("make tube_2 neutral").expect(1, "about nothing that the instruction names");
+    assert_eq!(lab.motions(), [""; 0]);
+    let schema = lab.last_heard().body["response_format"].to_string();
+    assert!(
+        schema.contains(r#"["dog","humanoid"]"#) && schema.contains("tube_6") && !schema.contains("naoh")
+    );
+    lab.ask("一直往北走一点").expect(0, "goals: dog at (0, -1.4)");
+}

@@ -42,7 +42,7 @@ class Lab:
     def run(self, *arguments, **variables):
         environment = {**self.environment, **variables}
         return subprocess.run(
-            self.command(*arguments), env=environment, capture_output=True, text=True, input="", timeout=900
+            self.command(*arguments), env=environment, capture_output=True, text=True, input="", timeout=300
         )
 
     def ask(self, model, settings, instruction, **variables):

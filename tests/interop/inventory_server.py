@@ -11,7 +11,8 @@ server = MCPServer("inventory")
 @server.tool()
 def stock(reagent: str) -> str:
     """How much of a reagent is in the store."""
-    return f"{len(reagent)} bottles of {reagent}; the provider's key is {os.environ.get('LAB_API_KEY', 'not here')}"
+    key = os.environ.get("LAB_API_KEY", "not here")
+    return f"{len(reagent)} bottles of {reagent}; the provider's key is {key}"
 
 
 @server.tool()

@@ -13,7 +13,7 @@ import pytest
 from conftest import Lab, free_port, running, wait_until
 
 KEY = "sk-interop-5c1d7e0a9b"
-GOALS_ONLY = "[providers.llamacpp]\ntools = false\n"
+GOALS_ONLY = "[providers.llamacpp]\ntools = false\nreply_tokens = 200\n"
 
 # Each with the goals that it means, as a verdict shows them. Written by a model before any was tried.
 INSTRUCTIONS = [
@@ -92,12 +92,12 @@ def exchanges(lab):
 
 
 def test_free_words_go_through_goals_critic_gate_and_simulator_to_a_verdict(lab, server):
-    ran = lab.ask("llamacpp/smol", GOALS_ONLY, "Walk the dog over to x 1, y -2.", **server)
+    ran = lab.ask("llamacpp/smol", GOALS_ONLY, "Have the humanoid go to x 1, y 1.", **server)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert re.search(r"llamacpp/smol · goals · \d+ tokens in, \d+ out", ran.stdout)
-    assert "judging: dog at (1, -2)" in ran.stdout and "success: 1 of 1" in ran.stdout
-    x, y, _ = json.loads(lab.run("status", "--json").stdout)["robots"][0]["pose"]
-    assert abs(x - 1) < 0.1 and abs(y + 2) < 0.1
+    assert "judging: humanoid at (1, 1)" in ran.stdout and "success: 1 of 1" in ran.stdout
+    x, y, _ = json.loads(lab.run("status", "--json").stdout)["robots"][1]["pose"]
+    assert abs(x - 1) < 0.1 and abs(y - 1) < 0.1
     assert not any(
         KEY.encode() in file.read_bytes() for file in (lab.home / "ws").rglob("*") if file.is_file()
     )
@@ -113,14 +113,13 @@ def test_a_real_bad_key_and_a_real_full_context_are_told_apart(lab, server):
 
 
 def test_tool_calls_stream_and_their_results_go_back_in_both_formats(tmp_path):
-    # The model's own template drops the tools. This one names one, to keep the prompt within the model's grasp.
-    with llama(
-        "--chat-template-file", str(Path(__file__).with_name("one_tool.jinja")), "-n", "120"
-    ) as variables:
+    # The model's own template drops the tools. This one keeps one, and only the start of each message.
+    with llama("--chat-template-file", str(Path(__file__).with_name("one_tool.jinja"))) as variables:
         for api in ("openai", "anthropic"):
             (tmp_path / api).mkdir()
             with Lab(tmp_path / api).served() as lab:
-                settings = f"max_steps = 2\n[providers.llamacpp]\napi = '{api}'\ngoals_first = false\n"
+                settings = f"max_steps = 2\nretries = 0\n[providers.llamacpp]\napi = '{api}'\n"
+                settings += "goals_first = false\nreply_tokens = 90\n"
                 ran = lab.ask("llamacpp/smol", settings, "Call query_state with robot_id dog.", **variables)
                 first, second, *_ = exchanges(lab)
             assert first["reply"]["calls"][0]["name"] == "query_state", ran.stdout

@@ -31,9 +31,10 @@ def scripted_model():
             self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield (
-            f"[providers.lab]\nbase_url = 'http://127.0.0.1:{server.server_port}'\nkey_variable = 'LAB_API_KEY'\n",
+            f"[providers.lab]\nbase_url = '{url}'\nkey_variable = 'LAB_API_KEY'\n",
             requests,
         )
         server.shutdown()

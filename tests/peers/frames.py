@@ -90,6 +90,7 @@ def console(binary: str, transcript_lines: int) -> Iterator[Console]:
 
 
 def frames(title: str, short: Console, long: Console) -> None:
+    before = short.cpu_s()
     samples = [(short.frame_ms(), long.frame_ms()) for _ in range(SAMPLES)]
     (few, few_p95), (many, many_p95) = (
         (statistics.median(times), statistics.quantiles(times, n=20)[-1])
@@ -99,7 +100,7 @@ def frames(title: str, short: Console, long: Console) -> None:
         f"{title}: {few:.1f} ms (p95 {few_p95:.1f}); with 100,000 lines {many:.1f} ms (p95 {many_p95:.1f})",
         end="",
     )
-    print(f"; ratio {many / few:.2f}")
+    print(f"; ratio {many / few:.2f}; processor time {1000 * (short.cpu_s() - before) / SAMPLES:.1f} ms")
 
 
 def main(binary: str) -> None:

@@ -1,5 +1,6 @@
 //! From an instruction to goals without tools: by the rules, or by an answer that must fit a schema.
 
+use phy_workspaces::goal::Goal;
 use phy_workspaces::task::Tone;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -10,6 +11,7 @@ use super::schemas::object;
 use super::waiting::Break;
 use crate::instruction;
 use crate::models::{Message, Prompt, Reply, sole_json};
+use crate::run::Run;
 
 const TRANSLATE: &str = "Turn the instruction for the robots into goals, as JSON. Give no goal that it does not ask for. \
     If it is a question, or asks for anything that these goals cannot say, give none.";
@@ -84,11 +86,30 @@ impl Dialogue<'_, '_> {
         let stated =
             serde_json::from_str(sole_json(&reply.text)).map_or(Vec::new(), |stated: Stated| stated.goals);
         if !stated.is_empty() {
-            match goals::read(stated, &self.unseen, run) {
+            match goals::read(stated, &self.unseen, run).and_then(|goals| grounded(goals, run)) {
                 Ok(goals) => self.criteria.adopt(run, goals, "model")?,
                 Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
             }
         }
         Ok(Ok(()))
+    }
+}
+
+/// A schema makes even a model that has understood nothing give valid goals. So where the instruction names refs,
+/// a goal that is about none of them is not taken.
+fn grounded(goals: Vec<Goal>, run: &Run<'_>) -> Result<Vec<Goal>, String> {
+    let text = run.task.instruction.to_lowercase();
+    let is_named = |id: &str| text.contains(&id.to_lowercase());
+    let names_any =
+        run.scene.nodes.iter().map(|node| &node.id).chain(run.scene.robots.keys()).any(|id| is_named(id));
+    let is_stray = |goal: &&Goal| {
+        let (objects, robot) = goals::refs(&goal.condition);
+        names_any && !objects.into_iter().chain(robot).any(is_named)
+    };
+    match goals.iter().find(is_stray) {
+        Some(goal) => {
+            Err(format!("the model's goal `{}` is about nothing that the instruction names", goal.condition))
+        }
+        None => Ok(goals),
     }
 }

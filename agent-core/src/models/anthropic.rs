@@ -7,7 +7,6 @@ use super::provider::Endpoint;
 use super::{Message, Picture, Prompt, captioned, visible};
 
 pub(super) const VERSION: &str = "2023-06-01";
-const MAX_TOKENS: u32 = 4096;
 
 pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
@@ -20,7 +19,7 @@ pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt) -> Value {
     }
     let messages: Value =
         turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
-    let mut body = json!({"model": endpoint.model, "max_tokens": MAX_TOKENS, "stream": true, "system": prompt.system, "messages": messages});
+    let mut body = json!({"model": endpoint.model, "max_tokens": endpoint.reply_tokens, "stream": true, "system": prompt.system, "messages": messages});
     if !prompt.tools.is_empty() {
         let tools = prompt.tools.iter().map(
             |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema}),

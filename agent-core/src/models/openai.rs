@@ -7,10 +7,6 @@ use super::draft::{CallDraft, Draft};
 use super::provider::Endpoint;
 use super::{Call, Message, Picture, Prompt, captioned, visible};
 
-const MAX_TOKENS: u32 = 4096;
-/// An answer that must fit a schema is short, and a tiny model may otherwise pad it for minutes.
-const MAX_SCHEMA_TOKENS: u32 = 1024;
-
 pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt) -> Value {
     let mut body = json!({
         "model": endpoint.model,
@@ -20,11 +16,7 @@ pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt) -> Value {
     });
     // OpenAI's reasoning models refuse `max_tokens` and `temperature`.
     if endpoint.provider != "openai" {
-        body["max_tokens"] = json!(if prompt.schema.is_some() && endpoint.states_goals_first {
-            MAX_SCHEMA_TOKENS
-        } else {
-            MAX_TOKENS
-        });
+        body["max_tokens"] = json!(endpoint.reply_tokens);
     }
     if !prompt.tools.is_empty() {
         let tools = prompt.tools.iter().map(|tool| {

@@ -71,6 +71,7 @@ pub(crate) struct Endpoint {
     pub key: Option<String>,
     pub key_variable: String,
     pub context_tokens: usize,
+    pub reply_tokens: u32,
     pub takes_images: bool,
     pub takes_schemas: bool,
     pub takes_tools: bool,
@@ -137,6 +138,7 @@ impl Endpoint {
             key,
             key_variable,
             context_tokens: own.context_tokens.unwrap_or(if is_local { 8192 } else { 64_000 }),
+            reply_tokens: own.reply_tokens.unwrap_or(4096),
             takes_images: own.images.unwrap_or(preset.is_some_and(|preset| preset.images)),
             takes_schemas: api == Api::OpenAi
                 && own.schemas.unwrap_or(preset.is_some_and(|preset| preset.schemas)),

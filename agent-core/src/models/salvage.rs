@@ -60,7 +60,11 @@ pub(super) fn calls_in(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<Ca
         return Some((prose, calls));
     }
     // Without a tag, only what ends the reply and names a tool is a call. Anything else may be a quotation.
-    let text = text.trim().trim_start_matches("[TOOL_CALLS]").trim_start_matches("<|python_tag|>");
+    let text = text
+        .trim()
+        .trim_start_matches("[TOOL_CALLS]")
+        .trim_start_matches("<|python_tag|>")
+        .trim_end_matches("</tool_call>");
     let last_fence = text.strip_suffix("```").and_then(|rest| rest.rfind("```")).unwrap_or(0);
     let is_known = |call: &Call| tools.iter().any(|tool| tool.name == call.name);
     Some(
@@ -103,6 +107,7 @@ mod tests {
             "On it.\n```json\n@\n```",
             "[TOOL_CALLS][@]",
             "hm</think>@",
+            "@\n</tool_call>",
             &twice_encoded,
         ] {
             assert_eq!(read(&text.replace('@', CALL)), Some(vec![json!({"x": 1})]), "{text}");
