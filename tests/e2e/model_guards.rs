@@ -157,3 +157,18 @@ fn a_second_opinion_can_refuse_more_and_never_less() {
         );
     }
 }
+
+#[test]
+fn a_refused_result_is_not_put_to_the_judge_again() {
+    let has_refused = std::sync::atomic::AtomicBool::new(false);
+    let lab = Lab::with("", move |heard| match heard.results().len() {
+        _ if heard.system().starts_with("You judge") => {
+            say(&json!({"approve": has_refused.swap(true, std::sync::atomic::Ordering::Relaxed)}).to_string())
+        }
+        0 => call("set_goals", json!({"goals": dog_at(0.0, -1.8)["goals"], "in_words": "it sits"})),
+        1 | 2 => call("achieve", dog_at(0.0, -1.8)),
+        _ => say("Done."),
+    });
+    lab.ask("sit").expect(1, "the second opinion refuses");
+    assert_eq!(lab.heard().iter().filter(|heard| heard.system().starts_with("You judge")).count(), 1);
+}

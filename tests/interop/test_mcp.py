@@ -61,6 +61,7 @@ def test_tools_are_listed_and_called(lab, transport):
             LAB_API_KEY="sk-lab-12345678",
         )
     assert "tools of store: mcp_store_stock, mcp_store_order" in ran.stdout, ran.stdout + ran.stderr
+    assert ran.returncode == 1 and "panicked" not in ran.stderr
     listed = {tool["function"]["name"]: tool["function"] for tool in requests[0]["tools"]}
     assert listed["mcp_store_stock"]["parameters"]["required"] == ["reagent"]
     found, refused = (message["content"] for message in requests[1]["messages"] if message["role"] == "tool")

@@ -14,7 +14,10 @@ use crate::run::Run;
 const EXCHANGES: &str = "exchanges";
 const MAX_SHOWN_CHARS: usize = 4000;
 
-/// What a request sends back over the bus, each with the number of its ticket.
+/// With the number of the request that it is about.
+pub(super) type Ticketed = (u64, Post);
+
+/// What a request sends back over the bus.
 pub(super) enum Post {
     Setback(String),
     Ended(Box<Prompt>, Result<Answer, Exhausted>),
@@ -40,7 +43,7 @@ impl Mind {
         chain: &Chain,
         prompt: Prompt,
         ticket: u64,
-        bus: &Sender<(u64, Post)>,
+        bus: &Sender<Ticketed>,
     ) -> Flight {
         let (chain, bus) = (chain.clone(), bus.clone());
         self.launch(async move {

@@ -24,6 +24,8 @@ use crate::{AgentError, Link, instruction};
 
 /// Searches in a row, beyond one for each thing in the scene, after which a task gives up.
 const SPARE_SEARCHES: usize = 16;
+/// The goal of the check in which a model has refused the result.
+const SECOND_OPINION: &str = "second opinion";
 
 pub(crate) struct Run<'a> {
     pub link: &'a mut (dyn Link + 'static),
@@ -235,7 +237,11 @@ impl<'a> Run<'a> {
         let mut verdict = self.assess()?;
         let is_for_task = self.interim.is_none();
         let second = self.mind.filter(|_| is_for_task && verdict.decision == Decision::Success);
-        let objection = match second.map_or(Ok(None), |mind| mind.object_to_result(self, &verdict)) {
+        // Asking again until the answer is yes would make it no check at all.
+        let mut checks = self.verdicts.iter().flat_map(|earlier| &earlier.checks);
+        let standing = checks.find(|check| check.goal == SECOND_OPINION).map(|check| check.note.clone());
+        let second = second.filter(|_| standing.is_none());
+        let objection = match second.map_or(Ok(standing), |mind| mind.object_to_result(self, &verdict)) {
             Ok(objection) => objection,
             Err(cause) => return self.after_break(cause),
         };
@@ -266,10 +272,9 @@ impl<'a> Run<'a> {
                 unmet.push(format!("{subject}: {}", check.note));
             }
         }
-        // Asking again until the answer is yes would make it no check at all.
         if let Some(note) = objection {
             unmet.push(note.clone());
-            let (goal, added_ml) = ("second_opinion".to_owned(), Default::default());
+            let (goal, added_ml) = (SECOND_OPINION.to_owned(), Default::default());
             verdict.checks.push(Check { goal, finding: Finding::Missed, measured: None, note, added_ml });
             verdict.decision = Decision::Failure;
         }

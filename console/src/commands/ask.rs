@@ -1,5 +1,6 @@
 //! `ask`: one instruction into the agent's inbox. This process is the agent if no other is.
 
+use std::io::IsTerminal;
 use std::path::Path;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -46,7 +47,10 @@ pub(super) fn run(
             .map(|(agent, claim)| (Some(agent.with_mind(Some(mind))), Some(claim)))?,
         None => (None, None),
     };
-    super::question::relay(workspace)?;
+    // A script must not wave away the questions of a model that somebody else hosts.
+    if own_agent.is_some() || std::io::stdin().is_terminal() {
+        super::question::relay(workspace)?;
+    }
     let journal = Journal::open(&workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
     let task = Task::new(&host::fresh_session_id(), text, Vec::new(), priority);

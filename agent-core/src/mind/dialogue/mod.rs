@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use phy_workspaces::task::{Task, TaskState, Tone};
 
-use super::consulting::Post;
+use super::consulting::Ticketed;
 use super::goals::Criteria;
 use super::history::History;
 use super::motion::Attempt;
@@ -39,7 +39,7 @@ pub(super) struct Dialogue<'r, 'a> {
     pub skills: BTreeMap<String, Skill>,
     /// The names in a plain command that are in no scene yet.
     pub unseen: Vec<String>,
-    bus: (Sender<(u64, Post)>, Receiver<(u64, Post)>),
+    bus: (Sender<Ticketed>, Receiver<Ticketed>),
     /// How many turns all threads have had together.
     turns: u64,
     has_begun: bool,

@@ -43,7 +43,8 @@ pub(in crate::dashboard) struct Caption {
 }
 
 /// The planner's purposes: the English with `{}` for each ref, and the Chinese with the refs in the same order.
-const PURPOSES: [(&str, &str); 11] = [
+const PURPOSES: [(&str, &str); 12] = [
+    ("do as the model asks", "执行模型的要求"),
     ("bring {} to {}", "把 {} 送到 {}"),
     ("put {} down", "放下 {}"),
     ("put {} on {}", "把 {} 放到 {} 上"),
@@ -112,6 +113,10 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
         Entry::Plan { steps, is_search: false, revision, .. } if !steps.is_empty() => {
             let count = steps.len();
             Some(match revision {
+                _ if steps[0].purpose.starts_with("do as ") => Layer::Planner.says(
+                    "A language model proposes this action. It passes the same checks as any other.",
+                    "这个动作由语言模型提出，它同样要经过全部检查。",
+                ),
                 0 => Layer::Planner.says(
                     format!("The planner turns the goals into {count} steps. It moves nothing itself."),
                     format!("规划器把目标拆成 {count} 个步骤，它自己不驱动任何机器人。"),
@@ -123,7 +128,8 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
             })
         }
         Entry::Step { plan, index, id, outcome, .. } if outcome.status == Status::Failed => {
-            let (step, why) = (&story.step_of(*plan, *index)?.step, &outcome.result);
+            let (step, why) =
+                (&story.step_of(*plan, *index)?.step, outcome.result.trim_start_matches("Failed: "));
             let (robot, (english, chinese)) = (&step.robot, deed(&step.action_type, &step.parameters));
             Some(match id {
                 None => Layer::Critic.says(

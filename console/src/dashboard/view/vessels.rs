@@ -27,7 +27,12 @@ fn goals(model: &Model) -> Vec<(&Goal, f64)> {
 }
 
 pub(super) fn height(model: &Model, area: Rect) -> u16 {
-    if goals(model).is_empty() { 0 } else { CAPTION_ROWS + (area.height / 7).clamp(1, 6) }
+    // A presentation gives all its room to the world until there is a liquid to see.
+    let is_worth_showing = |(goal, _): &(&Goal, f64)| {
+        let vessel = model.scene.value.node(goal.condition.subject()).and_then(|node| node.vessel.as_ref());
+        !model.is_presenting || vessel.is_some_and(|vessel| vessel.volume_ml > 0.0)
+    };
+    if !goals(model).iter().any(is_worth_showing) { 0 } else { CAPTION_ROWS + (area.height / 7).clamp(1, 6) }
 }
 
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
