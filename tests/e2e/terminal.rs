@@ -68,7 +68,7 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
         ("8", "readings are plotted", false, "1"),
         ("t", "[You]", false, "t"),
         ("o", "↑↓ walk", false, "o"),
-        ("s", "APPROVE?", false, "s"),
+        (":approve on\r", "APPROVE?", false, ":approve off\r"),
         ("i", "Tab completes", true, "i\x15\r"),
         ("/", "keeps the search", true, "/\r"),
         (":", "Tab lists", true, ""),
@@ -95,11 +95,15 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
     for (keys, shown, takes_spaces, way_back) in states {
         for (key, source) in FIELD_STOPS.iter().chain([&(" ", "Space")].into_iter().filter(|_| !takes_spaces))
         {
-            pty.press(keys);
-            if keys == "s" {
-                sandbox.await_status("approval", |_| {
-                    sandbox.client().unwrap().telemetry().unwrap().needs_approval
+            let await_approval = |is_on| {
+                wait_until("approval", || {
+                    sandbox.client().unwrap().telemetry().unwrap().needs_approval == is_on
                 });
+            };
+            await_approval(false);
+            pty.press(keys);
+            if shown == "APPROVE?" {
+                await_approval(true);
                 walk();
             }
             pty.see(shown);
