@@ -163,6 +163,9 @@ pub(crate) enum Command {
     Ask {
         #[command(flatten)]
         at: At,
+        /// In a fleet with a watchdog for each robot, the robot that it is for
+        #[arg(long, value_name = "ID")]
+        robot: Option<String>,
         /// high, normal or low
         #[arg(long, default_value = "normal")]
         priority: Priority,

@@ -110,6 +110,8 @@ fn with_no_workspace_it_finds_the_originals() {
     sandbox.write(".PhyAgentOS/config.json", config.to_string());
     sandbox.run("watchdog --driver simulation").expect(2, "--robot-id: left, right");
     sandbox.run("watchdog --driver simulation --robot-id lefft").expect(2, "did you mean `left`?");
+    let pear = json!({"objects": {"pear": {"type": "fruit", "position": {"x": 12, "y": -8, "z": 0}}}});
+    sandbox.write(".PhyAgentOS/workspaces/shared/ENVIRONMENT.md", format!("```json\n{pear}\n```\n"));
     let _fleet =
         ["left", "right"].map(|id| sandbox.spawn(&format!("watchdog --driver simulation --robot-id {id}")));
     for id in ["left", "right"] {
@@ -123,6 +125,13 @@ fn with_no_workspace_it_finds_the_originals() {
     let scene =
         Environment::read(&sandbox.path(".PhyAgentOS/workspaces/shared/ENVIRONMENT.md")).unwrap().scene();
     assert_eq!(Vec::from_iter(scene.robots.keys()), ["left", "right"]);
+    let ask = |options: &str| {
+        sandbox.run(&format!("ask --workspace .PhyAgentOS/workspaces {options} -- inspect pear"))
+    };
+    ask("").expect(1, "choose with --robot");
+    for id in ["left", "right"] {
+        ask(&format!("--robot {id}")).expect(0, &format!("{id:<9}Looked around"));
+    }
     sandbox.run("estop --workspace .PhyAgentOS/workspaces/shared").expect(0, "confirmed by");
     sandbox.run("reset --workspace .PhyAgentOS/workspaces").expect(0, "");
     assert_eq!(sandbox.run("status --json --workspace .PhyAgentOS/workspaces").json()["estop"], false);

@@ -21,13 +21,23 @@ const PERIOD: Duration = Duration::from_millis(25);
 
 pub(super) fn run(
     workspace: &Workspace,
+    robot: Option<&str>,
     text: &str,
     priority: Priority,
     mind: Option<Mind>,
 ) -> Result<Exit, Failure> {
     let mut serving = watchdogs(workspace);
-    if serving.len() > 1 {
-        return Err(Failure::failed("the agent works with one watchdog, and this fleet has several"));
+    let has_several = serving.len() > 1;
+    match robot.map(|id| workspace.robot(id)).transpose()? {
+        Some(robot) => serving.retain_mut(|(_, client)| {
+            client.status().is_ok_and(|status| status.robots.iter().any(|served| served.id == robot.id))
+        }),
+        None if has_several => {
+            return Err(Failure::failed(
+                "a task runs under one watchdog, and this fleet has several; choose with --robot",
+            ));
+        }
+        None => {}
     }
     let (socket, mut client) = serving.pop().ok_or_else(|| no_watchdog(workspace))?;
     let status = client.status()?;
@@ -41,12 +51,9 @@ pub(super) fn run(
         // If this process is the agent, the watchdog halts its robots when the connection ends.
         Signal::End => std::process::exit(Exit::Stopped as i32),
     })?;
-    // Only this process has the model's key and settings, so it must be the agent for this task.
-    let (mut own_agent, _claim) = match mind {
-        Some(mind) => take_turn(workspace, &socket)
-            .map(|(agent, claim)| (Some(agent.with_mind(Some(mind))), Some(claim)))?,
-        None => (None, None),
-    };
+    // Only this process has the model's key, or knows which watchdog is meant, so it must be the agent for this task.
+    let turn = (mind.is_some() || has_several).then(|| take_turn(workspace, &socket)).transpose()?;
+    let (mut own_agent, _claim) = turn.map(|(agent, claim)| (agent.with_mind(mind), claim)).unzip();
     // A script must not wave away the questions of a model that somebody else hosts.
     if own_agent.is_some() || std::io::stdin().is_terminal() {
         super::question::relay(workspace)?;

@@ -34,8 +34,8 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Resume(at)) => safety::resume(&open(&at.workspace)?),
         Some(Command::Status { at, json }) => status::run(&open(&at.workspace)?, json),
         Some(Command::Act(options)) => act::run(&open(&options.at.workspace)?, &options),
-        Some(Command::Ask { at, priority, thinking, text }) => {
-            ask::run(&open(&at.workspace)?, &text, priority, thinking.mind()?)
+        Some(Command::Ask { at, robot, priority, thinking, text }) => {
+            ask::run(&open(&at.workspace)?, robot.as_deref(), &text, priority, thinking.mind()?)
         }
         Some(Command::Init { dir, scenario }) => init::run(&dir, scenario.as_deref()),
         Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),
