@@ -49,7 +49,9 @@ impl Model {
             Message::Resized => {}
             // A question that was open before a stop must not be answered by accident after it.
             Message::StopSent => {
-                (self.is_stop_unanswered, self.dialog, self.typing) = (true, None, None);
+                (self.dialog, self.typing) = (None, None);
+                // The watchdog's answer may have overtaken this message.
+                self.is_stop_unanswered = self.status.as_ref().is_none_or(|status| !status.estop);
                 (self.jogging, self.awaited_edit) = (None, None);
             }
             Message::Notice(text) => self.notify(text),

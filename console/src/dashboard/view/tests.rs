@@ -88,6 +88,16 @@ fn the_banner_says_stopped_only_once_that_is_confirmed() {
 }
 
 #[test]
+fn a_stop_whose_answer_came_first_does_not_outlast_its_reset() {
+    let mut model = screen("");
+    let cleared = model.status.clone().unwrap();
+    model.latch(true);
+    model.update(Message::StopSent);
+    model.update(Message::Status(Box::new(cleared), None));
+    assert!(!model.render(80, 24, Depth::None).to_string().contains("STOPPING"));
+}
+
+#[test]
 fn every_screen_keeps_to_its_colours_and_its_banner_at_every_size() {
     let sizes =
         [0, 1, 2, 20, 59, 60].into_iter().flat_map(|width| [0, 1, 2, 3, 5, 14].map(|height| (width, height)));
