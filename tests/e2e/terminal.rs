@@ -41,6 +41,7 @@ fn space_stops_and_after_reset_and_resume_the_task_finishes() {
     pty.press("p++++++++");
     await_running(&sandbox, "the verdict", |_| sandbox.read("ws/shared/SESSIONS.md").contains("succeeded"));
     pty.see("success: 1 of 1 goals met");
+    pty.see("SUCCESS");
     pty.press("q");
     assert_eq!(pty.finish(), 0);
     pty.see("1 revision");
