@@ -2,7 +2,7 @@
 
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::{Command, Profile};
-use phy_workspaces::scene::{Edge, Relation, Scene};
+use phy_workspaces::scene::{Edge, Scene};
 
 pub(crate) fn apply(scene: &mut Scene, profile: &Profile, command: &Command) {
     let Some(robot) = scene.robots.get_mut(&profile.id) else { return };
@@ -21,11 +21,8 @@ pub(crate) fn apply(scene: &mut Scene, profile: &Profile, command: &Command) {
         ("place", Some(point)) => {
             robot.holding.retain(|_, held| held != object);
             scene.node_mut(object).into_iter().for_each(|node| node.center = point);
-            let below = scene.nodes.iter().filter(|node| node.footprint().distance(point) < 0.0);
-            let below =
-                below.filter_map(|node| Some((node, node.surface.filter(|surface| surface.z < point.z)?)));
-            if let Some((support, surface)) = below.max_by(|a, b| a.1.z.total_cmp(&b.1.z)) {
-                let relation = if surface.contains { Relation::In } else { Relation::On };
+            if let Some((support, surface)) = scene.surface_under(point) {
+                let relation = surface.relation();
                 scene.edges.push(Edge {
                     source: object.to_owned(),
                     relation,

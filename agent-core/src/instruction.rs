@@ -1,12 +1,13 @@
 //! The plain commands that the built-in planner understands, as goals.
 
 use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::profile::Profile;
 use phy_workspaces::text::{excerpt, is_plain_id};
 
 pub(crate) const USUAL_PH_TOLERANCE: f64 = 0.15;
 pub(crate) const USUAL_PLACE_TOLERANCE_M: f64 = 0.1;
 const FORMS: &str = "`bring TUBE to pH 6`, `put OBJECT on SUPPORT`, `put OBJECT in CONTAINER`, \
-                     `give OBJECT to ROBOT`, `send ROBOT to X, Y` and `inspect OBJECT`, joined by `and`";
+                     `give OBJECT to ROBOT`, `pick up OBJECT` (with one robot), `send ROBOT to X, Y`, `send ROBOT to POSE` and `inspect OBJECT`, joined by `and`";
 
 /// The words of the plain commands, for completion.
 pub const COMMAND_WORDS: [&str; 10] =
@@ -44,7 +45,7 @@ fn in_english(instruction: &str) -> String {
     clauses.collect::<Vec<_>>().join(" and ")
 }
 
-pub(crate) fn goals(instruction: &str) -> Result<Vec<Goal>, String> {
+pub(crate) fn goals(instruction: &str, robots: &[Profile]) -> Result<Vec<Goal>, String> {
     let spaced = in_english(instruction).replace([',', '(', ')'], " ").replace('±', " ± ");
     let words = spaced.split_whitespace().map(|word| word.trim_end_matches(['.', '!']));
     let words: Vec<&str> =
@@ -57,13 +58,13 @@ pub(crate) fn goals(instruction: &str) -> Result<Vec<Goal>, String> {
         let not_understood = || {
             format!("with no model, \"{}\" is not understood; it knows {FORMS}", excerpt(&clause.join(" ")))
         };
-        let condition = condition(clause).ok_or_else(not_understood)?;
+        let condition = condition(clause, robots).ok_or_else(not_understood)?;
         goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
     }
     if goals.is_empty() { Err(format!("the instruction is empty; it knows {FORMS}")) } else { Ok(goals) }
 }
 
-fn condition(clause: &[&str]) -> Option<Condition> {
+fn condition(clause: &[&str], robots: &[Profile]) -> Option<Condition> {
     let lower: Vec<String> = clause.iter().map(|word| word.to_lowercase()).collect();
     let name = |place: usize| Some(clause[place].to_owned()).filter(|id| is_plain_id(id));
     let number = |place: usize| clause[place].parse().ok().filter(|number: &f64| number.is_finite());
@@ -82,6 +83,10 @@ fn condition(clause: &[&str]) -> Option<Condition> {
             y: number(4)?,
             tolerance: USUAL_PLACE_TOLERANCE_M,
         }),
+        ["send" | "move", _, "to", _] => Some(Condition::On { object: name(1)?, support: name(3)? }),
+        ["pick", "up", _] if let [only] = robots => {
+            Some(Condition::Held { object: name(2)?, robot: only.id.clone() })
+        }
         ["inspect" | "find", _] => Some(Condition::Inspected { object: name(1)? }),
         _ => None,
     }
@@ -96,7 +101,8 @@ mod tests {
     #[test]
     fn reads_each_form() {
         let text = "Please bring tube_3 to pH 6 ±0.2, then put the Flask on the bench; send dog to (1.5, -2) and inspect 试管.";
-        let read: Vec<String> = goals(text).unwrap().iter().map(|goal| goal.condition.to_string()).collect();
+        let read: Vec<String> =
+            goals(text, &[]).unwrap().iter().map(|goal| goal.condition.to_string()).collect();
         assert_eq!(read, ["tube_3 at pH 6 ± 0.2", "Flask on bench", "dog at (1.5, -2)", "试管 inspected"]);
     }
 
@@ -104,14 +110,14 @@ mod tests {
     fn reads_each_form_in_chinese() {
         let text = "请把tube_3调到pH6.5，然后把 烧瓶 放到 bench 上；把water放进tray。把water交给arms；让dog去（1.5，-2）；检查试管";
         let english = "bring tube_3 to pH 6.5; put 烧瓶 on bench; put water in tray; give water to arms; send dog to 1.5, -2; inspect 试管";
-        assert_eq!(goals(text).unwrap(), goals(english).unwrap());
+        assert_eq!(goals(text, &[]).unwrap(), goals(english, &[]).unwrap());
     }
 
     #[test]
     fn half_an_instruction_is_not_followed() {
-        let refusal = goals("inspect rack and make tea").unwrap_err();
+        let refusal = goals("inspect rack and make tea", &[]).unwrap_err();
         assert!(refusal.contains("\"make tea\"") && refusal.contains("put OBJECT on SUPPORT"), "{refusal}");
-        assert!(goals("bring tube to pH NaN").is_err());
+        assert!(goals("bring tube to pH NaN", &[]).is_err());
     }
 
     proptest! {
@@ -119,7 +125,7 @@ mod tests {
 
         #[test]
         fn any_goal_that_is_read_names_plain_refs(text in "((把|调到|检查|上|put|bring|send|inspect|to|on|pH|and|±|-?[0-9.]{1,3}|\\PC{1,4}) ){0,8}") {
-            for goal in goals(&text).unwrap_or_default() {
+            for goal in goals(&text, &[]).unwrap_or_default() {
                 prop_assert!(is_plain_id(goal.condition.subject()));
             }
         }

@@ -16,7 +16,7 @@ use crate::exit::Failure;
     version,
     args_conflicts_with_subcommands = true,
     after_help = "Examples:\n  phy-console --sim ph_rainbow\n  phy-console --sim ph_rainbow --headless --json --seed 3\n  \
-                  phy-console --workspace lab\n\n\
+                  phy-console --robot arm.toml\n  phy-console --workspace lab\n\n\
                   Exit codes: 0 verified or done, 1 failed or refused, 2 bad input or usage, 3 stopped by the operator."
 )]
 pub(crate) struct Cli {
@@ -31,6 +31,9 @@ pub(crate) struct Play {
     /// Play a scenario: a file, or the name of a built-in one
     #[arg(long, value_name = "SCENARIO")]
     pub sim: Option<PathBuf>,
+    /// Supervise a real robot, by its robot file; repeat it for a fleet
+    #[arg(long, value_name = "ROBOT.toml", conflicts_with = "sim")]
+    pub robot: Vec<PathBuf>,
     /// Where the run keeps its files, and resumes from; alone, a running workspace to attach to
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
@@ -173,20 +176,36 @@ pub(crate) enum Command {
         thinking: Thinking,
         text: String,
     },
-    /// Make a workspace, or write out a built-in scenario to edit
-    #[command(after_help = "Example:\n  phy-console init lesson --scenario ph_rainbow")]
+    /// Make a workspace, or write out a built-in scenario or a robot file to edit
+    #[command(
+        after_help = "Examples:\n  phy-console init lesson --scenario ph_rainbow\n  phy-console init desk --robot so101"
+    )]
     Init {
         dir: PathBuf,
         #[arg(long, value_name = "NAME")]
         scenario: Option<String>,
+        /// so101 or ros2
+        #[arg(long, value_name = "DRIVER", conflicts_with = "scenario")]
+        robot: Option<String>,
     },
+    /// Offer an emulated robot to practise on, with faults on demand from standard input
+    #[command(after_help = "Example:\n  phy-console emulate so101 --dir practice")]
+    Emulate(Emulate),
+    /// Give a name to where a real robot, or its fingertip, is now
+    #[command(after_help = "Example:\n  phy-console teach --workspace desk bowl container 0.12")]
+    Teach(Teach),
+    /// Switch a real arm's torque off, so that it falls unless it is held
+    #[command(
+        after_help = "Examples:\n  phy-console torque-off --workspace desk\n  phy-console torque-off --robot arm.toml"
+    )]
+    TorqueOff(TorqueOff),
     /// Go back through a recorded run, check that it repeats, or fork it
     #[command(
         after_help = "Examples:\n  phy-console replay lab\n  phy-console replay lab --headless --json\n  \
         phy-console replay lab --fork-at 2:30 --fault 'spoil tube_2'"
     )]
     Replay(Replay),
-    /// Validate a scenario, a workspace or one of its files, without moving anything
+    /// Validate a scenario, a robot, a workspace or one of its files, without moving anything
     #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
     Check { path: PathBuf },
 }
@@ -199,7 +218,7 @@ pub(crate) struct At {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("source").required(true).args(["sim", "driver"]))]
+#[command(group = ArgGroup::new("source").required(true).args(["sim", "driver", "robot"]))]
 pub(crate) struct Watchdog {
     /// The workspace's folder; with --driver, the default is PhyAgentOS's own
     #[arg(long, value_name = "DIR")]
@@ -207,6 +226,9 @@ pub(crate) struct Watchdog {
     /// Simulate a scenario's world
     #[arg(long, value_name = "SCENARIO", requires = "workspace")]
     pub sim: Option<PathBuf>,
+    /// Serve a real robot, by its robot file; repeat it for a fleet
+    #[arg(long, value_name = "ROBOT.toml", conflicts_with_all = ["seed", "speed", "robot_id"])]
+    pub robot: Vec<PathBuf>,
     /// Serve a PhyAgentOS workspace with this driver, such as `simulation`
     #[arg(long, value_name = "NAME")]
     pub driver: Option<String>,
@@ -247,6 +269,49 @@ pub(crate) struct Act {
     /// The parameters, as an object
     #[arg(value_name = "JSON")]
     pub parameters: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Emulate {
+    #[arg(value_parser = ["so101"], ignore_case = true)]
+    pub model: String,
+    /// Where its robot file, calibration and port are; files that exist are used [default: a new folder]
+    #[arg(long, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    /// Begin with this fault, such as `mute elbow_flex`
+    #[arg(long, value_name = "FAULT")]
+    pub fault: Vec<String>,
+    /// Write each frame that the servos receive to this file, in hex
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Teach {
+    #[command(flatten)]
+    pub at: At,
+    /// Needed in a fleet
+    #[arg(long, value_name = "ID")]
+    pub robot: Option<String>,
+    /// Drop what was taught or learned about NAME
+    #[arg(long)]
+    pub forget: bool,
+    /// NAME, then object, container, surface or pose, then its width in metres
+    #[arg(required = true, value_name = "NAME")]
+    pub words: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct TorqueOff {
+    /// The workspace in which it runs
+    #[arg(long, value_name = "DIR", required_unless_present = "robot")]
+    pub workspace: Option<PathBuf>,
+    /// Its id in a fleet; with no --workspace, its robot file
+    #[arg(long, value_name = "ID|ROBOT.toml")]
+    pub robot: Option<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    pub yes: bool,
 }
 
 fn interval(text: &str) -> Result<f64, String> {

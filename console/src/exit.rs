@@ -1,4 +1,5 @@
 use phy_agent_core::AgentError;
+use phy_watchdog::hardware::Unusable;
 use phy_workspaces::Problem;
 use phy_workspaces::control::LinkError;
 
@@ -42,5 +43,21 @@ impl From<LinkError> for Failure {
 impl From<AgentError> for Failure {
     fn from(error: AgentError) -> Self {
         Self::failed(error)
+    }
+}
+
+impl From<Unusable> for Failure {
+    fn from(unusable: Unusable) -> Self {
+        match unusable {
+            Unusable::File(problem) => Self::bad_input(problem),
+            Unusable::Robot(problems) => {
+                let alike = problems.chunk_by(|a, b| a.remedy == b.remedy).map(|alike| {
+                    let causes: Vec<&str> = alike.iter().map(|problem| problem.cause.as_str()).collect();
+                    Problem { cause: causes.join(", "), ..alike[0].clone() }.to_string()
+                });
+                Self::failed(alike.collect::<Vec<_>>().join(". "))
+            }
+            other => Self::failed(format!("{other:?}")),
+        }
     }
 }

@@ -1,19 +1,26 @@
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
+use phy_watchdog::hardware::{BUILT_IN, RobotFile, Unusable};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::text::{excerpt, suggestion};
 use phy_workspaces::{Problem, Workspace};
 
 type Factory = Box<dyn Fn(&Workspace, &str) -> Result<Box<dyn Driver>, Problem>>;
 
-/// The drivers that `watchdog --driver NAME` can start. The default holds the built-in ones.
+type RobotFactory = Box<dyn Fn(&RobotFile) -> Result<Box<dyn Driver>, Unusable>>;
+
+/// The drivers that `watchdog --driver NAME` and robot files can name. The default holds the built-in ones.
 pub struct Registry {
     drivers: Vec<(String, Factory)>,
+    robots: Vec<(String, RobotFactory)>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { drivers: Vec::new() }.with_driver("simulation", |workspace, robot_id| {
+        let empty = Self { drivers: Vec::new(), robots: Vec::new() };
+        let hardware =
+            BUILT_IN.iter().fold(empty, |registry, (name, open, _)| registry.with_robot(name, open));
+        hardware.with_driver("simulation", |workspace, robot_id| {
             let path = workspace.environment_file();
             let objects = Environment::read(&path)?.listed_objects();
             let scenario = objects
@@ -33,6 +40,24 @@ impl Registry {
     ) -> Self {
         self.drivers.push((name.to_owned(), Box::new(open)));
         self
+    }
+
+    /// Adds a driver for robot files that say `driver = "NAME"`. `open` must move nothing, since `check` calls it too.
+    pub fn with_robot(
+        mut self,
+        name: &str,
+        open: impl Fn(&RobotFile) -> Result<Box<dyn Driver>, Unusable> + 'static,
+    ) -> Self {
+        self.robots.push((name.to_lowercase(), Box::new(open)));
+        self
+    }
+
+    pub(crate) fn open_robot(&self, file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
+        let (_, open) = self.robots.iter().rfind(|(known, _)| known == file.driver()).ok_or_else(|| {
+            let advice = suggestion(file.driver(), self.robots.iter().map(|(known, _)| known.as_str()));
+            file.problem("driver", format!("there is no driver `{}`", excerpt(file.driver()))).remedy(advice)
+        })?;
+        file.open(open)
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&Factory, Problem> {

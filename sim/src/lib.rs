@@ -3,6 +3,8 @@
 //! The true state of the world and its faults stay in here. What leaves is what sensors would report.
 
 mod driver;
+#[doc(hidden)]
+pub mod emulator;
 mod noise;
 mod render;
 mod robot;

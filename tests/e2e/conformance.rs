@@ -1,110 +1,193 @@
-//! What every driver must do, whatever it drives.
+//! The conformance suite, on every driver.
+
+use std::process::Command;
 
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
-use phy_workspaces::action::{Outcome, Status};
-use phy_workspaces::profile::Command;
-use serde_json::{Value, json};
+use phy_watchdog::conformance::{self, Bench, Step};
+use phy_watchdog::hardware::{BUILT_IN, RobotFile};
+use serde_json::json;
 
-use crate::support::{Fake, RAINBOW, Rig, scenario};
+use crate::support::{Arm, Fake, Puppet, RAINBOW, Rig, Sandbox, scenario};
 
-fn command(driver: &dyn Driver, robot: usize, action_type: &str, parameters: &Value) -> Command {
-    let (profile, scene) = (&driver.profiles()[robot], driver.scene());
-    profile
-        .admit(action_type, parameters.as_object().unwrap(), scene.robots[&profile.id].pose, &scene)
-        .unwrap()
+fn conforms(bench: &mut dyn Bench) {
+    assert_eq!(conformance::run(bench, &Sandbox::new().path("ws")).unwrap().len(), 9);
 }
 
-fn run(driver: &mut dyn Driver, robot: usize, action_type: &str, parameters: &Value) -> Outcome {
-    let command = &command(driver, robot, action_type, parameters);
-    driver.observe(robot, command);
-    let ended = driver
-        .start(robot, command)
-        .or_else(|| (0..100_000).find_map(|_| driver.tick().unwrap().pop()).map(|(_, outcome)| outcome));
-    ended.expect("the command ends")
+fn open_robot(sandbox: &Sandbox, name: &str) -> Result<Box<dyn Driver>, String> {
+    let file = RobotFile::load(&sandbox.path(name)).unwrap();
+    let (_, open, _) = BUILT_IN.iter().find(|(name, ..)| *name == file.driver()).unwrap();
+    file.open(open).map_err(|unusable| format!("{unusable:?}"))
 }
 
-/// `motions` has one long motion for each robot.
-fn conforms(driver: &mut dyn Driver, motions: &[(&str, Value)]) {
-    assert_eq!(driver.profiles().len(), motions.len());
-    let ticks_in = |driver: &dyn Driver, seconds: f64| (seconds / driver.clock().tick.as_secs_f64()) as u64;
-    for (robot, (action_type, parameters)) in motions.iter().enumerate() {
-        assert!(["wait", "observe", "stop"].iter().all(|name| driver.profiles()[robot].can(name)));
-        assert_eq!(run(driver, robot, "observe", &json!({})).status, Status::Completed);
+struct Simulated {
+    scenario: Scenario,
+    robot: usize,
+    places: [[f64; 2]; 2],
+}
 
-        let began = driver.now();
-        assert_eq!(run(driver, robot, "wait", &json!({"seconds": 1})).status, Status::Completed);
-        assert!(
-            (driver.now() - began).abs_diff(ticks_in(driver, 1.0)) <= 2,
-            "a wait lasts as long as it says"
-        );
-
-        let motion = command(driver, robot, action_type, parameters);
-        assert_eq!(driver.start(robot, &motion), None, "starting does not block for the motion");
-        for _ in 0..ticks_in(driver, 0.4) {
-            assert_eq!(driver.tick().unwrap(), []);
-            assert_eq!(driver.state(robot).tick, driver.now(), "the state is fresh");
-        }
-        assert!(driver.state(robot).is_moving);
-        driver.stop(robot);
-        driver.stop(robot);
-        (0..ticks_in(driver, 0.5))
-            .for_each(|_| assert_eq!(driver.tick().unwrap(), [], "a stopped command does not end again"));
-        let halted = driver.state(robot).clone();
-        (0..ticks_in(driver, 2.0)).for_each(|_| drop(driver.tick().unwrap()));
-        let later = driver.state(robot);
-        assert!(
-            !halted.is_moving && !later.is_moving && later.pose.point().distance(halted.pose.point()) < 0.001
-        );
-        assert!(
-            later.joints.iter().zip(&halted.joints).all(|(now, then)| (now - then).abs() < 0.002),
-            "it holds still"
-        );
-
-        assert_eq!(
-            run(driver, robot, action_type, parameters).status,
-            Status::Completed,
-            "it works again after a stop"
-        );
+impl Bench for Simulated {
+    fn open(&mut self) -> Result<Box<dyn Driver>, String> {
+        Ok(Box::new(Simulator::new(&self.scenario, 1)))
     }
-    if let Some(snapshot) = driver.snapshot() {
-        let (tick, scene) = (driver.now(), driver.scene());
-        run(driver, 0, "wait", &json!({"seconds": 1}));
-        driver.restore(&snapshot).unwrap();
-        assert_eq!(
-            (driver.now(), &driver.scene().nodes, &driver.scene().edges),
-            (tick, &scene.nodes, &scene.edges)
-        );
-        assert!(
-            scene.robots.iter().all(|(id, robot)| driver.scene().robots[id]
-                .pose
-                .point()
-                .distance(robot.pose.point())
-                < 0.001)
-        );
-        assert!(driver.restore("{}").is_err());
+
+    fn robot(&self) -> usize {
+        self.robot
+    }
+
+    fn motions(&self) -> [Step; 2] {
+        self.places.map(|[x, y]| ("navigate_to", json!({"x": x, "y": y})))
+    }
+
+    fn obstruct(&mut self) -> Option<Step> {
+        let [x, y] = self.places[0];
+        Some(("semantic_navigate", json!({"goal_pose": {"x": x, "y": y}, "timeout_s": 0.5})))
+    }
+
+    fn disconnect(&mut self) -> Option<Step> {
+        Some(("disconnect_robot", json!({})))
+    }
+
+    fn mend(&mut self) -> Option<Step> {
+        Some(("connect_robot", json!({})))
     }
 }
 
 #[test]
 fn the_simulator() {
-    let motions = [
-        ("navigate_to", json!({"x": -3.0, "y": 1.5})),
-        ("navigate_to", json!({"x": 1.0, "y": 2.0, "yaw": 0})),
-        ("move_to", json!({"x": 3.1, "y": 0.1, "z": 1.2})),
-    ];
-    conforms(&mut Simulator::new(&scenario(RAINBOW), 1), &motions);
+    for (robot, places) in [[[1.0, -1.5], [-3.0, -1.5]], [[1.0, 2.0], [-2.0, 1.0]]].into_iter().enumerate() {
+        conforms(&mut Simulated { scenario: scenario(RAINBOW), robot, places });
+    }
+}
+
+struct Emulated(Arm, Sandbox, std::path::PathBuf);
+
+impl Bench for Emulated {
+    fn open(&mut self) -> Result<Box<dyn Driver>, String> {
+        open_robot(&self.1, "arm/arm.toml")
+    }
+
+    fn motions(&self) -> [Step; 2] {
+        [0.18, -0.18].map(|y| ("move_to", json!({"x": 0.18, "y": y, "z": 0.12})))
+    }
+
+    fn obstruct(&mut self) -> Option<Step> {
+        self.0.order("jam shoulder_pan");
+        None
+    }
+
+    fn disconnect(&mut self) -> Option<Step> {
+        self.0.order("unplug");
+        None
+    }
+
+    fn mend(&mut self) -> Option<Step> {
+        self.0.order("mend");
+        self.2 = self.1.path("arm/port").canonicalize().unwrap();
+        None
+    }
+
+    fn is_released(&mut self) -> bool {
+        let mut open = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+        !open.any(|file| std::fs::read_link(file.path()).is_ok_and(|file| file == self.2))
+    }
 }
 
 #[test]
-fn the_desk_arm() {
-    conforms(
-        &mut Simulator::new(&Scenario::desktop("arm", &[]).unwrap(), 1),
-        &[("move_to", json!({"x": 45, "y": 45, "z": 5}))],
+fn the_so101_on_its_emulator() {
+    let sandbox = Sandbox::new();
+    conforms(&mut Emulated(Arm::plug_in(&sandbox), sandbox, Default::default()));
+}
+
+struct CycloneBase(Puppet, Sandbox);
+
+impl Bench for CycloneBase {
+    fn open(&mut self) -> Result<Box<dyn Driver>, String> {
+        open_robot(&self.1, "base.toml")
+    }
+
+    fn motions(&self) -> [Step; 2] {
+        [0.4, 0.0].map(|x| ("navigate_to", json!({"x": x, "y": 0})))
+    }
+
+    fn obstruct(&mut self) -> Option<Step> {
+        self.0.order("is_stuck true");
+        None
+    }
+
+    fn disconnect(&mut self) -> Option<Step> {
+        self.0.order("is_cut_off true");
+        None
+    }
+
+    fn mend(&mut self) -> Option<Step> {
+        self.0.order("is_stuck false");
+        self.0.order("is_cut_off false");
+        None
+    }
+
+    fn is_released(&mut self) -> bool {
+        self.0.order("where").contains(r#""commanders": 0"#)
+    }
+}
+
+#[test]
+#[ignore = "tests/interop runs it, with Cyclone DDS and in a network namespace of its own"]
+fn ros2_on_a_base_written_with_cyclone_dds() {
+    let interfaces = std::fs::read_to_string("/proc/net/dev").unwrap();
+    assert!(
+        interfaces.lines().skip(2).all(|line| line.trim().starts_with("lo:")),
+        "DDS must reach no real robot"
     );
+    let sandbox = Sandbox::new();
+    sandbox.write("base.toml", "format = 1\nid = 'base'\ndriver = 'ros2'\n");
+    let base = Puppet::spawn(
+        Command::new("python").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/cyclone_robot.py")),
+    );
+    conforms(&mut CycloneBase(base, sandbox));
+}
+
+struct Faked(Rig);
+
+impl Bench for Faked {
+    fn open(&mut self) -> Result<Box<dyn Driver>, String> {
+        Ok(Box::new(Fake::new("rover", &self.0)))
+    }
+
+    fn motions(&self) -> [Step; 2] {
+        [2.0, 0.1].map(|seconds| ("move", json!({"seconds": seconds})))
+    }
+
+    fn obstruct(&mut self) -> Option<Step> {
+        None
+    }
+
+    fn disconnect(&mut self) -> Option<Step> {
+        None
+    }
+
+    fn mend(&mut self) -> Option<Step> {
+        None
+    }
 }
 
 #[test]
-fn the_fake_that_stands_in_for_faulty_hardware() {
-    conforms(&mut Fake::new("rover", &Rig::default()), &[("move", json!({"seconds": 2}))]);
+fn the_suite_fails_a_driver_that_ignores_a_stop_or_claims_success_regardless() {
+    for (ignores_stop, case) in [(true, "stepping"), (false, "timeout")] {
+        let rig = Rig::default();
+        rig.with(|levers| levers.ignores_stop = ignores_stop);
+        assert_eq!(conformance::run(&mut Faked(rig), &Sandbox::new().path("ws")).unwrap_err().case, case);
+    }
+}
+
+/// Arms that are bolted down have no link to lose in the simulator, and nothing to time out.
+#[test]
+fn the_simulators_fixed_arms_are_stepped_like_any_driver() {
+    let (lab, desk) = (scenario(RAINBOW), Scenario::desktop("arm", &[]).unwrap());
+    for (scenario, robot, points) in
+        [(lab, 2, [[3.1, 0.1, 1.2], [3.1, -0.1, 1.1]]), (desk, 0, [[45.0, 45.0, 5.0], [30.0, 0.0, 20.0]])]
+    {
+        let motions = points.map(|[x, y, z]| ("move_to", json!({"x": x, "y": y, "z": z})));
+        conformance::check_stepping(Box::new(Simulator::new(&scenario, 1)), robot, motions).unwrap();
+    }
 }

@@ -2,6 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod architecture;
+mod arm_console;
+mod arm_faults;
+mod arm_work;
 mod command_line;
 mod conformance;
 mod drop_in;
@@ -15,6 +18,7 @@ mod operator;
 mod queue_file;
 mod rainbow;
 mod rewind;
+mod robot_files;
 mod safety;
 mod steering;
 mod support;

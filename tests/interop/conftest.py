@@ -1,10 +1,24 @@
 import contextlib
+import fcntl
+import json
 import os
 import socket
+import struct
 import subprocess
 import time
 
 import pytest
+
+
+def require_loopback_only():
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through tests/interop/run"
+
+
+def pytest_sessionstart():
+    require_loopback_only()
+    set_interface_flags, up = 0x8914, 1
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_interface_flags, struct.pack("16sH22x", b"lo", up))
 
 
 def wait_until(holds):
@@ -29,8 +43,31 @@ def running(command, **options):
         process.wait()
 
 
+class Puppet:
+    """A program that takes one order to a line, and answers each with one line."""
+
+    def __init__(self, process):
+        self.process = process
+        self.truth()
+
+    def order(self, line):
+        print(line, file=self.process.stdin, flush=True)
+        answer = next(line for line in self.process.stdout if line.startswith(("ok", "error", "{")))
+        assert not answer.startswith("error"), answer
+        return answer
+
+    def truth(self):
+        return json.loads(self.order("where"))
+
+
+@contextlib.contextmanager
+def puppet(*command):
+    with running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield Puppet(process)
+
+
 class Lab:
-    """The shipped scenario's world with no task, and a home of its own."""
+    """A workspace with a home of its own. It serves the shipped scenario's world, unless told otherwise."""
 
     def __init__(self, home):
         self.home = home
@@ -45,6 +82,10 @@ class Lab:
             self.command(*arguments), env=environment, capture_output=True, text=True, input="", timeout=300
         )
 
+    def check(self, path, *prefix):
+        command = [*prefix, os.environ["PHY_CONSOLE"], "check", path]
+        return subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=300)
+
     def ask(self, model, settings, instruction, **variables):
         (self.home / "settings.toml").write_text(settings)
         return self.run(
@@ -52,9 +93,9 @@ class Lab:
         )
 
     @contextlib.contextmanager
-    def served(self):
-        command = self.command("watchdog", "--sim", "ph_rainbow", "--speed", "max")
-        with running(command, env=self.environment, stderr=subprocess.DEVNULL):
+    def served(self, *source):
+        command = self.command("watchdog", *(source or ["--sim", "ph_rainbow", "--speed", "max"]))
+        with running(command, env=self.environment, stderr=subprocess.DEVNULL) as self.watchdog:
             wait_until(lambda: "watchdog  running" in self.run("status").stdout)
             yield self
 
@@ -63,3 +104,15 @@ class Lab:
 def lab(tmp_path):
     with Lab(tmp_path).served() as served:
         yield served
+
+
+@pytest.fixture
+def arm(tmp_path):
+    """The emulated SO-101, with its files in the test's folder."""
+    options = ["--dir", tmp_path, "--log", tmp_path / "frames.hex"]
+    with puppet(os.environ["PHY_CONSOLE"], "emulate", "so101", *options) as emulator:
+        yield emulator
+
+
+def expect(ran, code, text):
+    assert ran.returncode == code and text in ran.stdout + ran.stderr, ran

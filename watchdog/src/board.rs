@@ -26,6 +26,7 @@ pub(crate) struct DriverHealth {
     /// The newest epoch in which all its robots were measured at a standstill.
     pub still_in_epoch: u64,
     pub fault: Option<String>,
+    pub warning: Option<String>,
 }
 
 impl Board {
@@ -52,9 +53,12 @@ impl Board {
             latch.stop.confirmed = self.is_still_since(latch.epoch);
             status.stop = Some(latch.stop);
         }
-        status
-            .problems
-            .extend(self.drivers.iter().filter_map(|driver| driver.fault.clone()).map(Problem::new));
+        status.problems.extend(
+            self.drivers
+                .iter()
+                .filter_map(|driver| driver.fault.clone().or_else(|| driver.warning.clone()))
+                .map(Problem::new),
+        );
         status
     }
 }

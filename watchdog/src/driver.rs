@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use phy_workspaces::action::{Effect, Outcome};
-use phy_workspaces::control::{Audit, Injection, Posture};
+use phy_workspaces::control::{Audit, Injection, Posture, Tending};
 use phy_workspaces::evidence::Reading;
 use phy_workspaces::figure::Figure;
 use phy_workspaces::geometry::{Point, Pose};
@@ -63,6 +63,14 @@ pub trait Driver: Send {
     fn inject(&mut self, _injection: &Injection) -> Result<(), DriverFault> {
         Err(DriverFault("faults can only be injected into a simulator".to_owned()))
     }
+
+    /// Does what an operator asks for a real robot, or says why it cannot.
+    fn tend(&mut self, _robot: usize, _tending: &Tending) -> Result<(), DriverFault> {
+        Err(DriverFault(format!("the driver `{}` does not do that", self.name())))
+    }
+
+    /// From the next command on. At reduced speed, a base or a tool that passes 0.25 m/s causes a protective stop.
+    fn set_reduced_speed(&mut self, _is_on: bool) {}
 
     /// How the world really looks, if the driver can know.
     fn figure(&self) -> Option<Figure> {
@@ -131,6 +139,14 @@ pub struct RobotState {
     pub is_moving: bool,
     /// How far the running command has got, from 0 to 1.
     pub progress: Option<f64>,
+    /// Something is wrong, though the robot is still measured. It causes a protective stop, and bars a reset.
+    pub alarm: Option<String>,
+    /// Shown to the operator, and nothing more.
+    pub warning: Option<String>,
+    /// Its motors hold it up, so it is parked when a console quits.
+    pub has_torque: bool,
+    /// What the running command waits to be told by a `Tending::Answer`.
+    pub question: Option<String>,
 }
 
 impl RobotState {
@@ -138,6 +154,8 @@ impl RobotState {
     pub fn show(&self, posture: &mut Posture) {
         posture.route.clone_from(&self.route);
         posture.joints.clone_from(&self.joints);
+        posture.question.clone_from(&self.question);
+        posture.has_torque = self.has_torque;
         posture.tools.clear();
         posture.tools.extend(self.tools.iter().map(|tool| tool.position));
     }
@@ -164,5 +182,6 @@ pub struct Observation {
 pub struct Picture {
     /// Equal for equal pictures, so that each is stored once.
     pub key: u64,
+    /// Gives no bytes if the picture could not be taken.
     pub png: Box<dyn FnOnce() -> Vec<u8> + Send>,
 }

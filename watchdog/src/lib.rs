@@ -4,10 +4,12 @@
 //! journal and the Markdown files. The stop goes around the coordinator, through the `Interlock`.
 
 mod board;
+pub mod conformance;
 mod coordinator;
 mod doors;
 mod driver;
 mod gate;
+pub mod hardware;
 mod replay;
 mod runner;
 mod safety;
@@ -16,11 +18,17 @@ mod service;
 pub use doors::Connection;
 pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
 pub use replay::{Playback, fork, replay};
-pub use service::{Doors, Settings, Watchdog};
+pub use service::{Attendance, Doors, Settings, Watchdog};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A thread that panicked must not take the stop with it, so a poisoned lock is still used.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -1,11 +1,13 @@
 //! Starting and ending a watchdog: its leases, its files and its threads.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, latch};
 use phy_workspaces::files::embodied;
 use phy_workspaces::journal::{Call, Journal};
@@ -37,6 +39,18 @@ pub struct Settings {
     pub poll_period: Duration,
     /// Each motion waits for an operator to approve it.
     pub needs_approval: bool,
+    /// Who watches over real robots. `None` for a simulator.
+    pub attendance: Option<Attendance>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Attendance {
+    /// An operator. The run starts paused, at reduced speed and with approval on, and a robot moves freely only
+    /// once it has passed its stop test.
+    Supervised,
+    /// Nobody. Speed is reduced until every robot has passed its stop test in this workspace.
+    Unattended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +71,7 @@ impl Settings {
             await_agent: false,
             poll_period: Duration::from_millis(250),
             needs_approval: false,
+            attendance: None,
         }
     }
 }
@@ -69,13 +84,28 @@ pub(crate) struct Shared {
     pub board: Mutex<Board>,
     pub supervisor: Mutex<Option<Heartbeat>>,
     pub connections: AtomicU64,
+    /// The source of the last stop that a client asked for, as opposed to a protective one.
+    pub last_stop_request: Mutex<Option<String>>,
     events: Sender<Event>,
+    /// Each driver's lanes, and the way to its thread.
+    runners: OnceLock<Vec<(Range<usize>, Sender<Order>)>>,
 }
 
 impl Shared {
     pub fn send(&self, event: Event) {
         // Only a watchdog that has ended has nobody to hear it.
         let _ = self.events.send(event);
+    }
+
+    /// The driver's own thread answers.
+    pub fn tend(&self, lane: usize, tending: Tending, outbox: &Outbox) {
+        let runner = self.runners.get().into_iter().flatten().find(|(lanes, _)| lanes.contains(&lane));
+        let is_sent = runner.is_some_and(|(lanes, orders)| {
+            orders.send(Order::Tend { robot: lane - lanes.start, tending, outbox: outbox.clone() }).is_ok()
+        });
+        if !is_sent {
+            outbox.answer(Err("the driver has ended".into()));
+        }
     }
 
     pub fn report_lost_driver(&self, index: usize, fault: String) {
@@ -88,6 +118,8 @@ pub struct Watchdog {
     shared: Arc<Shared>,
     coordinator: Option<JoinHandle<()>>,
     socket: Option<SocketDoor>,
+    /// It closes when the last driver has been dropped.
+    drivers: Mutex<Receiver<()>>,
     _watches: Vec<Watch>,
     /// Its closing ends the monitor, and with it the keeper.
     _alive: Sender<()>,
@@ -124,6 +156,8 @@ impl Watchdog {
             }),
             supervisor: Mutex::new(None),
             connections: AtomicU64::new(0),
+            last_stop_request: Mutex::new(None),
+            runners: OnceLock::new(),
             events,
         });
         locked(&shared.board).telemetry.postures.resize_with(profiles.len(), Default::default);
@@ -131,8 +165,11 @@ impl Watchdog {
 
         let patience: Vec<_> =
             drivers.iter().map(|driver| (driver.name().to_owned(), driver.clock().patience)).collect();
-        let links = start_runners(drivers, &journal, can_hold, &shared)
+        let (open, closed) = mpsc::channel();
+        let links = start_runners(drivers, &journal, can_hold, &shared, open)
             .map_err(|problem| problem.in_file(&workspace.journal_file()))?;
+        let _ =
+            shared.runners.set(links.iter().map(|link| (link.lanes.clone(), link.orders.clone())).collect());
         let (nudge, nudges) = mpsc::sync_channel(1);
         wake_on_change(&shared, &links, nudge.clone());
         let watches =
@@ -145,12 +182,14 @@ impl Watchdog {
             shared: Arc::clone(&shared),
             coordinator: None,
             socket: None,
+            drivers: Mutex::new(closed),
             _watches: watches,
             _alive: alive,
             _leases: leases,
         };
         spawn("monitor", &shared, move |shared| watch_signs_of_life(shared, &patience, &done))?;
         spawn("latch", &shared, move |shared| keep_latch(shared, &nudges))?;
+        settings.attendance.into_iter().try_for_each(|attendance| coordinator.meet_robots(attendance))?;
         coordinator.recover()?;
         watchdog.socket =
             endpoint.map(|(endpoint, listener)| SocketDoor::open(endpoint, listener, Arc::clone(&shared)));
@@ -184,6 +223,11 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         self.shared.interlock.close();
         self.join();
+        for (_, orders) in self.shared.runners.get().into_iter().flatten() {
+            let _ = orders.send(Order::Exit);
+        }
+        // A driver has its last word to its robot as it is dropped, and the next watchdog needs its port.
+        let _ = locked(&self.drivers).recv_timeout(LEASE_PATIENCE);
         if let Err(problem) = self.shared.keeper.sync() {
             tracing::error!(%problem);
         }
@@ -216,6 +260,7 @@ fn start_runners(
     journal: &Journal,
     can_hold: bool,
     shared: &Arc<Shared>,
+    open: Sender<()>,
 ) -> Result<Vec<DriverLink>, Problem> {
     let mut links: Vec<DriverLink> = Vec::new();
     for mut driver in drivers {
@@ -236,7 +281,11 @@ fn start_runners(
         if snapshot.is_some() {
             runner.record(|| Call::Restore);
         }
-        spawn("driver", shared, move |_| runner.run(&inbox))?;
+        let open = open.clone();
+        spawn("driver", shared, move |_| {
+            runner.run(&inbox);
+            drop(open);
+        })?;
         links.push(DriverLink { name, lanes, clock, orders, scene, hold });
     }
     Ok(links)

@@ -117,6 +117,8 @@ fn describe(steer: &Steer, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             write!(f, "replaced {id} of {robot} with {}", summary(&action.action_type, &action.parameters))
         }
         Steer::Inject { injection } => write!(f, "injected, unknown to the robots: {injection}"),
+        Steer::Tend { robot, tending } => write!(f, "{robot}: {tending}"),
+        Steer::ReducedSpeed { is_on } => write!(f, "chose {} speed", if *is_on { "reduced" } else { "full" }),
     }
 }
 

@@ -155,6 +155,13 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+impl Surface {
+    /// How a thing that rests here relates to the surface's owner.
+    pub fn relation(self) -> Relation {
+        if self.contains { Relation::In } else { Relation::On }
+    }
+}
+
 impl Node {
     pub fn footprint(&self) -> Footprint {
         let half = [self.size.x / 2.0, self.size.y / 2.0];
@@ -202,6 +209,14 @@ impl Scene {
 
     pub fn support(&self, id: &str) -> Option<&Node> {
         self.node(&self.support_edge(id)?.target)
+    }
+
+    /// The highest surface under a point, and what it belongs to.
+    pub fn surface_under(&self, point: Point) -> Option<(&Node, Surface)> {
+        let below = self.nodes.iter().filter(|node| node.footprint().distance(point) < 0.0);
+        let below =
+            below.filter_map(|node| Some((node, node.surface.filter(|surface| surface.z < point.z)?)));
+        below.max_by(|a, b| a.1.z.total_cmp(&b.1.z))
     }
 
     /// The robots that hold an object: two in the middle of a hand-over.

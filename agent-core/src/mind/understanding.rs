@@ -37,8 +37,10 @@ impl Dialogue<'_, '_> {
     /// A plain command over known refs needs no model to be understood, so no model can water it down.
     /// Returns the names in it that nobody has seen.
     pub(super) fn read_by_rule(&mut self) -> Result<Vec<String>, Break> {
-        let (plain, scene) =
-            (instruction::goals(&self.run.task.instruction).unwrap_or_default(), &self.run.scene);
+        let (plain, scene) = (
+            instruction::goals(&self.run.task.instruction, &self.run.profiles).unwrap_or_default(),
+            &self.run.scene,
+        );
         let named = || plain.iter().map(|goal| goals::refs(&goal.condition));
         let unseen: Vec<String> = named()
             .flat_map(|(objects, _)| objects)

@@ -11,7 +11,7 @@ mod stance;
 
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::{Condition, Goal};
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{GO_TO, Profile};
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
@@ -64,6 +64,11 @@ impl From<String> for Obstacle {
     }
 }
 
+/// No robot recognises anything, so people may move things unnoticed.
+pub(crate) fn is_blind(profiles: &[Profile]) -> bool {
+    profiles.iter().all(|profile| profile.camera.is_none())
+}
+
 /// Every robot looks around: the start of any work on a world that may have changed.
 pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
     let step = |profile: &Profile| Step {
@@ -86,7 +91,13 @@ pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
         Err(Obstacle::Unseen { wanted, otherwise }) => (wanted, otherwise),
     };
     let mut draft = Draft::new(situation);
-    if draft.search_for(&wanted)? { Ok(draft.into_plan(true)) } else { Err(otherwise) }
+    match draft.search_for(&wanted)? {
+        true => Ok(draft.into_plan(true)),
+        false if is_blind(situation.profiles) => {
+            Err(format!("the place of {wanted} is not known, and no robot here can look for it; teach it"))
+        }
+        false => Err(otherwise),
+    }
 }
 
 fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
@@ -115,6 +126,9 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
     let steps_before = draft.len();
     match condition {
         Condition::Ph { .. } => return Ok(()),
+        Condition::On { object: robot, support: pose } if draft.scene.robots.contains_key(robot) => {
+            draft.add(draft.profile(robot)?, GO_TO, json!({"target": pose}), &format!("go to {pose}"))?;
+        }
         Condition::On { object, support } | Condition::In { object, container: support } => {
             draft.put(object, support)?
         }

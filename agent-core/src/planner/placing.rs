@@ -1,13 +1,13 @@
 //! Putting objects down: on a free spot that a hand can get to.
 
 use phy_workspaces::geometry::{Point, Pose};
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Node;
 use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::{all_arms_reach, can_walk};
+use super::stance::{all_arms_reach, can_walk, reaches_down};
 
 const GRID_M: f64 = 0.03;
 /// Spots are tried no further than this from the point of a surface that is nearest to the robot.
@@ -16,11 +16,23 @@ const SEARCH_STEPS: i32 = 30;
 const LEAST_ROOM_M: f64 = 0.035;
 const AMPLE_ROOM_M: f64 = 0.11;
 
+/// A robot that cannot see gets other evidence of what it can reach.
+fn is_witness(profile: &Profile, pose: Pose, node: &Node) -> bool {
+    profile.can(CONFIRM) && profile.may_reach(pose, node.center, None, &node.id).is_ok()
+}
+
 impl<'a> Draft<'a> {
     pub fn put(&mut self, object: &str, support: &str) -> Result<(), Obstacle> {
         let (node, surface) = (self.located(object)?, self.located(support)?);
         if surface.surface.is_none() {
             return Err(format!("nothing can be put on {support}").into());
+        }
+        let lies_there = self.scene.holders(object).is_empty()
+            && self.scene.surface_under(node.center).is_some_and(|(under, _)| under.id == support);
+        if let Some(witness) =
+            self.profiles.iter().rfind(|profile| lies_there && is_witness(profile, self.pose(profile), &node))
+        {
+            return self.confirm(witness, object, support);
         }
         if self.scene.support(object).is_some_and(|current| current.id == support) {
             return Ok(());
@@ -33,7 +45,19 @@ impl<'a> Draft<'a> {
         let snapshot = self.clone();
         let last = self
             .bring_to_any(object, support, |profile| snapshot.spot_on(profile, &node, &surface).is_some())?;
-        self.place(last, &node, &surface, &format!("put {object} on {support}"))
+        let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
+        self.place(last, &node, &surface, &format!("put {object} {preposition} {support}"))?;
+        if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
+    }
+
+    fn confirm(&mut self, profile: &Profile, object: &str, support: &str) -> Result<(), Obstacle> {
+        self.add(
+            profile,
+            CONFIRM,
+            json!({"object": object, "support": support}),
+            &format!("get evidence of where {object} is"),
+        )?;
+        Ok(())
     }
 
     /// Puts a held object on the nearest surface that has room: a tool on a stand, anything else on furniture.
@@ -99,7 +123,7 @@ impl<'a> Draft<'a> {
         let neighbours: Vec<&Node> = self.scene.nodes.iter().filter(is_neighbour).collect();
         let room = |spot: Point| {
             let gaps = neighbours.iter().map(|other| other.footprint().distance(spot) - node.size.x / 2.0);
-            gaps.fold(AMPLE_ROOM_M, f64::min)
+            gaps.fold(if reaches_down(profile) { 2.0 * LEAST_ROOM_M } else { AMPLE_ROOM_M }, f64::min)
         };
         // A wide surface keeps a margin at its edges; a narrow one is used along its middle.
         let extent = area
@@ -124,8 +148,10 @@ impl<'a> Draft<'a> {
         });
         let stance = |spot: Point| match can_walk(profile) {
             true => self.stance_to_reach(profile, spot, &node.id),
-            // A tool's own stand need only be within reach of the hand that took it.
-            false if node.instrument.is_some() => self.stance_to_reach(profile, spot, &node.id),
+            // A tool's own stand need only be within reach of the hand that took it, and so need a spot under one hand.
+            false if node.instrument.is_some() || reaches_down(profile) => {
+                self.stance_to_reach(profile, spot, &node.id)
+            }
             false => Some(here).filter(|_| {
                 all_arms_reach(profile, here, spot) && self.has_room_for_hand(here, spot, &node.id)
             }),
@@ -136,7 +162,10 @@ impl<'a> Draft<'a> {
 
     /// How far a spot is from where the robot works best.
     fn awkwardness(&self, profile: &Profile, spot: Point) -> f64 {
-        let ahead = profile.arms.first().map_or(0.0, |arm| 0.7 * arm.reach_m[1]);
+        let ahead = profile
+            .arms
+            .first()
+            .map_or(0.0, |arm| arm.reach_m[1] * if reaches_down(profile) { 0.5 } else { 0.7 });
         self.pose(profile).to_map(Point::new(ahead, 0.0, 0.0)).ground_distance(spot)
     }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use phy_workspaces::geometry::{Point, Pose};
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{Approach, Profile};
 use phy_workspaces::scene::Node;
 
 use super::draft::Draft;
@@ -36,6 +36,11 @@ fn distances(from_cm: u32, to_cm: u32) -> impl DoubleEndedIterator<Item = f64> {
 
 pub(super) fn can_walk(profile: &Profile) -> bool {
     profile.cruise_m_s.is_some() && profile.can("navigate_to")
+}
+
+/// Its hands come from above, so they need no way in from the side.
+pub(super) fn reaches_down(profile: &Profile) -> bool {
+    profile.arms.iter().all(|arm| arm.approach == Approach::Down)
 }
 
 /// The robot chooses the hand itself, so a plan needs all of them to reach.
@@ -114,8 +119,8 @@ impl Draft<'_> {
     pub fn stance_to_reach(&self, profile: &Profile, point: Point, own: &str) -> Option<Pose> {
         let here = self.pose(profile);
         if !can_walk(profile) {
-            let is_free =
-                profile.may_reach(here, point, None, own).is_ok() && self.has_room_for_hand(here, point, own);
+            let is_free = profile.may_reach(here, point, None, own).is_ok()
+                && (reaches_down(profile) || self.has_room_for_hand(here, point, own));
             return is_free.then_some(here);
         }
         let distances: Vec<f64> = distances(50, 100).collect();

@@ -63,15 +63,19 @@ impl<'a> Run<'a> {
     ) -> Result<Self, AgentError> {
         let is_resumed = std::mem::replace(&mut task.state, TaskState::Running) == TaskState::Running;
         let mut scribe = Scribe::new(workspace, journal);
+        let profiles = link.profiles()?;
         if task.goals.is_empty() && mind.is_none() {
-            (task.goals, task.reason) = instruction::goals(&task.instruction)
+            (task.goals, task.reason) = instruction::goals(&task.instruction, &profiles)
                 .map_or_else(|why| (Vec::new(), why), |goals| (goals, String::new()));
         }
         scribe.save(&task)?;
-        let profiles = link.profiles()?;
         let turn = link.await_turn(Request::Attach)?;
         let scene = link.scene()?;
         scribe.seconds = scene.seconds;
+        if planner::is_blind(&profiles) {
+            // What was confirmed for an earlier task is no evidence for this one.
+            scene.nodes.iter().filter(|node| !node.fixed).try_for_each(|node| journal.disturb(&node.id))?;
+        }
         match is_resumed {
             true => scribe.say(
                 "planner",
@@ -180,7 +184,18 @@ impl<'a> Run<'a> {
     /// How the goals stand by the rules now. It is no verdict, and costs no revision.
     pub fn assess(&self) -> Result<Verdict, AgentError> {
         let fresh = Fresh::read(self.journal, self.goals())?;
-        Ok(verifier::judge(self.goals(), &self.scene, &fresh, self.verdicts.last(), self.task.revisions))
+        // With no camera, evidence that is missing is a question that nobody has answered, and it is asked only twice.
+        let was_unanswered = self
+            .verdicts
+            .iter()
+            .flat_map(|last| &last.checks)
+            .any(|check| check.finding == Finding::NoEvidence);
+        let revisions = if was_unanswered && planner::is_blind(&self.profiles) {
+            MAX_REVISIONS
+        } else {
+            self.task.revisions
+        };
+        Ok(verifier::judge(self.goals(), &self.scene, &fresh, self.verdicts.last(), revisions))
     }
 
     fn carry_out(&mut self, plan: Plan) -> Result<Stage, AgentError> {

@@ -101,7 +101,10 @@ pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
             let is_seen_there = sighting
                 .iter()
                 .any(|seen| matches!(seen, Measurement::Relation { target, .. } if target == support));
-            (is_seen_there && scene.support(subject).is_some_and(|node| node.id == *support), None)
+            // A robot is at a named pose, and rests on nothing in the scene.
+            let rests_there = scene.robots.contains_key(subject)
+                || scene.support(subject).is_some_and(|node| node.id == *support);
+            (is_seen_there && rests_there, None)
         }
         Condition::Held { robot: wanted, .. } => {
             let is_gripped = sighting

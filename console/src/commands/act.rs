@@ -1,11 +1,13 @@
 //! `act`: one action, through ACTION.md or as the operator.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use phy_workspaces::action::{Action, Parameters, Status, Terms};
 use phy_workspaces::control::{Client, Request};
 use phy_workspaces::files::queue_file::QueueFile;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::profile::CONFIRM;
 use phy_workspaces::text::{fresh_id, json};
 use phy_workspaces::{RobotFolder, Workspace};
 
@@ -29,10 +31,10 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
         terms: Terms::default(),
     };
     // With no watchdog nothing is queued: it would move the robot at some later time, with nobody watching.
-    let serving = watchdogs(workspace).into_iter().find_map(|(socket, mut client)| {
-        client.status().ok()?.robots.iter().any(|served| served.id == robot.id).then_some((socket, client))
-    });
-    let (socket, mut client) = serving.ok_or_else(|| no_watchdog(workspace))?;
+    let (socket, mut client) = serving(workspace, robot)?;
+    if action.action_type == CONFIRM {
+        super::tending::relay_questions(&socket)?;
+    }
     let (stopper, cancel) =
         (Client::connect(&socket)?, Request::Cancel { robot: robot.id.clone(), id: action.id.clone() });
     host::on_signal(move |signal| {
@@ -69,7 +71,17 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
     Ok(if outcome.status == Status::Cancelled { Exit::Stopped } else { Exit::Failed })
 }
 
-fn choose_robot<'a>(workspace: &'a Workspace, id: Option<&str>) -> Result<&'a RobotFolder, Failure> {
+pub(super) fn serving(workspace: &Workspace, robot: &RobotFolder) -> Result<(PathBuf, Client), Failure> {
+    let serving = watchdogs(workspace).into_iter().find_map(|(socket, mut client)| {
+        client.status().ok()?.robots.iter().any(|served| served.id == robot.id).then_some((socket, client))
+    });
+    serving.ok_or_else(|| no_watchdog(workspace))
+}
+
+pub(super) fn choose_robot<'a>(
+    workspace: &'a Workspace,
+    id: Option<&str>,
+) -> Result<&'a RobotFolder, Failure> {
     match (id, workspace.robots()) {
         (Some(id), _) => Ok(workspace.robot(id)?),
         (None, [only]) => Ok(only),

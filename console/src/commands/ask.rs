@@ -58,6 +58,7 @@ pub(super) fn run(
     if own_agent.is_some() || std::io::stdin().is_terminal() {
         super::question::relay(workspace)?;
     }
+    super::tending::relay_questions(&socket)?;
     let journal = Journal::open(&workspace.journal_file())?;
     let mut printed = journal.remark_count()?;
     let task = Task::new(&host::fresh_session_id(), text, Vec::new(), priority);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use phy_agent_core::Mind;
 use phy_sim::Scenario;
+use phy_watchdog::hardware::{self, RobotFile, Unusable};
 use phy_workspaces::action::{Status, summary};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;
@@ -12,7 +13,7 @@ use phy_workspaces::journal::Journal;
 use phy_workspaces::{Problem, Workspace, text};
 
 use crate::exit::{Exit, Failure};
-use crate::output;
+use crate::{Registry, output};
 
 type Checker = fn(&str) -> Result<String, Problem>;
 
@@ -31,10 +32,15 @@ const KINDS: [(&str, &str, Checker); 11] = [
     ("SKILLS", "# agent skills", prose),
 ];
 
-pub(super) fn run(path: &Path) -> Result<Exit, Failure> {
+pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
     let files = if path.is_dir() { files_in(path)? } else { vec![path.to_owned()] };
     let mut exit = Exit::Done;
     for file in &files {
+        if is_robot_file(file) {
+            let checked = check_robot(file, registry);
+            exit = if exit == Exit::BadInput || checked == Exit::Done { exit } else { checked };
+            continue;
+        }
         match check_file(file) {
             Ok(found) => output::say(&format!("{}: ok, {found}", file.display())),
             Err(problem) => {
@@ -44,6 +50,32 @@ pub(super) fn run(path: &Path) -> Result<Exit, Failure> {
         }
     }
     Ok(exit)
+}
+
+fn is_robot_file(path: &Path) -> bool {
+    !path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("md") || kind == "sqlite")
+        && RobotFile::is_one(path)
+}
+
+fn check_robot(path: &Path, registry: &Registry) -> Exit {
+    let opened = RobotFile::load(path)
+        .map_err(Unusable::File)
+        .and_then(|file| Ok((registry.open_robot(&file)?, file)));
+    let (findings, failure) = match opened {
+        Ok((mut driver, file)) => {
+            let link = Ok(format!("the robot {} answers, and is as its file says", file.id()));
+            ([link].into_iter().chain(hardware::check(&file, driver.as_mut())).collect(), Exit::Failed)
+        }
+        Err(Unusable::Robot(problems)) => (problems.into_iter().map(Err).collect(), Exit::Failed),
+        Err(other) => (vec![Err(Problem::new(Failure::from(other).message))], Exit::BadInput),
+    };
+    for finding in &findings {
+        match finding {
+            Ok(found) => output::say(&format!("{}: ok, {found}", path.display())),
+            Err(problem) => output::warn(&format!("error: {problem}")),
+        }
+    }
+    if findings.iter().all(Result::is_ok) { Exit::Done } else { failure }
 }
 
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {

@@ -2,10 +2,12 @@ use std::path::Path;
 
 use phy_agent_core::Agent;
 use phy_sim::Scenario;
+use phy_watchdog::hardware::{BUILT_IN, so101};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;
 use phy_workspaces::profile::LengthUnit;
 use phy_workspaces::scene::Scene;
+use phy_workspaces::text::{excerpt, json, suggestion};
 use phy_workspaces::{RobotFolder, Workspace, store};
 
 use crate::exit::{Exit, Failure};
@@ -28,14 +30,47 @@ pub(super) fn run(folder: &Path, scenario: Option<&str>) -> Result<Exit, Failure
 fn write_scenario(folder: &Path, name: &str) -> Result<Exit, Failure> {
     let scenario = Scenario::load(name.as_ref()).map_err(Failure::bad_input)?;
     let path = folder.join(format!("{}.toml", scenario.file_stem()));
+    write_new(&path, scenario.text())?;
+    output::say(&format!("wrote {0}; play it with `phy-console --sim {0}`", path.display()));
+    Ok(Exit::Done)
+}
+
+fn write_new(path: &Path, content: &str) -> Result<(), Failure> {
     if path.exists() {
         return Err(Failure::failed(format!(
             "{}: this file exists already; choose another folder",
             path.display()
         )));
     }
-    store::write_if_missing(&path, scenario.text())?;
-    output::say(&format!("wrote {0}; play it with `phy-console --sim {0}`", path.display()));
+    Ok(store::write_if_missing(path, content)?)
+}
+
+pub(super) fn write_robot(folder: &Path, driver: &str) -> Result<Exit, Failure> {
+    let (name, _, template) =
+        BUILT_IN.iter().find(|(name, ..)| name.eq_ignore_ascii_case(driver)).ok_or_else(|| {
+            let advice = suggestion(driver, BUILT_IN.iter().map(|(name, ..)| *name));
+            Failure::bad_input(format!("there is no robot file for `{}`; {advice}", excerpt(driver)))
+        })?;
+    let mut content = (*template).to_owned();
+    let searches = [
+        ("port", "/dev/ttyACM0", so101::likely_ports(), "plug the arm's USB cable in, and look under /dev"),
+        ("calibration", "my_arm.json", so101::likely_calibrations(), "make one with `lerobot-calibrate`"),
+    ];
+    for (key, example, found, otherwise) in
+        searches.iter().filter(|(_, example, ..)| template.contains(example))
+    {
+        found.iter().for_each(|path| output::say(&format!("a likely {key}: {}", path.display())));
+        match found.first() {
+            // A JSON string is a TOML string too.
+            Some(first) => {
+                content = content.replace(&json::inline(example), &json::inline(&first.to_string_lossy()))
+            }
+            None => output::say(&format!("no likely {key} was found; {otherwise}")),
+        }
+    }
+    let path = folder.join(format!("{name}.toml"));
+    write_new(&path, &content)?;
+    output::say(&format!("wrote {0}; edit it, and then run `phy-console check {0}`", path.display()));
     Ok(Exit::Done)
 }
 

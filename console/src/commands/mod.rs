@@ -4,14 +4,18 @@ mod act;
 mod approval;
 mod ask;
 mod check;
+mod emulate;
 mod headless;
 mod init;
 mod original;
+mod parking;
 mod play;
 mod question;
 mod replay;
 mod safety;
 mod status;
+mod supervise;
+mod tending;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -37,9 +41,13 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Ask { at, robot, priority, thinking, text }) => {
             ask::run(&open(&at.workspace)?, robot.as_deref(), &text, priority, thinking.mind()?)
         }
-        Some(Command::Init { dir, scenario }) => init::run(&dir, scenario.as_deref()),
+        Some(Command::Init { dir, robot: Some(driver), .. }) => init::write_robot(&dir, &driver),
+        Some(Command::Init { dir, scenario, .. }) => init::run(&dir, scenario.as_deref()),
+        Some(Command::Emulate(options)) => emulate::run(&options),
+        Some(Command::Teach(options)) => tending::teach(&options),
+        Some(Command::TorqueOff(options)) => tending::torque_off(&options, registry),
         Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),
-        Some(Command::Check { path }) => check::run(&path),
+        Some(Command::Check { path }) => check::run(&path, registry),
     }
 }
 

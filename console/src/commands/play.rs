@@ -28,6 +28,9 @@ pub(super) struct Manner {
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     let has_terminal = std::io::stdout().is_terminal();
+    if !options.robot.is_empty() {
+        return super::supervise::run(options);
+    }
     let Some(source) = &options.sim else {
         return match &options.workspace {
             Some(folder) if has_terminal => attach(folder, options),
@@ -67,7 +70,7 @@ pub(super) fn play(stage: &Stage, manner: Manner) -> Result<Exit, Failure> {
     let speed = manner.speed.unwrap_or(if manner.is_headless { Speed::Max } else { stage.scenario.speed() });
     logging::start(&stage.workspace, "console");
     recent::remember(&stage.workspace);
-    let watchdog = WatchdogProcess::start(stage, speed, manner.needs_approval)?;
+    let watchdog = WatchdogProcess::simulate(stage, speed, manner.needs_approval)?;
     let report = if manner.is_headless {
         if manner.needs_approval {
             approval::spawn(&watchdog.socket)?;

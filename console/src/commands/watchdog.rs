@@ -1,39 +1,72 @@
 //! `watchdog`: the execution layer alone.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::{Clock, Doors, Driver, Settings, Watchdog};
+use phy_watchdog::{Attendance, Doors, Driver, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request, Speed};
 
-use super::{PauseNotice, original};
+use super::{PauseNotice, original, parking};
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Stage};
+use crate::host::{self, Fleet, Signal, Stage};
 use crate::{Registry, cli, logging, output};
 
 pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, Failure> {
-    let (workspace, driver) = open_driver(options, registry)?;
-    require_supervision(driver.clock(), options)?;
-    logging::start(&workspace, "watchdog");
+    let fleet = (!options.robot.is_empty())
+        .then(|| Fleet::load(&options.robot, options.workspace.as_deref()))
+        .transpose()?;
     let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
+    let (workspace, drivers) = if let Some(fleet) = &fleet {
+        require_supervision(false, options)?;
+        settings.attendance =
+            Some(if options.hosted { Attendance::Supervised } else { Attendance::Unattended });
+        let drivers = fleet.open_drivers(registry)?;
+        (fleet.workspace()?, drivers)
+    } else {
+        let (workspace, driver) = open_driver(options, registry)?;
+        require_supervision(driver.clock().can_hold, options)?;
+        (workspace, vec![driver])
+    };
+    logging::start(&workspace, "watchdog");
     (settings.await_agent, settings.poll_period) =
         (options.hosted, Duration::from_secs_f64(options.interval));
     settings.needs_approval = options.approve;
     // Caught from before the first file appears, so that an early SIGTERM still ends it in good order.
     let (end, told_to_end) = std::sync::mpsc::channel();
     let signalled = end.clone();
-    host::on_signal(move |_| signalled.send(()).unwrap_or(()))?;
-    let watchdog = Watchdog::start(&workspace, vec![driver], &settings).map_err(Failure::failed)?;
+    host::on_signal(move |signal| signalled.send(signal).unwrap_or(()))?;
+    let watchdog = Watchdog::start(&workspace, drivers, &settings).map_err(Failure::failed)?;
     let socket = watchdog.socket().unwrap_or("".as_ref()).to_owned();
-
-    let (connection, _) = watchdog.connect();
-    std::thread::spawn(move || told_to_end.recv().map(|()| connection.send(Request::Shutdown)));
+    let ((connection, replies), own_workspace) = (watchdog.connect(), workspace.clone());
+    let unattended = fleet.filter(|_| !options.hosted);
+    if unattended.is_some() && connection.telemetry().is_speed_reduced {
+        output::warn(
+            "warning: the speed is reduced until every robot has passed its stop test in this workspace, under a console",
+        );
+    }
+    std::thread::spawn(move || {
+        let Ok(signal) = told_to_end.recv() else { return };
+        if let Some(fleet) = unattended {
+            // Ctrl-C is a stop key, so nothing moves after it.
+            let is_stopped = Cell::new(signal == Signal::Interrupt);
+            let is_broken_off = || {
+                is_stopped.set(is_stopped.get() || told_to_end.try_recv().is_ok());
+                is_stopped.get()
+            };
+            parking::warn_of_torque(
+                &fleet,
+                &parking::park(&connection, &replies, &own_workspace, is_broken_off),
+            );
+        }
+        connection.send(Request::Shutdown);
+    });
     if options.hosted {
         output::say(&socket.to_string_lossy());
         std::thread::spawn(move || {
             let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-            end.send(())
+            end.send(Signal::End)
         });
     } else {
         output::warn(&format!(
@@ -46,9 +79,8 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     Ok(Exit::Done)
 }
 
-/// Time that cannot be held is a real robot's.
-fn require_supervision(clock: Clock, options: &cli::Watchdog) -> Result<(), Failure> {
-    if clock.can_hold || options.unattended {
+fn require_supervision(is_simulated: bool, options: &cli::Watchdog) -> Result<(), Failure> {
+    if is_simulated || options.unattended || (options.hosted && !options.robot.is_empty()) {
         return Ok(());
     }
     Err(Failure::bad_input(
@@ -93,18 +125,14 @@ mod tests {
 
     #[test]
     fn a_real_robot_runs_alone_only_by_explicit_choice() {
-        let is_allowed = |clock: fn(Duration) -> Clock, flag: &str| {
+        let is_allowed = |is_simulated: bool, flag: &str| {
             let line = format!("phy-console watchdog --driver any {flag}");
             let Some(cli::Command::Watchdog(options)) = cli::Cli::parse_from(line.split_whitespace()).command
             else {
                 panic!("{line}")
             };
-            require_supervision(clock(Duration::from_millis(4)), &options).is_ok()
+            require_supervision(is_simulated, &options).is_ok()
         };
-        assert!(
-            !is_allowed(Clock::wall, "")
-                && is_allowed(Clock::wall, "--unattended")
-                && is_allowed(Clock::stepped, "")
-        );
+        assert!(!is_allowed(false, "") && is_allowed(false, "--unattended") && is_allowed(true, ""));
     }
 }

@@ -1,6 +1,6 @@
 //! The commands of the `:` line.
 
-use phy_workspaces::control::{Injection, Speed};
+use phy_workspaces::control::{Injection, Speed, Tending};
 use phy_workspaces::text::{excerpt, suggestion};
 
 use super::keys::Intent;
@@ -13,6 +13,10 @@ pub(super) enum Command {
     Approval(bool),
     Jog(String),
     Fault(Injection),
+    StopTest,
+    Tend(Tending),
+    TorqueOff(Option<String>),
+    ReducedSpeed(bool),
     Lesson(String),
     Language(Language),
     Goto(f64),
@@ -22,7 +26,7 @@ pub(super) enum Command {
 }
 
 /// Each command's usage, whose first word is its name, and what it does.
-pub(super) const COMMANDS: [(&str, &str); 16] = [
+pub(super) const COMMANDS: [(&str, &str); 21] = [
     ("fault nudge OBJECT", "Simulator: shift an object behind the robots' backs"),
     ("fault weaken ROBOT", "Simulator: make its next grasp slip"),
     ("fault spoil VESSEL", "Simulator: drop acid into it"),
@@ -30,6 +34,11 @@ pub(super) const COMMANDS: [(&str, &str); 16] = [
     ("jog ROBOT", "Take control, and jog this robot"),
     ("lesson TEXT", "Add a lesson"),
     ("speed X|max", "Simulated seconds to one real second"),
+    ("speed full|reduced", "Real robots: also + and -"),
+    ("test", "Real robots: the guided stop test"),
+    ("teach NAME [KIND]", "Real robots: an object, container, surface or pose is here"),
+    ("forget NAME", "Real robots: drop what was taught or learned of it"),
+    ("torque off [ROBOT]", "Real robots: let an arm go limp, after a question"),
     ("present", "Presentation mode, or back"),
     ("lang en|zh", "The language of the captions"),
     ("pane NAME", "Go to a pane, such as task or plots"),
@@ -48,6 +57,7 @@ pub(super) fn completions(before: &str) -> Vec<&'static str> {
         Some(("fault", rest)) if !rest.contains(' ') => vec!["nudge", "weaken", "spoil"],
         Some(("fork", _)) => vec!["seed", "nudge", "weaken", "spoil"],
         Some(("approve", _)) => vec!["on", "off"],
+        Some(("torque", rest)) if !rest.contains(' ') => vec!["off"],
         Some(("lang", _)) => vec!["en", "zh"],
         Some(("pane", _)) => Pane::ALL.map(Pane::name).to_vec(),
         Some(_) => Vec::new(),
@@ -69,6 +79,13 @@ pub(super) fn parse(line: &str) -> Result<Command, String> {
         ("jog", "") => Command::Intent(Intent::Jog),
         ("jog", _) => Command::Jog(rest.to_owned()),
         ("lesson", text) if !text.is_empty() => Command::Lesson(rest.to_owned()),
+        ("speed", word @ ("full" | "reduced")) => Command::ReducedSpeed(word == "reduced"),
+        ("test", "") => Command::StopTest,
+        ("teach", _) => Command::Tend(Tending::Teach(rest.parse()?)),
+        ("forget", name) if !name.is_empty() => Command::Tend(Tending::Forget { name: rest.to_owned() }),
+        ("torque", words) if words.split_whitespace().next() == Some("off") => {
+            Command::TorqueOff(rest.split_whitespace().nth(1).map(str::to_owned))
+        }
         ("speed", speed) => Command::Speed(speed.parse()?),
         ("present", "") => Command::Intent(Intent::Present),
         ("lang", word) => Command::Language(word.parse()?),

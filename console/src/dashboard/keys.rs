@@ -19,6 +19,7 @@ pub(super) enum Intent {
     Approve,
     Amend,
     Reject,
+    Testify(bool),
     Add,
     Remove,
     Raise,
@@ -63,6 +64,7 @@ pub(super) enum Scope {
     Lessons,
     Jog,
     Ask,
+    Witness,
     Show,
     Replay,
 }
@@ -81,6 +83,7 @@ impl Scope {
             Self::Lessons => "LESSONS.md",
             Self::Jog => "Jogging: hold a key to move",
             Self::Ask => "When a motion waits for approval",
+            Self::Witness => "When a robot asks what you see",
             Self::Show => "Presentation",
             Self::Replay => "Replay",
         }
@@ -175,6 +178,8 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(Scope::Ask, ["y", "accept", "Accept it"], &[(Char('y'), Approve)]),
         bind(Scope::Ask, ["e", "edit", "Edit it in a form, and accept that"], &[(Char('e'), Amend)]),
         bind(Scope::Ask, ["n", "reject", "Reject it"], &[(Char('n'), Reject)]),
+        bind(Scope::Witness, ["y", "yes", "It is so; this is recorded as your word"], &[(Char('y'), Testify(true))]),
+        bind(Scope::Witness, ["n", "no", "It is not so"], &[(Char('n'), Testify(false))]),
         bind(Scope::Show, ["Enter", "next", "The next caption, and then the next step"], &[(Enter, Advance)]),
         bind(Scope::Show, ["s", "step by step", "Wait for Enter before each motion, or run freely"], &[(Char('s'), StepByStep)]),
         bind(Scope::Show, ["c", "中文/English", "The language of the captions"], &[(Char('c'), NextLanguage)]),

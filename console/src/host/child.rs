@@ -1,12 +1,13 @@
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::control::Speed;
 
-use super::Stage;
+use super::{Fleet, Stage};
 use crate::exit::{Exit, Failure};
 
 const CLOSING_PATIENCE: Duration = Duration::from_secs(8);
@@ -19,14 +20,29 @@ pub(crate) struct WatchdogProcess {
 }
 
 impl WatchdogProcess {
-    pub fn start(stage: &Stage, speed: Speed, needs_approval: bool) -> Result<Self, Failure> {
+    pub fn simulate(stage: &Stage, speed: Speed, needs_approval: bool) -> Result<Self, Failure> {
+        let options = [
+            "--speed".into(),
+            speed.to_string().into(),
+            "--sim".into(),
+            stage.workspace.scenario_file().into(),
+        ];
+        Self::start(
+            stage.workspace.root(),
+            options.into_iter().chain(needs_approval.then(|| "--approve".into())),
+        )
+    }
+
+    pub fn supervise(fleet: &Fleet) -> Result<Self, Failure> {
+        Self::start(&fleet.root, fleet.files.iter().flat_map(|file| ["--robot".into(), file.path().into()]))
+    }
+
+    fn start(root: &Path, options: impl Iterator<Item = OsString>) -> Result<Self, Failure> {
         let unstarted = |error| Failure::failed(format!("cannot start the watchdog: {error}"));
         let mut child = Command::new(std::env::current_exe().map_err(unstarted)?)
-            .args(["watchdog", "--hosted", "--speed", &speed.to_string(), "--sim"])
-            .arg(stage.workspace.scenario_file())
-            .arg("--workspace")
-            .arg(stage.workspace.root())
-            .args(needs_approval.then_some("--approve"))
+            .args(["watchdog", "--hosted", "--workspace"])
+            .arg(root)
+            .args(options)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -2,6 +2,7 @@
 
 mod child;
 mod direct;
+mod fleet;
 mod fork;
 pub(crate) mod recent;
 mod service;
@@ -10,6 +11,7 @@ mod stage;
 
 pub(crate) use child::WatchdogProcess;
 pub use direct::{DirectLink, run_episode};
+pub(crate) use fleet::Fleet;
 pub(crate) use service::{audit, fresh_session_id, open_agent, play, post_task, serve_inbox, serve_until};
 pub(crate) use signals::{Signal, on_signal};
 pub(crate) use stage::Stage;

@@ -5,14 +5,14 @@ use rapier3d::prelude::*;
 use crate::world::{Part, USUAL_FRICTION};
 
 #[derive(Clone, Copy)]
-pub(super) struct Gains {
+pub(crate) struct Gains {
     pub stiffness: f32,
     pub damping: f32,
     pub max_force: f32,
 }
 
 #[derive(Clone)]
-pub(super) struct Link {
+pub(crate) struct Link {
     pub body: RigidBodyHandle,
     pub colliders: Vec<ColliderHandle>,
     parts: Vec<Part>,
@@ -22,7 +22,7 @@ pub(super) struct Link {
     gains: Gains,
 }
 
-pub(super) struct LinkPlan {
+pub(crate) struct LinkPlan {
     pub joint: GenericJoint,
     pub axes: &'static [JointAxis],
     pub gains: Gains,
@@ -30,7 +30,7 @@ pub(super) struct LinkPlan {
     pub parts: Vec<Part>,
 }
 
-pub(super) fn mass(kg: f32, center: Vector, inertia: f32) -> MassProperties {
+pub(crate) fn mass(kg: f32, center: Vector, inertia: f32) -> MassProperties {
     MassProperties::new(center, kg, Vector::splat(inertia))
 }
 
@@ -67,6 +67,18 @@ impl Link {
             let Gains { stiffness, damping, .. } = self.gains;
             link.joint.data.set_motor(self.axes[dof], position as f32, velocity as f32, stiffness, damping);
         }
+    }
+
+    /// Changes how hard its motors may pull, and how they do.
+    pub fn set_gains(&mut self, physics: &mut PhysicsWorld, gains: Gains) {
+        if let Some(link) =
+            physics.multibody_joints.get_mut_internal(self.joint).and_then(|(body, id)| body.link_mut(id))
+        {
+            for &axis in self.axes {
+                link.joint.data.set_motor_max_force(axis, gains.max_force);
+            }
+        }
+        self.gains = gains;
     }
 
     /// The measured position and velocity of one axis. What sleeps has no velocity.

@@ -6,7 +6,7 @@ mod drift;
 mod figure;
 mod gripper;
 mod kinematics;
-mod linkage;
+pub(crate) mod linkage;
 mod model;
 mod profile;
 

@@ -6,8 +6,8 @@ use phy_workspaces::goal::{Condition, Goal};
 
 use super::format::{self, FaultKind, GoalKind};
 use super::objects::checked_label;
-use super::source::Table;
 use super::{Fault, ObjectSpec, RobotSpec, resolve};
+use phy_workspaces::text::toml::Table;
 
 /// What a ref must be, and how to say so.
 type Need = (fn(&ObjectSpec) -> bool, &'static str);

@@ -6,7 +6,6 @@ mod goals;
 mod kind;
 mod objects;
 mod robots;
-mod source;
 
 use std::path::Path;
 
@@ -19,8 +18,8 @@ use phy_workspaces::text::{self, excerpt, is_plain_id, suggestion};
 use phy_workspaces::{Problem, Workspace};
 
 pub(crate) use self::kind::{Kind, TIP_LENGTH_M};
-use self::source::{Source, Table};
 use crate::robot::Model;
+use phy_workspaces::text::toml::{Source, Table};
 
 const BUILT_IN: [(&str, &str); 1] = [("ph_rainbow", include_str!("../../../scenarios/ph_rainbow.toml"))];
 const MAX_ROBOTS: usize = 64;
@@ -114,7 +113,8 @@ impl Scenario {
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let data = text::unfenced(text, "toml")?;
-        let (source, file) = Source::parse(&data)?;
+        let source = Source::parse(&data)?;
+        let file: format::File = source.read(&[])?;
         let top = source.top();
         let counts = [
             ("robots", file.robots.len(), 1..=MAX_ROBOTS),

@@ -6,8 +6,8 @@ use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
 
 use super::format::Object;
 use super::kind::SLOT_PITCH_M;
-use super::source::Table;
 use super::{Kind, ObjectSpec, resolve};
+use phy_workspaces::text::toml::Table;
 
 const SCATTER_M: f64 = 0.015;
 

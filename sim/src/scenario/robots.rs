@@ -1,13 +1,13 @@
 //! From `[[robots]]` to robots with a place and a profile.
 
 use phy_workspaces::Problem;
-use phy_workspaces::geometry::{Bounds, Point, Pose};
+use phy_workspaces::geometry::{Bounds, Pose};
 use phy_workspaces::profile::{Limits, Zone};
 
-use super::format::{self, Robot, Space};
-use super::source::Table;
+use super::format::{self, Robot};
 use super::{ObjectSpec, RobotSpec, resolve};
 use crate::robot::MODELS;
+use phy_workspaces::text::toml::{Table, bounds};
 
 pub(super) fn place_all(
     top: Table<'_>,
@@ -73,19 +73,13 @@ fn narrowed(table: Table<'_>, written: &format::Limits, mut limits: Limits) -> R
         limits.clearance_m = Some(wanted);
     }
     if let Some(space) = &written.workspace {
-        limits.workspace = Some(bounds(table.inner("workspace"), space)?);
+        limits.workspace = Some(bounds(table.inner("workspace"), space.min, space.max)?);
     }
     for (index, space) in written.keep_out.iter().enumerate() {
         let name = space.name.clone().unwrap_or_else(|| format!("zone {}", index + 1));
-        limits.keep_out.push(Zone { name, bounds: bounds(table.entry("keep_out", index), space)? });
+        limits
+            .keep_out
+            .push(Zone { name, bounds: bounds(table.entry("keep_out", index), space.min, space.max)? });
     }
     Ok(limits)
-}
-
-fn bounds(table: Table<'_>, space: &Space) -> Result<Bounds, Problem> {
-    if space.min.iter().zip(space.max).any(|(min, max)| *min >= max) {
-        return Err(table.problem("min", "`min` is not below `max` on every axis"));
-    }
-    let point = |[x, y, z]: [f64; 3]| Point::new(x, y, z);
-    Ok(Bounds { min: point(space.min), max: point(space.max) })
 }

@@ -35,16 +35,7 @@ pub(crate) struct World {
 
 impl World {
     pub fn build(scenario: &Scenario, seed: u64) -> Self {
-        let mut physics = PhysicsWorld::new();
-        physics.gravity = Vector::Z * -GRAVITY as f32;
-        // With rapier's defaults, fingers sink into what they grip and it spins or creeps.
-        let parameters = &mut physics.integration_parameters;
-        parameters.dt = TICK_S as f32;
-        parameters.contact_recycling = false;
-        parameters.friction_in_bias_pass = true;
-        parameters.contact_softness = SpringCoefficients::new(120.0, 10.0);
-        parameters.static_contact_softness = SpringCoefficients::new(120.0, 10.0);
-
+        let mut physics = empty_physics();
         let building = physics.insert_body(RigidBodyBuilder::fixed());
         for part in room_parts(scenario.room) {
             physics.insert_collider(part.collider(USUAL_FRICTION), Some(building));
@@ -132,6 +123,20 @@ impl World {
         }
         parts.iter().map(Part::solid).collect()
     }
+}
+
+pub(crate) fn empty_physics() -> PhysicsWorld {
+    let mut physics = PhysicsWorld::new();
+    physics.gravity = Vector::Z * -GRAVITY as f32;
+    // With rapier's defaults, fingers sink into what they grip and it spins or creeps.
+    let parameters = &mut physics.integration_parameters;
+    parameters.dt = TICK_S as f32;
+    parameters.contact_recycling = false;
+    parameters.friction_in_bias_pass = true;
+    parameters.contact_softness = SpringCoefficients::new(120.0, 10.0);
+    parameters.static_contact_softness = SpringCoefficients::new(120.0, 10.0);
+
+    physics
 }
 
 /// The floor and four walls. The floor lies a hair low, so that a mat at height zero shows.

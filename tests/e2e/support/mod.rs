@@ -1,3 +1,4 @@
+mod arm;
 mod fake;
 mod inside;
 mod playing;
@@ -7,12 +8,13 @@ mod sandbox;
 
 use std::time::{Duration, Instant};
 
+pub use arm::{Arm, Puppet, Truth};
 pub use fake::{Fake, Rig};
 pub use inside::Inside;
 use phy_sim::Scenario;
 pub use playing::{await_running, idling, playing};
 pub use pty::Pty;
-pub use sandbox::{Process, Sandbox, signal};
+pub use sandbox::{Process, Ran, Sandbox, signal};
 
 pub const RAINBOW: &str = include_str!("../../../scenarios/ph_rainbow.toml");
 

@@ -1,6 +1,7 @@
 //! The one thread that owns the gate, the journal and the files. It may block on a disk; no stop waits for it.
 
 mod files;
+mod hardware;
 mod intake;
 mod lockstep;
 mod recorder;
@@ -165,6 +166,7 @@ impl Coordinator {
                 self.merge_scenes();
             }
             Report::Injected(injection) => self.note_act(Act::Steer(Steer::Inject { injection })),
+            Report::Tended { lane, tending } => self.note_tended(lane, tending),
             Report::Lost(fault) => {
                 for lane in self.drivers[index].lanes.clone() {
                     if let Some(id) = self.gate.running(lane).map(str::to_owned) {
@@ -182,6 +184,7 @@ impl Coordinator {
     fn take_settlement(&mut self, index: usize, settlement: Settlement) {
         let Settlement { number, tick, endings, scene, snapshot } = settlement;
         for ending in endings {
+            self.judge_stop_test(ending.lane, &ending.outcome);
             if self.gate.finish(ending.lane, &ending.id, ending.outcome)
                 && let Some(after) = ending.after
             {
@@ -372,6 +375,7 @@ impl Coordinator {
                 (self.gate.running(lane).map(str::to_owned), self.gate.waiting(lane));
         }
         board.telemetry.needs_approval = self.gate.needs_approval;
+        board.telemetry.untested = self.gate.untested.iter().map(|lane| self.robots[*lane].clone()).collect();
         board.telemetry.asks =
             self.gate.asks().map(|(lane, action)| (self.robots[lane].clone(), action.clone())).collect();
         let warnings = self.files.iter().flat_map(|files| &files.doors).flat_map(|door| &door.warnings);

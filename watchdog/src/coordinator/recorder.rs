@@ -25,6 +25,7 @@ pub(super) enum Fact {
     Snapshot { driver: String, tick: u64, state: String, tape: Vec<(u64, Cue)> },
     Entry { seconds: f64, entry: Entry },
     Epoch(u64),
+    StopTested { robot: String },
 }
 
 pub(super) struct Recorder {
@@ -66,8 +67,12 @@ impl Recorder {
         let name = format!("evidence/{robot}-{:016x}.png", picture.key);
         let (path, staged) = (root.join(&name), root.join(format!("evidence/.{robot}.tmp")));
         if !path.exists() {
+            let png = (picture.png)();
+            if png.is_empty() {
+                return Ok(None);
+            }
             std::fs::create_dir_all(root.join("evidence"))
-                .and_then(|()| std::fs::write(&staged, (picture.png)()))
+                .and_then(|()| std::fs::write(&staged, png))
                 .and_then(|()| std::fs::rename(&staged, &path))
                 .at_path("write", &path)?;
         }
@@ -101,6 +106,7 @@ fn write(journal: &Journal, fact: &Fact) -> Result<(), Problem> {
             tape.iter().try_for_each(|(tick, cue)| journal.add_cue(driver, *tick, cue))?;
             journal.set_snapshot(driver, *tick, state)
         }
+        Fact::StopTested { robot } => journal.set_setting(&super::hardware::stop_test_setting(robot), &true),
         // Watchdogs that share a fleet share this setting, and it must never go down.
         Fact::Epoch(epoch) => journal
             .set_setting(EPOCH_SETTING, &journal.setting::<u64>(EPOCH_SETTING)?.unwrap_or(0).max(*epoch)),

@@ -43,6 +43,8 @@ impl Coordinator {
                     &outbox,
                 );
             }
+            Steer::Tend { robot, tending } => return self.tend(robot, tending.clone(), &outbox),
+            Steer::ReducedSpeed { is_on } => self.choose_speed(*is_on),
             Steer::Jog { robot, jog } => return outbox.answer(self.jog(sender, robot, jog, sent)),
             Steer::EndJog { robot } => {
                 return outbox.answer(self.lane_of(robot).map(|lane| self.renew_jog(lane, false)));

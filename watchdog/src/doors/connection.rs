@@ -3,6 +3,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Answer, Reply, Request, Steer, Supervision, Telemetry};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
@@ -75,7 +76,9 @@ impl Connection {
         let interlock = &self.shared.interlock;
         match request {
             Request::Stop { source } => {
-                interlock.stop(&printable(&excerpt(&source)));
+                let source = printable(&excerpt(&source));
+                *locked(&self.shared.last_stop_request) = Some(source.clone());
+                interlock.stop(&source);
                 self.send_status();
             }
             Request::Status => self.send_status(),
@@ -118,6 +121,12 @@ impl Connection {
         match (steer, &self.outbox) {
             (Steer::Telemetry, Outbox::Socket(answers)) => {
                 drop(answers.try_send(Answer::Telemetry(self.telemetry())))
+            }
+            // A hand may be trapped, so this does not wait for the journal either.
+            (Steer::Tend { robot, tending: Tending::TorqueOff }, outbox)
+                if let Some(lane) = self.shared.profiles.iter().position(|profile| profile.id == robot) =>
+            {
+                self.shared.tend(lane, Tending::TorqueOff, outbox)
             }
             (steer, outbox) => {
                 self.shared.send(Event::Steer {

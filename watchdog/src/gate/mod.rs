@@ -30,6 +30,8 @@ pub(crate) struct Gate {
     soonest_expiry_s: f64,
     /// Each motion waits for an operator's answer.
     pub needs_approval: bool,
+    /// The lanes whose robots have yet to pass their stop test.
+    pub untested: Vec<usize>,
 }
 
 /// One robot's queue.
@@ -87,6 +89,7 @@ impl Gate {
             swept_epoch: 0,
             soonest_expiry_s: f64::INFINITY,
             needs_approval: false,
+            untested: Vec::new(),
         }
     }
 
@@ -136,6 +139,13 @@ impl Gate {
         }
         if action.terms.epoch.is_some_and(|epoch| epoch != state.epoch) {
             return Some(format!("it was decided before {}", state.cause));
+        }
+        if self.untested.contains(&lane) && !steering::may_precede_stop_test(action, state.operator.is_some())
+        {
+            return Some(format!(
+                "{} has not passed its stop test; type :test in its console",
+                self.lanes[lane].profile.id
+            ));
         }
         (self.waiting(lane) >= MAX_QUEUED).then(|| format!("the queue holds {MAX_QUEUED} actions already"))
     }

@@ -1,12 +1,19 @@
 //! What an operator may do to the waiting actions: answer for them, and change their order.
 
 use phy_workspaces::action::{Action, Outcome};
+use phy_workspaces::profile::{CONFIRM, PARK, STOP_TEST, jog};
 use phy_workspaces::text::excerpt;
 
 use super::{Gate, Waiting};
 
 /// All other actions count as motions, so that a driver's new ones do too.
-const MOTIONLESS: [&str; 2] = ["wait", "observe"];
+const MOTIONLESS: [&str; 3] = ["wait", "observe", CONFIRM];
+
+pub(super) fn may_precede_stop_test(action: &Action, is_operators: bool) -> bool {
+    let action_type = action.action_type.as_str();
+    MOTIONLESS.contains(&action_type)
+        || (is_operators && [jog::ACTION, STOP_TEST, PARK].contains(&action_type))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Consent {

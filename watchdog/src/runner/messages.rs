@@ -1,6 +1,7 @@
 //! What the coordinator and a runner say to each other.
 
 use phy_workspaces::action::Outcome;
+use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Injection, Speed};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Cue;
@@ -32,6 +33,12 @@ pub(crate) enum Order {
         injection: Injection,
         outbox: Outbox,
     },
+    Tend {
+        robot: usize,
+        tending: Tending,
+        outbox: Outbox,
+    },
+    ReducedSpeed(bool),
     /// Holds time, if it can be held, and asks for a `Settlement`.
     Hold,
     /// Lets time go on, unless there has been a settlement after this one.
@@ -59,6 +66,10 @@ pub(crate) enum Report {
     Settled(Settlement),
     Scene(Scene),
     Injected(Injection),
+    Tended {
+        lane: usize,
+        tending: Tending,
+    },
     /// The driver has panicked or hangs, so nobody knows how its commands ended.
     Lost(String),
 }

@@ -1,5 +1,6 @@
 //! The control loop: one thread for each driver. It never touches a file or the journal.
 
+mod hardware;
 mod jogging;
 mod messages;
 mod pace;
@@ -15,6 +16,7 @@ use phy_workspaces::control::{Injection, Reply, Speed};
 use phy_workspaces::journal::{Call, Cue};
 use phy_workspaces::profile::{Command, Profile, jog};
 
+pub(crate) use self::hardware::STOPPING_S;
 use self::messages::{Ending, Sighting};
 pub(crate) use self::messages::{Order, Report, Settlement};
 use self::pace::Pace;
@@ -28,7 +30,7 @@ use crate::service::Shared;
 const IDLE_PERIOD: Duration = Duration::from_millis(100);
 const SCENE_PERIOD: Duration = Duration::from_millis(200);
 /// A measurement older than this is stale.
-const MAX_STATE_AGE_S: f64 = 0.25;
+pub(crate) const MAX_STATE_AGE_S: f64 = 0.25;
 /// A robot that still moves this long after a stop has not obeyed it.
 const MAX_BRAKING_S: f64 = 3.0;
 
@@ -62,6 +64,10 @@ pub(crate) struct Runner {
     is_held: bool,
     settlements: u64,
     fault: Option<String>,
+    alarm: Option<String>,
+    is_speed_reduced: bool,
+    /// The driver has been taught something that no snapshot holds yet.
+    has_learned: bool,
     /// When the scene was last sent, if the world has been ticked since.
     unsent_scene: Option<Instant>,
 }
@@ -92,6 +98,9 @@ impl Runner {
             is_held: clock.can_hold,
             settlements: 0,
             fault: None,
+            alarm: None,
+            is_speed_reduced: false,
+            has_learned: false,
             unsent_scene: None,
         };
         runner.post(false);
@@ -171,6 +180,11 @@ impl Runner {
             }
             Order::Renew { robot, id, goes_on } => self.renew_jog(robot, &id, goes_on),
             Order::Inject { injection, outbox } => outbox.answer(self.inject(injection)),
+            Order::Tend { robot, tending, outbox } => outbox.answer(self.tend(robot, tending)),
+            Order::ReducedSpeed(is_on) => {
+                self.is_speed_reduced = is_on;
+                self.driver.set_reduced_speed(is_on);
+            }
             Order::Hold => self.settle(),
             Order::Release { settlement } => self.is_held &= settlement != self.settlements,
             Order::Speed(speed) => self.pace = Pace::new(self.clock.tick, speed),
@@ -209,7 +223,7 @@ impl Runner {
         let mut limits =
             LimitWatch::new(&self.profiles[robot], self.driver.state(robot), self.clock.seconds(tick));
         let lease = (command.action_type() == jog::ACTION).then(|| self.new_lease());
-        if lease.is_some() {
+        if lease.is_some() || self.is_speed_reduced {
             limits.cap_speeds(jog::SPEED_LIMIT_M_S);
         }
         self.record(|| Call::Start { robot, command: command.clone() });
@@ -231,7 +245,9 @@ impl Runner {
 
     fn brake(&mut self, robot: usize, mut outcome: Outcome) {
         if let Some(mut running) = self.running[robot].take_if(|running| running.braking.is_none()) {
+            let is_fair_test = self.is_fair_stop_test(robot, &running);
             outcome.effect = self.stop(robot);
+            outcome.effect.extend(is_fair_test.then(|| (STOPPING_S.to_owned(), 0.0)));
             let outcome = running.instant.take().unwrap_or(outcome);
             running.braking = Some((self.driver.now(), outcome));
             self.running[robot] = Some(running);
@@ -298,19 +314,23 @@ impl Runner {
             self.clock.seconds(now.saturating_sub(self.driver.state(*robot).tick)) > MAX_STATE_AGE_S
         };
         let stale = (0..self.running.len()).find(is_stale);
-        let ticked =
-            stale.map_or(ticked, |robot| Err(format!("the state of {} is stale", self.profiles[robot].id)));
+        let ticked = ticked.and_then(|ended| {
+            stale.map_or(Ok(ended), |robot| Err(format!("the state of {} is stale", self.profiles[robot].id)))
+        });
         match ticked {
             Ok(ended) => {
                 self.fault = None;
                 ended.into_iter().for_each(|(robot, outcome)| self.end(robot, outcome));
                 (0..self.running.len()).for_each(|robot| self.end_if_instant(robot));
+                self.heed_alarms();
                 (0..self.running.len()).for_each(|robot| self.enforce_limits(robot, now));
             }
-            Err(fault) if self.fault.is_none() => {
-                self.fail(format!("the driver `{}` failed: {fault}", self.driver.name()))
+            Err(fault) => {
+                let fault = format!("the driver `{}` failed: {fault}", self.driver.name());
+                if self.fault.replace(fault.clone()).is_none() {
+                    self.fail(&fault);
+                }
             }
-            Err(_) => {}
         }
     }
 
@@ -323,10 +343,9 @@ impl Runner {
         }
     }
 
-    fn fail(&mut self, fault: String) {
-        self.fault = Some(fault.clone());
+    fn fail(&mut self, fault: &str) {
         self.post(false);
-        self.shared.interlock.stop(&fault);
+        self.shared.interlock.stop(fault);
         for robot in 0..self.running.len() {
             let effect = self.stop(robot);
             self.end(
@@ -341,10 +360,11 @@ impl Runner {
             let Some(Running { braking: Some((since, outcome)), .. }) = &self.running[robot] else {
                 continue;
             };
-            let mut outcome = outcome.clone();
+            let (mut outcome, braking_s) = (outcome.clone(), self.clock.seconds(self.driver.now() - since));
             if !self.driver.state(robot).is_moving {
+                hardware::note_stopping_time(&mut outcome, braking_s);
                 self.end(robot, outcome);
-            } else if self.clock.seconds(self.driver.now() - since) > MAX_BRAKING_S {
+            } else if braking_s > MAX_BRAKING_S {
                 self.shared.interlock.stop(&format!("{} did not stop when told", self.profiles[robot].id));
                 outcome.status = Status::Unknown;
                 outcome.result += ", but the robot did not come to a standstill";
@@ -373,7 +393,7 @@ impl Runner {
         self.unsent_scene = None;
         self.post(false);
         let endings = std::mem::take(&mut self.endings);
-        let has_news = !endings.is_empty() || !self.tape.is_empty();
+        let has_news = std::mem::take(&mut self.has_learned) || !endings.is_empty() || !self.tape.is_empty();
         let tape = std::mem::take(&mut self.tape);
         let snapshot = has_news.then(|| self.driver.snapshot()).flatten().map(|state| (state, tape));
         self.report(Report::Settled(Settlement {
@@ -407,7 +427,10 @@ impl Runner {
         }
         let health = &mut board.drivers[self.index];
         health.pulse += 1;
-        health.fault.clone_from(&self.fault);
+        health.fault = self.fault.clone().or_else(|| self.alarm.clone());
+        health.warning = (0..self.running.len()).find_map(|robot| {
+            Some(format!("{}: {}", self.profiles[robot].id, self.driver.state(robot).warning.as_ref()?))
+        });
         if is_at_standstill {
             health.still_in_epoch = self.epoch;
         }

@@ -62,7 +62,7 @@ impl LimitWatch {
         self.check_clearance(state)
     }
 
-    fn check_place(&self, state: &RobotState) -> Result<(), String> {
+    pub fn check_place(&self, state: &RobotState) -> Result<(), String> {
         let limits = &self.limits;
         if self.radius_m > 0.0 {
             let radius = self.radius_m - POSITION_SLACK_M;

@@ -5,6 +5,7 @@ pub mod latch;
 mod registry;
 mod status;
 mod steer;
+mod tending;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ pub use client::{Client, LinkError, read_message, write_message};
 pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 pub use steer::{Answer, Injection, Posture, Steer, Telemetry};
+pub use tending::{Taught, Teaching, Tending};
 
 use crate::action::Action;
 use crate::figure::Figure;

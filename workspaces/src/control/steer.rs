@@ -52,6 +52,14 @@ pub enum Steer {
     Inject {
         injection: Injection,
     },
+    Tend {
+        robot: String,
+        tending: super::Tending,
+    },
+    /// For real robots, from their next action on.
+    ReducedSpeed {
+        is_on: bool,
+    },
 }
 
 /// Anything that comes back over the socket.
@@ -75,6 +83,9 @@ pub struct Telemetry {
     pub asks: Vec<(String, Action)>,
     /// The connection that asked has control.
     pub has_control: bool,
+    pub is_speed_reduced: bool,
+    /// The robots that move only for an operator until they have passed their stop test.
+    pub untested: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,6 +97,10 @@ pub struct Posture {
     /// In the order of the profile's joint ranges.
     pub joints: Vec<f64>,
     pub tools: Vec<Point>,
+    /// Its motors hold it up.
+    pub has_torque: bool,
+    /// What its driver waits to be told, with a yes or a no.
+    pub question: Option<String>,
 }
 
 /// A change to a simulated world that no robot is told of.

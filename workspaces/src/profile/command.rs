@@ -191,7 +191,12 @@ impl Profile {
             (Some(Moves::Base), Some(goal)) => self.may_stand(goal, scene)?,
             (Some(Moves::Tool), Some(goal)) => {
                 self.may_reach(pose, goal, arm, &format!("{goal} m"))?;
-                if let Some(node) = scene.nodes.iter().find(|node| node.fixed && node.encloses(goal)) {
+                let is_carrying = command.refs().any(|(_, role)| role == Role::Carried);
+                let takes_it =
+                    |node: &Node| is_carrying && node.surface.is_some_and(|floor| goal.z > floor.z);
+                if let Some(node) =
+                    scene.nodes.iter().find(|node| node.fixed && node.encloses(goal) && !takes_it(node))
+                {
                     return Err(format!("{goal} m is inside {}", node.id));
                 }
             }

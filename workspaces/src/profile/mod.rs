@@ -176,6 +176,14 @@ impl ActionSpec {
 
 /// The action that jumps the queue. The watchdog serves it, not the driver.
 pub const STOP: &str = "stop";
+/// A small, slow motion for an operator to stop. A stop counts once the driver reports progress.
+pub const STOP_TEST: &str = "stop_test";
+/// Goes to rest and lets the motors go. A console runs it when it quits.
+pub const PARK: &str = "park";
+/// Gets evidence that `object` is on or in `support`, where no sensor can see that. It moves nothing.
+pub const CONFIRM: &str = "confirm";
+/// Takes the robot to the named pose `target`.
+pub const GO_TO: &str = "go_to";
 
 impl Profile {
     pub fn action(&self, name: &str) -> Option<&ActionSpec> {

@@ -4,6 +4,8 @@ mod decode;
 mod escape;
 pub(crate) mod fence;
 pub mod json;
+#[doc(hidden)]
+pub mod toml;
 pub(crate) mod yaml;
 
 pub use decode::{MAX_FILE_BYTES, decode, read, read_bytes};

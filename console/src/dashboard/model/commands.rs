@@ -5,7 +5,7 @@ use std::time::Instant;
 use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::Steer;
 
-use super::Model;
+use super::{Dialog, Model, Question};
 use crate::dashboard::command::Command;
 use crate::dashboard::message::{Effect, Farewell, Transport};
 use crate::dashboard::{Opening, Role};
@@ -21,6 +21,19 @@ impl Model {
             Command::Goto(_) | Command::Fork { .. } if !is_replay => {
                 self.notify("that is for a finished run: quit, and run `phy-console replay` on its folder");
             }
+            Command::StopTest | Command::Tend(_) | Command::TorqueOff(_) | Command::ReducedSpeed(_)
+                if !self.is_real() =>
+            {
+                self.notify("that is for real robots");
+            }
+            Command::StopTest => self.begin_stop_test(),
+            Command::Tend(tending) => {
+                self.effects.push(Effect::Steer(Steer::Tend { robot: self.active_robot(), tending }))
+            }
+            Command::TorqueOff(robot) => {
+                self.open(Dialog::Confirm(Question::TorqueOff(robot.unwrap_or_else(|| self.active_robot()))))
+            }
+            Command::ReducedSpeed(is_on) => self.reduce_speed(is_on),
             Command::Intent(intent) => self.act(intent, Instant::now()),
             Command::Speed(speed) => self.set_speed(speed),
             Command::Approval(is_needed) => self.set_approval(is_needed),

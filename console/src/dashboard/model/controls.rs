@@ -26,6 +26,8 @@ impl Model {
             Intent::PauseOrResume => {
                 self.send(if self.is_paused() { Request::Resume } else { Request::Pause })
             }
+            Intent::Faster | Intent::Slower if self.is_real() => self.reduce_speed(intent == Intent::Slower),
+            Intent::Testify(is_yes) => self.testify(is_yes),
             Intent::Faster | Intent::Slower => {
                 self.set_speed(next_speed(self.speed(), intent == Intent::Faster))
             }
@@ -69,6 +71,9 @@ impl Model {
             Intent::Scroll(by) => self.viewports[self.focus as usize].scroll(by),
             Intent::Help => self.open(Dialog::Help),
             Intent::Back => self.back(),
+            Intent::Quit if self.role == Role::Supervisor && !self.robots_to_park().is_empty() => {
+                self.ask_to_park()
+            }
             Intent::Quit
                 if self.role == Role::Supervisor
                     && self.story.is_working()

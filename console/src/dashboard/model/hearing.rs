@@ -80,6 +80,7 @@ impl Model {
         let is_held = self.cursor.as_ref().is_some_and(|cursor| !cursor.is_playing) || self.ask().is_some();
         self.is_changed |= !is_held && self.narration.age() && self.is_presenting;
         self.review_jog();
+        self.review_errand();
         self.review_edit();
         self.poll();
     }
@@ -102,9 +103,15 @@ impl Model {
         let may_ask = status.robots.iter().any(|robot| robot.running.is_none() && robot.pending > 0);
         let has_moved = status.robots != self.robots();
         self.polls.figure.outdate_if(has_moved || is_at_work);
-        self.polls.telemetry.outdate_if(has_moved || may_ask && !status.paused || self.is_jogging());
+        self.polls.telemetry.outdate_if(
+            has_moved
+                || may_ask && !status.paused
+                || self.is_jogging()
+                || is_at_work && status.speed.is_none(),
+        );
         // Only whole seconds are shown, so only they call for a new frame.
         (status.tick, status.seconds) = (0, status.seconds.floor());
+        self.hardware.test_result.take_if(|_| !status.paused && status.control.is_none());
         let is_answer = self.is_stop_unanswered && status.estop;
         self.is_stop_unanswered &= !is_answer;
         self.is_changed |= self.status.replace(status) != self.status || is_answer;

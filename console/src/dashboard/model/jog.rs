@@ -89,7 +89,7 @@ impl Part<'_> {
     }
 }
 
-fn console_name() -> String {
+pub(super) fn console_name() -> String {
     format!("console {}", std::process::id())
 }
 

@@ -6,6 +6,7 @@ mod editing;
 mod field;
 mod files;
 mod form;
+mod hardware;
 mod hearing;
 mod jog;
 mod narration;
@@ -39,6 +40,7 @@ use phy_workspaces::scene::Scene;
 pub(super) use self::field::{Field, Purpose};
 pub(super) use self::files::{File, Loaded};
 pub(super) use self::form::Form;
+pub(super) use self::hardware::Errand;
 pub(super) use self::jog::{Jogging, Part, PartKind, Push, parts};
 pub(crate) use self::narration::Language;
 use self::narration::Narration;
@@ -70,6 +72,10 @@ pub(super) enum Question {
     Reset,
     Quit,
     CancelSession(String),
+    Park,
+    /// An arm cannot be parked as it is.
+    QuitHolding,
+    TorqueOff(String),
 }
 
 pub(super) struct Model {
@@ -127,6 +133,7 @@ pub(super) struct Model {
     /// Kept when its dialog closes, so that a stop loses no draft.
     pub form: Option<Form>,
     pub jogging: Option<Jogging>,
+    pub hardware: hardware::Hardware,
     pub typing: Option<Purpose>,
     pub fields: [Field; Purpose::COUNT],
     /// The pane that the search is for.
@@ -184,6 +191,7 @@ impl Model {
             dialog_viewport: Viewport::default(),
             form: None,
             jogging: None,
+            hardware: Default::default(),
             typing: None,
             fields: Default::default(),
             searched: Pane::Transcript,

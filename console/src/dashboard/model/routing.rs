@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
 use phy_workspaces::chronicle::Act;
-use phy_workspaces::control::Request;
+use phy_workspaces::control::{Request, Steer, Tending};
 use ratatui::layout::Position;
 
 use super::{Dialog, Model, Pane, Question};
@@ -23,6 +23,7 @@ impl Model {
         let scopes = [
             (Scope::Jog, self.is_jogging()),
             (Scope::Ask, self.ask().is_some()),
+            (Scope::Witness, self.robots_question().is_some()),
             (Scope::Show, self.is_presenting),
             (
                 Scope::Search,
@@ -47,6 +48,10 @@ impl Model {
         if let Some(source) = terminal::stop_source(event, self.typing.is_some()) {
             return self.effects.push(Effect::Stop(source));
         }
+        if !matches!(event, Event::Mouse(_)) {
+            self.is_changed |= std::mem::replace(&mut self.hardware.is_deaf, *event == Event::FocusLost)
+                != self.hardware.is_deaf;
+        }
         match event {
             Event::Key(key) if key.kind == KeyEventKind::Release => {
                 if let Some(Intent::Push(push)) = keys::intent(key.code, &[Scope::Jog]) {
@@ -70,11 +75,16 @@ impl Model {
     fn press(&mut self, key: KeyCode, at: Instant) {
         match (self.dialog.take(), keys::intent(key, &[Scope::Everywhere])) {
             (Some(Dialog::Confirm(question)), _) if matches!(key, KeyCode::Char('y' | 'Y')) => {
-                self.effects.push(match question {
+                let effect = match question {
                     Question::Reset => Effect::Send(Request::Reset),
-                    Question::Quit => Effect::Leave(Farewell::Quit),
+                    Question::Quit | Question::QuitHolding => Effect::Leave(Farewell::Quit),
+                    Question::Park => return self.park_next(),
+                    Question::TorqueOff(robot) => {
+                        Effect::Steer(Steer::Tend { robot, tending: Tending::TorqueOff })
+                    }
                     Question::CancelSession(session) => Effect::Act(Act::CancelSession { session }),
-                });
+                };
+                self.effects.push(effect);
             }
             (Some(dialog @ (Dialog::Help | Dialog::Record { .. })), Some(Intent::Scroll(rows))) => {
                 self.dialog = Some(dialog);

@@ -74,6 +74,9 @@ impl Model {
         if !self.has_watchdog() {
             return self.notify("with no watchdog of ours, no agent would read it");
         }
+        if let Some(robot) = self.telemetry.untested.first() {
+            return self.notify(format!("{robot} must pass its stop test first; type :test"));
+        }
         self.fields[Purpose::Instruction as usize].commit();
         let stated = text.split_once([':', '：']).and_then(|(first, rest)| Some((first.parse().ok()?, rest)));
         let (priority, text) = stated.unwrap_or((Priority::Normal, text));

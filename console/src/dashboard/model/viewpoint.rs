@@ -98,6 +98,12 @@ impl Viewpoint {
     /// `aspect` is the picture's width over its height.
     pub fn view(&self, scene: &Scene, robots: &[RobotStatus], aspect: f64) -> View {
         let (target, width_m) = match self.followed(robots) {
+            Some(RobotStatus { id, pose: [x, y, yaw], .. })
+                if scene.floor.is_none()
+                    && scene.robots.get(id).is_some_and(|robot| robot.radius_m == 0.0) =>
+            {
+                (Pose::new(*x, *y, *yaw).to_map(Point::new(0.18, 0.0, 0.05)), 0.55 * aspect.max(1.0))
+            }
             Some(RobotStatus { pose: [x, y, yaw], .. }) => {
                 (Pose::new(*x, *y, *yaw).to_map(Point::new(0.4, 0.0, 0.8)), 2.0 * aspect.max(1.0))
             }

@@ -25,6 +25,8 @@ struct Banner {
 
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let Banner { state, detail, next, color } = describe(model);
+    // In front, where no lack of room can cut it off.
+    let state = if model.is_real() { format!("REAL {state}") } else { state.to_owned() };
     // In a text field, Space is a space.
     let next = if model.typing.is_some() {
         next.replace("SPACE or ", "").replace("SPACE", "^X")
@@ -86,6 +88,12 @@ fn describe(model: &Model) -> Banner {
             STOP_KEYS,
             Color::Red,
         ),
+        _ if model.hardware.is_deaf && model.is_real() => banner(
+            "! NO FOCUS",
+            "the stop key is deaf until this terminal has the focus",
+            "click here: E-STOP",
+            Color::Red,
+        ),
         _ => at_work(model, status),
     }
 }
@@ -93,9 +101,13 @@ fn describe(model: &Model) -> Banner {
 fn at_work(model: &Model, status: &Status) -> Banner {
     let name = model.name();
     let link = model.round_trip.map_or("--".to_owned(), |time| format!("{} ms", time.as_millis().max(1)));
-    let world =
-        status.speed.map_or("REAL".to_owned(), |speed| format!("SIM {speed}×").replace("max×", "max"));
-    let facts = format!("{name} · {world} · {}", clock_face(status.seconds));
+    let world = match status.speed {
+        Some(speed) => format!("{name} · SIM {speed}×").replace("max×", "max"),
+        None => {
+            format!("{} speed · {name}", if model.telemetry.is_speed_reduced { "reduced" } else { "full" })
+        }
+    };
+    let facts = format!("{world} · {}", clock_face(status.seconds));
     let is_busy = model.story.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
     let (state, detail, next, color) =
         match (&status.pause_reason, &status.control, model.story.task.as_ref().map(|task| task.state)) {

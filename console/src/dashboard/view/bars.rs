@@ -1,4 +1,4 @@
-//! The rows above the input row while the operator jogs, or is asked about a motion or by a model.
+//! The rows above the input row while the operator jogs, is asked something, or is guided with a real robot.
 
 use phy_workspaces::action::{Action, summary};
 use phy_workspaces::profile::Profile;
@@ -6,7 +6,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use crate::dashboard::content::text::{hanging, span};
-use crate::dashboard::model::{Jogging, Model, Part, PartKind, parts};
+use crate::dashboard::model::{Errand, Jogging, Model, Part, PartKind, parts};
 use crate::dashboard::palette::{CAUTION, QUIET, STRONG};
 
 const MAX_ASK_ROWS: usize = 3;
@@ -16,12 +16,51 @@ pub(super) fn lines(model: &Model, width: usize) -> Vec<Line<'static>> {
         (Some(jogging), _) => jog(model, jogging),
         (None, Some((robot, action))) => ask(model, robot, action, width),
         (None, None) => {
-            let lines = model.question.iter().flat_map(|text| {
-                hanging(vec![label("QUESTION"), Span::raw(" ")], &span(text, STRONG), width)
+            let message = of_hardware(model).or_else(|| Some(("QUESTION", model.question.clone()?)));
+            let lines = message.iter().flat_map(|(title, text)| {
+                hanging(vec![label(title), Span::raw(" ")], &span(text, STRONG), width)
             });
             lines.take(MAX_ASK_ROWS).collect()
         }
     }
+}
+
+fn of_hardware(model: &Model) -> Option<(&'static str, String)> {
+    if let Some((robot, question)) = model.robots_question() {
+        return Some(("LOOK", format!("{robot} asks: {question} y yes · n no")));
+    }
+    let is_latched = model.status.as_ref()?.estop;
+    let next = if is_latched { "r resets; " } else { "" };
+    Some(match (&model.hardware.errand, model.telemetry.untested.first(), &model.hardware.test_result) {
+        (Some(_), ..) if is_latched => return None,
+        (Some((Errand::Parking, robot, _)), ..) => {
+            ("PARKING", format!("{robot} folds up, and then its torque goes off."))
+        }
+        (Some((Errand::StopTest, robot, _)), ..) => {
+            match model.robot(robot).is_some_and(|robot| robot.moving && robot.progress.is_some()) {
+                true => ("STOP TEST", format!("{robot} is moving. Press Space now, and watch it stop.")),
+                false => (
+                    "STOP TEST",
+                    format!("Watch {robot}, with a finger on Space. You will be told when to press it."),
+                ),
+            }
+        }
+        (None, Some(_), Some(result)) => {
+            ("STOP TEST", format!("Not passed: {next}:test tries again. {result}."))
+        }
+        (None, Some(robot), None) => (
+            "FIRST CONTACT",
+            format!(
+                "Space is a software stop, so keep the power switch in reach. Make room around {robot}; {next}type :test, \
+                 and stop its small, slow motion."
+            ),
+        ),
+        (None, None, Some(result)) if model.hardware.is_first_test => {
+            ("STOP TEST PASSED", format!("{result}. Go on: {next}p resumes."))
+        }
+        (None, None, Some(result)) => ("STOP TEST", format!("{result}. Go on: {next}p resumes.")),
+        (None, None, None) => return None,
+    })
 }
 
 fn label(word: &str) -> Span<'static> {

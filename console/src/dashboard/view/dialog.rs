@@ -60,6 +60,25 @@ fn confirmation(model: &Model, question: &Question) -> (&'static str, Rows) {
         Question::Quit => {
             ("Quit", "Halt the robots and quit? The task can be resumed from its workspace.".to_owned())
         }
+        Question::Park => (
+            "Quit",
+            format!(
+                "Park {}, switch the torque off, and quit? It will move.",
+                model.robots_to_park().join(", ")
+            ),
+        ),
+        Question::QuitHolding => {
+            let arms = model.robots_to_park().join(", ");
+            (
+                "Quit",
+                format!(
+                    "{arms} cannot park now, as it is stopped, busy, blocked or holds something. Quit, and leave it holding its position with nothing watching its heat?"
+                ),
+            )
+        }
+        Question::TorqueOff(robot) => {
+            ("Torque off", format!("{robot} will fall, with what it holds. Is it supported?"))
+        }
         Question::CancelSession(id) => {
             ("Cancel", format!("Cancel the session {id}? Its motions end, and it is not taken up again."))
         }

@@ -2,7 +2,6 @@
 
 use phy_workspaces::geometry::{Bounds, Footprint, Point};
 use phy_workspaces::profile::Zone;
-use phy_workspaces::scene::Scene;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Style};
@@ -16,6 +15,7 @@ use crate::dashboard::palette::{CAUTION, QUIET, STRONG, swatch};
 const ROBOT_COLORS: [Color; 4] = [Color::Yellow, Color::Magenta, Color::Cyan, Color::Green];
 /// For a robot that does not say how much floor it takes.
 const USUAL_RADIUS_M: f64 = 0.2;
+const DESK_ARM_RADIUS_M: f64 = 0.04;
 
 /// From metres to cells, which are about twice as tall as they are wide.
 struct Projection {
@@ -90,7 +90,7 @@ impl Labels<'_> {
 
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let scene = &model.scene.value;
-    let Some(shown) = extent(scene).filter(|_| !area.is_empty()) else { return };
+    let Some(shown) = extent(model).filter(|_| !area.is_empty()) else { return };
     let projection = Projection::fitting(shown, area);
     let robots: Vec<_> = scene
         .robots
@@ -117,7 +117,17 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
             .iter()
             .filter(|node| node.blocks_floor())
             .for_each(|node| outline(context, node.footprint(), Color::Reset));
-        for (_, view, pose, color) in &robots {
+        for (id, view, pose, color) in &robots {
+            if let Some([shoulder, tip]) = model.desk_arm(id) {
+                context.draw(&Circle {
+                    x: shoulder.x,
+                    y: shoulder.y,
+                    radius: DESK_ARM_RADIUS_M,
+                    color: *color,
+                });
+                stroke(context, shoulder, tip, *color);
+                continue;
+            }
             let radius = view.radius_m.max(USUAL_RADIUS_M);
             context.draw(&Circle { x: pose.x, y: pose.y, radius, color: *color });
             stroke(context, pose.point(), pose.point().along(pose.yaw, 1.3 * radius), *color);
@@ -136,13 +146,17 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     placed().for_each(|node| labels.put(node.center, "•", node.rgb.map_or(STRONG, swatch), &[0], buffer));
     for (id, view, pose, color) in &robots {
         let name = if view.holding.is_empty() { (*id).clone() } else { format!("{id}•") };
-        let above = pose.point().along(std::f64::consts::FRAC_PI_2, view.radius_m.max(USUAL_RADIUS_M));
+        let (middle, radius) =
+            model.desk_arm(id).map_or((pose.point(), view.radius_m.max(USUAL_RADIUS_M)), |[shoulder, _]| {
+                (shoulder, DESK_ARM_RADIUS_M)
+            });
+        let above = middle.along(std::f64::consts::FRAC_PI_2, radius);
         labels.put(above, &name, STRONG.fg(*color), &[-1, 3, -2], buffer);
         let goal = view.navigation.goal.filter(|_| view.navigation.mode == "navigating");
         goal.iter().for_each(|goal| labels.put(goal.point(), "×", Style::new().fg(*color), &[0], buffer));
     }
     scene.nodes.iter().filter(|node| node.blocks_floor()).for_each(|node| {
-        let doubt = if node.surface.is_some() && !node.surveyed { "?" } else { "" };
+        let doubt = if node.surface.is_some() && !node.surveyed && !model.is_real() { "?" } else { "" };
         labels.put(node.center, &format!("{}{doubt}", node.id), QUIET, &[0, 1, -1, 2, -2], buffer);
     });
     for zone in zones {
@@ -173,11 +187,13 @@ fn shade(model: &Model, zones: &[&Zone], projection: &Projection, room: Bounds, 
 }
 
 /// The room, or else all that has a place.
-fn extent(scene: &Scene) -> Option<Bounds> {
-    let nodes = scene.nodes.iter().filter(|node| node.size.x > 0.0).map(|node| node.center);
+fn extent(model: &Model) -> Option<Bounds> {
+    let scene = &model.scene.value;
+    let margin = if scene.robots.keys().all(|id| model.desk_arm(id).is_some()) { 0.3 } else { 0.5 };
+    let nodes = scene.nodes.iter().filter(|node| node.size.x > 0.0 || node.fixed).map(|node| node.center);
     let around = nodes
         .chain(scene.robots.values().map(|robot| robot.pose.point()))
-        .map(|point| Bounds { min: point, max: point }.grown(0.5));
+        .map(|point| Bounds { min: point, max: point }.grown(margin));
     let union = |a: Bounds, b: Bounds| Bounds {
         min: Point::new(a.min.x.min(b.min.x), a.min.y.min(b.min.y), 0.0),
         max: Point::new(a.max.x.max(b.max.x), a.max.y.max(b.max.y), 0.0),

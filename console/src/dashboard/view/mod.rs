@@ -41,6 +41,8 @@ pub(super) struct Drawn {
     pub timeline: Rect,
     /// The motion that the operator could read about.
     pub ask: Option<ActionKey>,
+    /// Likewise, a robot and its question.
+    pub question: Option<(String, String)>,
     picture: picture::Cache,
 }
 
@@ -72,6 +74,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
     let is_ask_shown = !bar.is_empty() && !model.is_jogging();
     model.drawn.ask =
         model.ask().filter(|_| is_ask_shown).map(|(robot, action)| (robot.clone(), action.id.clone()));
+    model.drawn.question = model.robots_question().filter(|_| is_ask_shown && model.drawn.ask.is_none());
     let caret = prompt::draw(model, input, buffer);
     hints::draw(model, bottom, buffer);
     let caret = dialog::draw(model, body.union(input), buffer).or(caret);

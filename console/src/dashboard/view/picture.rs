@@ -65,10 +65,27 @@ fn believed(model: &Model) -> Vec<Solid> {
         )
     });
     let robots = scene.robots.iter().flat_map(|(id, robot)| {
+        if let Some([shoulder, tip]) = model.desk_arm(id) {
+            // Only its ends are known here, so it is a string of beads.
+            let bead = |at: Point| {
+                Solid::upright(Form::Cylinder, at, Point::new(0.015, 0.015, 0.015), 0.0, [90, 160, 220])
+            };
+            let post = Solid::upright(
+                Form::Cylinder,
+                shoulder.with_z(shoulder.z / 2.0),
+                Point::new(0.06, 0.06, shoulder.z),
+                0.0,
+                [90, 160, 220],
+            );
+            return (1..=12)
+                .map(|step| bead(shoulder.toward(tip, f64::from(step) / 12.0)))
+                .chain([post])
+                .collect();
+        }
         let pose = model.pose_of(id).unwrap_or(robot.pose);
         let (across, color) = (1.4 * robot.radius_m.max(0.15), [90, 160, 220]);
         let nose = pose.to_map(Point::new(across / 2.0, 0.0, 0.45));
-        [
+        vec![
             Solid::upright(
                 Form::Cylinder,
                 pose.point().with_z(0.25),

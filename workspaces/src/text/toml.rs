@@ -1,33 +1,34 @@
-//! The TOML behind a scenario, kept so that each error can name its line.
+//! The TOML behind a scenario or a robot file, kept so that each error can name its line.
 
 use std::ops::RangeInclusive;
 
-use phy_workspaces::Problem;
-use phy_workspaces::text::{MAX_DEPTH, excerpt, line_at, suggestion};
+use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::format::File;
+use super::{MAX_DEPTH, excerpt, line_at, suggestion};
+use crate::Problem;
+use crate::geometry::{Bounds, Point};
 
 const FORMAT: &str = "1";
 
-pub(super) struct Source<'a> {
+pub struct Source<'a> {
     text: &'a str,
     root: Spanned<DeValue<'a>>,
 }
 
 /// One table of the file.
 #[derive(Clone, Copy)]
-pub(super) struct Table<'a> {
+pub struct Table<'a> {
     text: &'a str,
     value: &'a Spanned<DeValue<'a>>,
 }
 
 impl<'a> Source<'a> {
-    pub fn parse(text: &'a str) -> Result<(Self, File), Problem> {
-        let parsed = DeTable::parse(text).map_err(|error| explain(text, &error))?;
+    pub fn parse(text: &'a str) -> Result<Self, Problem> {
+        let parsed = DeTable::parse(text).map_err(|error| explain(text, &error, &[]))?;
         let span = parsed.span();
-        let mut root = Spanned::new(span.clone(), DeValue::Table(parsed.into_inner()));
+        let mut root = Spanned::new(span, DeValue::Table(parsed.into_inner()));
         normalise(text, "", &mut root, 0)?;
         let source = Self { text, root };
         let format = source.root.get_ref().get("format").map(|format| format.get_ref().as_integer());
@@ -36,9 +37,16 @@ impl<'a> Source<'a> {
                 source.top().problem("format", format!("this phy-console reads `format = {FORMAT}`"));
             return Err(problem.remedy("begin the file with that line, or use a newer phy-console"));
         }
-        let table = Spanned::new(span, source.root.get_ref().as_table().cloned().unwrap_or_default());
-        let file = serde::Deserialize::deserialize(toml::de::Deserializer::from(table));
-        Ok((source, file.map_err(|error| explain(text, &error))?))
+        Ok(source)
+    }
+
+    /// The file as a type, without the top-level keys that `others` read.
+    pub fn read<T: DeserializeOwned>(&self, others: &[&str]) -> Result<T, Problem> {
+        let entries = self.root.get_ref().as_table().cloned().unwrap_or_default().into_iter();
+        let own =
+            entries.filter(|(key, _)| !others.contains(&key.get_ref().as_ref())).collect::<DeTable<'_>>();
+        T::deserialize(toml::de::Deserializer::from(Spanned::new(self.root.span(), own)))
+            .map_err(|error| explain(self.text, &error, others))
     }
 
     pub fn top(&'a self) -> Table<'a> {
@@ -79,14 +87,13 @@ fn normalise(text: &str, key: &str, value: &mut Spanned<DeValue<'_>>, depth: usi
     Ok(())
 }
 
-fn explain(text: &str, error: &toml::de::Error) -> Problem {
+fn explain(text: &str, error: &toml::de::Error, other_keys: &[&str]) -> Problem {
     let message = error.message();
     let line = line_at(text, error.span().map_or(0, |span| span.start));
     let mut quoted = message.split('`').skip(1).step_by(2);
     let problem = match (message.split(" `").next(), quoted.next()) {
-        (Some("unknown field"), Some(word)) => {
-            Problem::new(format!("unknown key `{}`", excerpt(word))).remedy(suggestion(word, quoted))
-        }
+        (Some("unknown field"), Some(word)) => Problem::new(format!("unknown key `{}`", excerpt(word)))
+            .remedy(suggestion(word, quoted.chain(other_keys.iter().copied()))),
         (Some("unknown variant"), Some(word)) => {
             Problem::new(format!("unknown name `{}`", excerpt(word))).remedy(suggestion(word, quoted))
         }
@@ -142,4 +149,13 @@ impl<'a> Table<'a> {
         let remedy = format!("use a value from {} to {}", range.start(), range.end());
         Err(self.problem(key, format!("`{key}` is out of range: {value}")).remedy(remedy))
     }
+}
+
+/// A box along the map's axes, as a file writes it.
+pub fn bounds(table: Table<'_>, min: [f64; 3], max: [f64; 3]) -> Result<Bounds, Problem> {
+    if min.iter().zip(max).any(|(min, max)| *min >= max) {
+        return Err(table.problem("min", "`min` is not below `max` on every axis"));
+    }
+    let point = |[x, y, z]: [f64; 3]| Point::new(x, y, z);
+    Ok(Bounds { min: point(min), max: point(max) })
 }

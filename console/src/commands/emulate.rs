@@ -1,0 +1,60 @@
+//! `emulate`: a robot to practise on, until SIGTERM or Ctrl-C.
+
+use std::fs::File;
+use std::io::{BufRead, Write};
+use std::sync::mpsc;
+
+use phy_sim::emulator::{Emulator, ORDERS, ROBOT_FILE};
+use phy_workspaces::{AtPath, text};
+
+use crate::exit::{Exit, Failure};
+use crate::{cli, host, output};
+
+pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
+    let folder = options.dir.clone().unwrap_or_else(|| {
+        std::env::temp_dir().join(format!("phy-console-{}-{}", options.model, text::fresh_id()))
+    });
+    let (sender, lines) = mpsc::channel();
+    let signalled = sender.clone();
+    host::on_signal(move |_| signalled.send(None).unwrap_or(()))?;
+    // A job in the background that read its terminal would be suspended.
+    if rustix::termios::tcgetpgrp(std::io::stdin())
+        .ok()
+        .is_none_or(|group| group == rustix::process::getpgrp())
+    {
+        std::thread::spawn(move || {
+            std::io::stdin()
+                .lock()
+                .split(b'\n')
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(Some(line)))
+        });
+    }
+    let mut log = options.log.as_ref().map(|path| File::create(path).at_path("write", path)).transpose()?;
+    let mut emulator = Emulator::open(&folder)?;
+    options.fault.iter().try_for_each(|fault| emulator.obey(fault).map(drop)).map_err(Failure::bad_input)?;
+
+    output::say(&format!(
+        "an emulated SO-101 is on {}",
+        emulator.device().unwrap_or("no port".as_ref()).display()
+    ));
+    output::say(&format!("in another terminal: phy-console --robot {}", folder.join(ROBOT_FILE).display()));
+    output::say("type a fault here; a JOINT is a name, or 1 to 6:");
+    ORDERS.iter().for_each(|(usage, effect)| output::say(&format!("  {usage:<20}{effect}")));
+    loop {
+        emulator.serve(|frame| {
+            if let Some(log) = &mut log {
+                let line: String =
+                    frame.iter().map(|byte| format!("{byte:02x}")).chain(["\n".to_owned()]).collect();
+                let _ = log.write_all(line.as_bytes());
+            }
+        })?;
+        match lines.try_recv() {
+            Ok(None) => return Ok(Exit::Done),
+            Ok(Some(line)) if !line.trim_ascii().is_empty() => output::say(
+                &emulator.obey(&String::from_utf8_lossy(&line)).unwrap_or_else(|why| format!("error: {why}")),
+            ),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `--robot`: real robots under the dashboard.
+
+use std::io::IsTerminal;
+
+use phy_workspaces::control::Client;
+
+use super::parking;
+use crate::cli::Play;
+use crate::dashboard::{self, Role};
+use crate::exit::{Exit, Failure};
+use crate::host::{self, Fleet, WatchdogProcess, recent};
+use crate::{logging, output};
+
+pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
+    let fleet = Fleet::load(&options.robot, options.workspace.as_deref())?;
+    if !std::io::stdout().is_terminal() {
+        return Err(Failure::bad_input(
+            "a real robot needs a terminal for its stop key; to do without, use `phy-console watchdog --robot FILE --unattended`",
+        ));
+    }
+    let mind = options.thinking.mind()?;
+    let watchdog = WatchdogProcess::supervise(&fleet)?;
+    let workspace = fleet.workspace()?;
+    logging::start(&workspace, "console");
+    recent::remember(&workspace);
+    let (mut agent, own_workspace) =
+        (host::open_agent(&workspace, &watchdog.socket)?.with_mind(mind), workspace.clone());
+    let work = move || host::serve_inbox(&mut agent, &own_workspace, true);
+    dashboard::run(&workspace, Role::Supervisor, options.show.opening(), Some(Box::new(work)))?;
+    output::say(&format!("workspace: {}", workspace.root().display()));
+    let lost = |_| {
+        Failure::failed(
+            "the watchdog was lost; an arm holds where it was, and anything that still moves needs its power cut",
+        )
+    };
+    let (status, telemetry) = Client::connect(&watchdog.socket)
+        .and_then(|mut client| Ok((client.status()?, client.telemetry()?)))
+        .map_err(lost)?;
+    parking::warn_of_torque(&fleet, &parking::powered(&status, &telemetry));
+    Ok(if status.estop { Exit::Stopped } else { Exit::Done })
+}

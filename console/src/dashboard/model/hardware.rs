@@ -1,0 +1,156 @@
+//! What the operator does only with real robots: the stop test, teaching, answering, torque off and parking.
+
+use phy_workspaces::action::{Action, Status};
+use phy_workspaces::control::{Request, Steer, Tending};
+use phy_workspaces::geometry::Point;
+use phy_workspaces::profile::{PARK, STOP_TEST};
+use phy_workspaces::text::fresh_id;
+
+use super::jog::console_name;
+use super::{Dialog, Model, Question};
+use crate::dashboard::message::{Effect, Farewell};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::dashboard) enum Errand {
+    StopTest,
+    /// The console quits once every arm is parked.
+    Parking,
+}
+
+#[derive(Default)]
+pub(in crate::dashboard) struct Hardware {
+    /// What the console has taken control for, with the robot and the id of its action.
+    pub errand: Option<(Errand, String, String)>,
+    /// How the last stop test ended.
+    pub test_result: Option<String>,
+    /// Its robot had passed none before.
+    pub is_first_test: bool,
+    /// The terminal has said that it has lost the focus.
+    pub is_deaf: bool,
+    parked: Vec<String>,
+    has_parking_failed: bool,
+}
+
+impl Model {
+    pub fn is_real(&self) -> bool {
+        self.has_watchdog() && !self.is_simulated() && self.cursor.is_none()
+    }
+
+    /// A robot, and what its driver wants a yes or a no to.
+    pub fn robots_question(&self) -> Option<(String, String)> {
+        let mut robots = self.robots().iter().zip(&self.telemetry.postures);
+        robots.find_map(|(robot, posture)| Some((robot.id.clone(), posture.question.clone()?)))
+    }
+
+    /// Only a question that has been on the screen can be answered.
+    pub(super) fn testify(&mut self, is_yes: bool) {
+        if let Some((robot, question)) =
+            self.robots_question().filter(|open| self.drawn.question.as_ref() == Some(open))
+        {
+            self.effects.push(Effect::Steer(Steer::Tend {
+                robot,
+                tending: Tending::Answer { question, is_yes: Some(is_yes) },
+            }));
+            self.polls.telemetry.outdate_if(true);
+        }
+    }
+
+    /// The shoulder and the fingertip of an arm that takes up no floor. Such a robot is drawn to the scale of a desk.
+    pub fn desk_arm(&self, id: &str) -> Option<[Point; 2]> {
+        let profile = self.profiles.get(id).filter(|profile| profile.radius_m == 0.0)?;
+        Some([self.pose_of(id)?.to_map(profile.arms.first()?.shoulder), *self.posture(id)?.tools.first()?])
+    }
+
+    /// The robot that was last jogged or at work.
+    pub(super) fn active_robot(&self) -> String {
+        self.queues.get(self.viewpoint.active).map(|(robot, _)| robot.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn reduce_speed(&mut self, is_on: bool) {
+        self.effects.push(Effect::Steer(Steer::ReducedSpeed { is_on }));
+        self.polls.telemetry.outdate_if(true);
+    }
+
+    pub(super) fn begin_stop_test(&mut self) {
+        let robot = self.telemetry.untested.first().cloned().unwrap_or_else(|| self.active_robot());
+        self.hardware.is_first_test = !self.telemetry.untested.is_empty();
+        match self.profiles.get(&robot).is_some_and(|profile| profile.can(STOP_TEST)) {
+            true => self.begin_errand(Errand::StopTest, robot),
+            false => self.notify(format!("{robot} has no stop test")),
+        }
+    }
+
+    pub fn robots_to_park(&self) -> Vec<String> {
+        let can_park = |id: &String| {
+            self.profiles.get(id).is_some_and(|profile| profile.can(PARK))
+                && !self.hardware.parked.contains(id)
+        };
+        let powered =
+            self.robots().iter().zip(&self.telemetry.postures).filter(|(_, posture)| posture.has_torque);
+        powered.map(|(robot, _)| robot.id.clone()).filter(can_park).collect()
+    }
+
+    pub(super) fn ask_to_park(&mut self) {
+        let holds =
+            |id: &String| self.scene.value.robots.get(id).is_some_and(|robot| !robot.holding.is_empty());
+        let is_latched = self.status.as_ref().is_some_and(|status| status.estop);
+        let cannot = is_latched
+            || self.hardware.has_parking_failed
+            || self.hardware.errand.is_some()
+            || self.robots_to_park().iter().any(holds);
+        self.hardware.has_parking_failed = false;
+        self.open(Dialog::Confirm(if cannot { Question::QuitHolding } else { Question::Park }));
+    }
+
+    /// One at a time, since their ways are not planned together.
+    pub(super) fn park_next(&mut self) {
+        match self.robots_to_park().into_iter().next() {
+            Some(robot) => self.begin_errand(Errand::Parking, robot),
+            None => self.effects.push(Effect::Leave(Farewell::Quit)),
+        }
+    }
+
+    /// With control, the robots can be resumed for one action while the agent stays held.
+    fn begin_errand(&mut self, errand: Errand, robot: String) {
+        match self.status.as_ref().map(|status| (status.estop, status.control.clone())) {
+            Some((true, _)) => return self.notify("the e-stop is latched; reset it first"),
+            Some((_, Some(other))) if !self.has_control() => {
+                return self.notify(format!("{other} has control"));
+            }
+            _ => self.end_jog(),
+        }
+        let action_type = if errand == Errand::StopTest { STOP_TEST } else { PARK }.to_owned();
+        let action = Action { id: fresh_id(), action_type, ..Action::default() };
+        (self.hardware.errand, self.hardware.test_result) =
+            (Some((errand, robot.clone(), action.id.clone())), None);
+        self.send(Request::TakeControl { name: console_name() });
+        self.send(Request::Resume);
+        self.send(Request::Submit { robot, action: Box::new(action) });
+    }
+
+    pub(super) fn review_errand(&mut self) {
+        let Some((errand, robot, id)) = self.hardware.errand.clone() else { return };
+        let mut entries =
+            self.queues.iter().filter(|(owner, _)| *owner == robot).flat_map(|(_, queue)| &queue.value);
+        let ended = entries.find(|entry| entry.action.id == id && entry.status.is_some_and(Status::is_final));
+        let (status, result) = match ended {
+            Some(entry) => (entry.status, entry.result().to_owned()),
+            None if self.has_watchdog() => return,
+            None => (None, "the watchdog was lost".to_owned()),
+        };
+        (self.hardware.errand, self.is_changed) = (None, true);
+        self.polls.telemetry.outdate_if(true);
+        if errand == Errand::Parking && status == Some(Status::Completed) {
+            self.hardware.parked.push(robot);
+            return self.park_next();
+        }
+        self.send(Request::Pause);
+        self.send(Request::GiveBack);
+        if errand == Errand::StopTest {
+            self.hardware.test_result = Some(result);
+        } else {
+            (self.hardware.has_parking_failed, self.hardware.parked) = (true, Vec::new());
+            self.notify(format!("{robot} is not parked: {result}"));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Real robots, by their files, and the workspace that lasts from one of their runs to the next.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use phy_agent_core::Agent;
+use phy_watchdog::Driver;
+use phy_watchdog::hardware::RobotFile;
+use phy_workspaces::{Problem, Workspace, store, text};
+
+use crate::Registry;
+use crate::exit::Failure;
+
+pub(crate) struct Fleet {
+    pub files: Vec<RobotFile>,
+    pub root: PathBuf,
+}
+
+impl Fleet {
+    /// With no folder given, the same files always get the same one, in the user's data folder.
+    pub fn load(paths: &[PathBuf], folder: Option<&Path>) -> Result<Self, Failure> {
+        let mut files = paths
+            .iter()
+            .map(|path| RobotFile::load(path))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(Failure::bad_input)?;
+        files.sort_by(|a, b| a.id().cmp(b.id()));
+        if let Some([first, second]) = files.array_windows().find(|[a, b]| a.id() == b.id()) {
+            let cause = format!("{} has the id `{}` too", first.path().display(), first.id());
+            return Err(second.problem("id", cause).remedy("give each robot its own").into());
+        }
+        let root = match folder {
+            Some(folder) => folder.to_owned(),
+            None => {
+                let places: Vec<PathBuf> = files.iter().flat_map(|file| file.path().canonicalize()).collect();
+                let name = format!(
+                    "{}-{}",
+                    files.first().map_or("", RobotFile::id),
+                    &text::digest(format!("{places:?}").as_bytes())[..8]
+                );
+                let homeless =
+                    || Problem::new("there is no home folder").remedy("choose a folder with --workspace");
+                store::data_folder().ok_or_else(homeless)?.join("robots").join(name)
+            }
+        };
+        if Workspace::open(&root).is_ok_and(|workspace| workspace.scenario_file().exists()) {
+            return Err(Problem::new("this workspace holds a simulated run")
+                .in_file(&root)
+                .remedy("choose a new folder")
+                .into());
+        }
+        Ok(Self { files, root })
+    }
+
+    pub fn open_drivers(&self, registry: &Registry) -> Result<Vec<Box<dyn Driver>>, Failure> {
+        let drivers =
+            self.files.iter().map(|file| registry.open_robot(file)).collect::<Result<Vec<_>, _>>()?;
+        let mut owners: BTreeMap<String, &RobotFile> =
+            self.files.iter().map(|file| (file.id().to_owned(), file)).collect();
+        for (file, driver) in self.files.iter().zip(&drivers) {
+            for node in driver.scene().nodes {
+                if let Some(other) = owners.insert(node.id.clone(), file) {
+                    let problem = Problem::new(format!(
+                        "the ref `{}` is also used by {}",
+                        node.id,
+                        other.path().display()
+                    ));
+                    return Err(problem.in_file(file.path()).remedy("give one of them another `id`").into());
+                }
+            }
+        }
+        Ok(drivers)
+    }
+
+    pub fn workspace(&self) -> Result<Workspace, Problem> {
+        let workspace = Workspace::create(
+            &self.root,
+            &self.files.iter().map(|file| file.id().to_owned()).collect::<Vec<_>>(),
+        )?;
+        Agent::install_files(&workspace, false).map(|()| workspace)
+    }
+}

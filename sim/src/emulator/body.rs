@@ -1,0 +1,256 @@
+//! The SO-101 as a rapier multibody under gravity, on its table.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use phy_watchdog::hardware::so101::Setup;
+use phy_workspaces::figure::{Solid, View};
+use phy_workspaces::geometry::Point;
+use phy_workspaces::scene::Node;
+use rapier3d::prelude::*;
+
+use crate::robot::linkage::{Gains, Link, LinkPlan, mass};
+use crate::world::{Part, USUAL_FRICTION, empty_physics, point, upright, vector};
+
+pub(super) const JAW: usize = 5;
+const HAND: usize = 4;
+/// From the makers' URDF: each joint's origin and its roll, pitch and yaw, and the mass of the link after it.
+/// The jaw is closed at zero.
+const JOINTS: [([f32; 3], [f32; 3], f32); 6] = [
+    ([0.038_835_3, 0.0, 0.0624], [PI, 0.0, -PI], 0.1),
+    ([-0.030_399_2, -0.018_277_8, -0.0542], [-FRAC_PI_2, -FRAC_PI_2, 0.0], 0.103),
+    ([-0.11257, -0.028, 0.0], [0.0, 0.0, FRAC_PI_2], 0.104),
+    ([-0.1349, 0.0052, 0.0], [0.0, 0.0, -FRAC_PI_2], 0.079),
+    ([0.0, -0.0611, 0.0181], [FRAC_PI_2, 0.0, PI], 0.087),
+    ([0.0202, 0.0188, -0.0234], [FRAC_PI_2, 0.0, 0.0], 0.012),
+];
+const FINGERTIP: Vector = Vector::new(-0.0079, 0.0, -0.098_127_4);
+/// As it lies when it is switched on.
+const RESTING: [f64; 6] = [0.0, -1.68, 1.58, 1.0, 0.0, 0.05];
+/// That of a servo's rotor, through its gears.
+const ROTOR_KG_M2: f32 = 0.006;
+const SHELL: [u8; 3] = [236, 196, 60];
+const WALL_M: f64 = 0.004;
+/// Both jaws press this hard on an object that is held. Friction alone would creep, so a joint then keeps it.
+const GRASP_N: f64 = 1.5;
+
+/// What a servo, its gears or a hand does to a joint.
+#[derive(Clone, Copy)]
+pub(super) struct Pull {
+    pub toward: f64,
+    pub gains: Gains,
+}
+
+struct Thing {
+    id: String,
+    body: RigidBodyHandle,
+    parts: Vec<Part>,
+}
+
+struct Grasp {
+    thing: usize,
+    joint: ImpulseJointHandle,
+    jaw: f64,
+}
+
+pub(super) struct Body {
+    physics: PhysicsWorld,
+    links: Vec<Link>,
+    things: Vec<Thing>,
+    grasp: Option<Grasp>,
+    stand: Pose,
+}
+
+fn parts_of_link(joint: usize) -> Vec<Part> {
+    let rod = |from, to, radius| Part::rod(from, to, radius, SHELL);
+    match joint {
+        HAND => vec![
+            Part::cuboid([0.045, 0.04, 0.03], [0.003, 0.0, -0.015], SHELL),
+            Part::cuboid([0.008, 0.018, 0.068], [-0.0119, 0.0, -0.0641], SHELL),
+        ],
+        JAW => {
+            let (bend, pad) = (Vector::new(0.004, -0.045, 0.0188), Vector::new(-0.0241, -0.0747, 0.0188));
+            let across = Vector::Z * 0.008;
+            vec![
+                rod(Vector::Z * 0.0188, bend, 0.003),
+                rod(bend, pad.lerp(bend, 0.2), 0.003),
+                rod(pad - across, pad + across, 0.004),
+            ]
+        }
+        _ => vec![rod(Vector::ZERO, JOINTS[joint + 1].0.into(), 0.015)],
+    }
+}
+
+fn parts_of_thing(node: &Node) -> Vec<Part> {
+    let (Point { x, y, z }, color) = (node.size, node.rgb.unwrap_or([150, 160, 170]));
+    let Some(floor) = node.surface.filter(|surface| surface.contains) else {
+        return vec![Part::cuboid([x, y, z], [0.0; 3], color)];
+    };
+    let thickness = floor.z - node.bottom_z();
+    let walls = [-1.0, 1.0].into_iter().flat_map(|side| {
+        [
+            Part::cuboid([WALL_M, y, z], [side * (x - WALL_M) / 2.0, 0.0, 0.0], color),
+            Part::cuboid([x, WALL_M, z], [0.0, side * (y - WALL_M) / 2.0, 0.0], color),
+        ]
+    });
+    walls.chain([Part::cuboid([x, y, thickness], [0.0, 0.0, (thickness - z) / 2.0], color)]).collect()
+}
+
+impl Body {
+    pub fn build(setup: &Setup) -> Self {
+        let (mut physics, (base, table_z)) = (empty_physics(), setup.stand());
+        let stand = upright(base.point(), base.yaw);
+        let mut parent = physics.insert_body(RigidBodyBuilder::fixed().pose(stand));
+        physics.insert_collider(
+            Part::cuboid([4.0, 4.0, 0.1], [0.0, 0.0, table_z - 0.0505], SHELL).collider(USUAL_FRICTION),
+            Some(parent),
+        );
+        let link = |(joint, (origin, [roll, pitch, yaw], kg)): (usize, ([f32; 3], [f32; 3], f32))| {
+            // Rapier's hinges turn about X, and a URDF's about Z.
+            let hinge = Rotation::from_rotation_y(-FRAC_PI_2);
+            let turn = Rotation::from_rotation_z(yaw)
+                * Rotation::from_rotation_y(pitch)
+                * Rotation::from_rotation_x(roll);
+            let frames = GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES)
+                .local_frame1(Pose::from_parts(origin.into(), turn * hinge))
+                .local_frame2(Pose::from_rotation(hinge));
+            let (motor, middle) = (
+                setup.motors()[joint],
+                JOINTS.get(joint + 1).map_or(Vector::ZERO, |next| Vector::from(next.0) / 2.0),
+            );
+            let travel = (motor.range_max - motor.range_min) as f32 * 2.0 * PI / 4095.0;
+            let stops = if joint == JAW {
+                [0.0, travel.min(3.0)]
+            } else {
+                [-0.5, 0.5].map(|end| end * travel.min(6.0))
+            };
+            let plan = LinkPlan {
+                joint: frames.limits(JointAxis::AngX, stops).build(),
+                axes: &[JointAxis::AngX],
+                gains: Gains { stiffness: 0.0, damping: 0.0, max_force: 0.0 },
+                mass: mass(kg, middle, ROTOR_KG_M2),
+                parts: parts_of_link(joint),
+            };
+            let link = Link::attach(&mut physics, parent, plan);
+            let body = &mut physics.bodies[link.body];
+            body.set_gravity_scale(1.0, true);
+            *body.activation_mut() = RigidBodyActivation::cannot_sleep();
+            parent = link.body;
+            link
+        };
+        let links: Vec<Link> = JOINTS.into_iter().enumerate().map(link).collect();
+        links.iter().zip(RESTING).for_each(|(link, angle)| link.set(&mut physics, &[angle]));
+        let thing = |node: &Node| {
+            let builder = if node.fixed { RigidBodyBuilder::fixed() } else { RigidBodyBuilder::dynamic() };
+            let (body, parts) = (
+                physics.insert_body(builder.pose(upright(node.center, node.yaw)).can_sleep(false)),
+                parts_of_thing(node),
+            );
+            for part in &parts {
+                physics.insert_collider(
+                    part.collider(USUAL_FRICTION).mass(node.mass_kg.unwrap_or(0.02) as f32),
+                    Some(body),
+                );
+            }
+            Thing { id: node.id.clone(), body, parts }
+        };
+        let things = setup.nodes().map(thing).collect();
+        Self { physics, links, things, grasp: None, stand }
+    }
+
+    pub fn angle(&self, joint: usize) -> f64 {
+        self.links[joint].measure_position(&self.physics, 0)
+    }
+
+    pub fn speed(&self, joint: usize) -> f64 {
+        self.links[joint].measure(&self.physics, 0).1
+    }
+
+    pub fn step(&mut self, mut pulls: [Pull; 6]) {
+        let Pull { toward, gains } = pulls[JAW];
+        match self.grasp.as_ref().map(|grasp| grasp.jaw) {
+            // The object is what stops the jaw, for as long as the jaw presses on it.
+            Some(jaw) if gains.stiffness > 0.0 && toward < jaw - 0.002 => pulls[JAW].toward = jaw,
+            Some(_) => self.let_go(),
+            None if toward < self.angle(JAW) - 0.01 => self.try_grasp(),
+            None => {}
+        }
+        for (link, pull) in self.links.iter_mut().zip(pulls) {
+            link.set_gains(&mut self.physics, pull.gains);
+            link.drive(&mut self.physics, 0, pull.toward, 0.0);
+        }
+        self.physics.step();
+    }
+
+    fn try_grasp(&mut self) {
+        let is_pinched = |thing: &Thing| {
+            let presses =
+                |link: &Link| link.contact_force(&self.physics, |body| body == thing.body) > GRASP_N;
+            self.physics.bodies[thing.body].is_dynamic() && self.links[HAND..].iter().all(presses)
+        };
+        let Some(thing) = self.things.iter().position(is_pinched) else { return };
+        let (hand, body) = (&self.links[HAND], self.things[thing].body);
+        let joint = FixedJointBuilder::new()
+            .local_frame1(hand.pose(&self.physics).inverse() * *self.physics.bodies[body].position());
+        self.grasp = Some(Grasp {
+            thing,
+            joint: self.physics.insert_impulse_joint(hand.body, body, joint),
+            jaw: self.angle(JAW),
+        });
+        self.set_touching(InteractionGroups::none());
+    }
+
+    fn let_go(&mut self) {
+        self.grasp.take().map(|grasp| self.physics.remove_impulse_joint(grasp.joint));
+        self.set_touching(InteractionGroups::all());
+    }
+
+    fn set_touching(&mut self, groups: InteractionGroups) {
+        for &collider in self.links[HAND..].iter().flat_map(|link| &link.colliders) {
+            self.physics.colliders[collider].set_collision_groups(groups);
+        }
+    }
+
+    /// Takes what is held out of the jaws, downward.
+    pub fn snatch(&mut self) -> Result<(), String> {
+        let id = self.held().ok_or("the gripper holds nothing")?.to_owned();
+        let below = self.fingertip();
+        self.put(&id, below.with_z(below.z - 0.03))
+    }
+
+    pub fn put(&mut self, id: &str, middle: Point) -> Result<(), String> {
+        let body = self.things.iter().find(|thing| thing.id == id).ok_or("there is no such object")?.body;
+        if self.held() == Some(id) {
+            self.let_go();
+        }
+        self.physics.bodies[body].set_translation(vector(middle), true);
+        Ok(())
+    }
+
+    pub fn held(&self) -> Option<&str> {
+        Some(&self.things[self.grasp.as_ref()?.thing].id)
+    }
+
+    pub fn fingertip(&self) -> Point {
+        point(self.links[HAND].pose(&self.physics) * FINGERTIP)
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = (&str, Point)> {
+        self.things
+            .iter()
+            .map(|thing| (thing.id.as_str(), point(self.physics.bodies[thing.body].position().translation)))
+    }
+
+    /// As a camera across the table sees it.
+    pub fn sight(&self) -> (Vec<Solid>, View) {
+        let mut parts = vec![Part::cuboid([0.09, 0.08, 0.06], [0.02, 0.0, 0.03], SHELL).placed(&self.stand)];
+        self.links.iter().for_each(|link| link.draw(&self.physics, &mut parts));
+        for thing in &self.things {
+            parts.extend(
+                thing.parts.iter().map(|part| part.placed(self.physics.bodies[thing.body].position())),
+            );
+        }
+        let [eye, target] = [Vector::new(0.75, -0.35, 0.6), Vector::new(0.15, 0.0, 0.07)]
+            .map(|place| point(self.stand * place));
+        (parts.iter().map(Part::solid).collect(), View { eye, target, width_m: 0.6 })
+    }
+}

@@ -1,0 +1,162 @@
+//! An SO-101 to practise on: a pseudo-terminal that speaks the servos' protocol, in front of a rapier model.
+
+mod body;
+mod orders;
+mod protocol;
+mod servo;
+mod wire;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use phy_watchdog::hardware::RobotFile;
+use phy_watchdog::hardware::so101::Setup;
+use phy_workspaces::store::{self, Lease};
+use phy_workspaces::{AtPath, Problem};
+
+use self::body::{Body, JAW};
+pub use self::orders::ORDERS;
+use self::servo::Servo;
+use self::wire::Wire;
+use crate::{TICK_S, render, ticks};
+
+pub const ROBOT_FILE: &str = "arm.toml";
+const PICTURE_PERIOD_S: f64 = 0.2;
+/// After a longer hold-up, as when a laptop sleeps, the lost time is not made up.
+const MAX_ARREARS_S: f64 = 0.5;
+/// A servo forgets half a frame when the line falls silent.
+const FRAME_GAP: Duration = Duration::from_millis(50);
+
+pub struct Emulator {
+    body: Body,
+    servos: Vec<Servo>,
+    wire: Option<Wire>,
+    port: PathBuf,
+    folder: PathBuf,
+    received: Vec<u8>,
+    last_received: Instant,
+    ticks: u64,
+    /// When the next physics step is due.
+    due: Instant,
+    replies: u64,
+    garbles_one_in: Option<u64>,
+    garbled: u64,
+    /// When the picture was drawn, and the angles and places that it shows.
+    pictured: (u64, Vec<i64>),
+    _lease: Lease,
+}
+
+impl Emulator {
+    /// Writes a robot file and a calibration into the folder unless it has them, and builds the arm that they describe.
+    pub fn open(folder: &Path) -> Result<Self, Problem> {
+        fs::create_dir_all(folder).at_path("create the folder", folder)?;
+        let lease = Lease::take(&folder.join(".emulator.lock"), "the emulated arm", None, Duration::ZERO)?;
+        store::write_if_missing(&folder.join(ROBOT_FILE), include_str!("practice.toml"))?;
+        store::write_if_missing(&folder.join("calibration.json"), include_str!("calibration.json"))?;
+        let file = RobotFile::load(&folder.join(ROBOT_FILE))?;
+        let (setup, port) = (Setup::read(&file)?, folder.join("port"));
+        if setup.port() != port {
+            return Err(file
+                .problem("port", "this file is not for an emulated arm")
+                .remedy("choose another folder, or write `port = \"port\"`"));
+        }
+        let mut emulator = Self {
+            body: Body::build(&setup),
+            servos: setup
+                .motors()
+                .into_iter()
+                .enumerate()
+                .map(|(joint, motor)| Servo::new(motor, joint == JAW))
+                .collect(),
+            wire: Some(Wire::plug(&port).at_path("make the port", &port)?),
+            port,
+            folder: folder.to_owned(),
+            received: Vec::new(),
+            last_received: Instant::now(),
+            ticks: 0,
+            due: Instant::now(),
+            replies: 0,
+            garbles_one_in: None,
+            garbled: 0,
+            pictured: Default::default(),
+            _lease: lease,
+        };
+        (0..ticks(1.0)).for_each(|_| emulator.step());
+        emulator.update_picture().map(|()| emulator)
+    }
+
+    /// The pseudo-terminal itself, which the robot file's port leads to.
+    pub fn device(&self) -> Option<&Path> {
+        self.wire.as_ref().map(|wire| wire.device.as_path())
+    }
+
+    fn step(&mut self) {
+        let pulls = std::array::from_fn(|joint| {
+            self.servos[joint].run(self.body.angle(joint), self.body.speed(joint))
+        });
+        self.body.step(pulls);
+        self.ticks += 1;
+    }
+
+    /// Keeps up with the wall clock and serves the bus for a few milliseconds. `heard` gets each sound frame.
+    pub fn serve(&mut self, mut heard: impl FnMut(&[u8])) -> Result<(), Problem> {
+        let waiting = self.received.len();
+        match &mut self.wire {
+            Some(wire) => wire.receive(&mut self.received),
+            None => std::thread::sleep(Duration::from_secs_f64(TICK_S)),
+        }
+        if self.received.len() > waiting {
+            self.last_received = Instant::now();
+        } else if self.last_received.elapsed() > FRAME_GAP {
+            self.received.clear();
+        }
+        let now = Instant::now();
+        if now.saturating_duration_since(self.due).as_secs_f64() > MAX_ARREARS_S {
+            self.due = now;
+        }
+        while self.due <= now {
+            self.step();
+            self.due += Duration::from_secs_f64(TICK_S);
+        }
+        while let Some(frame) = protocol::take_frame(&mut self.received) {
+            heard(&frame);
+            let replies =
+                protocol::answer(&frame, &mut self.servos).into_iter().flat_map(|reply| self.garble(reply));
+            let replies: Vec<u8> = replies.collect();
+            self.wire.iter_mut().for_each(|wire| wire.send(&replies));
+        }
+        self.update_picture()
+    }
+
+    fn garble(&mut self, mut reply: Vec<u8>) -> Vec<u8> {
+        self.replies += 1;
+        if let Some(sum) = reply
+            .last_mut()
+            .filter(|_| self.garbles_one_in.is_some_and(|count| self.replies.is_multiple_of(count)))
+        {
+            (*sum, self.garbled) = (*sum ^ 1, self.garbled + 1);
+        }
+        reply
+    }
+
+    fn update_picture(&mut self) -> Result<(), Problem> {
+        if self.ticks < self.pictured.0 + ticks(PICTURE_PERIOD_S) {
+            return Ok(());
+        }
+        let places = self.body.places().flat_map(|(_, middle)| [middle.x, middle.y, middle.z]);
+        let shown: Vec<i64> = (0..self.servos.len())
+            .map(|joint| self.body.angle(joint) / 4.0)
+            .chain(places)
+            .map(|value| (value * 1000.0) as i64)
+            .collect();
+        if std::mem::replace(&mut self.pictured, (self.ticks, shown)).1 == self.pictured.1 {
+            return Ok(());
+        }
+        let ((solids, view), path, staged) =
+            (self.body.sight(), self.folder.join("view.png"), self.folder.join(".view.png"));
+        fs::write(&staged, (render::picture(solids, view).png)())
+            .and_then(|()| fs::rename(&staged, &path))
+            .at_path("write", &path)
+    }
+}

@@ -1,0 +1,121 @@
+//! Faults on demand, one to a line.
+
+use phy_watchdog::hardware::so101::MOTORS;
+use phy_workspaces::geometry::{Point, round};
+use phy_workspaces::text::{excerpt, suggestion};
+use serde_json::{Map, Value, json};
+
+use super::Emulator;
+use super::servo::{Faults, Servo};
+use super::wire::Wire;
+
+/// Each order's usage, whose first word is its name, and what it does.
+pub const ORDERS: [(&str, &str); 14] = [
+    ("mute JOINT", "its servo stops answering"),
+    ("corrupt N", "one reply in N has a flipped bit"),
+    ("unplug", "the USB cable is pulled"),
+    ("heat JOINT CELSIUS", "its servo is this hot"),
+    ("volts V", "the supply has this voltage"),
+    ("overload JOINT", "its servo reports an overload"),
+    ("reboot JOINT", "its servo loses power for an instant"),
+    ("jam JOINT", "a hand holds the joint still"),
+    ("turn JOINT DEGREES", "a hand turns the joint by this much, and holds it"),
+    ("report JOINT COUNT", "the joint is held, and its encoder says this"),
+    ("snatch", "what the gripper holds is pulled out of it"),
+    ("put OBJECT X Y Z", "an object's middle is moved there"),
+    ("mend", "all faults end"),
+    ("where", "prints how things really are, as JSON"),
+];
+
+fn joint(word: &str) -> Result<usize, String> {
+    let by_number = word
+        .parse::<usize>()
+        .ok()
+        .filter(|number| (1..=MOTORS.len()).contains(number))
+        .map(|number| number - 1);
+    let found = by_number.or_else(|| MOTORS.iter().position(|name| name.eq_ignore_ascii_case(word)));
+    found.ok_or_else(|| format!("there is no joint `{}`; {}", excerpt(word), suggestion(word, MOTORS)))
+}
+
+fn number(word: &str, least: f64, most: f64) -> Result<f64, String> {
+    let within = word.parse().ok().filter(|number| (least..=most).contains(number));
+    within.ok_or_else(|| format!("`{}` is no number from {least} to {most}", excerpt(word)))
+}
+
+impl Emulator {
+    /// Returns what to print.
+    pub fn obey(&mut self, line: &str) -> Result<String, String> {
+        let mut words = line.split_whitespace();
+        let (verb, rest) = (words.next().unwrap_or_default().to_lowercase(), words.collect::<Vec<_>>());
+        match (verb.as_str(), &rest[..]) {
+            ("mute", [name]) => self.servos[joint(name)?].faults.is_mute = true,
+            ("corrupt", [count]) => self.garbles_one_in = Some(number(count, 1.0, 1e6)? as u64),
+            ("unplug", []) => self.wire = None,
+            ("heat", [name, celsius]) => {
+                self.servos[joint(name)?].faults.celsius = Some(number(celsius, 0.0, 150.0)? as u8)
+            }
+            ("volts", [volts]) => {
+                let volts = number(volts, 0.0, 25.0)?;
+                self.servos.iter_mut().for_each(|servo| servo.faults.volts = Some(volts));
+            }
+            ("overload", [name]) => self.servos[joint(name)?].faults.is_overloaded = true,
+            ("reboot", [name]) => self.servos[joint(name)?].power_on(),
+            ("jam", [name]) => self.lay_hand_on(joint(name)?, 0.0),
+            ("turn", [name, degrees]) => {
+                self.lay_hand_on(joint(name)?, number(degrees, -180.0, 180.0)?.to_radians())
+            }
+            ("report", [name, count]) => {
+                self.servos[joint(name)?].faults.reported_count = Some(number(count, 0.0, 4095.0)? as i32);
+                self.lay_hand_on(joint(name)?, 0.0);
+            }
+            ("snatch", []) => self.body.snatch()?,
+            ("put", [id, x, y, z]) => self
+                .body
+                .put(id, Point::new(number(x, -9.0, 9.0)?, number(y, -9.0, 9.0)?, number(z, -1.0, 1.0)?))?,
+            ("mend", []) => self.mend()?,
+            ("where", []) => return Ok(self.truth().to_string()),
+            _ => {
+                let names = ORDERS.map(|(usage, _)| usage.split(' ').next().unwrap_or_default());
+                let usage = names
+                    .iter()
+                    .position(|name| *name == verb)
+                    .map(|order| format!("use {}", ORDERS[order].0));
+                return Err(usage.unwrap_or_else(|| {
+                    format!("there is no fault `{}`; {}", excerpt(&verb), suggestion(&verb, names))
+                }));
+            }
+        }
+        Ok(format!("ok: {}", line.trim()))
+    }
+
+    fn lay_hand_on(&mut self, joint: usize, turn: f64) {
+        self.servos[joint].faults.held_at = Some(self.body.angle(joint) + turn);
+    }
+
+    fn mend(&mut self) -> Result<(), String> {
+        self.servos.iter_mut().for_each(|servo| servo.faults = Faults::default());
+        self.garbles_one_in = None;
+        if self.wire.is_none() {
+            self.wire = Some(Wire::plug(&self.port).map_err(|error| error.to_string())?);
+        }
+        Ok(())
+    }
+
+    fn truth(&self) -> Value {
+        let each = |of: fn(&Servo) -> Value| self.servos.iter().map(of).collect::<Value>();
+        let place = |point: Point| json!([point.x, point.y, point.z].map(|metres| round(metres, 4)));
+        json!({
+            "seconds": round(self.ticks as f64 * crate::TICK_S, 3),
+            "angles": (0..MOTORS.len()).map(|joint| round(self.body.angle(joint), 4)).collect::<Vec<_>>(),
+            "positions": each(|servo| servo.position().into()),
+            "goals": each(|servo| servo.goal().into()),
+            "torque": each(|servo| servo.has_torque().into()),
+            "goal_writes": each(|servo| servo.goal_writes.into()),
+            "widest_steps": each(|servo| servo.widest_step.into()),
+            "garbled": self.garbled,
+            "fingertip": place(self.body.fingertip()),
+            "held": self.body.held(),
+            "objects": self.body.places().map(|(id, middle)| (id.to_owned(), place(middle))).collect::<Map<_, _>>(),
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! What `check` asks of any robot once its link is open. It starts no command.
+
+use std::collections::BTreeSet;
+
+use phy_workspaces::Problem;
+
+use super::RobotFile;
+use crate::Driver;
+use crate::runner::MAX_STATE_AGE_S;
+use crate::safety::LimitWatch;
+
+/// Long enough for a sensor that has stopped to show as stale.
+const WATCH_S: f64 = 0.8;
+
+/// Each finding: what is as it should be, or a problem with its remedy.
+pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Problem>> {
+    let mut findings = vec![observations(driver), refs(driver), limits(driver)];
+    findings.extend(file.camera().map(|camera| {
+        let png = camera.take().map_err(|why| {
+            file.problem("camera", why)
+                .remedy("see that the URL or the command gives one JPEG or PNG picture")
+        })?;
+        Ok(format!("the camera gives a picture ({} kB as PNG)", png.len() / 1000))
+    }));
+    let named =
+        |problem: Problem| if problem.path.is_some() { problem } else { problem.in_file(file.path()) };
+    findings.into_iter().map(|finding| finding.map_err(named)).collect()
+}
+
+fn observations(driver: &mut dyn Driver) -> Result<String, Problem> {
+    let (clock, remedy) = (driver.clock(), "mend that, and check again");
+    for _ in 0..clock.ticks(WATCH_S) {
+        std::thread::sleep(clock.tick);
+        driver.tick().map_err(|fault| Problem::new(fault.0).remedy("check its power and its link"))?;
+    }
+    let state = driver.state(0);
+    if clock.seconds(driver.now().saturating_sub(state.tick)) > MAX_STATE_AGE_S {
+        return Err(Problem::new("its state is stale").remedy("see that its sensors still report"));
+    }
+    match state.alarm.as_ref().or(state.warning.as_ref()) {
+        Some(trouble) => Err(Problem::new(trouble).remedy(remedy)),
+        None => Ok("its observations are fresh".to_owned()),
+    }
+}
+
+fn refs(driver: &dyn Driver) -> Result<String, Problem> {
+    let (scene, mut seen) = (driver.scene(), BTreeSet::new());
+    let ids: Vec<&str> =
+        scene.robots.keys().chain(scene.nodes.iter().map(|node| &node.id)).map(String::as_str).collect();
+    match ids.iter().find(|id| !seen.insert(**id)) {
+        Some(twice) => {
+            Err(Problem::new(format!("the ref `{twice}` is used twice")).remedy("rename one of them"))
+        }
+        None => Ok(format!("its refs are unique: {}", ids.join(", "))),
+    }
+}
+
+fn limits(driver: &dyn Driver) -> Result<String, Problem> {
+    for profile in driver.profiles() {
+        let limits = &profile.limits;
+        if limits.base_speed_m_s.or(limits.tool_speed_m_s).is_none() && limits.joints.is_empty() {
+            return Err(
+                Problem::new("it has no limit of speed or of joints").remedy("its driver must declare some")
+            );
+        }
+        LimitWatch::new(&profile, driver.state(0), 0.0).check_place(driver.state(0)).map_err(|broken| {
+            Problem::new(format!("as it stands, {broken}")).remedy("move it back in, or correct [limits]")
+        })?;
+    }
+    Ok("it stands within its limits".to_owned())
+}
