@@ -78,10 +78,9 @@ fn a_killed_watchdog_leaves_the_arm_within_a_step_and_the_next_takes_it_up_gentl
     let killed = arm.truth();
     pty.see("WATCHDOG LOST");
     let later = arm.after(1.0);
-    // A servo trails its goal, so it has a little more than the last step still to go.
     assert!(
         (later.goals[0] - killed.goals[0]).abs() <= STEP
-            && (later.positions[0] - killed.positions[0]).abs() <= 2 * STEP,
+            && (later.positions[0] - killed.positions[0]).abs() <= STEP,
         "{killed:?} {later:?}"
     );
     assert!(later.held.is_some() && later.angles[0] < 1.5);

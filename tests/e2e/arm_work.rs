@@ -21,7 +21,7 @@ fn a_placing_is_a_success_only_on_the_operators_word_and_only_once() {
     assert!(is_near(arm.truth().objects["cube"], [0.22, -0.1, 0.0165], 0.008), "{:?}", arm.truth());
     let moves = arm.truth().goal_writes;
 
-    ask(&sandbox, "put cube in bowl", "y\\n").expect(0, "The operator confirms that cube is in bowl");
+    ask(&sandbox, "put cube in bowl", "y\\n").expect(0, "✓ cube: The operator confirms that cube is in bowl");
     assert!(sandbox.read("ws/ENVIRONMENT.md").contains(r#""relation": "IN""#));
     ask(&sandbox, "put cube in bowl", "n\\n").expect(1, "the place of cube is not known");
     assert!(!sandbox.read("ws/ENVIRONMENT.md").contains(r#""relation": "IN""#));

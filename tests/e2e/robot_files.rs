@@ -28,6 +28,7 @@ fn check_names_each_fault_of_the_arm_with_a_remedy_and_moves_nothing() {
     sandbox.write("arm/calibration.json", format!("\u{feff}{}", calibration.replace('\n', "\r\n")));
     let _watchdog = sandbox.serve("--robot arm/arm.toml --unattended");
     check().expect(1, "is busy; end the program");
+    sandbox.run("--sim ph_rainbow --workspace ws").expect(2, "holds a run of real robots");
     let truth = arm.truth();
     assert_eq!((truth.torque, truth.goal_writes), ([false; 6], [0; 6]));
 }

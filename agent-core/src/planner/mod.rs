@@ -64,11 +64,6 @@ impl From<String> for Obstacle {
     }
 }
 
-/// No robot recognises anything, so people may move things unnoticed.
-pub(crate) fn is_blind(profiles: &[Profile]) -> bool {
-    profiles.iter().all(|profile| profile.camera.is_none())
-}
-
 /// Every robot looks around: the start of any work on a world that may have changed.
 pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
     let step = |profile: &Profile| Step {
@@ -93,7 +88,7 @@ pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
     let mut draft = Draft::new(situation);
     match draft.search_for(&wanted)? {
         true => Ok(draft.into_plan(true)),
-        false if is_blind(situation.profiles) => {
+        false if situation.profiles.iter().all(|profile| profile.camera.is_none()) => {
             Err(format!("the place of {wanted} is not known, and no robot here can look for it; teach it"))
         }
         false => Err(otherwise),

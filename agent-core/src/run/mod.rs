@@ -4,12 +4,13 @@ mod execution;
 mod scribe;
 
 use phy_workspaces::Workspace;
+use phy_workspaces::action::Record;
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::geometry::Point;
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::journal::Journal;
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
 
@@ -24,6 +25,7 @@ use crate::{AgentError, Link, instruction};
 
 /// Searches in a row, beyond one for each thing in the scene, after which a task gives up.
 const SPARE_SEARCHES: usize = 16;
+const RECENT_ACTIONS: u64 = 500;
 /// The goal of the check in which a model has refused the result.
 const SECOND_OPINION: &str = "second opinion";
 
@@ -43,6 +45,11 @@ pub(crate) struct Run<'a> {
     actions_seen: u64,
     /// The model that may refuse more than the rules have.
     mind: Option<&'a Mind>,
+}
+
+/// Some robot cannot see what it has done, and asks.
+fn takes_testimony(profiles: &[Profile]) -> bool {
+    profiles.iter().any(|profile| profile.can(CONFIRM))
 }
 
 /// What a task does next.
@@ -72,7 +79,7 @@ impl<'a> Run<'a> {
         let turn = link.await_turn(Request::Attach)?;
         let scene = link.scene()?;
         scribe.seconds = scene.seconds;
-        if planner::is_blind(&profiles) {
+        if takes_testimony(&profiles) {
             // What was confirmed for an earlier task is no evidence for this one.
             scene.nodes.iter().filter(|node| !node.fixed).try_for_each(|node| journal.disturb(&node.id))?;
         }
@@ -184,18 +191,44 @@ impl<'a> Run<'a> {
     /// How the goals stand by the rules now. It is no verdict, and costs no revision.
     pub fn assess(&self) -> Result<Verdict, AgentError> {
         let fresh = Fresh::read(self.journal, self.goals())?;
-        // With no camera, evidence that is missing is a question that nobody has answered, and it is asked only twice.
+        // A question that nobody has answered is asked only once more.
         let was_unanswered = self
             .verdicts
             .iter()
             .flat_map(|last| &last.checks)
             .any(|check| check.finding == Finding::NoEvidence);
-        let revisions = if was_unanswered && planner::is_blind(&self.profiles) {
+        let revisions = if was_unanswered && takes_testimony(&self.profiles) {
             MAX_REVISIONS
         } else {
             self.task.revisions
         };
-        Ok(verifier::judge(self.goals(), &self.scene, &fresh, self.verdicts.last(), revisions))
+        let mut verdict = verifier::judge(self.goals(), &self.scene, &fresh, self.verdicts.last(), revisions);
+        for (goal, check) in self.goals().iter().zip(&mut verdict.checks) {
+            if let Some(testimony) = self.testimony_on(goal)?.filter(|_| check.finding != Finding::Missed) {
+                check.note = testimony;
+            }
+        }
+        Ok(verdict)
+    }
+
+    /// Where nothing has seen an object, a check says whose word it rests on.
+    fn testimony_on(&self, goal: &Goal) -> Result<Option<String>, AgentError> {
+        if !takes_testimony(&self.profiles)
+            || !matches!(goal.condition, Condition::On { .. } | Condition::In { .. })
+        {
+            return Ok(None);
+        }
+        let recent = self.journal.actions_after(self.actions_seen.saturating_sub(RECENT_ACTIONS))?;
+        let is_about_it = |record: &&Record| {
+            record.action.parameters.get("object").is_some_and(|object| object == goal.condition.subject())
+        };
+        let last = recent
+            .iter()
+            .rfind(is_about_it)
+            .filter(|record| record.action.terms.task.as_ref() == Some(&self.task.id));
+        Ok(last
+            .filter(|record| record.action.action_type == CONFIRM)
+            .map(|record| record.outcome.result.clone()))
     }
 
     fn carry_out(&mut self, plan: Plan) -> Result<Stage, AgentError> {

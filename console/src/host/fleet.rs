@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 use phy_agent_core::Agent;
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::RobotFile;
+use phy_workspaces::journal::Journal;
 use phy_workspaces::{Problem, Workspace, store, text};
 
 use crate::Registry;
 use crate::exit::Failure;
+
+/// Keeps a simulated run out of a workspace of real robots.
+pub(super) const REAL_SETTING: &str = "real_robots";
 
 pub(crate) struct Fleet {
     pub files: Vec<RobotFile>,
@@ -77,6 +81,7 @@ impl Fleet {
             &self.root,
             &self.files.iter().map(|file| file.id().to_owned()).collect::<Vec<_>>(),
         )?;
+        Journal::open(&workspace.journal_file())?.set_setting(REAL_SETTING, &true)?;
         Agent::install_files(&workspace, false).map(|()| workspace)
     }
 }

@@ -87,6 +87,9 @@ fn stored_seed(root: &Path, digest: &str, wanted: Option<u64>) -> Result<Option<
             .in_file(root)
             .remedy("choose a new folder, or repeat that run's command to resume it")
     };
+    if journal.setting(super::fleet::REAL_SETTING)? == Some(true) {
+        return Err(other_run("real robots".to_owned()));
+    }
     if journal.setting::<String>(SCENARIO_SETTING)?.is_some_and(|stored| stored != digest) {
         return Err(other_run("another scenario, kept there as scenario.toml".to_owned()));
     }

@@ -131,7 +131,9 @@ fn entry_row(entry: &Entry, progress: Option<f64>, is_asked: bool, width: usize)
 pub(in crate::dashboard) fn environment(model: &Model) -> Rows {
     let (scene, file) = (&model.scene.value, &model.scene.file);
     let loose = || scene.nodes.iter().filter(|node| !node.fixed);
-    let ids = scene.robots.keys().chain(loose().map(|node| &node.id));
+    // A real robot searches nothing, so where its furniture and its poses are is what there is to say of them.
+    let known = || scene.nodes.iter().filter(|node| node.fixed && model.is_real());
+    let ids = scene.robots.keys().chain(loose().chain(known()).map(|node| &node.id));
     let id_cells = ids.map(|id| id.width()).max().unwrap_or(0).min(MAX_ID_CELLS);
     let mut rows = Vec::from_iter(problem_row(file));
     for (id, robot) in &scene.robots {
@@ -149,7 +151,13 @@ pub(in crate::dashboard) fn environment(model: &Model) -> Rows {
             Row::line([cell(&node.id, id_cells, PLAIN), span(&format!("{age:>4} "), QUIET), dot, state]);
         rows.push(tracked(row, &node.id, file));
     }
-    for node in scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some()) {
+    for node in known() {
+        let state = span(&format!(" {} at {:.2}, {:.2}", node.class, node.center.x, node.center.y), QUIET);
+        rows.push(tracked(Row::line([cell(&node.id, id_cells, PLAIN), state]), &node.id, file));
+    }
+    for node in
+        scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some() && !model.is_real())
+    {
         let state = span(if node.surveyed { " searched" } else { " not searched" }, QUIET);
         rows.push(tracked(Row::line([cell(&node.id, id_cells, QUIET), state]), &node.id, file));
     }

@@ -100,6 +100,13 @@ impl<G: Message + Clone + 'static> Action<G> {
         }
     }
 
+    /// With no goal left it sends nothing, since a cancel that came late would end the next one.
+    pub fn wind_up(&mut self) {
+        if self.is_unsettled() {
+            self.cancel();
+        }
+    }
+
     /// Cancels every goal of the server, and any that it takes before our next.
     pub fn cancel(&mut self) {
         let _ = self.client.cancel_all_goals();

@@ -233,7 +233,6 @@ impl Base {
     pub fn halt(&mut self) {
         self.publish(Velocity::default());
         self.zeros = Some(ticks(ZEROS_S));
-        self.nav2.iter_mut().for_each(|nav2| nav2.action.cancel());
     }
 
     pub fn is_in_command(&self) -> bool {

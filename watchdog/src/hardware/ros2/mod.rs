@@ -145,7 +145,14 @@ impl Ros2 {
 
     fn halt(&mut self) {
         self.base.iter_mut().for_each(Base::halt);
+        self.base.iter_mut().flat_map(|base| &mut base.nav2).for_each(|nav2| nav2.action.cancel());
         self.joints.iter_mut().for_each(|joints| joints.action.cancel());
+    }
+
+    fn wind_up(&mut self) {
+        self.base.iter_mut().for_each(Base::halt);
+        self.base.iter_mut().flat_map(|base| &mut base.nav2).for_each(|nav2| nav2.action.wind_up());
+        self.joints.iter_mut().for_each(|joints| joints.action.wind_up());
     }
 
     /// `status` is the original's word for how its travel ended.
@@ -173,7 +180,7 @@ impl Ros2 {
             return None;
         };
         if task.moves() {
-            self.halt();
+            self.wind_up();
         }
         Some(match ending {
             Ok(result) => {

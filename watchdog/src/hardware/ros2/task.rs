@@ -151,6 +151,10 @@ impl Ros2 {
         if self.base()?.nav2.is_none() {
             return self.check_way(place).map(|()| self.steering(legs_to(pose, place, yaw)));
         }
+        self.profile
+            .limits
+            .allows_base(place, self.profile.radius_m)
+            .map_err(|why| format!("that is {why}"))?;
         self.base()?.blindness().map_or(Ok(()), Err)?;
         self.base()?.navigate(
             Pose::new(place.x, place.y, yaw.unwrap_or(pose.point().bearing_to(place))),

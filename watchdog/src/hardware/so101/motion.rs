@@ -12,7 +12,8 @@ use super::setup::Witness;
 use super::{GRIPPER, MOTORS, So101, TICK_S, ticks};
 use crate::hardware::cruising_m_s;
 
-const JOINT_RAD_S: f64 = 1.0;
+/// So slow that a servo trails its goal by less than one step, which is then all that it goes on after a crash.
+const JOINT_RAD_S: f64 = 0.55;
 const JAW_RAD_S: f64 = 0.7;
 const RAMP_S: f64 = 0.25;
 const JOG_M_S: f64 = 0.04;

@@ -28,10 +28,10 @@ pub fn likely_ports() -> Vec<PathBuf> {
 }
 
 pub(super) fn open(path: &Path) -> Result<Box<dyn SerialPort>, Problem> {
-    let (shown, device) = (path.display(), path.canonicalize().unwrap_or_default());
+    let (shown, device) = (path.display(), path.canonicalize().ok());
     // LeRobot takes no lock. Whoever made a pseudo-terminal keeps it open, and is no rival.
     if let Some(holder) =
-        Some(&device).filter(|device| !device.starts_with("/dev/pts")).and_then(|device| holder(device))
+        device.filter(|device| !device.starts_with("/dev/pts")).and_then(|device| holder(&device))
     {
         return Err(
             Problem::new(format!("the port {shown} is busy: {holder} has it open")).remedy(BUSY_REMEDY)
