@@ -9,15 +9,21 @@ use phy_workspaces::store::{self, Lease};
 use phy_workspaces::task::{Task, TaskState};
 use phy_workspaces::{Problem, Workspace};
 
+use crate::compile;
 use crate::run::Run;
+use crate::scope::{Scope, ScopedLink};
 use crate::{AgentError, Link, Mind};
+use phy_workspaces::files::sessions::{Claim, Conclusion, Entry, Owner, Stage};
+use phy_workspaces::runtime::results::{self, Artifacts};
+use phy_workspaces::runtime::{Catalog, Findings};
+use serde_json::{Value, json};
 
 const LEASE_PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Agent {
     workspace: Workspace,
     journal: Journal,
-    link: Box<dyn Link>,
+    link: ScopedLink,
     mind: Option<Mind>,
     lease: Option<Lease>,
 }
@@ -25,11 +31,11 @@ pub struct Agent {
 impl Agent {
     /// Takes the workspace's lease, or says who has it.
     pub fn open(workspace: &Workspace, link: Box<dyn Link>) -> Result<Self, Problem> {
-        let lease = Lease::take(&lease_file(workspace), "agent", None, LEASE_PATIENCE)?;
+        let lease = Lease::take(&workspace.agent_lease_file(), "agent", None, LEASE_PATIENCE)?;
         Ok(Self {
             workspace: workspace.clone(),
             journal: Journal::open(&workspace.journal_file())?,
-            link,
+            link: ScopedLink { link, scope: None },
             mind: None,
             lease: Some(lease),
         })
@@ -56,7 +62,7 @@ impl Agent {
         while self.lease.is_none() {
             std::thread::sleep(LEASE_PATIENCE / 10);
             match (!self.is_turn_claimed())
-                .then(|| Lease::take(&lease_file(&self.workspace), "agent", None, Duration::ZERO))
+                .then(|| Lease::take(&self.workspace.agent_lease_file(), "agent", None, Duration::ZERO))
             {
                 Some(Err(problem)) if problem.is_storage => return Err(problem),
                 taken => self.lease = taken.and_then(Result::ok),
@@ -66,7 +72,7 @@ impl Agent {
     }
 
     pub fn is_hosted(workspace: &Workspace) -> bool {
-        Lease::is_held(&lease_file(workspace))
+        Lease::is_held(&workspace.agent_lease_file())
     }
 
     /// Writes those of the agent's files that a workspace does not have yet.
@@ -77,41 +83,112 @@ impl Agent {
         targets::install(workspace, is_simulated)
     }
 
-    /// The task that was under way, or else the waiting session of the highest priority, oldest first.
+    /// The task that was under way, or else the session whose turn has come, which it claims.
     pub fn next_task(&self) -> Result<Option<Task>, Problem> {
         let known = self.journal.tasks()?;
         if let Some(task) = known.iter().find(|task| task.state == TaskState::Running) {
             return Ok(Some(task.clone()));
         }
-        let inbox = match sessions::read(&self.workspace.sessions_file()) {
+        match self.claim_next(&known) {
             // A file that is being edited starts nothing, and the console shows what is wrong with it.
-            Err(problem) if !problem.is_storage => return Ok(None),
-            other => other?,
+            Err(problem) if !problem.is_storage => Ok(None),
+            claimed => claimed,
+        }
+    }
+
+    fn claim_next(&self, known: &[Task]) -> Result<Option<Task>, Problem> {
+        let (path, catalog) =
+            (self.workspace.sessions_file(), Catalog::read(&self.workspace).unwrap_or_default());
+        let task_of = |entry: &Entry| {
+            let session = &entry.session;
+            Task::new(&session.id, &session.description, session.goals.clone(), session.priority)
         };
-        let mut waiting = Vec::new();
-        for session in inbox.into_iter().filter(|session| session.is_for_agent() && !session.is_over()) {
-            match known.iter().find(|task| task.id == session.id) {
+        let is_own = |entry: &Entry| catalog.is_agents(&entry.session.skill);
+        let entries = sessions::read_entries(&path)?;
+        for entry in entries.iter().filter(|entry| is_own(entry) && !entry.stage.is_final()) {
+            match known.iter().find(|task| task.id == entry.session.id) {
                 // A stale copy of the file does not make a finished task run again.
-                Some(finished) => sessions::publish(&self.workspace.sessions_file(), finished)?,
-                None if session.status == "pending" => waiting.push(session),
+                Some(finished) => sessions::publish(&path, finished)?,
+                None if entry.stage == Stage::Claimed => return Ok(Some(task_of(entry))),
+                None if entry.stage == Stage::Cancelling => {
+                    Claim::inherit(&path, entry).conclude(&Conclusion::new(Stage::Cancelled))?
+                }
                 None => {}
             }
         }
-        let first = waiting.into_iter().min_by_key(|session| session.priority);
-        Ok(first.map(|session| Task::new(&session.id, &session.description, session.goals, session.priority)))
+        if !entries.iter().any(|entry| is_own(entry) && entry.stage == Stage::Pending) {
+            return Ok(None);
+        }
+        let has_supervisor = Lease::is_held(&self.workspace.supervisor_lease_file());
+        let owner = |entry: &Entry| match (is_own(entry), entry.stage) {
+            (true, Stage::Pending) => Owner::Asker,
+            (false, _) if has_supervisor => Owner::Other,
+            _ => Owner::Nobody,
+        };
+        Ok(Claim::take(&path, |schedule| schedule.next(owner))?.map(|claim| task_of(&claim.entry)))
     }
 
     /// Takes a task to its end, or resumes the one with its id. Simulated time stays held until `release`.
     pub fn run(&mut self, task: Task) -> Result<Task, AgentError> {
-        let task = self.journal.task(&task.id)?.unwrap_or(task);
+        let mut task = self.journal.task(&task.id)?.unwrap_or(task);
         if task.state.is_final() {
             return Ok(task);
         }
-        let run = Run::begin(&self.workspace, &self.journal, self.link.as_mut(), task, self.mind.as_ref())?;
-        match &self.mind {
+        let path = self.workspace.sessions_file();
+        let entry = sessions::read_entries(&path)
+            .unwrap_or_default()
+            .into_iter()
+            .find(|entry| entry.session.id == task.id);
+        self.link.scope = None;
+        if let Some(entry) =
+            entry.as_ref().filter(|entry| entry.target != targets::TARGET || !entry.session.is_for_agent())
+        {
+            let (catalog, mut findings) =
+                (Catalog::read(&self.workspace).map_err(|problem| problem.to_string()), Findings::of(entry));
+            let catalog = catalog
+                .map_err(|why| findings.add("SCHEMA_VALIDATION", "catalog", "sound files", why, "mend them"))
+                .unwrap_or_default();
+            self.link.scope = Scope::of(entry, &catalog, &self.link.profiles()?, &mut findings);
+            if let Some(refusal) = findings.refusal() {
+                (task.state, task.reason) =
+                    (TaskState::Rejected, refusal.error_message.clone().unwrap_or_default());
+                self.journal.save_task(&task)?;
+                return Ok(self.leave_results(entry, task, Some(refusal)));
+            }
+        }
+        let mind = self.mind.as_ref().filter(|_| compile::asked_for(&task.instruction).is_none());
+        let run = Run::begin(&self.workspace, &self.journal, &mut self.link, task, mind)?;
+        let task = match mind {
             Some(mind) => mind.conduct(run),
             None => run.finish(),
+        }?;
+        Ok(match entry.filter(|_| self.link.scope.is_some()) {
+            Some(entry) => self.leave_results(&entry, task, None),
+            None => task,
+        })
+    }
+
+    /// A session on a target leaves what the supervisor's sessions leave. The journal has the task either way.
+    fn leave_results(&self, entry: &Entry, task: Task, refusal: Option<Conclusion>) -> Task {
+        let write = || {
+            let stage =
+                if task.is_cancelled() { Stage::Cancelled } else { Stage::from_word(task.state.as_str()) };
+            let mut conclusion = refusal.clone().unwrap_or_else(|| Conclusion::new(stage));
+            if refusal.is_none() {
+                let (artifacts, verdicts) =
+                    (Artifacts::create(&self.workspace, &task.id)?, self.journal.verdicts(&task.id)?);
+                conclusion.error_message = (!conclusion.success).then(|| task.reason.clone());
+                conclusion.artifact_dir = Some(artifacts.name.clone());
+                artifacts.write_episode(entry, &conclusion, &Value::Null, json!({"verdicts": verdicts}))?;
+                results::log(&self.workspace, entry, &conclusion)?;
+            }
+            Claim::inherit(&self.workspace.sessions_file(), entry)
+                .restore(entry.claim_token.as_deref().unwrap_or_default(), &conclusion)
+        };
+        if let Err(problem) = write() {
+            tracing::warn!(%problem);
         }
+        task
     }
 
     /// Lets time run free until the next task.
@@ -119,10 +196,6 @@ impl Agent {
         self.link.send(Request::Detach)?;
         self.link.receive().map(drop)
     }
-}
-
-fn lease_file(workspace: &Workspace) -> std::path::PathBuf {
-    workspace.shared().join(".agent.lock")
 }
 
 fn claim_file(workspace: &Workspace) -> std::path::PathBuf {

@@ -4,6 +4,7 @@
 //! Nothing here knows the truth, a scenario or a driver. It reads profiles, the believed scene and evidence.
 
 mod agent;
+mod compile;
 mod critic;
 mod forecast;
 mod instruction;
@@ -13,12 +14,15 @@ mod mind;
 mod models;
 mod planner;
 mod run;
+mod scope;
 mod verifier;
 
 pub use agent::Agent;
 pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link};
 pub use mind::Mind;
+#[doc(hidden)]
+pub use verifier::session::judge_session;
 
 use phy_workspaces::Problem;
 use phy_workspaces::control::LinkError;

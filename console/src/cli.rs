@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
@@ -127,8 +128,15 @@ pub(crate) struct Replay {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run the execution layer alone, until SIGTERM
-    #[command(after_help = "Example:\n  phy-console watchdog --workspace lab --sim ph_rainbow")]
+    #[command(
+        after_help = "Examples:\n  phy-console watchdog --workspace lab --sim ph_rainbow\n  phy-console watchdog --workspace runs --once --session-id pick_1"
+    )]
     Watchdog(Watchdog),
+    /// Run the sessions of a workspace's SESSIONS.md
+    #[command(
+        after_help = "Examples:\n  phy-console sessions --example\n  phy-console sessions --workspace runs --headless"
+    )]
+    Sessions(Sessions),
     /// Latch the e-stop; with no --workspace, in every running workspace of this user
     #[command(after_help = "Example:\n  phy-console estop --workspace lab")]
     Estop {
@@ -184,7 +192,7 @@ pub(crate) enum Command {
         dir: PathBuf,
         #[arg(long, value_name = "NAME")]
         scenario: Option<String>,
-        /// so101 or ros2
+        /// so101, ros2 or remote
         #[arg(long, value_name = "DRIVER", conflicts_with = "scenario")]
         robot: Option<String>,
     },
@@ -218,9 +226,10 @@ pub(crate) struct At {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("source").required(true).args(["sim", "driver", "robot"]))]
+#[command(group = ArgGroup::new("source").args(["sim", "driver", "robot"]))]
+#[command(group = ArgGroup::new("place").required(true).multiple(true).args(["sim", "driver", "robot", "workspace"]))]
 pub(crate) struct Watchdog {
-    /// The workspace's folder; with --driver, the default is PhyAgentOS's own
+    /// The workspace's folder, whose TARGETS.md may name more robots; with --driver, the default is PhyAgentOS's own
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
     /// Simulate a scenario's world
@@ -250,9 +259,50 @@ pub(crate) struct Watchdog {
     /// Wait for a console to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
+    /// Run the next session of SESSIONS.md, and end
+    #[arg(long)]
+    pub once: bool,
+    /// Run this session and those that it depends on, and end
+    #[arg(long, value_name = "ID")]
+    pub session_id: Option<String>,
+    /// Serve the robots over the target RPC, to clients that have the token in PHY_CONSOLE_TOKEN
+    #[arg(long, value_name = "[IP:]PORT", value_parser = listen)]
+    pub listen: Option<SocketAddr>,
+    /// On loopback, ask no client for a token, since PhyAgentOS's own sends none
+    #[arg(long, requires = "listen")]
+    pub no_token: bool,
+    /// The sessions that are found at the start do not wait for `resume`
+    #[arg(long, hide = true)]
+    pub run_sessions: bool,
     /// Started by a console: wait for its agent, and end when standard input closes
     #[arg(long, hide = true)]
     pub hosted: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Sessions {
+    /// The workspace's folder. Its robots are those of its scenario.toml and of its TARGETS.md
+    #[arg(long, value_name = "DIR", required_unless_present = "example")]
+    pub workspace: Option<PathBuf>,
+    /// Write the example's files first, where there are none [default: into a new folder]
+    #[arg(long)]
+    pub example: bool,
+    /// Use this seed, not the scenario's
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Simulated seconds to one real second
+    #[arg(long, value_name = "X|max")]
+    pub speed: Option<Speed>,
+    /// Print a plain transcript, and end when no session is left; the default when stdout is not a terminal
+    #[arg(long)]
+    pub headless: bool,
+    /// Allow real robots to move in a headless run
+    #[arg(long)]
+    pub unattended: bool,
+    #[command(flatten)]
+    pub thinking: Thinking,
+    #[command(flatten)]
+    pub show: Show,
 }
 
 #[derive(Args)]
@@ -312,6 +362,11 @@ pub(crate) struct TorqueOff {
     /// Do not ask first
     #[arg(long, short)]
     pub yes: bool,
+}
+
+fn listen(text: &str) -> Result<SocketAddr, String> {
+    let on_loopback = text.parse().map(|port: u16| SocketAddr::from(([127, 0, 0, 1], port)));
+    on_loopback.or_else(|_| text.parse()).map_err(|_| "give a port, or IP:PORT".to_owned())
 }
 
 fn interval(text: &str) -> Result<f64, String> {

@@ -1,6 +1,7 @@
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::{BUILT_IN, RobotFile, Unusable};
+use phy_watchdog::sessions::Plugins;
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::text::{excerpt, suggestion};
 use phy_workspaces::{Problem, Workspace};
@@ -13,11 +14,12 @@ type RobotFactory = Box<dyn Fn(&RobotFile) -> Result<Box<dyn Driver>, Unusable>>
 pub struct Registry {
     drivers: Vec<(String, Factory)>,
     robots: Vec<(String, RobotFactory)>,
+    pub(crate) plugins: Plugins,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let empty = Self { drivers: Vec::new(), robots: Vec::new() };
+        let empty = Self { drivers: Vec::new(), robots: Vec::new(), plugins: Plugins::default() };
         let hardware =
             BUILT_IN.iter().fold(empty, |registry, (name, open, _)| registry.with_robot(name, open));
         hardware.with_driver("simulation", |workspace, robot_id| {
@@ -50,6 +52,12 @@ impl Registry {
     ) -> Self {
         self.robots.push((name.to_lowercase(), Box::new(open)));
         self
+    }
+
+    /// Sets the targets, adapters, policies, bridges and perception plug-ins that sessions can name.
+    #[must_use]
+    pub fn with_plugins(self, plugins: Plugins) -> Self {
+        Self { plugins, ..self }
     }
 
     pub(crate) fn open_robot(&self, file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {

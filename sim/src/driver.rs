@@ -13,9 +13,11 @@ use phy_workspaces::scene::{Instrument, Scene};
 use crate::scenario::{Kind, Scenario};
 use crate::sensors::{self, Belief, Gaze};
 use crate::skills::Activity;
+use crate::skills::streaming::{self, Stream};
 use crate::snapshot::Snapshot;
 use crate::world::World;
 use crate::{TICK_S, render, truth};
+use phy_watchdog::target::{Chunk, Feedback, Promise, STREAM, Sensed, Target, Terms};
 
 /// All the robots of a scenario, in one world.
 pub struct Simulator {
@@ -29,6 +31,7 @@ pub struct Simulator {
 #[derive(Default)]
 struct Station {
     activity: Option<Activity>,
+    stream: Option<Stream>,
     state: RobotState,
     /// What its last command was about.
     focus: Option<usize>,
@@ -108,11 +111,18 @@ impl Driver for Simulator {
 
     fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
         (self.robots[robot].fresh_ph, self.robots[robot].focus) = (None, self.focus(command));
+        if command.action_type() == STREAM && self.belief.robots[robot].connection.status == "connected" {
+            self.robots[robot].stream = Some(Stream::default());
+            return None;
+        }
         let begun = Activity::begin(&self.world, &mut self.belief, robot, command);
         begun.map(|activity| self.robots[robot].activity = Some(activity)).err()
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        for (robot, station) in self.robots.iter_mut().enumerate() {
+            station.stream.iter_mut().for_each(|stream| stream.steer(&mut self.world, robot));
+        }
         for (robot, object) in self.world.step() {
             let why = format!("{} slipped out of the fingers", self.world.objects[object].spec.id);
             self.robots[robot]
@@ -122,6 +132,12 @@ impl Driver for Simulator {
         }
         let mut ended = Vec::new();
         for robot in 0..self.robots.len() {
+            if let Some(outcome) =
+                self.robots[robot].stream.as_mut().and_then(|stream| stream.advance(&mut self.world, robot))
+            {
+                self.robots[robot].stream = None;
+                ended.push((robot, outcome));
+            }
             let Some(activity) = &mut self.robots[robot].activity else { continue };
             let Some(outcome) = activity.advance(robot, &mut self.world, &mut self.belief) else { continue };
             (self.robots[robot].activity, self.robots[robot].fresh_ph) =
@@ -140,7 +156,7 @@ impl Driver for Simulator {
         self.world.robots[robot].brake();
         self.end_navigation(robot, "stopped", None);
         sensors::measure(&self.world, robot, &mut self.robots[robot].state);
-        self.robots[robot].state.progress = None;
+        (self.robots[robot].state.progress, self.robots[robot].stream) = (None, None);
         let mut effect = self.robots[robot].activity.take().map(Activity::into_effect).unwrap_or_default();
         for arm in &self.world.robots[robot].arms {
             effect.extend(
@@ -197,7 +213,10 @@ impl Driver for Simulator {
 
     fn rest(&mut self, ticks: u64) -> bool {
         let is_at_rest = self.world.is_asleep()
-            && self.robots.iter().all(|robot| robot.activity.is_none() && !robot.state.is_moving);
+            && self
+                .robots
+                .iter()
+                .all(|robot| robot.activity.is_none() && robot.stream.is_none() && !robot.state.is_moving);
         if is_at_rest {
             self.world.tick += ticks;
             self.measure(false);
@@ -227,6 +246,10 @@ impl Driver for Simulator {
         self.world.inject(injection).map_err(DriverFault)
     }
 
+    fn target(&mut self) -> Option<&mut dyn Target> {
+        Some(self)
+    }
+
     fn figure(&self) -> Option<Figure> {
         let camera = |(index, station): (usize, &Station)| {
             (
@@ -242,5 +265,32 @@ impl Driver for Simulator {
 
     fn audit(&self, goals: &[Goal]) -> Option<Audit> {
         Some(truth::audit(&self.world, &self.belief, goals))
+    }
+}
+
+impl Target for Simulator {
+    fn terms(&self, robot: usize) -> Terms {
+        let mut terms = Terms::default();
+        (terms.actions, terms.is_simulated) =
+            (Some(streaming::action_space(&self.world.robots[robot])), true);
+        terms
+    }
+
+    fn sense(&mut self, robot: usize, sensed: Promise<Sensed>) {
+        sensed.keep(sensors::sense(&self.world, robot));
+    }
+
+    fn feed(&mut self, robot: usize, chunk: &Chunk, done: Promise<Feedback>) {
+        if let Some(stream) = &mut self.robots[robot].stream {
+            stream.feed(&self.world, robot, chunk, done);
+        }
+    }
+
+    fn finish(&mut self, robot: usize) {
+        self.robots[robot].stream.iter_mut().for_each(Stream::finish);
+    }
+
+    fn is_starved(&self, robot: usize) -> bool {
+        self.robots[robot].stream.as_ref().is_some_and(Stream::is_starved)
     }
 }

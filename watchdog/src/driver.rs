@@ -9,6 +9,8 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Clearance, Command, Profile};
 use phy_workspaces::scene::Scene;
 
+use crate::target::Target;
+
 /// What moves one or more robots. Robots are named by their index in `profiles`.
 ///
 /// No call may last as long as a motion: a command is started, ticked until it ends, and can be stopped
@@ -71,6 +73,11 @@ pub trait Driver: Send {
 
     /// From the next command on. At reduced speed, a base or a tool that passes 0.25 m/s causes a protective stop.
     fn set_reduced_speed(&mut self, _is_on: bool) {}
+
+    /// What it offers a session beyond commands and its `RobotState`.
+    fn target(&mut self) -> Option<&mut dyn Target> {
+        None
+    }
 
     /// How the world really looks, if the driver can know.
     fn figure(&self) -> Option<Figure> {

@@ -10,12 +10,18 @@ mod doors;
 mod driver;
 mod gate;
 pub mod hardware;
+mod remote;
 mod replay;
 mod runner;
 mod safety;
 mod service;
+pub mod sessions;
+pub mod target;
+mod wire;
 
 pub use doors::Connection;
+#[doc(hidden)]
+pub use doors::RpcServer;
 pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
 pub use replay::{Playback, fork, replay};
 pub use service::{Attendance, Doors, Settings, Watchdog};

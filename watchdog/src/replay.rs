@@ -8,6 +8,7 @@ use phy_workspaces::control::{Audit, Injection, Steer};
 use phy_workspaces::journal::{Call, Cue, Journal};
 
 use crate::driver::{Driver, DriverFault, stored_name};
+use crate::target::{Promise, Target};
 
 /// Takes a newly made driver through its recorded run, up to the moment of an audit or else to the last result.
 pub fn replay(driver: &mut dyn Driver, journal: &Journal, until: Option<&Audit>) -> Result<(), Problem> {
@@ -90,10 +91,22 @@ fn tick_until(driver: &mut dyn Driver, to: u64) -> Result<(), DriverFault> {
     Ok(())
 }
 
+fn target_of(driver: &mut dyn Driver, robot: usize) -> Result<&mut dyn Target, DriverFault> {
+    let is_known = robot < driver.profiles().len();
+    driver
+        .target()
+        .filter(|_| is_known)
+        .ok_or_else(|| DriverFault("the tape is of another scenario".to_owned()))
+}
+
 fn tell(driver: &mut dyn Driver, cue: &Cue) -> Result<(), DriverFault> {
     let call = match cue {
         Cue::Call(call) => call,
         Cue::Inject { injection } => return driver.inject(injection),
+        Cue::Feed { robot, chunk } => {
+            return target_of(driver, *robot).map(|target| target.feed(*robot, chunk, Promise::new().0));
+        }
+        Cue::Finish { robot } => return target_of(driver, *robot).map(|target| target.finish(*robot)),
         _ => return Err(DriverFault("the tape is from a newer phy-console".to_owned())),
     };
     match call {

@@ -7,8 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use phy_workspaces::control::Tending;
-use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, latch};
+use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, Telemetry, Tending, latch};
 use phy_workspaces::files::embodied;
 use phy_workspaces::journal::{Call, Journal};
 use phy_workspaces::profile::Profile;
@@ -17,11 +16,13 @@ use phy_workspaces::{AtPath, Problem, Workspace};
 
 use crate::board::{Board, DriverHealth};
 use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
-use crate::doors::{Connection, Outbox, QueueDoor, SocketDoor};
+use crate::doors::{Connection, Outbox, QueueDoor, RpcServer, SocketDoor};
 use crate::driver::{Driver, stored_name};
 use crate::locked;
 use crate::runner::{Order, Report, Runner};
 use crate::safety::{Heartbeat, Interlock, Keeper, watch_signs_of_life};
+use crate::sessions::{Supervising, Supervisor};
+use crate::target::Terms;
 
 /// A watchdog that has lost its console needs a moment to brake and let go of its robots.
 const LEASE_PATIENCE: Duration = Duration::from_secs(2);
@@ -41,6 +42,9 @@ pub struct Settings {
     pub needs_approval: bool,
     /// Who watches over real robots. `None` for a simulator.
     pub attendance: Option<Attendance>,
+    /// With `None`, SESSIONS.md is left to the agent.
+    #[doc(hidden)]
+    pub sessions: Option<Supervising>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +76,7 @@ impl Settings {
             poll_period: Duration::from_millis(250),
             needs_approval: false,
             attendance: None,
+            sessions: None,
         }
     }
 }
@@ -81,9 +86,12 @@ pub(crate) struct Shared {
     pub interlock: Arc<Interlock>,
     pub keeper: Keeper,
     pub profiles: Vec<Profile>,
+    pub terms: Vec<Terms>,
     pub board: Mutex<Board>,
     pub supervisor: Mutex<Option<Heartbeat>>,
     pub connections: AtomicU64,
+    /// How often a latched stop has been reset.
+    pub resets: AtomicU64,
     /// The source of the last stop that a client asked for, as opposed to a protective one.
     pub last_stop_request: Mutex<Option<String>>,
     events: Sender<Event>,
@@ -99,13 +107,15 @@ impl Shared {
 
     /// The driver's own thread answers.
     pub fn tend(&self, lane: usize, tending: Tending, outbox: &Outbox) {
-        let runner = self.runners.get().into_iter().flatten().find(|(lanes, _)| lanes.contains(&lane));
-        let is_sent = runner.is_some_and(|(lanes, orders)| {
-            orders.send(Order::Tend { robot: lane - lanes.start, tending, outbox: outbox.clone() }).is_ok()
-        });
-        if !is_sent {
+        if !self.order(lane, |robot| Order::Tend { robot, tending, outbox: outbox.clone() }) {
             outbox.answer(Err("the driver has ended".into()));
         }
+    }
+
+    /// `order` is given the robot's index in its driver. `false` if that has ended.
+    pub fn order(&self, lane: usize, order: impl FnOnce(usize) -> Order) -> bool {
+        let runner = self.runners.get().into_iter().flatten().find(|(lanes, _)| lanes.contains(&lane));
+        runner.is_some_and(|(lanes, orders)| orders.send(order(lane - lanes.start)).is_ok())
     }
 
     pub fn report_lost_driver(&self, index: usize, fault: String) {
@@ -118,6 +128,7 @@ pub struct Watchdog {
     shared: Arc<Shared>,
     coordinator: Option<JoinHandle<()>>,
     socket: Option<SocketDoor>,
+    supervisor: Option<Supervisor>,
     /// It closes when the last driver has been dropped.
     drivers: Mutex<Receiver<()>>,
     _watches: Vec<Watch>,
@@ -129,10 +140,11 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn start(
         workspace: &Workspace,
-        drivers: Vec<Box<dyn Driver>>,
+        mut drivers: Vec<Box<dyn Driver>>,
         settings: &Settings,
     ) -> Result<Self, Problem> {
         let profiles: Vec<Profile> = drivers.iter().flat_map(|driver| driver.profiles()).collect();
+        let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| terms_of(driver.as_mut())).collect();
         let has_doors = settings.doors != Doors::InProcess;
         let endpoint = has_doors.then(|| Endpoint::bind(workspace)).transpose()?;
         let leases = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
@@ -145,6 +157,8 @@ impl Watchdog {
             keeper: Keeper::new(workspace.clone(), Arc::clone(&interlock)),
             interlock,
             profiles: profiles.clone(),
+            terms: terms.clone(),
+            resets: AtomicU64::new(0),
             board: Mutex::new(Board {
                 robots: profiles
                     .iter()
@@ -152,6 +166,8 @@ impl Watchdog {
                     .collect(),
                 drivers: vec![DriverHealth::default(); drivers.len()],
                 speed: can_hold.then_some(settings.speed),
+                in_session: vec![false; profiles.len()],
+                telemetry: first_telemetry(&profiles, &terms),
                 ..Board::default()
             }),
             supervisor: Mutex::new(None),
@@ -160,7 +176,7 @@ impl Watchdog {
             runners: OnceLock::new(),
             events,
         });
-        locked(&shared.board).telemetry.postures.resize_with(profiles.len(), Default::default);
+
         shared.keeper.sync()?;
 
         let patience: Vec<_> =
@@ -171,7 +187,8 @@ impl Watchdog {
         let _ =
             shared.runners.set(links.iter().map(|link| (link.lanes.clone(), link.orders.clone())).collect());
         let (nudge, nudges) = mpsc::sync_channel(1);
-        wake_on_change(&shared, &links, nudge.clone());
+        let (wake, wakes) = mpsc::sync_channel(1);
+        wake_on_change(&shared, &links, [nudge.clone(), wake.clone()]);
         let watches =
             if settings.doors == Doors::Open { watch_files(workspace, &shared, nudge) } else { Vec::new() };
         let files = has_doors.then(|| open_files(workspace, &profiles, settings)).transpose()?;
@@ -182,6 +199,7 @@ impl Watchdog {
             shared: Arc::clone(&shared),
             coordinator: None,
             socket: None,
+            supervisor: None,
             drivers: Mutex::new(closed),
             _watches: watches,
             _alive: alive,
@@ -191,6 +209,13 @@ impl Watchdog {
         spawn("latch", &shared, move |shared| keep_latch(shared, &nudges))?;
         settings.attendance.into_iter().try_for_each(|attendance| coordinator.meet_robots(attendance))?;
         coordinator.recover()?;
+        watchdog.supervisor = settings
+            .sessions
+            .as_ref()
+            .map(|sessions| {
+                Supervisor::start(&shared, workspace, sessions, settings.poll_period, (wake, wakes))
+            })
+            .transpose()?;
         watchdog.socket =
             endpoint.map(|(endpoint, listener)| SocketDoor::open(endpoint, listener, Arc::clone(&shared)));
         watchdog.coordinator = Some(spawn("coordinator", &shared, move |_| coordinator.run(&inbox))?);
@@ -200,6 +225,12 @@ impl Watchdog {
     /// A client inside the process, and its replies.
     pub fn connect(&self) -> (Connection, Receiver<Reply>) {
         Connection::open(&self.shared, Outbox::Inside)
+    }
+
+    /// Serves its robots over the target RPC from now on.
+    #[doc(hidden)]
+    pub fn serve_rpc(&self, server: RpcServer) {
+        server.serve(Arc::clone(&self.shared));
     }
 
     /// Where its control socket is, if it has one.
@@ -223,6 +254,7 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         self.shared.interlock.close();
         self.join();
+        self.supervisor = None;
         for (_, orders) in self.shared.runners.get().into_iter().flatten() {
             let _ = orders.send(Order::Exit);
         }
@@ -232,6 +264,24 @@ impl Drop for Watchdog {
             tracing::error!(%problem);
         }
     }
+}
+
+fn terms_of(driver: &mut dyn Driver) -> Vec<Terms> {
+    let usual = Terms { is_simulated: driver.clock().can_hold, ..Terms::default() };
+    (0..driver.profiles().len())
+        .map(|robot| driver.target().map_or_else(|| usual.clone(), |target| target.terms(robot)))
+        .collect()
+}
+
+fn first_telemetry(profiles: &[Profile], terms: &[Terms]) -> Telemetry {
+    let mut telemetry = Telemetry::default();
+    telemetry.postures.resize_with(profiles.len(), Default::default);
+    telemetry.is_simulated = terms.iter().all(|terms| terms.is_simulated);
+    let stops = profiles.iter().zip(terms).map(|(profile, terms)| (&profile.id, terms.stopping.seconds()));
+    let slowest = stops.filter(|(_, seconds)| *seconds > 0.0).max_by(|a, b| a.1.total_cmp(&b.1));
+    telemetry.slowest_stop =
+        slowest.map(|(id, seconds)| (id.clone(), seconds.is_finite().then_some(seconds)));
+    telemetry
 }
 
 fn take_robots(
@@ -292,14 +342,14 @@ fn start_runners(
 }
 
 /// Drivers hear first; the disk and the journal come afterwards.
-fn wake_on_change(shared: &Shared, links: &[DriverLink], nudge: SyncSender<()>) {
+fn wake_on_change(shared: &Shared, links: &[DriverLink], nudges: [SyncSender<()>; 2]) {
     let runners: Vec<Sender<Order>> = links.iter().map(|link| link.orders.clone()).collect();
     let events = shared.events.clone();
     shared.interlock.on_change(move || {
         for runner in &runners {
             let _ = runner.send(Order::Wake);
         }
-        let _ = nudge.try_send(());
+        nudges.iter().for_each(|nudge| nudge.try_send(()).unwrap_or(()));
         let _ = events.send(Event::InterlockChanged);
     });
 }

@@ -63,21 +63,47 @@ impl Workspace {
 
     /// Opens an existing workspace, given its root or, in a fleet, any of its folders.
     pub fn open(path: &Path) -> Result<Self, Problem> {
+        let mut workspace = Self::open_robots(path)?;
+        let targets = robots_in(&workspace.targets_folder()).unwrap_or_default();
+        // A workspace that has only remote targets has no robot of its own.
+        workspace.robots.retain(|robot| targets.is_empty() || robot.action_file().exists());
+        workspace.robots.extend(targets);
+        Ok(workspace)
+    }
+
+    fn targets_folder(&self) -> PathBuf {
+        self.shared.join("targets")
+    }
+
+    /// Adds a folder under `targets/` for each of these, so that a lone robot's workspace stays as it is.
+    #[doc(hidden)]
+    pub fn with_targets(mut self, ids: &[String]) -> Result<Self, Problem> {
+        self.robots.retain(|robot| !ids.contains(&robot.id));
+        let folder = self.targets_folder();
+        self.robots.extend(ids.iter().map(|id| RobotFolder { id: id.clone(), path: folder.join(id) }));
+        Self::from_folders(&self.root, &self.shared, self.robots)
+    }
+
+    /// Held by a watchdog that runs the sessions of all robots here.
+    #[doc(hidden)]
+    pub fn supervisor_lease_file(&self) -> PathBuf {
+        self.shared.join(".supervisor.lock")
+    }
+
+    #[doc(hidden)]
+    pub fn agent_lease_file(&self) -> PathBuf {
+        self.shared.join(".agent.lock")
+    }
+
+    /// The same as `open`, without the folders of targets.
+    #[doc(hidden)]
+    pub fn open_robots(path: &Path) -> Result<Self, Problem> {
         let path = path.canonicalize().at_path("open the workspace", path)?;
         let is_fleet = |root: &Path| root.join("shared/ENVIRONMENT.md").exists();
         let is_member = path.ends_with("shared") || holds_robot(&path);
         let root = path.parent().filter(|parent| is_member && is_fleet(parent)).unwrap_or(&path).to_owned();
         if is_fleet(&root) || (root.join("shared").is_dir() && !holds_robot(&root)) {
-            let entries = fs::read_dir(&root).at_path("list", &root)?;
-            let mut robots: Vec<RobotFolder> = entries
-                .flatten()
-                .map(|entry| RobotFolder {
-                    id: entry.file_name().to_string_lossy().into(),
-                    path: entry.path(),
-                })
-                .filter(|robot| robot.id != "shared" && holds_robot(&robot.path))
-                .collect();
-            robots.sort_by(|a, b| a.id.cmp(&b.id));
+            let robots = robots_in(&root)?;
             return Ok(Self { shared: root.join("shared"), root, robots });
         }
         if !holds_robot(&root)
@@ -157,6 +183,17 @@ impl Workspace {
         folders.dedup();
         folders
     }
+}
+
+fn robots_in(folder: &Path) -> Result<Vec<RobotFolder>, Problem> {
+    let entries = fs::read_dir(folder).at_path("list", folder)?;
+    let mut robots: Vec<RobotFolder> = entries
+        .flatten()
+        .map(|entry| RobotFolder { id: entry.file_name().to_string_lossy().into(), path: entry.path() })
+        .filter(|robot| robot.id != "shared" && holds_robot(&robot.path))
+        .collect();
+    robots.sort_by(|a, b| a.id.cmp(&b.id));
+    Ok(robots)
 }
 
 fn holds_robot(folder: &Path) -> bool {

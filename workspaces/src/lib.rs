@@ -6,6 +6,7 @@
 pub mod action;
 pub mod chemistry;
 pub mod chronicle;
+pub mod chunk;
 pub mod control;
 pub mod evidence;
 pub mod figure;
@@ -16,6 +17,8 @@ pub mod journal;
 mod layout;
 mod problem;
 pub mod profile;
+#[doc(hidden)]
+pub mod runtime;
 pub mod scene;
 pub mod store;
 pub mod task;

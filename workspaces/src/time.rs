@@ -28,3 +28,8 @@ pub fn clock_face(seconds: f64) -> String {
         format!("{minutes:02}:{seconds:02}")
     }
 }
+
+/// Of an ISO time, since 1970. One with no offset counts as UTC.
+pub(crate) fn microseconds(stamp: &str) -> Option<i64> {
+    stamp.parse().or_else(|_| format!("{stamp}Z").parse()).ok().map(|at: Timestamp| at.as_microsecond())
+}

@@ -244,8 +244,8 @@ impl<'r, 'a> Execution<'r, 'a> {
                 self.foreign.push((robot, id));
                 continue;
             }
-            // The transcript has the operator's own line for each.
-            if action.action_type == jog::ACTION {
+            // The transcript has the operator's own line for each jog, and a session's for each of its steps.
+            if action.action_type == jog::ACTION || action.terms.task.is_some() {
                 continue;
             }
             let tone = if outcome.status == Status::Completed { Tone::Plain } else { Tone::Bad };

@@ -18,10 +18,12 @@ pub(crate) use self::execution::Ending;
 use self::execution::Execution;
 pub(crate) use self::scribe::Progress;
 use self::scribe::Scribe;
+use crate::compile;
 use crate::mind::{Break, Mind};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
 use crate::{AgentError, Link, instruction};
+use phy_workspaces::files::sessions;
 
 /// Searches in a row, beyond one for each thing in the scene, after which a task gives up.
 const SPARE_SEARCHES: usize = 16;
@@ -71,8 +73,9 @@ impl<'a> Run<'a> {
         let is_resumed = std::mem::replace(&mut task.state, TaskState::Running) == TaskState::Running;
         let mut scribe = Scribe::new(workspace, journal);
         let profiles = link.profiles()?;
+        let compiled = compile::asked_for(&task.instruction);
         if task.goals.is_empty() && mind.is_none() {
-            (task.goals, task.reason) = instruction::goals(&task.instruction, &profiles)
+            (task.goals, task.reason) = instruction::goals(compiled.unwrap_or(&task.instruction), &profiles)
                 .map_or_else(|why| (Vec::new(), why), |goals| (goals, String::new()));
         }
         scribe.save(&task)?;
@@ -157,6 +160,9 @@ impl<'a> Run<'a> {
                     Ok(plan) if plan.is_search && searches > self.scene.nodes.len() + SPARE_SEARCHES => {
                         Stage::End(TaskState::Failed, "the search finds nothing new".to_owned())
                     }
+                    Ok(plan) if !plan.is_search && compile::asked_for(&self.task.instruction).is_some() => {
+                        self.compile(&plan)?
+                    }
                     Ok(plan) => {
                         searches += usize::from(plan.is_search);
                         self.carry_out(plan)?
@@ -167,6 +173,22 @@ impl<'a> Run<'a> {
                 Stage::End(state, reason) => return Ok((state, reason)),
             };
         }
+    }
+
+    fn compile(&self, plan: &Plan) -> Result<Stage, AgentError> {
+        let entries = compile::sessions(&self.task, &plan.steps);
+        let summary = format!(
+            "compiled {} steps into {} sessions; the last is judged by the goals",
+            plan.steps.len(),
+            entries.len()
+        );
+        Ok(match sessions::append(&self.scribe.workspace.sessions_file(), entries) {
+            Ok(()) => self
+                .scribe
+                .say("planner", Tone::Good, summary.clone())
+                .map(|()| Stage::End(TaskState::Succeeded, summary))?,
+            Err(problem) => Stage::End(TaskState::Failed, problem.to_string()),
+        })
     }
 
     pub fn pursue_on_the_way(&mut self, goals: Vec<Goal>) -> Result<(TaskState, String), AgentError> {

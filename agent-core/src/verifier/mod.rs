@@ -1,6 +1,7 @@
 //! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
 
 mod ph;
+pub(crate) mod session;
 #[cfg(test)]
 mod tests;
 

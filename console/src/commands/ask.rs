@@ -80,8 +80,8 @@ pub(super) fn run(
                 return Ok(if task.state == TaskState::Succeeded { Exit::Done } else { Exit::Failed });
             }
             None if let Some(mut agent) = own_agent.take() => {
-                let id = task.id.clone();
-                hosted = Some(std::thread::spawn(move || host::serve_until(&mut agent, &id)));
+                let (id, own_workspace) = (task.id.clone(), workspace.clone());
+                hosted = Some(std::thread::spawn(move || host::serve_until(&mut agent, &own_workspace, &id)));
             }
             None if hosted.is_none() && !Agent::is_hosted(workspace) => {
                 let own_workspace = workspace.clone();

@@ -10,6 +10,7 @@ use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;
 use phy_workspaces::files::{embodied, lessons, sessions, targets};
 use phy_workspaces::journal::Journal;
+use phy_workspaces::runtime::{self, Catalog, Config, Contract, PerceptionConfig, SensorConfig};
 use phy_workspaces::{Problem, Workspace, text};
 
 use crate::exit::{Exit, Failure};
@@ -21,15 +22,17 @@ type Checker = fn(&str) -> Result<String, Problem>;
 const KINDS: [(&str, &str, Checker); 11] = [
     ("ACTION", "\"action_type\"", queue),
     ("ENVIRONMENT", "phyagentos.environment.", environment),
-    ("SESSIONS", "runtime_sessions_v1", |text| Ok(format!("{} sessions", sessions::parse(text)?.len()))),
+    ("SESSIONS", "runtime_sessions_v1", |text| Ok(format!("{} sessions", sessions::check(text)?))),
     ("LESSONS", "# lessons learned", |text| Ok(format!("{} lessons", lessons::summaries(text)?.len()))),
-    ("TARGETS", "runtime_target_registry_v1", registry),
-    ("SKILLRUNTIME", "runtime_skill_registry_v1", registry),
+    ("TARGETS", "runtime_target_registry_v1", |text| {
+        Ok(listed("targets", runtime::parse_targets(text)?.iter().map(|target| &target.id)))
+    }),
+    ("SKILLRUNTIME", "runtime_skill_registry_v1", skills),
     ("LOG", "runtime_session_history_v1", registry),
     ("EMBODIED", "supported actions", profile),
     ("ROBOTS", "# robot registry", prose),
     ("TASK", "# active task", prose),
-    ("SKILLS", "# agent skills", prose),
+    ("SKILLS", "# agent skills", |text| if Catalog::lists_skills(text) { skills(text) } else { prose(text) }),
 ];
 
 pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
@@ -53,8 +56,9 @@ pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
 }
 
 fn is_robot_file(path: &Path) -> bool {
-    !path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("md") || kind == "sqlite")
-        && RobotFile::is_one(path)
+    !path.extension().is_some_and(|kind| {
+        ["md", "sqlite", "yaml", "yml"].iter().any(|other| kind.eq_ignore_ascii_case(other))
+    }) && RobotFile::is_one(path)
 }
 
 fn check_robot(path: &Path, registry: &Registry) -> Exit {
@@ -88,6 +92,12 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
         let is_scenario = name == "scenario.toml" || (workspace.is_err() && name.ends_with(".toml"));
         is_scenario || name == "journal.sqlite" || KINDS.iter().any(|(stem, ..)| name == format!("{stem}.md"))
     });
+    let configs = workspace.iter().flat_map(|workspace| {
+        ["contracts", "sensors", "perception"]
+            .map(|kind| workspace.shared().join("configs/runtime").join(kind))
+    });
+    let configs = configs.flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    files.extend(configs.filter(|file| file.extension().is_some_and(|kind| kind == "yaml")));
     files.sort();
     match workspace {
         Err(problem) if files.is_empty() => Err(Failure::bad_input(problem)),
@@ -105,6 +115,9 @@ fn check_file(path: &Path) -> Result<String, Problem> {
         && Scenario::load(path).is_err()
     {
         return Mind::check_settings(path).map(|()| "settings for models".to_owned());
+    }
+    if ["yaml", "yml"].contains(&extension.as_str()) {
+        return config(&text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?);
     }
     if extension != "md" {
         return Scenario::load(path).map(|scenario| describe(&scenario));
@@ -162,6 +175,33 @@ fn profile(text: &str) -> Result<String, Problem> {
         embodied.kind.as_deref().unwrap_or("a profile"),
         embodied.supported.len()
     ))
+}
+
+fn listed<'a>(what: &str, ids: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let count = ids.len();
+    format!("{count} {what}: {}", ids.take(10).map(String::as_str).collect::<Vec<_>>().join(", "))
+}
+
+fn skills(text: &str) -> Result<String, Problem> {
+    Ok(listed("skills", runtime::parse_skills(text)?.iter().map(|skill| &skill.id)))
+}
+
+fn config(text: &str) -> Result<String, Problem> {
+    if text.contains(SensorConfig::VERSION) || text.lines().any(|line| line.starts_with("sensors:")) {
+        return Ok(listed("sensors", SensorConfig::parse(text)?.sensors.iter().map(|sensor| &sensor.id)));
+    }
+    if text.contains(PerceptionConfig::VERSION) || text.lines().any(|line| line.starts_with("pipelines:")) {
+        return Ok(listed(
+            "pipelines",
+            PerceptionConfig::parse(text)?.pipelines.iter().map(|pipeline| &pipeline.id),
+        ));
+    }
+    let contract = Contract::parse(text)?;
+    let line = text::line_at(text, text.find("action_contract").unwrap_or(0));
+    let space = contract.action_space().map_err(|why| Problem::new(why).at_line(line))?;
+    let takes =
+        space.map_or("commands".to_owned(), |space| format!("chunks {} wide", space.components.len()));
+    Ok(format!("the contract of {}, which takes {takes}", contract.target_id))
 }
 
 fn registry(text: &str) -> Result<String, Problem> {

@@ -13,6 +13,7 @@ mod play;
 mod question;
 mod replay;
 mod safety;
+mod sessions;
 mod status;
 mod supervise;
 mod tending;
@@ -33,6 +34,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
     match cli.command {
         None => play::run(&cli.play),
         Some(Command::Watchdog(options)) => watchdog::run(&options, registry),
+        Some(Command::Sessions(options)) => sessions::run(&options, registry),
         Some(Command::Estop { workspace }) => safety::estop(workspace.as_deref()),
         Some(Command::Reset { at, yes }) => safety::reset(&open(&at.workspace)?, yes),
         Some(Command::Resume(at)) => safety::resume(&open(&at.workspace)?),

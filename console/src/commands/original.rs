@@ -98,7 +98,7 @@ pub(super) fn locate(folder: Option<&Path>, robot_id: Option<&str>) -> Result<(W
 }
 
 fn in_folder(folder: &Path, robot_id: Option<&str>) -> Result<(Workspace, String), Problem> {
-    let found = Workspace::open(folder).ok();
+    let found = Workspace::open_robots(folder).ok();
     let Some(fleet) = found.as_ref().filter(|workspace| workspace.is_fleet()) else {
         let known =
             found.as_ref().and_then(|workspace| workspace.robots().first()).map(|robot| robot.id.as_str());

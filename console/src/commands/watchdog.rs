@@ -4,10 +4,14 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::{Attendance, Doors, Driver, Settings, Watchdog};
-use phy_workspaces::Workspace;
+use phy_watchdog::sessions::Supervising;
+use phy_watchdog::{Attendance, Doors, Driver, RpcServer, Settings, Watchdog};
 use phy_workspaces::control::{Client, Request, Speed};
+use phy_workspaces::files::environment::Environment;
+use phy_workspaces::runtime::Target;
+use phy_workspaces::{Workspace, store};
 
+use super::sessions::Once;
 use super::{PauseNotice, original, parking};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Fleet, Signal, Stage};
@@ -18,17 +22,40 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         .then(|| Fleet::load(&options.robot, options.workspace.as_deref()))
         .transpose()?;
     let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
-    let (workspace, drivers) = if let Some(fleet) = &fleet {
+    let server = options.listen.map(|address| RpcServer::bind(address, !options.no_token)).transpose()?;
+    let (workspace, mut drivers) = if let Some(fleet) = &fleet {
         require_supervision(false, options)?;
-        settings.attendance =
-            Some(if options.hosted { Attendance::Supervised } else { Attendance::Unattended });
         let drivers = fleet.open_drivers(registry)?;
         (fleet.workspace()?, drivers)
     } else {
         let (workspace, driver) = open_driver(options, registry)?;
-        require_supervision(driver.clock().can_hold, options)?;
-        (workspace, vec![driver])
+        driver.iter().try_for_each(|driver| require_supervision(driver.clock().can_hold, options))?;
+        (workspace, Vec::from_iter(driver))
     };
+    let (targets, unserved) = choose_targets(&workspace, drivers.is_empty(), options, registry)?;
+    let (ids, opened): (Vec<String>, Vec<_>) =
+        host::targets::open(&workspace, &targets, registry).into_iter().unzip();
+    let workspace = workspace.with_targets(&ids)?;
+    drivers.extend(opened);
+    if fleet.is_some() || targets.iter().any(Target::may_be_real) {
+        settings.attendance = Some(if options.hosted && !options.unattended {
+            Attendance::Supervised
+        } else {
+            Attendance::Unattended
+        });
+    }
+    let once = Once::choose(&workspace, options, &unserved)?;
+    if options.once && once.is_none() {
+        output::say("no session is ready to run");
+        return Ok(Exit::Done);
+    }
+    settings.sessions = Some(Supervising {
+        plugins: registry.plugins.clone(),
+        judge: phy_agent_core::judge_session,
+        only: once.as_ref().map(|once| once.id.clone()),
+        starts_at_once: once.is_some() || options.run_sessions,
+        unserved,
+    });
     logging::start(&workspace, "watchdog");
     (settings.await_agent, settings.poll_period) =
         (options.hosted, Duration::from_secs_f64(options.interval));
@@ -40,6 +67,13 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     let watchdog = Watchdog::start(&workspace, drivers, &settings).map_err(Failure::failed)?;
     let socket = watchdog.socket().unwrap_or("".as_ref()).to_owned();
     let ((connection, replies), own_workspace) = (watchdog.connect(), workspace.clone());
+    if let Some(server) = server {
+        server
+            .address()
+            .into_iter()
+            .for_each(|address| output::warn(&format!("listening on targetws://{address}")));
+        watchdog.serve_rpc(server);
+    }
     let unattended = fleet.filter(|_| !options.hosted);
     if unattended.is_some() && connection.telemetry().is_speed_reduced {
         output::warn(
@@ -69,14 +103,50 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
             end.send(Signal::End)
         });
     } else {
-        output::warn(&format!(
-            "serving {}; the robots move with no console until SIGTERM",
-            workspace.root().display()
-        ));
+        if once.is_none() {
+            output::warn(&format!(
+                "serving {}; the robots move with no console until SIGTERM",
+                workspace.root().display()
+            ));
+        }
+        let workspace = workspace.clone();
         std::thread::spawn(move || report_troubles(&socket, &workspace));
     }
     watchdog.wait();
-    Ok(Exit::Done)
+    once.map_or(Ok(Exit::Done), |once| once.report(&workspace))
+}
+
+/// Those to serve, and the ids of those whose sessions are left alone.
+fn choose_targets(
+    workspace: &Workspace,
+    is_bare: bool,
+    options: &cli::Watchdog,
+    registry: &Registry,
+) -> Result<(Vec<Target>, Vec<String>), Failure> {
+    // Other robots go on working while TARGETS.md is broken, and `status` says what is wrong with it.
+    let declared = host::targets::declared(workspace, registry)
+        .or_else(|problem| if is_bare { Err(problem) } else { Ok(Vec::new()) })?;
+    let is_attended =
+        options.unattended || (options.hosted && (options.run_sessions || !options.robot.is_empty()));
+    let is_wanted = |target: &Target| options.robot_id.as_ref().is_none_or(|id| *id == target.id);
+    let (served, others): (Vec<Target>, Vec<Target>) =
+        declared.into_iter().partition(|target| is_wanted(target) && (is_attended || !target.may_be_real()));
+    if let Some(real) = others.iter().find(|target| is_wanted(target)) {
+        let why = format!(
+            "no console would supervise the real robot {}; pass --unattended if that is intended, or use `phy-console sessions`",
+            real.id
+        );
+        if is_bare && served.is_empty() {
+            return Err(Failure::bad_input(why));
+        }
+        output::warn(&format!("warning: {why}"));
+    }
+    if is_bare && served.is_empty() && !options.once && options.session_id.is_none() && !options.hosted {
+        return Err(Failure::bad_input(
+            "TARGETS.md names no robot to serve; give --sim, --robot or --driver",
+        ));
+    }
+    Ok((served, others.into_iter().map(|target| target.id).collect()))
 }
 
 fn require_supervision(is_simulated: bool, options: &cli::Watchdog) -> Result<(), Failure> {
@@ -91,16 +161,30 @@ fn require_supervision(is_simulated: bool, options: &cli::Watchdog) -> Result<()
 fn open_driver(
     options: &cli::Watchdog,
     registry: &Registry,
-) -> Result<(Workspace, Box<dyn Driver>), Failure> {
-    if let Some(source) = &options.sim {
+) -> Result<(Workspace, Option<Box<dyn Driver>>), Failure> {
+    // A simulated workspace keeps its scenario.
+    let own = options
+        .workspace
+        .iter()
+        .filter(|_| options.driver.is_none())
+        .flat_map(|folder| Workspace::open(folder))
+        .map(|workspace| workspace.scenario_file())
+        .find(|file| file.exists());
+    if let Some(source) = options.sim.as_ref().or(own.as_ref()) {
         let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
         let stage = Stage::prepare(scenario, options.seed, options.workspace.as_deref())?;
-        return Ok((stage.workspace, Box::new(Simulator::new(&stage.scenario, stage.seed))));
+        return Ok((stage.workspace, Some(Box::new(Simulator::new(&stage.scenario, stage.seed)))));
     }
-    let open = registry.find(options.driver.as_deref().unwrap_or_default())?;
+    let Some(name) = &options.driver else {
+        let workspace = host::targets::open_bare(options.workspace.as_deref().unwrap_or(".".as_ref()))
+            .map_err(Failure::bad_input)?;
+        store::write_if_missing(&workspace.environment_file(), &Environment::template_v2())?;
+        return Ok((workspace, None));
+    };
+    let open = registry.find(name)?;
     let (workspace, robot) = original::locate(options.workspace.as_deref(), options.robot_id.as_deref())?;
     let driver = open(&workspace, &robot)?;
-    Ok((workspace, driver))
+    Ok((workspace, Some(driver)))
 }
 
 /// With no console attached, its terminal is the only place to say why nothing moves.

@@ -122,7 +122,7 @@ pub(super) fn model(role: Role) -> Model {
     let lessons = "# Lessons Learned\n\n## Failed Action Attempt\n- **Action**: pick\n- **Critic Rejection**: it is 1.40 m high\n";
     let updates = [
         Update::Scene(Read::of(String::new(), |_| Ok(simulator.scene()))),
-        Update::Sessions(Read::of(sessions::with_task(&later, &task).unwrap(), sessions::parse)),
+        Update::Sessions(Read::of(sessions::with_task(&later, &task).unwrap(), sessions::entries)),
         Update::Queue(0, Read::of(queue.render(), |_| Ok(queue.entries))),
         Update::Lessons(Read::of(lessons.into(), lessons::notes)),
         Update::Journal { remarks, entries: story(&task), is_whole: false },

@@ -13,7 +13,7 @@ use phy_workspaces::evidence::Reading;
 use phy_workspaces::figure::Figure;
 use phy_workspaces::files::lessons::Note;
 use phy_workspaces::files::queue::Entry;
-use phy_workspaces::files::sessions::Session;
+use phy_workspaces::files::sessions;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
@@ -44,7 +44,7 @@ pub(super) enum Update {
     Scene(Read<Scene>),
     Queue(usize, Read<Vec<Entry>>),
     Lessons(Read<Vec<Note>>),
-    Sessions(Read<Vec<Session>>),
+    Sessions(Read<Vec<sessions::Entry>>),
     Profile(Box<Profile>),
     /// What the journal has gained, or with `is_whole` all that it holds.
     Journal {

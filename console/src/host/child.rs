@@ -37,7 +37,7 @@ impl WatchdogProcess {
         Self::start(&fleet.root, fleet.files.iter().flat_map(|file| ["--robot".into(), file.path().into()]))
     }
 
-    fn start(root: &Path, options: impl Iterator<Item = OsString>) -> Result<Self, Failure> {
+    pub fn start(root: &Path, options: impl Iterator<Item = OsString>) -> Result<Self, Failure> {
         let unstarted = |error| Failure::failed(format!("cannot start the watchdog: {error}"));
         let mut child = Command::new(std::env::current_exe().map_err(unstarted)?)
             .args(["watchdog", "--hosted", "--workspace"])
@@ -57,7 +57,10 @@ impl WatchdogProcess {
         let mut message = String::new();
         let _ = child.stderr.take().map(|mut stderr| stderr.read_to_string(&mut message));
         let is_bad_input = child.wait().is_ok_and(|status| status.code() == Some(Exit::BadInput as i32));
-        let message = message.trim().strip_prefix("error: ").unwrap_or("the watchdog ended as it started");
+        let message = message
+            .trim()
+            .split_once("error: ")
+            .map_or("the watchdog ended as it started", |(_, message)| message);
         Err(if is_bad_input { Failure::bad_input(message) } else { Failure::failed(message) })
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod recent;
 mod service;
 mod signals;
 mod stage;
+pub(crate) mod targets;
 
 pub(crate) use child::WatchdogProcess;
 pub use direct::{DirectLink, run_episode};

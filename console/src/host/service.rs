@@ -70,13 +70,23 @@ pub(crate) fn serve_inbox(agent: &mut Agent, workspace: &Workspace, stays: bool)
 }
 
 /// Runs the sessions that come before this one, and then this one.
-pub(crate) fn serve_until(agent: &mut Agent, id: &str) -> Result<(), AgentError> {
-    while let Some(task) = agent.next_task()? {
-        if agent.run(task)?.id == id {
-            break;
+pub(crate) fn serve_until(agent: &mut Agent, workspace: &Workspace, id: &str) -> Result<(), AgentError> {
+    loop {
+        match agent.next_task()? {
+            Some(task) if agent.run(task.clone())?.id == id => return agent.release(),
+            Some(_) => {}
+            None if is_waiting(workspace, id) => {
+                agent.release().map(|()| std::thread::sleep(INBOX_PERIOD))?
+            }
+            None => return agent.release(),
         }
     }
-    agent.release()
+}
+
+/// Whether a session waits for its turn behind the supervisor's.
+fn is_waiting(workspace: &Workspace, id: &str) -> bool {
+    let entries = sessions::read_entries(&workspace.sessions_file()).unwrap_or_default();
+    entries.iter().any(|entry| entry.stage == sessions::Stage::Pending && entry.session.id == id)
 }
 
 /// Asked over a connection of its own, since the agent's is refused.

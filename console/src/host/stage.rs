@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use phy_agent_core::Agent;
@@ -24,20 +24,7 @@ impl Stage {
     /// it is a new one in the user's data folder.
     pub fn prepare(scenario: Scenario, seed: Option<u64>, folder: Option<&Path>) -> Result<Self, Problem> {
         let began = Instant::now();
-        let root = match folder {
-            Some(folder) => folder.to_owned(),
-            None => {
-                let name = format!(
-                    "{}-{}-{}",
-                    scenario.file_stem(),
-                    time::stamp().replace([':', '-'], ""),
-                    &text::fresh_id()[..4]
-                );
-                let homeless =
-                    || Problem::new("there is no home folder").remedy("choose a folder with --workspace");
-                store::data_folder().ok_or_else(homeless)?.join("runs").join(name)
-            }
-        };
+        let root = folder.map_or_else(|| Self::fresh_folder(&scenario), |folder| Ok(folder.to_owned()))?;
         let digest = text::digest(scenario.text().as_bytes());
         // Before anything is created, so that a refusal leaves the other run's workspace as it was.
         let stored_seed = stored_seed(&root, &digest, seed)?;
@@ -55,6 +42,17 @@ impl Stage {
         store::write_if_missing(&workspace.scenario_file(), scenario.text())?;
         Agent::install_files(&workspace, true)?;
         Ok(Self { scenario, seed, workspace, began })
+    }
+
+    pub fn fresh_folder(scenario: &Scenario) -> Result<PathBuf, Problem> {
+        let name = format!(
+            "{}-{}-{}",
+            scenario.file_stem(),
+            time::stamp().replace([':', '-'], ""),
+            &text::fresh_id()[..4]
+        );
+        let homeless = || Problem::new("there is no home folder").remedy("choose a folder with --workspace");
+        Ok(store::data_folder().ok_or_else(homeless)?.join("runs").join(name))
     }
 
     /// The run that a workspace holds, with nothing written.

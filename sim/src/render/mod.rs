@@ -7,7 +7,7 @@ use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Solid, View};
 use sha2::{Digest, Sha256};
 
-use self::raster::Canvas;
+pub(crate) use self::raster::Canvas;
 
 const WIDTH: usize = 320;
 const HEIGHT: usize = 240;

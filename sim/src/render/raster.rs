@@ -12,7 +12,7 @@ const BACKGROUND: Rgb = [34, 38, 46];
 const NEAR_M: f32 = 0.05;
 const CYLINDER_SIDES: usize = 12;
 
-pub(super) struct Canvas {
+pub(crate) struct Canvas {
     width: usize,
     height: usize,
     pixels: Vec<Rgb>,
@@ -42,6 +42,21 @@ impl Canvas {
 
     pub fn into_pixels(self) -> Vec<Rgb> {
         self.pixels
+    }
+
+    /// Along the line of sight, in metres; 0 where nothing was drawn.
+    pub fn depths(&self) -> Vec<f32> {
+        self.nearness.iter().map(|nearness| if *nearness > 0.0 { nearness.recip() } else { 0.0 }).collect()
+    }
+
+    /// With the middle of the first pixel at 0, 0, as OpenCV has it.
+    pub fn intrinsics(&self) -> [[f32; 3]; 3] {
+        let [x, y] = [self.width, self.height].map(|pixels| (pixels as f32 - 1.0) / 2.0);
+        [[self.focal, 0.0, x], [0.0, self.focal, y], [0.0, 0.0, 1.0]]
+    }
+
+    pub fn pose(&self) -> (Vector, [Vector; 3]) {
+        (self.eye, self.axes)
     }
 
     pub fn draw(&mut self, solid: &Solid) {

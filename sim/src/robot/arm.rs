@@ -60,6 +60,8 @@ struct Motion {
     is_braking: bool,
     /// How far the joints start from those of `from`. It is taken out along the way.
     skew: Option<Joints>,
+    /// At one speed from end to end, since the next motion takes over without a halt.
+    is_even: bool,
 }
 
 impl Arm {
@@ -158,7 +160,18 @@ impl Arm {
             time_scale: 1.0,
             is_braking: false,
             skew,
+            is_even: false,
         });
+    }
+
+    /// A short, even motion. Returns the ticks that it takes: more than asked if the hand must be set right first.
+    pub fn glide_to(&mut self, to: Aim, ticks: u64) -> u64 {
+        self.move_to(to, 1.0);
+        let Some(motion) = &mut self.motion else { return ticks };
+        if motion.skew.is_none() {
+            (motion.duration_s, motion.is_even) = (ticks as f64 * TICK_S - 1e-9, true);
+        }
+        (motion.duration_s / TICK_S).ceil() as u64
     }
 
     pub fn drift(&mut self, drift: Drift) {
@@ -219,7 +232,8 @@ impl Arm {
         motion.elapsed_s += TICK_S * motion.time_scale;
         let share = (motion.elapsed_s / motion.duration_s).min(1.0);
         let is_over = share >= 1.0 || motion.time_scale == 0.0;
-        let eased = share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share);
+        let eased =
+            if motion.is_even { share } else { share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share) };
         self.aim = self.model.between(motion.from, motion.to, eased);
         let skewed = |usual: Joints| match motion.skew {
             Some(skew) => std::array::from_fn(|joint| usual[joint] + skew[joint] * (1.0 - eased)),

@@ -7,6 +7,7 @@ mod laboratory;
 mod path;
 mod phase;
 mod script;
+pub(crate) mod streaming;
 mod travelling;
 
 use std::collections::VecDeque;

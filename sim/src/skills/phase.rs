@@ -13,8 +13,8 @@ use crate::world::World;
 /// it bears twice as much, so that it can leave a contact.
 const GUARD_N: f64 = 25.0;
 /// Both fingers must press for this many ticks on end.
-const FIRM_TICKS: u64 = 8;
-const WEAK_GRIP_N: f64 = 0.01;
+pub(super) const FIRM_TICKS: u64 = 8;
+pub(super) const WEAK_GRIP_N: f64 = 0.01;
 
 /// One step of a command, advanced a tick at a time.
 pub(super) enum Phase {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use phy_workspaces::files::{environment, robots};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::LengthUnit;
+use phy_workspaces::runtime::perceived;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::{Problem, Workspace, store};
 
@@ -130,6 +131,10 @@ impl Files {
         self.scene_problem = written.and_then(|()| self.write_robots(scene)).err();
         self.is_scene_behind = self.scene_problem.is_some();
         self.next_scene_write = rest_after(now, SCENE_PERIOD);
+    }
+
+    pub fn write_perceived(&self, run: &perceived::Run) -> Result<Vec<String>, Problem> {
+        perceived::publish(&self.workspace.environment_file(), run)
     }
 
     fn write_robots(&mut self, scene: &Scene) -> Result<(), Problem> {

@@ -6,6 +6,7 @@ mod intake;
 mod lockstep;
 mod recorder;
 mod requests;
+mod sessions;
 mod steering;
 
 use std::ops::Range;
@@ -26,10 +27,11 @@ pub(crate) use self::files::Files;
 use self::lockstep::Lockstep;
 pub(crate) use self::recorder::EPOCH_SETTING;
 use self::recorder::{Fact, Recorder};
+pub(crate) use self::sessions::SessionCall;
 use self::steering::HeldKey;
 use crate::doors::{Outbox, QueueDoor};
 use crate::driver::Clock;
-use crate::gate::{Decision, Gate};
+use crate::gate::{Decision, Gate, with_session_actions};
 use crate::locked;
 use crate::runner::{Order, Report, Settlement};
 use crate::safety::State;
@@ -42,6 +44,7 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) enum Event {
     Request { sender: u64, request: Request, outbox: Outbox },
     Steer { sender: u64, steer: Steer, sent: Instant, outbox: Outbox },
+    Session(usize, SessionCall),
     Gone(u64),
     Driver(usize, Report),
     FilesChanged,
@@ -88,6 +91,8 @@ pub(crate) struct Coordinator {
     journal_problem: Option<Problem>,
     recorded_epoch: u64,
     held_key: Option<HeldKey>,
+    /// For each lane, the action that a session waits for.
+    awaited: Vec<Option<(String, Sender<Outcome>)>>,
 }
 
 impl Coordinator {
@@ -101,7 +106,16 @@ impl Coordinator {
     ) -> Self {
         let mut coordinator = Self {
             robots: shared.profiles.iter().map(|profile| profile.id.clone()).collect(),
-            gate: Gate::new(Arc::clone(&shared.interlock), shared.profiles.clone()),
+            gate: Gate::new(
+                Arc::clone(&shared.interlock),
+                shared
+                    .profiles
+                    .iter()
+                    .zip(&shared.terms)
+                    .map(|(profile, terms)| with_session_actions(profile, terms))
+                    .collect(),
+            ),
+            awaited: vec![None; shared.profiles.len()],
             recorder: Recorder::new(journal, files.as_ref().map(|_| workspace.root().to_owned())),
             shared,
             drivers,
@@ -146,6 +160,7 @@ impl Coordinator {
                 self.shared.interlock.halt("the agent's connection ending");
                 self.lockstep.detach();
             }
+            Event::Session(lane, call) => self.serve_session(lane, call),
             Event::Driver(index, report) => self.take_report(index, report),
             Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
             Event::Gone(_) | Event::InterlockChanged => {}
@@ -155,6 +170,7 @@ impl Coordinator {
     fn take_report(&mut self, index: usize, report: Report) {
         match report {
             Report::Started { lane, id, tick, before } => {
+                self.tell_session(lane, &id, &Outcome::new(Status::Running, ""));
                 let robot = self.robots[lane].clone();
                 self.recorder.note_evidence(&robot, &id, Phase::Before, tick, before.observation);
                 self.recorder.note_disturbed(before.disturbed);
@@ -299,7 +315,10 @@ impl Coordinator {
         self.stop_if_storage_fails();
         if self.journal_problem.is_none() {
             self.files.iter_mut().flat_map(|files| &mut files.doors).for_each(QueueDoor::note_committed);
-            for (lane, id, outcome) in self.unshown.drain(..) {
+            for (lane, id, outcome) in std::mem::take(&mut self.unshown) {
+                if outcome.status.is_final() {
+                    self.tell_session(lane, &id, &outcome);
+                }
                 self.files.iter_mut().for_each(|files| files.doors[lane].show(&id, outcome.clone()));
             }
         }

@@ -1,5 +1,7 @@
 //! The requests that need the gate, the journal or the files.
 
+use std::sync::atomic::Ordering;
+
 use phy_workspaces::action::Action;
 use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::{Reply, Request, Speed};
@@ -90,6 +92,7 @@ impl Coordinator {
         }
         drop(board);
         self.require_supervisor_awake()?;
+        self.shared.resets.fetch_add(1, Ordering::SeqCst);
         self.shared.keeper.reset(state.epoch)
     }
 

@@ -2,8 +2,10 @@
 
 mod connection;
 mod queue;
+mod rpc;
 mod socket;
 
+pub use self::rpc::RpcServer;
 pub use connection::Connection;
 pub(crate) use connection::Outbox;
 pub(crate) use queue::{Intake, QueueDoor};

@@ -2,8 +2,10 @@
 //!
 //! It does no input or output. It is told what happened, and answers with decisions to carry out.
 
+pub(crate) mod chunks;
 #[cfg(test)]
 mod model_test;
+mod sessions;
 mod steering;
 
 use std::collections::VecDeque;
@@ -13,6 +15,7 @@ use phy_workspaces::action::{Action, Outcome, Status};
 use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::Scene;
 
+pub(crate) use self::sessions::{SESSION, with_session_actions};
 use self::steering::Consent;
 use crate::safety::{Interlock, State};
 
@@ -42,6 +45,7 @@ struct Lane {
     /// `stop` actions, which end when the robot has.
     stops: Vec<String>,
     completed: VecDeque<String>,
+    is_reserved: bool,
 }
 
 struct Waiting {
@@ -49,6 +53,8 @@ struct Waiting {
     epoch: u64,
     expiry_s: f64,
     consent: Consent,
+    /// It goes ahead though its robot is reserved.
+    has_way: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -80,6 +86,7 @@ impl Gate {
             running: None,
             stops: Vec::new(),
             completed: VecDeque::new(),
+            is_reserved: false,
         };
         let lanes = profiles.into_iter().map(lane).collect();
         Self {
@@ -118,7 +125,10 @@ impl Gate {
                 self.soonest_expiry_s = self.soonest_expiry_s.min(expiry_s);
                 // While an operator has control, only their own actions get this far.
                 let consent = if state.operator.is_some() { Consent::Given } else { Consent::Unasked };
-                self.lanes[lane].waiting.push_back(Waiting { action, epoch: state.epoch, expiry_s, consent });
+                let has_way = sender == Some(SESSION) || state.operator.is_some();
+                let waiting = &mut self.lanes[lane].waiting;
+                let place = if sender == Some(SESSION) { 0 } else { waiting.len() };
+                waiting.insert(place, Waiting { action, epoch: state.epoch, expiry_s, consent, has_way });
             }
         }
     }
@@ -139,6 +149,9 @@ impl Gate {
         }
         if action.terms.epoch.is_some_and(|epoch| epoch != state.epoch) {
             return Some(format!("it was decided before {}", state.cause));
+        }
+        if sessions::is_only_for_sessions(action) && sender != Some(SESSION) {
+            return Some(format!("only a session may ask for `{}`", action.action_type));
         }
         if self.untested.contains(&lane) && !steering::may_precede_stop_test(action, state.operator.is_some())
         {
@@ -223,8 +236,9 @@ impl Gate {
             return;
         }
         for lane in (0..self.lanes.len()).filter(|&lane| is_open(lane)) {
+            let is_reserved = self.lanes[lane].is_reserved;
             while self.lanes[lane].running.is_none()
-                && let Some(next) = self.lanes[lane].waiting.pop_front()
+                && let Some(next) = self.lanes[lane].waiting.pop_front_if(|next| next.has_way || !is_reserved)
             {
                 match self.lanes[lane].check(&next.action, scene) {
                     Ok(_) if self.needs_approval && next.lacks_consent() => {

@@ -34,8 +34,11 @@ impl From<Problem> for Unusable {
 pub type Open = fn(&RobotFile) -> Result<Box<dyn Driver>, Unusable>;
 
 /// The name of each built-in driver, how it opens, and a commented robot file for it.
-pub const BUILT_IN: &[(&str, Open, &str)] =
-    &[("so101", so101::open, include_str!("so101.toml")), ("ros2", open_ros2, include_str!("ros2.toml"))];
+pub const BUILT_IN: &[(&str, Open, &str)] = &[
+    ("so101", so101::open, include_str!("so101.toml")),
+    ("ros2", open_ros2, include_str!("ros2.toml")),
+    ("remote", crate::remote::open, include_str!("remote.toml")),
+];
 
 #[cfg(feature = "ros2")]
 use self::ros2::open as open_ros2;

@@ -39,6 +39,10 @@ pub(crate) enum Order {
         outbox: Outbox,
     },
     ReducedSpeed(bool),
+    Target {
+        robot: usize,
+        call: super::TargetCall,
+    },
     /// Holds time, if it can be held, and asks for a `Settlement`.
     Hold,
     /// Lets time go on, unless there has been a settlement after this one.

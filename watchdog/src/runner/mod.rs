@@ -4,6 +4,7 @@ mod hardware;
 mod jogging;
 mod messages;
 mod pace;
+mod targets;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,6 +21,7 @@ pub(crate) use self::hardware::STOPPING_S;
 use self::messages::{Ending, Sighting};
 pub(crate) use self::messages::{Order, Report, Settlement};
 use self::pace::Pace;
+pub(crate) use self::targets::{Offer, TargetCall};
 use crate::coordinator::Event;
 use crate::driver::{Clock, Driver};
 use crate::locked;
@@ -56,6 +58,8 @@ pub(crate) struct Runner {
     profiles: Vec<Profile>,
     shared: Arc<Shared>,
     running: Vec<Option<Running>>,
+    /// For each robot, the epoch in which a session has it.
+    attended: Vec<Option<u64>>,
     endings: Vec<Ending>,
     tape: Vec<(u64, Cue)>,
     pace: Pace,
@@ -85,6 +89,7 @@ impl Runner {
         let runner = Self {
             index,
             running: lanes.clone().map(|_| None).collect(),
+attended: vec![None; lanes.len()],
             lanes,
             profiles: driver.profiles(),
             driver,
@@ -144,7 +149,8 @@ impl Runner {
             if self.unsent_scene.take_if(|sent| !is_ticking || sent.elapsed() > SCENE_PERIOD).is_some() {
                 self.report(Report::Scene(self.driver.scene()));
             }
-            self.post(self.is_paused && !self.may_tick());
+            let is_frozen = self.is_paused && !self.may_tick();
+            self.post(is_frozen);
         }
     }
 
@@ -185,6 +191,7 @@ impl Runner {
                 self.is_speed_reduced = is_on;
                 self.driver.set_reduced_speed(is_on);
             }
+            Order::Target { robot, call } => self.call_target(robot, call),
             Order::Hold => self.settle(),
             Order::Release { settlement } => self.is_held &= settlement != self.settlements,
             Order::Speed(speed) => self.pace = Pace::new(self.clock.tick, speed),
@@ -262,8 +269,12 @@ impl Runner {
 
     /// Only what ran on a clock that can be held can be played again.
     pub fn record(&mut self, call: impl FnOnce() -> Call) {
+        self.record_cue(|| Cue::Call(call()));
+    }
+
+    fn record_cue(&mut self, cue: impl FnOnce() -> Cue) {
         if self.clock.can_hold {
-            self.tape.push((self.driver.now(), Cue::Call(call())));
+            self.tape.push((self.driver.now(), cue()));
         }
     }
 
@@ -280,10 +291,10 @@ impl Runner {
     }
 
     /// A stop does not wait for a pause to end or for the agent to answer.
-    fn may_tick(&self) -> bool {
+    fn may_tick(&mut self) -> bool {
+        let is_waiting = self.clock.can_hold && (self.is_held || self.is_paused || self.is_starved());
         let is_unconfirmed = || locked(&self.shared.board).drivers[self.index].still_in_epoch < self.epoch;
-        !self.clock.can_hold
-            || !(self.is_held || self.is_paused)
+        !is_waiting
             || self.is_braking()
             || self.fault.is_some()
             || (!self.is_busy() && is_unconfirmed() && !self.is_still())
@@ -355,6 +366,12 @@ impl Runner {
         }
     }
 
+    /// A robot that declares a slow stop gets that long, and one that declares no bound gets no more than any.
+    fn braking_patience_s(&self, robot: usize) -> f64 {
+        let declared_s = self.shared.terms[self.lanes.start + robot].stopping.seconds();
+        MAX_BRAKING_S + if declared_s.is_finite() { declared_s } else { 0.0 }
+    }
+
     fn end_those_at_standstill(&mut self) {
         for robot in 0..self.running.len() {
             let Some(Running { braking: Some((since, outcome)), .. }) = &self.running[robot] else {
@@ -364,7 +381,7 @@ impl Runner {
             if !self.driver.state(robot).is_moving {
                 hardware::note_stopping_time(&mut outcome, braking_s);
                 self.end(robot, outcome);
-            } else if braking_s > MAX_BRAKING_S {
+            } else if braking_s > self.braking_patience_s(robot) {
                 self.shared.interlock.stop(&format!("{} did not stop when told", self.profiles[robot].id));
                 outcome.status = Status::Unknown;
                 outcome.result += ", but the robot did not come to a standstill";

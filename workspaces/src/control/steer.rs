@@ -86,6 +86,10 @@ pub struct Telemetry {
     pub is_speed_reduced: bool,
     /// The robots that move only for an operator until they have passed their stop test.
     pub untested: Vec<String>,
+    /// No robot is real, though time may run on the wall clock.
+    pub is_simulated: bool,
+    /// Of the robots that declare how long a stop can take, the slowest, with its seconds if there is a bound.
+    pub slowest_stop: Option<(String, Option<f64>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -57,7 +57,7 @@ impl Environment {
             (found, _) => found.or(blocks.first()),
         };
         let Some(block) = block else {
-            let YamlFile { prose, body, first_line } = YamlFile::parse(text, TEMPLATE, None)?;
+            let YamlFile { prose, body, first_line, .. } = YamlFile::parse(text, TEMPLATE, None)?;
             return Ok(Self { prose, body, first_line: first_line.unwrap_or(1) });
         };
         block.require_closed()?;
@@ -140,6 +140,26 @@ impl Environment {
         if let Value::Object(body) = body {
             self.body = body;
         }
+    }
+
+    /// Hands over the part that has the second dialect's shape. A file of the first keeps that under `perceived`.
+    pub(crate) fn change_perceived(&mut self, change: impl FnOnce(&mut Value)) {
+        let is_v2 = self.is_v2();
+        let mut body = Value::Object(std::mem::take(&mut self.body));
+        change(if is_v2 { &mut body } else { &mut body["perceived"] });
+        if let Value::Object(body) = body {
+            self.body = body;
+        }
+    }
+
+    /// An empty file of the second dialect, which the session runtime uses.
+    #[doc(hidden)]
+    pub fn template_v2() -> String {
+        let body = json!({
+            "schema_version": V2, "updated_at": time::stamp(), "targets": {}, "objects": {},
+            "scene_graph": {"relations": []}, "perception": {"runs": {}}, "map": {}, "tf": {},
+        });
+        Prose::before("", TEMPLATE).with_block("json", &json::pretty(&body))
     }
 
     pub fn render(&self) -> String {
@@ -252,7 +272,7 @@ fn edge_from_v2(edge: &Value) -> Option<Edge> {
     Some(Edge { source: typed(&edge["subject"])?, relation, target: typed(&edge["object"])?, confidence })
 }
 
-fn merge(old: &mut Value, new: Value) {
+pub(crate) fn merge(old: &mut Value, new: Value) {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
             new.into_iter().for_each(|(key, value)| merge(old.entry(key).or_insert(Value::Null), value));

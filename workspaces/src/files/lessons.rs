@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::sessions::{Conclusion, Entry, Stage};
 use crate::action::Parameters;
 use crate::text::yaml::YamlFile;
 use crate::text::{json, markdown_inline};
@@ -145,6 +146,45 @@ pub fn add_note(path: &Path, note: &str) -> Result<(), Problem> {
             return Ok(format!("{head}\n\n## From the Operator\n{NOTE_BULLET}{}\n", markdown_inline(note)));
         };
         push_yaml(&mut file, "operator", "running", note, json!({}))?;
+        Ok(file.render())
+    })
+}
+
+pub(crate) fn add_session(
+    path: &Path,
+    entry: &Entry,
+    phase: Stage,
+    conclusion: &Conclusion,
+) -> Result<(), Problem> {
+    let (session, summary) = (&entry.session, conclusion.to_string());
+    store::update(path, |text| {
+        // A workspace of the session runtime that has no lessons yet gets them in its own form.
+        let blank = text
+            .trim()
+            .is_empty()
+            .then(|| YamlFile::parse("", "# Runtime Lessons", Some(VERSION)))
+            .transpose()?;
+        let Some(mut file) = yaml_form(text)?.or(blank) else {
+            let [id, target, skill, summary] =
+                [&session.id, &entry.target, &session.skill, &summary].map(|text| markdown_inline(text));
+            let head = text.trim_end();
+            return Ok(format!(
+                "{head}\n\n## Failed Session\n- **Session**: {id}\n- **Target**: {target}\n- **Skill**: {skill}\n- **Result**: {summary}\n"
+            ));
+        };
+        push_yaml(
+            &mut file,
+            &session.id,
+            &phase.to_string(),
+            &summary,
+            json!({"session_status": conclusion.status}),
+        )?;
+        if let Some(lesson) =
+            file.body.get_mut("lessons").and_then(|lessons| lessons.as_array_mut()?.last_mut())
+        {
+            (lesson["target_id"], lesson["skillruntime_id"]) = (json!(entry.target), json!(session.skill));
+            lesson["error_code"] = json!(conclusion.error_code);
+        }
         Ok(file.render())
     })
 }

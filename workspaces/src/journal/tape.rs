@@ -34,6 +34,14 @@ pub enum Cue {
     Inject {
         injection: Injection,
     },
+    Feed {
+        robot: usize,
+        chunk: crate::chunk::Chunk,
+    },
+    /// No more chunks will come.
+    Finish {
+        robot: usize,
+    },
     #[serde(untagged)]
     Call(Call),
 }

@@ -3,6 +3,8 @@
 use phy_workspaces::action::Status;
 use phy_workspaces::files::lessons::Standing;
 use phy_workspaces::files::queue::Entry;
+use phy_workspaces::files::sessions::{Schedule, Stage};
+use phy_workspaces::files::targets;
 use phy_workspaces::scene::{Node, RobotView, Scene};
 use phy_workspaces::task::Tone;
 use ratatui::layout::Rect;
@@ -188,9 +190,27 @@ fn object_state(scene: &Scene, node: &Node) -> String {
 
 /// What runs, then what waits by priority, then what is over.
 pub(in crate::dashboard) fn sessions(model: &Model) -> Rows {
-    let mut sessions: Vec<_> = model.sessions.value.iter().collect();
-    sessions.sort_by_key(|session| (session.is_over(), session.status == "pending", session.priority));
-    let rows = sessions.into_iter().map(|session| {
+    let schedule = Schedule::of(&model.sessions.value);
+    let others = |is_over: bool| {
+        schedule
+            .entries
+            .iter()
+            .filter(move |entry| entry.stage != Stage::Pending && entry.stage.is_final() == is_over)
+    };
+    let rows = others(false).chain(schedule.pending()).chain(others(true)).map(|entry| {
+        let session = &entry.session;
+        let awaited = schedule
+            .awaited(entry)
+            .next()
+            .filter(|_| entry.stage == Stage::Pending)
+            .map(|id| format!(" after {id} ·"));
+        let target = (entry.target != targets::TARGET).then(|| format!(" on {} ·", entry.target));
+        let code = entry
+            .error
+            .as_ref()
+            .filter(|_| target.is_some() && entry.stage.is_final())
+            .map(|error| format!(" {error} ·"));
+        let facts: String = [awaited, code, target].into_iter().flatten().collect();
         let style = match session.status.as_str() {
             "succeeded" => GOOD,
             "pending" => PLAIN,
@@ -201,7 +221,7 @@ pub(in crate::dashboard) fn sessions(model: &Model) -> Rows {
             cell(session.priority.as_str(), 7, QUIET),
             cell(&session.status, 10, style),
             span(&session.id, STRONG),
-            span(&format!(" {}", session.description), QUIET),
+            span(&format!("{facts} {}", session.description), QUIET),
         ]);
         tracked(row, &session.id, &model.sessions.file)
     });

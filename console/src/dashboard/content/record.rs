@@ -25,14 +25,19 @@ pub(in crate::dashboard) fn of_row(model: &Model, pane: Pane, key: &str) -> Opti
             scene.node(key).map(pretty).or_else(|| scene.robots.get(key).map(pretty))?
         }
         Pane::Sessions => {
-            let session = model.sessions.value.iter().find(|session| session.id == key)?;
+            let entry = model.sessions.value.iter().find(|entry| entry.session.id == key)?;
+            let session = &entry.session;
+            let needs: String = entry.depends_on.iter().map(|id| format!("\nafter {id}")).collect();
+            let error = entry.error.as_ref().map(|error| format!("\n{error}")).unwrap_or_default();
             let goals: String =
                 session.goals.iter().map(|goal| format!("\n{}: {}", goal.id, goal.condition)).collect();
             format!(
-                "{}, with {} priority\n{}\n{goals}",
+                "{}, with {} priority\n{}\n{} on {}{needs}{goals}{error}",
                 session.status,
                 session.priority.as_str(),
-                session.description
+                session.description,
+                session.skill,
+                entry.target
             )
         }
         Pane::Lessons => {

@@ -44,7 +44,12 @@ impl Model {
     }
 
     fn change_session(&mut self, id: String, intent: Intent) -> Option<()> {
-        let session = self.sessions.value.iter_mut().find(|session| session.id == id)?;
+        let session = self
+            .sessions
+            .value
+            .iter_mut()
+            .map(|entry| &mut entry.session)
+            .find(|session| session.id == id)?;
         let priority = match (intent, session.priority) {
             (Intent::Raise, Priority::Low) | (Intent::Lower, Priority::High) => Priority::Normal,
             (Intent::Raise, _) => Priority::High,

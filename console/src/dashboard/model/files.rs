@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use phy_workspaces::Problem;
 use phy_workspaces::files::lessons::Note;
 use phy_workspaces::files::queue::Entry;
-use phy_workspaces::files::sessions::Session;
+use phy_workspaces::files::sessions;
 use phy_workspaces::scene::Scene;
 
 use crate::dashboard::content::{Row, document};
@@ -106,10 +106,12 @@ impl Itemised for Vec<Entry> {
     }
 }
 
-impl Itemised for Vec<Session> {
+impl Itemised for Vec<sessions::Entry> {
     fn items(&self) -> HashMap<String, String> {
         self.iter()
-            .map(|session| (session.id.clone(), format!("{} {:?}", session.status, session.priority)))
+            .map(|sessions::Entry { session, .. }| {
+                (session.id.clone(), format!("{} {:?}", session.status, session.priority))
+            })
             .collect()
     }
 }

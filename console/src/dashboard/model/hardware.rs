@@ -33,7 +33,7 @@ pub(in crate::dashboard) struct Hardware {
 
 impl Model {
     pub fn is_real(&self) -> bool {
-        self.has_watchdog() && !self.is_simulated() && self.cursor.is_none()
+        self.has_watchdog() && !self.is_simulated() && !self.telemetry.is_simulated && self.cursor.is_none()
     }
 
     /// A robot, and what its driver wants a yes or a no to.

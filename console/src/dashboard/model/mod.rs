@@ -32,7 +32,7 @@ use phy_workspaces::control::{Posture, Presence, Request, RobotStatus, Status, T
 use phy_workspaces::figure::Figure;
 use phy_workspaces::files::lessons::Note;
 use phy_workspaces::files::queue::Entry;
-use phy_workspaces::files::sessions::Session;
+use phy_workspaces::files::sessions;
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
@@ -108,7 +108,7 @@ pub(super) struct Model {
     pub scene: Loaded<Scene>,
     pub queues: Vec<(String, Loaded<Vec<Entry>>)>,
     pub lessons: Loaded<Vec<Note>>,
-    pub sessions: Loaded<Vec<Session>>,
+    pub sessions: Loaded<Vec<sessions::Entry>>,
     pub profiles: BTreeMap<String, Profile>,
     pub transcript: Transcript,
     pub story: Story,

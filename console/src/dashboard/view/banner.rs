@@ -27,6 +27,11 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let Banner { state, detail, next, color } = describe(model);
     // In front, where no lack of room can cut it off.
     let state = if model.is_real() { format!("REAL {state}") } else { state.to_owned() };
+    let state = match &model.telemetry.slowest_stop {
+        Some((_, Some(seconds))) => format!("{state} · stop takes up to {seconds} s"),
+        Some((_, None)) => format!("{state} · stop waits for the command"),
+        None => state,
+    };
     // In a text field, Space is a space.
     let next = if model.typing.is_some() {
         next.replace("SPACE or ", "").replace("SPACE", "^X")
@@ -103,6 +108,7 @@ fn at_work(model: &Model, status: &Status) -> Banner {
     let link = model.round_trip.map_or("--".to_owned(), |time| format!("{} ms", time.as_millis().max(1)));
     let world = match status.speed {
         Some(speed) => format!("{name} · SIM {speed}×").replace("max×", "max"),
+        None if model.telemetry.is_simulated => format!("{name} · SIM"),
         None => {
             format!("{} speed · {name}", if model.telemetry.is_speed_reduced { "reduced" } else { "full" })
         }

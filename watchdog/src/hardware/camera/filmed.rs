@@ -12,8 +12,10 @@ use phy_workspaces::scene::Scene;
 use super::Camera;
 use crate::{Clock, Driver, DriverFault, Observation, Picture, RobotState};
 
+use crate::target::{STREAM, Target};
+
 /// These must not wait for a camera.
-const UNFILMED: [&str; 3] = [jog::ACTION, STOP_TEST, "wait"];
+const UNFILMED: [&str; 4] = [jog::ACTION, STOP_TEST, "wait", STREAM];
 
 /// Empty until the camera has answered, or has failed to.
 type Shot = Arc<OnceLock<Result<Vec<u8>, String>>>;
@@ -125,6 +127,10 @@ impl Driver for Filmed {
         let tended = self.driver.tend(robot, tending);
         self.update_state();
         tended
+    }
+
+    fn target(&mut self) -> Option<&mut dyn Target> {
+        self.driver.target()
     }
 
     fn set_reduced_speed(&mut self, is_on: bool) {

@@ -13,7 +13,7 @@ use super::{GRIPPER, MOTORS, So101, TICK_S, ticks};
 use crate::hardware::cruising_m_s;
 
 /// So slow that a servo trails its goal by less than one step, which is then all that it goes on after a crash.
-const JOINT_RAD_S: f64 = 0.55;
+const JOINT_RAD_S: f64 = 0.38;
 const JAW_RAD_S: f64 = 0.7;
 const RAMP_S: f64 = 0.25;
 const JOG_M_S: f64 = 0.04;

@@ -1,0 +1,324 @@
+//! All that a skill has of its target.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::{Action, Outcome, Parameters, Status, Terms};
+use phy_workspaces::runtime::perceived::Run;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::text::fresh_id;
+
+use crate::coordinator::{Event, SessionCall};
+use crate::locked;
+use crate::runner::{Offer, Order, TargetCall};
+use crate::service::Shared;
+use crate::target::{
+    ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Frame, Promise, STREAM, Sensed,
+};
+
+const PERIOD: Duration = Duration::from_millis(10);
+/// Beyond what a robot declares, for an action that was cancelled to end and be recorded.
+const ENDING_PATIENCE_S: f64 = 20.0;
+const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
+
+/// One robot, kept for one session until this is dropped.
+pub(crate) struct Reservation<'a> {
+    shared: &'a Shared,
+    lane: usize,
+}
+
+impl<'a> Reservation<'a> {
+    pub fn take(shared: &'a Shared, lane: usize) -> Option<Self> {
+        let was_taken = std::mem::replace(&mut locked(&shared.board).in_session[lane], true);
+        (!was_taken).then(|| Self { shared, lane })
+    }
+
+    fn ask(&self, call: SessionCall) {
+        self.shared.send(Event::Session(self.lane, call));
+    }
+
+    fn call(&self, call: TargetCall) {
+        self.shared.order(self.lane, |robot| Order::Target { robot, call });
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.ask(SessionCall::Release);
+self.call(TargetCall::Attend(None));
+        locked(&self.shared.board).in_session[self.lane] = false;
+    }
+}
+
+pub(crate) struct Observed {
+    pub frame: Frame,
+    pub when: (u64, Instant),
+}
+
+impl From<Sensed> for Observed {
+    fn from(sensed: Sensed) -> Self {
+        Self { when: (sensed.tick, Instant::now()), frame: (sensed.frame)() }
+    }
+}
+
+/// An action that has been submitted and has not ended.
+struct Out {
+    id: String,
+    progress: Receiver<Outcome>,
+}
+
+pub(crate) struct Handle<'a> {
+    robot: Reservation<'a>,
+    session: String,
+    /// A stop, a change of control or the end of the watchdog voids the handle.
+    epoch: u64,
+    /// Why the session must end, if whoever asked for it has changed their mind.
+    objection: &'a dyn Fn() -> Option<Fault>,
+    out: Option<Out>,
+    is_open: bool,
+    /// The driver's clock at the last look, and how much of it has counted against the limit.
+    clock_s: f64,
+    pub elapsed_s: f64,
+    limit: Option<(f64, Fault)>,
+    /// The driver has been given an action.
+    pub has_acted: bool,
+}
+
+impl<'a> Handle<'a> {
+    pub fn new(robot: Reservation<'a>, session: &str, objection: &'a dyn Fn() -> Option<Fault>) -> Self {
+        let ((epoch, _), clock_s) = (robot.shared.interlock.glance(), locked(&robot.shared.board).seconds);
+        Self {
+            robot,
+            session: session.to_owned(),
+            epoch,
+            objection,
+            out: None,
+            is_open: false,
+            clock_s,
+            elapsed_s: 0.0,
+            limit: None,
+            has_acted: false,
+        }
+    }
+
+    pub fn lane(&self) -> usize {
+        self.robot.lane
+    }
+
+    fn is_streaming(&self) -> bool {
+        self.out.is_some()
+    }
+
+    /// From now on, on the driver's clock. Pauses and waits for approval do not count.
+    pub fn limit(&mut self, seconds: f64, code: Code, name: &str) {
+        (self.elapsed_s, self.limit) =
+            (0.0, Some((seconds, Fault::new(code, format!("`{name}` of {seconds} s has passed")))));
+    }
+
+    pub fn check(&mut self) -> Result<(), Fault> {
+        let shared = self.robot.shared;
+        let (epoch, is_paused) = shared.interlock.glance();
+        if epoch != self.epoch {
+            return Err(Fault::new(Code::Stopped, shared.interlock.state().cause));
+        }
+        let board = locked(&shared.board);
+        let is_asking =
+            board.telemetry.asks.iter().any(|(robot, _)| *robot == shared.profiles[self.robot.lane].id);
+        let passed_s = board.seconds - std::mem::replace(&mut self.clock_s, board.seconds);
+        drop(board);
+        self.elapsed_s += if is_paused || is_asking { 0.0 } else { passed_s };
+        let late = self
+            .limit
+            .as_ref()
+            .filter(|(seconds, _)| self.elapsed_s > *seconds)
+            .map(|(_, fault)| fault.clone());
+        (self.objection)().or(late).map_or(Ok(()), Err)
+    }
+
+    /// `None` if the answer will never come.
+    fn wait<T>(&mut self, answer: &Receiver<T>) -> Result<Option<T>, Fault> {
+        loop {
+            match answer.recv_timeout(PERIOD) {
+                Ok(answer) => return Ok(Some(answer)),
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => return self.check().map(|()| None),
+            }
+        }
+    }
+
+    fn answer<T>(&mut self, answer: &Receiver<T>) -> Result<T, Fault> {
+        self.wait(answer)?.ok_or_else(|| Fault::new(Code::RuntimeError, "the driver gave no answer"))
+    }
+
+    fn promised<T>(&mut self, call: impl FnOnce(Promise<T>) -> TargetCall) -> Result<T, Fault> {
+        let (promise, answer) = Promise::new();
+        self.check().map(|()| self.robot.call(call(promise)))?;
+        self.answer(&answer)?
+    }
+
+    /// Priority never interrupts a motion, so the action that runs is waited for.
+    pub fn await_robot(&mut self) -> Result<(), Fault> {
+self.robot.call(TargetCall::Attend(Some(self.epoch)));
+        loop {
+            let (is_free, answer) = mpsc::channel();
+            self.robot.ask(SessionCall::Reserve(is_free));
+            if self.answer(&answer)? {
+                return Ok(());
+            }
+            self.check()?;
+            std::thread::sleep(PERIOD);
+        }
+    }
+
+    pub fn scene(&mut self) -> Result<Scene, Fault> {
+        let (scene, answer) = mpsc::channel();
+        self.robot.ask(SessionCall::Scene(scene));
+        self.answer(&answer)
+    }
+
+    /// Returns the objects' refs.
+    pub fn show_perceived(&mut self, run: Run) -> Result<Vec<String>, Fault> {
+        let (refs, answer) = mpsc::channel();
+        self.robot.ask(SessionCall::Perceived(Box::new(run), refs));
+        Ok(self.answer(&answer)??)
+    }
+
+    pub fn open(&mut self, briefing: Briefing) -> Result<Description, Fault> {
+        self.is_open = true;
+        self.promised(|opened| TargetCall::Open(briefing, opened))
+    }
+
+    pub fn observe(&mut self) -> Result<Observed, Fault> {
+        self.promised(TargetCall::Sense).map(Observed::from)
+    }
+
+    fn submit(&mut self, action_type: &str, parameters: Parameters) -> Result<(), Fault> {
+        self.check()?;
+        let terms = Terms { epoch: Some(self.epoch), task: Some(self.session.clone()), ..Terms::default() };
+        let (action, (sender, progress)) = (
+            Action { id: fresh_id(), action_type: action_type.to_owned(), parameters, terms },
+            mpsc::channel(),
+        );
+        self.out = Some(Out { id: action.id.clone(), progress });
+        self.robot.ask(SessionCall::Submit(action, sender));
+        Ok(())
+    }
+
+    /// Waits for the end of the action that is out or, with `until_started`, only for its start.
+    fn follow(&mut self, until_started: bool, failure: Code) -> Result<Outcome, Fault> {
+        let Some(out) = self.out.take() else { return Ok(Outcome::completed("")) };
+        let waited = loop {
+            match self
+                .answer(&out.progress)
+                .inspect(|outcome| self.has_acted |= outcome.status == Status::Running)
+            {
+                Ok(outcome) if outcome.status == Status::Running && !until_started => {}
+                other => break other,
+            }
+        };
+        self.out = Some(out).filter(|_| !waited.as_ref().is_ok_and(|outcome| outcome.status.is_final()));
+        match waited.map_err(|cause| self.break_off(cause))? {
+            outcome if matches!(outcome.status, Status::Running | Status::Completed) => Ok(outcome),
+            outcome => Err(fault_of(&outcome, failure, self.check().err())),
+        }
+    }
+
+    /// An action that does not complete is an error.
+    pub fn run(&mut self, action_type: &str, parameters: Parameters) -> Result<Outcome, Fault> {
+        self.submit(action_type, parameters)?;
+        self.follow(false, Code::CommandStep)
+    }
+
+    /// A whole stream is one action: it is approved once, and claimed in the journal once.
+    pub fn begin_stream(&mut self) -> Result<(), Fault> {
+        if self.is_streaming() {
+            return Ok(());
+        }
+        self.submit(STREAM, Parameters::new())?;
+        self.follow(true, Code::TargetStep).map(drop)
+    }
+
+    /// Returns once the chunk has run.
+    pub fn feed(
+        &mut self,
+        chunk: Chunk,
+        contract: Option<Arc<ActionSpace>>,
+        observed: (u64, Instant),
+        max_age_s: f64,
+    ) -> Result<Feedback, Fault> {
+        self.begin_stream()?;
+        let (stream, (done, answer)) =
+            (self.out.as_ref().map(|out| out.id.clone()).unwrap_or_default(), Promise::new());
+        let fed = self.check().map(|()| {
+            self.robot.call(TargetCall::Feed(Offer { stream, chunk, contract, observed, max_age_s }, done))
+        });
+        match fed.and_then(|()| self.wait(&answer)).map_err(|cause| self.break_off(cause))? {
+            Some(feedback) => feedback,
+            None => self
+                .follow(false, Code::TargetStep)
+                .and(Err(Fault::new(Code::TargetStep, "the target ended the stream"))),
+        }
+    }
+
+    pub fn finish_stream(&mut self) -> Result<(), Fault> {
+        self.robot.call(TargetCall::Finish);
+        self.follow(false, Code::TargetStep).map(drop)
+    }
+
+    /// Cancels what is out, and waits until the robot stands still. Returns the cause, or a worse one.
+    pub fn break_off(&mut self, cause: Fault) -> Fault {
+        let Some(Out { id, progress }) = self.out.take() else { return cause };
+        let by = if cause.code == Code::Cancelled {
+            cause.message.clone()
+        } else {
+            format!("its session ({})", cause.code)
+        };
+        self.robot.ask(SessionCall::Cancel { id, cause: by });
+        let patience = Duration::from_secs_f64(
+            ENDING_PATIENCE_S + self.robot.shared.terms[self.robot.lane].stopping.seconds().min(600.0),
+        );
+        let mut outcomes = std::iter::from_fn(|| progress.recv_timeout(patience).ok());
+        let ended = outcomes
+            .by_ref()
+            .inspect(|outcome| self.has_acted |= outcome.status == Status::Running)
+            .find(|outcome| outcome.status.is_final());
+        match ended {
+            Some(outcome) => fault_of(&outcome, Code::TargetStep, Some(cause)),
+            None => Fault::new(
+                Code::OutcomeUnknown,
+                format!("{}, and no end of the action was recorded", cause.message),
+            ),
+        }
+    }
+}
+
+impl Drop for Handle<'_> {
+    fn drop(&mut self) {
+        self.break_off(Fault::new(Code::Cancelled, "the end of its session"));
+        let (closed, answer) = Promise::new();
+        if self.is_open {
+            self.robot.call(TargetCall::Close(closed));
+            let _ = answer.recv_timeout(CLOSING_PATIENCE);
+        }
+    }
+}
+
+/// What went wrong with the robot outranks the `cause` for which its session was ending anyway.
+fn fault_of(outcome: &Outcome, failure: Code, cause: Option<Fault>) -> Fault {
+    let of_link = [Code::TargetConnection, Code::TargetProtocol]
+        .into_iter()
+        .find(|code| outcome.result.contains(&code.to_string()));
+    let own = |code| {
+        Fault::new(
+            code,
+            of_link.iter().fold(outcome.result.clone(), |text, code| text.replace(&format!("{code}: "), "")),
+        )
+    };
+    match (outcome.status, cause) {
+        (Status::Unknown, _) => own(of_link.unwrap_or(Code::OutcomeUnknown)),
+        (Status::Failed, Some(cause)) if outcome.result.starts_with("Refused") => cause,
+        (Status::Failed, _) => own(of_link.unwrap_or(failure)),
+        (_, cause) => cause.unwrap_or_else(|| own(Code::Cancelled)),
+    }
+}

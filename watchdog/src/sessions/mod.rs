@@ -1,0 +1,50 @@
+//! The session runtime: a supervisor takes sessions from SESSIONS.md, and runs each one's skill on its target.
+//!
+//! A skill has only a `Handle`, and all that it does through that passes the gate.
+
+mod adapters;
+mod bridges;
+mod episode;
+mod handle;
+mod perception;
+mod plugins;
+mod policy;
+mod preflight;
+mod record;
+mod skills;
+mod supervisor;
+
+use phy_workspaces::Problem;
+use phy_workspaces::runtime::Case;
+use phy_workspaces::task::Verdict;
+
+pub use self::bridges::{ActionForm, Bridge};
+pub(crate) use self::handle::{Handle, Reservation};
+pub use self::perception::{Perceiver, Percept};
+pub use self::plugins::{Config, Plugins};
+pub use self::policy::{Inference, Policy};
+pub(crate) use self::supervisor::Supervisor;
+
+/// A chunk that was decided from an older observation is dropped, unless its target's config says otherwise.
+pub(crate) const MAX_OBSERVATION_AGE_S: f64 = 1.0;
+
+/// How a watchdog runs sessions.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Supervising {
+    pub plugins: Plugins,
+    /// The agent's verifier.
+    pub judge: fn(&Case<'_>) -> Result<Verdict, Problem>,
+    /// Runs only this session and what it depends on, and then closes the watchdog.
+    pub only: Option<String>,
+    /// Sessions that are found at the start do not wait for `resume`.
+    pub starts_at_once: bool,
+    /// Targets whose sessions are left as they are.
+    pub unserved: Vec<String>,
+}
+
+impl std::fmt::Debug for Supervising {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Supervising").field("only", &self.only).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,146 @@
+//! The policy loop: observe, adapt, infer, bridge, and feed the chunk through the gate.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use phy_workspaces::chunk::{ActionSpace, Chunk};
+use phy_workspaces::files::sessions::Spec;
+use serde::Serialize;
+
+use super::Ending;
+use crate::sessions::Handle;
+use crate::sessions::adapters::Inputs;
+use crate::sessions::bridges::{GATE, NamedBridge};
+use crate::sessions::handle::Observed;
+use crate::sessions::plugins::Adapt;
+use crate::sessions::policy::Source;
+use crate::sessions::record::Record;
+use crate::target::{Code, Fault};
+
+const USUAL_MAX_STEPS: u64 = 600;
+/// A policy whose answers are dropped this often in a row is too slow for its target.
+const MAX_DROPS: u32 = 10;
+
+pub(in crate::sessions) struct PolicyWork {
+    pub source: Source,
+    pub adapter: String,
+    pub inputs: Inputs,
+    /// Of the policy's rows, and of those that leave the last bridge.
+    pub width: usize,
+    pub sent_width: usize,
+    pub bridges: Vec<NamedBridge>,
+    pub contract: Option<Arc<ActionSpace>>,
+    /// How many rows of a chunk run before the next inference; `None` for all.
+    pub rows: Option<usize>,
+    pub max_age_s: f64,
+}
+
+#[derive(Serialize)]
+struct Traced<'a> {
+    latency_ms: f64,
+    actions: &'a Chunk,
+    reward: f64,
+}
+
+impl PolicyWork {
+    pub fn bridge_names(&self) -> Vec<String> {
+        self.bridges.iter().map(|(name, _)| name.clone()).chain([format!("bridge://{GATE}")]).collect()
+    }
+
+    pub fn run(
+        &mut self,
+        spec: &Spec,
+        adapt: &Adapt,
+        handle: &mut Handle<'_>,
+        record: &mut Record<'_>,
+    ) -> Result<Ending, Fault> {
+        handle.begin_stream()?;
+        let ending = self.steer(spec, adapt, handle, record).map_err(|fault| handle.break_off(fault))?;
+        handle.finish_stream().map(|()| ending)
+    }
+
+    fn steer(
+        &mut self,
+        spec: &Spec,
+        adapt: &Adapt,
+        handle: &mut Handle<'_>,
+        record: &mut Record<'_>,
+    ) -> Result<Ending, Fault> {
+        let timeout = Duration::from_secs_f64(spec.timeouts.policy_timeout_s);
+        let is_blended = spec.execution.chunk_switch_mode.as_deref() == Some("soft_blend");
+        let (mut next, mut unused, mut drops): (Option<Observed>, Vec<Vec<f64>>, u32) = (None, Vec::new(), 0);
+        for _ in 0..spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
+            let Observed { frame, when } = next.take().map_or_else(|| handle.observe(), Ok)?;
+            let inputs = adapt(frame)
+                .and_then(|frame| self.inputs.take(&frame))
+                .map_err(|why| Fault::new(Code::Adapter, why))?;
+            let asked = Instant::now();
+            let stepped =
+                self.source.infer(&inputs, record.description(), timeout, handle).and_then(|inference| {
+                    let latency_ms = record.count_inference(asked.elapsed());
+                    let mut rows = self.bridged(inference.chunk)?.rows().to_vec();
+                    let earlier = std::mem::replace(
+                        &mut unused,
+                        rows.split_off(self.rows.unwrap_or(usize::MAX).min(rows.len())),
+                    );
+                    blend(&mut rows, if is_blended { &earlier } else { &[] });
+                    let chunk = Chunk::try_from(rows).map_err(|why| Fault::new(Code::Adapter, why))?;
+                    let feedback = handle.feed(chunk.clone(), self.contract.clone(), when, self.max_age_s)?;
+                    record.count_step(
+                        Some(feedback.reward),
+                        &Traced { latency_ms, actions: &chunk, reward: feedback.reward },
+                    )?;
+                    Ok((feedback, inference.is_done))
+                });
+            let is_droppable = |code| {
+                code == Code::StaleChunk
+                    || (code == Code::PolicyTimeout
+                        && spec.safety_profile.stop_on_policy_timeout == Some(false))
+            };
+            match stepped {
+                Ok((feedback, _)) if feedback.claims_success => return Ok(Ending::TargetClaimsSuccess),
+                Ok((feedback, _)) if feedback.is_done => return Ok(Ending::TargetDone),
+                Ok((_, true)) => return Ok(Ending::PolicyDone),
+                Ok((feedback, false)) => (next, drops) = (feedback.sensed.map(Observed::from), 0),
+                Err(fault) if is_droppable(fault.code) && drops + 1 < MAX_DROPS => {
+                    (drops, unused) = (drops + 1, Vec::new());
+                    record.dropped_chunks += 1;
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
+        Ok(Ending::MaxSteps)
+    }
+
+    /// Nothing unsound reaches a bridge, where a clip could make it look sound.
+    fn bridged(&mut self, chunk: Chunk) -> Result<Chunk, Fault> {
+        if chunk.width() != self.width {
+            return Err(Fault::new(
+                Code::PolicyProtocol,
+                format!("its actions are {} wide, and its skill says {}", chunk.width(), self.width),
+            ));
+        }
+        self.bridges.iter_mut().try_fold(finite(chunk, "the policy")?, |chunk, (name, bridge)| {
+            finite(
+                bridge.apply(&chunk).map_err(|why| Fault::new(Code::Adapter, format!("{name}: {why}")))?,
+                name,
+            )
+        })
+    }
+}
+
+fn finite(chunk: Chunk, source: &str) -> Result<Chunk, Fault> {
+    let is_finite = chunk.rows().iter().flatten().all(|number| number.is_finite());
+    is_finite
+        .then_some(chunk)
+        .ok_or_else(|| Fault::new(Code::ActionRefused, format!("{source} gave a number that is not finite")))
+}
+
+/// Fades from the rows that the last chunk had left over to the new ones.
+fn blend(rows: &mut [Vec<f64>], earlier: &[Vec<f64>]) {
+    let overlap = rows.len().min(earlier.len());
+    for (index, (row, old)) in rows.iter_mut().zip(earlier).enumerate() {
+        let share = (index + 1) as f64 / (overlap + 1) as f64;
+        row.iter_mut().zip(old).for_each(|(new, old)| *new = old + (*new - old) * share);
+    }
+}

@@ -1,0 +1,8 @@
+//! msgpack over WebSocket, as the target RPC and the openpi policy socket speak it.
+
+mod packet;
+pub(crate) mod rpc;
+mod socket;
+
+pub(crate) use self::packet::{Keys, Packet, pack};
+pub(crate) use self::socket::{Address, Secret, Socket, Trouble};

@@ -1,0 +1,159 @@
+//! What scheduling and the console need of a session, and the stages that it passes.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Session;
+use crate::files::targets::TARGET;
+use crate::runtime::bare;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub session: Session,
+    pub stage: Stage,
+    pub target: String,
+    pub depends_on: Vec<String>,
+    /// In microseconds since 1970.
+    pub created: Option<i64>,
+    pub claimed_by: Option<String>,
+    pub claim_token: Option<String>,
+    /// Why it ended badly, with the code in front.
+    pub error: Option<String>,
+    pub line: usize,
+}
+
+impl Entry {
+    pub(super) fn new(session: Session, written: &Value, line: usize) -> Self {
+        let text = |value: &Value| match value {
+            Value::Null => None,
+            Value::String(text) => Some(text.trim().to_owned()),
+            other => Some(other.to_string()),
+        };
+        let needs = written["depends_on"]
+            .as_array()
+            .map_or(std::slice::from_ref(&written["depends_on"]), Vec::as_slice);
+        let error: Vec<String> =
+            ["error_code", "error_message"].iter().filter_map(|key| text(&written["result"][key])).collect();
+        Self {
+            stage: Stage::from_word(&session.status),
+            session,
+            target: text(&written["target_ref"]).map_or(TARGET.to_owned(), |target| bare(&target).to_owned()),
+            depends_on: needs.iter().filter_map(text).collect(),
+            created: text(&written["created_at"]).and_then(|stamp| crate::time::microseconds(&stamp)),
+            claimed_by: text(&written["claimed_by"]),
+            claim_token: text(&written["claim_token"]),
+            error: (!error.is_empty()).then(|| error.join(": ")),
+            line,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Pending,
+    Claimed,
+    PreflightChecking,
+    Running,
+    Finalizing,
+    AwaitingVerification,
+    Verifying,
+    Cancelling,
+    Succeeded,
+    Failed,
+    TimedOut,
+    Cancelled,
+    Rejected,
+    Replanned,
+    /// Any other word. It is kept, and holds back the session and what depends on it.
+    #[serde(other)]
+    Held,
+}
+
+impl Stage {
+    pub fn from_word(word: &str) -> Self {
+        Self::deserialize(Value::from(word.replace("canceled", "cancelled"))).unwrap_or(Self::Held)
+    }
+
+    pub fn is_final(self) -> bool {
+        use Stage::*;
+        matches!(self, Succeeded | Failed | TimedOut | Cancelled | Rejected | Replanned)
+    }
+
+    /// It has been claimed, and is not over.
+    pub fn is_active(self) -> bool {
+        !self.is_final() && !matches!(self, Self::Pending | Self::Held)
+    }
+
+    /// The original's table, with the way back to `pending` of a retry, and a retry after a failed check.
+    pub(super) fn leads_to(self, next: Self) -> bool {
+        use Stage::*;
+        match self {
+            Pending => matches!(next, Claimed | Rejected | Cancelled),
+            Claimed => matches!(next, PreflightChecking | Failed | Rejected | Cancelling | Pending),
+            PreflightChecking => {
+                matches!(next, Running | Failed | Rejected | Cancelling | TimedOut | Pending)
+            }
+            Running => matches!(next, Finalizing | Succeeded | Failed | TimedOut | Cancelling | Pending),
+            Finalizing => matches!(next, Succeeded | Failed | TimedOut | Cancelled | AwaitingVerification),
+            AwaitingVerification => matches!(next, Verifying | Failed | Cancelling),
+            Verifying => matches!(next, Succeeded | Failed | TimedOut | Running | Cancelling),
+            Cancelling => matches!(next, Cancelled | Failed),
+            _ => false,
+        }
+    }
+}
+
+impl std::fmt::Display for Stage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(crate::text::json::to_value(self).as_str().unwrap_or_default())
+    }
+}
+
+/// How a session ended: its `result`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conclusion {
+    pub status: Stage,
+    pub success: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub num_steps: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub return_value: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_policy_latency_ms: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifact_dir: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
+    #[serde(default)]
+    pub metadata: Map<String, Value>,
+}
+
+impl Conclusion {
+    pub fn new(status: Stage) -> Self {
+        Self {
+            status,
+            success: status == Stage::Succeeded,
+            num_steps: None,
+            return_value: None,
+            mean_policy_latency_ms: None,
+            artifact_dir: None,
+            error_code: None,
+            error_message: None,
+            metadata: Map::new(),
+        }
+    }
+
+    pub fn error(status: Stage, code: &str, message: impl Into<String>) -> Self {
+        Self { error_code: Some(code.to_owned()), error_message: Some(message.into()), ..Self::new(status) }
+    }
+}
+
+impl std::fmt::Display for Conclusion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.status.fmt(f)?;
+        self.error_code.iter().chain(&self.error_message).try_for_each(|part| write!(f, ": {part}"))
+    }
+}
