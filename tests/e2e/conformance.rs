@@ -14,7 +14,7 @@ fn conforms(bench: &mut dyn Bench) {
     assert_eq!(conformance::run(bench, &Sandbox::new().path("ws")).unwrap().len(), 9);
 }
 
-fn open_robot(sandbox: &Sandbox, name: &str) -> Result<Box<dyn Driver>, String> {
+pub fn open_robot(sandbox: &Sandbox, name: &str) -> Result<Box<dyn Driver>, String> {
     let file = RobotFile::load(&sandbox.path(name)).unwrap();
     let (_, open, _) = BUILT_IN.iter().find(|(name, ..)| *name == file.driver()).unwrap();
     file.open(open).map_err(|unusable| format!("{unusable:?}"))

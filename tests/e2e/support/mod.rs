@@ -5,6 +5,8 @@ mod playing;
 pub mod provider;
 mod pty;
 mod sandbox;
+mod sessions;
+pub mod wire;
 
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,7 @@ use phy_sim::Scenario;
 pub use playing::{await_running, idling, playing};
 pub use pty::Pty;
 pub use sandbox::{Process, Ran, Sandbox, signal};
+pub use sessions::{fenced, session};
 
 pub const RAINBOW: &str = include_str!("../../../scenarios/ph_rainbow.toml");
 

@@ -49,6 +49,10 @@ impl Process {
         self.child.id()
     }
 
+    pub fn stderr(&self) -> String {
+        std::fs::read_to_string(self.output.with_extension("err")).unwrap()
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

@@ -14,7 +14,12 @@ const WATCH_S: f64 = 0.8;
 
 /// Each finding: what is as it should be, or a problem with its remedy.
 pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Problem>> {
-    let mut findings = vec![observations(driver), refs(driver), limits(driver)];
+    let mut findings = match file.driver() {
+        "remote" => {
+            vec![Ok("only its server measures it; the gate holds its commands to [parameters]".to_owned())]
+        }
+        _ => vec![observations(driver), refs(driver), limits(driver)],
+    };
     findings.extend(file.camera().map(|camera| {
         let png = camera.take().map_err(|why| {
             file.problem("camera", why)

@@ -74,7 +74,12 @@ impl Setup {
         let mut setup = Self::new(file.id(), &config, None).map_err(|why| file.problem("commands", why))?;
         let unsound = || file.problem("endpoint", "this is no endpoint").remedy("write targetws://HOST:PORT");
         setup.address = Some(Address::parse(&endpoint, &rpc::SCHEMES).ok_or_else(unsound)?);
-        setup.profile.limits = file.limits(Default::default())?;
+        if file.limits(Default::default())? != Default::default() {
+            return Err(file
+                .problem("limits", "nothing here measures a remote robot")
+                .remedy("limit its commands in [parameters]")
+                .into());
+        }
         Ok(setup)
     }
 

@@ -89,7 +89,7 @@ impl Runner {
         let runner = Self {
             index,
             running: lanes.clone().map(|_| None).collect(),
-attended: vec![None; lanes.len()],
+            attended: vec![None; lanes.len()],
             lanes,
             profiles: driver.profiles(),
             driver,

@@ -100,7 +100,9 @@ impl Runner {
     /// A session has yet to say what comes next. Simulated time waits for it, so its latency changes nothing.
     pub(super) fn is_starved(&mut self) -> bool {
         (0..self.running.len()).any(|robot| {
-            (self.attended[robot] == Some(self.epoch) && self.running[robot].is_none()) || (self.stream(robot).is_some() && self.driver.target().is_some_and(|target| target.is_starved(robot)))
+            (self.attended[robot] == Some(self.epoch) && self.running[robot].is_none())
+                || (self.stream(robot).is_some()
+                    && self.driver.target().is_some_and(|target| target.is_starved(robot)))
         })
     }
 }

@@ -46,7 +46,7 @@ impl<'a> Reservation<'a> {
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         self.ask(SessionCall::Release);
-self.call(TargetCall::Attend(None));
+        self.call(TargetCall::Attend(None));
         locked(&self.shared.board).in_session[self.lane] = false;
     }
 }
@@ -88,6 +88,7 @@ pub(crate) struct Handle<'a> {
 impl<'a> Handle<'a> {
     pub fn new(robot: Reservation<'a>, session: &str, objection: &'a dyn Fn() -> Option<Fault>) -> Self {
         let ((epoch, _), clock_s) = (robot.shared.interlock.glance(), locked(&robot.shared.board).seconds);
+        robot.call(TargetCall::Attend(Some(epoch)));
         Self {
             robot,
             session: session.to_owned(),
@@ -159,7 +160,6 @@ impl<'a> Handle<'a> {
 
     /// Priority never interrupts a motion, so the action that runs is waited for.
     pub fn await_robot(&mut self) -> Result<(), Fault> {
-self.robot.call(TargetCall::Attend(Some(self.epoch)));
         loop {
             let (is_free, answer) = mpsc::channel();
             self.robot.ask(SessionCall::Reserve(is_free));

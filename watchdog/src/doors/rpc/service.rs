@@ -218,7 +218,7 @@ impl<'a> Service<'a> {
             Fault::new(Code::StaleChunk, "it comes from no recent observation; observe first")
         })?;
         let rows = chunk.rows().len() as u64;
-self.checked(request, |handle| handle.feed(chunk, None, observed, MAX_OBSERVATION_AGE_S))?;
+        self.checked(request, |handle| handle.feed(chunk, None, observed, MAX_OBSERVATION_AGE_S))?;
         self.steps += rows;
         // Whether a task has succeeded is not for a target to say.
         self.status = json!({
