@@ -122,7 +122,9 @@ impl Agent {
         let has_supervisor = Lease::is_held(&self.workspace.supervisor_lease_file());
         let owner = |entry: &Entry| match (is_own(entry), entry.stage) {
             (true, Stage::Pending) => Owner::Asker,
-            (false, _) if has_supervisor => Owner::Other,
+            (false, _) if has_supervisor && self.workspace.robot(catalog.robot(&entry.target)).is_ok() => {
+                Owner::Other
+            }
             _ => Owner::Nobody,
         };
         Ok(Claim::take(&path, |schedule| schedule.next(owner))?.map(|claim| task_of(&claim.entry)))

@@ -65,7 +65,7 @@ impl Supervisor {
                     files: Files::default(),
                     running: HashMap::new(),
                     resets: 0,
-                    is_first_look: true,
+                    strangers: None,
                 };
                 desk.turn();
                 let _ = alive.send(());
@@ -134,8 +134,8 @@ struct Desk<'scope, 'env> {
     running: HashMap<String, Worker>,
     /// The resets of the stop that have been dealt with.
     resets: u64,
-    /// No sound SESSIONS.md has been read yet.
-    is_first_look: bool,
+    /// The sessions that were there at the start for no robot of ours, which may be another runtime's. `None` until then.
+    strangers: Option<HashSet<String>>,
 }
 
 impl Desk<'_, '_> {
@@ -147,6 +147,9 @@ impl Desk<'_, '_> {
         let is_changed = self.files.refresh(self.context.workspace) || before != self.running.len();
         let mut problem = self.files.problem.clone();
         if problem.is_none() && !state.is_closing {
+            if self.strangers.is_none() {
+                self.take_first_look();
+            }
             let was_latched = std::mem::replace(&mut self.resets, resets) != resets || state.latch.is_some();
             problem = self.tidy(is_changed, was_latched).and_then(|()| self.start_those_due()).err();
         }
@@ -154,18 +157,19 @@ impl Desk<'_, '_> {
     }
 
     fn lane(&self, entry: &Entry) -> Option<usize> {
-        self.context.shared.profiles.iter().position(|profile| profile.id == self.robot(entry))
-    }
-
-    fn robot<'e>(&'e self, entry: &'e Entry) -> &'e str {
-        self.files.catalog.target(&entry.target).map_or(&entry.target, |target| target.robot())
+        self.context
+            .shared
+            .profiles
+            .iter()
+            .position(|profile| profile.id == self.files.catalog.robot(&entry.target))
     }
 
     /// Also a session on a target that nobody serves, so that it is told why it cannot run.
     fn is_ours(&self, entry: &Entry) -> bool {
         let is_anothers = || {
-            self.context.settings.unserved.contains(&entry.target)
-                || self.context.workspace.robot(self.robot(entry)).is_ok()
+            self.strangers.as_ref().is_some_and(|strangers| strangers.contains(&entry.session.id))
+                || self.context.settings.unserved.contains(&entry.target)
+                || self.context.workspace.robot(self.files.catalog.robot(&entry.target)).is_ok()
         };
         !self.files.catalog.is_agents(&entry.session.skill) && (self.lane(entry).is_some() || !is_anothers())
     }
@@ -183,6 +187,21 @@ impl Desk<'_, '_> {
             wanted.insert(id);
         }
         move |entry| wanted.is_empty() || wanted.contains(&entry.session.id)
+    }
+
+    /// Unless it was started to run them, what the watchdog finds waits for `resume`.
+    fn take_first_look(&mut self) {
+        let is_found = |entry: &&Entry| {
+            let is_waiting =
+                matches!(entry.stage, Stage::Pending | Stage::Claimed | Stage::PreflightChecking);
+            is_waiting && !self.context.settings.starts_at_once && self.is_ours(entry)
+        };
+        let (own, strangers): (Vec<&Entry>, Vec<&Entry>) =
+            self.files.entries.iter().filter(is_found).partition(|entry| self.lane(entry).is_some());
+        if !own.is_empty() {
+            self.context.shared.interlock.pause("sessions were found in SESSIONS.md at start");
+        }
+        self.strangers = Some(strangers.into_iter().map(|entry| entry.session.id.clone()).collect());
     }
 
     /// Passes on cancels, takes up what a crash has left, and closes what can never start.
@@ -252,17 +271,6 @@ impl Desk<'_, '_> {
                 Ok(())
             })?;
         }
-        let is_waiting = |entry: &Entry| {
-            self.is_ours(entry)
-                && matches!(entry.stage, Stage::Pending | Stage::Claimed | Stage::PreflightChecking)
-        };
-        if self.is_first_look
-            && !self.context.settings.starts_at_once
-            && schedule.entries.iter().any(is_waiting)
-        {
-            self.context.shared.interlock.pause("sessions were found in SESSIONS.md at start");
-        }
-        self.is_first_look = false;
         Ok(())
     }
 

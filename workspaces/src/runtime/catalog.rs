@@ -47,6 +47,11 @@ impl Catalog {
         self.targets.iter().find(|target| target.id == id)
     }
 
+    /// The robot behind a target, which needs no entry if it has the robot's own id.
+    pub fn robot<'a>(&'a self, target: &'a str) -> &'a str {
+        self.target(target).map_or(target, Target::robot)
+    }
+
     /// The skill `commands` needs no entry.
     pub fn skill(&self, id: &str) -> Option<Skill> {
         let commands =

@@ -80,7 +80,9 @@ impl YamlFile {
         let (written, old) = &self.original;
         let reads_back =
             |text: &String| read::<Map<String, Value>>(text, 1, true).is_ok_and(|body| body == self.body);
-        let spliced = splice::changed(written, old, &self.body).filter(reads_back);
+        // The original ends the block at any three backticks, even in a string.
+        let spliced = splice::changed(written, old, &self.body)
+            .filter(|text| !text.contains("```") && reads_back(text));
         let text =
             spliced.unwrap_or_else(|| splice::comments(written.lines(), 0) + &write::to_string(&self.body));
         self.prose.with_block("yaml", &text)

@@ -115,7 +115,10 @@ fn with_comments(fresh: &str, old: &[&str], indent: usize) -> String {
 }
 
 pub(super) fn comments<'a>(lines: impl Iterator<Item = &'a str>, indent: usize) -> String {
-    lines.filter_map(comment_of).map(|comment| format!("{}{comment}\n", " ".repeat(indent))).collect()
+    lines
+        .filter_map(comment_of)
+        .map(|comment| format!("{}{}\n", " ".repeat(indent), comment.replace("```", "'''")))
+        .collect()
 }
 
 fn comment_of(line: &str) -> Option<&str> {
