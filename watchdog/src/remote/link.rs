@@ -57,6 +57,8 @@ pub(super) struct Link {
     halts: u64,
     observation_id: Option<String>,
     chunks: u64,
+    /// A session has one connection. Once that is lost, the server may be in any state.
+    may_connect: bool,
 }
 
 impl Link {
@@ -69,6 +71,7 @@ impl Link {
             halts: 0,
             observation_id: None,
             chunks: 0,
+            may_connect: true,
         }
     }
 
@@ -140,7 +143,9 @@ impl Link {
     fn open(&mut self, briefing: Briefing) -> Result<Description, Fault> {
         self.close();
         self.briefing = briefing;
-        match self.call(rpc::DESCRIBE, json!({}), &Frame::new()) {
+        let described = self.call(rpc::DESCRIBE, json!({}), &Frame::new());
+        self.may_connect = false;
+        match described {
             Ok(reply) => {
                 let shape = reply.data["payload"]["action_contract"]["shape"].as_array();
                 Ok(Description {
@@ -154,6 +159,9 @@ impl Link {
     }
 
     fn call(&mut self, kind: &str, payload: Value, arrays: &Frame) -> Result<Packet, Miss> {
+        if self.client.is_none() && !self.may_connect {
+            return Err(Miss::Refused(Fault::new(Code::TargetProtocol, "the link was lost")));
+        }
         let mut client = self
             .client
             .take()
@@ -295,6 +303,7 @@ impl Link {
     }
 
     fn close(&mut self) {
+        self.may_connect = true;
         if let Some(mut client) = self.client.take().filter(|client| client.is_started) {
             let asked = Instant::now();
             let _ = client

@@ -15,13 +15,23 @@ pub use watch::{Fingerprint, Watch};
 
 use crate::{AtPath, Problem, text};
 
+const MAX_TRIES: usize = 50;
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Replaces a file in one step, so that no reader sees part of it.
 pub fn write(path: &Path, content: &str) -> Result<(), Problem> {
+    write_if(path, content, || true).map(drop)
+}
+
+/// `is_wanted` is asked at the last moment, and its answer is returned.
+fn write_if(path: &Path, content: &str, is_wanted: impl FnOnce() -> bool) -> Result<bool, Problem> {
     let staged = beside(path, ".", &format!(".{}.tmp", text::fresh_id()));
     stage(&staged, content, path)?;
-    fs::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged))).at_path("replace", path)
+    let replaced = if is_wanted() { fs::rename(&staged, path).map(|()| true) } else { Ok(false) };
+    if !matches!(replaced, Ok(true)) {
+        let _ = fs::remove_file(&staged);
+    }
+    replaced.at_path("replace", path)
 }
 
 /// Writes a file, and the folders above it, unless it exists.
@@ -34,16 +44,23 @@ pub fn write_if_missing(path: &Path, content: &str) -> Result<(), Problem> {
 }
 
 /// Reads, changes and replaces a file under its lock. A missing file reads as empty.
+///
+/// Editors take no lock, so if the file has been saved meanwhile, the change is made again on what was saved.
 pub(crate) fn update(
     path: &Path,
-    change: impl FnOnce(&str) -> Result<String, Problem>,
+    mut change: impl FnMut(&str) -> Result<String, Problem>,
 ) -> Result<(), Problem> {
     let Some(_lock) = lock(path, LOCK_PATIENCE)? else {
         return Err(Problem::new("another program keeps this file locked").in_file(path));
     };
-    let old = text::read(path)?.unwrap_or_default();
-    let new = change(&old).map_err(|problem| problem.in_file(path))?;
-    if new == old { Ok(()) } else { write(path, &new) }
+    for _ in 0..MAX_TRIES {
+        let (seen, old) = (Fingerprint::of(path), text::read(path)?.unwrap_or_default());
+        let new = change(&old).map_err(|problem| problem.in_file(path))?;
+        if new == old || write_if(path, &new, || Fingerprint::of(path) == seen)? {
+            return Ok(());
+        }
+    }
+    Err(Problem::new("another program keeps changing this file").in_file(path))
 }
 
 /// Locks `NAME.lock`, as the original does for SESSIONS.md: a lock on the file itself would be renamed away.
@@ -79,4 +96,23 @@ pub(crate) fn stage(staged: &Path, content: &str, target: &Path) -> Result<(), P
 
 fn beside(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
     path.with_file_name(format!("{prefix}{}{suffix}", path.file_name().unwrap_or_default().to_string_lossy()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_save_in_the_middle_of_an_update_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("SESSIONS.md");
+        let change = |text: &str| {
+            if text.is_empty() {
+                fs::write(&path, "theirs").unwrap();
+            }
+            Ok(format!("{text} ours"))
+        };
+        update(&path, change).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "theirs ours");
+    }
 }

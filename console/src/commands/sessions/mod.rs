@@ -21,7 +21,7 @@ use super::PauseNotice;
 use crate::dashboard::{self, Role};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Signal, WatchdogProcess, recent};
-use crate::{Registry, cli, logging, output};
+use crate::{Registry, Report, cli, logging, output};
 
 const PERIOD: Duration = Duration::from_millis(25);
 
@@ -61,7 +61,12 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
         true => follow(&workspace, &watchdog.socket, remarks, Box::new(work))?,
         false => dashboard::run(&workspace, Role::Supervisor, options.show.opening(), Some(Box::new(work)))?,
     }
-    let is_stopped = Client::connect(&watchdog.socket)?.status()?.estop;
+    let status = Client::connect(&watchdog.socket)?.status()?;
+    if let Some((stage, _)) = host::Stage::stored(&workspace).ok().filter(|_| status.speed.is_some()) {
+        // So that a replay has a hash to arrive at.
+        Report::record(&stage, host::audit(&watchdog.socket, stage.scenario.goals())?, "")?;
+    }
+    let is_stopped = status.estop;
     drop(watchdog);
 
     let entries = sessions::read_entries(&workspace.sessions_file())?;
@@ -131,7 +136,10 @@ fn follow(
 /// A session that another program has claimed, or that is for a robot which is not here, is not waited for.
 fn is_drained(workspace: &Workspace, entries: &[Entry]) -> bool {
     let (schedule, is_ours) = (Schedule::of(entries), |entry: &Entry| {
-        entry.claimed_by.as_ref().is_none_or(|by| by.starts_with(sessions::Claim::CLAIMANT))
+        entry
+            .claimed_by
+            .as_ref()
+            .map_or(entry.session.is_for_agent(), |by| by.starts_with(sessions::Claim::CLAIMANT))
     });
     let is_absent = |entry: &Entry| {
         workspace

@@ -139,8 +139,12 @@ pub(in crate::dashboard) fn environment(model: &Model) -> Rows {
     let id_cells = ids.map(|id| id.width()).max().unwrap_or(0).min(MAX_ID_CELLS);
     let mut rows = Vec::from_iter(problem_row(file));
     for (id, robot) in &scene.robots {
-        let row =
-            Row::wrapped([cell(id, id_cells, STRONG), Span::raw(" ")], span(&robot_state(robot), PLAIN));
+        let state = if model.is_located(id) {
+            robot_state(robot)
+        } else {
+            format!("--  {}", robot.connection.status)
+        };
+        let row = Row::wrapped([cell(id, id_cells, STRONG), Span::raw(" ")], span(&state, PLAIN));
         rows.push(tracked(row, id, file));
     }
     // The clock runs on between writes of the file.

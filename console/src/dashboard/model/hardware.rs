@@ -36,6 +36,11 @@ impl Model {
         self.has_watchdog() && !self.is_simulated() && !self.telemetry.is_simulated && self.cursor.is_none()
     }
 
+    /// Only its server knows where a remote robot is.
+    pub fn is_located(&self, robot: &str) -> bool {
+        self.profiles.get(robot).is_none_or(|profile| profile.driver != "remote")
+    }
+
     /// A robot, and what its driver wants a yes or a no to.
     pub fn robots_question(&self) -> Option<(String, String)> {
         let mut robots = self.robots().iter().zip(&self.telemetry.postures);

@@ -27,7 +27,13 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let Banner { state, detail, next, color } = describe(model);
     // In front, where no lack of room can cut it off.
     let state = if model.is_real() { format!("REAL {state}") } else { state.to_owned() };
-    let state = match &model.telemetry.slowest_stop {
+    // An alarm needs the room for its own words.
+    let state = match model
+        .telemetry
+        .slowest_stop
+        .as_ref()
+        .filter(|_| color != Color::Red || state.ends_with("STOPPING"))
+    {
         Some((_, Some(seconds))) => format!("{state} · stop takes up to {seconds} s"),
         Some((_, None)) => format!("{state} · stop waits for the command"),
         None => state,

@@ -96,6 +96,7 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
         .robots
         .iter()
         .zip(ROBOT_COLORS.iter().cycle())
+        .filter(|((id, _), _)| model.is_located(id))
         .map(|((id, view), color)| (id, view, model.pose_of(id).unwrap_or(view.pose), *color))
         .collect();
     let zones: Vec<&Zone> = model.profiles.values().flat_map(|profile| &profile.limits.keep_out).collect();

@@ -23,9 +23,9 @@ fn edited(
 
 fn edit(
     path: &Path,
-    change: impl FnOnce(&[Entry], &mut YamlFile) -> Result<(), Problem>,
+    mut change: impl FnMut(&[Entry], &mut YamlFile) -> Result<(), Problem>,
 ) -> Result<(), Problem> {
-    store::update(path, |text| edited(text, change))
+    store::update(path, |text| edited(text, &mut change))
 }
 
 /// An entry and its data, which is stamped as changed.
@@ -62,10 +62,11 @@ impl Claim {
     /// Claims the session that `pick` chooses from the file as it is under the lock.
     pub fn take(
         path: &Path,
-        pick: impl for<'a> FnOnce(&Schedule<'a>) -> Option<&'a Entry>,
+        pick: impl for<'a> Fn(&Schedule<'a>) -> Option<&'a Entry>,
     ) -> Result<Option<Self>, Problem> {
         let mut claim = None;
         edit(path, |entries, file| {
+            claim = None;
             let picked = pick(&Schedule::of(entries));
             if let Some((entry, written)) = picked.and_then(|picked| touch(entries, file, &picked.session.id))
             {
@@ -110,7 +111,7 @@ impl Claim {
         Ok(())
     }
 
-    fn write(&self, show: impl FnOnce(&Entry, &mut Value)) -> Result<(), Problem> {
+    fn write(&self, show: impl Fn(&Entry, &mut Value)) -> Result<(), Problem> {
         edit(&self.path, |entries, file| {
             if let Some((entry, written)) = touch(entries, file, self.id()) {
                 written["claim_token"] = self.token.as_str().into();
@@ -170,10 +171,11 @@ impl Claim {
 /// Ends the pending sessions that `judge` names, and returns them.
 pub fn close_unclaimed(
     path: &Path,
-    judge: impl FnOnce(&Schedule<'_>) -> Vec<(String, Conclusion)>,
+    judge: impl Fn(&Schedule<'_>) -> Vec<(String, Conclusion)>,
 ) -> Result<Vec<(Entry, Conclusion)>, Problem> {
     let mut closed = Vec::new();
     edit(path, |entries, file| {
+        closed.clear();
         let mut verdicts: HashMap<String, Conclusion> = judge(&Schedule::of(entries)).into_iter().collect();
         for (place, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.stage == Stage::Pending) {
             let verdict =
@@ -195,8 +197,8 @@ pub fn append(path: &Path, new: Vec<Value>) -> Result<(), Problem> {
     edit(path, |entries, file| {
         let schedule = Schedule::of(entries);
         let is_new =
-            |written: &Value| written["session_id"].as_str().and_then(|id| schedule.entry(id)).is_none();
-        new.into_iter().filter(is_new).for_each(|written| file.push("sessions", written));
+            |written: &&Value| written["session_id"].as_str().and_then(|id| schedule.entry(id)).is_none();
+        new.iter().filter(is_new).for_each(|written| file.push("sessions", written.clone()));
         Ok(())
     })
 }
@@ -260,7 +262,7 @@ pub fn cancel(path: &Path, id: &str) -> Result<(), Problem> {
     })
 }
 
-fn change_open(path: &Path, id: &str, apply: impl FnOnce(&Entry, &mut Value)) -> Result<(), Problem> {
+fn change_open(path: &Path, id: &str, apply: impl Fn(&Entry, &mut Value)) -> Result<(), Problem> {
     edit(path, |entries, file| {
         let open = touch(entries, file, id).filter(|(entry, _)| !entry.stage.is_final());
         let over = || Problem::new(format!("the session `{}` is over", excerpt(id)));

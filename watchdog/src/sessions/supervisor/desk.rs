@@ -1,132 +1,31 @@
-//! Reads SESSIONS.md whenever it changes, and gives each session whose turn has come a thread.
+//! One turn of the supervisor: what to end, what to take up, and what to start.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::SyncSender;
 use std::thread::Scope;
-use std::time::Duration;
 
+use phy_workspaces::Problem;
 use phy_workspaces::files::sessions::{self, Claim, Conclusion, Entry, Owner, Schedule, Stage};
 use phy_workspaces::journal::Journal;
-use phy_workspaces::runtime::Catalog;
-use phy_workspaces::store::{Fingerprint, Lease, Watch};
+use phy_workspaces::store::Lease;
 use phy_workspaces::task::Tone;
-use phy_workspaces::{AtPath, Problem, Workspace};
 
-use super::record::Record;
-use super::{Reservation, Supervising, episode};
+use super::Context;
+use super::files::Files;
 use crate::locked;
-use crate::service::Shared;
+use crate::safety::State;
+use crate::sessions::record::Record;
+use crate::sessions::{Reservation, episode};
 use crate::target::{Code, Fault};
-
-/// For the sessions that run to record their ends as the watchdog closes.
-const CLOSING_PATIENCE: Duration = Duration::from_secs(4);
-
-pub(super) struct Context<'a> {
-    pub shared: &'a Shared,
-    pub workspace: &'a Workspace,
-    pub settings: &'a Supervising,
-}
-
-/// Dropping it waits for its thread, which ends when the watchdog closes.
-pub(crate) struct Supervisor {
-    ended: std::sync::Mutex<Receiver<()>>,
-    _watch: Watch,
-    _lease: Option<Lease>,
-}
-
-impl Supervisor {
-    pub fn start(
-        shared: &Arc<Shared>,
-        workspace: &Workspace,
-        settings: &Supervising,
-        period: Duration,
-        (wake, wakes): (SyncSender<()>, Receiver<()>),
-    ) -> Result<Self, Problem> {
-        let serves_all = settings.unserved.is_empty()
-            && settings.only.is_none()
-            && workspace.robots().len() == shared.profiles.len();
-        let lease = serves_all
-            .then(|| Lease::take(&workspace.supervisor_lease_file(), "supervisor", None, Duration::ZERO).ok())
-            .flatten();
-        let (hint, names) = (wake.clone(), &["SESSIONS.md", "TARGETS.md", "SKILLRUNTIME.md", "SKILLS.md"]);
-        let watch =
-            Watch::new(&[workspace.shared().to_owned()], names, move || hint.try_send(()).unwrap_or(()));
-        let (shared, own_workspace, settings) = (Arc::clone(shared), workspace.clone(), settings.clone());
-        let (alive, ended) = mpsc::channel();
-        let work = move || {
-            let context = Context { shared: &shared, workspace: &own_workspace, settings: &settings };
-            std::thread::scope(|scope| {
-                let mut desk = Desk {
-                    context: &context,
-                    scope,
-                    wake,
-                    files: Files::default(),
-                    running: HashMap::new(),
-                    resets: 0,
-                    strangers: None,
-                };
-                desk.turn();
-                let _ = alive.send(());
-                while !shared.interlock.state().is_closing {
-                    let _ = wakes.recv_timeout(period);
-                    desk.turn();
-                }
-            });
-        };
-        std::thread::Builder::new()
-            .name("supervisor".into())
-            .spawn(work)
-            .at_path("start a thread for", &workspace.sessions_file())?;
-        // So that a pause for what it has found is there before anybody can ask.
-        let _ = ended.recv_timeout(CLOSING_PATIENCE);
-        Ok(Self { ended: ended.into(), _watch: watch, _lease: lease })
-    }
-}
-
-impl Drop for Supervisor {
-    fn drop(&mut self) {
-        while locked(&self.ended).recv_timeout(CLOSING_PATIENCE).is_ok() {}
-    }
-}
-
-/// The files as they were last read.
-#[derive(Default)]
-struct Files {
-    fingerprints: Vec<Fingerprint>,
-    entries: Vec<Entry>,
-    catalog: Arc<Catalog>,
-    problem: Option<Problem>,
-}
-
-impl Files {
-    fn fingerprints(workspace: &Workspace) -> Vec<Fingerprint> {
-        let paths = Catalog::FILES.map(|name| workspace.shared().join(name));
-        paths.into_iter().chain([workspace.sessions_file()]).map(|path| Fingerprint::of(&path)).collect()
-    }
-
-    /// `true` if any has changed.
-    fn refresh(&mut self, workspace: &Workspace) -> bool {
-        let (path, fingerprints) = (workspace.sessions_file(), Self::fingerprints(workspace));
-        if fingerprints == self.fingerprints {
-            return false;
-        }
-        let entries = sessions::read_entries(&path);
-        let read = entries
-            .map(|entries| self.entries = entries)
-            .and_then(|()| Catalog::read(workspace).map(|catalog| self.catalog = catalog.into()));
-        (self.fingerprints, self.problem) = (fingerprints, read.err());
-        true
-    }
-}
 
 struct Worker {
     is_withdrawn: Arc<AtomicBool>,
     is_over: Arc<AtomicBool>,
 }
 
-struct Desk<'scope, 'env> {
+pub(super) struct Desk<'scope, 'env> {
     context: &'env Context<'env>,
     scope: &'scope Scope<'scope, 'env>,
     wake: SyncSender<()>,
@@ -134,24 +33,42 @@ struct Desk<'scope, 'env> {
     running: HashMap<String, Worker>,
     /// The resets of the stop that have been dealt with.
     resets: u64,
-    /// The sessions that were there at the start for no robot of ours, which may be another runtime's. `None` until then.
+    /// Those that the first look found for no robot of ours. They may be another runtime's.
     strangers: Option<HashSet<String>>,
 }
 
-impl Desk<'_, '_> {
-    fn turn(&mut self) {
+impl<'scope, 'env> Desk<'scope, 'env> {
+    pub fn new(
+        context: &'env Context<'env>,
+        scope: &'scope Scope<'scope, 'env>,
+        wake: SyncSender<()>,
+    ) -> Self {
+        Self {
+            context,
+            scope,
+            wake,
+            files: Files::default(),
+            running: HashMap::new(),
+            resets: 0,
+            strangers: None,
+        }
+    }
+
+    pub fn turn(&mut self) {
         let (shared, before) = (self.context.shared, self.running.len());
         // Before the file is read, so that it shows these as over.
         self.running.retain(|_, worker| !worker.is_over.load(Ordering::SeqCst));
-        let (resets, state) = (shared.resets.load(Ordering::SeqCst), shared.interlock.state());
+        // In this order, so that a stop is seen either as latched or as reset.
+        let (state, resets) = (shared.interlock.state(), shared.resets.load(Ordering::SeqCst));
         let is_changed = self.files.refresh(self.context.workspace) || before != self.running.len();
+        self.pass_on_cancels();
         let mut problem = self.files.problem.clone();
         if problem.is_none() && !state.is_closing {
             if self.strangers.is_none() {
                 self.take_first_look();
             }
             let was_latched = std::mem::replace(&mut self.resets, resets) != resets || state.latch.is_some();
-            problem = self.tidy(is_changed, was_latched).and_then(|()| self.start_those_due()).err();
+            problem = self.tidy(is_changed, was_latched).and_then(|()| self.start_next(&state)).err();
         }
         locked(&shared.board).session_problem = problem;
     }
@@ -204,19 +121,24 @@ impl Desk<'_, '_> {
         self.strangers = Some(strangers.into_iter().map(|entry| entry.session.id.clone()).collect());
     }
 
-    /// Passes on cancels, takes up what a crash has left, and closes what can never start.
+    fn pass_on_cancels(&self) {
+        let entries = &self.files.entries;
+        for (id, worker) in &self.running {
+            let entry = entries.iter().find(|entry| entry.session.id == *id);
+            // A blank file is one that an editor is in the middle of saving.
+            let is_withdrawn = entry.map_or(!entries.is_empty(), |entry| entry.session.is_withdrawn());
+            worker.is_withdrawn.fetch_or(is_withdrawn, Ordering::SeqCst);
+        }
+    }
+
+    /// Takes up what a crash has left, and closes what can never start.
     fn tidy(&mut self, is_changed: bool, was_latched: bool) -> Result<(), Problem> {
         if !is_changed && !was_latched {
             return Ok(());
         }
         let (workspace, schedule) = (self.context.workspace, Schedule::of(&self.files.entries));
         let path = workspace.sessions_file();
-        for (id, worker) in &self.running {
-            // A blank file is one that an editor is in the middle of saving.
-            let is_withdrawn =
-                schedule.entry(id).map_or(!schedule.entries.is_empty(), |entry| entry.session.is_withdrawn());
-            worker.is_withdrawn.fetch_or(is_withdrawn, Ordering::SeqCst);
-        }
+
         let is_idle = |entry: &&Entry| self.is_ours(entry) && !self.running.contains_key(&entry.session.id);
         let was_ours = |entry: &&Entry| {
             entry.stage == Stage::Cancelling
@@ -292,17 +214,17 @@ impl Desk<'_, '_> {
         })
     }
 
-    fn start_those_due(&mut self) -> Result<(), Problem> {
-        let (context, state) = (self.context, self.context.shared.interlock.state());
+    fn start_next(&mut self, state: &State) -> Result<(), Problem> {
+        let (context, epoch) = (self.context, state.epoch);
         let may_start = state.pause.is_none() && state.operator.is_none();
         let is_due = may_start
             && self.files.entries.iter().any(|entry| entry.stage == Stage::Pending)
             && self.next(&Schedule::of(&self.files.entries)).is_some();
         if !is_due {
             // Tidying may have given a session back, which the next turn finds.
-            let is_read = self.files.fingerprints == Files::fingerprints(context.workspace);
+
             if context.settings.only.is_some()
-                && is_read
+                && self.files.is_current(context.workspace)
                 && self.running.is_empty()
                 && (may_start || state.latch.is_some())
             {
@@ -330,7 +252,7 @@ impl Desk<'_, '_> {
         self.running.insert(claim.id().to_owned(), worker);
         self.scope.spawn(move || {
             let objection = || match context.shared.interlock.state() {
-                now if now.epoch != state.epoch => Some(Fault::new(Code::Stopped, now.cause)),
+                now if now.epoch != epoch => Some(Fault::new(Code::Stopped, now.cause)),
                 _ => is_withdrawn
                     .load(Ordering::SeqCst)
                     .then(|| Fault::new(Code::Cancelled, "the withdrawal of its session")),

@@ -1,0 +1,40 @@
+use std::sync::Arc;
+
+use phy_workspaces::files::sessions::{self, Entry};
+use phy_workspaces::runtime::Catalog;
+use phy_workspaces::store::Fingerprint;
+use phy_workspaces::{Problem, Workspace};
+
+/// The files as they were last read.
+#[derive(Default)]
+pub(super) struct Files {
+    fingerprints: Vec<Fingerprint>,
+    pub entries: Vec<Entry>,
+    pub catalog: Arc<Catalog>,
+    pub problem: Option<Problem>,
+}
+
+impl Files {
+    fn fingerprints(workspace: &Workspace) -> Vec<Fingerprint> {
+        let paths = Catalog::FILES.map(|name| workspace.shared().join(name));
+        paths.into_iter().chain([workspace.sessions_file()]).map(|path| Fingerprint::of(&path)).collect()
+    }
+
+    pub fn is_current(&self, workspace: &Workspace) -> bool {
+        self.fingerprints == Self::fingerprints(workspace)
+    }
+
+    /// `true` if any has changed.
+    pub fn refresh(&mut self, workspace: &Workspace) -> bool {
+        let (path, fingerprints) = (workspace.sessions_file(), Self::fingerprints(workspace));
+        if fingerprints == self.fingerprints {
+            return false;
+        }
+        let entries = sessions::read_entries(&path);
+        let read = entries
+            .map(|entries| self.entries = entries)
+            .and_then(|()| Catalog::read(workspace).map(|catalog| self.catalog = catalog.into()));
+        (self.fingerprints, self.problem) = (fingerprints, read.err());
+        true
+    }
+}
