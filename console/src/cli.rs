@@ -213,6 +213,12 @@ pub(crate) enum Command {
         phy-console replay lab --fork-at 2:30 --fault 'spoil tube_2'"
     )]
     Replay(Replay),
+    /// Run many episodes, and count how often the agent really succeeds
+    Bench(crate::commands::bench::Options),
+    /// Write a run as an HTML report and as MCAP
+    Export(crate::commands::export::Options),
+    /// Show what a workspace has learned, or retire a piece of it
+    Experience(crate::commands::experience::Options),
     /// Validate a scenario, a robot, a workspace or one of its files, without moving anything
     #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
     Check { path: PathBuf },

@@ -31,7 +31,7 @@ impl Scenario {
         let room = Bounds { min: Point::new(-3.0, -3.0, 0.0), max: Point::new(3.0, 3.0, 2.5) };
         let workspace = Bounds { min: Point::new(-0.5, -0.5, 0.0), max: Point::new(0.5, 0.5, 0.3) };
         let profile = DESK_ARM.profile(robot_id, DESK_ARM.limits(workspace));
-        let table = spec("table", Kind::Table, Point::default(), Point::new(0.8, 0.8, 0.0));
+        let table = ObjectSpec::plain("table", Kind::Table, Point::default(), Point::new(0.8, 0.8, 0.0));
         let mut objects = vec![table];
         for (name, object) in listed.iter().filter(|(name, _)| name != "table") {
             let place = object.position.unwrap_or_default().scaled(1.0 / profile.length_unit.per_metre());
@@ -39,8 +39,12 @@ impl Scenario {
                 let problem = Problem::new(format!("object `{}` is more than 3 m away", excerpt(name)));
                 return Err(problem.remedy("positions are in centimetres, from the middle of the table"));
             }
-            let mut item =
-                spec(name, Kind::Item, place.with_z(place.z.max(0.0)), Point::new(ITEM_M, ITEM_M, ITEM_M));
+            let mut item = ObjectSpec::plain(
+                name,
+                Kind::Item,
+                place.with_z(place.z.max(0.0)),
+                Point::new(ITEM_M, ITEM_M, ITEM_M),
+            );
             item.class = object.class.clone().unwrap_or(item.class);
             let named = COLORS
                 .iter()
@@ -61,23 +65,5 @@ impl Scenario {
             objects,
             faults: Vec::new(),
         })
-    }
-}
-
-fn spec(id: &str, kind: Kind, place: Point, size: Point) -> ObjectSpec {
-    ObjectSpec {
-        id: id.to_owned(),
-        kind,
-        class: kind.name().to_owned(),
-        pose: Pose::new(place.x, place.y, 0.0),
-        z: place.z,
-        size,
-        mass_kg: kind.usual_mass_kg(),
-        color: kind.usual_color(),
-        label: Label::new(),
-        volume_ml: 0.0,
-        has_indicator: false,
-        scatter_m: 0.0,
-        is_mapped: true,
     }
 }

@@ -79,6 +79,25 @@ pub(crate) enum Fault {
 }
 
 impl ObjectSpec {
+    /// An ordinary thing of its kind, whose underside is at `place`.
+    pub fn plain(id: &str, kind: Kind, place: Point, size: Point) -> Self {
+        Self {
+            id: id.to_owned(),
+            kind,
+            class: kind.name().to_owned(),
+            pose: Pose::new(place.x, place.y, 0.0),
+            z: place.z,
+            size,
+            mass_kg: kind.usual_mass_kg(),
+            color: kind.usual_color(),
+            label: Label::new(),
+            volume_ml: 0.0,
+            has_indicator: false,
+            scatter_m: 0.0,
+            is_mapped: true,
+        }
+    }
+
     pub fn footprint(&self) -> Footprint {
         if self.kind.is_fixed() {
             Footprint { pose: self.pose, half: [self.size.x / 2.0, self.size.y / 2.0], radius: 0.0 }
