@@ -1,7 +1,7 @@
 //! The world of PhyAgentOS's `simulation` driver: one arm over a table, with the objects of ENVIRONMENT.md.
 
 use phy_workspaces::Problem;
-use phy_workspaces::chemistry::{Label, Rgb};
+use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::control::Speed;
 use phy_workspaces::files::environment::ListedObject;
 use phy_workspaces::geometry::{Bounds, Point, Pose};
