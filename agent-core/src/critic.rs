@@ -5,6 +5,7 @@
 use phy_workspaces::action::Parameters;
 use phy_workspaces::profile::{Command, Moves, Profile, Refusal, Role};
 use phy_workspaces::scene::{Instrument, RobotView, Scene, Vessel};
+use phy_workspaces::state;
 
 pub(crate) fn review(
     profile: &Profile,
@@ -64,6 +65,7 @@ impl Review<'_> {
             require(!is_missing, || format!("{object} is no longer where it was last seen"))?;
             self.check_hands(object, role)?;
         }
+        self.check_doors()?;
         if self.command.moves() == Some(Moves::Base) {
             self.check_walk()?;
         }
@@ -87,6 +89,23 @@ impl Review<'_> {
             }
             (Role::Carried, "release", Some(_)) | (Role::Named, ..) | (_, _, None) => Ok(()),
             (_, _, Some(other)) => Err(format!("{other} holds {object}")),
+        }
+    }
+
+    fn check_doors(&self) -> Result<(), String> {
+        if matches!(self.command.action_type(), "open" | "close") {
+            let target = self.command.word("target").unwrap_or_default();
+            // A robot of another make may give these names a meaning of its own.
+            let is_door = self.scene.node(target).is_some_and(state::is_door);
+            let has_hand = self.robot.holding.len() < self.profile.arms.len();
+            return require(!is_door || has_hand, || format!("{} has no free hand", self.profile.id));
+        }
+        let handled = self.command.refs().filter(|(_, role)| !matches!(role, Role::Named | Role::Carried));
+        let aimed = self.command.point().filter(|_| self.command.moves() == Some(Moves::Tool));
+        let mut places = handled.filter_map(|(id, _)| Some(self.scene.node(id)?.center)).chain(aimed);
+        match places.find_map(|place| state::door_before(self.scene, place)) {
+            Some(door) => Err(format!("{} is not open", door.id)),
+            None => Ok(()),
         }
     }
 

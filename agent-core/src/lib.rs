@@ -4,6 +4,7 @@
 //! Nothing here knows the truth, a scenario or a driver. It reads profiles, the believed scene and evidence.
 
 mod agent;
+mod binding;
 mod compile;
 mod critic;
 mod forecast;
@@ -21,6 +22,8 @@ pub use agent::Agent;
 pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link};
 pub use mind::Mind;
+#[doc(hidden)]
+pub use planner::reachability::first_unreachable;
 #[doc(hidden)]
 pub use verifier::session::judge_session;
 

@@ -10,10 +10,12 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::{Instrument, Scene};
 
+use crate::mishaps::Occasion;
+use crate::robot::Robot;
 use crate::scenario::{Kind, Scenario};
 use crate::sensors::{self, Belief, Gaze};
-use crate::skills::Activity;
 use crate::skills::streaming::{self, Stream};
+use crate::skills::{Activity, Floor};
 use crate::snapshot::Snapshot;
 use crate::world::World;
 use crate::{TICK_S, render, truth};
@@ -31,6 +33,8 @@ pub struct Simulator {
 #[derive(Default)]
 struct Station {
     activity: Option<Activity>,
+    /// What the activity carries out.
+    command: Option<Command>,
     stream: Option<Stream>,
     state: RobotState,
     /// What its last command was about.
@@ -48,6 +52,19 @@ impl Simulator {
         simulator
     }
 
+    /// The scene as if every place had been searched. For checking a scenario, never for playing it.
+    #[doc(hidden)]
+    pub fn all_knowing_scene(&self) -> Scene {
+        Belief::all_knowing(&self.world).scene(&self.world)
+    }
+
+    /// Whether the furniture leaves the robot a way from where it stands to `goal`.
+    #[doc(hidden)]
+    pub fn has_way(&self, robot: usize, goal: Point) -> bool {
+        let here = self.world.robots[robot].pose(&self.world.physics).point();
+        Floor::without_robots(&self.world, robot).path(here, goal).is_some()
+    }
+
     fn measure(&mut self, is_forced: bool) {
         for (index, Station { activity, state, .. }) in self.robots.iter_mut().enumerate() {
             state.tick = self.world.tick;
@@ -61,6 +78,16 @@ impl Simulator {
                         free.sides().iter().map(|(_, metres)| *metres).fold(f64::MAX, f64::min).max(0.0);
                 }
             }
+        }
+    }
+
+    fn occasion<'a>(&'a mut self, robot: usize, command: &'a Command) -> Occasion<'a> {
+        Occasion {
+            faults: &self.scenario.faults,
+            world: &mut self.world,
+            belief: &mut self.belief,
+            robot,
+            command,
         }
     }
 
@@ -115,11 +142,22 @@ impl Driver for Simulator {
             self.robots[robot].stream = Some(Stream::default());
             return None;
         }
+        self.occasion(robot, command).when_asked();
         let begun = Activity::begin(&self.world, &mut self.belief, robot, command);
+        if begun.is_ok() {
+            self.occasion(robot, command).when_committed();
+            self.robots[robot].command = Some(command.clone());
+        }
         begun.map(|activity| self.robots[robot].activity = Some(activity)).err()
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        if self.world.is_silent() {
+            // Like a real controller that has lost its link, each robot brakes by itself.
+            self.world.robots.iter_mut().for_each(Robot::brake);
+            self.world.step();
+            return Err(DriverFault("the robots do not answer".to_owned()));
+        }
         for (robot, station) in self.robots.iter_mut().enumerate() {
             station.stream.iter_mut().for_each(|stream| stream.steer(&mut self.world, robot));
         }
@@ -139,7 +177,12 @@ impl Driver for Simulator {
                 ended.push((robot, outcome));
             }
             let Some(activity) = &mut self.robots[robot].activity else { continue };
-            let Some(outcome) = activity.advance(robot, &mut self.world, &mut self.belief) else { continue };
+            let Some(mut outcome) = activity.advance(robot, &mut self.world, &mut self.belief) else {
+                continue;
+            };
+            if let Some(command) = self.robots[robot].command.take() {
+                self.occasion(robot, &command).when_done(&mut outcome);
+            }
             (self.robots[robot].activity, self.robots[robot].fresh_ph) =
                 (None, outcome.effect.get("ph").copied());
             match outcome.status {

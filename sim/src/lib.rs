@@ -5,6 +5,7 @@
 mod driver;
 #[doc(hidden)]
 pub mod emulator;
+mod mishaps;
 mod noise;
 mod render;
 mod robot;
@@ -17,7 +18,7 @@ mod world;
 
 pub use driver::Simulator;
 pub use render::draw;
-pub use scenario::Scenario;
+pub use scenario::{Faults, Scenario};
 
 /// The physics step, which is also the control tick.
 const TICK_S: f64 = 0.004;

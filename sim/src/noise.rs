@@ -9,6 +9,8 @@ pub(crate) enum Stream {
     Stroke = 3,
     Probe = 4,
     Camera = 5,
+    Faults = 6,
+    Inspection = 7,
 }
 
 /// Random numbers keyed by seed, purpose, thing and tick. No draw shifts another, so looking at the
@@ -32,5 +34,13 @@ impl Noise {
     /// Bell-shaped, and never beyond 4.3 deviations. A sum needs no `ln` or `cos`, which differ by platform.
     pub fn normal(&mut self, deviation: f64) -> f64 {
         (0..6).map(|_| self.within(1.0)).sum::<f64>() * deviation / std::f64::consts::SQRT_2
+    }
+
+    pub fn between(&mut self, low: f64, high: f64) -> f64 {
+        (low + high) / 2.0 + self.within((high - low) / 2.0)
+    }
+
+    pub fn below(&mut self, count: usize) -> usize {
+        self.0.next_u32() as usize % count.max(1)
     }
 }

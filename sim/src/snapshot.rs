@@ -7,6 +7,7 @@ use phy_workspaces::geometry::Pose;
 use rapier3d::prelude::{Pose as BodyPose, Rotation, Vector};
 use serde::{Deserialize, Serialize};
 
+use crate::mishaps::Mishaps;
 use crate::robot::Joints;
 use crate::sensors::Belief;
 use crate::world::{Liquid, Load, World};
@@ -22,6 +23,8 @@ pub(crate) struct Snapshot {
     belief: Belief,
     #[serde(default)]
     noise_seed: Option<u64>,
+    #[serde(default)]
+    mishaps: Mishaps,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +88,7 @@ impl Snapshot {
             robots: robots.collect(),
             belief: belief.clone(),
             noise_seed: Some(world.noise_seed),
+            mishaps: world.mishaps.clone(),
         }
     }
 
@@ -149,6 +153,10 @@ impl Snapshot {
                 (object, world.objects[object].body),
                 force_n,
             );
+        }
+        world.mishaps = self.mishaps;
+        for roadblock in std::mem::take(&mut world.mishaps.roadblocks) {
+            world.set_up(roadblock).ok_or_else(misfit)?;
         }
         (world.tick, world.noise_seed) = (self.tick, self.noise_seed.unwrap_or(world.seed));
         world.prepare();

@@ -1,23 +1,89 @@
 //! How things really stand. Only the final report asks.
 
 use phy_workspaces::control::Audit;
-use phy_workspaces::geometry::{Point, round};
+use phy_workspaces::geometry::{Footprint, Point, round};
 use phy_workspaces::goal::{Condition, Goal, Truth};
+use phy_workspaces::state::{self, State};
 use phy_workspaces::text;
 
 use crate::TICK_S;
-use crate::sensors::Belief;
+use crate::sensors::{Belief, states};
 use crate::world::World;
 
 pub(crate) fn audit(world: &World, belief: &Belief, goals: &[Goal]) -> Audit {
     let truth = |goal: &Goal| {
-        let (value, is_met) = judge(world, belief, &goal.condition).unwrap_or((None, false));
+        let (value, is_met) = judge_among(world, belief, &goal.condition, goals).unwrap_or((None, false));
         Truth { id: goal.id.clone(), value: value.map(|value| round(value, 3)), is_met }
     };
     Audit {
         seconds: round(world.tick as f64 * TICK_S, 3),
         state_hash: state_hash(world),
         goals: goals.iter().map(truth).collect(),
+    }
+}
+
+/// Finds the objects that a goal describes, and judges it on them.
+fn judge_among(
+    world: &World,
+    belief: &Belief,
+    condition: &Condition,
+    goals: &[Goal],
+) -> Option<(Option<f64>, bool)> {
+    let subject = condition.subject();
+    if State::parse(subject) == Some(State::Defective) {
+        let bin = world.index_of(condition.support()?)?;
+        let mut inspected = (0..world.objects.len()).filter(|&object| {
+            belief.states(world, object).iter().any(|state| state.satisfies(State::Judged))
+        });
+        return Some((
+            None,
+            inspected.all(|object| world.is_damaged(object) == rests_on(world, object, bin)),
+        ));
+    }
+    let Some(label) = state::label_of(subject) else { return judge(world, belief, condition) };
+    // One item must meet all the goals about its label.
+    let met = |id: &&str| {
+        let alike = goals.iter().filter(|goal| goal.condition.subject() == subject);
+        alike
+            .filter(|goal| judge(world, belief, &goal.condition.about(id)).is_some_and(|(_, is_met)| is_met))
+            .count()
+    };
+    let items =
+        world.objects.iter().map(|object| &object.spec).filter(|spec| spec.printed.as_deref() == Some(label));
+    judge(world, belief, &condition.about(items.map(|spec| spec.id.as_str()).max_by_key(met)?))
+}
+
+fn rests_on(world: &World, object: usize, support: usize) -> bool {
+    let (underside, spec) = (world.underside(object), &world.objects[support].spec);
+    let Some(surface) = spec.surface() else { return false };
+    let (z, area) = match spec.kind.is_fixed() {
+        true => (surface.z, spec.footprint()),
+        false => (
+            world.underside(support).z + spec.size.z,
+            Footprint::circle(world.underside(support), spec.size.x / 2.0),
+        ),
+    };
+    (underside.z - z).abs() < 0.005
+        && area.distance(underside) < 0.0
+        && world.holders(object).next().is_none()
+}
+
+fn is_in_state(world: &World, belief: &Belief, index: usize, state: State) -> bool {
+    let (object, physics) = (&world.objects[index], &world.physics);
+    let grade = if world.is_damaged(index) { State::Defective } else { State::Sound };
+    match state {
+        State::Open | State::Closed => {
+            states::of_door(&object.spec, object.center(physics).z, 0.0) == Some(state)
+        }
+        State::Facing => {
+            (0..world.objects.len()).filter(|&shelf| rests_on(world, index, shelf)).any(|shelf| {
+                let open_yaw = world.objects[shelf].spec.surface().and_then(|surface| surface.open_yaw);
+                open_yaw.is_some_and(|open_yaw| states::is_facing(object.yaw(physics), open_yaw, 0.0))
+            })
+        }
+        // A judgement counts only if it is right.
+        State::Judged => belief.states(world, index).contains(&grade),
+        State::Sound | State::Defective | State::Doubtful => grade == state,
     }
 }
 
@@ -28,12 +94,11 @@ fn judge(world: &World, belief: &Belief, condition: &Condition) -> Option<(Optio
             let ph = world.objects[world.index_of(object)?].liquid.whole().ph()?;
             (Some(ph), (ph - target).abs() <= *tolerance)
         }
+        Condition::In { object, .. } if condition.state().is_some() => {
+            (None, is_in_state(world, belief, world.index_of(object)?, condition.state()?))
+        }
         Condition::On { object, support } | Condition::In { object, container: support } => {
-            let (index, support) = (world.index_of(object)?, &world.objects[world.index_of(support)?].spec);
-            let underside = crate::world::point(world.objects[index].pose(&world.physics).translation);
-            let rests = (underside.z - support.surface()?.z).abs() < 0.005
-                && support.footprint().distance(underside) < 0.0;
-            (None, rests && world.holders(index).next().is_none())
+            (None, rests_on(world, world.index_of(object)?, world.index_of(support)?))
         }
         Condition::Held { object, robot: id } => {
             (None, robot(id)?.arm_holding(world.index_of(object)?).is_some())

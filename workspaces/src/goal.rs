@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::state::{self, State};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
     pub id: String,
@@ -21,6 +23,41 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// The state that the subject must be in, if that is what the condition asks.
+    #[doc(hidden)]
+    pub fn state(&self) -> Option<State> {
+        match self {
+            Self::In { container, .. } => State::parse(container),
+            _ => None,
+        }
+    }
+
+    /// What the subject must stand on or in, if that is what the condition asks.
+    #[doc(hidden)]
+    pub fn support(&self) -> Option<&str> {
+        match self {
+            Self::On { support, .. } | Self::In { container: support, .. } if self.state().is_none() => {
+                Some(support)
+            }
+            _ => None,
+        }
+    }
+
+    /// The same condition on another subject.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn about(&self, id: &str) -> Self {
+        let mut other = self.clone();
+        let (Self::Ph { object: subject, .. }
+        | Self::On { object: subject, .. }
+        | Self::In { object: subject, .. }
+        | Self::Held { object: subject, .. }
+        | Self::Inspected { object: subject }
+        | Self::At { robot: subject, .. }) = &mut other;
+        id.clone_into(subject);
+        other
+    }
+
     /// The object or robot whose evidence decides the goal.
     pub fn subject(&self) -> &str {
         match self {
@@ -36,13 +73,17 @@ impl Condition {
 
 impl std::fmt::Display for Condition {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ", state::spoken(self.subject()))?;
         match self {
-            Self::Ph { object, target, tolerance } => write!(f, "{object} at pH {target} ± {tolerance}"),
-            Self::On { object, support } => write!(f, "{object} on {support}"),
-            Self::In { object, container } => write!(f, "{object} in {container}"),
-            Self::Held { object, robot } => write!(f, "{object} held by {robot}"),
-            Self::At { robot, x, y, .. } => write!(f, "{robot} at ({x}, {y})"),
-            Self::Inspected { object } => write!(f, "{object} inspected"),
+            Self::Ph { target, tolerance, .. } => write!(f, "at pH {target} ± {tolerance}"),
+            Self::On { support, .. } => write!(f, "on {support}"),
+            Self::In { container, .. } => match State::parse(container) {
+                Some(state) => f.write_str(state.word()),
+                None => write!(f, "in {container}"),
+            },
+            Self::Held { robot, .. } => write!(f, "held by {robot}"),
+            Self::At { x, y, .. } => write!(f, "at ({x}, {y})"),
+            Self::Inspected { .. } => f.write_str("inspected"),
         }
     }
 }

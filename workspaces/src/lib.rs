@@ -20,6 +20,8 @@ pub mod profile;
 #[doc(hidden)]
 pub mod runtime;
 pub mod scene;
+#[doc(hidden)]
+pub mod state;
 pub mod store;
 pub mod task;
 pub mod text;

@@ -204,7 +204,8 @@ impl Scene {
     pub fn support_edge(&self, id: &str) -> Option<&Edge> {
         self.edges
             .iter()
-            .find(|edge| edge.source == id && matches!(edge.relation, Relation::On | Relation::In))
+            .filter(|edge| edge.source == id && matches!(edge.relation, Relation::On | Relation::In))
+            .find(|edge| crate::state::State::parse(&edge.target).is_none())
     }
 
     pub fn support(&self, id: &str) -> Option<&Node> {

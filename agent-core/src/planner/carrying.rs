@@ -35,6 +35,10 @@ impl<'a> Draft<'a> {
         is_end: impl Fn(&Profile) -> bool,
     ) -> Result<&'a Profile, Obstacle> {
         let node = self.located(object)?;
+        if self.scene.holders(object).is_empty() {
+            self.open_up(node.center)?;
+            self.clear_top(object)?;
+        }
         let route = self.route(&node, is_end).ok_or_else(|| self.no_route(&node, destination))?;
         let purpose = format!("bring {object} to {destination}");
         let holders: Vec<String> = self.scene.holders(object).into_iter().map(str::to_owned).collect();
@@ -125,7 +129,7 @@ impl<'a> Draft<'a> {
 
     fn pick(&mut self, profile: &'a Profile, node: &Node, purpose: &str) -> Result<(), Obstacle> {
         self.free_a_hand(profile)?;
-        let pose = self.stance_to_reach(profile, node.center, &node.id);
+        let pose = self.stance_to_take(profile, node);
         self.walk(
             profile,
             pose.ok_or_else(|| format!("{} finds no place from which to reach {}", profile.id, node.id))?,

@@ -6,11 +6,13 @@ use phy_workspaces::geometry::{Point, Pose, wrap_angle};
 use phy_workspaces::goal::Condition;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::state::State;
 use phy_workspaces::task::Step;
 use phy_workspaces::text::suggestion;
 use serde_json::{Value, json};
 
 use super::{Obstacle, Plan, Situation};
+use crate::binding::bind;
 use crate::{critic, forecast};
 
 #[derive(Clone)]
@@ -20,6 +22,10 @@ pub(super) struct Draft<'a> {
     pub dead_ends: &'a [Point],
     /// Objects that a goal wants in a hand, and that are not put down to make room.
     pub kept_in_hand: Vec<&'a str>,
+    /// Items whose label must end up to the front.
+    pub must_face: Vec<String>,
+    /// How many verdicts there have been. A second look is taken from another side.
+    pub round: usize,
     pub notes: Vec<String>,
     steps: Vec<Step>,
     /// The last step that involves each robot and object.
@@ -38,6 +44,11 @@ impl<'a> Draft<'a> {
             scene: situation.scene.clone(),
             dead_ends: situation.dead_ends,
             kept_in_hand: held.map(|goal| goal.condition.subject()).collect(),
+            must_face: (bind(situation.goals, situation.scene).iter().map(|goal| &goal.condition))
+                .filter(|condition| condition.state() == Some(State::Facing))
+                .map(|condition| condition.subject().to_owned())
+                .collect(),
+            round: situation.verdicts.len(),
             notes: Vec::new(),
             steps: Vec::new(),
             last_steps: BTreeMap::new(),

@@ -7,6 +7,7 @@ use phy_workspaces::geometry::round;
 use phy_workspaces::goal::Condition;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Instrument, Node, Scene, Vessel};
+use phy_workspaces::state::REFERENCE;
 use phy_workspaces::task::{Check, Finding};
 use serde_json::json;
 
@@ -38,12 +39,7 @@ struct Tools {
 
 impl<'a> Draft<'a> {
     pub fn prepare_solutions(&mut self, situation: &Situation<'a>) -> Result<(), Obstacle> {
-        let vessels: Vec<&str> = situation
-            .goals
-            .iter()
-            .filter(|goal| matches!(goal.condition, Condition::Ph { .. }))
-            .map(|goal| goal.condition.subject())
-            .collect();
+        let vessels = goal_vessels(situation);
         if vessels.is_empty() {
             return Ok(());
         }
@@ -79,8 +75,20 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    pub fn measure_reference(&mut self, situation: &Situation<'a>, reference: &str) -> Result<(), Obstacle> {
+        let chemist = self.chemist(&goal_vessels(situation))?;
+        let tools = self.tools(chemist)?;
+        if !self.is_at_hand(chemist, reference) {
+            self.bring(reference, chemist)?;
+            self.put_aside(chemist, reference)?;
+        }
+        self.equip(chemist, &tools.probe, &tools)?;
+        self.add(chemist, "measure_ph", json!({"target": reference}), "check the probe")?;
+        Ok(())
+    }
+
     /// The robot that can dose and measure, and that reaches all the vessels.
-    fn chemist(&self, vessels: &[&str]) -> Result<&'a Profile, Obstacle> {
+    pub fn chemist(&self, vessels: &[&str]) -> Result<&'a Profile, Obstacle> {
         let mut able = self
             .profiles
             .iter()
@@ -344,8 +352,16 @@ fn usable_ml(node: &Node) -> f64 {
 fn stocks(scene: &Scene, goal_vessels: &[&str]) -> Vec<Stock> {
     let stock = |node: &Node| {
         let label = node.vessel.as_ref().filter(|vessel| vessel.added_ml.is_empty())?.label.as_ref()?;
-        let is_usable = !node.missing && usable_ml(node) > 0.0 && !goal_vessels.contains(&node.id.as_str());
+        let is_usable = !node.missing
+            && node.class != REFERENCE
+            && usable_ml(node) > 0.0
+            && !goal_vessels.contains(&node.id.as_str());
         is_usable.then(|| Stock { id: node.id.clone(), unit: Solution::from_label(label, 1.0) })
     };
     scene.nodes.iter().filter_map(stock).collect()
+}
+
+fn goal_vessels<'a>(situation: &Situation<'a>) -> Vec<&'a str> {
+    let conditions = situation.goals.iter().map(|goal| &goal.condition);
+    conditions.filter(|condition| matches!(condition, Condition::Ph { .. })).map(Condition::subject).collect()
 }

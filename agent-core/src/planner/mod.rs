@@ -2,9 +2,12 @@
 //! after a failure, a stop or a restart it plans again from the world as it then is.
 
 mod carrying;
+mod doors;
 mod draft;
+mod facing;
 mod laboratory;
 mod placing;
+pub(crate) mod reachability;
 mod recipe;
 mod search;
 mod stance;
@@ -13,11 +16,13 @@ use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::profile::{GO_TO, Profile};
 use phy_workspaces::scene::Scene;
+use phy_workspaces::state::{self, State};
 use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
 
 use self::draft::Draft;
-use crate::verifier::{Fresh, check_place};
+use crate::binding::bind;
+use crate::verifier::{Fresh, Reference, check_place};
 
 /// All that the planner may know.
 pub(crate) struct Situation<'a> {
@@ -50,10 +55,15 @@ enum Obstacle {
 }
 
 impl Obstacle {
+    fn into_reason(self) -> String {
+        let (Self::Impossible(why) | Self::Unseen { otherwise: why, .. }) = self;
+        why
+    }
+
     fn unseen(wanted: &str) -> Self {
         Self::Unseen {
             wanted: wanted.to_owned(),
-            otherwise: format!("{wanted} was not found anywhere that a robot can look"),
+            otherwise: format!("{} was not found anywhere that a robot can look", state::spoken(wanted)),
         }
     }
 }
@@ -98,14 +108,9 @@ pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
 fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
     draft.clear_the_way()?;
     draft.prepare_solutions(situation)?;
-    // What must be held, and where robots must stand, comes last: other work would undo it.
-    let rank = |goal: &&Goal| match goal.condition {
-        Condition::Held { .. } => 1,
-        Condition::At { .. } => 2,
-        _ => 0,
-    };
-    let mut goals: Vec<&Goal> = situation.goals.iter().collect();
-    goals.sort_by_key(rank);
+    let bound = bind(situation.goals, situation.scene);
+    let mut goals: Vec<&Goal> = bound.iter().collect();
+    goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
     for goal in goals {
         let subject = goal.condition.subject();
         if draft.has_touched(subject)
@@ -117,10 +122,46 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
     Ok(())
 }
 
+/// No goal may undo an earlier one: rejects make room, stacks grow from below, and doors close on
+/// finished work. Things go into hands, and robots to their places, last.
+fn order(condition: &Condition, goals: &[Goal], scene: &Scene) -> (u8, usize) {
+    let wanted_under = |id: &&str| {
+        goals.iter().filter(|goal| goal.condition.subject() == *id).find_map(|goal| goal.condition.support())
+    };
+    match (condition, condition.state()) {
+        (Condition::Held { .. }, _) => (5, 0),
+        (Condition::At { .. }, _) => (6, 0),
+        (_, Some(State::Open | State::Closed)) => (4, 0),
+        (_, Some(State::Facing)) => (2, 0),
+        (_, Some(_)) => (3, 0),
+        _ if State::Defective.holds(scene, condition.subject()) => (0, 0),
+        _ => (1, std::iter::successors(condition.support(), wanted_under).take(goals.len()).skip(1).count()),
+    }
+}
+
+/// Measures a liquid of known pH, where the verdict will need that.
+pub(crate) fn check_probe(situation: &Situation<'_>) -> Option<Plan> {
+    let reference = Reference::of(situation.goals, situation.scene)
+        .filter(|reference| situation.fresh.ph(reference.id).is_none())?;
+    let mut draft = Draft::new(situation);
+    draft.measure_reference(situation, reference.id).ok()?;
+    Some(draft.into_plan(false))
+}
+
 fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstacle> {
     let steps_before = draft.len();
     match condition {
         Condition::Ph { .. } => return Ok(()),
+        Condition::In { object, .. } if let Some(state) = condition.state() => match state {
+            State::Open | State::Closed if !state.holds(&draft.scene, object) => {
+                draft.slide(object, state).map(drop)?
+            }
+            State::Facing => draft.face(object)?,
+            State::Sound if State::Defective.holds(&draft.scene, object) => {
+                return Err(format!("{object} is defective").into());
+            }
+            _ => {}
+        },
         Condition::On { object: robot, support: pose } if draft.scene.robots.contains_key(robot) => {
             draft.add(draft.profile(robot)?, GO_TO, json!({"target": pose}), &format!("go to {pose}"))?;
         }
@@ -139,7 +180,10 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
         Condition::Inspected { .. } => {}
     }
     // Nothing to do but no fresh evidence, or looking is the goal.
-    if draft.len() == steps_before {
+    // The step that put it right this time round brings its own evidence.
+    let is_just_done = draft.has_touched(condition.subject())
+        && matches!(condition.state(), Some(State::Open | State::Facing));
+    if draft.len() == steps_before && !is_just_done {
         draft.inspect(condition.subject())?;
     }
     Ok(())

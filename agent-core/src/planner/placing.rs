@@ -3,6 +3,7 @@
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Node;
+use phy_workspaces::state;
 use serde_json::json;
 
 use super::Obstacle;
@@ -38,9 +39,14 @@ impl<'a> Draft<'a> {
             return Ok(());
         }
         // What stands there must be known before anything is put among it.
-        let furniture = self.scene.support(support).unwrap_or(&surface);
+        let below = std::iter::successors(Some(&surface), |node| self.scene.support(&node.id));
+        let furniture = below.take(self.scene.nodes.len()).last().unwrap_or(&surface);
         if !furniture.surveyed && self.can_inspect(furniture) {
             return Err(Obstacle::unseen(&furniture.id));
+        }
+        self.open_up(surface.center)?;
+        if !surface.fixed {
+            self.clear_top(support)?;
         }
         let snapshot = self.clone();
         let last = self
@@ -66,7 +72,7 @@ impl<'a> Draft<'a> {
         let is_stand = |surface: &Node| surface.size.x.max(surface.size.y) < 3.0 * node.size.x;
         let suits = |surface: &&Node| match surface.surface {
             Some(_) if node.instrument.is_some() => is_stand(surface),
-            Some(_) => surface.blocks_floor(),
+            Some(_) => surface.blocks_floor() && state::door_before(&self.scene, surface.center).is_none(),
             None => false,
         };
         let mut surfaces: Vec<Node> = self.scene.nodes.iter().filter(suits).cloned().collect();
@@ -89,7 +95,23 @@ impl<'a> Draft<'a> {
         self.put_aside(profile, spare.ok_or_else(|| format!("{} has no hand", profile.id))?)
     }
 
-    fn place(
+    /// Takes down whatever is stacked on `object`.
+    pub fn clear_top(&mut self, object: &str) -> Result<(), Obstacle> {
+        let is_on_it = |node: &&Node| {
+            node.id != object
+                && self
+                    .scene
+                    .support(&node.id)
+                    .is_some_and(|under| under.id == object && under.center.z < node.center.z)
+        };
+        let Some(top) = self.scene.nodes.iter().find(is_on_it).map(|node| node.id.clone()) else {
+            return Ok(());
+        };
+        let robot = self.bring_to_any(&top, "a free place", |profile| profile.can("place"))?;
+        self.put_aside(robot, &top)
+    }
+
+    pub fn place(
         &mut self,
         profile: &Profile,
         node: &Node,
@@ -99,7 +121,7 @@ impl<'a> Draft<'a> {
         let (pose, spot) = self
             .spot_on(profile, node, surface)
             .ok_or_else(|| format!("there is no room on {}", surface.id))?;
-        self.walk(profile, pose, purpose)?;
+        self.walk(profile, self.stance_to_face(profile, &node.id, surface, spot).unwrap_or(pose), purpose)?;
         self.add(
             profile,
             "place",
@@ -110,9 +132,13 @@ impl<'a> Draft<'a> {
     }
 
     /// Where the robot stands, and where the object's middle goes.
-    fn spot_on(&self, profile: &Profile, node: &Node, surface: &Node) -> Option<(Pose, Point)> {
+    pub fn spot_on(&self, profile: &Profile, node: &Node, surface: &Node) -> Option<(Pose, Point)> {
         let (area, surface_z, here) =
             (surface.footprint(), surface.surface.filter(|_| profile.can("place"))?.z, self.pose(profile));
+        if !surface.fixed {
+            let spot = surface.center.with_z(surface_z + node.size.z / 2.0).rounded(3);
+            return Some((self.stance_to_reach(profile, spot, &node.id)?, spot));
+        }
         let is_neighbour = |other: &&Node| {
             other.id != node.id
                 && !other.missing

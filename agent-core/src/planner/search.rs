@@ -3,6 +3,7 @@
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
+use phy_workspaces::state;
 use serde_json::json;
 
 use super::Obstacle;
@@ -48,7 +49,8 @@ impl<'a> Draft<'a> {
         };
         let place = node.id.clone();
         self.notes.push(format!("{} scans {place}, looking for {wanted}", profile.id));
-        self.scan(profile, pose, &place, &format!("look for {wanted}"))?;
+        self.scan(profile, pose, &place, &format!("look for {}", state::spoken(wanted)))
+            .map_err(Obstacle::into_reason)?;
         Ok(true)
     }
 
@@ -60,7 +62,7 @@ impl<'a> Draft<'a> {
         let node = self.located(object)?;
         let (_, profile, pose) =
             self.best_viewer(&node).ok_or_else(|| format!("no robot can get a close view of {object}"))?;
-        Ok(self.scan(profile, pose, object, &format!("inspect {object}"))?)
+        self.scan(profile, pose, object, &format!("inspect {object}"))
     }
 
     /// The robot that can have a close view soonest: the seconds, the robot and its pose.
@@ -79,8 +81,20 @@ impl<'a> Draft<'a> {
         self.profiles.iter().filter_map(view).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
-    fn scan(&mut self, profile: &Profile, pose: Pose, target: &str, purpose: &str) -> Result<(), String> {
+    fn scan(
+        &mut self,
+        profile: &'a Profile,
+        pose: Pose,
+        target: &str,
+        purpose: &str,
+    ) -> Result<(), Obstacle> {
+        let (node, steps_before) = (self.located(target)?, self.len());
+        self.open_up(node.center)?;
+        // Whoever opened the door now stands in front of it.
+        let viewer = (self.len() > steps_before).then(|| self.best_viewer(&node)).flatten();
+        let (profile, pose) = viewer.map_or((profile, pose), |(_, profile, pose)| (profile, pose));
         self.walk(profile, pose, purpose)?;
-        self.add(profile, "scan", json!({"target": target}), purpose).map(drop)
+        self.add(profile, "scan", json!({"target": target}), purpose)?;
+        Ok(())
     }
 }

@@ -2,9 +2,10 @@
 
 use std::f64::consts::PI;
 
-use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::geometry::{Point, Pose, wrap_angle};
 use phy_workspaces::profile::{Approach, Profile};
-use phy_workspaces::scene::Node;
+use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::state::{self, State};
 
 use super::draft::Draft;
 
@@ -16,6 +17,8 @@ const DEAD_END_M: f64 = 0.2;
 const TURN_STEP: f64 = PI / 12.0;
 /// What an object that is held out may need below it, as a tool does for its tip.
 const HANGING_M: f64 = 0.2;
+/// The sides, from straight in front, from which a doubtful item is looked at in each round.
+const RECHECKS_RAD: [f64; 4] = [-TURN_STEP, 2.0 * TURN_STEP, -2.0 * TURN_STEP, TURN_STEP];
 
 /// Both robots' poses for a hand-over, and where the object is held out.
 pub(super) struct Meeting {
@@ -32,6 +35,15 @@ fn fan(middle: f64, steps: i32) -> impl Iterator<Item = f64> {
 
 fn distances(from_cm: u32, to_cm: u32) -> impl DoubleEndedIterator<Item = f64> {
     (from_cm / 2..=to_cm / 2).map(|step| f64::from(step) * 0.02)
+}
+
+/// Whether the place is on this furniture, or is the handle of its door.
+fn serves(scene: &Scene, furniture: &Node, place: Point) -> bool {
+    let gap = furniture.footprint().distance(place);
+    gap <= 0.0
+        || gap < 0.2
+            && state::door_of(scene, &furniture.id)
+                .is_some_and(|door| door.center.ground_distance(place) < 0.01)
 }
 
 pub(super) fn can_walk(profile: &Profile) -> bool {
@@ -76,21 +88,42 @@ impl Draft<'_> {
 
     /// The side that a place must be approached from, if the furniture under it has only one.
     fn open_side(&self, place: Point) -> Option<f64> {
-        let below = self.scene.nodes.iter().filter(|node| node.footprint().distance(place) <= 0.0);
+        let below = self.scene.nodes.iter().filter(|node| serves(&self.scene, node, place));
         below.filter_map(|node| node.surface?.open_yaw).next()
     }
 
+    /// Whether a wall stands between a robot and what it would work on.
+    fn is_walled_off(&self, stand: Point, place: Point) -> bool {
+        let is_wall = |node: &&Node| node.blocks_floor() && node.surface.is_none() && node.top_z() > place.z;
+        let mut walls = self
+            .scene
+            .nodes
+            .iter()
+            .filter(is_wall)
+            .map(Node::footprint)
+            .filter(|wall| wall.distance(place) > 0.0);
+        walls
+            .any(|wall| (1..40).any(|step| wall.distance(stand.toward(place, f64::from(step) / 40.0)) < 0.05))
+    }
+
     /// Free poses that face a place from these distances, the best first.
-    fn poses_facing(&self, profile: &Profile, place: Point, distances: &[f64]) -> impl Iterator<Item = Pose> {
+    fn poses_facing(
+        &self,
+        profile: &Profile,
+        place: Point,
+        distances: Vec<f64>,
+    ) -> impl Iterator<Item = Pose> {
         let headings: Vec<f64> = match self.open_side(place) {
             Some(open) => fan(open, 2).collect(),
             None => fan(place.bearing_to(self.pose(profile).point()), 12).collect(),
         };
         let places = headings
             .into_iter()
-            .flat_map(move |heading| distances.iter().map(move |&far| place.along(heading, far)));
+            .flat_map(move |heading| distances.clone().into_iter().map(move |far| place.along(heading, far)));
         places
-            .filter(move |&at| can_walk(profile) && self.is_free_to_stand(profile, at))
+            .filter(move |&at| {
+                can_walk(profile) && self.is_free_to_stand(profile, at) && !self.is_walled_off(at, place)
+            })
             .map(move |at| Pose::facing(at, place))
     }
 
@@ -99,6 +132,7 @@ impl Draft<'_> {
         let heading = point.bearing_to(pose.point());
         let in_the_way = |node: &&Node| {
             node.id != own
+                && !state::is_door(node)
                 && !node.missing
                 && node.clearing_z() > point.z
                 && self.scene.holders(&node.id).is_empty()
@@ -117,27 +151,39 @@ impl Draft<'_> {
     }
 
     pub fn stance_to_reach(&self, profile: &Profile, point: Point, own: &str) -> Option<Pose> {
-        let here = self.pose(profile);
-        if !can_walk(profile) {
-            let is_free = profile.may_reach(here, point, None, own).is_ok()
-                && (reaches_down(profile) || self.has_room_for_hand(here, point, own));
-            return is_free.then_some(here);
-        }
-        let distances: Vec<f64> = distances(50, 100).collect();
-        let poses = || {
-            let all = std::iter::once(here).chain(self.poses_facing(profile, point, &distances));
-            all.filter(|&pose| {
+        let poses = || self.poses_that_reach(profile, point, own);
+        poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
+    }
+
+    /// Every such place, with those that have not failed yet in front.
+    pub fn stances_to_reach(&self, profile: &Profile, point: Point, own: &str) -> Vec<Pose> {
+        let mut poses: Vec<Pose> = self.poses_that_reach(profile, point, own).collect();
+        poses.sort_by_key(|pose| !self.is_untried(*pose));
+        poses
+    }
+
+    fn poses_that_reach(&self, profile: &Profile, point: Point, own: &str) -> impl Iterator<Item = Pose> {
+        let all = std::iter::once(self.pose(profile)).chain(self.poses_facing(
+            profile,
+            point,
+            distances(50, 100).collect(),
+        ));
+        all.filter(move |&pose| match can_walk(profile) {
+            true => {
                 all_arms_reach(profile, pose, point)
                     && self.clears_panels(pose, point)
                     && self.has_room_for_hand(pose, point, own)
-            })
-        };
-        poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
+            }
+            false => {
+                profile.may_reach(pose, point, None, own).is_ok()
+                    && (reaches_down(profile) || self.has_room_for_hand(pose, point, own))
+            }
+        })
     }
 
     /// Whether the way from a pose to a point on a shelf leads in through its front, clear of its sides.
     fn clears_panels(&self, pose: Pose, point: Point) -> bool {
-        let below = self.scene.nodes.iter().filter(|node| node.footprint().distance(point) <= 0.0);
+        let below = self.scene.nodes.iter().filter(|node| serves(&self.scene, node, point));
         let mut shelves = below
             .filter(|node| node.surface.is_some_and(|surface| surface.open_yaw.is_some()))
             .map(Node::footprint);
@@ -169,7 +215,14 @@ impl Draft<'_> {
             return Some(here).filter(is_close);
         }
         let distances: Vec<f64> = distances(90, 200).chain(distances(50, 85).rev()).collect();
-        let poses = || self.poses_facing(profile, node.center, &distances).filter(is_close);
+        let poses = || self.poses_facing(profile, node.center, distances.clone()).filter(is_close);
+        if State::Doubtful.holds(&self.scene, &node.id) {
+            let side = self.open_side(node.center).unwrap_or_default()
+                + RECHECKS_RAD[self.round % RECHECKS_RAD.len()];
+            return poses().min_by_key(|pose| {
+                wrap_angle(node.center.bearing_to(pose.point()) - side).abs().to_degrees().round() as u32
+            });
+        }
         poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
     }
 

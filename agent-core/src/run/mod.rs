@@ -12,6 +12,7 @@ use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Scene;
+use phy_workspaces::state;
 use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
 
 pub(crate) use self::execution::Ending;
@@ -148,9 +149,9 @@ impl<'a> Run<'a> {
 
     /// Plans, carries out and revises until the verifier is content or the revisions are spent.
     pub fn pursue(&mut self) -> Result<(TaskState, String), AgentError> {
-        let (mut stage, mut searches) = (Stage::LookAround, 0);
+        let (mut stage, mut searches, mut is_probe_checked) = (Stage::LookAround, 0, false);
         loop {
-            let fresh = Fresh::read(self.journal, self.goals())?;
+            let fresh = Fresh::read(self.journal, self.goals(), &self.scene)?;
             stage = match stage {
                 Stage::LookAround => {
                     searches = 0;
@@ -169,7 +170,18 @@ impl<'a> Run<'a> {
                     }
                     Err(why) => Stage::End(TaskState::Failed, why),
                 },
-                Stage::Verify => self.verify()?,
+                Stage::Verify => {
+                    match planner::check_probe(&self.situation(&fresh)).filter(|_| !is_probe_checked) {
+                        Some(plan) => {
+                            is_probe_checked = true;
+                            self.carry_out(plan)?
+                        }
+                        None => {
+                            is_probe_checked = false;
+                            self.verify()?
+                        }
+                    }
+                }
                 Stage::End(state, reason) => return Ok((state, reason)),
             };
         }
@@ -200,7 +212,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn look_around(&mut self) -> Result<Ending, AgentError> {
-        let plan = planner::look_around(&self.situation(&Fresh::read(self.journal, &[])?));
+        let plan = planner::look_around(&self.situation(&Fresh::default()));
         self.execute(plan)
     }
 
@@ -212,7 +224,7 @@ impl<'a> Run<'a> {
 
     /// How the goals stand by the rules now. It is no verdict, and costs no revision.
     pub fn assess(&self) -> Result<Verdict, AgentError> {
-        let fresh = Fresh::read(self.journal, self.goals())?;
+        let fresh = Fresh::read(self.journal, self.goals(), &self.scene)?;
         // A question that nobody has answered is asked only once more.
         let was_unanswered = self
             .verdicts
@@ -320,7 +332,7 @@ impl<'a> Run<'a> {
         self.scribe.say("verify", Tone::Plain, format!("{what}: {}", conditions.join("; ")))?;
         let mut unmet = Vec::new();
         for (goal, check) in self.goals().iter().zip(&verdict.checks) {
-            let (subject, is_met) = (goal.condition.subject(), check.finding == Finding::Met);
+            let (subject, is_met) = (state::spoken(goal.condition.subject()), check.finding == Finding::Met);
             let was_met = self.verdicts.last().is_some_and(|last| {
                 last.checks.iter().any(|old| old.goal == goal.id && old.finding == Finding::Met)
             });

@@ -1,6 +1,7 @@
 //! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
 
 mod ph;
+mod reference;
 pub(crate) mod session;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,11 @@ use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::scene::Scene;
+use phy_workspaces::state::State;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
+
+pub(crate) use self::reference::Reference;
+use crate::binding::bind;
 
 /// The plan revisions that one task may have.
 pub(crate) const MAX_REVISIONS: u32 = 4;
@@ -23,15 +28,15 @@ pub(crate) const MAX_REVISIONS: u32 = 4;
 pub(crate) struct Fresh(BTreeMap<String, Vec<Measurement>>);
 
 impl Fresh {
-    pub fn read(journal: &Journal, goals: &[Goal]) -> Result<Self, Problem> {
-        let of_goal = |goal: &Goal| {
-            let readings = journal.fresh_readings(goal.condition.subject())?;
-            Ok((
-                goal.condition.subject().to_owned(),
-                readings.into_iter().map(|reading| reading.value).collect(),
-            ))
+    pub fn read(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Self, Problem> {
+        let (bound, reference) = (bind(goals, scene), Reference::of(goals, scene));
+        let subjects =
+            bound.iter().map(|goal| goal.condition.subject()).chain(reference.map(|reference| reference.id));
+        let of_subject = |subject: &str| {
+            let readings = journal.fresh_readings(subject)?;
+            Ok((subject.to_owned(), readings.into_iter().map(|reading| reading.value).collect()))
         };
-        goals.iter().map(of_goal).collect::<Result<_, _>>().map(Self)
+        subjects.map(of_subject).collect::<Result<_, _>>().map(Self)
     }
 
     fn of(&self, subject: &str) -> &[Measurement] {
@@ -64,12 +69,13 @@ pub(crate) fn judge(
     earlier: Option<&Verdict>,
     revisions: u32,
 ) -> Verdict {
-    let probe = ph::ProbeCheck::of(goals, fresh);
+    let probe = ph::ProbeCheck::of(goals, scene, fresh);
+    let bound = bind(goals, scene);
     let check = |goal: &Goal| match &goal.condition {
         Condition::Ph { object, target, tolerance } => {
             probe.check(&goal.id, object, *target, *tolerance, scene, fresh)
         }
-        _ => check_place(goal, scene, fresh),
+        _ => check_described(goal, &bound, scene, fresh),
     };
     let checks: Vec<Check> = goals.iter().map(check).collect();
     let has_conflict = |checks: &[Check]| checks.iter().any(|check| check.finding == Finding::Conflict);
@@ -81,6 +87,27 @@ pub(crate) fn judge(
         false => Decision::ReplanRequired,
     };
     Verdict { decision, checks }
+}
+
+/// Checks a goal on each object that it is about, and reports the first that falls short.
+fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) -> Check {
+    let described = goal.condition.subject();
+    let check = |one: &Goal| {
+        let (check, id) = (check_place(one, scene, fresh), one.condition.subject());
+        if id == described { check } else { Check { note: format!("{id} {}", check.note), ..check } }
+    };
+    let checks: Vec<Check> = bound.iter().filter(|one| one.id == goal.id).map(check).collect();
+    checks.iter().find(|check| check.finding != Finding::Met).cloned().unwrap_or_else(|| {
+        let notes: Vec<&str> = checks.iter().map(|check| check.note.as_str()).collect();
+        let note = if notes.is_empty() { "none was found".to_owned() } else { notes.join("; ") };
+        Check {
+            goal: goal.id.clone(),
+            finding: Finding::Met,
+            measured: None,
+            note,
+            added_ml: BTreeMap::new(),
+        }
+    })
 }
 
 /// Any goal but a pH.
@@ -97,6 +124,25 @@ pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
     let Some(Measurement::Position { at, accuracy_m, .. }) = sighting.first() else {
         return checked(Finding::NoEvidence, None, "not seen since the last action on it".to_owned());
     };
+    if let Some(wanted) = goal.condition.state() {
+        let seen = sighting.iter().filter_map(|seen| match seen {
+            Measurement::Relation { target, .. } => State::parse(target),
+            _ => None,
+        });
+        let states: Vec<State> = seen.filter(|state| state.holds(scene, subject)).collect();
+        let words: Vec<&str> = states.iter().map(|state| state.word()).collect();
+        return match states.iter().find(|state| state.satisfies(wanted)) {
+            Some(state) => checked(Finding::Met, None, format!("{}, seen at {at}", state.word())),
+            None if words.is_empty() => {
+                checked(Finding::Missed, None, format!("not seen to be {} at {at}", wanted.word()))
+            }
+            None => checked(
+                Finding::Missed,
+                None,
+                format!("want it {}, but it looks {}", wanted.word(), words.join(" and ")),
+            ),
+        };
+    }
     let (is_met, measured) = match &goal.condition {
         Condition::On { support, .. } | Condition::In { container: support, .. } => {
             let is_seen_there = sighting

@@ -7,7 +7,7 @@ use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Check, Finding};
 
-use super::Fresh;
+use super::{Fresh, Reference};
 
 /// The part of a colour's error that is the same in every tube, in pH, and so does not average out.
 const COLOR_BIAS: f64 = 0.012;
@@ -19,9 +19,21 @@ struct Estimate {
     deviation: f64,
 }
 
-/// How far the probe reads above the colours, over all tubes. One tube's colour is too rough to expose a
-/// small drift; all of them together are not.
-pub(super) struct ProbeCheck(Option<Estimate>);
+/// The scatter of one steady reading, in pH.
+const READING_DEVIATION: f64 = 0.008;
+
+/// What is known of the probe's own error.
+pub(super) struct ProbeCheck {
+    /// How far it reads above a certified buffer. This is taken off every reading.
+    calibration: Option<f64>,
+    /// How far it still reads above the colours, over all tubes, or else above a stock. One tube's colour
+    /// is too rough to expose a small drift; all of them together are not.
+    offset: Option<Estimate>,
+    /// What `offset` was measured against.
+    witness: String,
+    /// The reference that must be measured before a reading with no colour counts.
+    awaited: Option<String>,
+}
 
 fn ph_by_color(fresh: &Fresh, object: &str) -> Option<Estimate> {
     let (rgb, noise) = fresh.of(object).iter().rev().find_map(|measurement| match measurement {
@@ -32,19 +44,31 @@ fn ph_by_color(fresh: &Fresh, object: &str) -> Option<Estimate> {
 }
 
 impl ProbeCheck {
-    pub fn of(goals: &[Goal], fresh: &Fresh) -> Self {
+    pub fn of(goals: &[Goal], scene: &Scene, fresh: &Fresh) -> Self {
+        let reference = Reference::of(goals, scene);
+        let error = reference.and_then(|known| Some((known, fresh.ph(known.id)?.0 - known.ph)));
+        let calibration = error.filter(|(known, _)| known.is_certified).map(|(_, error)| error);
         let (mut sum, mut weights) = (0.0, 0.0);
         for goal in goals.iter().filter(|goal| matches!(goal.condition, Condition::Ph { .. })) {
             let object = goal.condition.subject();
             if let (Some((reading, _)), Some(color)) = (fresh.ph(object), ph_by_color(fresh, object)) {
-                sum += (reading - color.value) / color.deviation.powi(2);
+                sum += (reading - calibration.unwrap_or(0.0) - color.value) / color.deviation.powi(2);
                 weights += color.deviation.powi(-2);
             }
         }
-        Self(
-            (weights > 0.0)
-                .then(|| Estimate { value: sum / weights, deviation: weights.powf(-0.5).hypot(COLOR_BIAS) }),
-        )
+        let (offset, witness) = match error.filter(|(known, _)| !known.is_certified) {
+            Some((stock, value)) => (Some(Estimate { value, deviation: READING_DEVIATION }), stock.id),
+            None => (
+                (weights > 0.0).then(|| Estimate {
+                    value: sum / weights,
+                    deviation: weights.powf(-0.5).hypot(COLOR_BIAS),
+                }),
+                "the colours",
+            ),
+        };
+        let awaited =
+            reference.filter(|_| error.is_none() && offset.is_none()).map(|known| known.id.to_owned());
+        Self { calibration, offset, witness: witness.to_owned(), awaited }
     }
 
     pub fn check(
@@ -68,18 +92,29 @@ impl ProbeCheck {
                 "not mixed and measured since the last action on it".to_owned(),
             );
         };
-        let color = ph_by_color(fresh, object);
-        let seen = match color {
+        if let Some(reference) = &self.awaited {
+            return checked(
+                Finding::NoEvidence,
+                None,
+                format!("there is no colour to check the probe by, and {reference} is not measured"),
+            );
+        }
+        let (reading, color) =
+            (round(reading - self.calibration.unwrap_or(0.0), 2), ph_by_color(fresh, object));
+        let mut seen = match color {
             Some(color) => {
                 format!("probe {reading:.2}, colour {} ({:.1})", color_name(color.value), color.value)
             }
             None => format!("probe {reading:.2}, no colour to check it by"),
         };
+        seen.extend(
+            self.calibration.map(|error| format!(", corrected by {:+.2} after the reference buffer", -error)),
+        );
         let is_beyond = |gap: f64, deviation: f64| gap.abs() > accuracy + deviation;
-        if let Some(offset) = self.0.filter(|offset| is_beyond(offset.value, 3.0 * offset.deviation)) {
+        if let Some(offset) = self.offset.filter(|offset| is_beyond(offset.value, 3.0 * offset.deviation)) {
             let note = format!(
-                "{seen}; the probe reads {:+.2} against the colours, so it cannot be trusted",
-                offset.value
+                "{seen}; the probe reads {:+.2} against {}, so it cannot be trusted",
+                offset.value, self.witness
             );
             return checked(Finding::Conflict, Some(reading), note);
         }
@@ -90,10 +125,10 @@ impl ProbeCheck {
         let is_within = |value: f64, error: f64| (value - target).abs() + error <= tolerance + 1e-9;
         let is_met = is_within(reading, accuracy)
             && self
-                .0
+                .offset
                 .is_none_or(|offset| is_within(reading - offset.value, accuracy.max(2.0 * offset.deviation)));
         let probe_variance = (accuracy / 2.0).powi(2);
-        let shift = self.0.map_or(0.0, |offset| {
+        let shift = self.offset.map_or(0.0, |offset| {
             offset.value * probe_variance / (probe_variance + offset.deviation.powi(2))
         });
         let measured = round(reading - shift, 2);

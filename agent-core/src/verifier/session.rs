@@ -11,7 +11,8 @@ use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 use super::{Fresh, judge};
 
 pub fn judge_session(case: &Case<'_>) -> Result<Verdict, Problem> {
-    let mut verdict = judge(case.goals, case.scene, &Fresh::read(case.journal, case.goals)?, None, 0);
+    let mut verdict =
+        judge(case.goals, case.scene, &Fresh::read(case.journal, case.goals, case.scene)?, None, 0);
     verdict.checks.extend(case.expectations.iter().map(|(expected, seen)| check(expected, seen.as_deref())));
     if verdict.checks.iter().any(|check| check.finding != Finding::Met) {
         verdict.decision = Decision::ReplanRequired;

@@ -73,8 +73,10 @@ fn recovery_is_bounded() {
 fn evidence_from_before_the_last_action_counts_for_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let journal = Journal::open(&folder.path().join("journal.sqlite")).unwrap();
-    let finding =
-        || judge(&goals(1), &scene(1), &Fresh::read(&journal, &goals(1)).unwrap(), None, 0).checks[0].finding;
+    let finding = || {
+        judge(&goals(1), &scene(1), &Fresh::read(&journal, &goals(1), &scene(1)).unwrap(), None, 0).checks[0]
+            .finding
+    };
     let readings =
         measurements(7.0, 7.0).into_iter().map(|value| Reading { subject: "v0".into(), value }).collect();
     journal.add_evidence("robot", "a1", Phase::After, &Evidence { readings, ..Evidence::default() }).unwrap();

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use phy_agent_core::Mind;
-use phy_sim::Scenario;
+use phy_agent_core::{Mind, first_unreachable};
+use phy_sim::{Scenario, Simulator};
+use phy_watchdog::Driver;
 use phy_watchdog::hardware::{self, RobotFile, Unusable};
 use phy_workspaces::action::{Status, summary};
 use phy_workspaces::files::environment::Environment;
@@ -120,7 +121,8 @@ fn check_file(path: &Path) -> Result<String, Problem> {
         return config(&text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?);
     }
     if extension != "md" {
-        return Scenario::load(path).map(|scenario| describe(&scenario));
+        let scenario = Scenario::load(path)?;
+        return require_reachable(&scenario).map(|()| describe(&scenario));
     }
     let text = text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?;
     let (stem, lower) = (path.file_stem().unwrap_or_default().to_string_lossy(), text.to_lowercase());
@@ -133,6 +135,20 @@ fn check_file(path: &Path) -> Result<String, Problem> {
             .remedy(text::suggestion(&stem, KINDS.map(|(name, ..)| name)))
     };
     kind.ok_or_else(unknown)?.2(&text)
+}
+
+fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
+    let simulator = Simulator::new(scenario, scenario.seed());
+    let has_way = |robot, goal| simulator.has_way(robot, goal);
+    match first_unreachable(scenario.goals(), &simulator.profiles(), &simulator.all_knowing_scene(), &has_way)
+    {
+        None => Ok(()),
+        Some((goal, why)) => {
+            Err(Problem::new(format!("the goal `{}` is unreachable: {why}", scenario.goals()[goal].id))
+                .at_line(scenario.goal_line(goal))
+                .remedy("move the object, the furniture or a robot"))
+        }
+    }
 }
 
 fn describe(scenario: &Scenario) -> String {

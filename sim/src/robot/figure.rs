@@ -53,6 +53,16 @@ impl Model {
                 parts.push(Part::cylinder(0.095, 0.22, [0.0, 0.0, eye - 0.02], self.color));
                 parts.push(Part::cuboid([0.05, 0.14, 0.06], [0.08, 0.0, eye], VISOR));
             }
+            Build::Wheels => {
+                for side in [-1.0, 1.0] {
+                    let hub = |out: f64| Vector::new(0.0, (side * (width / 2.0 + out)) as f32, 0.1);
+                    parts.push(Part::rod(hub(0.0), hub(0.04), 0.1, DARK));
+                }
+                parts.push(Part::cuboid([length, width, 0.25], [0.0, 0.0, 0.175], self.color));
+                parts.push(Part::cylinder(0.09, top - 0.25, [0.0, 0.0, (top + 0.35) / 2.0], self.color));
+                parts.push(Part::cylinder(0.015, eye - 0.3, [ahead, left, (eye + 0.3) / 2.0], DARK));
+                parts.push(Part::cuboid([0.06, 0.1, 0.05], [ahead, left, eye], VISOR));
+            }
             Build::Pedestal => {
                 let span = self.arms.iter().map(|arm| arm.shoulder.y.abs()).fold(width / 2.0, f64::max);
                 let shoulder = self.arms.first().map_or(top, |arm| arm.shoulder.z);

@@ -31,6 +31,7 @@ pub(crate) struct Model {
 pub(crate) enum Build {
     FourLegs,
     TwoLegs,
+    Wheels,
     Pedestal,
 }
 
@@ -57,7 +58,7 @@ pub(crate) struct ArmModel {
     pub stowed: Aim,
 }
 
-pub(crate) static MODELS: [&Model; 3] = [&QUADRUPED, &HUMANOID, &DUAL_ARM];
+pub(crate) static MODELS: [&Model; 5] = [&QUADRUPED, &HUMANOID, &DUAL_ARM, &BENCH_ARM, &MOBILE_MANIPULATOR];
 
 static QUADRUPED: Model = Model {
     name: "quadruped",
@@ -162,4 +163,53 @@ pub(crate) static DESK_ARM: Model = Model {
     payload_kg: 2.0,
     repertoire: Repertoire::Desktop,
     length_unit: LengthUnit::Centimetres,
+};
+
+static BENCH_ARM: Model = Model {
+    name: "bench_arm",
+    description: "Arm on a pedestal that grips from above (simulation)",
+    build: Build::Pedestal,
+    color: [232, 128, 48],
+    radius_m: 0.15,
+    top_speed_m_s: None,
+    trunk_m: [0.14, 0.14, 0.9],
+    // Low enough to see the sides of a stack.
+    camera: Camera { height_m: 1.3, range_m: 2.0, reading_range_m: 1.5 },
+    camera_offset_m: [-0.1, 0.15],
+    arms: &[ArmModel {
+        name: "arm",
+        shoulder: Point::new(0.0, 0.0, 1.0),
+        link_m: 0.45,
+        is_elbow_up: true,
+        approach: Approach::Down,
+        height_m: [0.6, 1.2],
+        stowed: Aim { bearing: 0.0, radius: 0.35, z: 1.08 },
+    }],
+    payload_kg: 1.0,
+    repertoire: Repertoire::Carrier,
+    length_unit: LengthUnit::Metres,
+};
+
+static MOBILE_MANIPULATOR: Model = Model {
+    name: "mobile_manipulator",
+    description: "Wheeled base with one arm (simulation)",
+    build: Build::Wheels,
+    color: [70, 170, 150],
+    radius_m: 0.35,
+    top_speed_m_s: Some(1.0),
+    trunk_m: [0.36, 0.36, 0.65],
+    camera: Camera { height_m: 1.35, range_m: 2.5, reading_range_m: 1.5 },
+    camera_offset_m: [-0.05, 0.14],
+    arms: &[ArmModel {
+        name: "arm",
+        shoulder: Point::new(0.0, 0.0, 0.75),
+        link_m: 0.45,
+        is_elbow_up: true,
+        approach: Approach::Level,
+        height_m: [0.4, 1.35],
+        stowed: Aim { bearing: 0.0, radius: 0.32, z: 0.95 },
+    }],
+    payload_kg: 1.5,
+    repertoire: Repertoire::Carrier,
+    length_unit: LengthUnit::Metres,
 };

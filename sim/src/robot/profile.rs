@@ -121,6 +121,8 @@ fn carrying() -> Vec<ActionSpec> {
             .with_ref("object", Role::Lifted),
         ActionSpec::new("release", "Let go of an object that another robot has grasped")
             .with_ref("object", Role::Carried),
+        ActionSpec::new("open", "Slide a door up by its handle").with_ref("target", Role::Changed),
+        ActionSpec::new("close", "Slide a door down by its handle").with_ref("target", Role::Changed),
     ]
 }
 

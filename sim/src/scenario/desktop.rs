@@ -64,6 +64,7 @@ impl Scenario {
             robots: vec![RobotSpec { model: &DESK_ARM, pose: Pose::new(-0.9, 0.0, 0.0), profile }],
             objects,
             faults: Vec::new(),
+            goal_lines: Vec::new(),
         })
     }
 }

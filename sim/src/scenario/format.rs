@@ -83,6 +83,12 @@ pub(super) struct Object {
     pub indicator: bool,
     pub mass_kg: Option<f64>,
     pub color: Option<Rgb>,
+    pub label: Option<String>,
+    pub yaw: Option<f64>,
+    #[serde(default)]
+    pub damaged: bool,
+    #[serde(default)]
+    pub reference: bool,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +97,7 @@ pub(super) struct Goal {
     pub id: String,
     pub kind: GoalKind,
     pub object: Option<String>,
+    pub label: Option<String>,
     pub target: Option<f64>,
     pub tolerance: Option<f64>,
     pub support: Option<String>,
@@ -109,6 +116,12 @@ pub(super) enum GoalKind {
     Held,
     At,
     Inspected,
+    Open,
+    Closed,
+    Facing,
+    Sound,
+    Judged,
+    Rejects,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +134,7 @@ pub(super) struct Fault {
     pub offset: Option<f64>,
     pub fraction: Option<f64>,
     pub friction: Option<f64>,
+    pub nth: Option<u32>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -130,4 +144,16 @@ pub(super) enum FaultKind {
     ProbeDrift,
     ShortDose,
     Slippery,
+    WeakGrip,
+    Moved,
+    Missing,
+    Knocked,
+    Turned,
+    BlockedPath,
+    SpoiledStock,
+    MissedDetection,
+    Dropout,
+    LostReply,
+    Glare,
+    Damaged,
 }

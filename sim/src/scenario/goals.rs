@@ -1,25 +1,29 @@
 //! From `[[goals]]` and `[[faults]]` to their checked forms.
 
 use phy_workspaces::Problem;
-use phy_workspaces::chemistry::{Label, Solute, Solution};
 use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::state::{self, State};
 
-use super::format::{self, FaultKind, GoalKind};
-use super::objects::checked_label;
-use super::{Fault, ObjectSpec, RobotSpec, resolve};
+use super::format::{self, GoalKind};
+use super::objects::printed_label;
+use super::{ObjectSpec, RobotSpec, resolve};
 use phy_workspaces::text::toml::Table;
 
 /// What a ref must be, and how to say so.
-type Need = (fn(&ObjectSpec) -> bool, &'static str);
+pub(super) type Need = (fn(&ObjectSpec) -> bool, &'static str);
 
 const ANYTHING: Need = (|_| true, "an object");
-const VESSEL: Need = (|object| object.kind.capacity_ml().is_some(), "a vessel");
-const LOOSE: Need = (|object| !object.kind.is_fixed(), "a loose object");
-const SUPPORT: Need =
-    (|object| object.surface().is_some_and(|surface| !surface.contains), "a table, shelf or stand");
+pub(super) const VESSEL: Need = (|object| object.kind.capacity_ml().is_some(), "a vessel");
+pub(super) const LOOSE: Need = (|object| object.kind.is_loose(), "a loose object");
+const LABELLED: Need = (|object| object.printed.is_some(), "an item with a label");
+const CLOSABLE: Need = (|object| object.kind.has_door(), "a cabinet or fixture");
+const SUPPORT: Need = (
+    |object| object.surface().is_some_and(|surface| !surface.contains),
+    "a table, shelf, cabinet, fixture, stand or puck",
+);
 const CONTAINER: Need = (|object| object.surface().is_some_and(|surface| surface.contains), "a rack or tray");
 
-fn find(
+pub(super) fn find(
     table: Table<'_>,
     key: &str,
     id: &Option<String>,
@@ -55,7 +59,14 @@ fn condition(
     robots: &[RobotSpec],
 ) -> Result<Condition, Problem> {
     let named = |key, id, need| find(table, key, id, objects, need).map(|index| objects[index].id.clone());
-    let object = |need| named("object", &goal.object, need);
+    let object = |need| match (&goal.label, &goal.object) {
+        (None, _) => named("object", &goal.object, need),
+        (Some(label), None) => any_labelled(table, label, objects),
+        (Some(_), Some(_)) => {
+            Err(table.problem("label", "there is an `object` too").remedy("use one of the two"))
+        }
+    };
+    let being = |object: String, state: State| Condition::In { object, container: state.name().to_owned() };
     let robot = || {
         let id = table.required("robot", goal.robot.as_ref())?;
         resolve(table, "robot", id, robots.iter().map(|robot| robot.profile.id.as_str())).map(|_| id.clone())
@@ -63,11 +74,13 @@ fn condition(
     let number = |key, value, range| table.within(key, table.required(key, value)?, range);
     table.allow_only(match goal.kind {
         GoalKind::Ph => &["object", "target", "tolerance"],
-        GoalKind::On => &["object", "support"],
-        GoalKind::In => &["object", "container"],
-        GoalKind::Held => &["object", "robot"],
+        GoalKind::On => &["object", "label", "support"],
+        GoalKind::In => &["object", "label", "container"],
+        GoalKind::Held => &["object", "label", "robot"],
         GoalKind::At => &["robot", "x", "y", "tolerance"],
-        GoalKind::Inspected => &["object"],
+        GoalKind::Inspected | GoalKind::Open | GoalKind::Closed | GoalKind::Judged => &["object"],
+        GoalKind::Facing | GoalKind::Sound => &["object", "label"],
+        GoalKind::Rejects => &["container"],
     })?;
     Ok(match goal.kind {
         GoalKind::Ph => Condition::Ph {
@@ -90,46 +103,20 @@ fn condition(
             tolerance: number("tolerance", goal.tolerance.or(Some(0.1)), 0.02..=10.0)?,
         },
         GoalKind::Inspected => Condition::Inspected { object: object(ANYTHING)? },
+        GoalKind::Open => being(state::door_id(&object(CLOSABLE)?), State::Open),
+        GoalKind::Closed => being(state::door_id(&object(CLOSABLE)?), State::Closed),
+        GoalKind::Facing => being(object(LABELLED)?, State::Facing),
+        GoalKind::Sound => being(object(LOOSE)?, State::Sound),
+        GoalKind::Judged => being(object(LOOSE)?, State::Judged),
+        GoalKind::Rejects => Condition::In {
+            object: State::Defective.name().to_owned(),
+            container: named("container", &goal.container, CONTAINER)?,
+        },
     })
 }
 
-pub(super) fn faults(
-    top: Table<'_>,
-    written: &[format::Fault],
-    objects: &[ObjectSpec],
-) -> Result<Vec<Fault>, Problem> {
-    written
-        .iter()
-        .enumerate()
-        .map(|(index, written)| fault(top.entry("faults", index), written, objects))
-        .collect()
-}
-
-fn fault(table: Table<'_>, fault: &format::Fault, objects: &[ObjectSpec]) -> Result<Fault, Problem> {
-    let object = |need| find(table, "object", &fault.object, objects, need);
-    table.allow_only(match fault.kind {
-        FaultKind::Residue => &["object", "contents", "volume_ml"],
-        FaultKind::ProbeDrift => &["offset"],
-        FaultKind::ShortDose => &["object", "fraction"],
-        FaultKind::Slippery => &["object", "friction"],
-    })?;
-    Ok(match fault.kind {
-        FaultKind::Residue => {
-            let acid = || Label::from([(Solute::HydrochloricAcid, 1.0)]);
-            let label = checked_label(table, fault.contents.clone().unwrap_or_else(acid))?;
-            let ml = table.within("volume_ml", fault.volume_ml.unwrap_or(0.07), 0.0..=1.0)?;
-            Fault::Residue { vessel: object(VESSEL)?, solution: Solution::from_label(&label, ml) }
-        }
-        FaultKind::ProbeDrift => Fault::ProbeDrift {
-            offset: table.within("offset", table.required("offset", fault.offset)?, -7.0..=7.0)?,
-        },
-        FaultKind::ShortDose => Fault::ShortDose {
-            stock: object(VESSEL)?,
-            fraction: table.within("fraction", fault.fraction.unwrap_or(0.03), 0.0..=0.9)?,
-        },
-        FaultKind::Slippery => Fault::Slippery {
-            object: object(LOOSE)?,
-            friction: table.within("friction", fault.friction.unwrap_or(0.01), 0.0..=2.0)?,
-        },
-    })
+fn any_labelled(table: Table<'_>, written: &str, objects: &[ObjectSpec]) -> Result<String, Problem> {
+    let label = printed_label(table, written)?;
+    resolve(table, "label", &label, objects.iter().filter_map(|object| object.printed.as_deref()))?;
+    Ok(state::labelled(&label))
 }

@@ -1,6 +1,8 @@
 //! Scenarios: a world, its goals and its faults. A scenario never states steps.
 
 mod desktop;
+mod drawing;
+mod faults;
 mod format;
 mod goals;
 mod kind;
@@ -9,7 +11,7 @@ mod robots;
 
 use std::path::Path;
 
-use phy_workspaces::chemistry::{Label, Rgb, Solution};
+use phy_workspaces::chemistry::{Label, Rgb};
 use phy_workspaces::control::Speed;
 use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
 use phy_workspaces::goal::Goal;
@@ -17,11 +19,20 @@ use phy_workspaces::profile::Profile;
 use phy_workspaces::text::{self, excerpt, is_plain_id, suggestion};
 use phy_workspaces::{Problem, Workspace};
 
+pub use self::drawing::Faults;
+pub(crate) use self::faults::{Fault, Mishap};
 pub(crate) use self::kind::{Kind, TIP_LENGTH_M};
 use crate::robot::Model;
 use phy_workspaces::text::toml::{Source, Table};
 
-const BUILT_IN: [(&str, &str); 1] = [("ph_rainbow", include_str!("../../../scenarios/ph_rainbow.toml"))];
+const BUILT_IN: [(&str, &str); 6] = [
+    ("ph_rainbow", include_str!("../../../scenarios/ph_rainbow.toml")),
+    ("tabletop", include_str!("../../../scenarios/tabletop.toml")),
+    ("fetch_water", include_str!("../../../scenarios/fetch_water.toml")),
+    ("shelf_inspection", include_str!("../../../scenarios/shelf_inspection.toml")),
+    ("restock", include_str!("../../../scenarios/restock.toml")),
+    ("line_changeover", include_str!("../../../scenarios/line_changeover.toml")),
+];
 const MAX_ROBOTS: usize = 64;
 const MAX_ENTRIES: usize = 5000;
 
@@ -34,6 +45,7 @@ pub struct Scenario {
     speed: Speed,
     text: String,
     goals: Vec<Goal>,
+    goal_lines: Vec<usize>,
     /// Its objects come from ENVIRONMENT.md, so edits there outrank a snapshot.
     pub(crate) follows_environment: bool,
     pub(crate) room: Bounds,
@@ -67,15 +79,11 @@ pub(crate) struct ObjectSpec {
     pub scatter_m: f64,
     /// The robots are told of it beforehand, as they are of furniture.
     pub is_mapped: bool,
-}
-
-/// Where the world differs from what it seems to be. Objects are named by their index.
-#[derive(Clone, Debug)]
-pub(crate) enum Fault {
-    Residue { vessel: usize, solution: Solution },
-    ProbeDrift { offset: f64 },
-    ShortDose { stock: usize, fraction: f64 },
-    Slippery { object: usize, friction: f64 },
+    /// The text on its front, which a camera reads from close by.
+    pub printed: Option<String>,
+    pub is_damaged: bool,
+    /// The width and height of a door's panel.
+    pub panel: [f64; 2],
 }
 
 impl ObjectSpec {
@@ -95,6 +103,9 @@ impl ObjectSpec {
             has_indicator: false,
             scatter_m: 0.0,
             is_mapped: true,
+            printed: None,
+            is_damaged: false,
+            panel: [0.0; 2],
         }
     }
 
@@ -167,7 +178,8 @@ impl Scenario {
         Ok(Self {
             speed: Speed::Times(top.within("speed", file.speed.unwrap_or(1.0), 0.01..=1000.0)?),
             goals: goals::goals(top, &file.goals, &objects, &robots)?,
-            faults: goals::faults(top, &file.faults, &objects)?,
+            goal_lines: (0..file.goals.len()).map(|index| top.entry("goals", index).line("kind")).collect(),
+            faults: faults::read_all(top, &file.faults, &objects)?,
             name: file.name.trim().to_owned(),
             instruction: file.instruction,
             seed: file.seed,
@@ -194,6 +206,11 @@ impl Scenario {
 
     pub fn goals(&self) -> &[Goal] {
         &self.goals
+    }
+
+    #[doc(hidden)]
+    pub fn goal_line(&self, goal: usize) -> usize {
+        self.goal_lines.get(goal).copied().unwrap_or(1)
     }
 
     pub fn seed(&self) -> u64 {

@@ -4,8 +4,10 @@ use phy_workspaces::Problem;
 use phy_workspaces::chemistry::Label;
 use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
 
+use phy_workspaces::state;
+
 use super::format::Object;
-use super::kind::SLOT_PITCH_M;
+use super::kind::{HANDLE_OUT_M, SLOT_PITCH_M};
 use super::{Kind, ObjectSpec, resolve};
 use phy_workspaces::text::toml::Table;
 
@@ -50,7 +52,36 @@ pub(super) fn place_all(
         }
         placed.push((index, support));
     }
+    for index in (0..written.len()).filter(|&index| written[index].kind.has_door()) {
+        let door = door_of(&specs[index]);
+        if specs.iter().any(|other| other.id.eq_ignore_ascii_case(&door.id)) {
+            let cause = format!("its door is called `{}`, and another object has that id", door.id);
+            return Err(table(index).problem("id", cause).remedy("give each its own id"));
+        }
+        specs.push(door);
+    }
     Ok(specs)
+}
+
+fn door_of(furniture: &ObjectSpec) -> ObjectSpec {
+    let [x, y, z] = Kind::Door.usual_size(0);
+    let place = furniture.pose.to_map(Point::new(furniture.size.x / 2.0 + HANDLE_OUT_M, 0.0, 0.0));
+    let underside = place.with_z(furniture.size.z + state::HANDLE_M - z / 2.0);
+    ObjectSpec {
+        pose: Pose::new(place.x, place.y, furniture.pose.yaw),
+        panel: [furniture.size.y, furniture.outer_size().z - furniture.size.z],
+        color: furniture.color.map(|channel| channel.saturating_add(24)),
+        ..ObjectSpec::plain(&state::door_id(&furniture.id), Kind::Door, underside, Point::new(x, y, z))
+    }
+}
+
+/// Labels are compared without regard to case or spacing.
+pub(super) fn printed_label(table: Table<'_>, written: &str) -> Result<String, Problem> {
+    let label = written.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    if !(1..=64).contains(&label.chars().count()) || label.contains(char::is_control) {
+        return Err(table.problem("label", "a label must have from 1 to 64 printable characters"));
+    }
+    Ok(label)
 }
 
 fn describe(table: Table<'_>, object: &Object) -> Result<ObjectSpec, Problem> {
@@ -61,7 +92,7 @@ fn describe(table: Table<'_>, object: &Object) -> Result<ObjectSpec, Problem> {
     let [x, y, z] =
         object.size.unwrap_or(kind.usual_size(slots)).map(|side| table.within("size", side, sides.clone()));
     let size = Point::new(x?, y?, z?);
-    if kind == Kind::Item && size.x != size.y {
+    if matches!(kind, Kind::Item | Kind::Puck) && size.x != size.y {
         return Err(table.problem("size", "an item is a cylinder").remedy("make the first two sizes equal"));
     }
     let label = checked_label(table, object.contents.clone().unwrap_or_default())?;
@@ -72,19 +103,16 @@ fn describe(table: Table<'_>, object: &Object) -> Result<ObjectSpec, Problem> {
     };
     let tare_kg = table.within("mass_kg", object.mass_kg.unwrap_or(kind.usual_mass_kg()), 0.005..=50.0)?;
     Ok(ObjectSpec {
-        id: object.id.clone(),
-        kind,
-        class: kind.name().to_owned(),
-        pose: Pose::default(),
-        z: 0.0,
-        size,
+        class: if object.reference { state::REFERENCE } else { kind.name() }.to_owned(),
+        printed: object.label.as_ref().map(|label| printed_label(table, label)).transpose()?,
+        is_damaged: object.damaged,
         mass_kg: tare_kg + volume_ml / 1000.0,
         color: object.color.unwrap_or(kind.usual_color()),
         label,
         volume_ml,
         has_indicator: object.indicator,
-        scatter_m: 0.0,
         is_mapped: kind.is_fixed(),
+        ..ObjectSpec::plain(&object.id, kind, Point::default(), size)
     })
 }
 
@@ -119,12 +147,13 @@ fn put_on(
         (_, None, at) => at.unwrap_or_default(),
     };
     let place = support.pose.to_map(Point::new(x, y, 0.0));
-    (spec.pose, spec.z) = (Pose::new(place.x, place.y, support.pose.yaw), surface.z);
+    let yaw = support.pose.yaw + table.within("yaw", object.yaw.unwrap_or(0.0), -7.0..=7.0)?;
+    (spec.pose, spec.z) = (Pose::new(place.x, place.y, yaw), surface.z);
     if !spec.kind.is_fixed() {
         spec.scatter_m = if matches!(support.kind, Kind::Rack | Kind::ToolStand) { 0.001 } else { SCATTER_M };
     }
     let mut usable = support.footprint();
-    if support.kind == Kind::Shelf {
+    if support.kind.panel_m().is_some() {
         usable.half = usable.half.map(|half| half - 0.02);
     }
     require_inside(table, "at", &spec, usable, &format!("`{}`", support.id))?;

@@ -4,10 +4,13 @@ use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::evidence::{Measurement, Reading};
 use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::scene::{Connection, Edge, Node, Relation, RobotView, Scene, Surface, Vessel};
+use phy_workspaces::state::{self, State};
 use serde::{Deserialize, Serialize};
 
 use super::camera::{COLOR_NOISE, Camera, Gaze, Sighting};
+use super::states;
 use crate::TICK_S;
+use crate::scenario::Kind;
 use crate::world::{Object, World};
 
 /// An object counts as standing on a surface that is within this of its underside.
@@ -28,6 +31,9 @@ struct Track {
     /// Its colour has changed, and no evidence says so yet.
     #[serde(default)]
     is_surprising: bool,
+    /// What its last inspection found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    grade: Option<State>,
 }
 
 impl Belief {
@@ -72,6 +78,55 @@ impl Belief {
         self.tracks[object].as_mut().is_some_and(|track| std::mem::take(&mut track.is_surprising))
     }
 
+    pub fn lose(&mut self, object: usize) {
+        if let Some(track) = &mut self.tracks[object] {
+            (track.node.missing, track.node.confidence, track.support) = (true, 0.1, None);
+        }
+    }
+
+    /// Puts a thing on the map, where it truly is.
+    pub fn map(&mut self, world: &World, index: usize) {
+        let object = &world.objects[index];
+        self.tracks[index] = Some(first_track(object, object.center(&world.physics), 0.0));
+    }
+
+    /// What the robots would believe if they had looked everything over.
+    pub fn all_knowing(world: &World) -> Self {
+        let mut belief = Self::new(world);
+        for (index, object) in
+            world.objects.iter().enumerate().filter(|(_, object)| !object.spec.is_in_store())
+        {
+            belief.map(world, index);
+            if object.spec.kind.is_loose() {
+                let (center, front) = (object.center(&world.physics), Some(object.yaw(&world.physics)));
+                belief.take_in(
+                    world,
+                    &Sighting {
+                        object: index,
+                        center,
+                        deviation_m: 0.0,
+                        is_close: true,
+                        indicator: None,
+                        front,
+                    },
+                );
+            }
+        }
+        (0..world.objects.len()).for_each(|object| belief.infer_support(object));
+        belief.tracks.iter_mut().flatten().for_each(|track| track.node.surveyed = true);
+        belief
+    }
+
+    pub fn states(&self, world: &World, object: usize) -> Vec<State> {
+        let Some(Track { node, deviation_m, grade, .. }) = &self.tracks[object] else { return Vec::new() };
+        let spec = &world.objects[object].spec;
+        let facing = self.support_of(object).and_then(|(_, support)| states::of_label(spec, node, support));
+        [states::of_door(spec, node.center.z, 3.0 * deviation_m), facing, *grade]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
     pub fn look(&mut self, world: &World, robot: usize, gaze: Gaze) -> Vec<Sighting> {
         self.follow_hands(world);
         let camera = Camera::new(world, robot, gaze);
@@ -82,12 +137,13 @@ impl Belief {
             if let Some(sighting) = camera.sight(index) {
                 self.take_in(world, &sighting);
                 sightings.push(sighting);
-            } else if let Some(track) = &mut self.tracks[index]
+            } else if let Some(track) = &self.tracks[index]
+                && object.spec.kind.is_loose()
                 && world.holders(index).next().is_none()
                 && camera.would_see(object, track.node.center)
                 && object.center(&world.physics).distance(track.node.center) > 0.03
             {
-                (track.node.missing, track.node.confidence, track.support) = (true, 0.1, None);
+                self.lose(index);
             }
         }
         sightings
@@ -95,7 +151,13 @@ impl Belief {
 
     /// Notes that something has been looked over, if the camera really has a close view of it.
     pub fn survey(&mut self, world: &World, robot: usize, object: usize) -> bool {
-        let Some(Track { node, .. }) = &mut self.tracks[object] else { return false };
+        let door = world.index_of(&state::door_id(&world.objects[object].spec.id));
+        let is_shut = door.is_some_and(|door| {
+            world.objects[door].spec.kind == Kind::Door && !self.states(world, door).contains(&State::Open)
+        });
+        let Some(Track { node, grade, .. }) = self.tracks[object].as_mut().filter(|_| !is_shut) else {
+            return false;
+        };
         let focus = node.surface.map_or(node.center, |surface| node.center.with_z(surface.z + 0.08));
         let camera = Camera::new(world, robot, Gaze::Toward(focus));
         let is_in_front = node.surface.and_then(|surface| surface.open_yaw).is_none_or(|open| {
@@ -109,6 +171,9 @@ impl Belief {
                 .is_close(node.footprint().nearest(world.robots[robot].eye(&world.physics)).with_z(focus.z));
         if has_view {
             (node.surveyed, node.seen_s) = (true, Some(now_s(world)));
+            let found = (!node.fixed).then(|| states::grade(world, robot, object));
+            // A picture that does not tell takes nothing from one that did.
+            *grade = found.filter(|found| *found != State::Doubtful).or(*grade).or(found);
         }
         has_view
     }
@@ -124,6 +189,10 @@ impl Belief {
         }
         let node = &mut track.node;
         (node.missing, node.seen_s) = (false, Some(now_s(world)));
+        carry_surface(node);
+        if let Some((front, label)) = sighting.front.zip(object.spec.printed.clone()) {
+            (node.yaw, node.class) = (round(front, 3), label);
+        }
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
         let is_changed = |(old, new): (Rgb, Rgb)| {
             (0..3).any(|channel| f64::from(old[channel].abs_diff(new[channel])) > 8.0 * COLOR_NOISE)
@@ -155,6 +224,10 @@ impl Belief {
                 (track.node.center, track.support) =
                     (world.objects[object].center(&world.physics).rounded(4), None);
                 (track.node.seen_s, track.node.missing) = (Some(now_s(world)), false);
+                carry_surface(&mut track.node);
+                if world.objects[object].spec.printed.is_some() {
+                    track.node.yaw = round(world.objects[object].yaw(&world.physics), 3);
+                }
             }
         }
     }
@@ -163,9 +236,10 @@ impl Belief {
         let Some(node) = self.node(object) else { return };
         let bears = |(index, other): &(usize, &Node)| {
             *index != object
+                && !other.missing
                 && other.surface.is_some_and(|surface| (surface.z - node.bottom_z()).abs() < RESTING_M)
                 && other.footprint().distance(node.center) < 0.0
-                && other.size.x * other.size.y > node.size.x * node.size.y
+                && (!other.fixed || other.size.x * other.size.y > node.size.x * node.size.y)
         };
         let support = self
             .nodes()
@@ -196,6 +270,9 @@ impl Belief {
                     confidence: node.confidence,
                 });
             }
+            scene.edges.extend(
+                current.states(world, object).into_iter().map(|state| state.edge(&node.id, node.confidence)),
+            );
         }
         scene.nodes = current.tracks.into_iter().flatten().map(|track| track.node).collect();
         for (robot, mut view) in world.robots.iter().zip(current.robots) {
@@ -225,6 +302,13 @@ impl Belief {
             self.support_of(sighting.object)
                 .map(|(relation, on)| Measurement::Relation { relation, target: on.id.clone() }),
         );
+        let states = self.states(world, sighting.object).into_iter();
+        values.extend(
+            states.map(|state| Measurement::Relation {
+                relation: Relation::In,
+                target: state.name().to_owned(),
+            }),
+        );
         for (robot, arm) in world.holders(sighting.object) {
             let (id, hold) = (world.robots[robot].id(), &world.robots[robot].arms[arm].gripper.hold);
             values.extend(
@@ -237,12 +321,18 @@ impl Belief {
     }
 }
 
+/// The top of a stackable thing goes where the thing goes.
+fn carry_surface(node: &mut Node) {
+    let top_z = round(node.top_z(), 4);
+    node.surface.iter_mut().for_each(|surface| surface.z = top_z);
+}
+
 fn now_s(world: &World) -> f64 {
     round(world.tick as f64 * TICK_S, 3)
 }
 
 fn first_track(object: &Object, center: Point, deviation_m: f64) -> Track {
-    let (spec, fixed) = (&object.spec, object.spec.kind.is_fixed());
+    let (spec, fixed) = (&object.spec, !object.spec.kind.is_loose());
     let node = Node {
         id: spec.id.clone(),
         class: spec.class.clone(),
@@ -257,5 +347,5 @@ fn first_track(object: &Object, center: Point, deviation_m: f64) -> Track {
         instrument: spec.kind.instrument(),
         ..Node::default()
     };
-    Track { node, deviation_m, support: None, is_surprising: false }
+    Track { node, deviation_m, support: None, is_surprising: false, grade: None }
 }

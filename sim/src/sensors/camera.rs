@@ -8,6 +8,7 @@ use crate::noise::{Noise, Stream};
 use crate::world::{Object, World, vector};
 
 const HALF_FIELD_RAD: f64 = 0.75;
+pub(super) const FRONT_NOISE_RAD: f64 = 0.03;
 /// The standard deviation of each colour channel: scatter and a fixed white balance error together.
 pub(super) const COLOR_NOISE: f64 = 1.6;
 
@@ -26,6 +27,8 @@ pub(crate) struct Sighting {
     /// Near enough to read a label.
     pub is_close: bool,
     pub indicator: Option<Rgb>,
+    /// Where the label points, if one can be read.
+    pub front: Option<f64>,
 }
 
 pub(super) struct Camera<'a> {
@@ -82,7 +85,7 @@ impl<'a> Camera<'a> {
     pub fn sight(&self, index: usize) -> Option<Sighting> {
         let (world, object) = (self.world, &self.world.objects[index]);
         let center = object.center(&world.physics);
-        if !self.would_see(object, center) {
+        if world.is_overlooked(index) || !self.would_see(object, center) {
             return None;
         }
         let mut noise =
@@ -94,6 +97,8 @@ impl<'a> Camera<'a> {
         let is_close = self.is_close(center);
         let seen = |channel: f64| (channel + balance.within(0.8) + noise.normal(1.4)).round() as u8;
         let indicator = is_close.then(|| object.indicator_color()).flatten().map(|color| color.map(seen));
-        Some(Sighting { object: index, center: Point::new(x, y, z), deviation_m, is_close, indicator })
+        let is_read = is_close && object.spec.printed.is_some();
+        let front = is_read.then(|| object.yaw(&world.physics) + noise.within(FRONT_NOISE_RAD));
+        Some(Sighting { object: index, front, center: Point::new(x, y, z), deviation_m, is_close, indicator })
     }
 }

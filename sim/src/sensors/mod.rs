@@ -4,6 +4,7 @@ mod arrays;
 mod belief;
 mod camera;
 mod state;
+pub(crate) mod states;
 
 pub(crate) use self::arrays::sense;
 pub(crate) use belief::Belief;

@@ -37,8 +37,10 @@ fn clearance(world: &World, index: usize) -> Clearance {
     let pose = robot.pose(&world.physics);
     let (here, room) = (pose.point(), world.room);
     let others = world.robots.iter().enumerate().filter(|(other, _)| *other != index);
-    let footprints =
-        others.map(|(_, other)| other.footprint(&world.physics)).chain(world.furniture.iter().copied());
+    let footprints = others
+        .map(|(_, other)| other.footprint(&world.physics))
+        .chain(world.furniture.iter().copied())
+        .chain(world.unmapped());
     let walls = [(room.min.x, here.y), (room.max.x, here.y), (here.x, room.min.y), (here.x, room.max.y)];
     let nearest = footprints.map(|footprint| (footprint.nearest(here), footprint.radius));
     let mut free = [RANGE_M; 4];

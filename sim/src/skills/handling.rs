@@ -49,7 +49,10 @@ impl Script<'_> {
     pub fn place(&mut self, object: usize, center: Point) -> Result<String, String> {
         let (arm, spec) = (self.holding(object)?, &self.world.objects[object].spec);
         let underside = center.z - spec.size.z / 2.0;
-        let below = self.belief.nodes().filter(|(_, node)| node.footprint().distance(center) < 0.0);
+        let bears =
+            |(other, node): &(usize, &Node)| !node.missing && self.world.holders(*other).next().is_none();
+        let below =
+            self.belief.nodes().filter(bears).filter(|(_, node)| node.footprint().distance(center) < 0.0);
         let surface_z = below.filter_map(|(_, node)| Some(node.surface?.z)).fold(0.0, f64::max);
         if (surface_z - underside).abs() > 0.03 {
             return Err(format!(

@@ -153,8 +153,8 @@ impl Dip {
     fn aspirate(&self, ml: f64, stroke_tick: u64, world: &mut World, belief: &mut Belief) -> bool {
         let scatter =
             Noise::new(world.noise_seed, Stream::Stroke, self.tool, stroke_tick).normal(0.0008 + 0.001 / ml);
-        let gain = (1.0 + world.objects[self.tool].bias + scatter).max(0.0)
-            * (1.0 - world.objects[self.vessel].shortfall);
+        let gain =
+            (1.0 + world.objects[self.tool].bias + scatter).max(0.0) * (1.0 - world.shortfall(self.vessel));
         let load = world.objects[self.tool].load.get_or_insert(Load { source: self.vessel, counted_ml: 0.0 });
         let step = (ml - load.counted_ml).min(ASPIRATE_ML_S * TICK_S);
         load.counted_ml = round(load.counted_ml + step, 6);

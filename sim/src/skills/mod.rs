@@ -1,6 +1,7 @@
 //! Commands as sequences of phases. They steer by what the robot believes, and physics decides what happens.
 
 mod desktop;
+mod doors;
 mod handling;
 mod jogging;
 mod laboratory;
@@ -16,7 +17,9 @@ use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::Command;
 use phy_workspaces::profile::jog::{self, Jog};
+use phy_workspaces::state::State;
 
+pub(crate) use self::path::Floor;
 use self::phase::Phase;
 use self::script::Script;
 use crate::sensors::Belief;
@@ -167,6 +170,8 @@ fn write(script: &mut Script<'_>, command: &Command) -> Result<String, String> {
         "offer" => script.offer(object("object")?, point()?),
         "receive" => script.receive(object("object")?),
         "release" => script.release(object("object")?),
+        "open" => script.slide(object("target")?, State::Open),
+        "close" => script.slide(object("target")?, State::Closed),
         "dispense" => script.dispense(object("source")?, object("target")?, number("volume_ml")?),
         "mix" => script.mix(object("target")?),
         "measure_ph" => script.measure_ph(object("target")?),

@@ -16,7 +16,8 @@ const TRACKING_M: f64 = 0.03;
 /// Less free floor than this beside a path costs extra.
 const COMFORT_M: f64 = 0.3;
 
-pub(super) struct Floor {
+#[derive(Clone)]
+pub(crate) struct Floor {
     obstacles: Vec<Footprint>,
     enclosures: Vec<Footprint>,
     /// The robot's radius and the clearance that it must keep.
@@ -27,19 +28,31 @@ type Cell = (i32, i32);
 
 impl Floor {
     pub fn for_robot(world: &World, index: usize) -> Self {
+        let mut floor = Self::without_robots(world, index);
+        for (_, other) in world.robots.iter().enumerate().filter(|(other, _)| *other != index) {
+            floor.obstacles.push(other.footprint(&world.physics));
+            let walking = other.base.iter().filter(|base| base.is_busy());
+            floor
+                .obstacles
+                .extend(walking.flat_map(|base| base.corridor(other.model.radius_m + 2.0 * TRACKING_M)));
+        }
+        floor
+    }
+
+    pub fn without_robots(world: &World, index: usize) -> Self {
         let (robot, limits) = (&world.robots[index], &world.robots[index].profile.limits);
         let room_m = robot.model.radius_m + limits.clearance_m.unwrap_or_default().widest();
         let mut obstacles = world.furniture.clone();
         obstacles.extend(limits.keep_out.iter().map(|zone| zone.bounds.footprint()));
-        for (_, other) in world.robots.iter().enumerate().filter(|(other, _)| *other != index) {
-            obstacles.push(other.footprint(&world.physics));
-            let walking = other.base.iter().filter(|base| base.is_busy());
-            obstacles.extend(walking.flat_map(|base| base.corridor(other.model.radius_m + 2.0 * TRACKING_M)));
-        }
         // The stowed hands must stay inside the workspace too, so it encloses the robot as the walls do.
         let enclosures =
             limits.workspace.iter().chain([&world.room]).map(|bounds| bounds.footprint()).collect();
         Self { obstacles, enclosures, room_m }
+    }
+
+    pub fn with(mut self, obstacle: Footprint) -> Self {
+        self.obstacles.push(obstacle);
+        self
     }
 
     /// The floor to spare around the robot if it stood here; negative where it may not stand.

@@ -5,6 +5,7 @@ use super::jogging::Jogging;
 use super::laboratory::Dip;
 use super::travelling::Walk;
 use crate::robot::{Aim, Arm};
+use crate::scenario::Kind;
 use crate::sensors::{Belief, Gaze};
 use crate::ticks;
 use crate::world::World;
@@ -87,6 +88,9 @@ impl Phase {
                 let force_n = arm.gripper.grip_on(physics, target.body);
                 *firm_ticks = force_n.map_or(0, |_| *firm_ticks + 1);
                 if let Some(force_n) = force_n.filter(|_| *firm_ticks >= FIRM_TICKS) {
+                    if target.spec.kind == Kind::Door {
+                        return Ok(true);
+                    }
                     let is_weak = is_free && std::mem::take(&mut robot.is_weakened);
                     arm.grasp(physics, (*object, target.body), if is_weak { WEAK_GRIP_N } else { force_n });
                     return Ok(true);

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::Approach;
 use phy_workspaces::scene::Node;
+use phy_workspaces::state::is_door;
 use rapier3d::prelude::{Rotation, Vector};
 
 use super::phase::Phase;
@@ -195,13 +196,12 @@ impl<'a> Script<'a> {
     /// An empty hand that was stopped around something opens, and leaves sideways if another hand is there.
     fn back_away(&mut self, arm: usize) -> Result<(), String> {
         let here = self.place_of(arm, self.aims[arm]);
-        let near = self
-            .belief
-            .nodes()
-            .find(|(_, node)| !node.fixed && node.center.distance(here) < RETREAT_M - 0.01);
+        let near = self.belief.nodes().find(|(_, node)| {
+            (!node.fixed || is_door(node)) && node.center.distance(here) < RETREAT_M - 0.01
+        });
         let Some((object, node)) = near.filter(|_| self.loads[arm].is_none()) else { return Ok(()) };
         self.then(Phase::Open { arm, width_m: open_width(node.size) });
-        if self.world.holders(object).next().is_some()
+        if (is_door(node) || self.world.holders(object).next().is_some())
             && self.robot.arms[arm].model.approach == Approach::Level
         {
             self.line(arm, self.aim_at(arm, node.center.with_z(here.z)).drawn_back(RETREAT_M), 0.5)?;
@@ -223,6 +223,7 @@ impl<'a> Script<'a> {
         let swept: Vec<(Point, f64)> = way.flat_map(places).collect();
         let is_free_standing = |(object, node): &(usize, &Node)| {
             !node.missing
+                && !is_door(node)
                 && self.world.holders(*object).next().is_none()
                 && self.loads[arm].is_none_or(|(load, _)| load != *object)
         };

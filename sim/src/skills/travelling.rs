@@ -78,6 +78,13 @@ impl Walk {
         if let Some(timeout_s) = self.timeout_s.filter(|&seconds| elapsed > ticks(seconds)) {
             return Err(format!("it did not arrive within {timeout_s} s"));
         }
+        if let Some(object) = world.notice_roadblock(index) {
+            belief.map(world, object);
+            return Err(format!(
+                "{} stands in the way, and is now on the map",
+                world.objects[object].spec.id
+            ));
+        }
         let pose = world.robots[index].pose(&world.physics);
         if elapsed.is_multiple_of(ticks(GLANCE_S)) {
             belief.look(world, index, Gaze::Toward(pose.to_map(Point::new(2.0, 0.0, 0.7))));

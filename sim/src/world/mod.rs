@@ -1,9 +1,11 @@
 //! The true state of the simulated world.
 
+mod displacing;
 mod injection;
 mod liquid;
 mod object;
 mod part;
+mod roadblock;
 
 use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::{Bounds, Footprint};
@@ -12,7 +14,9 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vect
 pub(crate) use self::liquid::Liquid;
 pub(crate) use self::object::{Load, Object, USUAL_FRICTION};
 pub(crate) use self::part::{Part, point, upright, vector};
+pub(crate) use self::roadblock::Roadblock;
 use crate::TICK_S;
+use crate::mishaps::Mishaps;
 use crate::robot::Robot;
 use crate::scenario::Scenario;
 
@@ -31,6 +35,7 @@ pub(crate) struct World {
     /// For the noise that is drawn as it runs. A fork may change it.
     pub noise_seed: u64,
     pub tick: u64,
+    pub mishaps: Mishaps,
 }
 
 impl World {
@@ -40,7 +45,8 @@ impl World {
         for part in room_parts(scenario.room) {
             physics.insert_collider(part.collider(USUAL_FRICTION), Some(building));
         }
-        let specs = scenario.objects.iter().enumerate();
+        let spares = roadblock::spares(scenario);
+        let specs = scenario.objects.iter().chain(&spares).enumerate();
         let objects = specs
             .map(|(index, spec)| Object::build(index, spec, &scenario.faults, seed, &mut physics))
             .collect();
@@ -56,6 +62,7 @@ impl World {
             seed,
             noise_seed: seed,
             tick: 0,
+            mishaps: Mishaps::default(),
         };
         world.prepare();
         world
@@ -117,7 +124,12 @@ impl World {
     /// Everything to draw. `camera_owner` does not see its own head and trunk.
     pub fn solids(&self, camera_owner: Option<usize>) -> Vec<Solid> {
         let mut parts = room_parts(self.room);
-        self.objects.iter().for_each(|object| object.draw(&self.physics, &mut parts));
+        for (index, object) in
+            self.objects.iter().enumerate().filter(|(_, object)| !object.spec.is_in_store())
+        {
+            object.draw(&self.physics, &mut parts);
+            parts.extend(self.is_damaged(index).then(|| object.crack(&self.physics)));
+        }
         for (index, robot) in self.robots.iter().enumerate() {
             robot.draw(&self.physics, camera_owner != Some(index), &mut parts);
         }

@@ -8,6 +8,8 @@ use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Kind, ObjectSpec, TIP_LENGTH_M};
 
 pub(crate) const USUAL_FRICTION: f64 = 0.8;
+/// How far the seed turns a labelled item.
+const ASKEW_RAD: f64 = 0.15;
 const CLEAR_LIQUID: [f64; 3] = [188.0, 214.0, 226.0];
 
 pub(crate) struct Object {
@@ -63,10 +65,21 @@ impl Object {
         }
         let mut scatter = Noise::new(seed, Stream::Placement, index, 0);
         let place = Point::new(scatter.within(spec.scatter_m), scatter.within(spec.scatter_m), spec.z);
-        let builder =
-            if spec.kind.is_fixed() { RigidBodyBuilder::fixed() } else { RigidBodyBuilder::dynamic() };
-        let mut body =
-            builder.pose(upright(spec.pose.to_map(place), spec.pose.yaw)).angular_damping(0.5).build();
+        let askew = if spec.printed.is_some() { scatter.within(ASKEW_RAD) } else { 0.0 };
+        let builder = match spec.kind {
+            // A counterweighted sash in its guides: it stays at whatever height it is left.
+            Kind::Door => RigidBodyBuilder::dynamic()
+                .enabled_translations(false, false, true)
+                .lock_rotations()
+                .gravity_scale(0.0)
+                .linear_damping(20.0),
+            kind if kind.is_fixed() => RigidBodyBuilder::fixed(),
+            _ => RigidBodyBuilder::dynamic(),
+        };
+        let mut body = builder
+            .pose(upright(spec.pose.to_map(place), spec.pose.yaw + askew))
+            .angular_damping(0.5)
+            .build();
         // With the default threshold, a bottle that has only begun to tip would fall asleep.
         body.activation_mut().normalized_linear_threshold = 0.01;
         body.activation_mut().time_until_sleep = 0.2;
@@ -91,6 +104,18 @@ impl Object {
         (self.pose(physics).rotation * Vector::Z).z.into()
     }
 
+    /// How damage looks in a picture.
+    pub fn crack(&self, physics: &PhysicsWorld) -> Part {
+        let Point { x: across, z: height, .. } = self.spec.size;
+        Part::cylinder(across / 2.0 + 0.002, 0.08 * height, [0.0, 0.0, 0.82 * height], [20, 16, 14])
+            .placed(&self.pose(physics))
+    }
+
+    /// Where its front points.
+    pub fn yaw(&self, physics: &PhysicsWorld) -> f64 {
+        Point::default().bearing_to(point(self.pose(physics).rotation * Vector::X))
+    }
+
     /// A tool's tip, in its own frame.
     pub fn tip() -> Vector {
         Vector::Z * -TIP_LENGTH_M as f32
@@ -113,7 +138,14 @@ impl Object {
     pub fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
         let (pose, spec) = (self.pose(physics), &self.spec);
         let mut own = spec.parts();
-        if spec.kind.instrument().is_some() {
+        if spec.printed.is_some() {
+            let Point { x: across, z: height, .. } = spec.size;
+            own.push(Part::cuboid(
+                [0.01, 0.6 * across, 0.5 * height],
+                [across / 2.0 - 0.004, 0.0, height / 2.0],
+                [244, 242, 232],
+            ));
+        } else if spec.kind.instrument().is_some() {
             own.push(Part::rod(Vector::ZERO, Self::tip(), 0.004, [214, 218, 222]));
         } else if self.liquid.ml() > 0.3 {
             let depth = spec.depth_m(self.liquid.ml());

@@ -1,0 +1,52 @@
+//! Finds the objects that a goal describes. The planner and the verifier must pick the same ones.
+
+use std::cmp::Reverse;
+
+use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::state::{self, State};
+
+/// The goals with ids for subjects, in their order.
+///
+/// A goal about every item in some state appears once for each that is known, which may be never.
+/// A goal about a label keeps its subject until an item with that label is found.
+pub(crate) fn bind(goals: &[Goal], scene: &Scene) -> Vec<Goal> {
+    let bound = |goal: &Goal| -> Vec<Goal> {
+        let subject = goal.condition.subject();
+        let about = |id: &str| Goal { id: goal.id.clone(), condition: goal.condition.about(id) };
+        match State::parse(subject) {
+            Some(state) => scene
+                .nodes
+                .iter()
+                .filter(|node| state.holds(scene, &node.id))
+                .map(|node| about(&node.id))
+                .collect(),
+            None => vec![about(best_labelled(subject, goals, scene).map_or(subject, |node| &node.id))],
+        }
+    };
+    goals.iter().flat_map(bound).collect()
+}
+
+/// The item that is furthest along, so that the choice holds from one plan to the next.
+fn best_labelled<'a>(subject: &str, goals: &[Goal], scene: &'a Scene) -> Option<&'a Node> {
+    let label = state::label_of(subject)?;
+    let progress = |node: &&Node| {
+        let holders = scene.holders(&node.id);
+        let is_so = |condition: &&Condition| match condition {
+            Condition::Held { robot, .. } => holders.contains(&robot.as_str()),
+            _ => condition
+                .support()
+                .is_some_and(|wanted| scene.support(&node.id).is_some_and(|under| under.id == wanted)),
+        };
+        let alike =
+            goals.iter().map(|goal| &goal.condition).filter(|condition| condition.subject() == subject);
+        Reverse((alike.filter(is_so).count(), holders.len()))
+    };
+    let is_fit = |node: &&Node| {
+        !node.fixed
+            && !node.missing
+            && node.class.eq_ignore_ascii_case(label)
+            && !State::Defective.holds(scene, &node.id)
+    };
+    scene.nodes.iter().filter(is_fit).min_by_key(progress)
+}

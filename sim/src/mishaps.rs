@@ -1,0 +1,187 @@
+//! Faults that wait for their occasion, and then change the world and nothing else.
+//!
+//! No robot is told. What follows is up to the physics, the sensors and the agent.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use phy_workspaces::action::{Outcome, Status};
+use phy_workspaces::chemistry::{Label, Solution};
+use phy_workspaces::geometry::{Point, wrap_angle};
+use phy_workspaces::profile::Command;
+use serde::{Deserialize, Serialize};
+
+use crate::noise::{Noise, Stream};
+use crate::scenario::{Fault, Mishap};
+use crate::sensors::Belief;
+use crate::ticks;
+use crate::world::{Roadblock, World};
+
+/// Longer than one look around, so that it takes a search to find the thing again.
+const OVERLOOKED_S: f64 = 1.6;
+/// From the start of a motion: when the driver falls silent, and when it answers again.
+const SILENCE_S: [f64; 2] = [0.5, 0.8];
+/// How far to either side of its line a reflection blinds a camera.
+const GLARE_RAD: f64 = 0.2;
+const TURNED_RAD: [f64; 2] = [0.6, 1.0];
+
+/// What has happened so far. It is part of a snapshot, so that no fault strikes twice.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Mishaps {
+    /// How many occasions each fault has had.
+    occasions: BTreeMap<usize, u32>,
+    struck: BTreeSet<usize>,
+    /// Objects that no camera detects, each until a tick.
+    overlooked: Vec<(usize, u64)>,
+    /// Objects that glare, each along a bearing.
+    glaring: Vec<(usize, f64)>,
+    damaged: BTreeSet<usize>,
+    /// The stock whose next stroke comes out short, and by what share.
+    short: Option<(usize, f64)>,
+    silence: Option<[u64; 2]>,
+    pub roadblocks: Vec<Roadblock>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    Asked,
+    /// The hand is on its way to where the camera saw the object.
+    Committed,
+    Done,
+}
+
+impl World {
+    pub fn is_overlooked(&self, object: usize) -> bool {
+        self.mishaps.overlooked.iter().any(|&(which, until)| which == object && self.tick < until)
+    }
+
+    pub fn glares(&self, object: usize, eye: Point) -> bool {
+        let bearing = self.objects[object].center(&self.physics).bearing_to(eye);
+        let blinds =
+            |&(which, along): &(usize, f64)| which == object && wrap_angle(bearing - along).abs() < GLARE_RAD;
+        self.mishaps.glaring.iter().any(blinds)
+    }
+
+    pub fn is_damaged(&self, object: usize) -> bool {
+        self.objects[object].spec.is_damaged || self.mishaps.damaged.contains(&object)
+    }
+
+    /// The share of a stroke from this stock that the pipette fails to draw.
+    pub fn shortfall(&self, stock: usize) -> f64 {
+        let once = self.mishaps.short.filter(|(which, _)| *which == stock);
+        once.map_or(self.objects[stock].shortfall, |(_, fraction)| fraction)
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.mishaps.silence.is_some_and(|[from, to]| (from..to).contains(&self.tick))
+    }
+}
+
+/// One robot's command, as the occasion for faults.
+pub(crate) struct Occasion<'a> {
+    pub faults: &'a [Fault],
+    pub world: &'a mut World,
+    pub belief: &'a mut Belief,
+    pub robot: usize,
+    pub command: &'a Command,
+}
+
+impl Occasion<'_> {
+    pub fn when_asked(&mut self) {
+        if self.command.action_type() == "dispense" {
+            self.world.mishaps.short = None;
+        }
+        self.offer(Moment::Asked, None);
+    }
+
+    pub fn when_committed(&mut self) {
+        self.offer(Moment::Committed, None);
+    }
+
+    pub fn when_done(&mut self, outcome: &mut Outcome) {
+        if outcome.status == Status::Completed {
+            self.offer(Moment::Done, Some(outcome));
+        }
+    }
+
+    fn offer(&mut self, moment: Moment, mut outcome: Option<&mut Outcome>) {
+        let named = ["object", "source", "target"].into_iter().find_map(|name| self.command.word(name));
+        let subject = named.and_then(|id| self.world.index_of(id));
+        for (index, fault) in self.faults.iter().enumerate() {
+            let Fault::Waiting { mishap, object, nth } = *fault else { continue };
+            let is_due = !self.world.mishaps.struck.contains(&index)
+                && object.is_none_or(|object| Some(object) == subject)
+                && self.suits(mishap, moment, subject);
+            if !is_due {
+                continue;
+            }
+            let count = self.world.mishaps.occasions.entry(index).or_default();
+            *count = count.saturating_add(1);
+            if *count >= nth && self.strike(mishap, subject, outcome.as_deref_mut()).is_some() {
+                self.world.mishaps.struck.insert(index);
+            }
+        }
+    }
+
+    fn suits(&self, mishap: Mishap, moment: Moment, subject: Option<usize>) -> bool {
+        const MOTIONS: &[&str] = &["navigate_to", "pick", "place", "open", "close", "dispense"];
+        let (when, actions): (Moment, &[&str]) = match mishap {
+            Mishap::WeakGrip | Mishap::Moved | Mishap::Missing => (Moment::Committed, &["pick"]),
+            Mishap::Knocked | Mishap::Turned => (Moment::Done, &["place"]),
+            Mishap::BlockedPath => (Moment::Committed, &["navigate_to"]),
+            Mishap::ShortStroke { .. } | Mishap::SpoiledStock { .. } => (Moment::Committed, &["dispense"]),
+            Mishap::MissedDetection => (Moment::Asked, &["pick", "scan"]),
+            Mishap::Glare | Mishap::Damaged => (Moment::Asked, &["scan"]),
+            Mishap::Dropout => (Moment::Committed, MOTIONS),
+            Mishap::LostReply => (Moment::Done, MOTIONS),
+        };
+        let action = self.command.action_type();
+        let is_loose = subject.is_some_and(|object| self.world.objects[object].spec.kind.is_loose());
+        when == moment && actions.contains(&action) && (action != "scan" || is_loose)
+    }
+
+    /// `None` when the world has no room for it now.
+    fn strike(
+        &mut self,
+        mishap: Mishap,
+        subject: Option<usize>,
+        outcome: Option<&mut Outcome>,
+    ) -> Option<()> {
+        let world = &mut *self.world;
+        let mut dice = Noise::new(world.seed, Stream::Faults, self.robot, world.tick);
+        match mishap {
+            Mishap::WeakGrip => world.robots[self.robot].is_weakened = true,
+            Mishap::Moved => world.nudge(subject?).ok()?,
+            Mishap::Missing => world.carry_off(subject?, &mut dice)?,
+            Mishap::Knocked => world.knock_off(subject?, self.robot)?,
+            Mishap::Turned => {
+                world.turn(subject?, dice.between(TURNED_RAD[0], TURNED_RAD[1]) * dice.within(1.0).signum())
+            }
+            Mishap::BlockedPath => world.block_way(self.robot, self.command.point()?)?,
+            Mishap::ShortStroke { fraction } => world.mishaps.short = Some((subject?, fraction)),
+            Mishap::SpoiledStock { fraction } => {
+                let liquid = &mut world.objects[subject?].liquid;
+                let lost = liquid.draw(liquid.ml() * fraction);
+                liquid.lower = liquid.lower.plus(Solution::from_label(&Label::new(), lost.ml()));
+            }
+            Mishap::MissedDetection => {
+                world.mishaps.overlooked.push((subject?, world.tick + ticks(OVERLOOKED_S)));
+                self.belief.lose(subject?);
+            }
+            Mishap::Glare => {
+                let eye = world.robots[self.robot].eye(&world.physics);
+                let bearing = world.objects[subject?].center(&world.physics).bearing_to(eye);
+                world.mishaps.glaring.push((subject?, bearing));
+            }
+            Mishap::Damaged => world.mishaps.damaged.extend([subject?]),
+            Mishap::Dropout => {
+                world.mishaps.silence = Some(SILENCE_S.map(|seconds| world.tick + ticks(seconds)))
+            }
+            Mishap::LostReply => {
+                *outcome? =
+                    Outcome { status: Status::Unknown, ..Outcome::failed("The robot's reply was lost") }
+            }
+        }
+        Some(())
+    }
+}

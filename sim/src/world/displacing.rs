@@ -1,0 +1,117 @@
+//! Moves loose objects as a passer-by would: to somewhere free, and still upright.
+
+use std::f64::consts::TAU;
+
+use phy_workspaces::geometry::Point;
+use rapier3d::prelude::Rotation;
+
+use super::{World, point, vector};
+use crate::noise::Noise;
+use crate::scenario::ObjectSpec;
+
+/// The longest that has room is taken.
+const NUDGES_M: [f64; 3] = [0.12, 0.08, 0.05];
+/// The shortest that has room is taken.
+const KNOCKS_M: [f64; 4] = [0.12, 0.18, 0.24, 0.3];
+const BERTH_M: f64 = 0.04;
+/// A thing is carried off only to furniture of about the same height.
+const LIKE_HEIGHT_M: f64 = 0.16;
+
+fn around(here: Point, yaw: f64, metres: f64) -> [Point; 8] {
+    [2.0, 6.0, 1.0, 7.0, 0.0, 3.0, 5.0, 4.0].map(|eighths| here.along(yaw + eighths * TAU / 8.0, metres))
+}
+
+impl World {
+    /// Slides it aside on the furniture where it stands.
+    pub fn nudge(&mut self, index: usize) -> Result<(), String> {
+        let (id, here) = (&self.objects[index].spec.id, self.underside(index));
+        if self.holders(index).next().is_some() {
+            return Err(format!("{id} is in a robot's hand"));
+        }
+        let spot =
+            self.furniture_under(here).filter(|(_, z)| (z - here.z).abs() < 0.01).and_then(|(support, _)| {
+                let mut spots =
+                    NUDGES_M.into_iter().flat_map(|metres| around(here, support.pose.yaw, metres));
+                spots.find(|&spot| self.has_room(index, support, spot))
+            });
+        let spot = spot.ok_or_else(|| format!("{id} has no room to be moved"))?;
+        self.set_down(index, spot);
+        Ok(())
+    }
+
+    /// Pushes it out of its tray or off its stack, onto the furniture below.
+    pub fn knock_off(&mut self, index: usize, robot: usize) -> Option<()> {
+        let (here, stand) = (self.underside(index), self.robots[robot].pose(&self.physics).point());
+        let (support, z) = self.furniture_under(here).filter(|(_, z)| here.z - z > 0.005)?;
+        let change = |spot: &Point| (spot.ground_distance(stand) - here.ground_distance(stand)).abs();
+        let spot = KNOCKS_M.into_iter().find_map(|metres| {
+            let spots = around(here.with_z(z), support.pose.yaw, metres).into_iter();
+            spots
+                .filter(|&spot| self.has_room(index, support, spot))
+                .min_by(|a, b| change(a).total_cmp(&change(b)))
+        })?;
+        self.set_down(index, spot);
+        Some(())
+    }
+
+    /// Takes it to the front edge of other furniture.
+    pub fn carry_off(&mut self, index: usize, dice: &mut Noise) -> Option<()> {
+        let here = self.underside(index);
+        let mut spots = Vec::new();
+        for (other, z) in self.surfaces() {
+            if !other.kind.has_door()
+                && (z - here.z).abs() < LIKE_HEIGHT_M
+                && other.footprint().distance(here) > 0.0
+            {
+                let front =
+                    [0.0, 0.2, -0.2].map(|y| other.pose.to_map(Point::new(other.size.x / 2.0 - 0.12, y, z)));
+                spots.extend(front.into_iter().find(|&spot| self.has_room(index, other, spot)));
+            }
+        }
+        let spot = *spots.get(dice.below(spots.len()))?;
+        self.set_down(index, spot);
+        Some(())
+    }
+
+    pub fn turn(&mut self, index: usize, angle: f64) {
+        let body = &mut self.physics.bodies[self.objects[index].body];
+        body.set_rotation(Rotation::from_rotation_z(angle as f32) * *body.rotation(), true);
+        self.prepare();
+    }
+
+    pub fn underside(&self, index: usize) -> Point {
+        point(self.objects[index].pose(&self.physics).translation)
+    }
+
+    fn surfaces(&self) -> impl Iterator<Item = (&ObjectSpec, f64)> {
+        let furniture =
+            self.objects.iter().map(|object| &object.spec).filter(|spec| spec.kind.is_furniture());
+        furniture.filter_map(|spec| Some((spec, spec.surface()?.z)))
+    }
+
+    fn furniture_under(&self, place: Point) -> Option<(&ObjectSpec, f64)> {
+        self.surfaces().find(|(spec, _)| spec.footprint().distance(place) < 0.0)
+    }
+
+    fn has_room(&self, index: usize, support: &ObjectSpec, spot: Point) -> bool {
+        let (physics, radius) = (&self.physics, self.objects[index].spec.size.x / 2.0);
+        let others = self
+            .objects
+            .iter()
+            .enumerate()
+            .filter(|(other, object)| *other != index && !object.spec.kind.is_furniture());
+        let mut gaps = others.map(|(_, other)| match other.spec.kind.is_fixed() {
+            true => other.spec.footprint().distance(spot),
+            false => other.center(physics).ground_distance(spot) - other.spec.size.x / 2.0,
+        });
+        let mut hands = self.robots.iter().flat_map(|robot| &robot.arms).map(|arm| arm.tool_point(physics));
+        support.footprint().distance(spot) < -radius - 0.03
+            && gaps.all(|gap| gap > radius + BERTH_M)
+            && hands.all(|hand| hand.ground_distance(spot) > radius + 0.07 || hand.z > spot.z + 0.3)
+    }
+
+    fn set_down(&mut self, index: usize, spot: Point) {
+        self.physics.bodies[self.objects[index].body].set_translation(vector(spot), true);
+        self.prepare();
+    }
+}
