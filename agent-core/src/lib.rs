@@ -7,6 +7,7 @@ mod agent;
 mod binding;
 mod compile;
 mod critic;
+mod experience;
 mod forecast;
 mod instruction;
 mod link;
@@ -19,6 +20,8 @@ mod scope;
 mod verifier;
 
 pub use agent::Agent;
+#[doc(hidden)]
+pub use experience::{Experience, Insight, Standing, pool_experience, seed_experience};
 pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link};
 pub use mind::Mind;

@@ -8,6 +8,7 @@ mod arm_work;
 mod command_line;
 mod conformance;
 mod drop_in;
+mod experience;
 mod faulty_drivers;
 mod interruptions;
 mod kills;

@@ -53,6 +53,10 @@ pub(super) fn system(run: &Run<'_>, skills: &BTreeMap<String, Skill>, role: &str
         ("Scene, as believed, in metres", objects(&run.scene)),
         ("Lessons", lessons_for(run)),
         (
+            "Learned from earlier verified tasks; advice, never evidence",
+            run.experience.advice(&run.task.goals).iter().map(|advice| format!("- {advice}")).collect(),
+        ),
+        (
             "Tasks that wait, which are not yours",
             waiting.take(5).map(|session| format!("- {}", clipped(&session.description, 100))).collect(),
         ),

@@ -147,7 +147,7 @@ impl Dialogue<'_, '_> {
                 .any(|command| command.as_ref().is_none_or(|command| command.disturbs().next().is_some()));
             self.criteria.note_action(self.run, handles_object)?;
         }
-        let ending = self.run.execute(Plan { steps, notes: Vec::new(), is_search: false })?;
+        let ending = self.run.execute(Plan { steps, notes: Vec::new(), is_search: false, sought: None })?;
         for ((place, progress), command) in places.iter().zip(&self.run.scribe.plan).zip(&commands) {
             let (evaluation, evidence) = evaluate(self.run, progress, command.as_ref())?;
             self.attempts[*place] = Attempt { evaluation, evidence, waiting: None };

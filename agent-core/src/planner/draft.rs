@@ -13,13 +13,15 @@ use serde_json::{Value, json};
 
 use super::{Obstacle, Plan, Situation};
 use crate::binding::bind;
-use crate::{critic, forecast};
+use crate::{Experience, critic, forecast};
 
 #[derive(Clone)]
 pub(super) struct Draft<'a> {
     pub profiles: &'a [Profile],
     pub scene: Scene,
     pub dead_ends: &'a [Point],
+    pub experience: &'a Experience,
+    pub sought: Option<String>,
     /// Objects that a goal wants in a hand, and that are not put down to make room.
     pub kept_in_hand: Vec<&'a str>,
     /// Items whose label must end up to the front.
@@ -43,6 +45,8 @@ impl<'a> Draft<'a> {
             profiles: situation.profiles,
             scene: situation.scene.clone(),
             dead_ends: situation.dead_ends,
+            experience: situation.experience,
+            sought: None,
             kept_in_hand: held.map(|goal| goal.condition.subject()).collect(),
             must_face: (bind(situation.goals, situation.scene).iter().map(|goal| &goal.condition))
                 .filter(|condition| condition.state() == Some(State::Facing))
@@ -58,7 +62,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn into_plan(self, is_search: bool) -> Plan {
-        Plan { steps: self.steps, notes: self.notes, is_search }
+        Plan { steps: self.steps, notes: self.notes, is_search, sought: self.sought }
     }
 
     pub fn len(&self) -> usize {

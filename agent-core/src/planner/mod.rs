@@ -21,6 +21,7 @@ use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
 
 use self::draft::Draft;
+use crate::Experience;
 use crate::binding::bind;
 use crate::verifier::{Fresh, Reference, check_place};
 
@@ -34,6 +35,7 @@ pub(crate) struct Situation<'a> {
     pub verdicts: &'a [Verdict],
     /// Places that robots have failed to walk to, or to work from.
     pub dead_ends: &'a [Point],
+    pub experience: &'a Experience,
 }
 
 pub(crate) struct Plan {
@@ -42,6 +44,8 @@ pub(crate) struct Plan {
     pub notes: Vec<String>,
     /// It only looks for something, and the goals are planned for after it.
     pub is_search: bool,
+    /// What it looks for, if that is one thing.
+    pub sought: Option<String>,
 }
 
 /// Why a plan cannot be made.
@@ -84,7 +88,7 @@ pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
         purpose: "see the world as it is now".to_owned(),
     };
     let steps = situation.profiles.iter().filter(|profile| profile.can("observe")).map(step).collect();
-    Plan { steps, notes: Vec::new(), is_search: true }
+    Plan { steps, notes: Vec::new(), is_search: true, sought: None }
 }
 
 /// The steps that are still needed, or why the goals cannot be reached.

@@ -1,5 +1,7 @@
 //! Looking for what has not been seen, one place at a time, so that the search ends as soon as it can.
 
+use std::cmp::Reverse;
+
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
@@ -9,6 +11,7 @@ use serde_json::json;
 use super::Obstacle;
 use super::draft::Draft;
 use super::stance::can_walk;
+use crate::experience::furniture_of;
 
 const LAST_RESORT_S: f64 = 1000.0;
 
@@ -33,13 +36,17 @@ impl<'a> Draft<'a> {
         };
         let is_unread =
             |node: &Node| !node.missing && node.vessel.as_ref().is_some_and(|vessel| vessel.label.is_none());
-        // What is wanted itself, then shelves, since things are stored there, then tables, then far labels.
-        let rank = |node: &Node| match node.surface {
-            _ if node.id == wanted => 0,
+        let finds = |node: &Node| {
+            furniture_of(&self.scene, node).map_or(0, |place| self.experience.finds(wanted, &place.id))
+        };
+        // Shelves, since things are stored there, then tables, then far labels.
+        let habit = |node: &Node| match node.surface {
             Some(surface) if surface.open_yaw.is_some() => 1,
             Some(_) => 2,
             None => 3,
         };
+        // Before any of those come what is wanted itself, and where earlier tasks have found it.
+        let rank = |node: &Node| (node.id != wanted, Reverse(finds(node)), habit(node));
         let places = self.scene.nodes.iter().filter(|node| is_unsearched(node) || is_unread(node));
         let options = places.filter_map(|node| Some((rank(node), self.best_viewer(node)?, node)));
         let Some((_, (_, profile, pose), node)) =
@@ -48,7 +55,9 @@ impl<'a> Draft<'a> {
             return Ok(false);
         };
         let place = node.id.clone();
-        self.notes.push(format!("{} scans {place}, looking for {wanted}", profile.id));
+        let why = if finds(node) > 0 { ", which earlier tasks found there" } else { "" };
+        self.notes.push(format!("{} scans {place}, looking for {wanted}{why}", profile.id));
+        self.sought = Some(wanted.to_owned());
         self.scan(profile, pose, &place, &format!("look for {}", state::spoken(wanted)))
             .map_err(Obstacle::into_reason)?;
         Ok(true)

@@ -146,6 +146,7 @@ impl<'r, 'a> Execution<'r, 'a> {
     fn refuse(&mut self, index: usize, reason: String) -> Result<(), AgentError> {
         let Progress { step, outcome, review, .. } = &mut self.steps[index];
         *review = Some(reason.clone());
+        self.run.notebook.note_refusal(step, &reason);
         *outcome = Outcome::failed(format!("Refused by the critic: {reason}"));
         self.run.scribe.say("critic", Tone::Bad, format!("{} {}: {reason}", step.robot, step.action_type))?;
         self.run.scribe.learn(

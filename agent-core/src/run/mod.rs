@@ -20,6 +20,7 @@ use self::execution::Execution;
 pub(crate) use self::scribe::Progress;
 use self::scribe::Scribe;
 use crate::compile;
+use crate::experience::{Experience, Notebook};
 use crate::mind::{Break, Mind};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
@@ -44,6 +45,8 @@ pub(crate) struct Run<'a> {
     /// Goals on the way to the task's own, while those are pursued. Their verdicts are not the task's.
     interim: Option<Vec<Goal>>,
     dead_ends: Vec<Point>,
+    pub experience: Experience,
+    notebook: Notebook,
     /// The journal's actions up to this one have been seen.
     actions_seen: u64,
     /// The model that may refuse more than the rules have.
@@ -95,6 +98,11 @@ impl<'a> Run<'a> {
             )?,
             false => scribe.say("you", Tone::Plain, task.instruction.clone())?,
         }
+        let experience = Experience::read(workspace).or_else(|problem| {
+            scribe
+                .say("agent", Tone::Bad, format!("{problem}; working without experience"))
+                .map(|()| Experience::default())
+        })?;
         let (verdicts, actions_seen) = (journal.verdicts(&task.id)?, journal.action_count()?);
         Ok(Self {
             link,
@@ -107,6 +115,8 @@ impl<'a> Run<'a> {
             verdicts,
             interim: None,
             dead_ends: Vec::new(),
+            experience,
+            notebook: Notebook::default(),
             actions_seen,
             mind,
         })
@@ -127,6 +137,10 @@ impl<'a> Run<'a> {
             let speaker = if self.mind.is_some() { "agent" } else { "planner" };
             self.scribe.say(speaker, Tone::Bad, format!("failure: {}", self.task.reason))?;
         }
+        // A fault in learning never changes a task's result.
+        if let Err(problem) = self.notebook.close(&self, &self.verdicts) {
+            tracing::warn!(%problem);
+        }
         self.scribe.show_task(&self.task, self.verdicts.last());
         self.scribe.save(&self.task)?;
         Ok(self.task)
@@ -144,6 +158,7 @@ impl<'a> Run<'a> {
             fresh,
             verdicts: &self.verdicts,
             dead_ends: &self.dead_ends,
+            experience: &self.experience,
         }
     }
 
@@ -218,6 +233,7 @@ impl<'a> Run<'a> {
 
     /// The steps as they have ended are then the scribe's plan.
     pub fn execute(&mut self, plan: Plan) -> Result<Ending, AgentError> {
+        self.notebook.note_plan(&self.scene, plan.sought.as_deref());
         self.scribe.begin_plan(&self.task, &plan)?;
         Execution::new(self, plan.steps).complete()
     }

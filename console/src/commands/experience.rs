@@ -1,8 +1,60 @@
+//! `experience`: what a workspace has learned, and retiring a piece of it.
+
+use std::path::PathBuf;
+
+use phy_agent_core::Experience;
+use phy_workspaces::text::json;
+
 use crate::exit::{Exit, Failure};
+use crate::output;
 
 #[derive(clap::Args)]
-pub(crate) struct Options {}
+#[command(after_help = "Examples:\n  phy-console experience --workspace lab\n  \
+    phy-console experience --workspace lab retire learned-held")]
+pub(crate) struct Options {
+    /// The workspace's folder
+    #[arg(long, value_name = "DIR", default_value = ".", global = true)]
+    workspace: PathBuf,
+    /// Print it as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    change: Option<Change>,
+}
 
-pub(super) fn run(_: &Options) -> Result<Exit, Failure> {
-    Err(Failure::bad_input("this command is not available yet"))
+#[derive(clap::Subcommand)]
+enum Change {
+    /// Take a skill, a lesson or a place out of use
+    Retire { name: String },
+}
+
+pub(super) fn run(options: &Options) -> Result<Exit, Failure> {
+    let workspace = super::open(&options.workspace)?;
+    if let Some(Change::Retire { name }) = &options.change {
+        Experience::retire(&workspace, name)?;
+    }
+    let experience = Experience::read(&workspace)?;
+    match &options.change {
+        _ if options.json => output::json(&experience),
+        Some(Change::Retire { name }) => output::say(&format!("retired {name}")),
+        None => list(&experience),
+    }
+    Ok(Exit::Done)
+}
+
+fn list(experience: &Experience) {
+    let Experience { episodes, successes, insights } = experience;
+    output::say(&format!("verified tasks: {episodes}, of which succeeded: {successes}"));
+    for insight in insights {
+        let standing = json::to_value(&insight.standing);
+        let tasks = if insight.support == 1 { "task" } else { "tasks" };
+        let obstacle = insight.obstacle.as_ref().map(|why| format!("; {why}")).unwrap_or_default();
+        output::say(&format!(
+            "{:<11}{} ({} {tasks}{obstacle})",
+            standing.as_str().unwrap_or_default(),
+            insight.name,
+            insight.support
+        ));
+        output::say(&format!("{:<11}{}", "", insight.text));
+    }
 }

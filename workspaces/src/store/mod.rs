@@ -46,10 +46,8 @@ pub fn write_if_missing(path: &Path, content: &str) -> Result<(), Problem> {
 /// Reads, changes and replaces a file under its lock. A missing file reads as empty.
 ///
 /// Editors take no lock, so if the file has been saved meanwhile, the change is made again on what was saved.
-pub(crate) fn update(
-    path: &Path,
-    mut change: impl FnMut(&str) -> Result<String, Problem>,
-) -> Result<(), Problem> {
+#[doc(hidden)]
+pub fn update(path: &Path, mut change: impl FnMut(&str) -> Result<String, Problem>) -> Result<(), Problem> {
     let Some(_lock) = lock(path, LOCK_PATIENCE)? else {
         return Err(Problem::new("another program keeps this file locked").in_file(path));
     };
