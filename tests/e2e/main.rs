@@ -9,6 +9,7 @@ mod command_line;
 mod conformance;
 mod drop_in;
 mod experience;
+mod export;
 mod faulty_drivers;
 mod interruptions;
 mod kills;

@@ -324,6 +324,8 @@ fn start_runners(
         let first = links.last().map_or(0, |link| link.lanes.end);
         let lanes = first..first + driver.profiles().len();
         let mut clock = driver.clock();
+        // Only an export needs this, so a full disk must not keep the robots from being served.
+        let _ = journal.note_tick(driver.profiles().iter().map(|profile| profile.id.as_str()), clock.tick);
         clock.can_hold = can_hold;
         let (orders, inbox) = mpsc::channel();
         let (scene, hold) = (driver.scene(), Hold::At(0, driver.now()));

@@ -70,8 +70,7 @@ impl Notebook {
                 Some((node.id.clone(), Find { wanted: wanted.clone(), place }))
             }));
         }
-        self.search =
-            sought.map(|wanted| (wanted.to_owned(), known(scene).map(acquaintance).collect()));
+        self.search = sought.map(|wanted| (wanted.to_owned(), known(scene).map(acquaintance).collect()));
     }
 
     /// Keeps the episode of a task that ends on a verdict. Any other task leaves nothing.
@@ -89,10 +88,12 @@ impl Notebook {
             run.journal.actions_after(run.journal.action_count()?.saturating_sub(RECENT_ACTIONS))?;
         records.retain(|record| record.action.terms.task.as_ref() == Some(&task.id));
         let fingerprint = |record: &Record| {
-            let evidence = run.journal.evidence(&record.robot, &record.action.id, Phase::After)?.unwrap_or_default();
+            let evidence =
+                run.journal.evidence(&record.robot, &record.action.id, Phase::After)?.unwrap_or_default();
             Ok(text::digest(json::inline(&evidence.readings).as_bytes())[..FINGERPRINT_DIGITS].to_owned())
         };
-        let evidence = records.iter().take(MAX_CALLS).map(fingerprint).collect::<Result<Vec<_>, Problem>>()?;
+        let evidence =
+            records.iter().take(MAX_CALLS).map(fingerprint).collect::<Result<Vec<_>, Problem>>()?;
         let episode = Episode {
             format: FORMAT,
             id: text::digest(json::inline(&(&task.id, &evidence)).as_bytes()),

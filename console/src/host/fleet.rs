@@ -13,7 +13,7 @@ use crate::Registry;
 use crate::exit::Failure;
 
 /// Keeps a simulated run out of a workspace of real robots.
-pub(super) const REAL_SETTING: &str = "real_robots";
+pub(crate) const REAL_SETTING: &str = "real_robots";
 
 pub(crate) struct Fleet {
     pub files: Vec<RobotFile>,

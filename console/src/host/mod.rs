@@ -12,7 +12,7 @@ pub(crate) mod targets;
 
 pub(crate) use child::WatchdogProcess;
 pub use direct::{DirectLink, run_episode};
-pub(crate) use fleet::Fleet;
+pub(crate) use fleet::{Fleet, REAL_SETTING};
 pub(crate) use service::{audit, fresh_session_id, open_agent, play, post_task, serve_inbox, serve_until};
 pub(crate) use signals::{Signal, on_signal};
 pub(crate) use stage::Stage;

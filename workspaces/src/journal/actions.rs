@@ -1,5 +1,7 @@
 //! The watchdog's half of the journal: actions, evidence, inputs and snapshots.
 
+use std::time::Duration;
+
 use rusqlite::Row;
 
 use super::{Journal, from_json, to_json};
@@ -131,6 +133,21 @@ impl Journal {
         self.all("SELECT tick, input FROM inputs ORDER BY seq", [], |row| {
             Ok((row.get(0)?, from_json(row, 1)?))
         })
+    }
+
+    /// Notes how long a tick of these robots lasts, so that the journal can be read without their driver.
+    #[doc(hidden)]
+    pub fn note_tick<'a>(
+        &self,
+        mut robots: impl Iterator<Item = &'a str>,
+        tick: Duration,
+    ) -> Result<(), Problem> {
+        self.transaction(|| robots.try_for_each(|robot| self.set_setting(&format!("tick of {robot}"), &tick)))
+    }
+
+    #[doc(hidden)]
+    pub fn tick_of(&self, robot: &str) -> Result<Option<Duration>, Problem> {
+        self.setting(&format!("tick of {robot}"))
     }
 
     pub fn set_snapshot(&self, driver: &str, tick: u64, state: &str) -> Result<(), Problem> {

@@ -1,8 +1,40 @@
+//! `export`: a run as a report for a browser and as a recording for Foxglove.
+
+mod charts;
+mod film;
+mod foxglove;
+mod html;
+mod pictures;
+mod recording;
+mod report;
+mod story;
+
+use std::path::PathBuf;
+
+use phy_workspaces::{AtPath, store};
+
+use self::story::Story;
 use crate::exit::{Exit, Failure};
+use crate::output;
 
 #[derive(clap::Args)]
-pub(crate) struct Options {}
+#[command(after_help = "Examples:\n  phy-console export lab\n  phy-console export lab --out handout")]
+pub(crate) struct Options {
+    /// The workspace's folder
+    dir: PathBuf,
+    /// Where report.html and run.mcap go [default: DIR/export]
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+}
 
-pub(super) fn run(_: &Options) -> Result<Exit, Failure> {
-    Err(Failure::bad_input("this command is not available yet"))
+pub(super) fn run(options: &Options) -> Result<Exit, Failure> {
+    let story = Story::read(&super::open(&options.dir)?)?;
+    let folder = options.out.clone().unwrap_or_else(|| options.dir.join("export"));
+    std::fs::create_dir_all(&folder).at_path("create the folder", &folder)?;
+    let (page, recording) = (folder.join("report.html"), folder.join("run.mcap"));
+    store::write(&page, &report::render(&story))?;
+    recording::write(&story, &recording)?;
+    story.gaps.iter().for_each(|gap| output::warn(&format!("warning: {gap}")));
+    [page, recording].iter().for_each(|path| output::say(&format!("wrote {}", path.display())));
+    Ok(Exit::Done)
 }

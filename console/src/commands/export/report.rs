@@ -1,0 +1,209 @@
+//! The report: one HTML file that needs no other, and runs no script.
+
+use std::collections::BTreeSet;
+
+use phy_workspaces::action::{Status, summary};
+use phy_workspaces::evidence::Phase;
+use phy_workspaces::geometry::round;
+use phy_workspaces::goal::Goal;
+use phy_workspaces::task::{Decision, Finding, TaskState, Tone, Verdict};
+use phy_workspaces::time::clock_face;
+
+use super::charts;
+use super::html::{table, text};
+use super::story::{Deed, Judged, Sight, Story};
+use crate::output::mark;
+
+/// Should some text ever slip through unescaped, it could still run nothing and fetch nothing.
+const POLICY: &str =
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
+const STYLE: &str = include_str!("report.css");
+const MAX_ROWS: usize = 5000;
+const MAX_PICTURES: usize = 60;
+const MAX_PICTURE_BYTES: usize = 24 << 20;
+
+pub(super) fn render(story: &Story) -> String {
+    let sections = [
+        ("Verdicts", latest(&story.tasks).iter().map(|judged| task(story, judged)).collect()),
+        ("Timeline", charts::timeline(story)),
+        ("Map", charts::map(story)),
+        ("Plots", charts::plots(story)),
+        ("Evidence", gallery(story)),
+        ("Actions", actions(story)),
+        ("Transcript", transcript(story)),
+    ];
+    let filled = || sections.iter().filter(|(_, body)| !body.is_empty());
+    let links: String = filled().map(|(name, _)| format!("<a href=\"#{name}\">{name}</a>")).collect();
+    let body: String =
+        filled().map(|(name, body)| format!("<h2 id=\"{name}\">{name}</h2>\n{body}")).collect();
+    let (title, version) = (text(&story.title), env!("CARGO_PKG_VERSION"));
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <meta name=\"generator\" content=\"phy-console {version}\">\n\
+         <title>{title}</title>\n<style>\n{STYLE}</style></head>\n\
+         <body><h1>{title}</h1>\n{}<nav>{links}</nav>\n{body}</body></html>\n",
+        overview(story)
+    )
+}
+
+/// As many as a browser takes with ease.
+pub(super) fn latest<T>(rows: &[T]) -> &[T] {
+    &rows[rows.len().saturating_sub(MAX_ROWS)..]
+}
+
+pub(super) fn status_class(status: Status) -> &'static str {
+    match status {
+        Status::Completed => "good",
+        Status::Failed => "bad",
+        Status::Pending | Status::Running | Status::Cancelled | Status::Unknown => "open",
+    }
+}
+
+pub(super) fn decision_class(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Success => "good",
+        Decision::Failure => "bad",
+        Decision::ReplanRequired => "open",
+    }
+}
+
+fn overview(story: &Story) -> String {
+    let failed = story.deeds.iter().filter(|deed| deed.record.outcome.status == Status::Failed).count();
+    let mut facts: Vec<String> =
+        story.seed.iter().map(|seed| format!("simulated with seed {seed}")).collect();
+    facts.push(format!("lasted {}", clock_face(story.end_s)));
+    facts.push(format!("actions: {}, of which failed: {failed}", story.deeds.len()));
+    if story.deeds.len().max(story.remarks.len()) > MAX_ROWS {
+        facts.push(format!("tables show their last {MAX_ROWS} rows"));
+    }
+    // Not the gaps' own words, which name this machine's folders.
+    let gaps = story
+        .gaps
+        .iter()
+        .map(|gap| if gap.contains('/') { gap.split(':').next().unwrap_or_default() } else { gap });
+    facts.extend(gaps.map(str::to_owned));
+    format!("<p class=\"note\">{}</p>\n", text(&facts.join(" · ")))
+}
+
+fn task(story: &Story, Judged { task, verdicts }: &Judged) -> String {
+    let class = match task.state {
+        TaskState::Succeeded => "good",
+        TaskState::Failed | TaskState::Rejected => "bad",
+        TaskState::Pending | TaskState::Running => "open",
+    };
+    let truths = story.audit.iter().filter(|_| task.id == story.title).flat_map(|audit| &audit.goals);
+    let value = |value: Option<f64>| value.map(|value| round(value, 3).to_string()).unwrap_or_default();
+    let row = |goal: &Goal| {
+        let checks = verdicts.last().into_iter().flat_map(|(_, verdict)| &verdict.checks);
+        // A goal about several things has a check for each, and stands as the worst of them.
+        let check =
+            checks.filter(|check| check.goal == goal.id).min_by_key(|check| check.finding == Finding::Met);
+        let (class, finding) = match check.map(|check| check.finding) {
+            Some(Finding::Met) => ("good", "met"),
+            Some(Finding::Missed) => ("bad", "missed"),
+            Some(Finding::NoEvidence) => ("bad", "no evidence"),
+            Some(Finding::Conflict) => ("bad", "conflict"),
+            None => ("open", "not judged"),
+        };
+        let truth = truths.clone().find(|truth| truth.id == goal.id);
+        let class = if truth.is_some_and(|truth| !truth.is_met) && class == "good" { "bad" } else { class };
+        let truth = truth
+            .map(|truth| format!("{} {}", if truth.is_met { "met" } else { "not met" }, value(truth.value)));
+        let (measured, note) =
+            check.map(|check| (value(check.measured), check.note.clone())).unwrap_or_default();
+        (
+            class,
+            vec![goal.condition.to_string(), finding.to_owned(), measured, note, truth.unwrap_or_default()],
+        )
+    };
+    let earlier = |(seconds, verdict): &(f64, Verdict)| {
+        let unmet = verdict.checks.iter().filter(|check| check.finding != Finding::Met);
+        let unmet: Vec<String> = unmet.map(|check| format!("{}: {}", check.goal, check.note)).collect();
+        let cells = vec![clock_face(*seconds), verdict.decision.as_str().to_owned(), unmet.join("\n")];
+        (decision_class(verdict.decision), cells)
+    };
+    format!(
+        "<h3>{} <span class=\"{class}\">{}</span></h3>\n<blockquote>{}</blockquote>\n<p>{} <span class=\"note\">revisions: {}</span></p>\n{}{}",
+        text(&task.id),
+        task.state.as_str(),
+        text(&task.instruction),
+        text(&task.reason),
+        task.revisions,
+        table(&["Goal", "Verifier", "Measured", "Evidence", "Simulator's truth"], task.goals.iter().map(row)),
+        table(&["Time", "Verdict", "Unmet"], verdicts.iter().map(earlier))
+    )
+}
+
+/// Both sides of what failed come first, then the latest results; but they are shown in the order of time.
+fn gallery(story: &Story) -> String {
+    let has_failed = |deed: &Deed| matches!(deed.record.outcome.status, Status::Failed | Status::Unknown);
+    let mut wanted: Vec<(&Deed, &Sight)> = story
+        .sights()
+        .rev()
+        .filter(|(deed, sight)| has_failed(deed) || sight.phase == Phase::After)
+        .collect();
+    wanted.sort_by_key(|(deed, _)| (!has_failed(deed), deed.record.action.action_type == "navigate_to"));
+    let (mut seen, mut bytes) = (BTreeSet::new(), 0);
+    let loaded = wanted.into_iter().filter_map(|(deed, sight)| {
+        let picture = sight.picture.as_ref().filter(|picture| seen.insert(*picture) || has_failed(deed))?;
+        Some((deed, sight, picture.base64()?))
+    });
+    let fitting = loaded.take(MAX_PICTURES).take_while(|(.., data)| {
+        bytes += data.len();
+        bytes <= MAX_PICTURE_BYTES
+    });
+    let mut shown: Vec<_> = fitting.collect();
+    if shown.is_empty() {
+        return String::new();
+    }
+    shown.sort_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
+    let figure = |(Deed { record, .. }, sight, data): &(&Deed, &Sight, String)| {
+        let what = summary(&record.action.action_type, &record.action.parameters);
+        let caption =
+            text(&format!("{} {}, {} {what}", clock_face(sight.seconds), record.robot, sight.phase.as_str()));
+        let status = record.outcome.status;
+        format!(
+            "<figure><img alt=\"{caption}\" src=\"data:image/png;base64,{data}\"><figcaption>{caption} \
+             <span class=\"{}\">{}</span></figcaption></figure>\n",
+            status_class(status),
+            status.as_str()
+        )
+    };
+    format!(
+        "<p class=\"note\">Up to {MAX_PICTURES} pictures: those of failures, and the latest. The MCAP file has them all.</p>\n\
+         <div class=\"gallery\">\n{}</div>\n",
+        shown.iter().map(figure).collect::<String>()
+    )
+}
+
+fn actions(story: &Story) -> String {
+    let row = |Deed { record, start_s, end_s, .. }: &Deed| {
+        let (action, outcome) = (&record.action, &record.outcome);
+        let cells = vec![
+            clock_face(*start_s),
+            format!("{} {}", record.robot, action.id),
+            summary(&action.action_type, &action.parameters),
+            end_s.map(|end_s| format!("{:.1}", end_s - start_s)).unwrap_or_default(),
+            outcome.status.as_str().to_owned(),
+            outcome.result.clone(),
+        ];
+        (status_class(outcome.status), cells)
+    };
+    table(
+        &["Start", "Robot and id", "Action", "Seconds", "Status", "Result"],
+        latest(&story.deeds).iter().map(row),
+    )
+}
+
+fn transcript(story: &Story) -> String {
+    let rows = latest(&story.remarks).iter().map(|remark| {
+        let said = format!("{}{}", mark(remark.tone), remark.text);
+        (
+            if remark.tone == Tone::Bad { "bad" } else { "" },
+            vec![clock_face(remark.seconds), remark.speaker.clone(), said],
+        )
+    });
+    table(&["Time", "Speaker", "Text"], rows)
+}

@@ -1,0 +1,156 @@
+//! All that a workspace records of its run, with times in seconds on the drivers' clocks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use phy_workspaces::action::Record;
+use phy_workspaces::chronicle::{Dated, Entry};
+use phy_workspaces::control::{Audit, Input};
+use phy_workspaces::evidence::{Phase, Reading};
+use phy_workspaces::files::environment::Environment;
+use phy_workspaces::journal::Journal;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::task::{Remark, Task, Verdict};
+use phy_workspaces::{Problem, Workspace};
+
+use super::film::Film;
+use super::pictures::Picture;
+use crate::host::{REAL_SETTING, Stage};
+use crate::report::Reported;
+
+/// For journals from before the length of a tick was kept: the simulator's, and that of every real driver then.
+const SIMULATED_TICK: Duration = Duration::from_millis(4);
+const REAL_TICK: Duration = Duration::from_millis(20);
+
+pub(super) struct Story {
+    pub title: String,
+    pub seed: Option<u64>,
+    pub tasks: Vec<Judged>,
+    pub deeds: Vec<Deed>,
+    pub remarks: Vec<Remark>,
+    pub stops_s: Vec<f64>,
+    /// As believed at the end.
+    pub scene: Scene,
+    /// The simulator's truth, about the task that has the title for its id.
+    pub audit: Option<Audit>,
+    pub film: Film,
+    pub end_s: f64,
+    /// What could not be included, and why.
+    pub gaps: Vec<String>,
+}
+
+pub(super) struct Judged {
+    pub task: Task,
+    pub verdicts: Vec<(f64, Verdict)>,
+}
+
+pub(super) struct Deed {
+    pub record: Record,
+    pub start_s: f64,
+    /// `None` if it has not ended.
+    pub end_s: Option<f64>,
+    pub sights: Vec<Sight>,
+}
+
+pub(super) struct Sight {
+    pub phase: Phase,
+    pub seconds: f64,
+    pub readings: Vec<Reading>,
+    pub picture: Option<Picture>,
+}
+
+impl Story {
+    pub fn read(workspace: &Workspace) -> Result<Self, Problem> {
+        let nothing = || {
+            Problem::new("nothing has been recorded here")
+                .in_file(workspace.root())
+                .remedy("run a scenario or a robot in this workspace first")
+        };
+        let journal = Journal::open_to_read(&workspace.journal_file())?.ok_or_else(nothing)?;
+        let mut gaps = Vec::new();
+        let mut note = |what: &str, problem: Problem| gaps.push(format!("{what}: {problem}"));
+        let stage = workspace.scenario_file().exists().then(|| Stage::stored(workspace));
+        let stage = stage.and_then(|stage| stage.map_err(|why| note("no motion is shown", why)).ok());
+        let film = stage.as_ref().map(|(stage, journal)| Film::shoot(stage, journal));
+        let film = film
+            .and_then(|film| film.map_err(|why| note("no motion is shown", why)).ok())
+            .unwrap_or_default();
+        let scene = Environment::read(&workspace.environment_file()).map(|file| file.scene());
+        let scene = scene.map_err(|why| note("the map is empty", why)).unwrap_or_default();
+
+        let records = journal.actions_after(0)?;
+        let usual = if journal.setting(REAL_SETTING)? == Some(true) { REAL_TICK } else { SIMULATED_TICK };
+        let tick_s = |robot: &str| Ok::<_, Problem>(journal.tick_of(robot)?.unwrap_or(usual).as_secs_f64());
+        let deed = |record: Record| Deed::read(workspace, &journal, tick_s(&record.robot)?, record);
+        let deeds: Vec<Deed> = records.into_iter().map(deed).collect::<Result<_, _>>()?;
+        let first_tick_s = tick_s(workspace.robots().first().map_or("", |robot| &robot.id))?;
+        let stops = journal.inputs()?.into_iter().filter(|(_, input)| matches!(input, Input::Stop { .. }));
+        let stops_s: Vec<f64> = stops.map(|(tick, _)| tick as f64 * first_tick_s).collect();
+        let remarks = journal.remarks_after(0)?;
+        let ends = deeds.iter().map(|deed| deed.end_s.unwrap_or(deed.start_s)).chain(stops_s.iter().copied());
+        let end_s = ends.chain(remarks.iter().map(|remark| remark.seconds)).fold(0.0, f64::max);
+
+        let pictures = deeds.iter().flat_map(|deed| &deed.sights).filter_map(|sight| sight.picture.as_ref());
+        let lost =
+            pictures.collect::<BTreeSet<_>>().into_iter().filter(|picture| !picture.is_there()).count();
+        gaps.extend((lost > 0).then(|| format!("evidence pictures that are missing: {lost}")));
+        let folder_name = || workspace.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self {
+            title: stage.as_ref().map_or_else(folder_name, |(stage, _)| stage.scenario.name().to_owned()),
+            seed: stage.map(|(stage, _)| stage.seed),
+            tasks: judged_tasks(&journal, end_s)?,
+            audit: Reported::read(&journal)?.map(|reported| reported.audit),
+            deeds,
+            remarks,
+            stops_s,
+            scene,
+            film,
+            end_s,
+            gaps,
+        })
+    }
+
+    pub fn sights(&self) -> impl DoubleEndedIterator<Item = (&Deed, &Sight)> {
+        self.deeds.iter().flat_map(|deed| deed.sights.iter().map(move |sight| (deed, sight)))
+    }
+
+    /// Those that were asked to act.
+    pub fn robots(&self) -> BTreeSet<&str> {
+        self.deeds.iter().map(|deed| deed.record.robot.as_str()).collect()
+    }
+}
+
+impl Deed {
+    fn read(workspace: &Workspace, journal: &Journal, tick_s: f64, record: Record) -> Result<Self, Problem> {
+        let seconds = |tick: u64| tick as f64 * tick_s;
+        let mut sights = Vec::new();
+        for phase in [Phase::Before, Phase::After] {
+            sights.extend(journal.evidence(&record.robot, &record.action.id, phase)?.map(|evidence| Sight {
+                phase,
+                seconds: seconds(evidence.tick),
+                picture: evidence.picture.and_then(|stored| Picture::named(workspace, &stored)),
+                readings: evidence.readings,
+            }));
+        }
+        let start_s = seconds(record.started_tick.or(record.ended_tick).unwrap_or(record.seen_tick));
+        Ok(Self { start_s, end_s: record.ended_tick.map(seconds), sights, record })
+    }
+}
+
+/// Only the chronicle dates a verdict. In a journal without one, verdicts stand at the end.
+fn judged_tasks(journal: &Journal, end_s: f64) -> Result<Vec<Judged>, Problem> {
+    let mut dated: BTreeMap<String, Vec<(f64, Verdict)>> = BTreeMap::new();
+    for Dated { seconds, entry, .. } in journal.entries_after(0)? {
+        if let Entry::Verdict { task, verdict } = entry {
+            dated.entry(task).or_default().push((seconds, verdict));
+        }
+    }
+    let judged = |task: Task| {
+        let verdicts = match dated.remove(&task.id) {
+            Some(verdicts) => verdicts,
+            None => journal.verdicts(&task.id)?.into_iter().map(|verdict| (end_s, verdict)).collect(),
+        };
+        Ok(Judged { task, verdicts })
+    };
+    journal.tasks()?.into_iter().map(judged).collect()
+}
