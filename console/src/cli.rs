@@ -9,6 +9,7 @@ use phy_workspaces::task::Priority;
 
 use crate::dashboard::{self, Language, Opening};
 use crate::exit::Failure;
+use crate::host::Checks;
 
 /// A terminal console and simulator workbench for robots driven by an agent.
 #[derive(Parser)]
@@ -53,6 +54,9 @@ pub(crate) struct Play {
     /// Wait for the operator to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
+    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there
+    #[arg(long)]
+    pub rehearse: bool,
     #[command(flatten)]
     pub thinking: Thinking,
     #[command(flatten)]
@@ -77,6 +81,12 @@ pub(crate) struct Thinking {
     /// The models' settings [default: ~/.config/phy-console/settings.toml]
     #[arg(long, value_name = "FILE", requires = "model")]
     settings: Option<PathBuf>,
+}
+
+impl Play {
+    pub fn checks(&self) -> Checks {
+        Checks { needs_approval: self.approve, refuses_harm: self.rehearse }
+    }
 }
 
 impl Thinking {
@@ -265,6 +275,9 @@ pub(crate) struct Watchdog {
     /// Wait for a console to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
+    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there
+    #[arg(long)]
+    pub rehearse: bool,
     /// Run the next session of SESSIONS.md, and end
     #[arg(long)]
     pub once: bool,

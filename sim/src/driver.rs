@@ -24,8 +24,8 @@ use phy_watchdog::target::{Chunk, Feedback, Promise, STREAM, Sensed, Target, Ter
 /// All the robots of a scenario, in one world.
 pub struct Simulator {
     scenario: Scenario,
-    world: World,
-    belief: Belief,
+    pub(crate) world: World,
+    pub(crate) belief: Belief,
     robots: Vec<Station>,
 }
 
@@ -65,7 +65,7 @@ impl Simulator {
         Floor::without_robots(&self.world, robot).path(here, goal).is_some()
     }
 
-    fn measure(&mut self, is_forced: bool) {
+    pub(crate) fn measure(&mut self, is_forced: bool) {
         for (index, Station { activity, state, .. }) in self.robots.iter_mut().enumerate() {
             state.tick = self.world.tick;
             let robot = &self.world.robots[index];

@@ -14,11 +14,13 @@ mod sensors;
 mod skills;
 mod snapshot;
 mod truth;
+mod twin;
 mod world;
 
 pub use driver::Simulator;
 pub use render::draw;
 pub use scenario::{Faults, Scenario};
+pub use twin::Twin;
 
 /// The physics step, which is also the control tick.
 const TICK_S: f64 = 0.004;

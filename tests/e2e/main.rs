@@ -19,6 +19,7 @@ mod model_work;
 mod operator;
 mod queue_file;
 mod rainbow;
+mod rehearsal;
 mod remote_targets;
 mod rewind;
 mod robot_files;

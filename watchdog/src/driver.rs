@@ -9,6 +9,7 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Clearance, Command, Profile};
 use phy_workspaces::scene::Scene;
 
+use crate::rehearsal::Intent;
 use crate::target::Target;
 
 /// What moves one or more robots. Robots are named by their index in `profiles`.
@@ -45,6 +46,11 @@ pub trait Driver: Send {
 
     /// Evidence about a command, just before it starts or just after it has ended.
     fn observe(&mut self, robot: usize, command: &Command) -> Observation;
+
+    /// The way that a command would take if it began now, for a rehearsal. Nothing may move or change.
+    fn intent(&self, _robot: usize, _command: &Command) -> Intent {
+        Intent::Unknown(format!("the driver `{}` does not say which way it goes", self.name()))
+    }
 
     /// Lets ticks pass at no cost if nothing would change in them, and says whether it did.
     fn rest(&mut self, _ticks: u64) -> bool {
@@ -177,6 +183,8 @@ pub struct ToolState {
     /// Against anything that it does not hold.
     pub force_n: f64,
     pub payload_kg: f64,
+    /// Between the fingers, if that is measured.
+    pub opening_m: Option<f64>,
 }
 
 #[derive(Default)]

@@ -10,6 +10,7 @@ mod doors;
 mod driver;
 mod gate;
 pub mod hardware;
+mod rehearsal;
 mod remote;
 mod replay;
 mod runner;
@@ -23,6 +24,7 @@ pub use doors::Connection;
 #[doc(hidden)]
 pub use doors::RpcServer;
 pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
+pub use rehearsal::{Intent, Proposal, Rehearser, Stroke};
 pub use replay::{Playback, fork, replay};
 pub use service::{Attendance, Doors, Settings, Watchdog};
 

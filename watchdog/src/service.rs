@@ -19,6 +19,7 @@ use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, H
 use crate::doors::{Connection, Outbox, QueueDoor, RpcServer, SocketDoor};
 use crate::driver::{Driver, stored_name};
 use crate::locked;
+use crate::rehearsal::Rehearser;
 use crate::runner::{Order, Report, Runner};
 use crate::safety::{Heartbeat, Interlock, Keeper, watch_signs_of_life};
 use crate::sessions::{Supervising, Supervisor};
@@ -40,6 +41,10 @@ pub struct Settings {
     pub poll_period: Duration,
     /// Each motion waits for an operator to approve it.
     pub needs_approval: bool,
+    /// Tries each motion that an operator is asked about, and with `refuses_harm` each that is about to start.
+    pub rehearser: Option<Arc<dyn Rehearser>>,
+    /// A motion that does harm in rehearsal is refused.
+    pub refuses_harm: bool,
     /// Who watches over real robots. `None` for a simulator.
     pub attendance: Option<Attendance>,
     /// With `None`, SESSIONS.md is left to the agent.
@@ -75,6 +80,8 @@ impl Settings {
             await_agent: false,
             poll_period: Duration::from_millis(250),
             needs_approval: false,
+            rehearser: None,
+            refuses_harm: false,
             attendance: None,
             sessions: None,
         }
@@ -338,7 +345,8 @@ fn start_runners(
             runner.run(&inbox);
             drop(open);
         })?;
-        links.push(DriverLink { name, lanes, clock, orders, scene, hold });
+        let is_simulated = shared.terms[lanes.clone()].iter().all(|terms| terms.is_simulated);
+        links.push(DriverLink { name, lanes, clock, is_simulated, orders, scene, hold });
     }
     Ok(links)
 }

@@ -24,6 +24,8 @@ pub(super) fn spawn(socket: &Path) -> Result<(), LinkError> {
                 std::thread::sleep(PERIOD);
                 continue;
             };
+            let rehearsals = telemetry.rehearsals.iter().filter(|(rehearsed, _)| *rehearsed == robot);
+            rehearsals.for_each(|(_, rehearsal)| output::warn(&format!("{robot}: {}", rehearsal.prospect)));
             output::warn(&format!(
                 "approve {robot} {}? [y/N]",
                 summary(&action.action_type, &action.parameters)

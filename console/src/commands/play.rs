@@ -13,7 +13,7 @@ use super::{approval, headless};
 use crate::cli::{Cli, Play};
 use crate::dashboard::{self, Opening, Role};
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Stage, WatchdogProcess, recent};
+use crate::host::{self, Checks, Stage, WatchdogProcess, recent};
 use crate::{Report, logging};
 
 /// How a stage is played.
@@ -21,7 +21,7 @@ pub(super) struct Manner {
     pub speed: Option<Speed>,
     pub is_headless: bool,
     pub is_json: bool,
-    pub needs_approval: bool,
+    pub checks: Checks,
     pub opening: Opening,
     pub mind: Option<Mind>,
 }
@@ -49,7 +49,7 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         speed: options.speed,
         is_headless: options.headless || options.json || !has_terminal,
         is_json: options.json,
-        needs_approval: options.approve,
+        checks: options.checks(),
         opening: options.show.opening(),
         mind: options.thinking.mind()?,
     };
@@ -62,7 +62,9 @@ fn pick() -> Result<Exit, Failure> {
     let given: Vec<OsString> =
         std::env::args_os().skip(1).filter(|option| !arguments.contains(option)).collect();
     let is_replay = arguments.first().is_some_and(|first| first == "replay");
-    arguments.extend(given.into_iter().filter(|option| !is_replay || option != "--approve"));
+    arguments.extend(
+        given.into_iter().filter(|option| !is_replay || (option != "--approve" && option != "--rehearse")),
+    );
     Err(super::restart_with(arguments))
 }
 
@@ -70,9 +72,9 @@ pub(super) fn play(stage: &Stage, manner: Manner) -> Result<Exit, Failure> {
     let speed = manner.speed.unwrap_or(if manner.is_headless { Speed::Max } else { stage.scenario.speed() });
     logging::start(&stage.workspace, "console");
     recent::remember(&stage.workspace);
-    let watchdog = WatchdogProcess::simulate(stage, speed, manner.needs_approval)?;
+    let watchdog = WatchdogProcess::simulate(stage, speed, manner.checks)?;
     let report = if manner.is_headless {
-        if manner.needs_approval {
+        if manner.checks.needs_approval {
             approval::spawn(&watchdog.socket)?;
         }
         headless::run(stage, &watchdog.socket, manner.is_json, manner.mind)
@@ -114,8 +116,12 @@ fn attach(folder: &Path, options: &Play) -> Result<Exit, Failure> {
     let workspace = super::open(folder)?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);
-    for (_, mut client) in super::watchdogs(&workspace).into_iter().filter(|_| options.approve) {
-        client.steer(&Steer::Approval { is_needed: true }).and_then(|()| client.receive())?;
+    let checks =
+        [(options.approve, Steer::Approval { is_needed: true }), (options.rehearse, Steer::Rehearse)];
+    for (_, mut client) in super::watchdogs(&workspace) {
+        for (_, steer) in checks.iter().filter(|(is_wanted, _)| *is_wanted) {
+            client.steer(steer).and_then(|()| client.receive())?;
+        }
     }
     // One agent works with one watchdog; a console that finds the lease taken only watches.
     let agent = match &super::watchdogs(&workspace)[..] {

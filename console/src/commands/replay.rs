@@ -25,8 +25,14 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
         let injections: Vec<Injection> = reseed.into_iter().chain(options.fault.iter().cloned()).collect();
         let mind = options.thinking.mind()?;
         let fork = stage.fork(seconds, &injections, options.workspace.as_deref())?;
-        let manner =
-            Manner { speed: None, is_headless, is_json: options.json, needs_approval: false, opening, mind };
+        let manner = Manner {
+            speed: None,
+            is_headless,
+            is_json: options.json,
+            checks: Default::default(),
+            opening,
+            mind,
+        };
         return play::play(&fork, manner);
     }
     if is_headless {

@@ -19,7 +19,7 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         ));
     }
     let mind = options.thinking.mind()?;
-    let watchdog = WatchdogProcess::supervise(&fleet)?;
+    let watchdog = WatchdogProcess::supervise(&fleet, options.checks())?;
     let workspace = fleet.workspace()?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);

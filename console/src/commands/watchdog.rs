@@ -1,9 +1,10 @@
 //! `watchdog`: the execution layer alone.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
-use phy_sim::{Scenario, Simulator};
+use phy_sim::{Scenario, Simulator, Twin};
 use phy_watchdog::sessions::Supervising;
 use phy_watchdog::{Attendance, Doors, Driver, RpcServer, Settings, Watchdog};
 use phy_workspaces::control::{Client, Request, Speed};
@@ -23,12 +24,13 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         .transpose()?;
     let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
     let server = options.listen.map(|address| RpcServer::bind(address, !options.no_token)).transpose()?;
+    let mut twin = Twin::default();
     let (workspace, mut drivers) = if let Some(fleet) = &fleet {
         require_supervision(false, options)?;
         let drivers = fleet.open_drivers(registry)?;
         (fleet.workspace()?, drivers)
     } else {
-        let (workspace, driver) = open_driver(options, registry)?;
+        let (workspace, driver) = open_driver(options, registry, &mut twin)?;
         driver.iter().try_for_each(|driver| require_supervision(driver.clock().can_hold, options))?;
         (workspace, Vec::from_iter(driver))
     };
@@ -59,7 +61,8 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     logging::start(&workspace, "watchdog");
     (settings.await_agent, settings.poll_period) =
         (options.hosted, Duration::from_secs_f64(options.interval));
-    settings.needs_approval = options.approve;
+    (settings.needs_approval, settings.refuses_harm) = (options.approve, options.rehearse);
+    settings.rehearser = Some(Arc::new(twin));
     // Caught from before the first file appears, so that an early SIGTERM still ends it in good order.
     let (end, told_to_end) = std::sync::mpsc::channel();
     let signalled = end.clone();
@@ -158,9 +161,11 @@ fn require_supervision(is_simulated: bool, options: &cli::Watchdog) -> Result<()
     ))
 }
 
+/// `twin` is told of a scenario's robots.
 fn open_driver(
     options: &cli::Watchdog,
     registry: &Registry,
+    twin: &mut Twin,
 ) -> Result<(Workspace, Option<Box<dyn Driver>>), Failure> {
     // A simulated workspace keeps its scenario.
     let own = options
@@ -173,6 +178,7 @@ fn open_driver(
     if let Some(source) = options.sim.as_ref().or(own.as_ref()) {
         let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
         let stage = Stage::prepare(scenario, options.seed, options.workspace.as_deref())?;
+        *twin = Twin::for_robots_of(&stage.scenario);
         return Ok((stage.workspace, Some(Box::new(Simulator::new(&stage.scenario, stage.seed)))));
     }
     let Some(name) = &options.driver else {

@@ -12,6 +12,20 @@ use crate::exit::{Exit, Failure};
 
 const CLOSING_PATIENCE: Duration = Duration::from_secs(8);
 
+/// What each motion must pass beyond the gate's usual checks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Checks {
+    pub needs_approval: bool,
+    pub refuses_harm: bool,
+}
+
+impl Checks {
+    fn flags(self) -> impl Iterator<Item = OsString> {
+        let flags = [(self.needs_approval, "--approve"), (self.refuses_harm, "--rehearse")];
+        flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into())
+    }
+}
+
 /// The watchdog of a run, as a process of its own. It halts its robots and ends when its standard input
 /// closes, which it does however this process ends.
 pub(crate) struct WatchdogProcess {
@@ -20,21 +34,19 @@ pub(crate) struct WatchdogProcess {
 }
 
 impl WatchdogProcess {
-    pub fn simulate(stage: &Stage, speed: Speed, needs_approval: bool) -> Result<Self, Failure> {
+    pub fn simulate(stage: &Stage, speed: Speed, checks: Checks) -> Result<Self, Failure> {
         let options = [
             "--speed".into(),
             speed.to_string().into(),
             "--sim".into(),
             stage.workspace.scenario_file().into(),
         ];
-        Self::start(
-            stage.workspace.root(),
-            options.into_iter().chain(needs_approval.then(|| "--approve".into())),
-        )
+        Self::start(stage.workspace.root(), options.into_iter().chain(checks.flags()))
     }
 
-    pub fn supervise(fleet: &Fleet) -> Result<Self, Failure> {
-        Self::start(&fleet.root, fleet.files.iter().flat_map(|file| ["--robot".into(), file.path().into()]))
+    pub fn supervise(fleet: &Fleet, checks: Checks) -> Result<Self, Failure> {
+        let robots = fleet.files.iter().flat_map(|file| ["--robot".into(), file.path().into()]);
+        Self::start(&fleet.root, robots.chain(checks.flags()))
     }
 
     pub fn start(root: &Path, options: impl Iterator<Item = OsString>) -> Result<Self, Failure> {

@@ -10,7 +10,7 @@ mod signals;
 mod stage;
 pub(crate) mod targets;
 
-pub(crate) use child::WatchdogProcess;
+pub(crate) use child::{Checks, WatchdogProcess};
 pub use direct::{DirectLink, run_episode};
 pub(crate) use fleet::{Fleet, REAL_SETTING};
 pub(crate) use service::{audit, fresh_session_id, open_agent, play, post_task, serve_inbox, serve_until};

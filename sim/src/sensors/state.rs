@@ -27,6 +27,7 @@ pub(crate) fn measure(world: &World, index: usize, state: &mut RobotState) {
         tool.position = arm.tool_point(physics);
         tool.speed_m_s = if arm.is_asleep(physics) { 0.0 } else { arm.tool_speed(physics) };
         tool.force_n = arm.force_n;
+        tool.opening_m = Some(arm.gripper.positions(physics).iter().sum());
         tool.payload_kg = arm.gripper.held().map_or(0.0, |object| world.objects[object].spec.mass_kg);
     }
 }

@@ -5,6 +5,7 @@ mod hardware;
 mod intake;
 mod lockstep;
 mod recorder;
+mod rehearsing;
 mod requests;
 mod sessions;
 mod steering;
@@ -27,6 +28,7 @@ pub(crate) use self::files::Files;
 use self::lockstep::Lockstep;
 pub(crate) use self::recorder::EPOCH_SETTING;
 use self::recorder::{Fact, Recorder};
+use self::rehearsing::Rehearsing;
 pub(crate) use self::sessions::SessionCall;
 use self::steering::HeldKey;
 use crate::doors::{Outbox, QueueDoor};
@@ -49,6 +51,7 @@ pub(crate) enum Event {
     Driver(usize, Report),
     FilesChanged,
     InterlockChanged,
+    Rehearsed,
 }
 
 /// The coordinator's end of one driver's thread.
@@ -56,6 +59,7 @@ pub(crate) struct DriverLink {
     pub name: String,
     pub lanes: Range<usize>,
     pub clock: Clock,
+    pub is_simulated: bool,
     pub orders: Sender<Order>,
     pub scene: Scene,
     pub hold: Hold,
@@ -85,6 +89,7 @@ pub(crate) struct Coordinator {
     recorder: Recorder,
     files: Option<Files>,
     lockstep: Lockstep,
+    rehearsing: Rehearsing,
     scene: Scene,
     /// Outcomes that the files may show once the journal has them.
     unshown: Vec<(usize, String, Outcome)>,
@@ -117,6 +122,11 @@ impl Coordinator {
             ),
             awaited: vec![None; shared.profiles.len()],
             recorder: Recorder::new(journal, files.as_ref().map(|_| workspace.root().to_owned())),
+            rehearsing: Rehearsing::new(
+                settings.rehearser.clone(),
+                workspace.lessons_file(),
+                shared.profiles.len(),
+            ),
             shared,
             drivers,
             files,
@@ -128,6 +138,7 @@ impl Coordinator {
             held_key: None,
         };
         coordinator.gate.needs_approval = settings.needs_approval;
+        coordinator.gate.refuses_harm = settings.refuses_harm;
         coordinator.merge_scenes();
         coordinator
     }
@@ -163,7 +174,7 @@ impl Coordinator {
             Event::Session(lane, call) => self.serve_session(lane, call),
             Event::Driver(index, report) => self.take_report(index, report),
             Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
-            Event::Gone(_) | Event::InterlockChanged => {}
+            Event::Gone(_) | Event::InterlockChanged | Event::Rehearsed => {}
         }
     }
 
@@ -215,6 +226,7 @@ impl Coordinator {
                 );
             }
         }
+        self.gate.forget_rehearsals();
         let driver = &mut self.drivers[index];
         (driver.scene, driver.hold) = (scene, Hold::At(number, tick));
         if let Some((state, tape)) = snapshot {
@@ -256,10 +268,12 @@ impl Coordinator {
         self.gate.sweep(now_s);
         let mut starts = self.carry_out_decisions();
         if self.may_robots_go(state) && self.journal_problem.is_none() {
-            let files = &self.files;
-            self.gate.admit(&self.scene, now_s, |lane| {
-                files.as_ref().is_none_or(|files| files.doors[lane].is_open())
-            });
+            self.gate.admit(
+                &self.scene,
+                now_s,
+                |lane| self.files.as_ref().is_none_or(|files| files.doors[lane].is_open()),
+                |lane, command| self.rehearsing.rehearse(&self.shared, &self.drivers, lane, command),
+            );
             starts.extend(self.carry_out_decisions());
         }
         self.commit(self.lockstep.owes_turn() || state.is_closing);
@@ -284,7 +298,9 @@ impl Coordinator {
                     let driver = self.driver_of(lane);
                     driver.order(Order::Interrupt { robot: lane - driver.lanes.start, id, cause });
                 }
-                Decision::Start { lane, id, epoch, command } => {
+                Decision::Learn { lane, action, reason } => self.learn(lane, action, reason),
+                Decision::Start { lane, id, epoch, command, rehearsal } => {
+                    self.rehearsing.note_start(lane, &id, rehearsal);
                     let robot = self.robots[lane].clone();
                     let travels = command.moves() == Some(Moves::Base);
                     self.recorder.note_disturbed(
@@ -301,7 +317,8 @@ impl Coordinator {
         starts
     }
 
-    fn record_end(&mut self, lane: usize, id: String, outcome: Outcome) {
+    fn record_end(&mut self, lane: usize, id: String, mut outcome: Outcome) {
+        self.rehearsing.note_end(lane, &id, &mut outcome);
         let robot = self.robots[lane].clone();
         tracing::info!(robot, ?id, status = outcome.status.as_str(), result = ?outcome.result);
         self.held_key.iter_mut().for_each(|key| key.note_end(&id, &outcome));
@@ -397,6 +414,12 @@ impl Coordinator {
         board.telemetry.untested = self.gate.untested.iter().map(|lane| self.robots[*lane].clone()).collect();
         board.telemetry.asks =
             self.gate.asks().map(|(lane, action)| (self.robots[lane].clone(), action.clone())).collect();
+        board.telemetry.refuses_harm = self.gate.refuses_harm;
+        board.telemetry.rehearsals = self
+            .gate
+            .rehearsals()
+            .map(|(lane, rehearsal)| (self.robots[lane].clone(), rehearsal.clone()))
+            .collect();
         let warnings = self.files.iter().flat_map(|files| &files.doors).flat_map(|door| &door.warnings);
         let problems = self.journal_problem.iter().chain(self.files.iter().flat_map(Files::problems));
         board.problems = problems.chain(warnings).cloned().collect();

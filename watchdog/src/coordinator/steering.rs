@@ -53,6 +53,10 @@ impl Coordinator {
                 self.gate.needs_approval = *is_needed;
                 Ok(())
             }
+            Steer::Rehearse => {
+                self.gate.refuses_harm = true;
+                Ok(())
+            }
             Steer::Approve { robot, id } => self.lane_of(robot).and_then(|lane| self.gate.approve(lane, id)),
             Steer::Reject { robot, id } => self.lane_of(robot).and_then(|lane| self.gate.reject(lane, id)),
             Steer::Replace { robot, id, action } => self.replace(robot, id, action),

@@ -5,6 +5,7 @@
 pub(crate) mod chunks;
 #[cfg(test)]
 mod model_test;
+mod rehearsing;
 mod sessions;
 mod steering;
 
@@ -12,6 +13,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use phy_workspaces::action::{Action, Outcome, Status};
+use phy_workspaces::control::Rehearsal;
 use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::Scene;
 
@@ -33,6 +35,8 @@ pub(crate) struct Gate {
     soonest_expiry_s: f64,
     /// Each motion waits for an operator's answer.
     pub needs_approval: bool,
+    /// A motion that does harm in rehearsal is refused.
+    pub refuses_harm: bool,
     /// The lanes whose robots have yet to pass their stop test.
     pub untested: Vec<usize>,
 }
@@ -55,6 +59,7 @@ struct Waiting {
     consent: Consent,
     /// It goes ahead though its robot is reserved.
     has_way: bool,
+    rehearsal: Option<Rehearsal>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,6 +70,13 @@ pub(crate) enum Decision {
         id: String,
         epoch: u64,
         command: Command,
+        rehearsal: Option<Rehearsal>,
+    },
+    /// A refusal that is worth a lesson.
+    Learn {
+        lane: usize,
+        action: Action,
+        reason: String,
     },
     Interrupt {
         lane: usize,
@@ -96,6 +108,7 @@ impl Gate {
             swept_epoch: 0,
             soonest_expiry_s: f64::INFINITY,
             needs_approval: false,
+            refuses_harm: false,
             untested: Vec::new(),
         }
     }
@@ -128,7 +141,8 @@ impl Gate {
                 let has_way = sender == Some(SESSION) || state.operator.is_some();
                 let waiting = &mut self.lanes[lane].waiting;
                 let place = if sender == Some(SESSION) { 0 } else { waiting.len() };
-                waiting.insert(place, Waiting { action, epoch: state.epoch, expiry_s, consent, has_way });
+                let (epoch, rehearsal) = (state.epoch, None);
+                waiting.insert(place, Waiting { action, epoch, expiry_s, consent, has_way, rehearsal });
             }
         }
     }
@@ -230,7 +244,13 @@ impl Gate {
     }
 
     /// Starts the next action of each idle robot whose lane is open, in robot order.
-    pub fn admit(&mut self, scene: &Scene, now_s: f64, is_open: impl Fn(usize) -> bool) {
+    pub fn admit(
+        &mut self,
+        scene: &Scene,
+        now_s: f64,
+        is_open: impl Fn(usize) -> bool,
+        rehearse: impl Fn(usize, &Command) -> Rehearsal,
+    ) {
         let state = self.sweep(now_s);
         if state.pause.is_some() {
             return;
@@ -238,24 +258,36 @@ impl Gate {
         for lane in (0..self.lanes.len()).filter(|&lane| is_open(lane)) {
             let is_reserved = self.lanes[lane].is_reserved;
             while self.lanes[lane].running.is_none()
-                && let Some(next) = self.lanes[lane].waiting.pop_front_if(|next| next.has_way || !is_reserved)
+                && let Some(mut next) =
+                    self.lanes[lane].waiting.pop_front_if(|next| next.has_way || !is_reserved)
             {
-                match self.lanes[lane].check(&next.action, scene) {
-                    Ok(_) if self.needs_approval && next.lacks_consent() => {
-                        self.lanes[lane].waiting.push_front(Waiting { consent: Consent::Asked, ..next });
-                        break;
+                let command = match self.lanes[lane].check(&next.action, scene) {
+                    Ok(command) => command,
+                    Err(outcome) => {
+                        self.end(lane, next.action.id, outcome);
+                        continue;
                     }
-                    Ok(command) => {
-                        self.lanes[lane].running = Some(next.action.id.clone());
-                        self.decisions.push(Decision::Start {
-                            lane,
-                            id: next.action.id,
-                            epoch: next.epoch,
-                            command,
-                        });
+                };
+                let is_asking = self.needs_approval && next.lacks_consent();
+                if self.wants_rehearsal(&next, is_asking) {
+                    let rehearsal = rehearse(lane, &command);
+                    if self.interlock.glance() != (state.epoch, false) {
+                        // A stop or a pause came meanwhile, and is dealt with first.
+                        return self.lanes[lane].waiting.push_front(next);
                     }
-                    Err(outcome) => self.end(lane, next.action.id, outcome),
+                    next.rehearsal = Some(rehearsal);
                 }
+                if self.refuse_if_harmful(lane, &next) {
+                    break;
+                }
+                if is_asking {
+                    self.lanes[lane].waiting.push_front(Waiting { consent: Consent::Asked, ..next });
+                    break;
+                }
+                let Waiting { action: Action { id, .. }, epoch, rehearsal, .. } = next;
+                self.lanes[lane].running = Some(id.clone());
+                let rehearsal = rehearsal.filter(|_| self.refuses_harm);
+                self.decisions.push(Decision::Start { lane, id, epoch, command, rehearsal });
             }
         }
     }

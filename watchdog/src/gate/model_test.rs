@@ -291,7 +291,12 @@ impl Model {
                 .map(|(lane, _)| *lane)
                 .collect();
             stale.into_iter().for_each(|lane| self.finish(lane, Status::Cancelled));
-            self.gate.admit(&self.scene, self.now_s, |_| true);
+            self.gate.admit(
+                &self.scene,
+                self.now_s,
+                |_| true,
+                |_, _| phy_workspaces::control::Rehearsal::impossible(""),
+            );
             let decisions = self.gate.take_decisions();
             if decisions.is_empty() {
                 return self.check_state();
@@ -326,6 +331,7 @@ impl Model {
                 assert!(self.running.insert(lane, (index, epoch)).is_none(), "one at a time");
                 self.actions[index].has_started = true;
             }
+            Decision::Learn { .. } => {}
             Decision::Interrupt { lane, .. } => self.finish(lane, Status::Cancelled),
             Decision::End { id, outcome, .. } => {
                 let known = &self.actions[id.parse::<usize>().unwrap()];

@@ -25,7 +25,11 @@ pub(super) enum Consent {
 
 impl Waiting {
     pub(super) fn lacks_consent(&self) -> bool {
-        self.consent != Consent::Given && !MOTIONLESS.contains(&self.action.action_type.as_str())
+        self.consent != Consent::Given && self.is_motion()
+    }
+
+    pub(super) fn is_motion(&self) -> bool {
+        !MOTIONLESS.contains(&self.action.action_type.as_str())
     }
 }
 
@@ -60,7 +64,7 @@ impl Gate {
     pub fn replace(&mut self, lane: usize, id: &str, action: Action) -> Result<(), String> {
         let outcome = Outcome::cancelled(format!("Replaced by the operator with {}", action.id));
         let next = self.asked(lane, id)?;
-        (next.action, next.consent) = (action, Consent::Given);
+        (next.action, next.consent, next.rehearsal) = (action, Consent::Given, None);
         self.end(lane, id.to_owned(), outcome);
         Ok(())
     }
@@ -82,6 +86,7 @@ impl Gate {
         }
         waiting.swap(place, other);
         for moved in [place, other] {
+            waiting[moved].rehearsal = None;
             waiting[moved].consent = match waiting[moved].consent {
                 Consent::Given => Consent::Given,
                 _ => Consent::Unasked,

@@ -1,5 +1,7 @@
 //! What the coordinator and a runner say to each other.
 
+use std::sync::mpsc::Sender;
+
 use phy_workspaces::action::Outcome;
 use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Injection, Speed};
@@ -10,6 +12,7 @@ use phy_workspaces::scene::Scene;
 
 use crate::doors::Outbox;
 use crate::driver::Observation;
+use crate::rehearsal::Proposal;
 
 pub(crate) enum Order {
     Start {
@@ -39,6 +42,12 @@ pub(crate) enum Order {
         outbox: Outbox,
     },
     ReducedSpeed(bool),
+    /// Asks what a twin needs to rehearse a command.
+    Propose {
+        robot: usize,
+        command: Command,
+        answer: Sender<Proposal>,
+    },
     Target {
         robot: usize,
         call: super::TargetCall,

@@ -25,6 +25,7 @@ pub(crate) use self::targets::{Offer, TargetCall};
 use crate::coordinator::Event;
 use crate::driver::{Clock, Driver};
 use crate::locked;
+use crate::rehearsal::Proposal;
 use crate::safety::LimitWatch;
 use crate::service::Shared;
 
@@ -190,6 +191,9 @@ impl Runner {
             Order::ReducedSpeed(is_on) => {
                 self.is_speed_reduced = is_on;
                 self.driver.set_reduced_speed(is_on);
+            }
+            Order::Propose { robot, command, answer } => {
+                drop(answer.send(Proposal::of(self.driver.as_ref(), robot, &command)));
             }
             Order::Target { robot, call } => self.call_target(robot, call),
             Order::Hold => self.settle(),

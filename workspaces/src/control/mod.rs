@@ -3,6 +3,7 @@
 mod client;
 pub mod latch;
 mod registry;
+mod rehearsal;
 mod status;
 mod steer;
 mod tending;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
 pub use registry::{Endpoint, running_workspaces};
+pub use rehearsal::{Harm, Prospect, Rehearsal};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 pub use steer::{Answer, Injection, Posture, Steer, Telemetry};
 pub use tending::{Taught, Teaching, Tending};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Reply;
+use super::{Rehearsal, Reply};
 use crate::action::Action;
 use crate::geometry::Point;
 use crate::profile::jog::Jog;
@@ -60,6 +60,8 @@ pub enum Steer {
     ReducedSpeed {
         is_on: bool,
     },
+    /// From now on, a motion that does harm in rehearsal is refused.
+    Rehearse,
 }
 
 /// Anything that comes back over the socket.
@@ -81,6 +83,10 @@ pub struct Telemetry {
     pub needs_approval: bool,
     /// The motions that wait for an answer, each with its robot.
     pub asks: Vec<(String, Action)>,
+    /// How those motions went in rehearsal, by robot.
+    pub rehearsals: Vec<(String, Rehearsal)>,
+    /// A motion that does harm in rehearsal is refused.
+    pub refuses_harm: bool,
     /// The connection that asked has control.
     pub has_control: bool,
     pub is_speed_reduced: bool,

@@ -28,7 +28,7 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::Workspace;
 use phy_workspaces::action::Action;
-use phy_workspaces::control::{Posture, Presence, Request, RobotStatus, Status, Telemetry};
+use phy_workspaces::control::{Posture, Presence, Rehearsal, Request, RobotStatus, Status, Telemetry};
 use phy_workspaces::figure::Figure;
 use phy_workspaces::files::lessons::Note;
 use phy_workspaces::files::queue::Entry;
@@ -253,6 +253,12 @@ impl Model {
         let is_drawn =
             |(_, action): &&(String, Action)| self.drawn.ask.as_ref().is_some_and(|(_, id)| *id == action.id);
         self.telemetry.asks.iter().find(is_drawn).or(self.telemetry.asks.first())
+    }
+
+    /// How the motion that the operator is asked about went in rehearsal.
+    pub fn rehearsal(&self) -> Option<&Rehearsal> {
+        let (asked, _) = self.ask()?;
+        self.telemetry.rehearsals.iter().find(|(robot, _)| robot == asked).map(|(_, rehearsal)| rehearsal)
     }
 
     pub fn field(&self, purpose: Purpose) -> &Field {

@@ -119,7 +119,8 @@ fn at_work(model: &Model, status: &Status) -> Banner {
             format!("{} speed · {name}", if model.telemetry.is_speed_reduced { "reduced" } else { "full" })
         }
     };
-    let facts = format!("{world} · {}", clock_face(status.seconds));
+    let rehearsing = if model.telemetry.refuses_harm { " · rehearsing" } else { "" };
+    let facts = format!("{world} · {}{rehearsing}", clock_face(status.seconds));
     let is_busy = model.story.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
     let (state, detail, next, color) =
         match (&status.pause_reason, &status.control, model.story.task.as_ref().map(|task| task.state)) {

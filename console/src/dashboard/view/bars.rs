@@ -1,6 +1,7 @@
 //! The rows above the input row while the operator jogs, is asked something, or is guided with a real robot.
 
 use phy_workspaces::action::{Action, summary};
+use phy_workspaces::control::{Prospect, Rehearsal};
 use phy_workspaces::profile::Profile;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
@@ -80,6 +81,20 @@ fn ask(model: &Model, robot: &str, action: &Action, width: usize) -> Vec<Line<'s
         purpose.unwrap_or_default()
     );
     let mut lines = hanging(vec![label("APPROVE?"), Span::raw(" ")], &span(&text, STRONG), width);
+    lines.truncate(MAX_ASK_ROWS);
+    lines.extend(model.rehearsal().into_iter().flat_map(|rehearsal| prospect(rehearsal, width)));
+    lines
+}
+
+/// On rows of its own, so that no long action pushes a warning out of sight.
+fn prospect(rehearsal: &Rehearsal, width: usize) -> Vec<Line<'static>> {
+    let indent = || Span::raw(" ".repeat(10));
+    let (lead, style) = match rehearsal.prospect {
+        Prospect::Clear => (indent(), QUIET),
+        Prospect::Harmful { .. } => (label("WARNING!"), STRONG.patch(CAUTION)),
+        _ => (indent(), CAUTION),
+    };
+    let mut lines = hanging(vec![lead, Span::raw(" ")], &span(&rehearsal.prospect.to_string(), style), width);
     lines.truncate(MAX_ASK_ROWS);
     lines
 }

@@ -13,6 +13,7 @@ use crate::dashboard::model::Model;
 use crate::dashboard::palette::{CAUTION, QUIET, STRONG, swatch};
 
 const ROBOT_COLORS: [Color; 4] = [Color::Yellow, Color::Magenta, Color::Cyan, Color::Green];
+const REHEARSED: Color = Color::LightBlue;
 /// For a robot that does not say how much floor it takes.
 const USUAL_RADIUS_M: f64 = 0.2;
 const DESK_ARM_RADIUS_M: f64 = 0.04;
@@ -118,6 +119,9 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
             .iter()
             .filter(|node| node.blocks_floor())
             .for_each(|node| outline(context, node.footprint(), Color::Reset));
+        for path in model.rehearsal().iter().flat_map(|rehearsal| &rehearsal.paths) {
+            path.windows(2).for_each(|leg| stroke(context, leg[0], leg[1], REHEARSED));
+        }
         for (id, view, pose, color) in &robots {
             if let Some([shoulder, tip]) = model.desk_arm(id) {
                 context.draw(&Circle {
@@ -139,6 +143,15 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     shade(model, &zones, &projection, shown, buffer);
 
     let mut labels = Labels { projection: &projection, taken: Vec::new() };
+    if let Some(rehearsal) = model.rehearsal() {
+        rehearsal
+            .harm_at()
+            .into_iter()
+            .for_each(|at| labels.put(at, "!", STRONG.patch(CAUTION).reversed(), &[0], buffer));
+        for end in rehearsal.paths.iter().filter_map(|path| path.last()) {
+            labels.put(*end, "×", STRONG.fg(REHEARSED), &[0], buffer);
+        }
+    }
     let placed = || {
         scene.nodes.iter().filter(|node| {
             !node.fixed && !node.missing && node.size.x > 0.0 && scene.holders(&node.id).is_empty()

@@ -10,7 +10,7 @@ use phy_workspaces::profile::{Command, Profile, STOP_TEST, jog};
 use phy_workspaces::scene::Scene;
 
 use super::Camera;
-use crate::{Clock, Driver, DriverFault, Observation, Picture, RobotState};
+use crate::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState};
 
 use crate::target::{STREAM, Target};
 
@@ -113,6 +113,10 @@ impl Driver for Filmed {
             observation.picture = Some(Picture { key: RandomState::new().hash_one(self.now()), png });
         }
         observation
+    }
+
+    fn intent(&self, robot: usize, command: &Command) -> Intent {
+        self.driver.intent(robot, command)
     }
 
     fn snapshot(&self) -> Option<String> {

@@ -31,7 +31,7 @@ use self::setup::Setup;
 use self::task::Task;
 use super::file::Refs;
 use super::{RobotFile, Unusable};
-use crate::{Clock, Driver, DriverFault, Observation, RobotState};
+use crate::{Clock, Driver, DriverFault, Intent, Observation, RobotState};
 
 const TICK_S: f64 = 0.02;
 const SNAPSHOT_FORMAT: u32 = 1;
@@ -292,6 +292,10 @@ impl Driver for Ros2 {
             readings: values.map(|value| Reading { subject: self.profile.id.clone(), value }).collect(),
             picture: None,
         }
+    }
+
+    fn intent(&self, _: usize, command: &Command) -> Intent {
+        self.intend(command)
     }
 
     fn snapshot(&self) -> Option<String> {

@@ -7,6 +7,7 @@ use phy_workspaces::profile::{Command, GO_TO, STOP_TEST};
 use super::base::Base;
 use super::steering::{Leg, Steering, Velocity, legs_to};
 use super::{Ros2, TICK_S, ticks};
+use crate::Intent;
 use crate::hardware::cruising_m_s;
 
 const TURN_RAD_S: f64 = 0.6;
@@ -131,6 +132,22 @@ impl Ros2 {
             }
         };
         Ok(Task { phase, ticks: 0, deadline: self.tick + ticks(seconds), start: pose, goal })
+    }
+
+    pub(super) fn intend(&self, command: &Command) -> Intent {
+        let (pose, has_nav2) = (self.state.pose, self.base.as_ref().is_some_and(|base| base.nav2.is_some()));
+        let goal = match command.action_type() {
+            "navigate_to" | GO_TO if has_nav2 => return Intent::Unknown("Nav2 chooses the way".to_owned()),
+            "navigate_to" => command.point(),
+            GO_TO => command.word("target").and_then(|id| self.poses.get(id)).map(|named| named.point()),
+            "drive" => command.number("distance_m").map(|metres| pose.point().along(pose.yaw, metres)),
+            "turn" => Some(pose.point()),
+            _ => return Intent::Unknown("the shape of its links is not known".to_owned()),
+        };
+        match goal.ok_or_else(|| "it knows no such place".to_owned()) {
+            Ok(goal) => Intent::Drive(vec![pose.point(), goal]),
+            Err(why) => Intent::Refusal(why),
+        }
     }
 
     /// The straight way to a place stays within the limits, unless it begins outside them.

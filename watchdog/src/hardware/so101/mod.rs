@@ -4,6 +4,7 @@ mod beliefs;
 mod bus;
 mod calibration;
 mod health;
+mod intent;
 mod kinematics;
 mod motion;
 mod port;
@@ -30,13 +31,12 @@ use self::kinematics::Joints;
 use self::motion::{MAX_SAG, Motion};
 #[doc(hidden)]
 pub use self::port::likely_ports;
-use self::script::Planner;
 use self::senses::History;
 use self::servos::Servos;
 #[doc(hidden)]
 pub use self::setup::Setup;
 use super::{RobotFile, Unusable};
-use crate::{Clock, Driver, DriverFault, Observation, RobotState};
+use crate::{Clock, Driver, DriverFault, Intent, Observation, RobotState};
 
 /// As LeRobot names them, from the base outward.
 pub const MOTORS: [&str; 6] =
@@ -129,9 +129,7 @@ impl So101 {
     }
 
     fn begin(&mut self, command: &Command) -> Result<Motion, String> {
-        let (joints, has_torque, is_clamped) = (self.joints(), self.state.has_torque, self.is_clamped());
-        let script = Planner { setup: &self.setup, beliefs: &self.beliefs, joints, has_torque, is_clamped }
-            .plan(command)?;
+        let (joints, script) = (self.joints(), self.planner().plan(command)?);
         if script.moves() {
             if let Some(joint) = joints.iter().position(|angle| angle.abs() > NEAR_WRAP) {
                 return Err(format!(
@@ -262,6 +260,10 @@ impl Driver for So101 {
 
     fn observe(&mut self, _: usize, _: &Command) -> Observation {
         Observation { readings: self.readings(), picture: None }
+    }
+
+    fn intent(&self, _: usize, command: &Command) -> Intent {
+        self.intend(command)
     }
 
     fn snapshot(&self) -> Option<String> {

@@ -1,0 +1,161 @@
+//! What counts as harm in a twin: pressing on what is not meant to be touched, and what becomes of loose things.
+
+use phy_workspaces::control::{Harm, Prospect};
+use phy_workspaces::geometry::Point;
+use rapier3d::prelude::{ColliderHandle, RigidBodyHandle};
+
+use crate::TICK_S;
+use crate::world::{World, point};
+
+const PRESSING_N: f64 = 4.0;
+/// What is carried also meets the surface that it is lifted from or set on.
+const LOAD_PRESSING_N: f64 = 25.0;
+/// The share of a new force that is taken in each tick, so that a graze is no blow.
+const SMOOTHING: f64 = 0.05;
+const SHOVED_M: f64 = 0.004;
+const FALLEN_M: f64 = 0.03;
+/// The cosine of a tilt that nothing comes back from.
+const TOPPLED: f64 = 0.7;
+
+pub(super) struct Mishap {
+    pub harm: Harm,
+    pub object: String,
+    pub at: Point,
+}
+
+impl Mishap {
+    pub fn prospect(&self) -> Prospect {
+        Prospect::Harmful { harm: self.harm, object: self.object.clone(), at: self.at.rounded(3) }
+    }
+}
+
+pub(super) struct Lookout {
+    robot: usize,
+    colliders: Vec<ColliderHandle>,
+    things: Vec<Thing>,
+    /// With which the robot presses on something, and with which its load does.
+    forces_n: [f64; 2],
+    /// The first of the worst kind.
+    mishap: Option<Mishap>,
+}
+
+/// One for each object of the world.
+struct Thing {
+    /// Where it stood at first, or was last held.
+    place: Point,
+    is_handled: bool,
+    has_liquid: bool,
+}
+
+impl Lookout {
+    /// `handled` are the objects that the robot means to touch and move.
+    pub fn new(world: &World, robot: usize, handled: impl Iterator<Item = usize>) -> Self {
+        let physics = &world.physics;
+        let own = physics.bodies.iter().filter(|(handle, _)| world.robots[robot].owns(*handle));
+        let things = world.objects.iter().map(|object| Thing {
+            place: object.center(physics),
+            is_handled: false,
+            has_liquid: object.liquid.ml() > 0.0,
+        });
+        let mut things: Vec<Thing> = things.collect();
+        handled.for_each(|object| things[object].is_handled = !world.objects[object].spec.kind.is_fixed());
+        let colliders = own.flat_map(|(_, body)| body.colliders().iter().copied()).collect();
+        Self { robot, colliders, things, forces_n: [0.0; 2], mishap: None }
+    }
+
+    pub fn mishap(&self) -> Option<&Mishap> {
+        self.mishap.as_ref()
+    }
+
+    /// Takes in the last tick.
+    pub fn watch(&mut self, world: &World) {
+        if !world.is_asleep() {
+            self.watch_things(world);
+            self.watch_contacts(world);
+        }
+    }
+
+    fn note(&mut self, harm: Harm, object: &str, at: Point) {
+        if self.mishap.as_ref().is_none_or(|known| known.harm < harm) {
+            self.mishap = Some(Mishap { harm, object: object.to_owned(), at });
+        }
+    }
+
+    fn watch_things(&mut self, world: &World) {
+        let (physics, arms) = (&world.physics, &world.robots[self.robot].arms);
+        for (index, object) in world.objects.iter().enumerate() {
+            if object.spec.kind.is_fixed() || physics.bodies[object.body].is_sleeping() {
+                continue;
+            }
+            let (thing, here) = (&mut self.things[index], object.center(physics));
+            thing.is_handled |= arms.iter().any(|arm| arm.gripper.held() == Some(index));
+            if world.holders(index).next().is_some() {
+                thing.place = here;
+            }
+            let is_toppled = object.uprightness(physics) < TOPPLED;
+            // Its middle sinks as it tips over, and that is no fall.
+            let fall_m = thing.place.z - here.z - if is_toppled { object.spec.size.z / 2.0 } else { 0.0 };
+            let harms = [
+                (Harm::Spill, is_toppled && thing.has_liquid && object.liquid.ml() <= 0.0),
+                (Harm::Drop, fall_m > FALLEN_M),
+                (Harm::Topple, is_toppled),
+                (Harm::Collide, !thing.is_handled && here.distance(thing.place) > SHOVED_M),
+            ];
+            if let Some((harm, _)) = harms.into_iter().find(|(_, is_done)| *is_done) {
+                let at = thing.place;
+                self.note(harm, &object.spec.id, at);
+            }
+        }
+    }
+
+    fn watch_contacts(&mut self, world: &World) {
+        let physics = &world.physics;
+        let loads = world.robots[self.robot].arms.iter().filter_map(|arm| arm.gripper.held());
+        let loads = loads.flat_map(|object| physics.bodies[world.objects[object].body].colliders());
+        let pressures = [self.pressure(world, self.colliders.iter()), self.pressure(world, loads)];
+        for (kind, ((force_n, hardest), most_n)) in
+            pressures.into_iter().zip([PRESSING_N, LOAD_PRESSING_N]).enumerate()
+        {
+            self.forces_n[kind] += (force_n - self.forces_n[kind]) * SMOOTHING;
+            if let Some((own, other)) = hardest.filter(|_| self.forces_n[kind] > most_n) {
+                self.note(Harm::Collide, name(world, other), point(physics.colliders[own].translation()));
+            }
+        }
+    }
+
+    /// The force of some colliders on all that is not handled, and the collider and the body that bear most of it.
+    fn pressure<'a>(
+        &self,
+        world: &World,
+        colliders: impl Iterator<Item = &'a ColliderHandle>,
+    ) -> (f64, Option<(ColliderHandle, RigidBodyHandle)>) {
+        let is_handled = |body: RigidBodyHandle| {
+            world
+                .objects
+                .iter()
+                .zip(&self.things)
+                .any(|(object, thing)| thing.is_handled && object.body == body)
+        };
+        let (mut total, mut most, mut hardest) = (0.0, 0.0, None);
+        for &own in colliders {
+            for pair in world.physics.contact_pairs_with(own) {
+                let impulse = pair.total_impulse_magnitude();
+                let other = if pair.collider1 == own { pair.collider2 } else { pair.collider1 };
+                let body = world.physics.colliders[other].parent();
+                let Some(body) = body.filter(|body| impulse > 0.0 && !is_handled(*body)) else { continue };
+                total += impulse;
+                if impulse > most {
+                    (most, hardest) = (impulse, Some((own, body)));
+                }
+            }
+        }
+        (f64::from(total) / TICK_S, hardest)
+    }
+}
+
+fn name(world: &World, body: RigidBodyHandle) -> &str {
+    let object =
+        world.objects.iter().find(|object| object.body == body).map(|object| object.spec.id.as_str());
+    let robot = || world.robots.iter().find(|robot| robot.owns(body)).map(|robot| robot.id());
+    object.or_else(robot).unwrap_or("a wall or the floor")
+}
