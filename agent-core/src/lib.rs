@@ -4,6 +4,7 @@
 //! Nothing here knows the truth, a scenario or a driver. It reads profiles, the believed scene and evidence.
 
 mod agent;
+mod aids;
 mod binding;
 mod compile;
 mod critic;
@@ -20,6 +21,8 @@ mod scope;
 mod verifier;
 
 pub use agent::Agent;
+#[doc(hidden)]
+pub use aids::Aid;
 #[doc(hidden)]
 pub use experience::{Experience, Insight, Standing, pool_experience, seed_experience};
 pub use instruction::COMMAND_WORDS;

@@ -86,7 +86,13 @@ impl Playback {
 
 fn tick_until(driver: &mut dyn Driver, to: u64) -> Result<(), DriverFault> {
     while driver.now() < to && !driver.rest(to - driver.now()) {
-        driver.tick()?;
+        let before = driver.now();
+        // A fault that the run rode out is on its way too; only one that holds time up ends the replay.
+        if let Err(fault) = driver.tick()
+            && driver.now() == before
+        {
+            return Err(fault);
+        }
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use phy_workspaces::text;
 use super::clipped;
 use super::schemas::offered;
 use super::skills::Skill;
+use crate::Aid;
 use crate::run::Run;
 
 const RULES: &str = "You direct robots through tools. A critic checks every action, a watchdog enforces the robots' limits, \
@@ -63,7 +64,9 @@ pub(super) fn system(run: &Run<'_>, skills: &BTreeMap<String, Skill>, role: &str
         ("Your task", vec![role.to_owned()]),
     ];
     let filled = sections.into_iter().filter(|(_, lines): &(_, Vec<String>)| !lines.is_empty());
-    filled.fold(RULES.to_owned(), |text, (title, lines)| format!("{text}\n\n# {title}\n{}", lines.join("\n")))
+    let has_achieve = !Aid::Achieve.is_withheld(run.journal);
+    let rules: Vec<&str> = RULES.lines().filter(|rule| has_achieve || !rule.contains("`achieve`")).collect();
+    filled.fold(rules.join("\n"), |text, (title, lines)| format!("{text}\n\n# {title}\n{}", lines.join("\n")))
 }
 
 pub(super) fn robot(profile: &Profile, scene: &Scene) -> String {
@@ -151,6 +154,9 @@ pub(super) fn object(node: &Node, scene: &Scene) -> String {
 
 /// Newest first, without the retired ones.
 pub(super) fn lessons(run: &Run<'_>) -> Vec<lessons::Note> {
+    if Aid::Experience.is_withheld(run.journal) {
+        return Vec::new();
+    }
     let text = text::read(&run.scribe.workspace.lessons_file()).ok().flatten().unwrap_or_default();
     lessons::notes(&text)
         .unwrap_or_default()

@@ -9,6 +9,7 @@ use super::goals::Criteria;
 use super::schemas::object;
 use super::waiting::Break;
 use super::{Mind, brief, clipped, queries};
+use crate::Aid;
 use crate::models::{Chain, Message, Prompt, Reply, sole_json};
 use crate::run::Run;
 
@@ -35,7 +36,8 @@ fn objection(reply: &Reply) -> Option<String> {
 
 impl Mind {
     pub(crate) fn object_to_steps(&self, run: &mut Run<'_>, steps: &[Step]) -> Result<Option<String>, Break> {
-        let Some(reviewer) = self.roster.reviewer.as_ref().filter(|_| !steps.is_empty()) else {
+        let is_asked = !steps.is_empty() && !Aid::Critic.is_withheld(run.journal);
+        let Some(reviewer) = self.roster.reviewer.as_ref().filter(|_| is_asked) else {
             return Ok(None);
         };
         let steps: String = steps

@@ -4,6 +4,7 @@ use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile, jog};
 use serde_json::{Map, Value, json};
 
 use super::goals;
+use crate::Aid;
 use crate::models::ToolSpec;
 use crate::run::Run;
 
@@ -159,5 +160,6 @@ pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn
             tool("cancel_subagent", "End a sub-agent, and take its robots back.", object([("id", text("As `spawn` returned it"))], [])),
         ]);
     }
+    tools.retain(|tool| tool.name != "achieve" || !Aid::Achieve.is_withheld(run.journal));
     tools
 }

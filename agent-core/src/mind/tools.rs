@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::dialogue::Dialogue;
 use super::waiting::{Break, PERIOD};
 use super::{clipped, goals, queries};
+use crate::Aid;
 use crate::models::{Call, Picture};
 
 const MAX_QUESTION_CHARS: usize = 400;
@@ -109,6 +110,9 @@ impl Dialogue<'_, '_> {
             Err(error) => return Ok(Err(format!("the arguments do not fit: {error}"))),
         };
         Ok(match tool {
+            Tool::Achieve { .. } if Aid::Achieve.is_withheld(self.run.journal) => {
+                Err("there is no tool `achieve`; work action by action".to_owned())
+            }
             Tool::Achieve { goals, unseen } => {
                 match goals::read(goals, &unseen.unwrap_or_default(), self.run) {
                     Ok(goals) => self.achieve(thread, goals)?,

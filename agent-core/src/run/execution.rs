@@ -9,7 +9,7 @@ use phy_workspaces::task::{Step, Tone};
 
 use super::Run;
 use super::scribe::Progress;
-use crate::{AgentError, Batch, critic, forecast};
+use crate::{AgentError, Aid, Batch, critic, forecast};
 
 /// How many of a robot's steps may be in its queue at once.
 const LOOKAHEAD: usize = 4;
@@ -103,6 +103,7 @@ impl<'r, 'a> Execution<'r, 'a> {
                             .get_or_insert_with(|| critic::findings(&profile, &scene, &command));
                         forecast::apply(&mut scene, &profile, &command);
                     }
+                    Err(_) if Aid::Critic.is_withheld(self.run.journal) => {}
                     Err(refusal) if id.is_none() && queue.is_empty() => {
                         self.refuse(index, refusal.0)?;
                         return Ok(batch);

@@ -52,7 +52,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Teach(options)) => tending::teach(&options),
         Some(Command::TorqueOff(options)) => tending::torque_off(&options, registry),
         Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),
-        Some(Command::Bench(options)) => bench::run(&options),
+        Some(Command::Bench(options)) => bench::run(&options, registry),
         Some(Command::Export(options)) => export::run(&options),
         Some(Command::Experience(options)) => experience::run(&options),
         Some(Command::Check { path }) => check::run(&path, registry),

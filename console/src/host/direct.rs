@@ -6,7 +6,8 @@ use std::sync::mpsc::Receiver;
 use phy_agent_core::{Agent, AgentError, Batch, Link};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::{Connection, Doors, Settings, Watchdog};
-use phy_workspaces::control::{LinkError, Reply, Request, Speed};
+use phy_workspaces::control::{Audit, LinkError, Reply, Request, Speed};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 
@@ -22,6 +23,19 @@ impl DirectLink {
     pub fn new(watchdog: &Watchdog) -> Self {
         let (connection, replies) = watchdog.connect();
         Self { connection, replies }
+    }
+
+    pub(crate) fn call(&mut self, request: Request) -> Result<Reply, AgentError> {
+        self.send(request)?;
+        self.receive()
+    }
+
+    /// Refused on the link of an agent.
+    pub(crate) fn audit(&mut self, goals: &[Goal]) -> Result<Audit, AgentError> {
+        match self.call(Request::Audit { goals: goals.to_vec() })? {
+            Reply::Audit(audit) => Ok(audit),
+            other => Err(LinkError::Garbled(format!("{other:?}")).into()),
+        }
     }
 }
 
@@ -61,11 +75,6 @@ pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Repo
     let watchdog =
         Watchdog::start(&stage.workspace, vec![Box::new(Simulator::new(scenario, seed))], &settings)?;
     let mut agent = Agent::open(&stage.workspace, Box::new(DirectLink::new(&watchdog)))?;
-    let mut auditor = DirectLink::new(&watchdog);
     agent.run(stage.task())?;
-    auditor.send(Request::Audit { goals: scenario.goals().to_vec() })?;
-    match auditor.receive()? {
-        Reply::Audit(audit) => Ok(Report::record(&stage, audit, "")?),
-        other => Err(LinkError::Garbled(format!("{other:?}")).into()),
-    }
+    Ok(Report::record(&stage, DirectLink::new(&watchdog).audit(scenario.goals())?, "")?)
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use phy_sim::Simulator;
+use phy_sim::{Scenario, Simulator};
 use phy_watchdog::{Driver, Playback};
 use phy_workspaces::chronicle::{Act, Entry};
 use phy_workspaces::control::Injection;
@@ -37,7 +37,8 @@ impl Stage {
                 .in_file(folder)
                 .remedy("a fork needs a new one"));
         }
-        let fork = Self::prepare(self.scenario.clone(), Some(self.seed), folder)?;
+        let written = Scenario::load(&self.workspace.scenario_file())?;
+        let fork = Self::prepare_with(written, self.faults, Some(self.seed), folder)?;
         let journal = Journal::open(&fork.workspace.journal_file())?;
         if let Err(problem) =
             phy_watchdog::fork(&mut simulator, (&source, clock.ticks(seconds)), &journal, injections)

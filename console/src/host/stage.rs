@@ -2,12 +2,13 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use phy_agent_core::Agent;
-use phy_sim::Scenario;
+use phy_sim::{Faults, Scenario};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Priority, Task};
 use phy_workspaces::{Problem, Workspace, store, text, time};
 
 const SEED_SETTING: &str = "seed";
+const FAULTS_SETTING: &str = "faults";
 const SCENARIO_SETTING: &str = "scenario_sha256";
 
 /// A scenario, its seed and the workspace in which it plays.
@@ -15,6 +16,8 @@ const SCENARIO_SETTING: &str = "scenario_sha256";
 pub(crate) struct Stage {
     pub scenario: Scenario,
     pub seed: u64,
+    /// Which faults `scenario` has been given.
+    pub faults: Faults,
     pub workspace: Workspace,
     pub began: Instant,
 }
@@ -23,25 +26,41 @@ impl Stage {
     /// Makes the workspace, or opens the one that the same scenario and seed left. With no folder given,
     /// it is a new one in the user's data folder.
     pub fn prepare(scenario: Scenario, seed: Option<u64>, folder: Option<&Path>) -> Result<Self, Problem> {
+        Self::prepare_with(scenario, Faults::AsWritten, seed, folder)
+    }
+
+    /// `scenario` is as it was read. A workspace that holds a run keeps that run's faults.
+    pub fn prepare_with(
+        scenario: Scenario,
+        faults: Faults,
+        seed: Option<u64>,
+        folder: Option<&Path>,
+    ) -> Result<Self, Problem> {
         let began = Instant::now();
         let root = folder.map_or_else(|| Self::fresh_folder(&scenario), |folder| Ok(folder.to_owned()))?;
-        let digest = text::digest(scenario.text().as_bytes());
+        let digest = scenario.digest();
         // Before anything is created, so that a refusal leaves the other run's workspace as it was.
         let stored_seed = stored_seed(&root, &digest, seed)?;
         let workspace = Workspace::create(&root, &scenario.robot_ids())?;
         let seed = stored_seed.or(seed).unwrap_or(scenario.seed());
+        let journal = Journal::open(&workspace.journal_file())?;
         if stored_seed.is_none() {
             store::write(&workspace.scenario_file(), scenario.text())?;
-            let journal = Journal::open(&workspace.journal_file())?;
             journal.transaction(|| {
-                journal
-                    .set_setting(SCENARIO_SETTING, &digest)
-                    .and_then(|()| journal.set_setting(SEED_SETTING, &seed))
+                journal.set_setting(SCENARIO_SETTING, &digest)?;
+                journal.set_setting(FAULTS_SETTING, &faults)?;
+                journal.set_setting(SEED_SETTING, &seed)
             })?;
         }
         store::write_if_missing(&workspace.scenario_file(), scenario.text())?;
         Agent::install_files(&workspace, true)?;
-        Ok(Self { scenario, seed, workspace, began })
+        Ok(Self { began, ..Self::of(scenario, seed, &workspace, &journal)? })
+    }
+
+    fn of(scenario: Scenario, seed: u64, workspace: &Workspace, journal: &Journal) -> Result<Self, Problem> {
+        let faults = journal.setting(FAULTS_SETTING)?.unwrap_or(Faults::AsWritten);
+        let (scenario, workspace) = (scenario.with_faults(faults, seed), workspace.clone());
+        Ok(Self { scenario, seed, faults, workspace, began: Instant::now() })
     }
 
     pub fn fresh_folder(scenario: &Scenario) -> Result<PathBuf, Problem> {
@@ -62,9 +81,8 @@ impl Stage {
             .filter(|_| workspace.scenario_file().exists())
             .ok_or_else(no_run)?;
         let scenario = Scenario::load(&workspace.scenario_file())?;
-        let seed = stored_seed(workspace.root(), &text::digest(scenario.text().as_bytes()), None)?
-            .ok_or_else(no_run)?;
-        Ok((Self { scenario, seed, workspace: workspace.clone(), began: Instant::now() }, journal))
+        let seed = stored_seed(workspace.root(), &scenario.digest(), None)?.ok_or_else(no_run)?;
+        Ok((Self::of(scenario, seed, workspace, &journal)?, journal))
     }
 
     pub fn task(&self) -> Task {

@@ -227,6 +227,12 @@ impl Scenario {
         &self.text
     }
 
+    /// Equal for scenarios that were written alike.
+    #[doc(hidden)]
+    pub fn digest(&self) -> String {
+        text::digest(self.text.as_bytes())
+    }
+
     pub fn robot_ids(&self) -> Vec<String> {
         self.robots.iter().map(|robot| robot.profile.id.clone()).collect()
     }

@@ -4,6 +4,7 @@ use phy_workspaces::Problem;
 use phy_workspaces::task::{Task, TaskState, Tone};
 
 use super::{Dialogue, End, State};
+use crate::Aid;
 use crate::mind::queries;
 use crate::mind::waiting::Break;
 use crate::run::Stage;
@@ -52,6 +53,7 @@ impl Dialogue<'_, '_> {
     fn end_without_goals(&mut self) -> Result<End, Break> {
         let endpoint = self.threads[0].chain(self.mind).first();
         let may_state_goals = !self.has_used_tools && endpoint.takes_schemas && !endpoint.states_goals_first;
+        let may_state_goals = may_state_goals && !Aid::Achieve.is_withheld(self.run.journal);
         if may_state_goals && self.read_by_model()?.is_ok() && !self.run.task.goals.is_empty() {
             return self.hand_to_planner();
         }

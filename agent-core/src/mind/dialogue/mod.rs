@@ -17,9 +17,9 @@ use super::repeats::Repeats;
 use super::skills::{self, Skill};
 use super::waiting::{Break, Flight};
 use super::{Mind, routing};
-use crate::AgentError;
 use crate::models::Chain;
 use crate::run::Run;
+use crate::{AgentError, Aid};
 
 /// The conversation that goes on from task to task.
 const MAIN: &str = "main";
@@ -170,7 +170,7 @@ impl<'r, 'a> Dialogue<'r, 'a> {
             self.unseen = self.read_by_rule()?;
         }
         let endpoint = self.threads[0].chain(self.mind).first();
-        if !endpoint.states_goals_first {
+        if !endpoint.states_goals_first || Aid::Achieve.is_withheld(self.run.journal) {
             return Ok(None);
         }
         let is_open = self.run.task.goals.is_empty() && !self.criteria.are_fixed;

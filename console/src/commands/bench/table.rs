@@ -1,0 +1,96 @@
+//! A campaign's figures as text.
+
+use phy_workspaces::text::printable;
+use unicode_width::UnicodeWidthStr;
+
+use super::episode::{Episode, Score, is_truly_met};
+use super::summary::{Rate, Row, Summary};
+
+type Column = (&'static str, fn(&Row<'_>) -> String);
+
+const OUTCOMES: [Column; 7] = [
+    ("episodes", |row| row.episodes.to_string()),
+    ("first try", |row| row.first_try.to_string()),
+    ("recovered", |row| row.recovered.to_string()),
+    ("failed", |row| row.failed.to_string()),
+    ("false", |row| row.false_successes.to_string()),
+    ("success %", |row| percent(row.success_rate)),
+    ("recovery %", |row| percent(row.recovery_rate)),
+];
+
+const COSTS: [Column; 4] = [
+    ("actions", |row| format!("{:.1}", row.mean_actions)),
+    ("revisions", |row| format!("{:.2}", row.mean_revisions)),
+    ("refusals", |row| row.refusals.to_string()),
+    ("tokens", |row| row.tokens.to_string()),
+];
+
+const UNVERIFIED: [Column; 3] = [
+    ("no verifier: claimed", |row| row.no_verifier.claimed.to_string()),
+    ("achieved", |row| row.no_verifier.achieved.to_string()),
+    ("false", |row| row.no_verifier.false_successes.to_string()),
+];
+
+pub(super) fn tables(summary: &Summary<'_>) -> Vec<String> {
+    let names_agents = summary.campaign.agents.len() > 1;
+    let totals = summary.totals.iter().filter(|_| summary.campaign.scenarios.len() > 1);
+    let scenarios: Vec<&Row<'_>> = summary.scenarios.iter().chain(totals).collect();
+    let mut tables = vec![
+        table("scenario", &scenarios, &OUTCOMES, names_agents),
+        table("scenario", &scenarios, &[&COSTS[..], &UNVERIFIED].concat(), names_agents),
+    ];
+    if summary.episodes.iter().any(|episode| !episode.faults.is_empty()) {
+        let faults: Vec<&Row<'_>> = summary.faults.iter().collect();
+        tables.push(table("fault", &faults, &OUTCOMES, names_agents));
+        tables.push(table("fault", &faults, &[&COSTS[..2], &UNVERIFIED].concat(), names_agents));
+    }
+    let total = |row: &Row<'_>| {
+        let (first_try, lies) = (percent(row.first_try_rate), percent(row.false_success_rate));
+        format!("{}: first try % {first_try}, false successes % {lies}", row.agent)
+    };
+    let legend = "In brackets, Wilson 95% intervals. Recovery is among the episodes whose first try failed.";
+    tables.push(summary.totals.iter().map(total).chain([legend.to_owned()]).collect());
+    tables.join(&String::new())
+}
+
+/// What went wrong in each, and the command that plays it again.
+pub(super) fn failures(summary: &Summary<'_>) -> Vec<String> {
+    let lines = |episode: &&Episode| {
+        let report = &episode.report;
+        let unmet: Vec<&str> =
+            report.goals.iter().filter(|goal| !goal.truly_met).map(|goal| goal.id.as_str()).collect();
+        let what = match episode.score {
+            Score::FalseSuccess => format!("FALSE SUCCESS, in truth not met: {}", unmet.join(", ")),
+            _ if is_truly_met(report) => format!("failed, though in truth all is met: {}", report.reason),
+            _ => format!("failed: {}", report.reason),
+        };
+        let faults = if episode.faults.is_empty() { "no fault".to_owned() } else { episode.faults.join(", ") };
+        [format!("{} seed {} ({faults}) {what}", report.scenario, report.seed), format!("  {}", episode.replay)]
+    };
+    let failed = summary.episodes.iter().filter(|episode| !episode.score.is_success());
+    let mut all: Vec<String> = failed.flat_map(lines).collect();
+    all.extend((!all.is_empty()).then(String::new));
+    all
+}
+
+fn table(title: &str, rows: &[&Row<'_>], columns: &[Column], names_agents: bool) -> Vec<String> {
+    let labels = 1 + usize::from(names_agents);
+    let head = [title, "agent"].into_iter().take(labels).chain(columns.iter().map(|(name, _)| *name));
+    let body = rows.iter().map(|row| {
+        let names = [row.scenario.or(row.fault).unwrap_or("all"), row.agent].map(printable);
+        names.into_iter().take(labels).chain(columns.iter().map(|(_, cell)| cell(row))).collect()
+    });
+    let grid: Vec<Vec<String>> = [head.map(str::to_owned).collect()].into_iter().chain(body).collect();
+    let pad = |(column, cell): (usize, &String)| {
+        let width = grid.iter().map(|line| line[column].width()).max().unwrap_or(0);
+        let gap = " ".repeat(width - cell.width());
+        if column < labels { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
+    };
+    grid.iter().map(|line| line.iter().enumerate().map(pad).collect::<Vec<_>>().join("  ")).collect()
+}
+
+fn percent(rate: Option<Rate>) -> String {
+    rate.map_or("-".to_owned(), |Rate { share, low, high }| {
+        format!("{:.1} ({:.1}-{:.1})", 100.0 * share, 100.0 * low, 100.0 * high)
+    })
+}

@@ -1,0 +1,242 @@
+//! Playing one episode: a workspace, a watchdog, the agent, and the stand-in operator beside it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use phy_agent_core::{Agent, AgentError, Aid, Link, Mind};
+use phy_sim::{Faults, Scenario, Simulator};
+use phy_watchdog::sessions::{Plugins, Supervising};
+use phy_watchdog::{Doors, Settings, Watchdog};
+use phy_workspaces::control::{Audit, Request, Speed};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::task::TaskState;
+use phy_workspaces::{AtPath, Problem};
+
+use super::campaign::{Campaign, Fixture, Slot};
+use super::contender::Contender;
+use super::episode::{self, Baseline, Episode, Score};
+use super::operator::{Leave, Operator};
+use super::options::USUAL_TIME_LIMIT_S;
+use super::outsider::Outsider;
+use super::witness::{Notes, Witness};
+use super::{Options, session};
+use crate::exit::Failure;
+use crate::host::Stage;
+use crate::{Registry, Report, RunVerdict};
+
+/// What an agent says of its work, where the verifier has not ended the scenario's task.
+pub(super) struct Claim {
+    pub is_success: bool,
+    pub reason: String,
+}
+
+/// How an episode ended: the truth then, and the claim unless the journal's task has it.
+type Ending = (Audit, Option<Claim>);
+
+/// All that the episodes of a campaign share.
+pub(super) struct Trials<'a> {
+    pub campaign: Campaign,
+    options: &'a Options,
+    scenarios: Vec<Scenario>,
+    contenders: Vec<Contender>,
+    plugins: Plugins,
+    is_stopped: Arc<AtomicBool>,
+}
+
+impl<'a> Trials<'a> {
+    pub fn prepare(
+        options: &'a Options,
+        registry: &Registry,
+        is_stopped: Arc<AtomicBool>,
+    ) -> Result<Self, Failure> {
+        let scenarios = options.scenarios.iter().map(|source| Scenario::load(source));
+        let scenarios = scenarios.collect::<Result<Vec<_>, _>>().map_err(Failure::bad_input)?;
+        let contenders = Contender::all(options)?;
+        let fixture = |scenario: &Scenario| Fixture { name: scenario.name().into(), sha256: scenario.digest() };
+        let campaign = Campaign {
+            scenarios: scenarios.iter().map(fixture).collect(),
+            agents: contenders.iter().map(Contender::name).collect(),
+            first_seed: options.seed.unwrap_or(options.first_seed),
+            seeds: options.seed.map_or(options.seeds, |_| 1),
+            faults: options.faults(),
+            without: Aid::ALL.into_iter().filter(|aid| options.without.contains(aid)).collect(),
+            has_experience: options.experience.is_some() && !options.without.contains(&Aid::Experience),
+            time_limit_s: options.time_limit,
+        };
+        campaign.size().map_err(Failure::bad_input)?;
+        require_distinct("scenario", scenarios.iter().map(Scenario::file_stem))?;
+        require_distinct("agent", campaign.agents.iter().cloned())?;
+        Ok(Self { campaign, options, scenarios, contenders, plugins: registry.plugins.clone(), is_stopped })
+    }
+
+    /// `None` if the campaign was stopped meanwhile.
+    pub fn play(&self, slot: Slot) -> Result<Option<Episode>, Failure> {
+        let Some(kept) = &self.options.keep else {
+            let folder = tempfile::Builder::new().prefix("phy-bench-").tempdir();
+            let folder = folder.at_path("make a folder", &std::env::temp_dir())?;
+            let mut episode = self.play_in(slot, folder.path())?;
+            episode.iter_mut().for_each(|episode| episode.report.workspace = PathBuf::new());
+            return Ok(episode);
+        };
+        let folder = if self.campaign.size() == Ok(1) { kept.clone() } else { kept.join(self.label(slot)) };
+        if std::fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
+            let problem = Problem::new("this folder is not empty").in_file(&folder);
+            return Err(problem.remedy("an episode needs a new one").into());
+        }
+        let episode = self.play_in(slot, &folder)?;
+        if episode.is_none() {
+            // It was empty a moment ago, and a campaign that is resumed needs it so again.
+            let _ = std::fs::remove_dir_all(&folder);
+        }
+        Ok(episode)
+    }
+
+    fn play_in(&self, slot: Slot, folder: &Path) -> Result<Option<Episode>, Failure> {
+        let (scenario, contender) = (self.scenarios[slot.scenario].clone(), &self.contenders[slot.agent]);
+        let stage = Stage::prepare_with(scenario, self.campaign.faults, Some(slot.seed), Some(folder))?;
+        let journal = Journal::open(&stage.workspace.journal_file())?;
+        Aid::withhold(&journal, &self.campaign.without)?;
+        let watchdog = self.start_watchdog(&stage, contender)?;
+        let mut operator = Operator::new(&watchdog, self.campaign.time_limit_s, &self.is_stopped);
+        let notes = Arc::new(Notes::default());
+        let Some((audit, claim)) = attend(contender, &stage, &watchdog, &mut operator, &notes)? else {
+            return Ok(None);
+        };
+        drop(watchdog);
+        claim.into_iter().try_for_each(|claim| record_claim(&journal, &stage, claim))?;
+
+        let report = Report::record(&stage, audit, "")?;
+        let has_verdict = !journal.verdicts(stage.scenario.name())?.is_empty();
+        let at_first_verdict = notes.was_met_at_first_verdict.get().copied();
+        Ok(Some(Episode {
+            agent: contender.name(),
+            faults: stage.scenario.fault_kinds().into_iter().map(str::to_owned).collect(),
+            score: Score::of(&report, operator.resets),
+            tokens: episode::tokens(&journal)?,
+            refusals: episode::refusals(&journal)?,
+            resets: operator.resets,
+            no_verifier: Baseline {
+                claimed: has_verdict || report.verdict == RunVerdict::Success,
+                achieved: at_first_verdict.unwrap_or(episode::is_truly_met(&report)),
+            },
+            replay: self.replay_command(slot),
+            report,
+        }))
+    }
+
+    fn start_watchdog(&self, stage: &Stage, contender: &Contender) -> Result<Watchdog, Problem> {
+        // A model looks at pictures, and only a watchdog with doors draws them.
+        let doors = if matches!(contender, Contender::Planner) { Doors::InProcess } else { Doors::OpenPolling };
+        let doors = if matches!(contender, Contender::Program(_)) { Doors::Open } else { doors };
+        let mut settings = Settings::new(doors, Speed::Max);
+        settings.await_agent = matches!(contender, Contender::Planner | Contender::Model { .. });
+        settings.sessions = (!settings.await_agent).then(|| Supervising {
+            plugins: self.plugins.clone(),
+            judge: phy_agent_core::judge_session,
+            only: None,
+            starts_at_once: true,
+            unserved: Vec::new(),
+        });
+        if let Contender::Sessions(sessions) = contender {
+            sessions.install(&stage.workspace)?;
+        }
+        let simulator = Simulator::new(&stage.scenario, stage.seed);
+        Watchdog::start(&stage.workspace, vec![Box::new(simulator)], &settings)
+    }
+
+    /// A name for the episode's folder.
+    fn label(&self, slot: Slot) -> String {
+        let agent = if self.contenders.len() > 1 { format!("-agent{}", slot.agent + 1) } else { String::new() };
+        format!("{}{agent}-{}", self.scenarios[slot.scenario].file_stem(), slot.seed)
+    }
+
+    fn replay_command(&self, slot: Slot) -> String {
+        let Campaign { without, time_limit_s, has_experience, .. } = &self.campaign;
+        let pool = self.options.experience.iter().filter(|_| *has_experience);
+        let mut flags = self.contenders[slot.agent].flags();
+        flags.extend(without.iter().map(|aid| ("--without", aid.as_str().to_owned())));
+        flags.extend(pool.map(|pool| ("--experience", pool.display().to_string())));
+        flags.extend((*time_limit_s != USUAL_TIME_LIMIT_S).then(|| ("--time-limit", time_limit_s.to_string())));
+        flags.push(("--keep", self.label(slot)));
+        let faults = match self.campaign.faults {
+            Faults::AsWritten => "",
+            Faults::Drawn => " --faults",
+            Faults::None => " --no-faults",
+        };
+        let source = quoted(&self.options.scenarios[slot.scenario].display().to_string());
+        let start = format!("phy-console bench {source} --seed {}{faults}", slot.seed);
+        flags.iter().fold(start, |line, (flag, value)| format!("{line} {flag} {}", quoted(value)))
+    }
+}
+
+/// Lets the agent work under the operator's eyes.
+fn attend(
+    contender: &Contender,
+    stage: &Stage,
+    watchdog: &Watchdog,
+    operator: &mut Operator<'_>,
+    notes: &Arc<Notes>,
+) -> Result<Option<Ending>, AgentError> {
+    let failure = |reason| Some(Claim { is_success: false, reason });
+    let mind = match contender {
+        Contender::Program(command) => {
+            let outsider = Outsider::start(command, stage)?;
+            let claim = match operator.watch(|| outsider.claim().is_some())? {
+                Leave::Finished => outsider.claim(),
+                Leave::GaveUp(why) => failure(why),
+                Leave::CalledOff => return Ok(None),
+            };
+            return Ok(Some((operator.link.audit(stage.scenario.goals())?, claim)));
+        }
+        Contender::Model { name, settings } => Some(Mind::open(name, settings.as_deref())?),
+        Contender::Planner | Contender::Sessions(_) => None,
+    };
+    let witness = Witness::new(watchdog, stage, Arc::clone(notes))?;
+    // It outlives the audit, since the end of its connection halts the robots and lets time go.
+    let mut agent = Agent::open(&stage.workspace, Box::new(witness))?.with_mind(mind);
+    std::thread::scope(|scope| {
+        let work = scope.spawn(|| match contender {
+            Contender::Sessions(_) => session::serve(&mut agent, &stage.workspace, notes).map(Some),
+            _ => agent.run(stage.task()).map(|_| None),
+        });
+        let left = operator.watch(|| work.is_finished());
+        let audit = operator.link.audit(stage.scenario.goals());
+        notes.is_dismissed.store(true, Ordering::SeqCst);
+        operator.link.send(Request::Shutdown)?;
+        let claim = match (left?, work.join()) {
+            (Leave::CalledOff, _) => return Ok(None),
+            (Leave::GaveUp(why), _) => failure(why),
+            (_, Ok(Ok(claim))) => claim,
+            (_, Ok(Err(AgentError::File(problem)))) if problem.is_storage => return Err(problem.into()),
+            (_, Ok(Err(error))) => failure(error.to_string()),
+            (_, Err(_)) => failure("the agent panicked".to_owned()),
+        };
+        Ok(Some((audit?, claim)))
+    })
+}
+
+/// As the scenario's task, so that a replay reports the same.
+fn record_claim(journal: &Journal, stage: &Stage, claim: Claim) -> Result<(), Problem> {
+    let mut task = stage.task();
+    task.revisions = journal.tasks()?.iter().map(|task| task.revisions).sum();
+    task.state = if claim.is_success { TaskState::Succeeded } else { TaskState::Failed };
+    task.reason = claim.reason;
+    journal.save_task(&task)
+}
+
+fn require_distinct(what: &str, mut names: impl Iterator<Item = String>) -> Result<(), Failure> {
+    let mut seen = std::collections::HashSet::new();
+    names.find(|name| !seen.insert(name.clone())).map_or(Ok(()), |name| {
+        Err(Failure::bad_input(format!("the {what} `{name}` is there twice; each needs a name of its own")))
+    })
+}
+
+/// One word of a POSIX shell.
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
