@@ -10,6 +10,8 @@ use crate::scene::{Edge, Node, Relation, Scene};
 
 /// The class of a door's node, which stands for its handle.
 pub const DOOR: &str = "door";
+/// The class of an item until its label, if it has one, has been read.
+pub const UNREAD: &str = "item";
 /// The class of a bottle whose pH is certified.
 pub const REFERENCE: &str = "reference_buffer";
 /// How far above the board the middle of a closed door's handle is.

@@ -78,7 +78,10 @@ impl Episode {
 }
 
 pub(super) fn kind_of(goal: &Goal) -> String {
-    json::to_value(goal)["kind"].as_str().unwrap_or("goal").to_owned()
+    match goal.condition.state() {
+        Some(state) => state.word().to_owned(),
+        None => json::to_value(goal)["kind"].as_str().unwrap_or("goal").to_owned(),
+    }
 }
 
 pub(super) fn workflow_of(goals: &[Goal]) -> String {

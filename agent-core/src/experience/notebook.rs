@@ -8,6 +8,7 @@ use phy_workspaces::evidence::Phase;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::CONFIRM;
 use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::state;
 use phy_workspaces::task::{Check, Decision, Finding, Step, TaskState, Verdict};
 use phy_workspaces::text::{self, json};
 
@@ -118,9 +119,10 @@ impl Notebook {
             run.task.goals.iter().any(|goal| goal.condition.subject() == id)
                 || records.iter().any(|record| acts_on(record, id))
         };
-        let is_it = |(id, find): &&(String, Find)| match run.scene.node(&find.wanted) {
-            Some(node) => node.id == *id,
-            None => is_used(id),
+        let is_it = |(id, find): &&(String, Find)| match (run.scene.node(&find.wanted), state::label_of(&find.wanted)) {
+            (Some(node), _) => node.id == *id,
+            (None, Some(label)) => run.scene.node(id).is_some_and(|node| node.class.eq_ignore_ascii_case(label)),
+            (None, None) => is_used(id),
         };
         self.sightings.iter().filter(is_it).map(|(_, find)| find.clone()).collect()
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::action::Status;
 use phy_workspaces::goal::Goal;
+use phy_workspaces::state;
 use phy_workspaces::text::{self, is_plain_id};
 use serde::Serialize;
 
@@ -208,7 +209,7 @@ fn places(episodes: &[Episode]) -> impl Iterator<Item = Insight> {
             name,
             Kind::Place(find.clone()),
             tasks.len(),
-            format!("Look for {wanted} at {place} first."),
+            format!("Look for {} at {place} first.", state::spoken(wanted)),
         )
     })
 }

@@ -8,6 +8,7 @@ use phy_workspaces::files::sessions;
 use phy_workspaces::geometry::{Footprint, Point};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::state::State;
 use phy_workspaces::text;
 
 use super::clipped;
@@ -137,6 +138,8 @@ pub(super) fn object(node: &Node, scene: &Scene) -> String {
             .support_edge(&node.id)
             .map(|edge| format!("{} {}", format!("{:?}", edge.relation).to_lowercase(), edge.target)),
     );
+    let own = scene.edges.iter().filter(|edge| edge.source == node.id);
+    facts.extend(own.filter_map(|edge| State::parse(&edge.target)).map(|state| format!("in {}", state.name())));
     facts.extend(scene.holders(&node.id).iter().map(|robot| format!("held by {robot}")));
     facts.extend(
         node.vessel.iter().map(|vessel| format!("{:.1} of {} mL", vessel.volume_ml, vessel.capacity_ml)),

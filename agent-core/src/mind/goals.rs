@@ -1,8 +1,11 @@
 //! Goals as a model states them, and the rule that they cannot be moved afterwards.
 
+use std::collections::BTreeSet;
+
 use phy_workspaces::Problem;
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::scene::Node;
+use phy_workspaces::state::{self, State};
 use phy_workspaces::task::Tone;
 use phy_workspaces::text::{excerpt, is_plain_id, suggestion};
 use serde::{Deserialize, Serialize};
@@ -13,6 +16,7 @@ use crate::instruction::{USUAL_PH_TOLERANCE, USUAL_PLACE_TOLERANCE_M};
 use crate::run::Run;
 
 const MAX_GOALS: usize = 24;
+const MAX_LABEL_CHARS: usize = 64;
 /// In pH, and in metres. With a wider band, anything would be a success.
 const MAX_TOLERANCE: f64 = 0.5;
 
@@ -97,7 +101,15 @@ pub(super) fn read(
 fn check(condition: &Condition, unseen: &[String], run: &Run<'_>) -> Result<(), String> {
     let ((objects, robot), scene) = (refs(condition), &run.scene);
     let may_be_found = |id: &str| is_plain_id(id) && unseen.iter().any(|name| name == id);
-    if let Some(id) = objects.into_iter().find(|id| scene.node(id).is_none() && !may_be_found(id)) {
+    let is_sound = |id: &str| {
+        let is_description = match state::label_of(id) {
+            Some(label) => id == condition.subject() && (1..=MAX_LABEL_CHARS).contains(&label.chars().count()),
+            None if id == condition.subject() => State::parse(id) == Some(State::Defective),
+            None => condition.state().is_some(),
+        };
+        is_description || scene.node(id).is_some() || may_be_found(id)
+    };
+    if let Some(id) = objects.into_iter().find(|id| !is_sound(id)) {
         let advice = suggestion(id, scene.nodes.iter().map(|node| node.id.as_str()));
         return Err(format!(
             "there is no ref `{}` ({advice}); to have it searched for, list it under `unseen`",
@@ -130,16 +142,14 @@ pub(super) fn schema(run: &Run<'_>, names: Option<&[String]>) -> Value {
         Some(_) => (!ids.is_empty()).then(|| json!({"type": "string", "enum": ids})),
         None => Some(json!({"type": "string"})),
     };
+    // Labels and states are offered only where the task's own goals or a door call for them.
+    let stated = run.task.goals.iter().flat_map(|goal| refs(&goal.condition).0);
+    let doors = run.scene.nodes.iter().any(state::is_door).then_some([State::Open.name(), State::Closed.name()]);
+    let described: BTreeSet<String> =
+        stated.filter(|id| !is_plain_id(id)).chain(doors.into_iter().flatten()).map(str::to_owned).collect();
     let things = |fits: fn(&Node) -> bool| {
-        among(
-            run.scene
-                .nodes
-                .iter()
-                .filter(|node| fits(node))
-                .map(|node| &node.id)
-                .chain(names.unwrap_or_default())
-                .collect(),
-        )
+        let known = run.scene.nodes.iter().filter(|node| fits(node)).map(|node| &node.id);
+        among(known.chain(names.unwrap_or_default()).chain(&described).collect())
     };
     let robots = |walks: bool| {
         let able = run
@@ -148,7 +158,7 @@ pub(super) fn schema(run: &Run<'_>, names: Option<&[String]>) -> Value {
             .filter(|profile| if walks { profile.cruise_m_s.is_some() } else { !profile.arms.is_empty() });
         among(able.map(|profile| &profile.id).collect())
     };
-    let (loose, number) = (|| things(|node| !node.fixed), || Some(json!({"type": "number"})));
+    let (loose, number) = (|| things(|node| !node.fixed || state::is_door(node)), || Some(json!({"type": "number"})));
     let kinds = [
         ("inspected", vec![("object", things(|_| true))]),
         (

@@ -7,6 +7,7 @@ use phy_workspaces::scene::Scene;
 
 use super::draft::Draft;
 use super::{Situation, reach_goals};
+use crate::Experience;
 use crate::verifier::Fresh;
 
 /// The place of that goal in `goals`, and why. `has_way` tells whether a robot can walk to a place.
@@ -19,9 +20,9 @@ pub fn first_unreachable(
     let why_not = |count: usize| {
         let (solutions, others): (Vec<Goal>, Vec<Goal>) =
             goals[..count].iter().cloned().partition(|goal| matches!(goal.condition, Condition::Ph { .. }));
-        let fresh = Fresh::default();
+        let (fresh, experience) = (Fresh::default(), &Experience::default());
         let situation =
-            Situation { goals: &others, profiles, scene, fresh: &fresh, verdicts: &[], dead_ends: &[] };
+            Situation { goals: &others, profiles, scene, fresh: &fresh, verdicts: &[], dead_ends: &[], experience };
         let mut draft = Draft::new(&situation);
         // What the stocks can make is chemistry, which a run finds out. Here only reach counts.
         let vessels: Vec<&str> = solutions.iter().map(|goal| goal.condition.subject()).collect();

@@ -24,7 +24,7 @@ use crate::experience::{Experience, Notebook};
 use crate::mind::{Break, Mind};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
-use crate::{AgentError, Link, instruction};
+use crate::{AgentError, Aid, Link, instruction};
 use phy_workspaces::files::sessions;
 
 /// Searches in a row, beyond one for each thing in the scene, after which a task gives up.
@@ -98,7 +98,9 @@ impl<'a> Run<'a> {
             )?,
             false => scribe.say("you", Tone::Plain, task.instruction.clone())?,
         }
-        let experience = Experience::read(workspace).or_else(|problem| {
+        let remembered =
+            if Aid::Experience.is_withheld(journal) { Ok(Experience::default()) } else { Experience::read(workspace) };
+        let experience = remembered.or_else(|problem| {
             scribe
                 .say("agent", Tone::Bad, format!("{problem}; working without experience"))
                 .map(|()| Experience::default())

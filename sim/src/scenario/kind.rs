@@ -56,7 +56,7 @@ impl Kind {
             Self::TestTube => "test_tube",
             Self::Pipette => "pipette",
             Self::PhProbe => "ph_probe",
-            Self::Item => "item",
+            Self::Item => state::UNREAD,
             Self::Puck => "puck",
             Self::Cabinet => "cabinet",
             Self::Fixture => "fixture",

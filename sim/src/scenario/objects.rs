@@ -53,7 +53,7 @@ pub(super) fn place_all(
         placed.push((index, support));
     }
     for index in (0..written.len()).filter(|&index| written[index].kind.has_door()) {
-        let door = door_of(&specs[index]);
+        let door = specs[index].door();
         if specs.iter().any(|other| other.id.eq_ignore_ascii_case(&door.id)) {
             let cause = format!("its door is called `{}`, and another object has that id", door.id);
             return Err(table(index).problem("id", cause).remedy("give each its own id"));
@@ -63,16 +63,19 @@ pub(super) fn place_all(
     Ok(specs)
 }
 
-fn door_of(furniture: &ObjectSpec) -> ObjectSpec {
+impl ObjectSpec {
+/// The closed door of a cabinet or fixture.
+pub fn door(&self) -> Self {
     let [x, y, z] = Kind::Door.usual_size(0);
-    let place = furniture.pose.to_map(Point::new(furniture.size.x / 2.0 + HANDLE_OUT_M, 0.0, 0.0));
-    let underside = place.with_z(furniture.size.z + state::HANDLE_M - z / 2.0);
-    ObjectSpec {
-        pose: Pose::new(place.x, place.y, furniture.pose.yaw),
-        panel: [furniture.size.y, furniture.outer_size().z - furniture.size.z],
-        color: furniture.color.map(|channel| channel.saturating_add(24)),
-        ..ObjectSpec::plain(&state::door_id(&furniture.id), Kind::Door, underside, Point::new(x, y, z))
+    let place = self.pose.to_map(Point::new(self.size.x / 2.0 + HANDLE_OUT_M, 0.0, 0.0));
+    let underside = place.with_z(self.size.z + state::HANDLE_M - z / 2.0);
+    Self {
+        pose: Pose::new(place.x, place.y, self.pose.yaw),
+        panel: [self.size.y, self.outer_size().z - self.size.z],
+        color: self.color.map(|channel| channel.saturating_add(24)),
+        ..Self::plain(&state::door_id(&self.id), Kind::Door, underside, Point::new(x, y, z))
     }
+}
 }
 
 /// Labels are compared without regard to case or spacing.

@@ -3,6 +3,7 @@
 use phy_watchdog::{Proposal, RobotState};
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::scene::{Node, RobotView, Scene};
+use phy_workspaces::state;
 use rapier3d::prelude::Vector;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
@@ -59,10 +60,15 @@ fn is_free(world: &World, object: usize) -> bool {
 fn objects(scene: &Scene) -> Vec<ObjectSpec> {
     let mut nodes: Vec<&Node> =
         scene.nodes.iter().filter(|node| !node.missing && node.size.x > 0.0).collect();
-    nodes.sort_by(|a, b| b.fixed.cmp(&a.fixed).then(a.bottom_z().total_cmp(&b.bottom_z())));
+    nodes.sort_by(|a, b| b.fixed.cmp(&a.fixed).then(state::is_door(a).cmp(&state::is_door(b))).then(a.bottom_z().total_cmp(&b.bottom_z())));
     let mut specs: Vec<ObjectSpec> = Vec::new();
     for node in nodes {
         let mut spec = spec_of(node);
+        if state::is_door(node) {
+            let furniture = specs.iter().find(|furniture| state::door_id(&furniture.id) == node.id);
+            specs.extend(furniture.map(ObjectSpec::door).map(|door| ObjectSpec { z: node.bottom_z(), ..door }));
+            continue;
+        }
         if !node.fixed && scene.holders(&node.id).is_empty() {
             set_down(&mut spec, node, &specs);
         }
@@ -93,7 +99,8 @@ fn kind_of(node: &Node) -> Kind {
             && kind.instrument() == node.instrument
     };
     let usual = [Kind::Block, Kind::Bottle, Kind::TestTube, Kind::Pipette, Kind::PhProbe];
-    named.into_iter().chain(usual).find(fits).unwrap_or(Kind::Item)
+    let loose = if node.surface.is_some() { Kind::Puck } else { Kind::Item };
+    named.into_iter().chain(usual).find(fits).unwrap_or(loose)
 }
 
 fn set_down(spec: &mut ObjectSpec, node: &Node, below: &[ObjectSpec]) {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use phy_agent_core::{Agent, AgentError, Aid, Link, Mind};
+use phy_agent_core::{Agent, AgentError, Aid, Link, Mind, pool_experience, seed_experience};
 use phy_sim::{Faults, Scenario, Simulator};
 use phy_watchdog::sessions::{Plugins, Supervising};
 use phy_watchdog::{Doors, Settings, Watchdog};
@@ -65,6 +65,7 @@ impl<'a> Trials<'a> {
             time_limit_s: options.time_limit,
         };
         campaign.size().map_err(Failure::bad_input)?;
+        require_pool(options)?;
         require_distinct("scenario", scenarios.iter().map(Scenario::file_stem))?;
         require_distinct("agent", campaign.agents.iter().cloned())?;
         Ok(Self { campaign, options, scenarios, contenders, plugins: registry.plugins.clone(), is_stopped })
@@ -97,6 +98,7 @@ impl<'a> Trials<'a> {
         let stage = Stage::prepare_with(scenario, self.campaign.faults, Some(slot.seed), Some(folder))?;
         let journal = Journal::open(&stage.workspace.journal_file())?;
         Aid::withhold(&journal, &self.campaign.without)?;
+        self.pool().into_iter().try_for_each(|pool| seed_experience(pool, &stage.workspace))?;
         let watchdog = self.start_watchdog(&stage, contender)?;
         let mut operator = Operator::new(&watchdog, self.campaign.time_limit_s, &self.is_stopped);
         let notes = Arc::new(Notes::default());
@@ -106,6 +108,7 @@ impl<'a> Trials<'a> {
         drop(watchdog);
         claim.into_iter().try_for_each(|claim| record_claim(&journal, &stage, claim))?;
 
+        self.options.learn.iter().try_for_each(|pool| pool_experience(&stage.workspace, pool))?;
         let report = Report::record(&stage, audit, "")?;
         let has_verdict = !journal.verdicts(stage.scenario.name())?.is_empty();
         let at_first_verdict = notes.was_met_at_first_verdict.get().copied();
@@ -145,6 +148,11 @@ impl<'a> Trials<'a> {
         Watchdog::start(&stage.workspace, vec![Box::new(simulator)], &settings)
     }
 
+    /// The experience that each episode starts with.
+    fn pool(&self) -> Option<&Path> {
+        self.options.experience.as_deref().filter(|_| self.campaign.has_experience)
+    }
+
     /// A name for the episode's folder.
     fn label(&self, slot: Slot) -> String {
         let agent = if self.contenders.len() > 1 { format!("-agent{}", slot.agent + 1) } else { String::new() };
@@ -152,11 +160,10 @@ impl<'a> Trials<'a> {
     }
 
     fn replay_command(&self, slot: Slot) -> String {
-        let Campaign { without, time_limit_s, has_experience, .. } = &self.campaign;
-        let pool = self.options.experience.iter().filter(|_| *has_experience);
+        let Campaign { without, time_limit_s, .. } = &self.campaign;
         let mut flags = self.contenders[slot.agent].flags();
         flags.extend(without.iter().map(|aid| ("--without", aid.as_str().to_owned())));
-        flags.extend(pool.map(|pool| ("--experience", pool.display().to_string())));
+        flags.extend(self.pool().map(|pool| ("--experience", pool.display().to_string())));
         flags.extend((*time_limit_s != USUAL_TIME_LIMIT_S).then(|| ("--time-limit", time_limit_s.to_string())));
         flags.push(("--keep", self.label(slot)));
         let faults = match self.campaign.faults {
@@ -223,6 +230,20 @@ fn record_claim(journal: &Journal, stage: &Stage, claim: Claim) -> Result<(), Pr
     task.state = if claim.is_success { TaskState::Succeeded } else { TaskState::Failed };
     task.reason = claim.reason;
     journal.save_task(&task)
+}
+
+/// A pool that grew during the campaign would make results depend on the order of play.
+fn require_pool(options: &Options) -> Result<(), Failure> {
+    let Some(pool) = &options.experience else { return Ok(()) };
+    let refuse = |cause, remedy| Err(Failure::bad_input(Problem::new(cause).in_file(pool).remedy(remedy)));
+    let real = |folder: &PathBuf| folder.canonicalize().ok();
+    if !pool.is_dir() {
+        refuse("there is no such folder", "fill it with --learn first")
+    } else if options.learn.as_ref().and_then(real) == real(pool) {
+        refuse("a campaign cannot learn into the folder that it starts from", "give --learn another")
+    } else {
+        Ok(())
+    }
 }
 
 fn require_distinct(what: &str, mut names: impl Iterator<Item = String>) -> Result<(), Failure> {

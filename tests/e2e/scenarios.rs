@@ -1,0 +1,154 @@
+//! The shipped scenarios beside the rainbow, each kind of fault, and what `check` tells a scenario's author.
+
+use phy_console::{Report, RunVerdict, run_episode};
+use phy_sim::{Faults, Scenario, Simulator};
+use phy_watchdog::Driver;
+use phy_workspaces::action::Status;
+use tempfile::TempDir;
+
+use crate::support::{RAINBOW, Sandbox, last_tube_only, scenario, without};
+
+const NAMES: [&str; 5] = ["tabletop", "fetch_water", "shelf_inspection", "restock", "line_changeover"];
+
+fn text_of(name: &str) -> String {
+    Scenario::load(name.as_ref()).unwrap().text().to_owned()
+}
+
+fn with_fault(text: &str, fault: &str) -> String {
+    format!("{}\n[[faults]]\n{fault}\n", without(text, &["[[faults]]"]))
+}
+
+#[track_caller]
+fn replaced(text: &str, old: &str, new: &str) -> String {
+    assert!(text.contains(old), "there is no `{old}`");
+    text.replace(old, new)
+}
+
+fn play(text: &str) -> Report {
+    let report = run_episode(&scenario(text), 1, TempDir::new().unwrap().path()).unwrap();
+    assert!(report.verdict != RunVerdict::Success || report.goals.iter().all(|goal| goal.truly_met), "{report:?}");
+    report
+}
+
+fn is_smooth(report: &Report) -> bool {
+    report.revisions == 0 && report.actions.iter().all(|action| action.status == Status::Completed)
+}
+
+#[track_caller]
+fn recovers(text: &str) -> Report {
+    let report = play(text);
+    assert!(report.verdict == RunVerdict::Success && !is_smooth(&report), "{report:?}");
+    report
+}
+
+#[test]
+fn each_recovers_from_its_own_fault_and_replays() {
+    for name in NAMES {
+        let sandbox = Sandbox::new();
+        sandbox.run(&format!("check {name}")).expect(0, "ok");
+        let ran = sandbox.run(&format!("--sim {name} --workspace ws --json"));
+        let report: Report = serde_json::from_value(ran.expect(0, "success").json()).unwrap();
+        assert!(report.revisions >= 1 && report.goals.iter().all(|goal| goal.truly_met), "{report:?}");
+        assert_eq!(sandbox.expect_replay(0)["state_hash"], report.state_hash);
+        sandbox.run("check ws").expect(0, "ENVIRONMENT.md: ok");
+    }
+}
+
+#[test]
+fn each_succeeds_at_once_without_its_fault_and_rehearsal_refuses_none_of_it() {
+    for name in NAMES {
+        let (sandbox, text) = (Sandbox::new(), without(&text_of(name), &["[[faults]]"]));
+        sandbox.write("plain.toml", &text);
+        let report = sandbox.run("--sim plain.toml --json --rehearse").expect(0, "success").json();
+        assert!(is_smooth(&serde_json::from_value(report.clone()).unwrap()), "{report}");
+    }
+}
+
+#[test]
+fn other_names_and_places_are_solved_too() {
+    let elsewhere = replaced(&text_of("fetch_water"), "label = \"water\"\ncontainer", "label = \"Vinegar\"\ncontainer");
+    recovers(&elsewhere.replace("\"cabinet\"\nkind", "\"柜子\"\nkind").replace("= \"cabinet\"\n\n", "= \"柜子\"\n\n").replace("on = \"cabinet\"", "on = \"柜子\""));
+    recovers(&replaced(&text_of("restock"), "label = \"green tea\"\nyaw = 0.7", "label = \"green tea\"\nyaw = -0.9"));
+}
+
+#[test]
+fn each_mishap_spoils_the_first_try_and_is_made_good() {
+    let rainbow = last_tube_only(RAINBOW);
+    for (text, fault) in [
+        (&text_of("tabletop"), "kind = \"moved\"\nnth = 2"),
+        (&text_of("tabletop"), "kind = \"knocked\"\nobject = \"white\""),
+        (&text_of("tabletop"), "kind = \"missed_detection\""),
+        (&text_of("tabletop"), "kind = \"lost_reply\"\nnth = 3"),
+        (&text_of("restock"), "kind = \"missing\""),
+        (&text_of("restock"), "kind = \"blocked_path\""),
+        (&rainbow, "kind = \"short_dose\"\nobject = \"naoh\"\nnth = 1\nfraction = 0.3"),
+        (&rainbow, "kind = \"spoiled_stock\"\nobject = \"naoh\"\nfraction = 0.15"),
+    ] {
+        println!("{fault}");
+        recovers(&with_fault(text, fault));
+    }
+}
+
+#[test]
+fn a_reference_buffer_corrects_a_drifting_probe() {
+    let buffer = "[[objects]]\nid = \"buffer\"\nkind = \"bottle\"\non = \"bench\"\nat = [0.05, 0.3]\nreference = true\n\
+                  contents = { monosodium_phosphate = 0.025, disodium_phosphate = 0.025 }\nvolume_ml = 100\n";
+    let drifting = with_fault(&last_tube_only(RAINBOW), "kind = \"probe_drift\"\noffset = 0.4");
+    let report = play(&format!("{drifting}\n{buffer}"));
+    assert_eq!(report.verdict, RunVerdict::Success, "{}", report.reason);
+
+    // With neither a buffer nor a colour, a stock of known pH still exposes it.
+    let report = play(&replaced(&drifting, "indicator = true", ""));
+    assert!(report.verdict == RunVerdict::Failure && report.reason.contains("cannot be trusted"), "{report:?}");
+}
+
+#[test]
+fn what_is_not_there_or_not_sound_is_no_success() {
+    let all_cracked = replaced(&text_of("line_changeover"), "label = \"blank\"\ncolor", "label = \"blank\"\ndamaged = true\ncolor");
+    let report = play(&all_cracked);
+    assert!(report.verdict == RunVerdict::Failure && !report.goals[1].truly_met, "{report:?}");
+}
+
+#[test]
+fn drawn_faults_follow_from_the_seed_and_come_in_every_kind() {
+    let mut kinds = std::collections::BTreeSet::new();
+    for name in NAMES.into_iter().chain(["ph_rainbow"]) {
+        let written = scenario(&text_of(name));
+        for seed in 0..60 {
+            let [drawn, again] = [(); 2].map(|()| written.clone().with_faults(Faults::Drawn, seed).fault_kinds());
+            assert!(drawn == again && matches!(drawn[..], [_] | [_, _]), "{drawn:?}");
+            kinds.extend(drawn);
+        }
+    }
+    assert_eq!(kinds.len(), 15, "{kinds:?}");
+}
+
+#[test]
+fn a_snapshot_keeps_doors_and_mishaps() {
+    let sandbox = Sandbox::new();
+    let text = with_fault(&text_of("fetch_water"), "kind = \"blocked_path\"");
+    run_episode(&scenario(&text), 1, &sandbox.path("ws")).unwrap();
+    let (_, stored) = sandbox.journal().unwrap().snapshots().unwrap().pop().unwrap();
+    let mut simulator = Simulator::new(&scenario(&text), 1);
+    simulator.restore(&stored).unwrap();
+    assert!(simulator.scene().node("obstacle_1").is_some_and(|node| node.center.z > 0.0));
+    assert!(simulator.scene().edges.iter().any(|edge| edge.target == "state:closed"));
+}
+
+#[test]
+fn check_names_the_goal_that_is_out_of_reach_and_what_overlaps() {
+    let sandbox = Sandbox::new();
+    let check = |text: String, message: &str| {
+        sandbox.write("mine.toml", &text);
+        sandbox.run("check mine.toml").expect(2, message).stderr.clone()
+    };
+    let too_far = replaced(&text_of("tabletop"), "at = [0.03, 0.2]", "at = [0.3, 0.55]");
+    let line = too_far.lines().position(|line| line == "id = \"blue_sorted\"").unwrap();
+    let said = check(too_far, "the goal `blue_sorted` is unreachable: no robot can pick up blue");
+    assert!([line, line + 1].iter().any(|line| said.contains(&format!("mine.toml:{line}: "))), "{said}");
+
+    check(replaced(&text_of("tabletop"), "at = [0.03, 0.2]", "at = [0.03, -0.19]"), "overlaps");
+    check(replaced(&text_of("fetch_water"), "size = [0.1, 1.2, 1.6]", "size = [0.1, 4.0, 1.6]"), "has no way to");
+    check(replaced(&text_of("restock"), "size = [0.4, 1.2, 0.7]", "size = [0.4, 1.2, 1.7]"), "is unreachable");
+    check(replaced(&text_of("restock"), "label = \"green tea\"\nsupport", "label = \"green tee\"\nsupport"), "green tea");
+}
