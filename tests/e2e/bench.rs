@@ -38,9 +38,15 @@ fn a_recovery_is_counted_once_and_set_beside_the_claim_of_an_agent_with_no_verif
     let sandbox = with_errand();
     let summary = sandbox.run("bench errand.toml --seeds 3 --json").expect(0, "").json();
     let row = &summary["scenarios"][0];
-    assert_eq!((&row["scenario"], &row["episodes"], counts(row)), (&json!("errand"), &json!(3), [0, 3, 0, 0]));
+    assert_eq!(
+        (&row["scenario"], &row["episodes"], counts(row)),
+        (&json!("errand"), &json!(3), [0, 3, 0, 0])
+    );
     assert_eq!(row["no_verifier"], json!({"claimed": 3, "achieved": 0, "false_successes": 3}));
-    assert_eq!((&summary["faults"][0]["fault"], &summary["episodes"][0]["faults"]), (&json!("knocked"), &json!(["knocked"])));
+    assert_eq!(
+        (&summary["faults"][0]["fault"], &summary["episodes"][0]["faults"]),
+        (&json!("knocked"), &json!(["knocked"]))
+    );
 
     let plain = sandbox.run("bench errand.toml --seeds 3 --no-faults --json").json();
     assert_eq!(counts(&plain["scenarios"][0]), [3, 0, 0, 0]);
@@ -59,7 +65,9 @@ fn shards_merge_into_the_same_campaign_whatever_the_cores() {
     assert_eq!((hashes(&merged), &merged["scenarios"]), (hashes(&whole), &whole["scenarios"]));
     assert_eq!(counts(&whole["scenarios"][0])[2..], [0, 0]);
 
-    sandbox.run("bench errand.toml --seeds 13 --faults --out a.jsonl").expect(2, "a.jsonl:1: this file is of another campaign");
+    sandbox
+        .run("bench errand.toml --seeds 13 --faults --out a.jsonl")
+        .expect(2, "a.jsonl:1: this file is of another campaign");
 }
 
 #[test]
@@ -83,9 +91,16 @@ fn the_command_printed_for_a_failure_plays_it_again() {
     let sandbox = with_errand();
     sandbox.write("errand.toml", ERRAND.replace("\"knocked\"", "\"slippery\", object = \"puck\""));
     let ran = sandbox.run("bench errand.toml --first-seed 5 --seeds 1 --json");
-    let command = ran.expect(0, "errand seed 5 (slippery) failed").stderr.lines().find_map(|line| line.trim().strip_prefix("phy-console "));
+    let command = ran
+        .expect(0, "errand seed 5 (slippery) failed")
+        .stderr
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("phy-console "));
     assert_eq!(hashes(&sandbox.run(&format!("{} --json", command.unwrap())).json()), hashes(&ran.json()));
-    assert_eq!(sandbox.run("replay errand-5 --headless --json").expect(1, "failure").json()["state_hash"], hashes(&ran.json())[0]);
+    assert_eq!(
+        sandbox.run("replay errand-5 --headless --json").expect(1, "failure").json()["state_hash"],
+        hashes(&ran.json())[0]
+    );
 }
 
 #[test]
@@ -93,7 +108,10 @@ fn a_kept_episode_replays_with_its_drawn_faults() {
     let sandbox = with_errand();
     let summary = sandbox.run("bench errand.toml --seeds 4 --faults --keep kept --json").json();
     for (seed, hash) in (1..).zip(hashes(&summary)) {
-        assert_eq!(sandbox.run(&format!("replay kept/errand-{seed} --headless --json")).expect(0, "").json()["state_hash"], hash);
+        assert_eq!(
+            sandbox.run(&format!("replay kept/errand-{seed} --headless --json")).expect(0, "").json()["state_hash"],
+            hash
+        );
     }
 }
 
@@ -101,7 +119,17 @@ fn a_kept_episode_replays_with_its_drawn_faults() {
 fn outside_programs_are_scored_by_the_truth_and_not_by_their_word() {
     let sandbox = with_errand();
     sandbox.write("honest.sh", r#""$PHY_CONSOLE" ask --workspace "$PHY_WORKSPACE" "put puck in tray""#);
-    let agents = ["--planner", "--agent", "sh honest.sh", "--agent", "true", "--agent", "false", "--agent", "sleep 600"];
+    let agents = [
+        "--planner",
+        "--agent",
+        "sh honest.sh",
+        "--agent",
+        "true",
+        "--agent",
+        "false",
+        "--agent",
+        "sleep 600",
+    ];
     let run = |more: &[&str]| {
         let arguments = [&["bench", "errand.toml", "--seed", "1", "--json"], more].concat();
         sandbox.spawn_program(env!("CARGO_BIN_EXE_phy-console").as_ref(), &arguments, &[]).finish()
@@ -120,7 +148,9 @@ fn a_model_plays_the_same_seeds_and_can_be_denied_the_planner() {
         false => say("Done."),
     });
     lab.sandbox.write("errand.toml", ERRAND);
-    let bench = |more: &str| lab.sandbox.run(&format!("bench errand.toml --seed 1 --json --model scripted/main {more}")).json();
+    let bench = |more: &str| {
+        lab.sandbox.run(&format!("bench errand.toml --seed 1 --json --model scripted/main {more}")).json()
+    };
     let both = bench("--planner");
     assert_eq!([0, 1].map(|agent| counts(&both["totals"][agent])), [[0, 1, 0, 0]; 2], "{both}");
     assert!(both["episodes"][0]["tokens"] == 0 && both["episodes"][1]["tokens"].as_u64() > Some(0), "{both}");
@@ -136,7 +166,8 @@ fn a_model_can_hand_on_goals_about_labels_and_doors() {
         {"kind": "in", "object": "cabinet.door", "container": "state:closed"},
     ]});
     let lab = Lab::playing("", vec![call("achieve", goals), say("Done.")]);
-    let summary = lab.sandbox.run("bench fetch_water --seed 1 --no-faults --json --model scripted/main").json();
+    let summary =
+        lab.sandbox.run("bench fetch_water --seed 1 --no-faults --json --model scripted/main").json();
     assert_eq!(counts(&summary["totals"][0]), [1, 0, 0, 0], "{summary}");
     assert!(lab.heard()[0].system().contains("label:water"));
 }
@@ -144,7 +175,8 @@ fn a_model_can_hand_on_goals_about_labels_and_doors() {
 #[test]
 fn a_policy_session_is_scored_like_any_agent() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/sessions");
-    let ran = Sandbox::new().run(&format!("bench {example}/scenario.toml --seed 1 --json --session {example}"));
+    let ran =
+        Sandbox::new().run(&format!("bench {example}/scenario.toml --seed 1 --json --session {example}"));
     assert_eq!(counts(&ran.expect(0, "").json()["totals"][0]), [1, 0, 0, 0], "{ran:?}");
 }
 
@@ -154,7 +186,9 @@ fn what_is_learned_on_some_seeds_saves_actions_on_others() {
     sandbox.run("bench fetch_water --experience pool").expect(2, "fill it with --learn first");
     sandbox.run("bench fetch_water --no-faults --seeds 3 --learn pool").expect(0, "");
     let actions = |more: &str| {
-        let summary = sandbox.run(&format!("bench fetch_water --no-faults --seed 50 --json --experience pool {more}")).json();
+        let summary = sandbox
+            .run(&format!("bench fetch_water --no-faults --seed 50 --json --experience pool {more}"))
+            .json();
         assert_eq!(counts(&summary["totals"][0]), [1, 0, 0, 0]);
         summary["totals"][0]["mean_actions"].as_f64().unwrap()
     };

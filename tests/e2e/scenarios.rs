@@ -26,7 +26,10 @@ fn replaced(text: &str, old: &str, new: &str) -> String {
 
 fn play(text: &str) -> Report {
     let report = run_episode(&scenario(text), 1, TempDir::new().unwrap().path()).unwrap();
-    assert!(report.verdict != RunVerdict::Success || report.goals.iter().all(|goal| goal.truly_met), "{report:?}");
+    assert!(
+        report.verdict != RunVerdict::Success || report.goals.iter().all(|goal| goal.truly_met),
+        "{report:?}"
+    );
     report
 }
 
@@ -66,9 +69,19 @@ fn each_succeeds_at_once_without_its_fault_and_rehearsal_refuses_none_of_it() {
 
 #[test]
 fn other_names_and_places_are_solved_too() {
-    let elsewhere = replaced(&text_of("fetch_water"), "label = \"water\"\ncontainer", "label = \"Vinegar\"\ncontainer");
-    recovers(&elsewhere.replace("\"cabinet\"\nkind", "\"柜子\"\nkind").replace("= \"cabinet\"\n\n", "= \"柜子\"\n\n").replace("on = \"cabinet\"", "on = \"柜子\""));
-    recovers(&replaced(&text_of("restock"), "label = \"green tea\"\nyaw = 0.7", "label = \"green tea\"\nyaw = -0.9"));
+    let elsewhere =
+        replaced(&text_of("fetch_water"), "label = \"water\"\ncontainer", "label = \"Vinegar\"\ncontainer");
+    recovers(
+        &elsewhere
+            .replace("\"cabinet\"\nkind", "\"柜子\"\nkind")
+            .replace("= \"cabinet\"\n\n", "= \"柜子\"\n\n")
+            .replace("on = \"cabinet\"", "on = \"柜子\""),
+    );
+    recovers(&replaced(
+        &text_of("restock"),
+        "label = \"green tea\"\nyaw = 0.7",
+        "label = \"green tea\"\nyaw = -0.9",
+    ));
 }
 
 #[test]
@@ -99,12 +112,19 @@ fn a_reference_buffer_corrects_a_drifting_probe() {
 
     // With neither a buffer nor a colour, a stock of known pH still exposes it.
     let report = play(&replaced(&drifting, "indicator = true", ""));
-    assert!(report.verdict == RunVerdict::Failure && report.reason.contains("cannot be trusted"), "{report:?}");
+    assert!(
+        report.verdict == RunVerdict::Failure && report.reason.contains("cannot be trusted"),
+        "{report:?}"
+    );
 }
 
 #[test]
 fn what_is_not_there_or_not_sound_is_no_success() {
-    let all_cracked = replaced(&text_of("line_changeover"), "label = \"blank\"\ncolor", "label = \"blank\"\ndamaged = true\ncolor");
+    let all_cracked = replaced(
+        &text_of("line_changeover"),
+        "label = \"blank\"\ncolor",
+        "label = \"blank\"\ndamaged = true\ncolor",
+    );
     let report = play(&all_cracked);
     assert!(report.verdict == RunVerdict::Failure && !report.goals[1].truly_met, "{report:?}");
 }
@@ -115,7 +135,8 @@ fn drawn_faults_follow_from_the_seed_and_come_in_every_kind() {
     for name in NAMES.into_iter().chain(["ph_rainbow"]) {
         let written = scenario(&text_of(name));
         for seed in 0..60 {
-            let [drawn, again] = [(); 2].map(|()| written.clone().with_faults(Faults::Drawn, seed).fault_kinds());
+            let [drawn, again] =
+                [(); 2].map(|()| written.clone().with_faults(Faults::Drawn, seed).fault_kinds());
             assert!(drawn == again && matches!(drawn[..], [_] | [_, _]), "{drawn:?}");
             kinds.extend(drawn);
         }
@@ -128,8 +149,9 @@ fn a_snapshot_keeps_doors_and_mishaps() {
     let sandbox = Sandbox::new();
     let text = with_fault(&text_of("fetch_water"), "kind = \"blocked_path\"");
     run_episode(&scenario(&text), 1, &sandbox.path("ws")).unwrap();
-    let (_, stored) = sandbox.journal().unwrap().snapshots().unwrap().pop().unwrap();
     let mut simulator = Simulator::new(&scenario(&text), 1);
+    let name = format!("{} robot", simulator.name());
+    let (_, stored) = sandbox.journal().unwrap().snapshot(&name).unwrap().unwrap();
     simulator.restore(&stored).unwrap();
     assert!(simulator.scene().node("obstacle_1").is_some_and(|node| node.center.z > 0.0));
     assert!(simulator.scene().edges.iter().any(|edge| edge.target == "state:closed"));
@@ -148,7 +170,16 @@ fn check_names_the_goal_that_is_out_of_reach_and_what_overlaps() {
     assert!([line, line + 1].iter().any(|line| said.contains(&format!("mine.toml:{line}: "))), "{said}");
 
     check(replaced(&text_of("tabletop"), "at = [0.03, 0.2]", "at = [0.03, -0.19]"), "overlaps");
-    check(replaced(&text_of("fetch_water"), "size = [0.1, 1.2, 1.6]", "size = [0.1, 4.0, 1.6]"), "has no way to");
-    check(replaced(&text_of("restock"), "size = [0.4, 1.2, 0.7]", "size = [0.4, 1.2, 1.7]"), "is unreachable");
-    check(replaced(&text_of("restock"), "label = \"green tea\"\nsupport", "label = \"green tee\"\nsupport"), "green tea");
+    check(
+        replaced(&text_of("fetch_water"), "size = [0.1, 1.2, 1.6]", "size = [0.1, 4.0, 1.6]"),
+        "has no way to",
+    );
+    check(
+        replaced(&text_of("restock"), "size = [0.4, 1.2, 0.7]", "size = [0.4, 1.2, 1.7]"),
+        "is unreachable",
+    );
+    check(
+        replaced(&text_of("restock"), "label = \"green tea\"\nsupport", "label = \"green tee\"\nsupport"),
+        "green tea",
+    );
 }

@@ -119,9 +119,14 @@ impl Notebook {
             run.task.goals.iter().any(|goal| goal.condition.subject() == id)
                 || records.iter().any(|record| acts_on(record, id))
         };
-        let is_it = |(id, find): &&(String, Find)| match (run.scene.node(&find.wanted), state::label_of(&find.wanted)) {
+        let is_it = |(id, find): &&(String, Find)| match (
+            run.scene.node(&find.wanted),
+            state::label_of(&find.wanted),
+        ) {
             (Some(node), _) => node.id == *id,
-            (None, Some(label)) => run.scene.node(id).is_some_and(|node| node.class.eq_ignore_ascii_case(label)),
+            (None, Some(label)) => {
+                run.scene.node(id).is_some_and(|node| node.class.eq_ignore_ascii_case(label))
+            }
             (None, None) => is_used(id),
         };
         self.sightings.iter().filter(is_it).map(|(_, find)| find.clone()).collect()

@@ -139,7 +139,9 @@ pub(super) fn object(node: &Node, scene: &Scene) -> String {
             .map(|edge| format!("{} {}", format!("{:?}", edge.relation).to_lowercase(), edge.target)),
     );
     let own = scene.edges.iter().filter(|edge| edge.source == node.id);
-    facts.extend(own.filter_map(|edge| State::parse(&edge.target)).map(|state| format!("in {}", state.name())));
+    facts.extend(
+        own.filter_map(|edge| State::parse(&edge.target)).map(|state| format!("in {}", state.name())),
+    );
     facts.extend(scene.holders(&node.id).iter().map(|robot| format!("held by {robot}")));
     facts.extend(
         node.vessel.iter().map(|vessel| format!("{:.1} of {} mL", vessel.volume_ml, vessel.capacity_ml)),

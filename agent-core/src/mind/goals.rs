@@ -103,7 +103,9 @@ fn check(condition: &Condition, unseen: &[String], run: &Run<'_>) -> Result<(), 
     let may_be_found = |id: &str| is_plain_id(id) && unseen.iter().any(|name| name == id);
     let is_sound = |id: &str| {
         let is_description = match state::label_of(id) {
-            Some(label) => id == condition.subject() && (1..=MAX_LABEL_CHARS).contains(&label.chars().count()),
+            Some(label) => {
+                id == condition.subject() && (1..=MAX_LABEL_CHARS).contains(&label.chars().count())
+            }
             None if id == condition.subject() => State::parse(id) == Some(State::Defective),
             None => condition.state().is_some(),
         };
@@ -144,7 +146,8 @@ pub(super) fn schema(run: &Run<'_>, names: Option<&[String]>) -> Value {
     };
     // Labels and states are offered only where the task's own goals or a door call for them.
     let stated = run.task.goals.iter().flat_map(|goal| refs(&goal.condition).0);
-    let doors = run.scene.nodes.iter().any(state::is_door).then_some([State::Open.name(), State::Closed.name()]);
+    let doors =
+        run.scene.nodes.iter().any(state::is_door).then_some([State::Open.name(), State::Closed.name()]);
     let described: BTreeSet<String> =
         stated.filter(|id| !is_plain_id(id)).chain(doors.into_iter().flatten()).map(str::to_owned).collect();
     let things = |fits: fn(&Node) -> bool| {
@@ -158,7 +161,8 @@ pub(super) fn schema(run: &Run<'_>, names: Option<&[String]>) -> Value {
             .filter(|profile| if walks { profile.cruise_m_s.is_some() } else { !profile.arms.is_empty() });
         among(able.map(|profile| &profile.id).collect())
     };
-    let (loose, number) = (|| things(|node| !node.fixed || state::is_door(node)), || Some(json!({"type": "number"})));
+    let (loose, number) =
+        (|| things(|node| !node.fixed || state::is_door(node)), || Some(json!({"type": "number"})));
     let kinds = [
         ("inspected", vec![("object", things(|_| true))]),
         (

@@ -24,6 +24,10 @@ fn is_witness(profile: &Profile, pose: Pose, node: &Node) -> bool {
 
 impl<'a> Draft<'a> {
     pub fn put(&mut self, object: &str, support: &str) -> Result<(), Obstacle> {
+        if self.located(object).is_err() {
+            // Before the search, so that no robot leaves what it has found to look at where it goes.
+            self.located(support).ok().map_or(Ok(()), |surface| self.require_survey(&surface))?;
+        }
         let (node, surface) = (self.located(object)?, self.located(support)?);
         if surface.surface.is_none() {
             return Err(format!("nothing can be put on {support}").into());
@@ -38,12 +42,7 @@ impl<'a> Draft<'a> {
         if self.scene.support(object).is_some_and(|current| current.id == support) {
             return Ok(());
         }
-        // What stands there must be known before anything is put among it.
-        let below = std::iter::successors(Some(&surface), |node| self.scene.support(&node.id));
-        let furniture = below.take(self.scene.nodes.len()).last().unwrap_or(&surface);
-        if !furniture.surveyed && self.can_inspect(furniture) {
-            return Err(Obstacle::unseen(&furniture.id));
-        }
+        self.require_survey(&surface)?;
         self.open_up(surface.center)?;
         if !surface.fixed {
             self.clear_top(support)?;
@@ -54,6 +53,16 @@ impl<'a> Draft<'a> {
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
         self.place(last, &node, &surface, &format!("put {object} {preposition} {support}"))?;
         if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
+    }
+
+    /// What stands there must be known before anything is put among it.
+    fn require_survey(&self, surface: &Node) -> Result<(), Obstacle> {
+        let below = std::iter::successors(Some(surface), |node| self.scene.support(&node.id));
+        let furniture = below.take(self.scene.nodes.len()).last().unwrap_or(surface);
+        if !furniture.surveyed && self.can_inspect(furniture) {
+            return Err(Obstacle::unseen(&furniture.id));
+        }
+        Ok(())
     }
 
     fn confirm(&mut self, profile: &Profile, object: &str, support: &str) -> Result<(), Obstacle> {
@@ -168,8 +177,13 @@ impl<'a> Draft<'a> {
         spots.retain(|(room, _)| {
             *room >= LEAST_ROOM_M && area.half.iter().all(|half| *half > node.size.x / 2.0)
         });
+        // Behind a door, an arm has room only along the middle.
+        let is_enclosed = state::door_of(&self.scene, &surface.id).is_some();
+        let aside =
+            |spot: Point| if is_enclosed { (area.pose.to_local(spot).y / GRID_M).round().abs() } else { 0.0 };
         spots.sort_by(|a, b| {
             b.0.total_cmp(&a.0)
+                .then(aside(a.1).total_cmp(&aside(b.1)))
                 .then(self.awkwardness(profile, a.1).total_cmp(&self.awkwardness(profile, b.1)))
         });
         let stance = |spot: Point| match can_walk(profile) {

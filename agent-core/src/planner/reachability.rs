@@ -21,8 +21,15 @@ pub fn first_unreachable(
         let (solutions, others): (Vec<Goal>, Vec<Goal>) =
             goals[..count].iter().cloned().partition(|goal| matches!(goal.condition, Condition::Ph { .. }));
         let (fresh, experience) = (Fresh::default(), &Experience::default());
-        let situation =
-            Situation { goals: &others, profiles, scene, fresh: &fresh, verdicts: &[], dead_ends: &[], experience };
+        let situation = Situation {
+            goals: &others,
+            profiles,
+            scene,
+            fresh: &fresh,
+            verdicts: &[],
+            dead_ends: &[],
+            experience,
+        };
         let mut draft = Draft::new(&situation);
         // What the stocks can make is chemistry, which a run finds out. Here only reach counts.
         let vessels: Vec<&str> = solutions.iter().map(|goal| goal.condition.subject()).collect();

@@ -35,7 +35,8 @@ impl<'a> Draft<'a> {
             node.blocks_floor() && node.surface.is_some() && (!node.surveyed || node.seen_s < Some(lost_s))
         };
         let is_unread = |node: &Node| {
-            let has_print = state::label_of(wanted).is_some() && node.class == state::UNREAD && !node.surveyed;
+            let has_print =
+                state::label_of(wanted).is_some() && node.class == state::UNREAD && !node.surveyed;
             !node.missing && (has_print || node.vessel.as_ref().is_some_and(|vessel| vessel.label.is_none()))
         };
         let finds = |node: &Node| {
@@ -58,7 +59,12 @@ impl<'a> Draft<'a> {
         };
         let place = node.id.clone();
         let why = if finds(node) > 0 { ", which earlier tasks found there" } else { "" };
-        self.notes.push(format!("{} scans {place}, looking for {}{why}", profile.id, state::spoken(wanted)));
+        let aim = if place == wanted {
+            String::new()
+        } else {
+            format!(", looking for {}{why}", state::spoken(wanted))
+        };
+        self.notes.push(format!("{} scans {place}{aim}", profile.id));
         self.sought = Some(wanted.to_owned());
         self.scan(profile, pose, &place, &format!("look for {}", state::spoken(wanted)))
             .map_err(Obstacle::into_reason)?;

@@ -98,8 +98,11 @@ impl<'a> Run<'a> {
             )?,
             false => scribe.say("you", Tone::Plain, task.instruction.clone())?,
         }
-        let remembered =
-            if Aid::Experience.is_withheld(journal) { Ok(Experience::default()) } else { Experience::read(workspace) };
+        let remembered = if Aid::Experience.is_withheld(journal) {
+            Ok(Experience::default())
+        } else {
+            Experience::read(workspace)
+        };
         let experience = remembered.or_else(|problem| {
             scribe
                 .say("agent", Tone::Bad, format!("{problem}; working without experience"))

@@ -94,7 +94,10 @@ fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) ->
     let described = goal.condition.subject();
     let check = |one: &Goal| {
         let (check, id) = (check_place(one, scene, fresh), one.condition.subject());
-        if id == described { check } else { Check { note: format!("{id} {}", check.note), ..check } }
+        match id == described || check.note.contains(id) {
+            true => check,
+            false => Check { note: format!("{id}: {}", check.note), ..check },
+        }
     };
     let checks: Vec<Check> = bound.iter().filter(|one| one.id == goal.id).map(check).collect();
     checks.iter().find(|check| check.finding != Finding::Met).cloned().unwrap_or_else(|| {
@@ -129,7 +132,11 @@ pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
             Measurement::Relation { target, .. } => State::parse(target),
             _ => None,
         });
-        let states: Vec<State> = seen.filter(|state| state.holds(scene, subject)).collect();
+        let states: Vec<State> = seen
+            .filter(|state| {
+                (*state == State::Facing) == (wanted == State::Facing) && state.holds(scene, subject)
+            })
+            .collect();
         let words: Vec<&str> = states.iter().map(|state| state.word()).collect();
         return match states.iter().find(|state| state.satisfies(wanted)) {
             Some(state) => checked(Finding::Met, None, format!("{}, seen at {at}", state.word())),

@@ -170,6 +170,6 @@ impl Model {
         let mut telemetry = Telemetry::default();
         telemetry.needs_approval = true;
         telemetry.asks = vec![("dog".into(), action(id, "navigate_to", json!({"x": 1.0, "y": 0.5})))];
-        self.update(Message::Telemetry(telemetry));
+        self.update(Message::Telemetry(Box::new(telemetry)));
     }
 }

@@ -27,7 +27,7 @@ pub(super) enum Message {
     Resized,
     /// With the time that it took to come, if it answers a beat.
     Status(Box<Status>, Option<Duration>),
-    Telemetry(Telemetry),
+    Telemetry(Box<Telemetry>),
     Figure(Option<Arc<Figure>>),
     /// With the latch on disk, if there is one.
     NoWatchdog(Option<Stop>),

@@ -64,18 +64,18 @@ pub(super) fn place_all(
 }
 
 impl ObjectSpec {
-/// The closed door of a cabinet or fixture.
-pub fn door(&self) -> Self {
-    let [x, y, z] = Kind::Door.usual_size(0);
-    let place = self.pose.to_map(Point::new(self.size.x / 2.0 + HANDLE_OUT_M, 0.0, 0.0));
-    let underside = place.with_z(self.size.z + state::HANDLE_M - z / 2.0);
-    Self {
-        pose: Pose::new(place.x, place.y, self.pose.yaw),
-        panel: [self.size.y, self.outer_size().z - self.size.z],
-        color: self.color.map(|channel| channel.saturating_add(24)),
-        ..Self::plain(&state::door_id(&self.id), Kind::Door, underside, Point::new(x, y, z))
+    /// The closed door of a cabinet or fixture.
+    pub fn door(&self) -> Self {
+        let [x, y, z] = Kind::Door.usual_size(0);
+        let place = self.pose.to_map(Point::new(self.size.x / 2.0 + HANDLE_OUT_M, 0.0, 0.0));
+        let underside = place.with_z(self.size.z + state::HANDLE_M - z / 2.0);
+        Self {
+            pose: Pose::new(place.x, place.y, self.pose.yaw),
+            panel: [self.size.y, self.outer_size().z - self.size.z],
+            color: self.color.map(|channel| channel.saturating_add(24)),
+            ..Self::plain(&state::door_id(&self.id), Kind::Door, underside, Point::new(x, y, z))
+        }
     }
-}
 }
 
 /// Labels are compared without regard to case or spacing.

@@ -60,13 +60,20 @@ fn is_free(world: &World, object: usize) -> bool {
 fn objects(scene: &Scene) -> Vec<ObjectSpec> {
     let mut nodes: Vec<&Node> =
         scene.nodes.iter().filter(|node| !node.missing && node.size.x > 0.0).collect();
-    nodes.sort_by(|a, b| b.fixed.cmp(&a.fixed).then(state::is_door(a).cmp(&state::is_door(b))).then(a.bottom_z().total_cmp(&b.bottom_z())));
+    nodes.sort_by(|a, b| {
+        b.fixed
+            .cmp(&a.fixed)
+            .then(state::is_door(a).cmp(&state::is_door(b)))
+            .then(a.bottom_z().total_cmp(&b.bottom_z()))
+    });
     let mut specs: Vec<ObjectSpec> = Vec::new();
     for node in nodes {
         let mut spec = spec_of(node);
         if state::is_door(node) {
             let furniture = specs.iter().find(|furniture| state::door_id(&furniture.id) == node.id);
-            specs.extend(furniture.map(ObjectSpec::door).map(|door| ObjectSpec { z: node.bottom_z(), ..door }));
+            specs.extend(
+                furniture.map(ObjectSpec::door).map(|door| ObjectSpec { z: node.bottom_z(), ..door }),
+            );
             continue;
         }
         if !node.fixed && scene.holders(&node.id).is_empty() {
@@ -134,7 +141,7 @@ fn pose_robot(world: &mut World, index: usize, state: &RobotState, view: &RobotV
     let held: Vec<Option<usize>> = world.robots[index]
         .arms
         .iter()
-        .map(|arm| world.index_of(view.holding.get(&arm.model.name[..])?))
+        .map(|arm| world.index_of(view.holding.get(arm.model.name)?))
         .collect();
     let (robot, physics) = (&mut world.robots[index], &mut world.physics);
     if let Some(base) = &mut robot.base {

@@ -1,11 +1,13 @@
 //! Random interleavings against a model that knows nothing of epochs or queues: it only notes what has been
 //! forbidden, and checks every decision against that. `PHY_SEQUENCES=1000000` runs the full campaign.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use phy_workspaces::action::{Action, Outcome, Status, Terms};
-use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile};
+use phy_workspaces::control::{Harm, Prospect, Rehearsal};
+use phy_workspaces::profile::{ActionSpec, Command, ParameterKind, Profile};
 use phy_workspaces::scene::{RobotView, Scene};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -15,13 +17,16 @@ use super::{Decision, Gate};
 use crate::safety::{Interlock, Operator};
 
 const ROBOTS: [&str; 2] = ["a", "b"];
+/// Values of a move's one parameter.
+const OUT_OF_RANGE: i64 = -1;
+const HARMFUL: i64 = 2;
 
 #[derive(Clone, Debug)]
 enum Step {
     Submit {
         lane: usize,
         sender: Option<u64>,
-        is_in_range: bool,
+        seconds: i64,
         expires_in_s: f64,
         is_stamped: bool,
     },
@@ -39,6 +44,9 @@ enum Step {
     TakeControl(u64),
     GiveBack(u64),
     NeedApproval(bool),
+    RefuseHarm,
+    /// A stop will arrive in the middle of the next rehearsal.
+    StopInRehearsal,
     /// An answer about the first open action of a lane.
     Answer {
         lane: usize,
@@ -54,33 +62,35 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     let submit = (
         lane(),
         prop::option::weighted(0.3, 0..2u64),
-        prop::bool::weighted(0.9),
+        prop_oneof![8 => Just(1), 1 => Just(OUT_OF_RANGE), 1 => Just(HARMFUL)],
         prop::sample::select(&[1.0, 5.0, 300.0][..]),
         prop::bool::weighted(0.3),
     )
-        .prop_map(|(lane, sender, is_in_range, expires_in_s, is_stamped)| Step::Submit {
+        .prop_map(|(lane, sender, seconds, expires_in_s, is_stamped)| Step::Submit {
             lane,
             sender,
-            is_in_range,
+            seconds,
             expires_in_s,
             is_stamped,
         });
     let step = prop_oneof![
-        14 => submit,
-        6 => lane().prop_map(Step::Finish),
-        6 => Just(Step::Resume),
-        5 => Just(Step::Reset),
-        3 => Just(Step::Think),
-        2 => any::<bool>().prop_map(Step::NeedApproval),
-        4 => (lane(), prop::bool::weighted(0.8)).prop_map(|(lane, is_yes)| Step::Answer { lane, is_yes }),
-        3 => (0..2u64).prop_map(Step::GiveBack),
-        3 => (0.0..4.0).prop_map(Step::Wait),
-        2 => (0..20usize).prop_map(Step::Cancel),
-        1 => lane().prop_map(Step::StopAction),
-        1 => (0..2u64).prop_map(Step::TakeControl),
-        1 => lane().prop_map(Step::Disconnect),
-        4 => prop::sample::select(vec![Step::Stop, Step::RacedReset, Step::Pause, Step::Crash]),
-    ];
+            14 => submit,
+            6 => lane().prop_map(Step::Finish),
+            6 => Just(Step::Resume),
+            5 => Just(Step::Reset),
+            3 => Just(Step::Think),
+    2 => Just(Step::RefuseHarm),
+    1 => Just(Step::StopInRehearsal),
+            2 => any::<bool>().prop_map(Step::NeedApproval),
+            4 => (lane(), prop::bool::weighted(0.8)).prop_map(|(lane, is_yes)| Step::Answer { lane, is_yes }),
+            3 => (0..2u64).prop_map(Step::GiveBack),
+            3 => (0.0..4.0).prop_map(Step::Wait),
+            2 => (0..20usize).prop_map(Step::Cancel),
+            1 => lane().prop_map(Step::StopAction),
+            1 => (0..2u64).prop_map(Step::TakeControl),
+            1 => lane().prop_map(Step::Disconnect),
+            4 => prop::sample::select(vec![Step::Stop, Step::RacedReset, Step::Pause, Step::Crash]),
+        ];
     prop::collection::vec(step, 1..60)
 }
 
@@ -108,6 +118,7 @@ struct Model {
     operator: Option<u64>,
     /// The epoch that the agent read, and whether anything has voided its thinking since.
     thought: (u64, bool),
+    stops_in_rehearsal: bool,
 }
 
 fn new_gate(epoch: u64) -> (Arc<Interlock>, Gate) {
@@ -138,6 +149,7 @@ impl Model {
             is_paused: false,
             operator: None,
             thought: (1, false),
+            stops_in_rehearsal: false,
         }
     }
 
@@ -175,17 +187,18 @@ impl Model {
 
     fn apply(&mut self, step: &Step) {
         match *step {
-            Step::Submit { lane, sender, is_in_range, expires_in_s, is_stamped } => {
-                let parameters =
-                    json!({"seconds": if is_in_range { 1 } else { -1 }}).as_object().unwrap().clone();
+            Step::Submit { lane, sender, seconds, expires_in_s, is_stamped } => {
+                let parameters = json!({"seconds": seconds}).as_object().unwrap().clone();
                 let terms = Terms {
                     expires_in_s: Some(expires_in_s),
                     epoch: is_stamped.then_some(self.thought.0),
                     ..Terms::default()
                 };
                 let is_locked_out = self.operator.is_some() && self.operator != sender;
-                let is_forbidden =
-                    self.is_latched || is_locked_out || !is_in_range || (is_stamped && self.thought.1);
+                let is_forbidden = self.is_latched
+                    || is_locked_out
+                    || seconds == OUT_OF_RANGE
+                    || (is_stamped && self.thought.1);
                 self.offer(
                     lane,
                     Action { action_type: "move".into(), parameters, terms, ..Action::default() },
@@ -242,6 +255,8 @@ impl Model {
                 }
             }
             Step::NeedApproval(is_needed) => self.gate.needs_approval = is_needed,
+            Step::RefuseHarm => self.gate.refuses_harm = true,
+            Step::StopInRehearsal => self.stops_in_rehearsal = true,
             Step::Answer { lane, is_yes } => {
                 let Some(known) =
                     self.actions.iter_mut().find(|known| known.lane == lane && known.ended.is_none())
@@ -291,22 +306,36 @@ impl Model {
                 .map(|(lane, _)| *lane)
                 .collect();
             stale.into_iter().for_each(|lane| self.finish(lane, Status::Cancelled));
-            self.gate.admit(
-                &self.scene,
-                self.now_s,
-                |_| true,
-                |_, _| phy_workspaces::control::Rehearsal::impossible(""),
-            );
+            let stopped_lane = Cell::new(None);
+            let rehearse = |lane, command: &Command| {
+                if self.stops_in_rehearsal {
+                    self.interlock.stop("the model");
+                    stopped_lane.set(Some(lane));
+                }
+                let harm =
+                    Prospect::Harmful { harm: Harm::Drop, object: String::new(), at: Default::default() };
+                let is_harmful = command.number("seconds") == Some(HARMFUL as f64);
+                Rehearsal::new(if is_harmful { harm } else { Prospect::Clear }, Vec::new())
+            };
+            self.gate.admit(&self.scene, self.now_s, |_| true, rehearse);
             let decisions = self.gate.take_decisions();
-            if decisions.is_empty() {
+            if decisions.is_empty() && stopped_lane.get().is_none() {
                 return self.check_state();
             }
+            let is_late = |decision: &Decision| matches!(decision, Decision::Start { lane, .. } if stopped_lane.get().is_some_and(|stopped| *lane >= stopped));
+            assert!(!decisions.iter().any(is_late), "nothing starts after a stop in a rehearsal");
             decisions.into_iter().for_each(|decision| self.check_decision(decision));
+            if stopped_lane.get().is_some() {
+                self.stops_in_rehearsal = false;
+                self.stop();
+            }
         }
     }
 
     fn may_still_run(&self, known: &Known) -> bool {
-        !known.is_forbidden && self.now_s <= known.seen_s + known.action.terms.expires_in_s.unwrap_or(0.0)
+        let is_harmful = known.action.parameters.get("seconds") == Some(&json!(HARMFUL));
+        !(known.is_forbidden || is_harmful && self.gate.refuses_harm)
+            && self.now_s <= known.seen_s + known.action.terms.expires_in_s.unwrap_or(0.0)
     }
 
     fn check_decision(&mut self, decision: Decision) {
@@ -385,7 +414,7 @@ fn the_gate_keeps_its_invariants() {
     let cases = std::env::var("PHY_SEQUENCES").map_or(5000, |count| count.parse().unwrap());
     let config =
         Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let started = std::cell::Cell::new(0);
+    let started = Cell::new(0);
     let checked = TestRunner::new(config).run(&steps(), |steps| {
         let mut model = Model::new();
         for step in &steps {

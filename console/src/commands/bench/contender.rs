@@ -34,7 +34,9 @@ impl Contender {
             all.insert(0, Self::Planner);
         }
         if options.without.contains(&Aid::Achieve) && options.model.is_empty() && options.agent.is_empty() {
-            return Err(Failure::bad_input("`achieve` is a model's tool, so --without achieve needs --model"));
+            return Err(Failure::bad_input(
+                "`achieve` is a model's tool, so --without achieve needs --model",
+            ));
         }
         Ok(all)
     }

@@ -135,7 +135,9 @@ impl<'a> Row<'a> {
             no_verifier: Unverified {
                 claimed: count(&|episode| episode.no_verifier.claimed),
                 achieved: count(&|episode| episode.no_verifier.achieved),
-                false_successes: count(&|episode| episode.no_verifier.claimed && !episode.no_verifier.achieved),
+                false_successes: count(&|episode| {
+                    episode.no_verifier.claimed && !episode.no_verifier.achieved
+                }),
             },
         }
     }
@@ -147,7 +149,8 @@ mod tests {
 
     #[test]
     fn intervals_are_wilsons() {
-        let ends = |count, among| Rate::of(count, among).map(|rate| [rate.low, rate.high].map(|x| round(x, 4)));
+        let ends =
+            |count, among| Rate::of(count, among).map(|rate| [rate.low, rate.high].map(|x| round(x, 4)));
         assert_eq!(ends(81, 263), Some([0.2553, 0.3662]));
         assert_eq!(ends(0, 20), Some([0.0, 0.1611]));
         assert_eq!(ends(29, 29), Some([0.883, 1.0]));

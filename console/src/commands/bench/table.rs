@@ -64,8 +64,12 @@ pub(super) fn failures(summary: &Summary<'_>) -> Vec<String> {
             _ if is_truly_met(report) => format!("failed, though in truth all is met: {}", report.reason),
             _ => format!("failed: {}", report.reason),
         };
-        let faults = if episode.faults.is_empty() { "no fault".to_owned() } else { episode.faults.join(", ") };
-        [format!("{} seed {} ({faults}) {what}", report.scenario, report.seed), format!("  {}", episode.replay)]
+        let faults =
+            if episode.faults.is_empty() { "no fault".to_owned() } else { episode.faults.join(", ") };
+        [
+            format!("{} seed {} ({faults}) {what}", report.scenario, report.seed),
+            format!("  {}", episode.replay),
+        ]
     };
     let failed = summary.episodes.iter().filter(|episode| !episode.score.is_success());
     let mut all: Vec<String> = failed.flat_map(lines).collect();

@@ -53,7 +53,8 @@ impl<'a> Trials<'a> {
         let scenarios = options.scenarios.iter().map(|source| Scenario::load(source));
         let scenarios = scenarios.collect::<Result<Vec<_>, _>>().map_err(Failure::bad_input)?;
         let contenders = Contender::all(options)?;
-        let fixture = |scenario: &Scenario| Fixture { name: scenario.name().into(), sha256: scenario.digest() };
+        let fixture =
+            |scenario: &Scenario| Fixture { name: scenario.name().into(), sha256: scenario.digest() };
         let campaign = Campaign {
             scenarios: scenarios.iter().map(fixture).collect(),
             agents: contenders.iter().map(Contender::name).collect(),
@@ -130,7 +131,8 @@ impl<'a> Trials<'a> {
 
     fn start_watchdog(&self, stage: &Stage, contender: &Contender) -> Result<Watchdog, Problem> {
         // A model looks at pictures, and only a watchdog with doors draws them.
-        let doors = if matches!(contender, Contender::Planner) { Doors::InProcess } else { Doors::OpenPolling };
+        let doors =
+            if matches!(contender, Contender::Planner) { Doors::InProcess } else { Doors::OpenPolling };
         let doors = if matches!(contender, Contender::Program(_)) { Doors::Open } else { doors };
         let mut settings = Settings::new(doors, Speed::Max);
         settings.await_agent = matches!(contender, Contender::Planner | Contender::Model { .. });
@@ -155,7 +157,8 @@ impl<'a> Trials<'a> {
 
     /// A name for the episode's folder.
     fn label(&self, slot: Slot) -> String {
-        let agent = if self.contenders.len() > 1 { format!("-agent{}", slot.agent + 1) } else { String::new() };
+        let agent =
+            if self.contenders.len() > 1 { format!("-agent{}", slot.agent + 1) } else { String::new() };
         format!("{}{agent}-{}", self.scenarios[slot.scenario].file_stem(), slot.seed)
     }
 
@@ -164,7 +167,9 @@ impl<'a> Trials<'a> {
         let mut flags = self.contenders[slot.agent].flags();
         flags.extend(without.iter().map(|aid| ("--without", aid.as_str().to_owned())));
         flags.extend(self.pool().map(|pool| ("--experience", pool.display().to_string())));
-        flags.extend((*time_limit_s != USUAL_TIME_LIMIT_S).then(|| ("--time-limit", time_limit_s.to_string())));
+        flags.extend(
+            (*time_limit_s != USUAL_TIME_LIMIT_S).then(|| ("--time-limit", time_limit_s.to_string())),
+        );
         flags.push(("--keep", self.label(slot)));
         let faults = match self.campaign.faults {
             Faults::AsWritten => "",

@@ -86,7 +86,7 @@ impl Link {
                     Message::Status(status, self.beaten().take().map(|sent| sent.elapsed()))
                 }
                 Some(Ok(Answer::Reply(Reply::Figure { figure }))) => Message::Figure(figure.map(Arc::new)),
-                Some(Ok(Answer::Telemetry(telemetry))) => Message::Telemetry(telemetry),
+                Some(Ok(Answer::Telemetry(telemetry))) => Message::Telemetry(Box::new(telemetry)),
                 Some(Ok(_)) => continue,
                 Some(Err(LinkError::Refused(reason))) => {
                     Message::Notice(format!("refused: {}", reason.trim_start_matches("Failed: ")))

@@ -35,7 +35,7 @@ impl Model {
                 });
             }
             Message::Telemetry(telemetry) => {
-                let has_changed = std::mem::replace(&mut self.telemetry, telemetry) != self.telemetry;
+                let has_changed = std::mem::replace(&mut self.telemetry, *telemetry) != self.telemetry;
                 self.polls.telemetry.note_answer(false);
                 return self.is_changed |= has_changed;
             }

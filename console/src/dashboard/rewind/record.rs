@@ -109,7 +109,7 @@ impl Record {
         let mut telemetry = Telemetry::default();
         telemetry.postures = frame.robots.iter().map(|(_, posture)| posture.clone()).collect();
         out.push(Message::Status(Box::new(status), None));
-        out.extend([Message::Telemetry(telemetry), Message::Figure(Some(frame.figure.clone()))]);
+        out.extend([Message::Telemetry(Box::new(telemetry)), Message::Figure(Some(frame.figure.clone()))]);
         out.extend(updates.into_iter().map(|update| Message::Feed(Box::new(update))));
     }
 
