@@ -1,0 +1,87 @@
+//! Reads a URDF into a tree of links and joints. docs/urdf.md says what is read and what is ignored.
+
+mod frame;
+mod reading;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod xml;
+
+use phy_workspaces::Problem;
+use phy_workspaces::chemistry::Rgb;
+use rapier3d::glamx::DVec3;
+
+pub(crate) use self::frame::Frame;
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Urdf {
+    pub name: String,
+    pub links: Vec<Link>,
+    pub joints: Vec<Joint>,
+    pub root: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Link {
+    pub name: String,
+    pub line: usize,
+    pub inertial: Option<Inertial>,
+    pub shapes: Vec<(Frame, Geometry)>,
+    pub color: Option<Rgb>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Inertial {
+    pub kg: f64,
+    pub center: DVec3,
+    /// The largest of the three moments about the centre.
+    pub moment: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Geometry {
+    Box([f64; 3]),
+    Cylinder { radius: f64, length: f64 },
+    Sphere { radius: f64 },
+    Mesh,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Joint {
+    pub name: String,
+    pub line: usize,
+    pub kind: JointKind,
+    pub parent: usize,
+    pub child: usize,
+    pub origin: Frame,
+    /// Of length one, or zero if the file's is.
+    pub axis: DVec3,
+    pub range: [f64; 2],
+    /// `None` where the file has none or 0, which exporters write for "not known".
+    pub effort: Option<f64>,
+    pub velocity: Option<f64>,
+    pub is_mimic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum JointKind {
+    Revolute,
+    Continuous,
+    Prismatic,
+    Fixed,
+    Floating,
+    Planar,
+}
+
+impl Urdf {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let source = xml::Source::parse(text)?;
+        reading::robot(source.root())
+    }
+}
+
+/// Whether a scenario's `model` is a path. A xacro file counts, so that it is told what it lacks.
+pub(crate) fn is_path(model: &str) -> bool {
+    let model = model.to_lowercase();
+    model.ends_with(".urdf") || model.ends_with(".xacro")
+}
