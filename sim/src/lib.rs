@@ -15,6 +15,7 @@ mod skills;
 mod snapshot;
 mod truth;
 mod twin;
+mod urdf;
 mod world;
 
 pub use driver::Simulator;

@@ -127,6 +127,9 @@ impl Snapshot {
             robot.is_weakened = stored.is_weakened;
             robot.base.iter_mut().for_each(|base| base.set_pose(physics, stored.pose));
             for (number, (arm, stored)) in robot.arms.iter_mut().zip(stored.arms).enumerate() {
+                if stored.joints.len() != arm.model.joints().len() {
+                    return Err(misfit());
+                }
                 arm.set_joints(physics, stored.joints);
                 arm.gripper.set_positions(physics, stored.fingers);
                 held.extend(stored.grip.map(|(id, force_n)| (index, number, id, force_n)));

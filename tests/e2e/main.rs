@@ -32,3 +32,4 @@ mod session_queue;
 mod steering;
 mod support;
 mod terminal;
+mod urdf;

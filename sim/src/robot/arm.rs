@@ -9,10 +9,11 @@ use super::gripper::{Gripper, OPENING_M, THROAT_M};
 use super::kinematics::{Aim, HAND_M, Joints};
 use super::linkage::{Gains, Link, LinkPlan, mass};
 use super::model::ArmModel;
+use super::profile::HEADROOM;
 use crate::TICK_S;
 use crate::world::{Part, point, vector};
 
-const BRAKING_S: f64 = 0.1;
+pub(super) const BRAKING_S: f64 = 0.1;
 const SHORTEST_MOVE_S: f64 = 0.3;
 /// The peak of a minimum-jerk move is this many times its mean speed.
 const PEAK_TO_MEAN: f64 = 1.875;
@@ -26,7 +27,7 @@ const STRONG: Gains = Gains { stiffness: 20_000.0, damping: 400.0, max_force: 12
 const WRIST: Gains = Gains { stiffness: 4000.0, damping: 80.0, max_force: 30.0 };
 
 pub(crate) struct Arm {
-    pub model: &'static ArmModel,
+    pub model: ArmModel,
     pub gripper: Gripper,
     /// Where the motors are aiming now.
     pub aim: Aim,
@@ -34,7 +35,7 @@ pub(crate) struct Arm {
     pub force_n: f64,
     /// The body that the fingers are meant to touch.
     pub touching: Option<RigidBodyHandle>,
-    links: [Link; 5],
+    links: Vec<Link>,
     targets: Joints,
     speed_m_s: f64,
     motion: Option<Motion>,
@@ -68,39 +69,30 @@ impl Arm {
     pub(super) fn build(
         physics: &mut PhysicsWorld,
         trunk: RigidBodyHandle,
-        model: &'static ArmModel,
+        model: &ArmModel,
         color: Rgb,
         speed_m_s: f64,
     ) -> Self {
-        let along = Vector::X * model.link_m as f32;
-        let limb = |radius| vec![Part::rod(Vector::ZERO, along, radius, color)];
         let palm_m = HAND_M - THROAT_M;
         let palm = vec![
             Part::cuboid([0.025, OPENING_M, 0.03], [palm_m - 0.0125, 0.0, 0.0], [52, 56, 62]),
             Part::rod(Vector::ZERO, Vector::X * palm_m as f32, 0.018, [52, 56, 62]),
         ];
-        let chain = [
-            (Vector::Z, vector(model.shoulder), STRONG, mass(1.0, Vector::ZERO, 0.05), Vec::new()),
-            (Vector::Y, Vector::ZERO, STRONG, mass(1.5, along / 2.0, 0.05), limb(0.028)),
-            (Vector::Y, along, STRONG, mass(1.0, along / 2.0, 0.03), limb(0.022)),
-            (Vector::Y, along, WRIST, mass(0.2, Vector::ZERO, 0.02), Vec::new()),
-            (Vector::X, Vector::ZERO, WRIST, mass(0.3, Vector::X * 0.05, 0.01), palm),
-        ];
+        let plans = match model.chain() {
+            Some(arm) => arm.link_plans(&palm),
+            None => five_links(model, color, palm),
+        };
         let mut parent = trunk;
-        let links = chain.map(|(axis, anchor, gains, mass, parts)| {
-            let joint = RevoluteJointBuilder::new(axis).local_anchor1(anchor).build().into();
-            let link = Link::attach(
-                physics,
-                parent,
-                LinkPlan { joint, axes: &[JointAxis::AngX], gains, mass, parts },
-            );
+        let attach = |plan| {
+            let link = Link::attach(physics, parent, plan);
             parent = link.body;
             link
-        });
+        };
+        let links: Vec<Link> = plans.into_iter().map(attach).collect();
         let gripper = Gripper::build(physics, parent, model.approach);
-        let (aim, targets) = (model.stowed, Joints::default());
+        let (aim, targets) = (model.stowed, vec![0.0; links.len()]);
         Self {
-            model,
+            model: model.clone(),
             gripper,
             aim,
             force_n: 0.0,
@@ -115,23 +107,23 @@ impl Arm {
     }
 
     pub fn joints(&self, physics: &PhysicsWorld) -> Joints {
-        self.links.each_ref().map(|link| link.measure_position(physics, 0))
+        self.links.iter().map(|link| link.measure_position(physics, 0)).collect()
     }
 
     /// Only for building and restoring.
     pub fn set_joints(&mut self, physics: &mut PhysicsWorld, joints: Joints) {
-        self.links.iter().zip(joints).for_each(|(link, angle)| link.set(physics, &[angle]));
-        (self.targets, self.aim, self.motion) = (joints, self.model.forward(joints), None);
-        self.is_askew = self.skew().is_some_and(|skew| widest(skew) > ASKEW_RAD);
+        self.links.iter().zip(&joints).for_each(|(link, angle)| link.set(physics, &[*angle]));
+        (self.aim, self.targets, self.motion) = (self.model.forward(&joints), joints, None);
+        self.is_askew = self.skew().is_some_and(|skew| widest(&skew) > ASKEW_RAD);
     }
 
     fn skew(&self) -> Option<Joints> {
         let usual = self.model.inverse(self.aim)?;
-        Some(std::array::from_fn(|joint| self.targets[joint] - usual[joint]))
+        Some(self.targets.iter().zip(usual).map(|(target, usual)| target - usual).collect())
     }
 
     fn hand(&self) -> &Link {
-        &self.links[4]
+        &self.links[self.links.len() - 1]
     }
 
     /// The point between the fingers, in the map frame.
@@ -140,18 +132,23 @@ impl Arm {
     }
 
     pub fn tool_speed(&self, physics: &PhysicsWorld) -> f64 {
-        let measured = self.links.each_ref().map(|link| link.measure(physics, 0));
-        let [now, soon] =
-            [0.0, TICK_S].map(|ahead| self.model.forward(measured.map(|(at, rate)| at + rate * ahead)));
-        now.distance(soon) / TICK_S
+        let measured = self.links.iter().map(|link| link.measure(physics, 0));
+        let (now, soon): (Joints, Joints) = measured.map(|(at, rate)| (at, at + rate * TICK_S)).unzip();
+        let (now, soon) = (self.model.forward(&now), self.model.forward(&soon));
+        match self.model.chain() {
+            // Its bearing is measured, and so jumps by a full turn behind the shoulder.
+            Some(_) => self.model.point_of(now).distance(self.model.point_of(soon)) / TICK_S,
+            None => now.distance(soon) / TICK_S,
+        }
     }
 
     /// `share` scales the usual speed.
     pub fn move_to(&mut self, to: Aim, share: f64) {
         let skew = self.is_askew.then(|| self.skew()).flatten();
         let duration_s = (self.aim.distance(to) * PEAK_TO_MEAN / (self.speed_m_s * share))
+            .max(self.model.least_s(self.aim, to) * PEAK_TO_MEAN / HEADROOM)
             .max(SHORTEST_MOVE_S)
-            + skew.map_or(0.0, |skew| widest(skew) * PEAK_TO_MEAN / RIGHTING_RAD_S);
+            + skew.as_deref().map_or(0.0, |skew| widest(skew) * PEAK_TO_MEAN / RIGHTING_RAD_S);
         self.motion = Some(Motion {
             from: self.aim,
             to,
@@ -164,12 +161,14 @@ impl Arm {
         });
     }
 
-    /// A short, even motion. Returns the ticks that it takes: more than asked if the hand must be set right first.
+    /// A short, even motion. Returns the ticks that it takes: more than asked if the hand must be set right first,
+    /// or if a joint is too slow.
     pub fn glide_to(&mut self, to: Aim, ticks: u64) -> u64 {
         self.move_to(to, 1.0);
         let Some(motion) = &mut self.motion else { return ticks };
         if motion.skew.is_none() {
-            (motion.duration_s, motion.is_even) = (ticks as f64 * TICK_S - 1e-9, true);
+            let least_s = self.model.least_s(motion.from, to) / HEADROOM;
+            (motion.duration_s, motion.is_even) = ((ticks as f64 * TICK_S - 1e-9).max(least_s), true);
         }
         (motion.duration_s / TICK_S).ceil() as u64
     }
@@ -180,7 +179,7 @@ impl Arm {
 
     /// Where a drift would have taken the fingers after some seconds, if it can go on that long.
     pub fn aim_ahead(&self, drift: Drift, seconds: f64) -> Option<Aim> {
-        drift.applied(self.model, self.targets, seconds).map(|joints| self.model.forward(joints))
+        drift.applied(&self.model, &self.targets, seconds).map(|joints| self.model.forward(&joints))
     }
 
     pub fn brake(&mut self) {
@@ -192,8 +191,8 @@ impl Arm {
     /// Stops pushing: where the joints are becomes their goal.
     pub fn yield_to_contact(&mut self, physics: &mut PhysicsWorld) {
         self.targets = self.joints(physics);
-        (self.aim, self.motion, self.jog) = (self.model.forward(self.targets), None, None);
-        self.links.iter().zip(self.targets).for_each(|(link, angle)| link.drive(physics, 0, angle, 0.0));
+        (self.aim, self.motion, self.jog) = (self.model.forward(&self.targets), None, None);
+        self.links.iter().zip(&self.targets).for_each(|(link, angle)| link.drive(physics, 0, *angle, 0.0));
     }
 
     pub fn is_stowed(&self) -> bool {
@@ -217,7 +216,7 @@ impl Arm {
     }
 
     pub fn grasp(&mut self, physics: &mut PhysicsWorld, object: (usize, RigidBodyHandle), force_n: f64) {
-        self.gripper.keep(physics, &self.links[4], object, force_n);
+        self.gripper.keep(physics, &self.links[self.links.len() - 1], object, force_n);
     }
 
     pub(super) fn actuate(&mut self, physics: &mut PhysicsWorld) {
@@ -231,17 +230,22 @@ impl Arm {
         }
         motion.elapsed_s += TICK_S * motion.time_scale;
         let share = (motion.elapsed_s / motion.duration_s).min(1.0);
-        let is_over = share >= 1.0 || motion.time_scale == 0.0;
+        let is_stopped = motion.time_scale == 0.0;
         let eased =
             if motion.is_even { share } else { share.powi(3) * (10.0 - 15.0 * share + 6.0 * share * share) };
         self.aim = self.model.between(motion.from, motion.to, eased);
-        let skewed = |usual: Joints| match motion.skew {
-            Some(skew) => std::array::from_fn(|joint| usual[joint] + skew[joint] * (1.0 - eased)),
+        let skewed = |usual: Joints| match &motion.skew {
+            Some(skew) => usual.iter().zip(skew).map(|(usual, skew)| usual + skew * (1.0 - eased)).collect(),
             None => usual,
         };
         // Every line is checked for reach before it starts.
-        let targets = self.model.inverse(self.aim).map_or(self.targets, skewed);
+        let mut targets = self.model.inverse(self.aim).map_or_else(|| self.targets.clone(), skewed);
         self.is_askew &= share < 1.0;
+        let lags = self.hold_back(&mut targets);
+        if lags {
+            (self.aim, self.is_askew) = (self.model.forward(&targets), true);
+        }
+        let is_over = is_stopped || share >= 1.0 && !lags;
         self.motion.take_if(|_| is_over);
         self.drive(physics, targets, is_over);
     }
@@ -249,15 +253,26 @@ impl Arm {
     fn actuate_jog(&mut self, physics: &mut PhysicsWorld) {
         let Some(jog) = &mut self.jog else { return };
         jog.ramp = (jog.ramp + TICK_S / if jog.is_braking { -BRAKING_S } else { BRAKING_S }).clamp(0.0, 1.0);
-        let targets = jog.drift.applied(self.model, self.targets, TICK_S * jog.ramp).unwrap_or(self.targets);
+        let targets = jog.drift.applied(&self.model, &self.targets, TICK_S * jog.ramp);
+        let mut targets = targets.unwrap_or_else(|| self.targets.clone());
         self.is_askew |= matches!(jog.drift, Drift::Joint { .. });
         let is_over = self.jog.take_if(|jog| jog.ramp == 0.0).is_some();
-        self.aim = self.model.forward(targets);
+        self.hold_back(&mut targets);
+        self.aim = self.model.forward(&targets);
         self.drive(physics, targets, is_over);
     }
 
+    /// Shortens a tick's step in which a joint would pass its speed. `true` if it had to.
+    fn hold_back(&self, targets: &mut [f64]) -> bool {
+        let ticks = self.model.chain().map_or(0.0, |arm| arm.least_s(&self.targets, targets) / TICK_S);
+        if ticks > 1.0 {
+            targets.iter_mut().zip(&self.targets).for_each(|(new, old)| *new = old + (*new - old) / ticks);
+        }
+        ticks > 1.0
+    }
+
     fn drive(&mut self, physics: &mut PhysicsWorld, targets: Joints, is_last: bool) {
-        for ((link, new), old) in self.links.iter().zip(targets).zip(self.targets) {
+        for ((link, &new), old) in self.links.iter().zip(&targets).zip(&self.targets) {
             link.drive(physics, 0, new, if is_last { 0.0 } else { (new - old) / TICK_S });
         }
         self.targets = targets;
@@ -285,13 +300,30 @@ impl Arm {
 
     pub(super) fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
         self.all_links().for_each(|link| link.draw(physics, parts));
-        for link in &self.links[1..4] {
+        for link in self.links.iter().take(4).skip(1).filter(|_| self.model.chain().is_none()) {
             let joint = Part::rod(Vector::Y * -0.034, Vector::Y * 0.034, 0.034, [70, 74, 82]);
             parts.push(joint.placed(&link.pose(physics)));
         }
     }
 }
 
-fn widest(angles: Joints) -> f64 {
-    angles.into_iter().map(f64::abs).fold(0.0, f64::max)
+fn five_links(model: &ArmModel, color: Rgb, palm: Vec<Part>) -> Vec<LinkPlan> {
+    let along = Vector::X * model.link_m as f32;
+    let limb = |radius| vec![Part::rod(Vector::ZERO, along, radius, color)];
+    let chain = [
+        (Vector::Z, vector(model.shoulder), STRONG, mass(1.0, Vector::ZERO, 0.05), Vec::new()),
+        (Vector::Y, Vector::ZERO, STRONG, mass(1.5, along / 2.0, 0.05), limb(0.028)),
+        (Vector::Y, along, STRONG, mass(1.0, along / 2.0, 0.03), limb(0.022)),
+        (Vector::Y, along, WRIST, mass(0.2, Vector::ZERO, 0.02), Vec::new()),
+        (Vector::X, Vector::ZERO, WRIST, mass(0.3, Vector::X * 0.05, 0.01), palm),
+    ];
+    let plans = chain.map(|(axis, anchor, gains, mass, parts)| {
+        let joint = RevoluteJointBuilder::new(axis).local_anchor1(anchor).build().into();
+        LinkPlan { joint, axes: &[JointAxis::AngX], gains, mass, parts }
+    });
+    plans.into()
+}
+
+fn widest(angles: &[f64]) -> f64 {
+    angles.iter().copied().map(f64::abs).fold(0.0, f64::max)
 }

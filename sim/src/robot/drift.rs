@@ -2,7 +2,7 @@
 
 use phy_workspaces::geometry::Point;
 
-use super::kinematics::{JOINTS, Joints};
+use super::kinematics::Joints;
 use super::model::ArmModel;
 
 #[derive(Clone, Copy)]
@@ -11,17 +11,19 @@ pub(crate) enum Drift {
     Tool(Point),
     Joint {
         index: usize,
-        rad_s: f64,
+        /// In rad/s, or in m/s if it slides.
+        rate: f64,
     },
 }
 
 impl Drift {
     /// The joints some seconds on. `None` where a joint's range ends, or no later move could start from there.
-    pub fn applied(self, model: &ArmModel, mut joints: Joints, seconds: f64) -> Option<Joints> {
+    pub fn applied(self, model: &ArmModel, joints: &[f64], seconds: f64) -> Option<Joints> {
+        let mut joints = joints.to_vec();
         match self {
-            Self::Joint { index, rad_s } => joints[index] += rad_s * seconds,
+            Self::Joint { index, rate } => joints[index] += rate * seconds,
             Self::Tool(velocity) => {
-                let (from, step) = (model.forward(joints), velocity.scaled(seconds));
+                let (from, step) = (model.forward(&joints), velocity.scaled(seconds));
                 let here = model.point_of(from);
                 let to = model.aim_at(Point::new(here.x + step.x, here.y + step.y, here.z + step.z));
                 // As a difference, so that a wrist that was jogged askew stays so.
@@ -29,7 +31,8 @@ impl Drift {
                 joints.iter_mut().zip(changes).for_each(|(joint, (new, old))| *joint += new - old);
             }
         }
-        let is_in_range = joints.iter().zip(JOINTS).all(|(angle, (_, range))| angle.abs() < range - 0.02);
-        model.inverse(model.forward(joints)).filter(|_| is_in_range).map(|_| joints)
+        let is_in_range =
+            joints.iter().zip(model.joints()).all(|(position, joint)| joint.allows(*position, 2.0));
+        model.inverse(model.forward(&joints)).filter(|_| is_in_range).map(|_| joints)
     }
 }

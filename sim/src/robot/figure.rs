@@ -1,14 +1,19 @@
-//! Trunks, heads and legs as they are drawn. None of this collides.
+//! Trunks, heads and legs as they are drawn.
 
 use rapier3d::prelude::Vector;
 
-use super::model::{Build, Model};
+use super::model::{ArmModel, Build, Model};
 use crate::world::Part;
 
 const DARK: [u8; 3] = [48, 52, 58];
 const VISOR: [u8; 3] = [70, 190, 230];
 
 impl Model {
+    /// The links of a URDF that never move. These do collide.
+    pub(super) fn root_parts(&self) -> impl Iterator<Item = Part> {
+        self.arms.iter().filter_map(ArmModel::chain).flat_map(|arm| arm.chain.base.iter().copied())
+    }
+
     /// In the frame of the base. `stride_m` is the distance walked, or `None` when it stands.
     pub(super) fn figure(&self, stride_m: Option<f64>) -> Vec<Part> {
         let [length, width, top] = self.trunk_m;
@@ -62,6 +67,14 @@ impl Model {
                 parts.push(Part::cylinder(0.09, top - 0.25, [0.0, 0.0, (top + 0.35) / 2.0], self.color));
                 parts.push(Part::cylinder(0.015, eye - 0.3, [ahead, left, (eye + 0.3) / 2.0], DARK));
                 parts.push(Part::cuboid([0.06, 0.1, 0.05], [ahead, left, eye], VISOR));
+            }
+            Build::Stand => {
+                if top > 0.0 {
+                    parts.push(Part::cuboid([length, width, top], [0.0, 0.0, top / 2.0], self.color));
+                }
+                parts.push(Part::cylinder(0.012, eye, [ahead, left, eye / 2.0], DARK));
+                parts.push(Part::cuboid([0.07, 0.14, 0.06], [ahead, left, eye], VISOR));
+                parts.extend(self.root_parts());
             }
             Build::Pedestal => {
                 let span = self.arms.iter().map(|arm| arm.shoulder.y.abs()).fold(width / 2.0, f64::max);

@@ -1,25 +1,54 @@
-//! Closed-form kinematics of the five-joint arm. Rapier's own solver ignores limits and reports no failure.
+//! From aims to joints and back: in closed form for the five-joint arm, and by its solver for a chain.
+//! Rapier's own solver ignores limits and reports no failure.
 
+use std::borrow::Cow;
 use std::f64::consts::FRAC_PI_2;
 
 use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::profile::Approach;
+use rapier3d::prelude::Rotation;
 
-use super::model::ArmModel;
+use super::chain::ChainArm;
+use super::model::{ArmModel, Mechanism};
 
 /// From the wrist to the point between the fingers.
 pub(crate) const HAND_M: f64 = 0.12;
 pub(super) const MAX_BEARING: f64 = 2.0;
-/// Each joint's name and how far it turns to either side. A positive pitch lowers what follows it.
-pub(crate) const JOINTS: [(&str, f64); 5] = [
-    ("shoulder_yaw", 2.2),
-    ("shoulder_pitch", 3.0),
-    ("elbow", 2.95),
-    ("wrist_pitch", 3.0),
-    ("wrist_roll", 3.0),
+/// A positive pitch lowers what follows it.
+static FIVE_JOINTS: [JointSpec; 5] = [
+    hinge("shoulder_yaw", 2.2),
+    hinge("shoulder_pitch", 3.0),
+    hinge("elbow", 2.95),
+    hinge("wrist_pitch", 3.0),
+    hinge("wrist_roll", 3.0),
 ];
 
-pub(crate) type Joints = [f64; JOINTS.len()];
+/// A position for each joint of an arm, from the shoulder outward.
+pub(crate) type Joints = Vec<f64>;
+
+#[derive(Debug)]
+pub(crate) struct JointSpec {
+    pub name: Cow<'static, str>,
+    /// In radians, or in metres if it slides.
+    pub range: [f64; 2],
+    pub slides: bool,
+}
+
+const fn hinge(name: &'static str, to_either_side: f64) -> JointSpec {
+    JointSpec { name: Cow::Borrowed(name), range: [-to_either_side, to_either_side], slides: false }
+}
+
+impl JointSpec {
+    pub fn middle(&self) -> f64 {
+        (self.range[0] + self.range[1]) / 2.0
+    }
+
+    /// Whether a position is in range, with this many times the room that tracking error needs.
+    pub fn allows(&self, position: f64, margins: f64) -> bool {
+        let margin = margins * if self.slides { 0.002 } else { 0.01 };
+        self.range[0] + margin < position && position < self.range[1] - margin
+    }
+}
 
 /// Where the fingers are, in cylinder coordinates about the shoulder. The hand points along the radius, or down.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,10 +87,11 @@ impl Aim {
 impl ArmModel {
     /// The least and greatest distance from shoulder to wrist, clear of the folded and the straight elbow.
     pub fn reach_m(&self) -> [f64; 2] {
-        [0.3, 1.96].map(|share| round(self.link_m * share, 3))
+        self.chain()
+            .map_or([0.3, 1.96].map(|share| round(self.link_m * share, 3)), |arm| arm.envelope.reach_m)
     }
 
-    pub fn hand_pitch(&self) -> f64 {
+    fn hand_pitch(&self) -> f64 {
         if self.approach == Approach::Down { FRAC_PI_2 } else { 0.0 }
     }
 
@@ -86,25 +116,79 @@ impl ArmModel {
         }
     }
 
+    pub fn chain(&self) -> Option<&ChainArm> {
+        match &self.mechanism {
+            Mechanism::FiveJoints { .. } => None,
+            Mechanism::Chain(arm) => Some(arm),
+        }
+    }
+
+    pub fn joints(&self) -> Vec<&JointSpec> {
+        self.chain().map_or_else(|| FIVE_JOINTS.iter().collect(), |arm| arm.chain.joints().collect())
+    }
+
+    /// About how far the fingers go, at most, as a joint moves by one unit.
+    pub fn lever_m(&self, joint: usize) -> f64 {
+        self.chain().map_or_else(
+            || [2.0, 2.0, 1.0, 0.4, 0.4][joint] * self.link_m + HAND_M,
+            |arm| arm.chain.lever_m(joint),
+        )
+    }
+
+    /// How the hand is turned at an aim, on a base that faces `yaw`.
+    pub fn hand_turn(&self, yaw: f64, aim: Aim) -> Rotation {
+        let solved = self.chain().and_then(|arm| Some(arm.chain.placed(&self.inverse(aim)?).fingers));
+        match solved {
+            Some(fingers) => Rotation::from_rotation_z(yaw as f32) * fingers.pose().rotation,
+            None => {
+                Rotation::from_rotation_z((yaw + aim.bearing) as f32)
+                    * Rotation::from_rotation_y(self.hand_pitch() as f32)
+            }
+        }
+    }
+
     pub fn inverse(&self, aim: Aim) -> Option<Joints> {
+        let is_elbow_up = match &self.mechanism {
+            Mechanism::FiveJoints { is_elbow_up } => *is_elbow_up,
+            Mechanism::Chain(arm) => return arm.solver.inverse(&arm.chain, aim),
+        };
         let pitch = self.hand_pitch();
         let (out, up) = (aim.radius - HAND_M * pitch.cos(), aim.z - self.shoulder.z + HAND_M * pitch.sin());
         let span = out.hypot(up) / self.link_m;
         if out <= 0.0 || !(0.2..=1.99).contains(&span) {
             return None;
         }
-        let bend = (span / 2.0).acos() * if self.is_elbow_up { 1.0 } else { -1.0 };
+        let bend = (span / 2.0).acos() * if is_elbow_up { 1.0 } else { -1.0 };
         let shoulder = -up.atan2(out) - bend;
         let joints = [aim.bearing, shoulder, 2.0 * bend, pitch - shoulder - 2.0 * bend, 0.0];
-        joints.iter().zip(JOINTS).all(|(angle, (_, range))| angle.abs() < range - 0.01).then_some(joints)
+        joints
+            .iter()
+            .zip(&FIVE_JOINTS)
+            .all(|(angle, joint)| joint.allows(*angle, 1.0))
+            .then(|| joints.to_vec())
     }
 
-    pub fn forward(&self, [yaw, shoulder, elbow, wrist, _]: Joints) -> Aim {
+    pub fn forward(&self, joints: &[f64]) -> Aim {
+        if let Some(arm) = self.chain() {
+            let [x, y, z] = arm.chain.placed(joints).fingers.place.to_array();
+            return self.aim_at(Point::new(x, y, z));
+        }
+        let [yaw, shoulder, elbow, wrist] = joints.first_chunk().copied().unwrap_or_default();
         let links =
             [(self.link_m, shoulder), (self.link_m, shoulder + elbow), (HAND_M, shoulder + elbow + wrist)];
         let radius = links.iter().map(|(length, pitch)| length * pitch.cos()).sum();
         let drop: f64 = links.iter().map(|(length, pitch)| length * pitch.sin()).sum();
         Aim { bearing: yaw, radius, z: self.shoulder.z - drop }
+    }
+
+    /// The least time for an even move in which no joint passes its speed. Only a chain's joints have one.
+    pub fn least_s(&self, from: Aim, to: Aim) -> f64 {
+        let Some(arm) = self.chain() else { return 0.0 };
+        let pieces = (from.distance(to) / 0.02).ceil().clamp(1.0, 64.0) as u32;
+        let shares = (0..=pieces).map(|piece| f64::from(piece) / f64::from(pieces));
+        let way: Vec<Joints> =
+            shares.filter_map(|share| self.inverse(self.between(from, to, share))).collect();
+        way.windows(2).map(|piece| arm.least_s(&piece[0], &piece[1])).fold(0.0, f64::max) * f64::from(pieces)
     }
 }
 
@@ -128,7 +212,7 @@ mod tests {
                     if declared.reaches(Pose::default(), point, 0.0).is_ok() {
                         let joints = arm.inverse(arm.aim_at(point));
                         prop_assert!(joints.is_some(), "{} {}", model.name, arm.name);
-                        prop_assert!(arm.point_of(arm.forward(joints.unwrap())).distance(point) < 1e-9);
+                        prop_assert!(arm.point_of(arm.forward(&joints.unwrap())).distance(point) < 1e-9);
                     }
                 }
             }

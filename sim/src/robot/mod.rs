@@ -2,6 +2,7 @@
 
 mod arm;
 mod base;
+mod chain;
 mod drift;
 mod figure;
 mod gripper;
@@ -16,16 +17,17 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
 pub(crate) use self::arm::{Arm, STOWED_M};
 use self::base::Base;
+pub(crate) use self::chain::Mounting;
 pub(crate) use self::drift::Drift;
 pub(crate) use self::gripper::OPENING_M;
-pub(crate) use self::kinematics::{Aim, HAND_M, JOINTS, Joints};
+pub(crate) use self::kinematics::{Aim, HAND_M, Joints};
 pub(crate) use self::model::{DESK_ARM, MODELS, Model};
 use self::profile::HEADROOM;
 use crate::scenario::RobotSpec;
 use crate::world::{Part, USUAL_FRICTION, upright};
 
 pub(crate) struct Robot {
-    pub model: &'static Model,
+    pub model: Model,
     pub profile: Profile,
     pub base: Option<Base>,
     pub arms: Vec<Arm>,
@@ -37,7 +39,7 @@ pub(crate) struct Robot {
 
 impl Robot {
     pub fn build(spec: &RobotSpec, physics: &mut PhysicsWorld) -> Self {
-        let (model, limits) = (spec.model, &spec.profile.limits);
+        let (model, limits) = (&spec.model, &spec.profile.limits);
         let [length, width, top] = model.trunk_m;
         // It floats a little above the floor, since its legs are only drawn.
         let hull = Part::cuboid([length, width, top - 0.05], [0.0, 0.0, (top + 0.05) / 2.0], model.color);
@@ -50,23 +52,27 @@ impl Robot {
         });
         let trunk = base.as_ref().map(|base| base.link.body).unwrap_or_else(|| {
             let trunk = mount(physics);
-            physics.insert_collider(hull.collider(USUAL_FRICTION), Some(trunk));
+            for part in (top > 0.05).then_some(hull).into_iter().chain(model.root_parts()) {
+                physics.insert_collider(part.collider(USUAL_FRICTION), Some(trunk));
+            }
             trunk
         });
         let tool_speed = limits.tool_speed_m_s.unwrap_or(1.0) * HEADROOM;
         let arms = model.arms.iter().map(|arm| {
             // On a bolted robot each arm is a multibody of its own, so that one can sleep while the other works.
-            let parent = if base.is_some() { trunk } else { mount(physics) };
+            // A chain's first link may overlap its root, so those two must be of one multibody.
+            let parent = if base.is_some() || arm.chain().is_some() { trunk } else { mount(physics) };
             Arm::build(physics, parent, arm, model.color, tool_speed)
         });
         let mut arms: Vec<Arm> = arms.collect();
         base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));
         for arm in &mut arms {
-            arm.set_joints(physics, arm.model.inverse(arm.model.stowed).unwrap_or_default());
+            let stowed = arm.model.inverse(arm.model.stowed).unwrap_or_else(|| arm.joints(physics));
+            arm.set_joints(physics, stowed);
             arm.gripper.set_positions(physics, [OPENING_M / 2.0; 2]);
         }
         Self {
-            model,
+            model: model.clone(),
             profile: spec.profile.clone(),
             base,
             arms,

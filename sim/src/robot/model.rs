@@ -1,15 +1,19 @@
 //! The built-in embodiments, as data.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::{Approach, Camera, LengthUnit};
 
+use super::chain::ChainArm;
 use super::kinematics::Aim;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub name: &'static str,
-    pub description: &'static str,
+    pub description: Cow<'static, str>,
     pub build: Build,
     pub color: Rgb,
     pub radius_m: f64,
@@ -20,7 +24,7 @@ pub(crate) struct Model {
     pub camera: Camera,
     /// How far ahead of the base's centre the camera sits, and how far to the left.
     pub camera_offset_m: [f64; 2],
-    pub arms: &'static [ArmModel],
+    pub arms: Cow<'static, [ArmModel]>,
     pub payload_kg: f64,
     pub repertoire: Repertoire,
     pub length_unit: LengthUnit,
@@ -33,6 +37,8 @@ pub(crate) enum Build {
     TwoLegs,
     Wheels,
     Pedestal,
+    /// Under the root link of a URDF.
+    Stand,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,24 +51,32 @@ pub(crate) enum Repertoire {
     Desktop,
 }
 
-/// An arm of five joints: yaw and pitch at the shoulder, the elbow, pitch and roll at the wrist.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ArmModel {
     pub name: &'static str,
     pub shoulder: Point,
-    /// The upper arm and the forearm are equally long.
+    /// Half the length from the shoulder to the wrist.
     pub link_m: f64,
-    pub is_elbow_up: bool,
+    pub mechanism: Mechanism,
     pub approach: Approach,
     pub height_m: [f64; 2],
     pub stowed: Aim,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Mechanism {
+    /// Yaw and pitch at the shoulder, the elbow halfway, pitch and roll at the wrist.
+    FiveJoints {
+        is_elbow_up: bool,
+    },
+    Chain(Arc<ChainArm>),
 }
 
 pub(crate) static MODELS: [&Model; 5] = [&QUADRUPED, &HUMANOID, &DUAL_ARM, &BENCH_ARM, &MOBILE_MANIPULATOR];
 
 static QUADRUPED: Model = Model {
     name: "quadruped",
-    description: "Quadruped with one arm (simulation)",
+    description: Cow::Borrowed("Quadruped with one arm (simulation)"),
     build: Build::FourLegs,
     color: [236, 190, 40],
     radius_m: 0.45,
@@ -70,15 +84,15 @@ static QUADRUPED: Model = Model {
     trunk_m: [0.7, 0.3, 0.52],
     camera: Camera { height_m: 0.78, range_m: 2.5, reading_range_m: 1.5 },
     camera_offset_m: [0.2, 0.12],
-    arms: &[ArmModel {
+    arms: Cow::Borrowed(&[ArmModel {
         name: "arm",
         shoulder: Point::new(0.05, 0.0, 0.6),
         link_m: 0.45,
-        is_elbow_up: true,
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
         approach: Approach::Level,
         height_m: [0.25, 1.0],
         stowed: Aim { bearing: 0.0, radius: 0.34, z: 0.78 },
-    }],
+    }]),
     payload_kg: 1.0,
     repertoire: Repertoire::Carrier,
     length_unit: LengthUnit::Metres,
@@ -89,7 +103,7 @@ const fn humanoid_arm(name: &'static str, side: f64) -> ArmModel {
         name,
         shoulder: Point::new(0.0, side * 0.2, 1.38),
         link_m: 0.45,
-        is_elbow_up: false,
+        mechanism: Mechanism::FiveJoints { is_elbow_up: false },
         approach: Approach::Level,
         height_m: [0.75, 1.6],
         stowed: Aim { bearing: side * -0.25, radius: 0.28, z: 1.14 },
@@ -98,7 +112,7 @@ const fn humanoid_arm(name: &'static str, side: f64) -> ArmModel {
 
 static HUMANOID: Model = Model {
     name: "humanoid",
-    description: "Humanoid with two arms (simulation)",
+    description: Cow::Borrowed("Humanoid with two arms (simulation)"),
     build: Build::TwoLegs,
     color: [228, 230, 234],
     radius_m: 0.33,
@@ -106,7 +120,7 @@ static HUMANOID: Model = Model {
     trunk_m: [0.22, 0.34, 1.45],
     camera: Camera { height_m: 1.6, range_m: 2.5, reading_range_m: 1.5 },
     camera_offset_m: [0.1, 0.0],
-    arms: &[humanoid_arm("left", 1.0), humanoid_arm("right", -1.0)],
+    arms: Cow::Borrowed(&[humanoid_arm("left", 1.0), humanoid_arm("right", -1.0)]),
     payload_kg: 2.0,
     repertoire: Repertoire::Carrier,
     length_unit: LengthUnit::Metres,
@@ -117,7 +131,7 @@ const fn station_arm(name: &'static str, side: f64) -> ArmModel {
         name,
         shoulder: Point::new(0.0, side * 0.22, 1.3),
         link_m: 0.45,
-        is_elbow_up: true,
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
         approach: Approach::Level,
         height_m: [0.88, 1.55],
         // Out to the side, so that the other arm can reach across.
@@ -127,7 +141,7 @@ const fn station_arm(name: &'static str, side: f64) -> ArmModel {
 
 static DUAL_ARM: Model = Model {
     name: "dual_arm",
-    description: "Dual-arm laboratory station (simulation)",
+    description: Cow::Borrowed("Dual-arm laboratory station (simulation)"),
     build: Build::Pedestal,
     color: [84, 132, 196],
     radius_m: 0.28,
@@ -135,7 +149,7 @@ static DUAL_ARM: Model = Model {
     trunk_m: [0.2, 0.2, 1.35],
     camera: Camera { height_m: 1.55, range_m: 2.0, reading_range_m: 1.5 },
     camera_offset_m: [0.05, 0.0],
-    arms: &[station_arm("left", 1.0), station_arm("right", -1.0)],
+    arms: Cow::Borrowed(&[station_arm("left", 1.0), station_arm("right", -1.0)]),
     payload_kg: 1.0,
     repertoire: Repertoire::Laboratory,
     length_unit: LengthUnit::Metres,
@@ -143,7 +157,7 @@ static DUAL_ARM: Model = Model {
 
 pub(crate) static DESK_ARM: Model = Model {
     name: "desk_arm",
-    description: "Desk arm with a gripper (simulation)",
+    description: Cow::Borrowed("Desk arm with a gripper (simulation)"),
     build: Build::Pedestal,
     color: [220, 222, 226],
     radius_m: 0.0,
@@ -151,15 +165,15 @@ pub(crate) static DESK_ARM: Model = Model {
     trunk_m: [0.12, 0.12, 0.3],
     camera: Camera { height_m: 1.1, range_m: 2.0, reading_range_m: 2.0 },
     camera_offset_m: [0.7, 0.3],
-    arms: &[ArmModel {
+    arms: Cow::Borrowed(&[ArmModel {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 0.4),
         link_m: 0.8,
-        is_elbow_up: true,
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
         approach: Approach::Down,
         height_m: [0.0, 0.3],
         stowed: Aim { bearing: 0.0, radius: 0.6, z: 0.25 },
-    }],
+    }]),
     payload_kg: 2.0,
     repertoire: Repertoire::Desktop,
     length_unit: LengthUnit::Centimetres,
@@ -167,7 +181,7 @@ pub(crate) static DESK_ARM: Model = Model {
 
 static BENCH_ARM: Model = Model {
     name: "bench_arm",
-    description: "Arm on a pedestal that grips from above (simulation)",
+    description: Cow::Borrowed("Arm on a pedestal that grips from above (simulation)"),
     build: Build::Pedestal,
     color: [232, 128, 48],
     radius_m: 0.15,
@@ -176,15 +190,15 @@ static BENCH_ARM: Model = Model {
     // Low enough to see the sides of a stack.
     camera: Camera { height_m: 1.3, range_m: 2.0, reading_range_m: 1.5 },
     camera_offset_m: [-0.1, 0.15],
-    arms: &[ArmModel {
+    arms: Cow::Borrowed(&[ArmModel {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 1.0),
         link_m: 0.45,
-        is_elbow_up: true,
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
         approach: Approach::Down,
         height_m: [0.6, 1.2],
         stowed: Aim { bearing: 0.0, radius: 0.35, z: 1.08 },
-    }],
+    }]),
     payload_kg: 1.0,
     repertoire: Repertoire::Carrier,
     length_unit: LengthUnit::Metres,
@@ -192,7 +206,7 @@ static BENCH_ARM: Model = Model {
 
 static MOBILE_MANIPULATOR: Model = Model {
     name: "mobile_manipulator",
-    description: "Wheeled base with one arm (simulation)",
+    description: Cow::Borrowed("Wheeled base with one arm (simulation)"),
     build: Build::Wheels,
     color: [70, 170, 150],
     radius_m: 0.35,
@@ -200,15 +214,15 @@ static MOBILE_MANIPULATOR: Model = Model {
     trunk_m: [0.36, 0.36, 0.65],
     camera: Camera { height_m: 1.35, range_m: 2.5, reading_range_m: 1.5 },
     camera_offset_m: [-0.05, 0.14],
-    arms: &[ArmModel {
+    arms: Cow::Borrowed(&[ArmModel {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 0.75),
         link_m: 0.45,
-        is_elbow_up: true,
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
         approach: Approach::Level,
         height_m: [0.4, 1.35],
         stowed: Aim { bearing: 0.0, radius: 0.32, z: 0.95 },
-    }],
+    }]),
     payload_kg: 1.5,
     repertoire: Repertoire::Carrier,
     length_unit: LengthUnit::Metres,

@@ -5,19 +5,20 @@ use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Le
 use phy_workspaces::profile::{ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog};
 
 use super::gripper::OPENING_M;
-use super::kinematics::{HAND_M, JOINTS, MAX_BEARING};
+use super::kinematics::{HAND_M, MAX_BEARING};
 use super::model::{Model, Repertoire};
 
 /// Controllers aim for this share of a limit, so that tracking error does not break it.
 pub(super) const HEADROOM: f64 = 0.75;
+pub(super) const TOOL_AXES: [&str; 3] = ["forward", "left", "up"];
 
 impl Model {
     pub fn limits(&self, workspace: Bounds) -> Limits {
         let joints = self.arms.iter().flat_map(|arm| {
-            JOINTS.map(|(joint, range)| JointRange {
-                name: format!("{}.{joint}", arm.name),
-                min: -range,
-                max: range,
+            arm.joints().into_iter().map(|joint| JointRange {
+                name: format!("{}.{}", arm.name, joint.name),
+                min: joint.range[0],
+                max: joint.range[1],
             })
         });
         Limits {
@@ -38,15 +39,15 @@ impl Model {
             name: arm.name.to_owned(),
             shoulder: arm.shoulder,
             reach_m: arm.reach_m(),
-            hand_m: HAND_M,
+            hand_m: arm.chain().map_or(HAND_M, |arm| arm.envelope.hand_m),
             approach: arm.approach,
-            max_bearing: MAX_BEARING,
+            max_bearing: arm.chain().map_or(MAX_BEARING, |arm| arm.envelope.max_bearing),
             height_m: arm.height_m,
             opening_m: OPENING_M - 0.02,
         });
         Profile {
             id: id.to_owned(),
-            kind: self.description.to_owned(),
+            kind: self.description.to_string(),
             driver: "sim".to_owned(),
             length_unit: self.length_unit,
             radius_m: self.radius_m,
@@ -87,9 +88,9 @@ impl Model {
             .iter()
             .flat_map(|_| ["forward", "left", "turn"].map(|axis| format!("base.{axis}")));
         let arms = self.arms.iter().flat_map(|arm| {
-            let axes = ["forward", "left", "up"]
+            let axes = TOOL_AXES
                 .into_iter()
-                .chain(JOINTS.map(|(joint, _)| joint))
+                .chain(arm.joints().into_iter().map(|joint| &*joint.name))
                 .chain(["gripper"]);
             axes.map(|axis| format!("{}.{axis}", arm.name))
         });

@@ -61,7 +61,7 @@ impl Scenario {
             goals: Vec::new(),
             follows_environment: true,
             room,
-            robots: vec![RobotSpec { model: &DESK_ARM, pose: Pose::new(-0.9, 0.0, 0.0), profile }],
+            robots: vec![RobotSpec { model: DESK_ARM.clone(), pose: Pose::new(-0.9, 0.0, 0.0), profile }],
             objects,
             faults: Vec::new(),
             goal_lines: Vec::new(),

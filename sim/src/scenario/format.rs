@@ -25,6 +25,16 @@ pub(super) struct File {
     pub goals: Vec<Goal>,
     #[serde(default)]
     pub faults: Vec<Fault>,
+    #[serde(default)]
+    pub files: Vec<Included>,
+}
+
+/// A file that a scenario names, and carries with it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Included {
+    pub path: String,
+    pub text: String,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +51,9 @@ pub(super) struct Robot {
     pub pose: [f64; 3],
     #[serde(default)]
     pub limits: Limits,
+    pub mount_m: Option<f64>,
+    pub tip: Option<String>,
+    pub tip_axis: Option<[f64; 3]>,
 }
 
 #[derive(Default, Deserialize)]

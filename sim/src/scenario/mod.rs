@@ -8,6 +8,7 @@ mod goals;
 mod kind;
 mod objects;
 mod robots;
+mod urdf_files;
 
 use std::path::Path;
 
@@ -56,7 +57,7 @@ pub struct Scenario {
 
 #[derive(Clone, Debug)]
 pub(crate) struct RobotSpec {
-    pub model: &'static Model,
+    pub model: Model,
     pub pose: Pose,
     pub profile: Profile,
 }
@@ -138,7 +139,17 @@ impl Scenario {
                 problem.remedy(suggestion(&stem, Self::built_in_names()))
             })?,
         };
-        Self::parse(&text).map_err(|problem| problem.in_file(path))
+        if crate::urdf::is_path(&path.to_string_lossy()) {
+            let problem = Problem::new("a URDF is not a scenario").in_file(path);
+            return Err(problem.remedy("name it as the `model` of a robot in one"));
+        }
+        let folder = path.parent().unwrap_or(path);
+        // A problem that has a path by now is a URDF's.
+        let located = |problem: Problem| Problem { path: problem.path.or(Some(path.to_owned())), ..problem };
+        let text = urdf_files::included(text, folder).map_err(located)?;
+        let beside =
+            |problem: Problem| Problem { path: problem.path.map(|urdf| folder.join(urdf)), ..problem };
+        Self::parse(&text).map_err(beside).map_err(located)
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
@@ -174,7 +185,7 @@ impl Scenario {
         let corner = Point::new(x? / 2.0, y? / 2.0, 0.0);
         let room = Bounds { min: corner.scaled(-1.0).rounded(6), max: corner.with_z(2.5) };
         let objects = objects::place_all(top, &file.objects, room)?;
-        let robots = robots::place_all(top, &file.robots, &objects, room)?;
+        let robots = robots::place_all(top, &file.robots, &file.files, &objects, room)?;
         Ok(Self {
             speed: Speed::Times(top.within("speed", file.speed.unwrap_or(1.0), 0.01..=1000.0)?),
             goals: goals::goals(top, &file.goals, &objects, &robots)?,
@@ -222,7 +233,7 @@ impl Scenario {
         self.speed
     }
 
-    /// The file as it was written.
+    /// The file as it was written, with a copy of each URDF that it names.
     pub fn text(&self) -> &str {
         &self.text
     }

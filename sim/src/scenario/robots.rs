@@ -3,28 +3,35 @@
 use phy_workspaces::Problem;
 use phy_workspaces::geometry::{Bounds, Pose};
 use phy_workspaces::profile::{Limits, Zone};
+use phy_workspaces::text::excerpt;
+use rapier3d::glamx::DVec3;
 
-use super::format::{self, Robot};
+use super::format::{self, Included, Robot};
 use super::{ObjectSpec, RobotSpec, resolve};
-use crate::robot::MODELS;
+use crate::robot::{MODELS, Model, Mounting};
+use crate::urdf::{self, Urdf};
 use phy_workspaces::text::toml::{Table, bounds};
 
 pub(super) fn place_all(
     top: Table<'_>,
     written: &[Robot],
+    files: &[Included],
     objects: &[ObjectSpec],
     room: Bounds,
 ) -> Result<Vec<RobotSpec>, Problem> {
     let mut robots: Vec<RobotSpec> = Vec::new();
     for (index, robot) in written.iter().enumerate() {
         let table = top.entry("robots", index);
-        let model = MODELS[resolve(table, "model", &robot.model, MODELS.iter().map(|model| model.name))?];
+        let model =
+            if urdf::is_path(&robot.model) { of_urdf(table, robot, files)? } else { built_in(table, robot)? };
         let [x, y, yaw] = robot.pose;
         let pose = Pose::new(x, y, table.within("pose", yaw, -7.0..=7.0)?);
         let limits = narrowed(table.inner("limits"), &robot.limits, model.limits(room))?;
         let place = pose.point();
         let is_hit = |distance: f64| distance < model.radius_m - 0.001;
-        let furniture = objects.iter().filter(|object| object.kind.is_furniture());
+        let stands_on =
+            |object: &ObjectSpec| robot.mount_m.is_some_and(|z| object.z + object.size.z < z + 0.001);
+        let furniture = objects.iter().filter(|object| object.kind.is_furniture() && !stands_on(object));
         let obstacle = (furniture
             .filter(|object| is_hit(object.footprint().distance(place)))
             .map(|object| object.id.as_str()))
@@ -43,9 +50,41 @@ pub(super) fn place_all(
         limits
             .allows_base(place, model.radius_m)
             .map_err(|why| table.problem("pose", format!("`{}` starts {why}", robot.id)))?;
-        robots.push(RobotSpec { model, pose, profile: model.profile(&robot.id, limits) });
+        robots.push(RobotSpec { profile: model.profile(&robot.id, limits), model, pose });
     }
     Ok(robots)
+}
+
+fn built_in(table: Table<'_>, robot: &Robot) -> Result<Model, Problem> {
+    let index = resolve(table, "model", &robot.model, MODELS.iter().map(|model| model.name))?;
+    let keys = [
+        ("mount_m", robot.mount_m.is_some()),
+        ("tip", robot.tip.is_some()),
+        ("tip_axis", robot.tip_axis.is_some()),
+    ];
+    match keys.into_iter().find(|(_, is_set)| *is_set) {
+        Some((key, _)) => {
+            Err(table.problem(key, format!("`{key}` applies only to a URDF")).remedy("remove it"))
+        }
+        None => Ok(MODELS[index].clone()),
+    }
+}
+
+fn of_urdf(table: Table<'_>, robot: &Robot, files: &[Included]) -> Result<Model, Problem> {
+    let file = files.iter().find(|file| file.path == robot.model).ok_or_else(|| {
+        let cause = format!("the scenario has no copy of `{}`", excerpt(&robot.model));
+        table.problem("model", cause).remedy("load it from a file, or add the URDF to its [[files]]")
+    })?;
+    let in_urdf = |problem: Problem| problem.in_file(file.path.as_ref());
+    let urdf = Urdf::parse(&file.text).map_err(in_urdf)?;
+    let links = urdf.links.iter().map(|link| link.name.as_str());
+    let tip_axis = robot.tip_axis.map_or(DVec3::Z, DVec3::from_array).try_normalize();
+    let mounting = Mounting {
+        height_m: table.within("mount_m", robot.mount_m.unwrap_or(0.0), 0.0..=2.4)?,
+        tip: robot.tip.as_ref().map(|tip| resolve(table, "tip", tip, links)).transpose()?,
+        tip_axis: tip_axis.ok_or_else(|| table.problem("tip_axis", "`tip_axis` has no direction"))?,
+    };
+    Model::of_urdf(&urdf, &mounting).map_err(in_urdf)
 }
 
 /// A scenario may tighten a model's limits, but not loosen them.

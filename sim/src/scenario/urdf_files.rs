@@ -28,7 +28,9 @@ pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem
         urdf::require_size(&content).map_err(|problem| problem.in_file(&path))?;
         added += &format!("\n[[files]]\npath = {}\ntext = {}\n", quoted(&robot.model), quoted(&content));
         if (data.len() + added.len()) as u64 >= MAX_FILE_BYTES {
-            return Err(table.problem("model", "the scenario and its URDFs together pass the limit of 16 MiB"));
+            return Err(
+                table.problem("model", "the scenario and its URDFs together pass the limit of 16 MiB")
+            );
         }
         known.push(&robot.model);
     }

@@ -3,7 +3,6 @@
 use phy_watchdog::target::{Array, Frame, Sensed};
 use phy_workspaces::figure::View;
 use phy_workspaces::geometry::{Point, Pose};
-use rapier3d::math::Rotation;
 
 use crate::render::Canvas;
 use crate::world::{World, point, vector};
@@ -13,9 +12,9 @@ const PIXELS: usize = 224;
 pub(crate) fn sense(world: &World, index: usize) -> Sensed {
     let (robot, physics) = (&world.robots[index], &world.physics);
     let (arm, base) = (&robot.arms[0], robot.pose(physics));
-    let (aim, pitch) = (arm.model.forward(arm.joints(physics)), arm.model.hand_pitch());
+    let aim = arm.model.forward(&arm.joints(physics));
     let (hand, [left, right]) = (arm.model.point_of(aim), arm.gripper.positions(physics));
-    let turn = Rotation::from_rotation_z(aim.bearing as f32) * Rotation::from_rotation_y(pitch as f32);
+    let turn = arm.model.hand_turn(0.0, aim);
     let axis_angle = point(turn.to_scaled_axis());
     let joints: Vec<f64> = robot.arms.iter().flat_map(|arm| arm.joints(physics)).collect();
     let vectors = [

@@ -7,7 +7,7 @@ use super::path::Floor;
 use super::phase::{Phase, guard};
 use super::script::Script;
 use crate::TICK_S;
-use crate::robot::{Drift, HAND_M, JOINTS, Robot};
+use crate::robot::{Drift, Robot};
 use crate::world::World;
 
 const BASE_M_S: f64 = 0.2;
@@ -46,11 +46,10 @@ impl Script<'_> {
             Some(arm) if axis == "gripper" => Jogging::Fingers { arm, m_s: sign * FINGER_M_S },
             Some(arm) => {
                 self.require_own(arm)?;
-                let drift = JOINTS.iter().position(|(joint, _)| *joint == axis).map(|index| {
+                let model = &self.robot.arms[arm].model;
+                let drift = model.joints().iter().position(|joint| joint.name == axis).map(|index| {
                     // No joint may swing the fingers much faster than a jog of the tool moves them.
-                    let link_m = self.robot.arms[arm].model.link_m;
-                    let lever_m = [2.0, 2.0, 1.0, 0.4, 0.4][index] * link_m + HAND_M;
-                    Drift::Joint { index, rad_s: 1.5 * tool_m_s / lever_m }
+                    Drift::Joint { index, rate: 1.5 * tool_m_s / model.lever_m(index) }
                 });
                 Jogging::Arm { arm, drift: drift.unwrap_or(Drift::Tool(unit.scaled(tool_m_s))) }
             }
@@ -88,7 +87,7 @@ impl Jogging {
             Self::Arm { arm, drift } => {
                 let robot = &mut world.robots[index];
                 let (pose, model, now) =
-                    (robot.pose(&world.physics), robot.arms[arm].model, robot.arms[arm].aim);
+                    (robot.pose(&world.physics), &robot.arms[arm].model, robot.arms[arm].aim);
                 let ahead = robot.arms[arm]
                     .aim_ahead(drift, LOOKAHEAD_S)
                     .ok_or("the arm goes no further that way")?;

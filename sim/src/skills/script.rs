@@ -6,7 +6,7 @@ use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::Approach;
 use phy_workspaces::scene::Node;
 use phy_workspaces::state::is_door;
-use rapier3d::prelude::{Rotation, Vector};
+use rapier3d::prelude::Vector;
 
 use super::phase::Phase;
 use crate::robot::{Aim, Arm, HAND_M, Robot, STOWED_M};
@@ -106,9 +106,7 @@ impl<'a> Script<'a> {
             .as_ref()
             .map_or(Vector::ZERO, |hold| hold.in_hand * in_object - Vector::X * HAND_M as f32);
         (0..3).fold(self.aim_at(arm, place), |aim, _| {
-            let hand = Rotation::from_rotation_z((self.base.yaw + aim.bearing) as f32)
-                * Rotation::from_rotation_y(model.hand_pitch() as f32);
-            let offset = point(hand * from_fingers);
+            let offset = point(model.hand_turn(self.base.yaw, aim) * from_fingers);
             self.aim_at(arm, Point::new(place.x - offset.x, place.y - offset.y, place.z - offset.z))
         })
     }

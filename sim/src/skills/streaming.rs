@@ -48,7 +48,7 @@ impl Stream {
     /// A chunk that leaves the arm's reach or its limits at any row is refused whole.
     pub fn feed(&mut self, world: &World, robot: usize, chunk: &Chunk, done: Promise<Feedback>) {
         let robot = &world.robots[robot];
-        let (model, pose) = (robot.arms[0].model, robot.pose(&world.physics));
+        let (model, pose) = (&robot.arms[0].model, robot.pose(&world.physics));
         let mut at = model.point_of(robot.arms[0].aim);
         let rows = chunk.rows().iter().map(|row| {
             let &[dx, dy, dz, gripper] = &row[..] else { return Err("a row has four numbers".to_owned()) };

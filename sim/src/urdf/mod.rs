@@ -13,6 +13,8 @@ use rapier3d::glamx::DVec3;
 
 pub(crate) use self::frame::Frame;
 
+const MAX_BYTES: usize = 1 << 20;
+
 #[derive(Debug, PartialEq)]
 pub(crate) struct Urdf {
     pub name: String,
@@ -75,8 +77,17 @@ pub(crate) enum JointKind {
 
 impl Urdf {
     pub fn parse(text: &str) -> Result<Self, Problem> {
+        require_size(text)?;
         let source = xml::Source::parse(text)?;
         reading::robot(source.root())
+    }
+}
+
+pub(crate) fn require_size(text: &str) -> Result<(), Problem> {
+    if text.len() > MAX_BYTES {
+        Err(Problem::new("the URDF is larger than the limit of 1 MiB"))
+    } else {
+        Ok(())
     }
 }
 

@@ -33,7 +33,8 @@ pub(super) fn robot(top: Element<'_>) -> Result<Urdf, Problem> {
         return Err(top.problem(format!("a URDF begins with <robot>, not <{}>", excerpt(top.tag()))));
     }
     let mut materials = HashMap::new();
-    let inline = top.all("link").flat_map(|link| link.all("visual")).flat_map(|visual| visual.all("material"));
+    let inline =
+        top.all("link").flat_map(|link| link.all("visual")).flat_map(|visual| visual.all("material"));
     for material in inline.chain(top.all("material")) {
         materials.extend(material.attribute("name")?.zip(color(material)));
     }
@@ -75,7 +76,9 @@ fn link(element: Element<'_>, materials: &HashMap<&str, Rgb>) -> Result<Link, Pr
         line: element.line(),
         inertial: element.optional("inertial")?.map(inertial).transpose()?,
         shapes: shapes.collect::<Result<_, Problem>>()?,
-        color: worn.find_map(|material| color(material).or_else(|| materials.get(material.word("name").ok()?).copied())),
+        color: worn.find_map(|material| {
+            color(material).or_else(|| materials.get(material.word("name").ok()?).copied())
+        }),
     })
 }
 
@@ -111,7 +114,10 @@ fn geometry(element: Element<'_>) -> Result<Geometry, Problem> {
     match shape.tag() {
         "box" => shape.required_numbers("size", SIZE_M).map(Geometry::Box),
         "cylinder" => Ok(Geometry::Cylinder { radius: size("radius")?, length: size("length")? }),
-        "capsule" => Ok(Geometry::Cylinder { radius: size("radius")?, length: size("length")? + 2.0 * size("radius")? }),
+        "capsule" => Ok(Geometry::Cylinder {
+            radius: size("radius")?,
+            length: size("length")? + 2.0 * size("radius")?,
+        }),
         "sphere" => Ok(Geometry::Sphere { radius: size("radius")? }),
         "mesh" => Ok(Geometry::Mesh),
         other => Err(shape

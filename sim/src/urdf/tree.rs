@@ -14,13 +14,18 @@ pub(super) fn root(links: &[Link], joints: &[Joint]) -> Result<usize, Problem> {
     for joint in joints {
         if let Some(first) = above[joint.child].replace(joint) {
             let link = excerpt(&links[joint.child].name);
-            let cause = format!("`{link}` is the child of a second joint; the first is at line {}", first.line);
-            return Err(Problem::new(cause).at_line(joint.line).remedy("a URDF is a tree, with no closed loop"));
+            let cause =
+                format!("`{link}` is the child of a second joint; the first is at line {}", first.line);
+            return Err(Problem::new(cause)
+                .at_line(joint.line)
+                .remedy("a URDF is a tree, with no closed loop"));
         }
     }
     for joint in joints {
         // With more steps than there are joints, only a cycle goes on.
-        if let Some(looped) = std::iter::successors(Some(joint), |joint| above[joint.parent]).nth(joints.len()) {
+        if let Some(looped) =
+            std::iter::successors(Some(joint), |joint| above[joint.parent]).nth(joints.len())
+        {
             let cause = format!("the joint `{}` is part of a cycle", excerpt(&looped.name));
             return Err(Problem::new(cause).at_line(looped.line).remedy("check its parent and child"));
         }
@@ -46,7 +51,8 @@ impl Urdf {
     /// From the root outward.
     pub fn joints_to(&self, tip: usize) -> Vec<&Joint> {
         let above = |link: usize| self.joints.iter().find(|joint| joint.child == link);
-        let mut joints: Vec<&Joint> = std::iter::successors(above(tip), |joint| above(joint.parent)).collect();
+        let mut joints: Vec<&Joint> =
+            std::iter::successors(above(tip), |joint| above(joint.parent)).collect();
         joints.reverse();
         joints
     }
@@ -57,7 +63,8 @@ impl Urdf {
         loop {
             let below: Vec<&Joint> = self.joints_below(link).collect();
             let moves = |joint: &Joint| joint.kind != JointKind::Fixed;
-            let moving: Vec<&Joint> = below.iter().copied().filter(|joint| self.most(joint, &moves) > 0).collect();
+            let moving: Vec<&Joint> =
+                below.iter().copied().filter(|joint| self.most(joint, &moves) > 0).collect();
             let is_driven = |joint: &Joint| moves(joint) && !joint.is_mimic;
             let limbs: Vec<&Joint> =
                 moving.iter().copied().filter(|joint| self.most(joint, &is_driven) > FINGER_JOINTS).collect();
@@ -66,9 +73,13 @@ impl Urdf {
                 (_, _, []) => return Ok(link),
                 _ => {
                     let Link { name, line, .. } = &self.links[link];
-                    return Err(Problem::new(format!("{} limbs branch from `{}`", limbs.len(), excerpt(name)))
-                        .at_line(*line)
-                        .remedy("in the scenario, name the link that carries the hand: tip = \"…\""));
+                    return Err(Problem::new(format!(
+                        "{} limbs branch from `{}`",
+                        limbs.len(),
+                        excerpt(name)
+                    ))
+                    .at_line(*line)
+                    .remedy("in the scenario, name the link that carries the hand: tip = \"…\""));
                 }
             };
         }

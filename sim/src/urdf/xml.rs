@@ -6,8 +6,6 @@ use phy_workspaces::Problem;
 use phy_workspaces::text::{MAX_DEPTH, excerpt, line_at};
 use roxmltree::{Document, Error, Node};
 
-const MAX_BYTES: usize = 1 << 20;
-
 pub(super) struct Source<'a> {
     document: Document<'a>,
     line_ends: Vec<usize>,
@@ -21,9 +19,6 @@ pub(super) struct Element<'a> {
 
 impl<'a> Source<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Problem> {
-        if text.len() > MAX_BYTES {
-            return Err(Problem::new("the URDF is larger than the limit of 1 MiB"));
-        }
         let document = Document::parse(text).map_err(|error| explain(text, &error))?;
         let source = Self { document, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
         for node in source.document.descendants().filter(Node::is_element) {
@@ -59,7 +54,8 @@ fn explain(text: &str, error: &Error) -> Problem {
             Problem::new("the XML ends before its elements are closed, so the file may be cut short")
                 .at_line(text.lines().count().max(1))
         }
-        _ => Problem::new(format!("this is not well-formed XML: {}", excerpt(&error.to_string()))).at_line(line),
+        _ => Problem::new(format!("this is not well-formed XML: {}", excerpt(&error.to_string())))
+            .at_line(line),
     }
 }
 
@@ -93,7 +89,8 @@ impl<'a> Element<'a> {
     }
 
     pub fn required(self, tag: &'static str) -> Result<Self, Problem> {
-        self.optional(tag)?.ok_or_else(|| self.problem(format!("<{}> has no <{tag}>", self.tag())).remedy("add it"))
+        self.optional(tag)?
+            .ok_or_else(|| self.problem(format!("<{}> has no <{tag}>", self.tag())).remedy("add it"))
     }
 
     pub fn attribute(self, name: &str) -> Result<Option<&'a str>, Problem> {
@@ -115,7 +112,8 @@ impl<'a> Element<'a> {
         range: RangeInclusive<f64>,
     ) -> Result<Option<[f64; N]>, Problem> {
         let Some(value) = self.attribute(name)? else { return Ok(None) };
-        let wrong = |why: &str| self.problem(format!("`{name}` of <{}> is `{}`, {why}", self.tag(), excerpt(value)));
+        let wrong =
+            |why: &str| self.problem(format!("`{name}` of <{}> is `{}`, {why}", self.tag(), excerpt(value)));
         let parsed = value.split_whitespace().map(|word| word.parse().ok().filter(|n: &f64| n.is_finite()));
         let numbers = parsed.collect::<Option<Vec<f64>>>().and_then(|all| <[f64; N]>::try_from(all).ok());
         let numbers = numbers.ok_or_else(|| match N {
@@ -125,11 +123,16 @@ impl<'a> Element<'a> {
         if numbers.iter().all(|number| range.contains(number)) {
             return Ok(Some(numbers));
         }
-        let remedy = format!("use {} to {}; a URDF is in metres, radians and kilograms", range.start(), range.end());
+        let remedy =
+            format!("use {} to {}; a URDF is in metres, radians and kilograms", range.start(), range.end());
         Err(wrong("which is out of range").remedy(remedy))
     }
 
-    pub fn required_numbers<const N: usize>(self, name: &str, range: RangeInclusive<f64>) -> Result<[f64; N], Problem> {
+    pub fn required_numbers<const N: usize>(
+        self,
+        name: &str,
+        range: RangeInclusive<f64>,
+    ) -> Result<[f64; N], Problem> {
         self.numbers(name, range)?.ok_or_else(|| self.lacks(name))
     }
 

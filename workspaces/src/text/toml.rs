@@ -68,7 +68,10 @@ fn normalise(text: &str, key: &str, value: &mut Spanned<DeValue<'_>>, depth: usi
                 excerpt(number.as_str())
             )));
         }
-        DeValue::String(word) if key == "kind" || key == "model" => *word = word.trim().to_lowercase().into(),
+        // A model with a dot in it is a path, whose case counts.
+        DeValue::String(word) if key == "kind" || key == "model" && !word.contains('.') => {
+            *word = word.trim().to_lowercase().into()
+        }
         DeValue::Array(items) => {
             items.iter_mut().try_for_each(|item| normalise(text, key, item, depth + 1))?
         }

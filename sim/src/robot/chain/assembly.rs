@@ -67,9 +67,10 @@ impl Chain {
 
     fn add(&mut self, link: &Link, frame: Frame) {
         let color = link.color.unwrap_or(GREY);
-        let parts = link.shapes.iter().filter_map(|&(origin, geometry)| {
-            Some(part(geometry, color)?.placed(&(frame * origin).pose()))
-        });
+        let parts = link
+            .shapes
+            .iter()
+            .filter_map(|&(origin, geometry)| Some(part(geometry, color)?.placed(&(frame * origin).pose())));
         self.parts().extend(parts);
         if let Some((segment, mass)) = self.segments.last_mut().zip(link.inertial) {
             segment.masses.push(Inertial { center: frame.to_parent(mass.center), ..mass });
@@ -117,7 +118,9 @@ pub(super) fn plain(name: &str) -> String {
 
 fn require_supported(joint: &Joint) -> Result<(), Problem> {
     let refuse = |why: &str, remedy: &str| {
-        Err(Problem::new(format!("the joint `{}` {why}", excerpt(&joint.name))).at_line(joint.line).remedy(remedy))
+        Err(Problem::new(format!("the joint `{}` {why}", excerpt(&joint.name)))
+            .at_line(joint.line)
+            .remedy(remedy))
     };
     let [lower, upper] = joint.range;
     let farthest = lower.abs().max(upper.abs());
@@ -142,7 +145,9 @@ fn require_supported(joint: &Joint) -> Result<(), Problem> {
         JointKind::Revolute if farthest > WIDEST_RAD => {
             refuse("turns more than three times round", "write its limits in radians, or make it continuous")
         }
-        JointKind::Prismatic if farthest > LONGEST_SLIDE_M => refuse("slides more than 10 m", "write its limits in metres"),
+        JointKind::Prismatic if farthest > LONGEST_SLIDE_M => {
+            refuse("slides more than 10 m", "write its limits in metres")
+        }
         JointKind::Revolute | JointKind::Prismatic => Ok(()),
     }
 }
@@ -152,7 +157,9 @@ fn part(geometry: Geometry, color: Rgb) -> Option<Part> {
         (radius.min(length) >= THINNEST_M).then(|| Part::cylinder(radius, length, [0.0; 3], color))
     };
     match geometry {
-        Geometry::Box(size) => size.iter().all(|side| *side >= THINNEST_M).then(|| Part::cuboid(size, [0.0; 3], color)),
+        Geometry::Box(size) => {
+            size.iter().all(|side| *side >= THINNEST_M).then(|| Part::cuboid(size, [0.0; 3], color))
+        }
         Geometry::Cylinder { radius, length } => cylinder(radius, length),
         Geometry::Sphere { radius } => cylinder(radius, 2.0 * radius),
         Geometry::Mesh => None,

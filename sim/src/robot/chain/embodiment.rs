@@ -62,13 +62,18 @@ impl Model {
         };
         Ok(Self {
             name: "urdf",
-            description: format!("Arm {} from a URDF, gripping from above (simulation)", plain(&urdf.name)).into(),
+            description: format!("Arm {} from a URDF, gripping from above (simulation)", plain(&urdf.name))
+                .into(),
             build: Build::Stand,
             color: [96, 102, 112],
             radius_m: STAND_M,
             top_speed_m_s: None,
             trunk_m: [STAND_M, STAND_M, mounting.height_m],
-            camera: Camera { height_m: round(stowed.z + 0.25, 3), range_m: round(2.0 * scale, 2), reading_range_m: round(1.5 * scale, 2) },
+            camera: Camera {
+                height_m: round(stowed.z + 0.25, 3),
+                range_m: round(2.0 * scale, 2),
+                reading_range_m: round(1.5 * scale, 2),
+            },
             camera_offset_m: [-0.1, 0.2],
             arms: vec![arm].into(),
             payload_kg,
@@ -82,7 +87,12 @@ impl Model {
 fn speeds(chain: &Chain, solver: &Solver) -> Vec<f64> {
     let placed = chain.placed(&solver.home);
     let stoppable = |joint: usize| BRAKING_S * chain.segments[joint].effort / chain.inertia(&placed, joint);
-    chain.segments.iter().enumerate().map(|(joint, segment)| segment.velocity.min(stoppable(joint).max(0.05))).collect()
+    chain
+        .segments
+        .iter()
+        .enumerate()
+        .map(|(joint, segment)| segment.velocity.min(stoppable(joint).max(0.05)))
+        .collect()
 }
 
 /// What the weakest joint holds still on top of the arm's own weight, at rest and at full stretch.
@@ -95,13 +105,18 @@ fn payload_kg(chain: &Chain, solver: &Solver, envelope: &Envelope) -> Result<f64
     for placed in stretched.iter().chain([&solver.home]).map(|joints| chain.placed(joints)) {
         for (joint, segment) in chain.segments.iter().enumerate() {
             let per_kg = |point: DVec3| GRAVITY * chain.effect(&placed, joint, point).0.z;
-            let own: f64 = chain.carried_by(&placed, joint).map(|Inertial { kg, center, .. }| kg * per_kg(center)).sum();
-            payload_kg = payload_kg.min((segment.effort - own.abs()) / per_kg(placed.fingers.place).abs().max(1e-6));
+            let own: f64 =
+                chain.carried_by(&placed, joint).map(|Inertial { kg, center, .. }| kg * per_kg(center)).sum();
+            payload_kg =
+                payload_kg.min((segment.effort - own.abs()) / per_kg(placed.fingers.place).abs().max(1e-6));
             if payload_kg < *PAYLOAD_KG.start() {
                 let (name, effort) = (&segment.joint.name, segment.effort);
                 return Err(Problem::new(format!("the joint `{name}` is too weak to lift anything"))
                     .at_line(segment.line)
-                    .remedy(format!("its effort is {effort}, and the arm's own weight takes {:.2}", own.abs())));
+                    .remedy(format!(
+                        "its effort is {effort}, and the arm's own weight takes {:.2}",
+                        own.abs()
+                    )));
             }
         }
     }

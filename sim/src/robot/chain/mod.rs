@@ -25,7 +25,7 @@ pub(crate) struct ChainArm {
     pub(super) solver: Solver,
     pub(super) envelope: Envelope,
     /// How fast each joint may go.
-    pub(super) speeds: Vec<f64>,
+    speeds: Vec<f64>,
 }
 
 #[derive(Debug)]
@@ -55,6 +55,15 @@ pub(super) struct Placed {
     segments: Vec<Frame>,
     /// The hand's frame, moved to the point between the fingers.
     pub fingers: Frame,
+}
+
+impl ChainArm {
+    /// The time that the slowest joint needs between two postures.
+    pub(super) fn least_s(&self, from: &[f64], to: &[f64]) -> f64 {
+        let times =
+            from.iter().zip(to).zip(&self.speeds).map(|((from, to), speed)| (to - from).abs() / speed);
+        times.fold(0.0, f64::max)
+    }
 }
 
 impl Chain {

@@ -65,8 +65,9 @@ impl Solver {
         let stacked = |(line, spin): (DVec3, DVec3)| {
             [line.x, line.y, line.z, spin.x * TURN_M, spin.y * TURN_M, spin.z * spin_z]
         };
-        let jacobian: Vec<[f64; 6]> =
-            (0..joints.len()).map(|joint| stacked(chain.effect(&placed, joint, placed.fingers.place))).collect();
+        let jacobian: Vec<[f64; 6]> = (0..joints.len())
+            .map(|joint| stacked(chain.effect(&placed, joint, placed.fingers.place)))
+            .collect();
         let changes = least_change(&jacobian, stacked(self.error(chain, placed.fingers, aim)));
         let widest = changes.iter().fold(0.0, |widest: f64, change| widest.max(change.abs()));
         let scale = (LONGEST_STEP / widest).min(1.0);
@@ -78,7 +79,11 @@ impl Solver {
     fn error(&self, chain: &Chain, fingers: Frame, aim: Aim) -> (DVec3, DVec3) {
         let Point { x, y, .. } = self.shoulder.along(aim.bearing, aim.radius);
         let turn = match chain.holds_roll() {
-            true => DQuat::from_rotation_z(aim.bearing) * DQuat::from_rotation_y(FRAC_PI_2) * fingers.turn.conjugate(),
+            true => {
+                DQuat::from_rotation_z(aim.bearing)
+                    * DQuat::from_rotation_y(FRAC_PI_2)
+                    * fingers.turn.conjugate()
+            }
             false => DQuat::from_rotation_arc(fingers.x_axis().normalize(), DVec3::NEG_Z),
         };
         let shortest = if turn.w < 0.0 { -turn } else { turn };
