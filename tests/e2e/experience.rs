@@ -107,9 +107,9 @@ fn experience_is_not_kept_of_a_task_that_was_never_judged() {
 fn experience_that_is_damaged_or_unwritable_changes_no_result() {
     let sandbox = Sandbox::new();
     sandbox.write("store.toml", STORE);
-    sandbox.write("ws/experience/episodes.jsonl", "\n{\"format\": 1, \"id\"\n");
+    sandbox.write("ws/experience/episodes.jsonl", "{\"format\": 1, \"id\"\n");
     sandbox.run("--sim store.toml --workspace ws --headless").expect(0, "working without experience");
-    sandbox.run("experience --workspace ws").expect(2, "episodes.jsonl:2: ");
+    sandbox.run("experience --workspace ws").expect(2, "episodes.jsonl:1: ");
     assert_eq!(sandbox.read("ws/experience/episodes.jsonl").lines().count(), 2);
     sandbox.write("blocked/experience", "a file where the folder should be");
     fetch(STORE, 1, &sandbox.path("blocked"));

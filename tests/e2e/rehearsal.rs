@@ -137,7 +137,7 @@ fn a_stop_does_not_wait_for_a_rehearsal_and_its_motion_never_starts() {
 fn what_cannot_be_rehearsed_says_so() {
     let robot = Box::new(Fake::new("cart", &Rig::default()));
     let inside = Inside::with_settings(vec![robot], &rehearsing(Arc::new(Twin::default())));
-    inside.submit("cart", "a1", "navigate_to", json!({"x": 0.05, "y": 0.0}));
+    inside.submit("cart", "a1", "move", json!({"seconds": 0.1}));
     let outcome = inside.outcome("cart", "a1");
     assert!(outcome.result.contains("(not rehearsed: the driver"), "{outcome:?}");
 }

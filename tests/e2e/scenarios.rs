@@ -103,6 +103,12 @@ fn each_mishap_spoils_the_first_try_and_is_made_good() {
 }
 
 #[test]
+fn an_episode_with_nobody_to_reset_a_stop_ends_there() {
+    let report = play(&with_fault(&text_of("tabletop"), "kind = \"dropout\""));
+    assert!(report.verdict == RunVerdict::Stopped && report.reason.contains("do not answer"), "{report:?}");
+}
+
+#[test]
 fn a_reference_buffer_corrects_a_drifting_probe() {
     let buffer = "[[objects]]\nid = \"buffer\"\nkind = \"bottle\"\non = \"bench\"\nat = [0.05, 0.3]\nreference = true\n\
                   contents = { monosodium_phosphate = 0.025, disodium_phosphate = 0.025 }\nvolume_ml = 100\n";
@@ -167,7 +173,7 @@ fn check_names_the_goal_that_is_out_of_reach_and_what_overlaps() {
     let too_far = replaced(&text_of("tabletop"), "at = [0.03, 0.2]", "at = [0.3, 0.55]");
     let line = too_far.lines().position(|line| line == "id = \"blue_sorted\"").unwrap();
     let said = check(too_far, "the goal `blue_sorted` is unreachable: no robot can pick up blue");
-    assert!([line, line + 1].iter().any(|line| said.contains(&format!("mine.toml:{line}: "))), "{said}");
+    assert!(said.contains(&format!("mine.toml:{}: ", line + 2)), "{said}");
 
     check(replaced(&text_of("tabletop"), "at = [0.03, 0.2]", "at = [0.03, -0.19]"), "overlaps");
     check(

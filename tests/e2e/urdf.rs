@@ -29,7 +29,7 @@ fn solve(sandbox: &Sandbox) -> serde_json::Value {
 fn a_run_replays_forks_and_benches_after_its_urdf_is_gone() {
     let sandbox = with(SIX_AXIS);
     let report = solve(&sandbox);
-    assert!(sandbox.read("ws/arm/EMBODIED.md").contains("arm.forearm_roll"));
+    assert!(sandbox.read("ws/EMBODIED.md").contains("arm.forearm_roll"));
     sandbox.write("cell/parts/My Arm.urdf", SIX_AXIS.replace("0 0 0.11", "0 0 0.12"));
     sandbox.run("--sim cell/sorting.toml --workspace ws --json").expect(2, "another scenario");
 
@@ -48,6 +48,7 @@ fn arms_of_other_builds_solve_the_same_scenario_with_rehearsal() {
         let report =
             with(urdf).run("--sim cell/sorting.toml --rehearse --json").expect(0, "state_hash").json();
         assert!(report["goals"].as_array().unwrap().iter().all(|goal| goal["truly_met"] == true), "{report}");
+        assert!(report["sim_seconds"].as_f64().unwrap() < 40.0, "links without a mass do not slow it");
     }
 }
 

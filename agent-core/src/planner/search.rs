@@ -14,6 +14,8 @@ use super::stance::can_walk;
 use crate::experience::furniture_of;
 
 const LAST_RESORT_S: f64 = 1000.0;
+/// Detections flicker, so a thing is given up only after its place has been empty for this long.
+const PATIENCE_S: f64 = 3.0;
 
 /// Whether a look from where it was last seen would show all that there is to know of it.
 fn is_in_view(node: &Node) -> bool {
@@ -51,9 +53,9 @@ impl<'a> Draft<'a> {
         // Before any of those come what is wanted itself, and where earlier tasks have found it.
         let rank = |node: &Node| (node.id != wanted, Reverse(finds(node)), habit(node));
         let places = self.scene.nodes.iter().filter(|node| is_unsearched(node) || is_unread(node));
-        let options = places.filter_map(|node| Some((rank(node), self.best_viewer(node)?, node)));
-        let Some((_, (_, profile, pose), node)) =
-            options.min_by(|a, b| a.0.cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)))
+        let option = |node| Some((rank(node), self.best_viewer(node)?, node));
+        let best = places.filter_map(option).min_by(|a, b| a.0.cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)));
+        let Some((_, (_, profile, pose), node)) = best.or_else(|| self.places_of_loss().find_map(option))
         else {
             return Ok(false);
         };
@@ -69,6 +71,19 @@ impl<'a> Draft<'a> {
         self.scan(profile, pose, &place, &format!("look for {}", state::spoken(wanted)))
             .map_err(Obstacle::into_reason)?;
         Ok(true)
+    }
+
+    /// The furniture on which something has just gone out of sight.
+    fn places_of_loss(&self) -> impl Iterator<Item = &Node> {
+        self.scene.nodes.iter().filter(|node| node.missing).filter_map(|lost| {
+            let until_s = lost.seen_s? + PATIENCE_S;
+            self.scene.nodes.iter().find(|place| {
+                place.blocks_floor()
+                    && place.surface.is_some()
+                    && place.footprint().distance(lost.center) <= 0.0
+                    && place.seen_s < Some(until_s)
+            })
+        })
     }
 
     pub fn can_inspect(&self, node: &Node) -> bool {

@@ -48,7 +48,9 @@ pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
         match check_file(file) {
             Ok(found) => output::say(&format!("{}: ok, {found}", file.display())),
             Err(problem) => {
-                output::warn(&format!("error: {}", problem.in_file(file)));
+                // A scenario's problem may lie in a file that it names.
+                let problem = if problem.path.is_some() { problem } else { problem.in_file(file) };
+                output::warn(&format!("error: {problem}"));
                 exit = Exit::BadInput;
             }
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use phy_agent_core::{Agent, AgentError, Batch, Link};
 use phy_sim::{Scenario, Simulator};
@@ -28,6 +29,19 @@ impl DirectLink {
     pub(crate) fn call(&mut self, request: Request) -> Result<Reply, AgentError> {
         self.send(request)?;
         self.receive()
+    }
+
+    /// The source of the stop, or `None` if all is over before there is one.
+    fn await_stop(&mut self, is_over: impl Fn() -> bool) -> Result<Option<String>, AgentError> {
+        while !is_over() {
+            if let Reply::Status(status) = self.call(Request::Status)?
+                && let Some(stop) = status.stop.filter(|stop| status.estop && stop.confirmed)
+            {
+                return Ok(Some(stop.source));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(None)
     }
 
     /// Refused on the link of an agent.
@@ -67,7 +81,7 @@ impl Link for DirectLink {
     }
 }
 
-/// Plays a scenario to its end at full speed, keeping its journal in `folder`.
+/// Plays a scenario at full speed, keeping its journal in `folder`. A stop ends it, since nobody is there to reset one.
 pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Report, AgentError> {
     let stage = Stage::prepare(scenario.clone(), Some(seed), Some(folder))?;
     let mut settings = Settings::new(Doors::InProcess, Speed::Max);
@@ -75,6 +89,15 @@ pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Repo
     let watchdog =
         Watchdog::start(&stage.workspace, vec![Box::new(Simulator::new(scenario, seed))], &settings)?;
     let mut agent = Agent::open(&stage.workspace, Box::new(DirectLink::new(&watchdog)))?;
-    agent.run(stage.task())?;
-    Ok(Report::record(&stage, DirectLink::new(&watchdog).audit(scenario.goals())?, "")?)
+    let mut link = DirectLink::new(&watchdog);
+    let (audit, why) = std::thread::scope(|scope| {
+        let work = scope.spawn(|| agent.run(stage.task()));
+        let stop = link.await_stop(|| work.is_finished());
+        let audit = link.audit(scenario.goals());
+        link.send(Request::Shutdown)?;
+        let ended = work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let why = stop?.map_or_else(|| ended.map(|_| String::new()), Ok)?;
+        Ok::<_, AgentError>((audit?, why))
+    })?;
+    Ok(Report::record(&stage, audit, &why)?)
 }

@@ -113,6 +113,14 @@ impl Base {
         (self.route, self.drift) = (None, None);
     }
 
+    /// Unlike `brake`, it keeps within the usual acceleration. `true` while it still moves.
+    pub fn slow_down(&mut self) -> bool {
+        self.brake();
+        let is_moving = self.is_busy();
+        self.drift = is_moving.then(Default::default);
+        is_moving
+    }
+
     pub fn corners_ahead(&self) -> impl Iterator<Item = Point> {
         self.route.iter().flat_map(|route| route.corners.iter().skip(1).copied())
     }

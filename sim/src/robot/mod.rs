@@ -16,7 +16,7 @@ use phy_workspaces::profile::Profile;
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
 pub(crate) use self::arm::{Arm, STOWED_M};
-use self::base::Base;
+pub(crate) use self::base::Base;
 pub(crate) use self::chain::Mounting;
 pub(crate) use self::drift::Drift;
 pub(crate) use self::gripper::OPENING_M;

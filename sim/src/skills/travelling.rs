@@ -8,6 +8,7 @@ use phy_workspaces::profile::Command;
 use super::path::Floor;
 use super::phase::Phase;
 use super::script::Script;
+use crate::robot::Base;
 use crate::sensors::{Belief, Gaze};
 use crate::ticks;
 use crate::world::World;
@@ -21,12 +22,20 @@ pub(super) struct Walk {
     timeout_s: Option<f64>,
     has_set_off: bool,
     blocked_ticks: u64,
+    /// What it has come upon, and slows down for.
+    roadblock: Option<usize>,
 }
 
 impl Script<'_> {
     pub fn walk_to(&mut self, goal: Pose, timeout_s: Option<f64>) -> Result<String, String> {
         (0..self.aims.len()).try_for_each(|arm| self.stow(arm))?;
-        self.then(Phase::Walk(Walk { goal, timeout_s, has_set_off: false, blocked_ticks: 0 }));
+        self.then(Phase::Walk(Walk {
+            goal,
+            timeout_s,
+            has_set_off: false,
+            blocked_ticks: 0,
+            roadblock: None,
+        }));
         if self.base.point().ground_distance(goal.point()) < 0.01 {
             return Ok(format!("Turned to a heading of {:.2} rad", goal.yaw));
         }
@@ -80,10 +89,16 @@ impl Walk {
         }
         if let Some(object) = world.notice_roadblock(index) {
             belief.map(world, object);
-            return Err(format!(
-                "{} stands in the way, and is now on the map",
-                world.objects[object].spec.id
-            ));
+            self.roadblock = Some(object);
+        }
+        if let Some(object) = self.roadblock {
+            let is_rolling = world.robots[index].base.as_mut().is_some_and(Base::slow_down);
+            let id = &world.objects[object].spec.id;
+            return if is_rolling {
+                Ok(false)
+            } else {
+                Err(format!("{id} stands in the way, and is now on the map"))
+            };
         }
         let pose = world.robots[index].pose(&world.physics);
         if elapsed.is_multiple_of(ticks(GLANCE_S)) {

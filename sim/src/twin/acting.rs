@@ -47,6 +47,9 @@ pub(super) fn act(mut twin: Simulator, proposal: &Proposal, is_called_off: &dyn 
             last_tick = last_tick.min(twin.now() + ticks(AFTERMATH_S));
         }
     }
+    if outcome.as_ref().is_some_and(|outcome| outcome.status == Status::Failed) {
+        lookout.note_losses(&twin.world);
+    }
     Rehearsal::new(prospect(&lookout, outcome, proposal), trace.into_paths())
 }
 

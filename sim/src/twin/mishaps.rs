@@ -5,6 +5,7 @@ use phy_workspaces::geometry::Point;
 use rapier3d::prelude::{ColliderHandle, RigidBodyHandle};
 
 use crate::TICK_S;
+use crate::scenario::Kind;
 use crate::world::{World, point};
 
 const PRESSING_N: f64 = 4.0;
@@ -44,6 +45,7 @@ struct Thing {
     /// Where it stood at first, or was last held.
     place: Point,
     is_handled: bool,
+    was_held: bool,
     has_liquid: bool,
 }
 
@@ -55,6 +57,7 @@ impl Lookout {
         let things = world.objects.iter().map(|object| Thing {
             place: object.center(physics),
             is_handled: false,
+            was_held: false,
             has_liquid: object.liquid.ml() > 0.0,
         });
         let mut things: Vec<Thing> = things.collect();
@@ -75,6 +78,16 @@ impl Lookout {
         }
     }
 
+    /// What the fingers have lost when a command fails was dropped, however short its fall.
+    pub fn note_losses(&mut self, world: &World) {
+        for (index, object) in world.objects.iter().enumerate() {
+            let Thing { was_held, place, .. } = self.things[index];
+            if was_held && object.spec.kind != Kind::Door && world.holders(index).next().is_none() {
+                self.note(Harm::Drop, &object.spec.id, place);
+            }
+        }
+    }
+
     fn note(&mut self, harm: Harm, object: &str, at: Point) {
         if self.mishap.as_ref().is_none_or(|known| known.harm < harm) {
             self.mishap = Some(Mishap { harm, object: object.to_owned(), at });
@@ -88,7 +101,8 @@ impl Lookout {
                 continue;
             }
             let (thing, here) = (&mut self.things[index], object.center(physics));
-            thing.is_handled |= arms.iter().any(|arm| arm.gripper.held() == Some(index));
+            thing.was_held |= arms.iter().any(|arm| arm.gripper.held() == Some(index));
+            thing.is_handled |= thing.was_held;
             if world.holders(index).next().is_some() {
                 thing.place = here;
             }
@@ -97,7 +111,7 @@ impl Lookout {
             let fall_m = thing.place.z - here.z - if is_toppled { object.spec.size.z / 2.0 } else { 0.0 };
             let harms = [
                 (Harm::Spill, is_toppled && thing.has_liquid && object.liquid.ml() <= 0.0),
-                (Harm::Drop, fall_m > FALLEN_M),
+                (Harm::Drop, fall_m > FALLEN_M && object.spec.kind != Kind::Door),
                 (Harm::Topple, is_toppled),
                 (Harm::Collide, !thing.is_handled && here.distance(thing.place) > SHOVED_M),
             ];

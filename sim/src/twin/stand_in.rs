@@ -4,7 +4,7 @@
 
 use phy_watchdog::Stroke;
 use phy_workspaces::control::{Harm, Prospect, Rehearsal};
-use phy_workspaces::geometry::{Footprint, Point};
+use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
 
@@ -74,7 +74,8 @@ pub(super) fn reach(scene: &Scene, robot: &str, table_z: f64, strokes: &[Stroke]
     let Some((wrist, fingertip)) = places.clone().next() else {
         return Rehearsal::impossible("the driver does not say where its hand is");
     };
-    let mut hand = Hand { scene, table_z, wrist, fingertip, load: None, obstacles: Vec::new() };
+    let base = scene.robots.get(robot).map(|view| view.pose.point()).unwrap_or_default();
+    let mut hand = Hand { scene, table_z, base, wrist, fingertip, load: None, obstacles: Vec::new() };
     let held = scene.robots.get(robot).and_then(|view| view.holding.values().next());
     held.into_iter().for_each(|id| hand.grasp(id));
     let is_handled =
@@ -87,9 +88,10 @@ pub(super) fn reach(scene: &Scene, robot: &str, table_z: f64, strokes: &[Stroke]
 struct Hand<'a> {
     scene: &'a Scene,
     table_z: f64,
+    base: Point,
     wrist: Point,
     fingertip: Point,
-    /// What it holds, and where that is from the fingertip.
+    /// What it holds, and where that is in the frame of the fingertip.
     load: Option<(&'a Node, Point)>,
     /// Each with how deep the hand seemed to be in it at the start, since it must be able to leave.
     obstacles: Vec<(&'a Node, f64)>,
@@ -119,14 +121,18 @@ impl Hand<'_> {
     }
 
     fn grasp(&mut self, id: &str) {
-        let tip = self.fingertip;
-        let from_tip = |Point { x, y, z }| Point::new(x - tip.x, y - tip.y, z - tip.z);
+        let from_tip = |center: Point| self.frame().to_local(center).with_z(center.z - self.fingertip.z);
         self.load = self.scene.node(id).map(|node| (node, from_tip(node.center)));
     }
 
+    /// The hand turns with the arm about its base, and its load with it.
+    fn frame(&self) -> Pose {
+        Pose::new(self.fingertip.x, self.fingertip.y, self.base.bearing_to(self.fingertip))
+    }
+
     fn carried(&self) -> Option<(&Node, Point)> {
-        let ((node, offset), tip) = (self.load?, self.fingertip);
-        Some((node, Point::new(tip.x + offset.x, tip.y + offset.y, tip.z + offset.z)))
+        let (node, offset) = self.load?;
+        Some((node, self.frame().to_map(offset).with_z(self.fingertip.z + offset.z)))
     }
 
     fn release(&mut self) -> Option<Mishap> {

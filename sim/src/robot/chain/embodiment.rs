@@ -86,7 +86,9 @@ impl Model {
 /// The file's, unless a joint is too weak to stop from it in the time that a stop takes.
 fn speeds(chain: &Chain, solver: &Solver) -> Vec<f64> {
     let placed = chain.placed(&solver.home);
-    let stoppable = |joint: usize| BRAKING_S * chain.segments[joint].effort / chain.inertia(&placed, joint);
+    // A file need not state any mass.
+    let inertia = |joint: usize| chain.inertia(&placed, joint).max(1e-3);
+    let stoppable = |joint: usize| BRAKING_S * chain.segments[joint].effort / inertia(joint);
     chain
         .segments
         .iter()

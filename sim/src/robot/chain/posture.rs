@@ -106,8 +106,8 @@ impl Solver {
 
     pub(super) fn max_bearing(&self, chain: &Chain) -> f64 {
         let [lower, upper] = chain.segments[0].joint.range;
-        // An arm with a sideways offset turns further as it draws in.
-        let room = (self.home[0] - lower).min(upper - self.home[0]) - 0.15;
+        // An arm with a sideways offset or elbow turns further as it draws in, by about as much as it has at rest.
+        let room = (self.home[0] - lower).min(upper - self.home[0]) - 0.15 - self.home[0].abs().min(0.7);
         let bearing = if self.turret.is_some() { room.clamp(0.0, MAX_BEARING) } else { USUAL_BEARING };
         (bearing * 100.0).floor() / 100.0
     }
