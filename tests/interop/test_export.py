@@ -40,7 +40,9 @@ def exported(tmp_path_factory):
     ran = subprocess.run(command, cwd=lab.home, env=lab.environment, capture_output=True, text=True)
     expect(ran, 0, "success")
     with lab.served("--sim", lab.home / "lab.toml", "--speed", "max"):
-        expect(lab.run("act", "--robot", "dog", "scan", json.dumps({"target": OBJECT})), 1, "not in the scene")
+        expect(
+            lab.run("act", "--robot", "dog", "scan", json.dumps({"target": OBJECT})), 1, "not in the scene"
+        )
         lab.run("ask", NAME)
     # A scenario's ids are plain, but whoever writes ENVIRONMENT.md may call a thing anything.
     scene = lab.home / "ws/shared/ENVIRONMENT.md"
@@ -109,7 +111,9 @@ def test_the_export_of_a_real_arm_is_on_that_arms_clock(tmp_path, arm):
 def look_at(page, profile, question):
     """What a script that DevTools runs in the loaded page answers, and all that the page asked for."""
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
-    flags += " disable-component-update remote-debugging-port=0" + (" no-sandbox" if os.geteuid() == 0 else "")
+    flags += " disable-component-update remote-debugging-port=0" + (
+        " no-sandbox" if os.geteuid() == 0 else ""
+    )
     command = [os.environ["PHY_CHROMIUM"], *(f"--{flag}" for flag in flags.split())]
     address, events = profile / "DevToolsActivePort", []
     with running([*command, f"--user-data-dir={profile}"], stderr=subprocess.DEVNULL):
@@ -127,12 +131,16 @@ def look_at(page, profile, question):
                 socket.send(json.dumps({"id": number, "method": method, "params": params, **(session or {})}))
                 return until(lambda event: event.get("id") == number)["result"]
 
-            tab = call("Target.attachToTarget", flatten=True, **call("Target.createTarget", url="about:blank"))
+            tab = call(
+                "Target.attachToTarget", flatten=True, **call("Target.createTarget", url="about:blank")
+            )
             for method in ["Page.enable", "Network.enable"]:
                 call(method, tab)
             call("Page.setLifecycleEventsEnabled", tab, enabled=True)
             loader = call("Page.navigate", tab, url=page.as_uri())["loaderId"]
-            until(lambda event: {"name": "load", "loaderId": loader}.items() <= event.get("params", {}).items())
+            until(
+                lambda event: {"name": "load", "loaderId": loader}.items() <= event.get("params", {}).items()
+            )
             answer = call("Runtime.evaluate", tab, expression=question, returnByValue=True)["result"]["value"]
     requests = (event for event in events if event.get("method") == "Network.requestWillBeSent")
     return answer, [event["params"]["request"]["url"] for event in requests]
