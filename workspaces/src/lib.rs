@@ -15,6 +15,7 @@ pub mod geometry;
 pub mod goal;
 pub mod journal;
 mod layout;
+mod picture_file;
 mod problem;
 pub mod profile;
 #[doc(hidden)]
@@ -28,4 +29,6 @@ pub mod text;
 pub mod time;
 
 pub use layout::{RobotFolder, Workspace};
+#[doc(hidden)]
+pub use picture_file::PictureFile;
 pub use problem::{AtPath, Problem};

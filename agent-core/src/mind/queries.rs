@@ -1,14 +1,13 @@
 //! The tools that only read.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use base64::Engine;
-use phy_workspaces::Problem;
 use phy_workspaces::action::Record;
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::task::Finding;
-use phy_workspaces::text::{self, excerpt, suggestion};
+use phy_workspaces::text::{excerpt, suggestion};
+use phy_workspaces::{PictureFile, Problem};
 use serde_json::{Value, json};
 
 use super::skills::Skill;
@@ -69,9 +68,10 @@ pub(super) fn picture_of(run: &Run<'_>, id: &str) -> Result<Option<(String, Pict
             .journal
             .evidence(&record.robot, &record.action.id, Phase::After)?
             .and_then(|evidence| evidence.picture);
-        // Only the name is taken, so that a journal from elsewhere can point to no other file.
-        let Some(name) = stored.as_deref().and_then(|path| Path::new(path).file_name()) else { continue };
-        if let Ok(Some(bytes)) = text::read_bytes(&run.scribe.workspace.root().join("evidence").join(name)) {
+        let file = stored.and_then(|stored| PictureFile::named(run.scribe.workspace, &stored));
+        if let Some(file) = file
+            && let Some(bytes) = file.png()
+        {
             let base64 = base64::engine::general_purpose::STANDARD.encode(bytes);
             let later = recent.iter().filter(|other| other.ended_tick > record.ended_tick).count();
             let caption = format!(
@@ -80,11 +80,7 @@ pub(super) fn picture_of(run: &Run<'_>, id: &str) -> Result<Option<(String, Pict
             );
             return Ok(Some((
                 caption,
-                Picture {
-                    name: name.to_string_lossy().into_owned(),
-                    media_type: "image/png".to_owned(),
-                    base64,
-                },
+                Picture { name: file.name(), media_type: "image/png".to_owned(), base64 },
             )));
         }
     }

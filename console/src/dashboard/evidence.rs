@@ -1,14 +1,12 @@
 //! Fetches an action's evidence from the journal and the picture files.
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+use std::io::Cursor;
 use std::sync::mpsc::Sender;
 
-use phy_workspaces::Workspace;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::{PictureFile, Workspace};
 
 use super::message::{ActionKey, Message, Sight, Witness};
 
@@ -23,16 +21,14 @@ pub(super) fn read(workspace: &Workspace, action: ActionKey) -> Witness {
     let journal = Journal::open_to_read(&workspace.journal_file()).ok().flatten();
     let sides = [Phase::Before, Phase::After].map(|phase| {
         let evidence = journal.as_ref()?.evidence(&action.0, &action.1, phase).ok()??;
-        // Only the name is taken, so that a journal from elsewhere can point to no other file.
-        let name = evidence.picture.as_deref().and_then(|path| Path::new(path).file_name());
-        let picture = name.and_then(|name| decode(&workspace.root().join("evidence").join(name)));
+        let picture = evidence.picture.and_then(|stored| decode(&PictureFile::named(workspace, &stored)?));
         Some(Sight { readings: evidence.readings, picture })
     });
     Witness { action, sides }
 }
 
-fn decode(path: &Path) -> Option<(usize, Vec<Rgb>)> {
-    let mut decoder = png::Decoder::new(BufReader::new(File::open(path).ok()?));
+fn decode(file: &PictureFile) -> Option<(usize, Vec<Rgb>)> {
+    let mut decoder = png::Decoder::new(Cursor::new(file.png()?));
     decoder.set_transformations(png::Transformations::normalize_to_color8());
     let mut reader = decoder.read_info().ok()?;
     let mut bytes = vec![0; reader.output_buffer_size().filter(|size| *size <= MAX_PICTURE_BYTES)?];

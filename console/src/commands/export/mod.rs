@@ -4,7 +4,6 @@ mod charts;
 mod film;
 mod foxglove;
 mod html;
-mod pictures;
 mod recording;
 mod report;
 mod story;

@@ -6,6 +6,7 @@ use std::io::{BufWriter, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcap::records::{MessageHeader, Metadata};
 use mcap::{McapResult, WriteOptions};
 use phy_workspaces::action::Status;
@@ -146,7 +147,11 @@ impl<'a> Messages<'a> {
         }
         for sight in sights {
             self.add(sight.seconds, &format!("/robots/{robot}/camera"), Schema::Image, || {
-                Some(foxglove::image(sight.seconds, robot, sight.picture.as_ref()?.base64()?))
+                Some(foxglove::image(
+                    sight.seconds,
+                    robot,
+                    BASE64_STANDARD.encode(sight.picture.as_ref()?.png()?),
+                ))
             });
             for reading in &sight.readings {
                 // A topic of its own makes a vessel's pH one click to plot.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use phy_workspaces::action::{Status, summary};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::geometry::round;
@@ -148,7 +149,7 @@ fn gallery(story: &Story) -> String {
     let (mut seen, mut bytes) = (BTreeSet::new(), 0);
     let loaded = wanted.into_iter().filter_map(|(deed, sight)| {
         let picture = sight.picture.as_ref().filter(|picture| seen.insert(*picture) || has_failed(deed))?;
-        Some((deed, sight, picture.base64()?))
+        Some((deed, sight, BASE64_STANDARD.encode(picture.png()?)))
     });
     let fitting = loaded.take(MAX_PICTURES).take_while(|(.., data)| {
         bytes += data.len();

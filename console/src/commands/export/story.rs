@@ -11,10 +11,9 @@ use phy_workspaces::files::environment::Environment;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Remark, Task, Verdict};
-use phy_workspaces::{Problem, Workspace};
+use phy_workspaces::{PictureFile, Problem, Workspace};
 
 use super::film::Film;
-use super::pictures::Picture;
 use crate::host::{REAL_SETTING, Stage};
 use crate::report::Reported;
 
@@ -56,7 +55,7 @@ pub(super) struct Sight {
     pub phase: Phase,
     pub seconds: f64,
     pub readings: Vec<Reading>,
-    pub picture: Option<Picture>,
+    pub picture: Option<PictureFile>,
 }
 
 impl Story {
@@ -128,7 +127,7 @@ impl Deed {
             sights.extend(journal.evidence(&record.robot, &record.action.id, phase)?.map(|evidence| Sight {
                 phase,
                 seconds: seconds(evidence.tick),
-                picture: evidence.picture.and_then(|stored| Picture::named(workspace, &stored)),
+                picture: evidence.picture.and_then(|stored| PictureFile::named(workspace, &stored)),
                 readings: evidence.readings,
             }));
         }
