@@ -155,10 +155,11 @@ fn a_hand_in_the_way_a_low_supply_and_a_pulled_cable_each_stop_it_in_place() {
 #[test]
 fn stopping_again_and_again_does_not_let_the_arm_sink() {
     let (sandbox, mut arm, _watchdog) = Arm::served();
-    let (height, swinging) = (arm.truth().fingertip[2], swing(&sandbox, &mut arm));
+    // It settles by a few counts after a motion, which is not the stops' doing.
+    let (height, swinging) = (assert_holds_still(&mut arm).fingertip[2], swing(&sandbox, &mut arm));
     for _ in 0..10 {
         sandbox.run("estop --workspace ws").expect(0, "confirmed by arm");
     }
     swinging.finish().expect(3, "Interrupted by the e-stop");
-    assert!((assert_holds_still(&mut arm).fingertip[2] - height).abs() < 0.002);
+    assert!((assert_holds_still(&mut arm).fingertip[2] - height).abs() < 0.001);
 }
