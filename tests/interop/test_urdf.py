@@ -30,7 +30,7 @@ def scenario_with(urdf, folder):
 
 def posture(lab):
     with socket.socket(socket.AF_UNIX) as link:
-        link.connect(json.loads((lab.home / "ws/arm/.watchdog.lock").read_text())["socket"])
+        link.connect(json.loads((lab.home / "ws/.watchdog.lock").read_text())["socket"])
         stream = link.makefile("rw")
         print('{"request": "telemetry"}', file=stream, flush=True)
         return json.loads(stream.readline())["postures"][0]

@@ -156,9 +156,24 @@ impl<'a> Script<'a> {
         self.line(arm, rise, 1.0)?;
         if self.check_line(arm, rise, arrive).is_err() {
             // The straight way passes too near the shoulder, so go round it.
-            self.line(arm, Aim { radius: rise.radius.max(arrive.radius), ..rise.toward(arrive, 0.5) }, 1.0)?;
+            for corner in self.way_round(arm, rise, arrive) {
+                self.line(arm, corner, 1.0)?;
+            }
         }
         self.line(arm, arrive, 1.0)
+    }
+
+    /// The fewest corners, since a straight leg cuts inside the arc. If no way is sound, it is the simplest.
+    fn way_round(&self, arm: usize, from: Aim, to: Aim) -> Vec<Aim> {
+        let corners = |legs: u32| -> Vec<Aim> {
+            let radius = from.radius.max(to.radius);
+            (1..legs).map(|leg| Aim { radius, ..from.toward(to, f64::from(leg) / f64::from(legs)) }).collect()
+        };
+        let is_sound = |corners: &Vec<Aim>| {
+            let way = [&[from][..], corners, &[to]].concat();
+            way.array_windows().all(|[start, end]| self.check_line(arm, *start, *end).is_ok())
+        };
+        [2, 4, 8].into_iter().map(corners).find(is_sound).unwrap_or_else(|| corners(2))
     }
 
     pub fn stow(&mut self, arm: usize) -> Result<(), String> {

@@ -97,14 +97,18 @@ fn speeds(chain: &Chain, solver: &Solver) -> Vec<f64> {
         .collect()
 }
 
-/// What the weakest joint holds still on top of the arm's own weight, at rest and at full stretch.
+/// What the weakest joint holds still on top of the arm's own weight, at rest and at full stretch at any height.
 fn payload_kg(chain: &Chain, solver: &Solver, envelope: &Envelope) -> Result<f64, Problem> {
     let level_z = solver.shoulder.z - envelope.hand_m;
-    let z = level_z.min(envelope.height_m[1]).max(envelope.height_m[0]);
-    let radius = (envelope.reach_m[1].powi(2) - (z - level_z).powi(2)).max(0.0).sqrt();
-    let stretched = solver.inverse(chain, Aim { bearing: 0.0, radius, z });
+    let [lowest, highest] = envelope.height_m;
+    // A shoulder bears the most with the whole arm level, and an elbow with the forearm level.
+    let heights = (0..=12).map(|step| lowest + (highest - lowest) * f64::from(step) / 12.0);
+    let stretched = heights.chain([level_z.min(highest).max(lowest)]).filter_map(|z| {
+        let radius = (envelope.reach_m[1].powi(2) - (z - level_z).powi(2)).max(0.0).sqrt();
+        solver.inverse(chain, Aim { bearing: 0.0, radius, z })
+    });
     let mut payload_kg = *PAYLOAD_KG.end();
-    for placed in stretched.iter().chain([&solver.home]).map(|joints| chain.placed(joints)) {
+    for placed in stretched.chain([solver.home.clone()]).map(|joints| chain.placed(&joints)) {
         for (joint, segment) in chain.segments.iter().enumerate() {
             let per_kg = |point: DVec3| GRAVITY * chain.effect(&placed, joint, point).0.z;
             let own: f64 =
