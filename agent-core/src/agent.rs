@@ -10,7 +10,8 @@ use phy_workspaces::task::{Task, TaskState};
 use phy_workspaces::{Problem, Workspace};
 
 use crate::compile;
-use crate::run::Run;
+use crate::errand::Errand;
+use crate::run::{Run, Scribe};
 use crate::scope::{Scope, ScopedLink};
 use crate::{AgentError, Link, Mind};
 use phy_workspaces::files::sessions::{Claim, Conclusion, Entry, Owner, Stage};
@@ -45,6 +46,12 @@ impl Agent {
     #[must_use]
     pub fn with_mind(self, mind: Option<Mind>) -> Self {
         Self { mind, ..self }
+    }
+
+    /// Gives up the lease, and keeps the model for the next agent.
+    #[doc(hidden)]
+    pub fn into_mind(self) -> Option<Mind> {
+        self.mind
     }
 
     /// Asks the agent that is hosted elsewhere to stand aside after its task, for as long as the claim is kept.
@@ -136,6 +143,23 @@ impl Agent {
         if task.state.is_final() {
             return Ok(task);
         }
+        let Some(mut errand) = Errand::read(&self.journal, &task.id)? else {
+            return self.conduct(task, true);
+        };
+        if errand.lapse().is_some() {
+            task.cancel();
+            Scribe::new(&self.workspace, &self.journal).save(&task)?;
+            return Ok(task);
+        }
+        let first = self.journal.remark_count()?;
+        errand.update(&self.journal, |errand| errand.first_remark = errand.first_remark.or(Some(first)))?;
+        let task = self.conduct(task, !errand.origin.is_for_planner)?;
+        let last = self.journal.remark_count()?;
+        errand.update(&self.journal, |errand| errand.last_remark = Some(last))?;
+        Ok(task)
+    }
+
+    fn conduct(&mut self, mut task: Task, may_use_model: bool) -> Result<Task, AgentError> {
         let path = self.workspace.sessions_file();
         let entry = sessions::read_entries(&path)
             .unwrap_or_default()
@@ -158,7 +182,8 @@ impl Agent {
                 return Ok(self.leave_results(entry, task, Some(refusal)));
             }
         }
-        let mind = self.mind.as_ref().filter(|_| compile::asked_for(&task.instruction).is_none());
+        let mind =
+            self.mind.as_ref().filter(|_| may_use_model && compile::asked_for(&task.instruction).is_none());
         let run = Run::begin(&self.workspace, &self.journal, &mut self.link, task, mind)?;
         let task = match mind {
             Some(mind) => mind.conduct(run),

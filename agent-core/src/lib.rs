@@ -6,10 +6,15 @@
 mod agent;
 mod aids;
 mod binding;
+pub mod chat;
 mod compile;
 mod critic;
+mod errand;
 mod experience;
 mod forecast;
+mod front;
+#[doc(hidden)]
+pub mod gateway;
 mod instruction;
 mod link;
 mod mcp;
@@ -17,7 +22,10 @@ mod mind;
 mod models;
 mod planner;
 mod run;
+#[doc(hidden)]
+pub mod schedule;
 mod scope;
+mod shot;
 mod verifier;
 
 pub use agent::Agent;
@@ -33,6 +41,8 @@ pub use planner::reachability::first_unreachable;
 #[doc(hidden)]
 pub use verifier::session::judge_session;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use phy_workspaces::Problem;
 use phy_workspaces::control::LinkError;
 
@@ -43,4 +53,9 @@ pub enum AgentError {
     Link(#[from] LinkError),
     #[error(transparent)]
     File(#[from] Problem),
+}
+
+/// A thread that panicked must not close a door, so a poisoned lock is still used.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use phy_workspaces::action::Action;
-use phy_workspaces::control::{Client, LinkError, Reply, Request, Settled};
+use phy_workspaces::control::{Client, LinkError, Reply, Request, Settled, Status};
 use phy_workspaces::files::embodied;
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue_file::QueueFile;
@@ -57,6 +57,12 @@ impl FileLink {
         client.set_patience(None)?;
         Ok(Self { workspace: workspace.clone(), client })
     }
+
+    /// A second handle on its connection, with which another thread can hang up.
+    #[doc(hidden)]
+    pub fn extension(&self) -> Result<Client, LinkError> {
+        self.client.split()
+    }
 }
 
 impl Link for FileLink {
@@ -88,17 +94,7 @@ impl Link for FileLink {
     }
 
     fn profiles(&mut self) -> Result<Vec<Profile>, AgentError> {
-        let served = self.client.status()?.robots;
-        let read = |id: &str| {
-            let path = self.workspace.robot(id)?.embodied_file();
-            let declared = embodied::parse(&text::read(&path)?.unwrap_or_default());
-            let missing =
-                || Problem::new("the profile is missing").remedy("start the watchdog again, which writes it");
-            declared
-                .and_then(|embodied| embodied.profile.ok_or_else(missing))
-                .map_err(|problem| problem.in_file(&path))
-        };
-        Ok(served.iter().map(|robot| read(&robot.id)).collect::<Result<_, _>>()?)
+        Ok(profiles(&self.workspace, &self.client.status()?)?)
     }
 
     fn scene(&mut self) -> Result<Scene, AgentError> {
@@ -115,4 +111,18 @@ impl Link for FileLink {
                 .or_else(|error| if matches!(error, LinkError::Closed) { Err(error) } else { Ok(()) })?;
         }
     }
+}
+
+/// Of the robots that a watchdog serves.
+pub(crate) fn profiles(workspace: &Workspace, status: &Status) -> Result<Vec<Profile>, Problem> {
+    let read = |id: &str| {
+        let path = workspace.robot(id)?.embodied_file();
+        let declared = embodied::parse(&text::read(&path)?.unwrap_or_default());
+        let missing =
+            || Problem::new("the profile is missing").remedy("start the watchdog again, which writes it");
+        declared
+            .and_then(|embodied| embodied.profile.ok_or_else(missing))
+            .map_err(|problem| problem.in_file(&path))
+    };
+    status.robots.iter().map(|robot| read(&robot.id)).collect()
 }

@@ -147,6 +147,29 @@ pub(crate) enum Command {
         after_help = "Examples:\n  phy-console sessions --example\n  phy-console sessions --workspace runs --headless"
     )]
     Sessions(Sessions),
+    /// Run a workspace as a service: the Tool API, chat and schedules
+    #[command(
+        after_help = "Examples:\n  phy-console gateway --workspace lab --sim tabletop --no-token\n  phy-console gateway --workspace desk --model ollama/qwen3"
+    )]
+    Gateway(Gateway),
+    /// Serve a workspace to an MCP client, on standard input and output
+    #[command(after_help = "Example:\n  phy-console mcp --workspace lab --sim tabletop")]
+    Mcp(Hosting),
+    /// Keep the instructions that a gateway gives on a schedule
+    #[command(
+        subcommand,
+        after_help = "Example:\n  phy-console cron add --workspace lab --every 2h 'inspect shelf_a'"
+    )]
+    Cron(crate::commands::cron::Cron),
+    /// Host a robot in a Dora dataflow, for a watchdog on another machine
+    #[command(after_help = "Example:\n  phy-console node --robot arm.toml")]
+    Node {
+        #[arg(long, value_name = "ROBOT.toml")]
+        robot: PathBuf,
+        /// Its id in the dataflow, if Dora does not start it [default: the robot's id]
+        #[arg(long, value_name = "ID")]
+        node: Option<String>,
+    },
     /// Latch the e-stop; with no --workspace, in every running workspace of this user
     #[command(after_help = "Example:\n  phy-console estop --workspace lab")]
     Estop {
@@ -202,7 +225,7 @@ pub(crate) enum Command {
         dir: PathBuf,
         #[arg(long, value_name = "NAME")]
         scenario: Option<String>,
-        /// so101, ros2 or remote
+        /// so101, ros2, remote, forge or dora
         #[arg(long, value_name = "DRIVER", conflicts_with = "scenario")]
         robot: Option<String>,
     },
@@ -296,6 +319,73 @@ pub(crate) struct Watchdog {
     /// Started by a console: wait for its agent, and end when standard input closes
     #[arg(long, hide = true)]
     pub hosted: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Gateway {
+    #[command(flatten)]
+    pub hosting: Hosting,
+    /// Where the Tool API listens, for clients that have the token in PHY_CONSOLE_TOKEN [default: 127.0.0.1:9001]
+    #[arg(long, value_name = "[IP:]PORT", value_parser = listen)]
+    pub listen: Option<SocketAddr>,
+    /// On loopback, ask no client for a token, since Forge's own sends none
+    #[arg(long)]
+    pub no_token: bool,
+    /// Its channels and other settings [default: ~/.config/phy-console/gateway.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("source").args(["sim", "driver", "robot"]))]
+pub(crate) struct Hosting {
+    #[command(flatten)]
+    pub at: At,
+    /// Start a watchdog that simulates this scenario's world [default: use the one that runs]
+    #[arg(long, value_name = "SCENARIO")]
+    pub sim: Option<PathBuf>,
+    /// Start a watchdog for a real robot; repeat it for a fleet
+    #[arg(long, value_name = "ROBOT.toml")]
+    pub robot: Vec<PathBuf>,
+    /// Start a watchdog with this driver, such as `simulation`
+    #[arg(long, value_name = "NAME")]
+    pub driver: Option<String>,
+    /// Use this seed, not the scenario's
+    #[arg(long, value_name = "N", conflicts_with_all = ["driver", "robot"])]
+    seed: Option<u64>,
+    /// Simulated seconds to one real second [default: 1]
+    #[arg(long, value_name = "X|max", conflicts_with = "robot")]
+    speed: Option<Speed>,
+    /// Allow real robots to move with no console supervising them
+    #[arg(long)]
+    pub unattended: bool,
+    /// Wait for a chat or a console to accept each motion
+    #[arg(long)]
+    approve: bool,
+    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there
+    #[arg(long)]
+    rehearse: bool,
+    #[command(flatten)]
+    pub thinking: Thinking,
+}
+
+impl Hosting {
+    pub fn watchdog_flags(&self) -> Vec<OsString> {
+        let paths = self
+            .sim
+            .iter()
+            .map(|path| ("--sim", path))
+            .chain(self.robot.iter().map(|path| ("--robot", path)));
+        let words = [
+            ("--driver", self.driver.clone()),
+            ("--seed", self.seed.map(|seed| seed.to_string())),
+            ("--speed", self.speed.map(String::from)),
+        ];
+        let words = words.into_iter().filter_map(|(flag, word)| Some([flag.into(), word?.into()]));
+        let checks = Checks { needs_approval: self.approve, refuses_harm: self.rehearse };
+        let pairs = paths.map(|(flag, path)| [flag.into(), path.into()]).chain(words).flatten();
+        pairs.chain(checks.flags()).chain(self.unattended.then(|| "--unattended".into())).collect()
+    }
 }
 
 #[derive(Args)]

@@ -1,3 +1,4 @@
+use phy_agent_core::chat;
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::{BUILT_IN, RobotFile, Unusable};
@@ -15,11 +16,17 @@ pub struct Registry {
     drivers: Vec<(String, Factory)>,
     robots: Vec<(String, RobotFactory)>,
     pub(crate) plugins: Plugins,
+    pub(crate) channels: Vec<(String, chat::Open)>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let empty = Self { drivers: Vec::new(), robots: Vec::new(), plugins: Plugins::default() };
+        let empty = Self {
+            drivers: Vec::new(),
+            robots: Vec::new(),
+            plugins: Plugins::default(),
+            channels: Vec::new(),
+        };
         let hardware =
             BUILT_IN.iter().fold(empty, |registry, (name, open, _)| registry.with_robot(name, open));
         hardware.with_driver("simulation", |workspace, robot_id| {
@@ -58,6 +65,13 @@ impl Registry {
     #[must_use]
     pub fn with_plugins(self, plugins: Plugins) -> Self {
         Self { plugins, ..self }
+    }
+
+    /// Adds a kind of chat channel, for a gateway whose settings say `kind = "NAME"`.
+    #[must_use]
+    pub fn with_channel(mut self, name: &str, open: chat::Open) -> Self {
+        self.channels.push((name.to_lowercase(), open));
+        self
     }
 
     pub(crate) fn open_robot(&self, file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {

@@ -8,6 +8,7 @@ use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Clearance, Command, Profile};
 use phy_workspaces::scene::Scene;
+use serde::{Deserialize, Serialize};
 
 use crate::rehearsal::Intent;
 use crate::target::Target;
@@ -135,7 +136,7 @@ impl Clock {
 #[error("{0}")]
 pub struct DriverFault(pub String);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RobotState {
     /// When this was measured. An old measurement causes a protective stop.
@@ -174,7 +175,7 @@ impl RobotState {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolState {
     pub position: Point,

@@ -8,8 +8,11 @@ pub mod conformance;
 mod coordinator;
 mod doors;
 mod driver;
+mod forge;
 mod gate;
 pub mod hardware;
+#[doc(hidden)]
+pub mod node;
 mod rehearsal;
 mod remote;
 mod replay;

@@ -118,6 +118,10 @@ fn describe(steer: &Steer, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         }
         Steer::Inject { injection } => write!(f, "injected, unknown to the robots: {injection}"),
         Steer::Tend { robot, tending } => write!(f, "{robot}: {tending}"),
+        Steer::Tether { robot, action, source, .. } => {
+            write!(f, "{source} queued {} for {robot}", summary(&action.action_type, &action.parameters))
+        }
+        Steer::Scene => f.write_str("asked for the scene"),
         Steer::Rehearse => write!(f, "had each motion rehearsed"),
         Steer::ReducedSpeed { is_on } => write!(f, "chose {} speed", if *is_on { "reduced" } else { "full" }),
     }

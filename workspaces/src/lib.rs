@@ -3,6 +3,8 @@
 //! Markdown files are what people and models read and edit, the journal is the record of what
 //! happened, and the socket carries what cannot wait for a file. This crate knows no other layer.
 
+#[doc(hidden)]
+pub mod access;
 pub mod action;
 pub mod chemistry;
 pub mod chronicle;

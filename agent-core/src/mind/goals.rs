@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use phy_workspaces::Problem;
 use phy_workspaces::goal::{Condition, Goal};
-use phy_workspaces::scene::Node;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state::{self, State};
 use phy_workspaces::task::Tone;
 use phy_workspaces::text::{excerpt, is_plain_id, suggestion};
@@ -71,10 +72,10 @@ pub(super) fn refs(condition: &Condition) -> (Vec<&str>, Option<&str>) {
 }
 
 /// `unseen` are the names that the planner may search for.
-pub(super) fn read(
+pub(crate) fn read(
     stated: Vec<Map<String, Value>>,
     unseen: &[String],
-    run: &Run<'_>,
+    scene: &Scene,
 ) -> Result<Vec<Goal>, String> {
     if !(1..=MAX_GOALS).contains(&stated.len()) {
         return Err(format!("give from 1 to {MAX_GOALS} goals"));
@@ -90,7 +91,7 @@ pub(super) fn read(
         fields.entry("tolerance").or_insert(usual.into());
         let condition = serde_json::from_value(Value::Object(fields))
             .map_err(|error| format!("a goal cannot be read: {error}"))?;
-        check(&condition, unseen, run)?;
+        check(&condition, unseen, scene)?;
         if goals.iter().all(|goal| goal.condition != condition) {
             goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
         }
@@ -98,8 +99,8 @@ pub(super) fn read(
     Ok(goals)
 }
 
-fn check(condition: &Condition, unseen: &[String], run: &Run<'_>) -> Result<(), String> {
-    let ((objects, robot), scene) = (refs(condition), &run.scene);
+fn check(condition: &Condition, unseen: &[String], scene: &Scene) -> Result<(), String> {
+    let (objects, robot) = refs(condition);
     let may_be_found = |id: &str| is_plain_id(id) && unseen.iter().any(|name| name == id);
     let is_sound = |id: &str| {
         let is_description = match state::label_of(id) {
@@ -138,25 +139,33 @@ fn check(condition: &Condition, unseen: &[String], run: &Run<'_>) -> Result<(), 
     }
 }
 
-/// A list of goals. With `names`, each ref must be one that fits its place, or one of those; without, any word.
-pub(super) fn schema(run: &Run<'_>, names: Option<&[String]>) -> Value {
+/// A list of goals whose refs may be any word.
+pub(crate) fn schema() -> Value {
+    schema_among(&[], &Scene::default(), &[], None)
+}
+
+/// With `names`, each ref must be one that fits its place, or one of those. `goals` are the task's own.
+pub(super) fn schema_among(
+    profiles: &[Profile],
+    scene: &Scene,
+    goals: &[Goal],
+    names: Option<&[String]>,
+) -> Value {
     let among = |ids: Vec<&String>| match names {
         Some(_) => (!ids.is_empty()).then(|| json!({"type": "string", "enum": ids})),
         None => Some(json!({"type": "string"})),
     };
     // Labels and states are offered only where the task's own goals or a door call for them.
-    let stated = run.task.goals.iter().flat_map(|goal| refs(&goal.condition).0);
-    let doors =
-        run.scene.nodes.iter().any(state::is_door).then_some([State::Open.name(), State::Closed.name()]);
+    let stated = goals.iter().flat_map(|goal| refs(&goal.condition).0);
+    let doors = scene.nodes.iter().any(state::is_door).then_some([State::Open.name(), State::Closed.name()]);
     let described: BTreeSet<String> =
         stated.filter(|id| !is_plain_id(id)).chain(doors.into_iter().flatten()).map(str::to_owned).collect();
     let things = |fits: fn(&Node) -> bool| {
-        let known = run.scene.nodes.iter().filter(|node| fits(node)).map(|node| &node.id);
+        let known = scene.nodes.iter().filter(|node| fits(node)).map(|node| &node.id);
         among(known.chain(names.unwrap_or_default()).chain(&described).collect())
     };
     let robots = |walks: bool| {
-        let able = run
-            .profiles
+        let able = profiles
             .iter()
             .filter(|profile| if walks { profile.cruise_m_s.is_some() } else { !profile.arms.is_empty() });
         among(able.map(|profile| &profile.id).collect())

@@ -3,7 +3,7 @@
 mod brief;
 mod consulting;
 mod dialogue;
-mod goals;
+pub(crate) mod goals;
 mod helpers;
 mod history;
 mod motion;
@@ -11,7 +11,8 @@ mod opinion;
 mod queries;
 mod repeats;
 mod routing;
-mod schemas;
+mod scheduling;
+pub(crate) mod schemas;
 mod skills;
 mod tools;
 mod understanding;

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use phy_workspaces::action::Record;
-use phy_workspaces::evidence::Phase;
+use phy_workspaces::Problem;
 use phy_workspaces::task::Finding;
 use phy_workspaces::text::{excerpt, suggestion};
-use phy_workspaces::{PictureFile, Problem};
 use serde_json::{Value, json};
 
 use super::skills::Skill;
@@ -16,9 +13,7 @@ use super::{brief, schemas};
 use crate::AgentError;
 use crate::models::Picture;
 use crate::run::Run;
-
-/// How far back a picture is looked for.
-const RECENT_ACTIONS: u64 = 500;
+use crate::shot::Shot;
 
 fn unknown(run: &Run<'_>, id: &str) -> String {
     let known = run.scene.nodes.iter().map(|node| &node.id).chain(run.scene.robots.keys());
@@ -54,37 +49,11 @@ pub(super) fn camera(run: &Run<'_>, id: &str) -> Result<Output, Problem> {
     Ok(picture_of(run, id)?.map(|(caption, picture)| (caption, vec![picture])).ok_or_else(none))
 }
 
-/// The camera turns to what an action names, so the last such action has the best picture, or else one of its support.
 pub(super) fn picture_of(run: &Run<'_>, id: &str) -> Result<Option<(String, Picture)>, Problem> {
-    let recent = run.journal.actions_after(run.journal.action_count()?.saturating_sub(RECENT_ACTIONS))?;
-    let names = |record: &Record, id: &str| {
-        record.robot == id || record.action.parameters.values().any(|value| value == id)
-    };
-    let wanted = [Some(id), run.scene.support(id).map(|support| support.id.as_str())];
-    for (record, shown) in wanted.into_iter().flatten().flat_map(|id| {
-        recent.iter().rev().filter(move |record| names(record, id)).map(move |record| (record, id))
-    }) {
-        let stored = run
-            .journal
-            .evidence(&record.robot, &record.action.id, Phase::After)?
-            .and_then(|evidence| evidence.picture);
-        let file = stored.and_then(|stored| PictureFile::named(run.scribe.workspace, &stored));
-        if let Some(file) = file
-            && let Some(bytes) = file.png()
-        {
-            let base64 = base64::engine::general_purpose::STANDARD.encode(bytes);
-            let later = recent.iter().filter(|other| other.ended_tick > record.ended_tick).count();
-            let caption = format!(
-                "{shown}, from the camera of {} after {}; {later} actions have ended since",
-                record.robot, record.action.action_type
-            );
-            return Ok(Some((
-                caption,
-                Picture { name: file.name(), media_type: "image/png".to_owned(), base64 },
-            )));
-        }
-    }
-    Ok(None)
+    Ok(Shot::latest(run.scribe.workspace, run.journal, &run.scene, id)?.map(|shot| {
+        let (base64, media_type) = (shot.base64(), "image/png".to_owned());
+        (shot.caption, Picture { name: shot.name, media_type, base64 })
+    }))
 }
 
 pub(super) fn notes(run: &Run<'_>, skills: &BTreeMap<String, Skill>, name: &str) -> Output {

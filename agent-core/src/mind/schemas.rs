@@ -9,7 +9,7 @@ use crate::models::ToolSpec;
 use crate::run::Run;
 
 /// A jog is the operator's, and `stop` would pause all robots until an operator came.
-pub(super) fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
+pub(crate) fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
     profile
         .actions
         .iter()
@@ -18,7 +18,7 @@ pub(super) fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
 
 type Field<'a> = (&'a str, Value);
 
-pub(super) fn object<'a>(
+pub(crate) fn object<'a>(
     required: impl IntoIterator<Item = Field<'a>>,
     optional: impl IntoIterator<Item = Field<'a>>,
 ) -> Value {
@@ -29,7 +29,7 @@ pub(super) fn object<'a>(
     json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
 }
 
-fn text(description: &str) -> Value {
+pub(crate) fn text(description: &str) -> Value {
     json!({"type": "string", "description": description})
 }
 
@@ -40,7 +40,7 @@ fn one_of<'a>(words: impl IntoIterator<Item = &'a String>) -> Value {
     json!({"type": "string", "enum": words})
 }
 
-pub(super) fn parameters(spec: &ActionSpec) -> Value {
+pub(crate) fn parameters(spec: &ActionSpec) -> Value {
     let number = || json!({"type": "number"});
     let fields = |optional: bool| {
         spec.parameters.iter().filter(move |parameter| parameter.optional == optional).filter_map(
@@ -72,7 +72,7 @@ pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn
         schema,
     };
     let any_robot = || one_of(run.profiles.iter().map(|profile| &profile.id));
-    let goals = || [("goals", goals::schema(run, None))];
+    let goals = || [("goals", goals::schema())];
     let unseen =
         || ("unseen", json!({"type": "array", "items": text("The name of something to search for")}));
     let wait = || {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::dialogue::Dialogue;
+use super::scheduling::Wish;
 use super::waiting::{Break, PERIOD};
 use super::{clipped, goals, queries};
 use crate::Aid;
@@ -69,6 +70,7 @@ enum Tool {
         task: String,
         robots: Option<Vec<String>>,
     },
+    Cron(Wish),
     SubagentStatus {},
     CancelSubagent {
         id: String,
@@ -114,7 +116,7 @@ impl Dialogue<'_, '_> {
                 Err("there is no tool `achieve`; work action by action".to_owned())
             }
             Tool::Achieve { goals, unseen } => {
-                match goals::read(goals, &unseen.unwrap_or_default(), self.run) {
+                match goals::read(goals, &unseen.unwrap_or_default(), &self.run.scene) {
                     Ok(goals) => self.achieve(thread, goals)?,
                     Err(why) => Err(why),
                 }
@@ -123,7 +125,7 @@ impl Dialogue<'_, '_> {
                 Err("the task's success criteria are fixed, and cannot be set or changed now".to_owned())
             }
             Tool::SetGoals { goals, unseen, in_words } => {
-                match goals::read(goals, &unseen.unwrap_or_default(), self.run) {
+                match goals::read(goals, &unseen.unwrap_or_default(), &self.run.scene) {
                     Ok(goals) => {
                         self.criteria.in_words = in_words
                             .map(|words| clipped(words.trim(), MAX_QUESTION_CHARS))
@@ -153,6 +155,7 @@ impl Dialogue<'_, '_> {
                 self.ask_operator(thread, &clipped(&question, MAX_QUESTION_CHARS))?
             }
             Tool::Spawn { task, robots } => self.spawn(thread, task, robots.unwrap_or_default())?,
+            Tool::Cron(wish) => self.use_cron(thread, wish)?,
             Tool::SubagentStatus {} => said(self.helper_status(thread)),
             Tool::CancelSubagent { id } => self.cancel_helper(thread, &id)?,
         })

@@ -75,7 +75,10 @@ impl Dialogue<'_, '_> {
         });
         let messages =
             examples.chain([Message::user(self.mind.secrets.hide(&run.task.instruction))]).collect();
-        let schema = object([("goals", goals::schema(run, Some(&self.unseen)))], None);
+        let schema = object(
+            [("goals", goals::schema_among(&run.profiles, &run.scene, &run.task.goals, Some(&self.unseen)))],
+            None,
+        );
         let reply = match self.mind.consult(
             run,
             chain,
@@ -88,7 +91,7 @@ impl Dialogue<'_, '_> {
         let stated =
             serde_json::from_str(sole_json(&reply.text)).map_or(Vec::new(), |stated: Stated| stated.goals);
         if !stated.is_empty() {
-            match goals::read(stated, &self.unseen, run).and_then(|goals| grounded(goals, run)) {
+            match goals::read(stated, &self.unseen, &run.scene).and_then(|goals| grounded(goals, run)) {
                 Ok(goals) => self.criteria.adopt(run, goals, "model")?,
                 Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
             }

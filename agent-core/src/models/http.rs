@@ -38,7 +38,7 @@ pub(crate) fn client(url: &Url) -> Result<Client, String> {
     builder.build().map_err(|error| format!("cannot set up HTTPS: {}", root_cause(&error)))
 }
 
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source())
         .last()
         .map(ToString::to_string)

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub(crate) use self::chain::{Answer, Chain, Roster};
 pub(crate) use self::failure::{Exhausted, Failure};
-pub(crate) use self::http::client;
+pub(crate) use self::http::{client, root_cause};
 pub(crate) use self::salvage::sole_json;
 pub(crate) use self::secrets::Secrets;
 pub(crate) use self::settings::{McpServer, Settings};

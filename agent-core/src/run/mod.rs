@@ -17,8 +17,7 @@ use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verd
 
 pub(crate) use self::execution::Ending;
 use self::execution::Execution;
-pub(crate) use self::scribe::Progress;
-use self::scribe::Scribe;
+pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
 use crate::experience::{Experience, Notebook};
 use crate::mind::{Break, Mind};

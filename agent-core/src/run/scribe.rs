@@ -11,6 +11,7 @@ use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Remark, Step, Task, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace, store};
 
+use crate::errand::Errand;
 use crate::planner::Plan;
 
 /// A step, with the id that its action got when it was queued.
@@ -104,10 +105,14 @@ impl<'a> Scribe<'a> {
         Ok(())
     }
 
-    /// Whether the task's session has been cancelled. A file that cannot be read cancels nothing.
+    /// Whether the task's session has been cancelled, or its errand has lapsed. A file that cannot be read cancels nothing.
     pub fn is_withdrawn(&self, task: &Task) -> bool {
         let sessions = sessions::read(&self.workspace.sessions_file()).unwrap_or_default();
         sessions.iter().any(|session| session.id == task.id && session.is_withdrawn())
+            || Errand::read(self.journal, &task.id)
+                .ok()
+                .flatten()
+                .is_some_and(|errand| errand.lapse().is_some())
     }
 
     pub fn learn(

@@ -1,8 +1,9 @@
-//! phy-console with a target, a policy, a bridge and a perception plug-in of your own.
+//! phy-console with a target, a policy, a bridge, a perception plug-in and a chat channel of your own.
 //!
 //! Copy `workspace/` to DIR, and run `plugins sessions --workspace DIR`: a slider finds a lamp and moves under it.
 
 mod bridge;
+mod channel;
 mod perceiver;
 mod policy;
 mod target;
@@ -16,5 +17,5 @@ fn main() -> std::process::ExitCode {
         .with_policy("follow_light", |_| Ok(Box::new(policy::FollowLight)))
         .with_bridge("centimetres", |_| Ok(Box::new(bridge::Centimetres)))
         .with_perceiver("bright_spot", |_| Ok(Box::new(perceiver::BrightSpot)));
-    phy_console::run(&Registry::default().with_plugins(plugins))
+    phy_console::run(&Registry::default().with_plugins(plugins).with_channel("folder", channel::open))
 }

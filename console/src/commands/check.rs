@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use phy_agent_core::{Mind, first_unreachable};
+use phy_agent_core::schedule::{self, Schedule};
+use phy_agent_core::{Mind, first_unreachable, gateway};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::{self, RobotFile, Unusable};
@@ -20,7 +21,7 @@ use crate::{Registry, output};
 type Checker = fn(&str) -> Result<String, Problem>;
 
 /// Each file's name, a text that gives it away under any other name, and its reader.
-const KINDS: [(&str, &str, Checker); 11] = [
+const KINDS: [(&str, &str, Checker); 12] = [
     ("ACTION", "\"action_type\"", queue),
     ("ENVIRONMENT", "phyagentos.environment.", environment),
     ("SESSIONS", "runtime_sessions_v1", |text| Ok(format!("{} sessions", sessions::check(text)?))),
@@ -32,6 +33,7 @@ const KINDS: [(&str, &str, Checker); 11] = [
     ("LOG", "runtime_session_history_v1", registry),
     ("EMBODIED", "supported actions", profile),
     ("ROBOTS", "# robot registry", prose),
+    ("HEARTBEAT", "# heartbeat", gateway::check_heartbeat),
     ("TASK", "# active task", prose),
     ("SKILLS", "# agent skills", |text| if Catalog::lists_skills(text) { skills(text) } else { prose(text) }),
 ];
@@ -60,7 +62,7 @@ pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
 
 fn is_robot_file(path: &Path) -> bool {
     !path.extension().is_some_and(|kind| {
-        ["md", "sqlite", "yaml", "yml"].iter().any(|other| kind.eq_ignore_ascii_case(other))
+        ["md", "json", "sqlite", "yaml", "yml"].iter().any(|other| kind.eq_ignore_ascii_case(other))
     }) && RobotFile::is_one(path)
 }
 
@@ -93,7 +95,10 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     files.retain(|file| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_scenario = name == "scenario.toml" || (workspace.is_err() && name.ends_with(".toml"));
-        is_scenario || name == "journal.sqlite" || KINDS.iter().any(|(stem, ..)| name == format!("{stem}.md"))
+        is_scenario
+            || name == "journal.sqlite"
+            || name == schedule::FILE_NAME
+            || KINDS.iter().any(|(stem, ..)| name == format!("{stem}.md"))
     });
     let configs = workspace.iter().flat_map(|workspace| {
         ["contracts", "sensors", "perception"]
@@ -118,6 +123,18 @@ fn check_file(path: &Path) -> Result<String, Problem> {
         && Scenario::load(path).is_err()
     {
         return Mind::check_settings(path).map(|()| "settings for models".to_owned());
+    }
+    if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(gateway::Settings::FILE_NAME))
+        && Scenario::load(path).is_err()
+    {
+        return gateway::Settings::load(Some(path)).map(|settings| settings.describe());
+    }
+    if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(schedule::FILE_NAME)) && path.exists() {
+        let jobs = Schedule::at(path).describe(schedule::now())?;
+        return Ok(jobs
+            .iter()
+            .take(5)
+            .fold(format!("{} jobs", jobs.len()), |text, job| format!("{text}; {job}")));
     }
     if ["yaml", "yml"].contains(&extension.as_str()) {
         return config(&text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?);

@@ -5,11 +5,14 @@ mod approval;
 mod ask;
 pub(crate) mod bench;
 mod check;
+pub(crate) mod cron;
 mod emulate;
 pub(crate) mod experience;
 pub(crate) mod export;
+mod gateway;
 mod headless;
 mod init;
+mod node;
 mod original;
 mod parking;
 mod play;
@@ -38,6 +41,10 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         None => play::run(&cli.play),
         Some(Command::Watchdog(options)) => watchdog::run(&options, registry),
         Some(Command::Sessions(options)) => sessions::run(&options, registry),
+        Some(Command::Gateway(options)) => gateway::run(&options, registry),
+        Some(Command::Mcp(options)) => gateway::run_mcp(&options),
+        Some(Command::Cron(command)) => cron::run(command),
+        Some(Command::Node { robot, node }) => node::run(&robot, node.as_deref(), registry),
         Some(Command::Estop { workspace }) => safety::estop(workspace.as_deref()),
         Some(Command::Reset { at, yes }) => safety::reset(&open(&at.workspace)?, yes),
         Some(Command::Resume(at)) => safety::resume(&open(&at.workspace)?),

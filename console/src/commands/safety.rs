@@ -2,19 +2,17 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Outcome, Status};
-use phy_workspaces::control::{self, Client, Reply, Request, Stop, latch};
+use phy_workspaces::control::{self, Halt, Request, latch};
 use phy_workspaces::files::queue_file::QueueFile;
-use phy_workspaces::{Problem, Workspace, time};
+use phy_workspaces::{Problem, Workspace};
 
 use super::{no_watchdog, watchdogs};
 use crate::exit::{Exit, Failure};
 use crate::output;
 
 const SOURCE: &str = "phy-console estop";
-const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) fn estop(folder: Option<&Path>) -> Result<Exit, Failure> {
     let workspaces = match folder {
@@ -27,59 +25,21 @@ pub(super) fn estop(folder: Option<&Path>) -> Result<Exit, Failure> {
         ));
     }
     // Every watchdog is told before any disk is touched or any answer is awaited.
-    let tell = |workspace: &Workspace| {
-        let clients = watchdogs(workspace).into_iter().map(|(_, client)| client);
-        clients
-            .filter(|client| client.send(&Request::Stop { source: SOURCE.to_owned() }).is_ok())
-            .collect::<Vec<_>>()
-    };
-    let told: Vec<Vec<Client>> = workspaces.iter().map(tell).collect();
-    let stop = Stop { source: SOURCE.to_owned(), at: time::stamp(), confirmed: false };
-    let latched: Vec<_> = workspaces.iter().map(|workspace| latch::write(workspace, &stop)).collect();
-    let deadline = Instant::now() + CONFIRMATION_PATIENCE;
+    let halts: Vec<Halt> = workspaces.iter().map(|workspace| Halt::tell(workspace, SOURCE)).collect();
+    for problem in halts.iter().filter_map(|halt| halt.latch().err()) {
+        output::warn(&format!("warning: the stop will not outlast a restart: {problem}"));
+    }
     let mut exit = Exit::Done;
-    for ((workspace, clients), latched) in workspaces.iter().zip(told).zip(latched) {
-        let confirmed: Vec<String> =
-            clients.into_iter().flat_map(|client| await_confirmation(client, deadline)).collect();
-        let unconfirmed: Vec<&str> = workspace
-            .robots()
-            .iter()
-            .map(|robot| robot.id.as_str())
-            .filter(|id| !confirmed.iter().any(|known| known == id))
-            .collect();
-        let root = workspace.root().display();
-        if let Err(problem) = &latched {
-            output::warn(&format!("warning: the stop will not outlast a restart: {problem}"));
-        }
-        if unconfirmed.is_empty() && !confirmed.is_empty() {
-            output::say(&format!("{root}: stopped and latched; confirmed by {}", confirmed.join(", ")));
+    for (workspace, confirmation) in workspaces.iter().zip(halts.into_iter().map(Halt::confirm)) {
+        let line = format!("{}: {confirmation}", workspace.root().display());
+        if confirmation.is_whole() {
+            output::say(&line);
         } else {
-            let on_disk = if latched.is_ok() { "latched on disk, but " } else { "" };
-            let robots = unconfirmed.join(", ");
-            output::warn(&format!(
-                "{root}: {on_disk}the stop is UNCONFIRMED: no watchdog reports a standstill of {robots}. If anything moves, cut its power"
-            ));
+            output::warn(&line);
             exit = Exit::Failed;
         }
     }
     Ok(exit)
-}
-
-/// The watchdog's robots, once they are all measured at a standstill; none if that does not come in time.
-fn await_confirmation(mut client: Client, deadline: Instant) -> Vec<String> {
-    let _ = client.set_patience(Some(
-        deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(200)),
-    ));
-    while let Ok(Reply::Status(status)) = client.receive() {
-        if status.stop.is_some_and(|stop| stop.confirmed) {
-            return status.robots.into_iter().map(|robot| robot.id).collect();
-        }
-        std::thread::sleep(Duration::from_millis(2));
-        if Instant::now() > deadline || client.send(&Request::Status).is_err() {
-            break;
-        }
-    }
-    Vec::new()
 }
 
 pub(super) fn reset(workspace: &Workspace, is_confirmed: bool) -> Result<Exit, Failure> {

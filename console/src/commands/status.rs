@@ -13,7 +13,7 @@ pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure>
     for (_, mut client) in super::watchdogs(workspace) {
         client.set_patience(Some(std::time::Duration::from_secs(3)))?;
         let own = client.status()?;
-        status = Some(status.map_or(own.clone(), |others| merged(others, own)));
+        status = Some(status.map_or(own.clone(), |others| Status::merged(others, own)));
     }
     let status = with_unserved_robots(status.unwrap_or_default(), workspace);
     if is_json {
@@ -22,17 +22,6 @@ pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure>
         describe(&status).iter().for_each(|line| output::say(line));
     }
     Ok(Exit::Done)
-}
-
-fn merged(mut all: Status, other: Status) -> Status {
-    let is_confirmed =
-        [&all.stop, &other.stop].iter().all(|stop| stop.as_ref().is_some_and(|stop| stop.confirmed));
-    (all.estop, all.paused) = (all.estop || other.estop, all.paused || other.paused);
-    (all.stop, all.pause_reason) = (all.stop.or(other.stop), all.pause_reason.or(other.pause_reason));
-    all.stop.iter_mut().for_each(|stop| stop.confirmed = is_confirmed);
-    all.robots.extend(other.robots);
-    all.problems.extend(other.problems);
-    all
 }
 
 /// Adds what the files say where no watchdog speaks.

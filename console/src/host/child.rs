@@ -20,7 +20,7 @@ pub(crate) struct Checks {
 }
 
 impl Checks {
-    fn flags(self) -> impl Iterator<Item = OsString> {
+    pub fn flags(self) -> impl Iterator<Item = OsString> {
         let flags = [(self.needs_approval, "--approve"), (self.refuses_harm, "--rehearse")];
         flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into())
     }

@@ -46,11 +46,19 @@ pub(crate) fn play(
 
 /// Runs the sessions that wait, one after another. When there are none, it waits for more only if it `stays`.
 pub(crate) fn serve_inbox(agent: &mut Agent, workspace: &Workspace, stays: bool) -> Result<(), AgentError> {
+    serve_inbox_while(agent, workspace, || stays)
+}
+
+pub(super) fn serve_inbox_while(
+    agent: &mut Agent,
+    workspace: &Workspace,
+    stays: impl Fn() -> bool,
+) -> Result<(), AgentError> {
     loop {
         let read = Fingerprint::of(&workspace.sessions_file());
         if agent.is_turn_claimed() {
             agent.release()?;
-            if !stays {
+            if !stays() {
                 return Ok(());
             }
             agent.stand_aside()?;
@@ -61,7 +69,7 @@ pub(crate) fn serve_inbox(agent: &mut Agent, workspace: &Workspace, stays: bool)
         }
         agent.release()?;
         while read == Fingerprint::of(&workspace.sessions_file()) && !agent.is_turn_claimed() {
-            if !stays {
+            if !stays() {
                 return Ok(());
             }
             std::thread::sleep(INBOX_PERIOD);

@@ -9,6 +9,7 @@ mod rehearsing;
 mod requests;
 mod sessions;
 mod steering;
+mod tethers;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,6 +32,7 @@ use self::recorder::{Fact, Recorder};
 use self::rehearsing::Rehearsing;
 pub(crate) use self::sessions::SessionCall;
 use self::steering::HeldKey;
+use self::tethers::Tethers;
 use crate::doors::{Outbox, QueueDoor};
 use crate::driver::Clock;
 use crate::gate::{Decision, Gate, with_session_actions};
@@ -96,6 +98,7 @@ pub(crate) struct Coordinator {
     journal_problem: Option<Problem>,
     recorded_epoch: u64,
     held_key: Option<HeldKey>,
+    tethers: Tethers,
     /// For each lane, the action that a session waits for.
     awaited: Vec<Option<(String, Sender<Outcome>)>>,
 }
@@ -136,6 +139,7 @@ impl Coordinator {
             journal_problem: None,
             recorded_epoch: 0,
             held_key: None,
+            tethers: Tethers::default(),
         };
         coordinator.gate.needs_approval = settings.needs_approval;
         coordinator.gate.refuses_harm = settings.refuses_harm;
@@ -146,8 +150,8 @@ impl Coordinator {
     pub fn run(mut self, events: &Receiver<Event>) {
         let mut closing_since = None;
         loop {
-            let next_duty =
-                self.files.as_ref().map(|files| files.next_duty().saturating_duration_since(Instant::now()));
+            let duties = self.files.iter().map(Files::next_duty).chain(self.tethers.next_deadline());
+            let next_duty = duties.min().map(|duty| duty.saturating_duration_since(Instant::now()));
             let first = events.recv_timeout(next_duty.map_or(LONGEST_SLEEP, |wait| wait.min(LONGEST_SLEEP)));
             first.into_iter().chain(events.try_iter().take(1024)).for_each(|event| self.handle(event));
             if self.turn().is_closing {
@@ -174,7 +178,8 @@ impl Coordinator {
             Event::Session(lane, call) => self.serve_session(lane, call),
             Event::Driver(index, report) => self.take_report(index, report),
             Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
-            Event::Gone(_) | Event::InterlockChanged | Event::Rehearsed => {}
+            Event::Gone(connection) => self.cut_tethers_of(connection),
+            Event::InterlockChanged | Event::Rehearsed => {}
         }
     }
 
@@ -265,6 +270,7 @@ impl Coordinator {
             self.recorder.note(Fact::Epoch(state.epoch));
         }
         self.lockstep.note_epoch(state.epoch);
+        self.cut_late_tethers();
         self.gate.sweep(now_s);
         let mut starts = self.carry_out_decisions();
         if self.may_robots_go(state) && self.journal_problem.is_none() {
@@ -319,6 +325,7 @@ impl Coordinator {
 
     fn record_end(&mut self, lane: usize, id: String, mut outcome: Outcome) {
         self.rehearsing.note_end(lane, &id, &mut outcome);
+        self.tethers.note_end(lane, &id);
         let robot = self.robots[lane].clone();
         tracing::info!(robot, ?id, status = outcome.status.as_str(), result = ?outcome.result);
         self.held_key.iter_mut().for_each(|key| key.note_end(&id, &outcome));
@@ -329,6 +336,8 @@ impl Coordinator {
 
     fn commit(&mut self, is_urgent: bool) {
         self.journal_problem = self.recorder.commit(is_urgent).err();
+        self.tethers
+            .note_commit(self.journal_problem.as_ref().map_or(Ok(()), |problem| Err(problem.to_string())));
         self.stop_if_storage_fails();
         if self.journal_problem.is_none() {
             self.files.iter_mut().flat_map(|files| &mut files.doors).for_each(QueueDoor::note_committed);

@@ -44,6 +44,18 @@ impl Coordinator {
                 );
             }
             Steer::Tend { robot, tending } => return self.tend(robot, tending.clone(), &outbox),
+            Steer::Scene => return outbox.show(&self.scene),
+            Steer::Tether { robot, action, within_ms, .. } => {
+                match self.tether(
+                    (sender, &outbox),
+                    robot,
+                    *action.clone(),
+                    (sent, Duration::from_millis(*within_ms)),
+                ) {
+                    Ok(()) => return self.note_act(Act::Steer(steer)),
+                    refused => refused,
+                }
+            }
             Steer::ReducedSpeed { is_on } => self.choose_speed(*is_on),
             Steer::Jog { robot, jog } => return outbox.answer(self.jog(sender, robot, jog, sent)),
             Steer::EndJog { robot } => {

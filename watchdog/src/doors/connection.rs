@@ -32,6 +32,13 @@ impl Outbox {
         }
     }
 
+    pub fn show(&self, scene: &Scene) {
+        match self {
+            Self::Inside(_) => self.answer(Err("inside the process, use `Connection::scene`".to_owned())),
+            Self::Socket(answers) => drop(answers.try_send(Answer::Scene(Box::new(scene.clone())))),
+        }
+    }
+
     pub fn answer(&self, result: Result<(), String>) {
         self.send(result.map_or_else(|reason| Reply::Refused { reason }, |()| Reply::Done));
     }

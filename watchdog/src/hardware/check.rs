@@ -15,8 +15,9 @@ const WATCH_S: f64 = 0.8;
 /// Each finding: what is as it should be, or a problem with its remedy.
 pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Problem>> {
     let mut findings = match file.driver() {
-        "remote" => {
-            vec![Ok("only its server measures it; the gate holds its commands to [parameters]".to_owned())]
+        "remote" | "forge" => {
+            vec![Ok("only its server measures it; the gate holds its commands to their parameters' limits"
+                .to_owned())]
         }
         _ => vec![observations(driver), refs(driver), limits(driver)],
     };

@@ -106,7 +106,7 @@ impl RobotFile {
         Problem::new(cause).in_file(&self.path).at_line(line)
     }
 
-    pub(super) fn checked<T>(
+    pub(crate) fn checked<T>(
         &self,
         check: impl FnOnce(Table<'_>) -> Result<T, Problem>,
     ) -> Result<T, Problem> {

@@ -38,6 +38,8 @@ pub const BUILT_IN: &[(&str, Open, &str)] = &[
     ("so101", so101::open, include_str!("so101.toml")),
     ("ros2", open_ros2, include_str!("ros2.toml")),
     ("remote", crate::remote::open, include_str!("remote.toml")),
+    ("forge", crate::forge::open, include_str!("forge.toml")),
+    ("dora", crate::node::open, include_str!("dora.toml")),
 ];
 
 #[cfg(feature = "ros2")]

@@ -48,9 +48,9 @@ impl Client {
             .endpoint
             .as_ref()
             .map_or(setup.address.clone(), |endpoint| Address::parse(endpoint, &rpc::SCHEMES));
-        let socket = address
-            .ok_or_else(|| "it has no endpoint".to_owned())
-            .and_then(|address| Socket::connect(&address, setup.token.as_ref(), setup.timeout));
+        let socket = address.ok_or_else(|| "it has no endpoint".to_owned()).and_then(|address| {
+            Socket::connect(&address, setup.token.as_ref().map(|token| ("Bearer", token)), setup.timeout)
+        });
         let envelope = Envelope {
             session_id: Some(briefing.session_id.clone()),
             target_id: Some(setup.profile.id.clone()),

@@ -13,11 +13,11 @@ use phy_workspaces::Problem;
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::profile::{Command, Profile, STOP, jog};
 use phy_workspaces::scene::{RobotView, Scene};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use self::client::Client;
 use self::link::{Desk, Job, Link};
-pub(crate) use self::setup::{SEND_STOP, Setup};
+pub(crate) use self::setup::{SEND_STOP, Setup, parameter};
 use crate::hardware::{RobotFile, Unusable};
 use crate::target::{Briefing, Chunk, Description, Feedback, Promise, RESET, STREAM, Sensed, Target, Terms};
 use crate::{Clock, Driver, DriverFault, Observation, RobotState, locked};
@@ -90,25 +90,7 @@ impl Remote {
                 jog::SPEED_LIMIT_M_S
             ));
         }
-        let names = self
-            .setup
-            .profile
-            .action(command.action_type())
-            .into_iter()
-            .flat_map(|spec| &spec.parameters)
-            .map(|parameter| &parameter.name);
-        // Whole numbers stay whole, since a server may count or index with them.
-        let number = |number: f64| {
-            if number.fract() == 0.0 && number.abs() < 1e15 {
-                Value::from(number as i64)
-            } else {
-                number.into()
-            }
-        };
-        let value =
-            |name: &str| command.number(name).map(number).or_else(|| command.word(name).map(Value::from));
-        let mut params: Map<String, Value> =
-            names.filter_map(|name| Some((name.clone(), value(name)?))).collect();
+        let mut params = self.setup.profile.parameters_of(command);
         let slices = command.number(setup::DURATION).map_or(1, |seconds| self.setup.slices(seconds));
         params.extend(
             command

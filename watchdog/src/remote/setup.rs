@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use phy_workspaces::access::Secret;
 use phy_workspaces::chunk::ActionSpace;
 use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile, STOP};
 use phy_workspaces::runtime::{Contract, StopConfig, Target, TargetConfig, ToolPolicy};
@@ -12,7 +13,7 @@ use serde_json::Value;
 
 use crate::hardware::{RobotFile, Unusable};
 use crate::target::{Stopping, Terms};
-use crate::wire::{Address, Secret, rpc};
+use crate::wire::{Address, rpc};
 
 /// The server's own `stop`, since the action of that name is the watchdog's.
 pub(crate) const SEND_STOP: &str = "send_stop";
@@ -134,8 +135,8 @@ impl Setup {
             address: None,
             token: config
                 .token_env
-                .as_ref()
-                .map(|name| Secret::from_variable("Bearer", name))
+                .as_deref()
+                .map(Secret::from_variable)
                 .transpose()
                 .map_err(|why| format!("`token_env`: {why}"))?,
             timeout: Duration::from_secs_f64(timeout_s),
@@ -164,7 +165,11 @@ impl Setup {
 }
 
 /// The tighter of the entry's limit and the contract's.
-fn parameter(name: &str, limit: &Value, contract: Option<&Contract>) -> Result<ParameterKind, String> {
+pub(crate) fn parameter(
+    name: &str,
+    limit: &Value,
+    contract: Option<&Contract>,
+) -> Result<ParameterKind, String> {
     let most = contract.and_then(|contract| match name {
         _ if LINEAR.contains(&name) => contract.safety.max_linear_velocity_mps,
         _ if ANGULAR.contains(&name) => contract.safety.max_angular_velocity_radps,

@@ -35,7 +35,7 @@ const SCENE_PERIOD: Duration = Duration::from_millis(200);
 /// A measurement older than this is stale.
 pub(crate) const MAX_STATE_AGE_S: f64 = 0.25;
 /// A robot that still moves this long after a stop has not obeyed it.
-const MAX_BRAKING_S: f64 = 3.0;
+pub(crate) const MAX_BRAKING_S: f64 = 3.0;
 
 struct Running {
     id: String,

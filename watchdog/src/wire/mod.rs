@@ -1,8 +1,9 @@
-//! msgpack over WebSocket, as the target RPC and the openpi policy socket speak it.
+//! msgpack over WebSocket, as the target RPC and the openpi policy socket speak it, and plain HTTP.
 
+pub(crate) mod http;
 mod packet;
 pub(crate) mod rpc;
 mod socket;
 
 pub(crate) use self::packet::{Keys, Packet, pack};
-pub(crate) use self::socket::{Address, Secret, Socket, Trouble};
+pub(crate) use self::socket::{Address, Socket, Trouble};

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::text::excerpt;
+use phy_workspaces::access::Secret;
 use tungstenite::http::Uri;
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Bytes, ClientRequestBuilder, Error, HandshakeError, Message, WebSocket};
@@ -33,39 +33,6 @@ impl Address {
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.0.authority().map_or("", |authority| authority.as_str()))
-    }
-}
-
-/// The value of an `Authorization` header. It has no `Debug`, so that it reaches no log.
-#[derive(Clone)]
-pub(crate) struct Secret(String);
-
-impl Secret {
-    /// A workspace's files may come from anybody, so they can name only variables that were set for this.
-    pub fn from_variable(scheme: &str, name: &str) -> Result<Self, String> {
-        if !name.starts_with("PHY_") {
-            return Err(format!("the name `{}` does not begin with PHY_", excerpt(name)));
-        }
-        match std::env::var(name).unwrap_or_default().trim() {
-            "" => Err(format!("{} is not set", excerpt(name))),
-            value if !value.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                Err(format!("{} holds more than printable ASCII", excerpt(name)))
-            }
-            value => Ok(Self(format!("{scheme} {value}"))),
-        }
-    }
-
-    fn value(&self) -> &str {
-        self.0.split_once(' ').map_or("", |(_, value)| value)
-    }
-
-    pub fn is_guessable(&self) -> bool {
-        self.value().len() < 16
-    }
-
-    /// Digests are compared, so that the time taken says nothing of the secret.
-    pub fn is(&self, header: &[u8]) -> bool {
-        phy_workspaces::text::digest(header) == phy_workspaces::text::digest(self.0.as_bytes())
     }
 }
 
@@ -101,7 +68,12 @@ impl Socket {
         Self { inner, wait: None, heard: Instant::now(), secret: None }
     }
 
-    pub fn connect(address: &Address, secret: Option<&Secret>, patience: Duration) -> Result<Self, String> {
+    /// `login` is a scheme, such as `Bearer`, and its secret.
+    pub fn connect(
+        address: &Address,
+        login: Option<(&str, &Secret)>,
+        patience: Duration,
+    ) -> Result<Self, String> {
         let failed = |why: &dyn std::fmt::Display| format!("cannot connect to {address}: {why}");
         let mut stream = Err(ErrorKind::NotFound.into());
         for place in address.to_string().to_socket_addrs().map_err(|error| failed(&error))? {
@@ -110,11 +82,17 @@ impl Socket {
         let stream = stream
             .and_then(|stream| Self::prepare(&stream, patience).map(|()| stream))
             .map_err(|error| failed(&error))?;
-        let request = secret.iter().fold(ClientRequestBuilder::new(address.0.clone()), |request, secret| {
-            request.with_header("Authorization", &secret.0)
-        });
+        let request =
+            login.iter().fold(ClientRequestBuilder::new(address.0.clone()), |request, (scheme, secret)| {
+                request.with_header("Authorization", format!("{scheme} {}", secret.reveal()))
+            });
         match tungstenite::client::client_with_config(request, stream, Self::config(MAX_MESSAGE_BYTES)) {
-            Ok((inner, _)) => Ok(Self { inner, wait: None, heard: Instant::now(), secret: secret.cloned() }),
+            Ok((inner, _)) => Ok(Self {
+                inner,
+                wait: None,
+                heard: Instant::now(),
+                secret: login.map(|(_, secret)| secret.clone()),
+            }),
             Err(HandshakeError::Interrupted(_)) => Err(failed(&"it does not answer")),
             Err(HandshakeError::Failure(error)) => Err(failed(&error)),
         }
@@ -122,7 +100,7 @@ impl Socket {
 
     /// A server's text, which may quote what it was sent.
     pub fn without_secret(&self, text: &str) -> String {
-        self.secret.iter().fold(text.to_owned(), |text, secret| text.replace(secret.value(), "[secret]"))
+        self.secret.iter().fold(text.to_owned(), |text, secret| secret.hide_in(&text))
     }
 
     pub fn send(&mut self, message: Bytes) -> Result<(), Trouble> {

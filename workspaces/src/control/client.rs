@@ -71,6 +71,12 @@ impl Client {
         Ok(Self { reader: BufReader::new(self.reader.get_ref().try_clone()?) })
     }
 
+    /// Ends the connection, also for its other handles.
+    #[doc(hidden)]
+    pub fn hang_up(&self) {
+        let _ = self.reader.get_ref().shutdown(std::net::Shutdown::Both);
+    }
+
     pub fn send(&self, request: &Request) -> Result<(), LinkError> {
         write_message(self.reader.get_ref(), request)
     }

@@ -1,6 +1,7 @@
 //! What cannot wait for a file: the messages of the control socket, one JSON object to a line.
 
 mod client;
+mod halt;
 pub mod latch;
 mod registry;
 mod rehearsal;
@@ -11,9 +12,13 @@ mod tending;
 use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
+#[doc(hidden)]
+pub use halt::{Confirmation, Halt};
 pub use registry::{Endpoint, running_workspaces};
 pub use rehearsal::{Harm, Prospect, Rehearsal};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
+#[doc(hidden)]
+pub use steer::DEADLINE;
 pub use steer::{Answer, Injection, Posture, Steer, Telemetry};
 pub use tending::{Taught, Teaching, Tending};
 

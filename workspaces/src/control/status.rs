@@ -25,6 +25,23 @@ pub struct Status {
     pub problems: Vec<Problem>,
 }
 
+impl Status {
+    /// Of two watchdogs that share a fleet.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn merged(mut self, other: Self) -> Self {
+        let is_confirmed =
+            [&self.stop, &other.stop].iter().all(|stop| stop.as_ref().is_some_and(|stop| stop.confirmed));
+        (self.estop, self.paused) = (self.estop || other.estop, self.paused || other.paused);
+        (self.stop, self.pause_reason) = (self.stop.or(other.stop), self.pause_reason.or(other.pause_reason));
+        self.stop.iter_mut().for_each(|stop| stop.confirmed = is_confirmed);
+        self.robots.extend(other.robots);
+        self.problems.extend(other.problems);
+        self.control = self.control.or(other.control);
+        self
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Presence {

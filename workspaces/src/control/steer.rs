@@ -9,6 +9,7 @@ use super::{Rehearsal, Reply};
 use crate::action::Action;
 use crate::geometry::Point;
 use crate::profile::jog::Jog;
+use crate::scene::Scene;
 use crate::text::excerpt;
 
 /// These share the socket with `Request`. An attached agent is refused them all.
@@ -62,7 +63,20 @@ pub enum Steer {
     },
     /// From now on, a motion that does harm in rehearsal is refused.
     Rehearse,
+    /// Queues an action that is cancelled after `within_ms`, or when this connection ends. It is answered once the
+    /// journal has the action.
+    Tether {
+        robot: String,
+        action: Box<Action>,
+        within_ms: u64,
+        source: String,
+    },
+    /// Asks for the believed scene, which ENVIRONMENT.md shows a moment later.
+    Scene,
 }
+
+/// What the result of a tethered action names as the cause when its time has run out.
+pub const DEADLINE: &str = "its deadline";
 
 /// Anything that comes back over the socket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +84,7 @@ pub enum Steer {
 #[non_exhaustive]
 pub enum Answer {
     Telemetry(Telemetry),
+    Scene(Box<Scene>),
     #[serde(untagged)]
     Reply(Reply),
 }

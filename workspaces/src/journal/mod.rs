@@ -87,6 +87,22 @@ impl Journal {
         self.write("INSERT OR REPLACE INTO settings VALUES (?1, ?2)", (name, to_json(value)))
     }
 
+    /// The settings whose names begin with `prefix`, by the rest of their names and in that order.
+    #[doc(hidden)]
+    pub fn settings_under<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>, Problem> {
+        self.all(
+            "SELECT substr(name, length(?1) + 1), value FROM settings
+             WHERE name > ?1 AND name < ?1 || char(1114111) ORDER BY name",
+            [prefix],
+            |row| Ok((row.get(0)?, from_json(row, 1)?)),
+        )
+    }
+
+    #[doc(hidden)]
+    pub fn remove_setting(&self, name: &str) -> Result<(), Problem> {
+        self.write("DELETE FROM settings WHERE name = ?1", [name])
+    }
+
     fn run(&self, sql: &str) -> Result<(), Problem> {
         self.connection.execute_batch(sql).at_path("write the journal", &self.path)
     }

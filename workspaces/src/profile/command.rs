@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{ActionSpec, Moves, ParameterKind, Profile, Role};
+use super::{ActionSpec, Moves, Parameter, ParameterKind, Profile, Role};
 use crate::action::Parameters;
 use crate::geometry::{Point, Pose};
 use crate::scene::{Node, Scene};
@@ -99,6 +99,32 @@ impl Profile {
         let command = self.typed(spec, parameters, scene).map_err(Refusal)?;
         self.within_limits(&command, pose, scene).map_err(Refusal)?;
         Ok(command)
+    }
+
+    /// A command's parameters as `admit` takes them, for a robot that is elsewhere.
+    #[doc(hidden)]
+    pub fn parameters_of(&self, command: &Command) -> Parameters {
+        let scale = self.length_unit.per_metre();
+        let written = |parameter: &Parameter| {
+            let value = match command.arguments.get(&parameter.name)? {
+                Argument::Number(metres) if parameter.kind == ParameterKind::Length => {
+                    (metres * scale).into()
+                }
+                // Whole numbers stay whole, since a server may count or index with them.
+                Argument::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => {
+                    (*number as i64).into()
+                }
+                Argument::Number(number) => (*number).into(),
+                Argument::Word(word) | Argument::Ref(word, _) => word.as_str().into(),
+                Argument::Pose(pose) => json!({"x": pose.x * scale, "y": pose.y * scale, "yaw": pose.yaw}),
+            };
+            Some((parameter.name.clone(), value))
+        };
+        self.action(&command.action_type)
+            .iter()
+            .flat_map(|spec| &spec.parameters)
+            .filter_map(written)
+            .collect()
     }
 
     fn typed(&self, spec: &ActionSpec, parameters: &Parameters, scene: &Scene) -> Result<Command, String> {

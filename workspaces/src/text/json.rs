@@ -127,6 +127,47 @@ pub(crate) fn blocks(text: &str) -> Vec<Block> {
     found
 }
 
+/// A file whose data is one JSON value, bare or in a fence with prose around it.
+#[doc(hidden)]
+pub struct Document {
+    parsed: Parsed,
+    prose: Option<fence::Prose>,
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let (whole, blocks) = (Block::whole(text), blocks(text));
+        let block = match &blocks[..] {
+            [] => &whole,
+            [only] => only,
+            [_, second, ..] => {
+                return Err(Problem::new("a second json block")
+                    .at_line(second.first_line)
+                    .remedy("keep one"));
+            }
+        };
+        block.require_closed()?;
+        let prose = (block.body != text).then(|| fence::Prose::around(text, block));
+        Ok(Self { parsed: parse_from_line(&block.body, block.first_line)?, prose })
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.parsed.value
+    }
+
+    /// Where each object of a top-level list begins.
+    pub fn item_lines(&self, key: &str) -> Vec<usize> {
+        self.parsed.object_lines(2, key)
+    }
+
+    /// The file with other data, and the same prose.
+    pub fn with(&self, data: &impl Serialize) -> String {
+        self.prose
+            .as_ref()
+            .map_or_else(|| pretty(data) + "\n", |prose| prose.with_block("json", &pretty(data)))
+    }
+}
+
 /// Indents by two, keeps what fits on one line, and escapes what would end a fence or steer a terminal.
 pub fn pretty(value: &impl Serialize) -> String {
     let mut text = String::new();

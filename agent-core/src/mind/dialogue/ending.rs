@@ -58,6 +58,9 @@ impl Dialogue<'_, '_> {
             return self.hand_to_planner();
         }
         Ok(match self.attempts.is_empty() {
+            true if self.has_changed_schedule => {
+                (TaskState::Succeeded, "the schedule was changed, and nothing has moved".to_owned())
+            }
             true => (
                 TaskState::Rejected,
                 "the model set no goals and ran no action, so nothing is verified".to_owned(),

@@ -17,6 +17,7 @@ use super::repeats::Repeats;
 use super::skills::{self, Skill};
 use super::waiting::{Break, Flight};
 use super::{Mind, routing};
+use crate::errand::{Errand, Origin};
 use crate::models::Chain;
 use crate::run::Run;
 use crate::{AgentError, Aid};
@@ -39,6 +40,8 @@ pub(super) struct Dialogue<'r, 'a> {
     pub skills: BTreeMap<String, Skill>,
     /// The names in a plain command that are in no scene yet.
     pub unseen: Vec<String>,
+    pub origin: Origin,
+    pub has_changed_schedule: bool,
     bus: (Sender<Ticketed>, Receiver<Ticketed>),
     /// How many turns all threads have had together.
     turns: u64,
@@ -92,7 +95,8 @@ impl Thread {
 
 impl<'r, 'a> Dialogue<'r, 'a> {
     pub fn open(mind: &'r Mind, run: &'r mut Run<'a>) -> Result<Self, AgentError> {
-        let mut history = History::load(run, MAIN.to_owned())?;
+        let origin = Errand::read(run.journal, &run.task.id)?.map(|errand| errand.origin).unwrap_or_default();
+        let mut history = History::load(run, origin.conversation.clone().unwrap_or_else(|| MAIN.to_owned()))?;
         history.close_calls(run)?;
         run.journal.set_question(None)?;
         let criteria = Criteria::read(run)?
@@ -123,6 +127,8 @@ impl<'r, 'a> Dialogue<'r, 'a> {
             criteria,
             skills,
             unseen,
+            origin,
+            has_changed_schedule: false,
             bus: mpsc::channel(),
             turns: 0,
             has_begun: false,

@@ -64,6 +64,7 @@ impl Dialogue<'_, '_> {
             thread == 0,
             self.threads[thread].depth < MAX_DEPTH,
         );
+        tools.extend(self.cron_tool(thread));
         tools.extend(self.mind.servers.iter().flat_map(|server| &server.tools).map(|tool| tool.spec.clone()));
         tools
     }

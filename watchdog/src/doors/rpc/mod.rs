@@ -8,37 +8,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use phy_workspaces::Problem;
+use phy_workspaces::access::{Admission, Unwelcome};
 use tungstenite::handshake::server::{Callback, ErrorResponse, Request, Response};
 use tungstenite::http::StatusCode;
 
 use crate::service::Shared;
-use crate::wire::{Secret, Socket};
+use crate::wire::Socket;
 
-const TOKEN_VARIABLE: &str = "PHY_CONSOLE_TOKEN";
 const MAX_CONNECTIONS: usize = 64;
 /// Requests hold no images.
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 
 pub struct RpcServer {
     listener: TcpListener,
-    token: Option<Secret>,
+    admission: Admission,
 }
 
 impl RpcServer {
     pub fn bind(address: SocketAddr, needs_token: bool) -> Result<Self, Problem> {
-        if !needs_token && !address.ip().is_loopback() {
-            return Err(Problem::new("only a server on loopback may do without a token"));
-        }
-        let token = needs_token.then(|| match Secret::from_variable("Bearer", TOKEN_VARIABLE) {
-            Ok(token) if token.is_guessable() => Err(format!("{TOKEN_VARIABLE} is too short")),
-            token => token,
-        });
-        let remedy =
-            "set it to 16 characters or more; for PhyAgentOS's own client, which sends none, pass --no-token";
-        let token = token.transpose().map_err(|why| Problem::new(why).remedy(remedy))?;
+        let admission = Admission::at(address, needs_token)?;
         let listener = TcpListener::bind(address)
             .map_err(|error| Problem::new(format!("cannot listen on {address}: {error}")))?;
-        Ok(Self { listener, token })
+        Ok(Self { listener, admission })
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
@@ -46,16 +37,16 @@ impl RpcServer {
     }
 
     pub(crate) fn serve(self, shared: Arc<Shared>) {
-        let token = Arc::new(self.token);
+        let admission = Arc::new(self.admission);
         std::thread::spawn(move || {
             for stream in self.listener.incoming() {
                 match stream {
-                    // Each connection's thread holds the token.
-                    Ok(stream) if Arc::strong_count(&token) <= MAX_CONNECTIONS => {
-                        let (token, shared) = (Arc::clone(&token), Arc::clone(&shared));
+                    // Each connection's thread holds a reference.
+                    Ok(stream) if Arc::strong_count(&admission) <= MAX_CONNECTIONS => {
+                        let (admission, shared) = (Arc::clone(&admission), Arc::clone(&shared));
                         let _ = std::thread::Builder::new()
                             .name("rpc".into())
-                            .spawn(move || greet(stream, Doorman(&token), &shared));
+                            .spawn(move || greet(stream, Doorman(&admission), &shared));
                     }
                     Ok(_) => {}
                     // Out of file descriptors, most likely; some may come free.
@@ -66,23 +57,14 @@ impl RpcServer {
     }
 }
 
-struct Doorman<'a>(&'a Option<Secret>);
+struct Doorman<'a>(&'a Admission);
 
 impl Callback for Doorman<'_> {
     fn on_request(self, request: &Request, response: Response) -> Result<Response, ErrorResponse> {
-        let given = request.headers().get("authorization").map_or(&[][..], |header| header.as_bytes());
-        // Any web page may open a socket to loopback, and its browser then names the page. Python's
-        // websocket-client names the server itself, which no page can have as its origin, as none is served here.
-        let host = request.headers().get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
-        let is_named_by_number = host.parse::<SocketAddr>().is_ok()
-            || host.rsplit_once(':').is_some_and(|(name, _)| name == "localhost");
-        let is_own = |origin: &[u8]| {
-            origin == format!("http://{host}").as_bytes() && (is_named_by_number || self.0.is_some())
-        };
-        let status = match request.headers().get("origin") {
-            Some(origin) if !is_own(origin.as_bytes()) => StatusCode::FORBIDDEN,
-            _ if self.0.as_ref().is_some_and(|token| !token.is(given)) => StatusCode::UNAUTHORIZED,
-            _ => return Ok(response),
+        let status = match self.0.judge(|name| request.headers().get(name).map(|value| value.as_bytes())) {
+            Ok(()) => return Ok(response),
+            Err(Unwelcome::ForeignOrigin) => StatusCode::FORBIDDEN,
+            Err(Unwelcome::BadToken) => StatusCode::UNAUTHORIZED,
         };
         let mut refusal = ErrorResponse::new(None);
         *refusal.status_mut() = status;

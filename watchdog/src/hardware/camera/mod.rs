@@ -86,19 +86,13 @@ impl Camera {
 
     /// Each picture has a connection of its own, since an open stream would hand over old frames first.
     fn fetch(&self, url: &str) -> Result<Vec<u8>, String> {
-        #[allow(deprecated, reason = "the other provider needs a long C build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(|error| error.to_string())?;
+        let (runtime, client) = crate::wire::http::prepare(url)?;
         let explain = |error: reqwest::Error| match error {
             _ if error.is_timeout() => self.too_late(),
             _ if error.is_connect() => "nothing answers at its URL".to_owned(),
             _ => error.without_url().to_string(),
         };
         runtime.block_on(async {
-            let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
             let request = client.timeout(self.patience()).build().map_err(explain)?.get(url);
             let mut response = request.send().await.map_err(explain)?;
             if !response.status().is_success() {

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::{Inference, late};
 use crate::sessions::Handle;
 use crate::target::{Code, Fault, Frame};
-use crate::wire::{Address, Keys, Packet, Secret, Socket, Trouble, pack};
+use crate::wire::{Address, Keys, Packet, Socket, Trouble, pack};
+use phy_workspaces::access::Secret;
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -35,7 +36,7 @@ impl Openpi {
     pub fn connect(&mut self, timeout: Duration, handle: &mut Handle<'_>) -> Result<(), Fault> {
         if self.socket.is_none() {
             self.socket = Some(
-                Socket::connect(&self.address, self.key.as_ref(), timeout)
+                Socket::connect(&self.address, self.key.as_ref().map(|key| ("Api-Key", key)), timeout)
                     .map_err(|why| Fault::new(Code::PolicyConnection, why))?,
             );
             self.exchange(None, timeout, handle)?;

@@ -11,7 +11,8 @@ use crate::sessions::bridges::{GATE, NamedBridge};
 use crate::sessions::policy::{Openpi, Source};
 use crate::sessions::skills::PolicyWork;
 use crate::sessions::{ActionForm, MAX_OBSERVATION_AGE_S};
-use crate::wire::{Address, Secret};
+use crate::wire::Address;
+use phy_workspaces::access::Secret;
 
 const UNSATISFIED: &str = "ACTION_CONTRACT_UNSATISFIED";
 const NO_BRIDGE: &str = "ACTION_BRIDGE_MISSING";
@@ -279,8 +280,7 @@ impl Order<'_> {
         };
         let endpoint = self.spec.routing.policy_endpoint.clone().unwrap_or(usual);
         let made = if let Some(address) = Address::parse(&endpoint, &Openpi::SCHEMES) {
-            let key =
-                policy.api_key_env.as_ref().map(|name| Secret::from_variable("Api-Key", name)).transpose();
+            let key = policy.api_key_env.as_deref().map(Secret::from_variable).transpose();
             key.map(|key| {
                 Source::Served(Box::new(Openpi::new(
                     address,

@@ -14,7 +14,7 @@ use serde_json::Value;
 #[doc(hidden)]
 pub use self::entry::{Conclusion, Entry, Stage};
 #[doc(hidden)]
-pub use self::registry::{Claim, append, close_unclaimed};
+pub use self::registry::{Claim, append, close_unclaimed, retire};
 pub use self::registry::{cancel, publish, set_priority, with_task};
 #[doc(hidden)]
 pub use self::schedule::{Owner, Schedule};

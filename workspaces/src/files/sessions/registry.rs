@@ -1,6 +1,6 @@
 //! The only code that writes SESSIONS.md. Each change reads the file anew under its lock, so others' edits stay.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -200,6 +200,32 @@ pub fn append(path: &Path, new: Vec<Value>) -> Result<(), Problem> {
             |written: &&Value| written["session_id"].as_str().and_then(|id| schedule.entry(id)).is_none();
         new.iter().filter(is_new).for_each(|written| file.push("sessions", written.clone()));
         Ok(())
+    })
+}
+
+/// Removes the finished entries that `is_spent` names, but for the last `kept`. One that has a comment stays, and
+/// so does one that another depends on.
+pub fn retire(path: &Path, kept: usize, is_spent: impl Fn(&Entry) -> bool) -> Result<(), Problem> {
+    store::update(path, |text| {
+        let (entries, lines) = (super::entries(text)?, text.split_inclusive('\n').collect::<Vec<_>>());
+        let needed: HashSet<&String> = entries.iter().flat_map(|entry| &entry.depends_on).collect();
+        let mut spent: Vec<_> = entries
+            .array_windows()
+            .filter(|[entry, _]| {
+                entry.stage.is_final() && !needed.contains(&entry.session.id) && is_spent(entry)
+            })
+            .map(|[entry, next]| entry.line - 1..next.line - 1)
+            .filter(|span| {
+                lines.get(span.clone()).is_some_and(|own| !own.iter().any(|line| line.contains('#')))
+            })
+            .collect();
+        spent.truncate(spent.len().saturating_sub(kept));
+        let cut: HashSet<usize> = spent.iter().cloned().flatten().collect();
+        let rest: String =
+            (0..).zip(lines).filter(|(place, _)| !cut.contains(place)).map(|(_, line)| line).collect();
+        // The entries were told apart by their dashes alone.
+        let is_sound = super::entries(&rest).is_ok_and(|left| left.len() + spent.len() == entries.len());
+        Ok(if is_sound { rest } else { text.to_owned() })
     })
 }
 

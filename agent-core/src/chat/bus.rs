@@ -1,0 +1,208 @@
+//! From the channels to the router. Strangers and doubles end here, and a stop goes round it.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::Problem;
+use phy_workspaces::text::{digest, excerpt};
+
+use super::{Address, Backoff, Channel, Incoming, Outbox, Trouble};
+use crate::front::Front;
+use crate::gateway::Herald;
+use crate::locked;
+
+const MAX_QUEUED: usize = 1024;
+/// The messages that are remembered, so that they act once. Any before them are too old to act anyway.
+const REMEMBERED: usize = 2000;
+const HEARD: &str = "heard/";
+const NAMED_STRANGERS: usize = 100;
+/// A connection that has lasted this long was sound.
+const SOUND_AFTER: Duration = Duration::from_secs(30);
+const STOP_WORDS: [&str; 5] = ["stop", "estop", "停", "停止", "急停"];
+
+/// A message of a listed sender, seen for the first time.
+pub(crate) struct Heard {
+    pub from: Address,
+    /// Names the message among those of all channels.
+    pub key: String,
+    pub message: Incoming,
+}
+
+pub(crate) struct Bus {
+    front: Arc<Front>,
+    outbox: Arc<Outbox>,
+    herald: Arc<Herald>,
+    /// `None` once the gateway is closing.
+    queue: Mutex<Option<SyncSender<Heard>>>,
+    /// Newest first.
+    heard: Mutex<VecDeque<String>>,
+    strangers: Mutex<HashSet<String>>,
+}
+
+/// Where a channel puts what it hears.
+#[derive(Clone)]
+pub struct Inbox {
+    bus: Arc<Bus>,
+    channel: String,
+    allowed: Arc<[String]>,
+    is_connected: Arc<AtomicBool>,
+}
+
+/// Any message that begins with such a word, in any case, with or without a `/` and a bot's name.
+fn is_stop(text: &str) -> bool {
+    let first = text.split(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty());
+    first.is_some_and(|word| STOP_WORDS.contains(&word.to_lowercase().as_str()))
+}
+
+impl Bus {
+    pub fn open(
+        front: &Arc<Front>,
+        outbox: &Arc<Outbox>,
+        herald: &Arc<Herald>,
+    ) -> Result<(Arc<Self>, Receiver<Heard>), Problem> {
+        let mut heard: Vec<(String, i64)> = front.reader().settings_under(HEARD)?;
+        heard.sort_by_key(|(_, microsecond)| std::cmp::Reverse(*microsecond));
+        let (sender, queue) = mpsc::sync_channel(MAX_QUEUED);
+        let bus = Self {
+            front: Arc::clone(front),
+            outbox: Arc::clone(outbox),
+            herald: Arc::clone(herald),
+            queue: Mutex::new(Some(sender)),
+            heard: Mutex::new(heard.into_iter().map(|(key, _)| key).collect()),
+            strangers: Mutex::default(),
+        };
+        Ok((Arc::new(bus), queue))
+    }
+
+    pub fn inbox(self: &Arc<Self>, channel: &str, allowed: &[String]) -> Inbox {
+        Inbox {
+            bus: Arc::clone(self),
+            channel: channel.to_owned(),
+            allowed: allowed.into(),
+            is_connected: Arc::default(),
+        }
+    }
+
+    /// The router ends when it has dealt with what was accepted.
+    pub fn close(&self) {
+        *locked(&self.queue) = None;
+    }
+
+    /// From now on, the message is a double after a restart too.
+    pub fn remember(&self, key: &str) -> Result<(), Problem> {
+        let forgotten = {
+            let mut heard = locked(&self.heard);
+            let kept = heard.len().min(REMEMBERED);
+            heard.split_off(kept)
+        };
+        let journal = self.front.writer();
+        journal.transaction(|| {
+            forgotten.iter().try_for_each(|key| journal.remove_setting(&format!("{HEARD}{key}")))?;
+            journal.set_setting(&format!("{HEARD}{key}"), &jiff::Timestamp::now().as_microsecond())
+        })
+    }
+
+    /// However old the message is, since a stop is never the unsafe choice.
+    fn stop(self: &Arc<Self>, Heard { from, key, message }: Heard) {
+        let bus = Arc::clone(self);
+        self.front.estop(&format!("{} on {}", message.sender, from.channel), move |confirmation| {
+            bus.outbox.say(&from, &format!("{confirmation}. Only somebody at the machine can reset it."));
+            let _ = bus.remember(&key);
+        });
+    }
+}
+
+impl Inbox {
+    /// Tells that the platform answers, which `/ready` shows.
+    pub fn connected(&self) {
+        if !self.is_connected.swap(true, Ordering::SeqCst) {
+            self.bus.herald.note(&format!("{} is connected", self.channel));
+        }
+    }
+
+    pub(crate) fn health(&self) -> (&str, bool) {
+        (&self.channel, self.is_connected.load(Ordering::SeqCst))
+    }
+
+    /// Never waits. `false` if the gateway is closing: the message is then not to be acknowledged, so that it comes again.
+    #[must_use]
+    pub fn deliver(&self, message: Incoming) -> bool {
+        let bus = &self.bus;
+        if !self.allowed.contains(&message.sender) {
+            let (mut strangers, sender) = (locked(&bus.strangers), excerpt(&message.sender));
+            if strangers.len() < NAMED_STRANGERS && strangers.insert(sender.clone()) {
+                let chat = excerpt(&message.chat);
+                bus.herald.note(&format!(
+                    "{}: {sender} in the chat {chat} is not in `allow`, and is not heard",
+                    self.channel
+                ));
+            }
+            return true;
+        }
+        let from = Address { channel: self.channel.clone(), chat: message.chat.clone() };
+        let key = digest(format!("{from} {}", message.id).as_bytes())[..20].to_owned();
+        let mut heard = locked(&bus.heard);
+        if heard.contains(&key) {
+            return true;
+        }
+        let new = Heard { from, key: key.clone(), message };
+        if is_stop(&new.message.text) {
+            bus.stop(new);
+        } else {
+            match locked(&bus.queue).as_ref().map(|queue| queue.try_send(new)) {
+                Some(Ok(())) => {}
+                // Were it to come again, it would stand in the way of a stop.
+                Some(Err(TrySendError::Full(_))) => {
+                    tracing::warn!(channel = self.channel, "a message was dropped, as too many wait");
+                    return true;
+                }
+                _ => return false,
+            }
+        }
+        heard.push_front(key);
+        true
+    }
+}
+
+pub(crate) fn keep_listening(channel: &dyn Channel, inbox: &Inbox) {
+    let (mut backoff, bus) = (Backoff::default(), &inbox.bus);
+    loop {
+        let began = Instant::now();
+        let ended = channel.listen(inbox);
+        let was_connected = inbox.is_connected.swap(false, Ordering::SeqCst);
+        if began.elapsed() > SOUND_AFTER && was_connected {
+            backoff = Backoff::default();
+        }
+        let why = ended.as_ref().err().map_or("its connection ended".to_owned(), ToString::to_string);
+        let line =
+            format!("{} hears nothing, not even /stop: {}", inbox.channel, bus.outbox.without_secrets(&why));
+        match ended {
+            _ if locked(&bus.queue).is_none() => return,
+            Err(Trouble::Lasting(_)) => {
+                return bus.herald.note(&format!("{line}; mend that, and start the gateway again"));
+            }
+            _ if was_connected || backoff.0 == 0 => bus.herald.note(&format!("{line}; trying again")),
+            _ => {}
+        }
+        let rest = backoff.next();
+        std::thread::sleep(if let Err(Trouble::Wait(wait)) = ended { wait.max(rest) } else { rest });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_stop_is_known_in_all_its_spellings() {
+        for text in
+            ["/stop", " /STOP@lab_bot", "!stop", "Stop!", "stop the robot", "/estop now", "急停", "停止！"]
+        {
+            assert!(super::is_stop(text), "{text}");
+        }
+        for text in ["", "/status", "put stopper on shelf", "stopper"] {
+            assert!(!super::is_stop(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What a message means, and which agent and conversation get it.
+
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use phy_workspaces::text::excerpt;
+
+use super::bus::Heard;
+use super::{Address, Bus, Outbox, Questions};
+use crate::errand::{Door, Errand, Origin, Withdrawal};
+use crate::front::{Denial, Front, Wish};
+use crate::instruction;
+use crate::schedule::{self, Schedule};
+
+const HELP: &str = "Send an instruction, such as “put cube in bowl” or “inspect shelf every morning”.
+/stop latches the e-stop
+/status shows the robots
+/photo NAME shows an object, or a robot's view
+/cancel calls off this chat's tasks
+/approve CODE and /reject CODE answer for a motion
+/answer TEXT answers the model's question
+/cron lists the schedule, and /cron remove ID takes a job off it";
+
+/// The first that fits a chat decides. With none, a chat has the whole fleet and a conversation of its own.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Route {
+    pub channel: String,
+    pub chat: Option<String>,
+    pub is_for_planner: bool,
+    pub robot: Option<String>,
+    pub conversation: Option<String>,
+}
+
+impl Route {
+    pub fn origin(routes: &[Self], door: Door, chat: Option<Address>) -> Origin {
+        let fits = |route: &&Self| {
+            chat.as_ref().is_some_and(|from| {
+                route.channel == from.channel && route.chat.iter().all(|chat| *chat == from.chat)
+            })
+        };
+        let route = routes.iter().find(fits).cloned().unwrap_or_default();
+        let conversation = route.conversation.or(chat.as_ref().map(|from| format!("chat {from}")));
+        Origin { door, chat, conversation, is_for_planner: route.is_for_planner, robot: route.robot }
+    }
+}
+
+pub(crate) struct Router {
+    pub front: Arc<Front>,
+    pub outbox: Arc<Outbox>,
+    pub routes: Vec<Route>,
+    /// A message that is older moves nothing.
+    pub max_age: Duration,
+    pub has_model: bool,
+}
+
+impl Router {
+    pub fn serve(&self, bus: &Bus, queue: &Receiver<Heard>) {
+        for heard in queue {
+            let answer = bus.remember(&heard.key).map_err(Denial::from).and_then(|()| self.obey(&heard));
+            self.outbox.say(&heard.from, &answer.unwrap_or_else(|denial| format!("Not done: {denial}")));
+        }
+    }
+
+    fn obey(&self, Heard { from, key, message }: &Heard) -> Result<String, Denial> {
+        let text = self.outbox.without_secrets(message.text.trim());
+        let (command, rest) = match text.strip_prefix(['/', '!']) {
+            Some(line) => line.split_once(char::is_whitespace).unwrap_or((line, "")),
+            None => ("", text.as_str()),
+        };
+        let (command, rest) = (command.split('@').next().unwrap_or_default().to_lowercase(), rest.trim());
+        let age = message.sent.elapsed().unwrap_or_default();
+        let who = format!("{} on {}", message.sender, from.channel);
+        match command.as_str() {
+            "help" | "start" => Ok(HELP.to_owned()),
+            "status" => self.status(),
+            "reset" | "resume" => Err(Denial::Refused("only somebody at the machine can do that".to_owned())),
+            "photo" => {
+                let shot = self.front.shot(rest)?;
+                self.outbox.show(from, &shot);
+                Ok(shot.caption)
+            }
+            _ if age > self.max_age => Err(Denial::Refused(format!(
+                "“{}” was sent {} s ago; send it again if you still want it",
+                excerpt(&text),
+                age.as_secs()
+            ))),
+            "cancel" => self.cancel(from),
+            "approve" | "reject" => Questions::settle(&self.front, rest, command == "approve", &who),
+            "answer" => Questions::answer_model(&self.front, rest),
+            "cron" => self.cron(rest),
+            "" => self.instruct(from, key, rest),
+            other => Err(Denial::Unknown(format!("there is no command /{}; see /help", excerpt(other)))),
+        }
+    }
+
+    fn instruct(&self, from: &Address, key: &str, text: &str) -> Result<String, Denial> {
+        let origin = Route::origin(&self.routes, Door::Chat, Some(from.clone()));
+        let is_for_planner = origin.is_for_planner || !self.has_model;
+        if let Some((instruction, when)) = schedule::recurring(text).filter(|_| is_for_planner) {
+            instruction::goals(instruction, &self.front.profiles()).map_err(Denial::Refused)?;
+            let job = Schedule::of(self.front.home()).add(
+                instruction,
+                when,
+                Some(from.clone()),
+                Timestamp::now(),
+            )?;
+            return Ok(format!("Scheduled {job}"));
+        }
+        let ahead = self.open_errands()?.len();
+        self.front.post(Wish::in_words(format!("chat_{key}"), text, origin))?;
+        Ok(if ahead == 0 { "Taken.".to_owned() } else { format!("Taken, behind {ahead} more.") })
+    }
+
+    fn open_errands(&self) -> Result<Vec<Errand>, Denial> {
+        let open = Errand::open(&self.front.reader())?;
+        Ok(open.into_iter().filter(|errand| !errand.is_end_told).collect())
+    }
+
+    fn cancel(&self, from: &Address) -> Result<String, Denial> {
+        let mut own = self.open_errands()?;
+        own.retain(|errand| errand.origin.chat.as_ref() == Some(from));
+        // The last first, so that none begins as the one before it ends.
+        own.iter()
+            .rev()
+            .try_for_each(|errand| self.front.withdraw(&errand.id, Withdrawal::Cancel).map(drop))?;
+        Ok(if own.is_empty() {
+            "This chat has no open task.".to_owned()
+        } else {
+            format!("Calling off {}.", own.len())
+        })
+    }
+
+    fn cron(&self, words: &str) -> Result<String, Denial> {
+        let schedule = Schedule::of(self.front.home());
+        match words.split_whitespace().collect::<Vec<_>>()[..] {
+            [] | ["list"] => {
+                let jobs = schedule.describe(Timestamp::now())?;
+                Ok(if jobs.is_empty() { "Nothing is scheduled.".to_owned() } else { jobs.join("\n") })
+            }
+            ["remove", id] => Ok(schedule.remove(id).map(|()| format!("Removed {id}."))?),
+            _ => Err(Denial::Malformed("use /cron or /cron remove ID".to_owned())),
+        }
+    }
+
+    fn status(&self) -> Result<String, Denial> {
+        let status = self.front.status();
+        let head =
+            self.front.hindrance(&status).map_or("Ready.".to_owned(), |why| format!("Not ready: {why}."));
+        let robots = status.robots.iter().map(|robot| {
+            let motion = if robot.moving { "moving" } else { "still" };
+            format!("{} at ({:.2}, {:.2}), {motion}", robot.id, robot.pose[0], robot.pose[1])
+        });
+        let tasks =
+            self.open_errands()?.into_iter().map(|errand| format!("open: {}", excerpt(&errand.instruction)));
+        Ok([head].into_iter().chain(robots).chain(tasks).collect::<Vec<_>>().join("\n"))
+    }
+}

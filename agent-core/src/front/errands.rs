@@ -1,0 +1,261 @@
+//! A task from afar: into the agent's inbox, looked after while it is open, and called off when it has lapsed.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use phy_workspaces::Problem;
+use phy_workspaces::action::{Parameters, Record};
+use phy_workspaces::control::Status;
+use phy_workspaces::files::{sessions, targets};
+use phy_workspaces::goal::Goal;
+use phy_workspaces::task::{Task, TaskState};
+use phy_workspaces::text::json::inline;
+use phy_workspaces::time;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Denial, Front, Invocation, Phase, WORKSPACE, parse, queries};
+use crate::errand::{Door, Errand, Origin, Withdrawal};
+use crate::{Agent, locked};
+
+const MAX_OPEN: usize = 64;
+const MAX_INSTRUCTION_CHARS: usize = 4000;
+/// The finished errands that stay in SESSIONS.md. The journal has them all.
+const KEPT_SESSIONS: usize = 50;
+/// An errand is on record a moment before its session is.
+const POSTING_TIME: SignedDuration = SignedDuration::from_secs(10);
+
+pub(crate) struct Wish {
+    pub id: String,
+    pub instruction: String,
+    pub goals: Vec<Goal>,
+    pub within: Option<Duration>,
+    pub origin: Origin,
+}
+
+impl Wish {
+    pub fn in_words(id: String, instruction: &str, origin: Origin) -> Self {
+        Self { id, instruction: instruction.trim().to_owned(), goals: Vec::new(), within: None, origin }
+    }
+
+    /// From the arguments of the tool `ask`.
+    pub fn read(id: String, arguments: Parameters, origin: Origin) -> Result<Self, Denial> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Words {
+            instruction: String,
+        }
+        Ok(Self::in_words(id, &parse::<Words>(arguments)?.instruction, origin))
+    }
+
+    pub fn of_goals(id: String, goals: Vec<Goal>, origin: Origin) -> Self {
+        let spoken: Vec<String> = goals.iter().map(|goal| goal.condition.to_string()).collect();
+        Self { goals, ..Self::in_words(id, &spoken.join("; "), Origin { is_for_planner: true, ..origin }) }
+    }
+}
+
+/// How long a wish outlasts the program that took it. A gateway may be restarting, but an MCP client is gone.
+fn lifetime(door: &Door) -> SignedDuration {
+    SignedDuration::from_secs(if matches!(door, Door::Mcp { .. }) { 20 } else { 120 })
+}
+
+impl Front {
+    /// A wish whose id is on record gets that record, and starts nothing.
+    pub fn post(&self, wish: Wish) -> Result<Invocation, Denial> {
+        let Wish { id, instruction, goals, within, origin } = wish;
+        if !(1..=MAX_INSTRUCTION_CHARS).contains(&instruction.chars().count()) {
+            return Err(Denial::Malformed(format!(
+                "an instruction has 1 to {MAX_INSTRUCTION_CHARS} characters"
+            )));
+        }
+        let _admitting = locked(&self.admitting);
+        let known = Errand::read(&self.reader(), &id)?;
+        match known {
+            Some(errand) if errand.instruction == instruction => return self.standing(&errand),
+            None if self.action(&id)?.is_none() => {}
+            _ => return Err(Denial::Conflict),
+        }
+        let status = self.status();
+        self.require_ready(&status)?;
+        origin.robot.iter().try_for_each(|robot| self.require_served(robot))?;
+        if Errand::open(&self.reader())?.len() >= MAX_OPEN {
+            return Err(Denial::Busy(format!("{MAX_OPEN} tasks are open already")));
+        }
+        let mut session = json!({
+            "session_id": id,
+            "task_description": instruction,
+            "target_ref": format!("target://{}", origin.robot.as_deref().unwrap_or(targets::TARGET)),
+            "skillruntime_ref": format!("skillruntime://{}", targets::AGENT_SKILL),
+            "priority": "normal",
+            "status": "pending",
+            "created_at": time::precise_stamp(),
+        });
+        if !goals.is_empty() {
+            session["goals"] = json!(goals);
+        }
+        let created = Timestamp::now();
+        let mut errand = Errand {
+            id,
+            instruction,
+            has_goals: !goals.is_empty(),
+            created,
+            deadline: within.and_then(|within| created.checked_add(within).ok()),
+            good_until: created + lifetime(&origin.door),
+            origin,
+            withdrawal: None,
+            first_remark: None,
+            last_remark: None,
+            told_remark: 0,
+            is_end_told: false,
+        };
+        Agent::install_files(self.home(), status.speed.is_some())?;
+        // A file that is being edited is found out before the id is used up.
+        sessions::read(&self.home().sessions_file())?;
+        errand.add(&self.writer())?;
+        if let Err(problem) = sessions::append(&self.home().sessions_file(), vec![session]) {
+            errand.update(&self.writer(), |errand| {
+                (errand.withdrawal, errand.is_end_told) = (Some(Withdrawal::Cancel), true)
+            })?;
+            return Err(problem.into());
+        }
+        self.standing(&errand)
+    }
+
+    pub fn task(&self, id: &str) -> Result<Option<Task>, Problem> {
+        self.reader().task(id)
+    }
+
+    fn unfinished_actions(&self, task: &str) -> Result<Vec<Record>, Problem> {
+        let mut records = Vec::new();
+        for robot in self.workspace().robots() {
+            records.extend(self.reader().unfinished_actions(&robot.id)?);
+        }
+        records.retain(|record| record.action.terms.task.as_deref() == Some(task));
+        Ok(records)
+    }
+
+    pub(super) fn standing(&self, errand: &Errand) -> Result<Invocation, Denial> {
+        let lapse = errand.lapse();
+        let called_off = || (Phase::after(lapse), lapse.unwrap_or(Withdrawal::Cancel).cause().to_owned());
+        let mut task = self.task(&errand.id)?;
+        let mut refusal = None;
+        if task.is_none() {
+            refusal = self.fate_in_inbox(errand);
+            // It may have been taken and finished meanwhile.
+            task = self.task(&errand.id)?;
+        }
+        let (phase, reason) = match &task {
+            Some(task) if task.is_cancelled() => called_off(),
+            Some(task) if task.state == TaskState::Succeeded => (Phase::Completed, task.reason.clone()),
+            Some(task) if task.state.is_final() => (Phase::Failed, task.reason.clone()),
+            Some(_) if lapse.is_none() => (Phase::Running, String::new()),
+            Some(_) => {
+                // An agent that is paused or gone writes no ending, but it moves nothing more either.
+                let (status, is_out) = (self.status(), !self.unfinished_actions(&errand.id)?.is_empty());
+                match (is_out, status.robots.is_empty()) {
+                    (true, true) => (Phase::Unknown, "the watchdog ended while this ran".to_owned()),
+                    (false, _)
+                        if status.paused || status.robots.is_empty() || !Agent::is_hosted(self.home()) =>
+                    {
+                        called_off()
+                    }
+                    _ => (Phase::Stopping, String::new()),
+                }
+            }
+            None if lapse.is_some() => called_off(),
+            None => refusal.unwrap_or((Phase::Accepted, String::new())),
+        };
+        let verdict = self.reader().verdicts(&errand.id)?.pop();
+        let goals = task
+            .iter()
+            .zip(&verdict)
+            .flat_map(|(task, verdict)| queries::findings(&task.goals, &verdict.checks));
+        let word = match phase {
+            Phase::Completed => "success",
+            Phase::Failed => "failure",
+            _ => "stopped",
+        };
+        let revisions = task.as_ref().map_or(0, |task| task.revisions);
+        Ok(Invocation {
+            id: errand.id.clone(),
+            endpoint: WORKSPACE.to_owned(),
+            operation: if errand.has_goals { "achieve" } else { "ask" }.to_owned(),
+            phase,
+            has_begun: task.is_some(),
+            created: errand.created,
+            deadline: errand.deadline,
+            withdrawal: lapse
+                .filter(|_| task.as_ref().is_none_or(|task| task.is_cancelled() || !task.state.is_final())),
+            outputs: json!({"verdict": word, "reason": reason, "revisions": revisions, "goals": Value::from_iter(goals)}),
+            reason,
+        })
+    }
+
+    /// How a session ended that no agent took.
+    fn fate_in_inbox(&self, errand: &Errand) -> Option<(Phase, String)> {
+        let entries = sessions::read_entries(&self.home().sessions_file()).ok()?;
+        match entries.into_iter().find(|entry| entry.session.id == errand.id) {
+            Some(entry) if entry.session.is_withdrawn() => {
+                Some((Phase::Cancelled, Task::CANCELLED.to_owned()))
+            }
+            Some(entry) => entry
+                .stage
+                .is_final()
+                .then(|| (Phase::Failed, entry.error.unwrap_or_else(|| inline(&entry.stage)))),
+            None => (errand.created + POSTING_TIME < Timestamp::now())
+                .then(|| (Phase::Cancelled, "it was removed from SESSIONS.md".to_owned())),
+        }
+    }
+
+    pub(super) fn call_off(&self, errand: &mut Errand, why: Withdrawal) -> Result<(), Denial> {
+        if errand.withdrawal.is_none() {
+            errand.update(&self.writer(), |errand| errand.withdrawal = errand.withdrawal.or(Some(why)))?;
+        }
+        // The agent would see it only at its next turn, and the motion is not to go on until then.
+        for record in self.unfinished_actions(&errand.id)?.into_iter().rev() {
+            let _ = self.cancel_action(&record.robot, &record.action.id);
+        }
+        Ok(())
+    }
+
+    /// Keeps an open errand alive, or sees to its end. Called every moment by whoever waits for it.
+    pub fn tend(&self, errand: &mut Errand, status: &Status, is_ours: bool) -> Result<Invocation, Denial> {
+        let (lifetime, now) = (lifetime(&errand.origin.door), Timestamp::now());
+        let is_over = self.task(&errand.id)?.is_some_and(|task| task.state.is_final());
+        match errand.lapse().or(status.estop.then_some(Withdrawal::EStop)) {
+            _ if is_over => {}
+            Some(why) => self.call_off(errand, why)?,
+            None if is_ours && errand.good_until < now + lifetime * 3 / 4 => {
+                errand.update(&self.writer(), |errand| errand.good_until = now + lifetime)?;
+            }
+            None => {}
+        }
+        let standing = self.standing(errand)?;
+        if errand.withdrawal.is_none()
+            && (standing.withdrawal.is_some() || standing.phase == Phase::Cancelled)
+        {
+            // Otherwise the cause would change as time goes by.
+            errand.update(&self.writer(), |errand| {
+                errand.withdrawal = errand.lapse().or(Some(Withdrawal::Cancel))
+            })?;
+        }
+        Ok(standing)
+    }
+
+    /// For an errand whose end has been told.
+    pub fn file_away(&self, errand: &Errand) -> Result<(), Problem> {
+        let (path, task) = (self.home().sessions_file(), self.task(&errand.id)?);
+        if task.as_ref().is_some_and(|task| !task.state.is_final()) {
+            return Ok(());
+        }
+        if task.is_none() {
+            // Should this fail, the agent finds that the errand has lapsed.
+            let _ = sessions::cancel(&path, &errand.id);
+        }
+        errand.close(&self.writer())?;
+        let _ = sessions::retire(&path, KEPT_SESSIONS, |entry| {
+            Errand::read(&self.reader(), &entry.session.id).is_ok_and(|errand| errand.is_some())
+        });
+        Ok(())
+    }
+}

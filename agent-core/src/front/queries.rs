@@ -1,0 +1,152 @@
+//! What a door may read. Nothing here moves a robot, and nothing tells the truth of a simulator.
+
+use phy_workspaces::action::Parameters;
+use phy_workspaces::control::{Steer, Telemetry};
+use phy_workspaces::files::environment::Environment;
+use phy_workspaces::goal::Goal;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::task::{Check, Finding};
+use phy_workspaces::text::{excerpt, suggestion};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Denial, Front, Query, parse, tools};
+use crate::mind::{goals, schemas};
+use crate::shot::Shot;
+use crate::verifier::{self, Fresh};
+
+pub(crate) enum Answer {
+    Data(Value),
+    Picture(Shot),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct About {
+    r#ref: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stated {
+    goals: Vec<Map<String, Value>>,
+    #[serde(default)]
+    unseen: Vec<String>,
+}
+
+pub(super) fn findings<'a>(goals: &'a [Goal], checks: &'a [Check]) -> impl Iterator<Item = Value> + 'a {
+    goals.iter().zip(checks).map(|(goal, check)| {
+        json!({"goal": goal.condition.to_string(), "finding": check.finding, "measured": check.measured, "evidence": check.note})
+    })
+}
+
+fn require_ref(scene: &Scene, id: &str) -> Result<(), Denial> {
+    let known = || scene.nodes.iter().map(|node| &node.id).chain(scene.robots.keys()).map(String::as_str);
+    match known().any(|known| known == id) {
+        true => Ok(()),
+        false => {
+            Err(Denial::Refused(format!("there is no ref `{}`; {}", excerpt(id), suggestion(id, known()))))
+        }
+    }
+}
+
+impl Front {
+    pub fn profiles(&self) -> Vec<Profile> {
+        self.stations().iter().flat_map(|station| station.profiles.clone()).collect()
+    }
+
+    /// With no watchdog, it is what the last one left.
+    fn scene(&self) -> Result<Scene, Denial> {
+        let stations = self.stations();
+        if stations.is_empty() {
+            return Ok(Environment::read(&self.home().environment_file())?.scene());
+        }
+        let mut scene = Scene::default();
+        stations.iter().try_for_each(|station| station.scene().map(|part| scene.absorb(part)))?;
+        Ok(scene)
+    }
+
+    pub fn goals(&self, arguments: Parameters) -> Result<Vec<Goal>, Denial> {
+        let Stated { goals, unseen } = parse(arguments)?;
+        goals::read(goals, &unseen, &self.scene()?).map_err(Denial::Refused)
+    }
+
+    pub fn shot(&self, id: &str) -> Result<Shot, Denial> {
+        let scene = self.scene()?;
+        require_ref(&scene, id)?;
+        let shot = Shot::latest(self.home(), &self.reader(), &scene, id)?;
+        shot.ok_or_else(|| {
+            Denial::Refused(format!("no picture of {id} is stored; have a robot scan it or observe"))
+        })
+    }
+
+    /// `robot` is the one whose tool this is, if it is a robot's.
+    pub fn query(&self, query: Query, robot: Option<&str>, arguments: Parameters) -> Result<Answer, Denial> {
+        if query == Query::Verify {
+            return self.verify(&self.goals(arguments)?).map(Answer::Data);
+        }
+        let About { r#ref } = parse(arguments)?;
+        Ok(Answer::Data(match (query, r#ref.as_deref().or(robot)) {
+            (Query::Camera, Some(id)) => return self.shot(id).map(Answer::Picture),
+            (Query::State, Some(id)) => self.state(id)?,
+            (Query::Camera | Query::State, None) => return Err(Denial::Malformed("give a `ref`".to_owned())),
+            (Query::Scene, None) => json!(self.scene()?),
+            (Query::Scene, Some(id)) => {
+                let mut scene = self.scene()?;
+                require_ref(&scene, id)?;
+                scene.nodes.retain(|node| node.id == id);
+                scene.edges.retain(|edge| edge.source == id || edge.target == id);
+                scene.robots.retain(|robot, _| robot == id);
+                json!(scene)
+            }
+            (Query::Status | Query::Verify, _) => json!(self.status()),
+        }))
+    }
+
+    fn state(&self, robot: &str) -> Result<Value, Denial> {
+        let station = self.station_of(robot)?;
+        let status = station.status()?.robots.into_iter().find(|status| status.id == robot);
+        let (view, profile) = (station.scene()?.robots.remove(robot), station.profile(robot));
+        let actions = profile
+            .into_iter()
+            .flat_map(tools::offered)
+            .map(|spec| (spec.name.clone(), schemas::parameters(spec)));
+        let mut state = json!(status.unwrap_or_default());
+        state["holding"] = json!(view.unwrap_or_default().holding);
+        state["length_unit"] = json!(profile.map(|profile| profile.length_unit));
+        state["limits"] = json!(profile.map(|profile| &profile.limits));
+        state["actions"] = Value::Object(actions.collect());
+        Ok(state)
+    }
+
+    /// By the evidence at hand. With none, the verdict is not success.
+    fn verify(&self, goals: &[Goal]) -> Result<Value, Denial> {
+        let scene = self.scene()?;
+        let checks =
+            verifier::judge(goals, &scene, &Fresh::read(&self.reader(), goals, &scene)?, None, 0).checks;
+        let verdict = match () {
+            () if checks.iter().all(|check| check.finding == Finding::Met) => "success",
+            () if checks.iter().any(|check| check.finding == Finding::Missed) => "failure",
+            () => "inconclusive",
+        };
+        Ok(json!({"verdict": verdict, "goals": Value::from_iter(findings(goals, &checks))}))
+    }
+
+    /// Of each watchdog, with the ids of its robots.
+    pub fn telemetry(&self) -> Vec<(Vec<String>, Telemetry)> {
+        let stations = self.stations().into_iter();
+        let of_one = stations.filter_map(|station| {
+            let robots = station.profiles.iter().map(|profile| profile.id.clone()).collect();
+            Some((robots, station.ask(|client| client.telemetry()).ok()?))
+        });
+        of_one.collect()
+    }
+
+    /// Passes on a person's answer to something that `telemetry` showed.
+    pub fn answer(&self, robot: &str, answer: &Steer) -> Result<(), Denial> {
+        Ok(self
+            .station_of(robot)?
+            .ask(|client| client.steer(answer).and_then(|()| client.receive()).map(drop))?)
+    }
+}

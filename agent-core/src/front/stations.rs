@@ -1,0 +1,101 @@
+//! The watchdogs of a workspace, as they come and go.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use phy_workspaces::Workspace;
+use phy_workspaces::control::{Answer, Client, LinkError, Status, Steer};
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Scene;
+use phy_workspaces::store::Lease;
+
+use crate::{link, locked};
+
+const LOOK_PERIOD: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Roster {
+    looked: Option<Instant>,
+    stations: Vec<Arc<Station>>,
+}
+
+pub(super) struct Station {
+    socket: PathBuf,
+    lease: PathBuf,
+    pub profiles: Vec<Profile>,
+    idle: Mutex<Vec<Client>>,
+    /// When this ends, the watchdog cancels every action that came by it.
+    tether: Mutex<Option<Client>>,
+}
+
+impl Roster {
+    pub fn stations(&mut self, workspace: impl FnOnce() -> Workspace) -> Vec<Arc<Station>> {
+        if self.stations.is_empty() || self.looked.is_none_or(|looked| looked.elapsed() > LOOK_PERIOD) {
+            let workspace = workspace();
+            let find = |socket: &PathBuf| match self.stations.iter().find(|known| known.socket == *socket) {
+                Some(known) => known.is_alive().then(|| Arc::clone(known)),
+                None => Station::meet(&workspace, socket).map(Arc::new),
+            };
+            self.stations = workspace.sockets().iter().filter_map(find).collect();
+            self.looked = Some(Instant::now());
+        }
+        self.stations.clone()
+    }
+}
+
+fn connect(socket: &Path) -> Result<Client, LinkError> {
+    let client = Client::connect(socket)?;
+    client.set_patience(Some(PATIENCE)).map(|()| client)
+}
+
+/// After anything but an answer, the next reply on a connection could be for either request.
+fn is_in_step<T>(answer: &Result<T, LinkError>) -> bool {
+    matches!(answer, Ok(_) | Err(LinkError::Refused(_)))
+}
+
+impl Station {
+    fn meet(workspace: &Workspace, socket: &Path) -> Option<Self> {
+        let mut client = connect(socket).ok()?;
+        let profiles = link::profiles(workspace, &client.status().ok()?).ok()?;
+        let lease = workspace.robot(&profiles.first()?.id).ok()?.lease_file();
+        let (idle, tether) = (Mutex::new(vec![client]), Mutex::default());
+        Some(Self { socket: socket.to_owned(), lease, profiles, idle, tether })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        Lease::is_held(&self.lease)
+    }
+
+    pub fn profile(&self, robot: &str) -> Option<&Profile> {
+        self.profiles.iter().find(|profile| profile.id == robot)
+    }
+
+    pub fn ask<T>(&self, talk: impl FnOnce(&mut Client) -> Result<T, LinkError>) -> Result<T, LinkError> {
+        let idle = locked(&self.idle).pop();
+        let mut client = idle.map_or_else(|| connect(&self.socket), Ok)?;
+        let answer = talk(&mut client);
+        locked(&self.idle).extend(is_in_step(&answer).then_some(client));
+        answer
+    }
+
+    pub fn status(&self) -> Result<Status, LinkError> {
+        self.ask(Client::status)
+    }
+
+    pub fn scene(&self) -> Result<Scene, LinkError> {
+        self.ask(|client| match client.steer(&Steer::Scene).and_then(|()| client.receive_answer())? {
+            Answer::Scene(scene) => Ok(*scene),
+            other => Err(LinkError::Garbled(format!("{other:?}"))),
+        })
+    }
+
+    pub fn tether(&self, steer: &Steer) -> Result<(), LinkError> {
+        let mut tether = locked(&self.tether);
+        let mut client = tether.take().map_or_else(|| Client::connect(&self.socket), Ok)?;
+        let answer = client.steer(steer).and_then(|()| client.receive()).map(drop);
+        *tether = is_in_step(&answer).then_some(client);
+        answer
+    }
+}

@@ -1,0 +1,158 @@
+//! An invocation's events, and the two sockets from which Forge's client takes evidence.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::{SinkExt, StreamExt, stream};
+use hyper_util::rt::TokioIo;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::time::{interval, sleep, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+
+use super::{Api, Refusal, Shared};
+use crate::front::{Denial, Front, Invocation, Phase};
+use crate::locked;
+
+const EVENT_PERIOD: Duration = Duration::from_millis(100);
+/// After this many looks with no news, a comment shows whether the client is still there.
+const QUIET_LOOKS: usize = 50;
+const SOCKET_PERIOD: Duration = Duration::from_millis(200);
+const SEND_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_HEARD_BYTES: usize = 4096;
+
+/// They follow from how it stands, so a client can take them up again at any time, also after a restart.
+fn events_of(invocation: &Invocation) -> Vec<(&'static str, Value)> {
+    let mut events = vec![("progress", json!({"phase": Phase::Accepted}))];
+    events.extend(invocation.has_begun.then(|| ("progress", json!({"phase": Phase::Running}))));
+    let kind = match invocation.phase {
+        Phase::Completed => "executor_completed",
+        Phase::Cancelled => "cancelled",
+        Phase::Stopped => "stopped",
+        _ => "executor_failed",
+    };
+    events.extend(invocation.result().map(|result| (kind, result)));
+    events
+}
+
+/// The next piece of the stream, and how many events have then been sent unless it is over.
+async fn next_events(api: &Api, id: &str, sent: usize) -> Option<(String, Option<usize>)> {
+    for _ in 0..QUIET_LOOKS {
+        let id = id.to_owned();
+        let invocation = api.run(move |front| front.invocation(&id)).await.ok()?;
+        let (events, is_over) = (events_of(&invocation), invocation.phase.is_final());
+        if events.len() > sent || is_over {
+            let written = events.iter().enumerate().skip(sent).map(|(sequence, (kind, data))| {
+                format!(
+                    "id: {sequence}\nevent: {kind}\ndata: {}\n\n",
+                    json!({"sequence": sequence, "type": kind, "data": data})
+                )
+            });
+            return Some((written.collect(), (!is_over).then_some(events.len())));
+        }
+        sleep(EVENT_PERIOD).await;
+    }
+    Some((": waiting\n\n".to_owned(), Some(sent)))
+}
+
+pub(super) async fn events(
+    State(api): Shared,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    let id = api.run(move |front| front.invocation(&id)).await?.id;
+    let last = headers.get("last-event-id").and_then(|last| last.to_str().ok()?.trim().parse::<usize>().ok());
+    let pieces = stream::unfold(Some(last.map_or(0, |last| last.saturating_add(1))), move |sent| {
+        let (api, id) = (Arc::clone(&api), id.clone());
+        async move { next_events(&api, &id, sent?).await }
+    });
+    let headers = [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")];
+    Ok((headers, Body::from_stream(pieces.map(Ok::<_, Infallible>))).into_response())
+}
+
+fn seconds_now() -> f64 {
+    Timestamp::now().as_millisecond() as f64 / 1000.0
+}
+
+pub(super) async fn state(State(api): Shared, request: Request) -> Result<Response, Refusal> {
+    publish(api, request, |front| {
+        let mut state = json!(front.status());
+        (state["type"], state["timestamp"]) = ("state".into(), seconds_now().into());
+        vec![state]
+    })
+}
+
+/// Each robot's latest evidence picture, and then each new one. Only a new one has a time.
+pub(super) async fn images(State(api): Shared, request: Request) -> Result<Response, Refusal> {
+    let sent: Mutex<(u64, BTreeMap<String, String>)> = Mutex::default();
+    publish(api, request, move |front| {
+        let (looks, names) = &mut *locked(&sent);
+        *looks += 1;
+        let shots = front
+            .profiles()
+            .into_iter()
+            .filter_map(|profile| Some((front.shot(&profile.id).ok()?, profile.id)));
+        let new = shots.filter(|(shot, robot)| {
+            names.insert(robot.clone(), shot.name.clone()).as_ref() != Some(&shot.name)
+        });
+        let message = |(shot, robot): (crate::shot::Shot, String)| {
+            let timestamp = (*looks > 1).then(seconds_now);
+            json!({"type": "image", "id": robot, "seq": looks, "timestamp": timestamp, "format": "png", "content_type": "image/png", "data": shot.base64()})
+        };
+        new.map(message).collect()
+    })
+}
+
+fn publish(
+    api: Arc<Api>,
+    mut request: Request,
+    news: impl Fn(&Front) -> Vec<Value> + Send + Sync + 'static,
+) -> Result<Response, Refusal> {
+    let key = request
+        .headers()
+        .get(header::SEC_WEBSOCKET_KEY)
+        .ok_or_else(|| Denial::Malformed("this is a WebSocket".to_owned()))?;
+    let accept = derive_accept_key(key.as_bytes());
+    let seat = Arc::clone(&api.sockets)
+        .try_acquire_owned()
+        .map_err(|_| Denial::Busy("too many sockets are open".to_owned()))?;
+    let (upgrade, news) = (hyper::upgrade::on(&mut request), Arc::new(news));
+    tokio::spawn(async move {
+        let config = WebSocketConfig::default()
+            .max_message_size(Some(MAX_HEARD_BYTES))
+            .max_frame_size(Some(MAX_HEARD_BYTES));
+        let mut socket =
+            WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.ok()?), Role::Server, Some(config))
+                .await;
+        let (mut ticks, _seat) = (interval(SOCKET_PERIOD), seat);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                heard = socket.next() => drop(heard?.ok()?),
+                _ = ticks.tick() => {
+                    let news = Arc::clone(&news);
+                    for message in api.run(move |front| Ok(news(front))).await.ok()? {
+                        if !matches!(timeout(SEND_PATIENCE, socket.send(Message::text(message.to_string()))).await, Ok(Ok(()))) {
+                            return Some(());
+                        }
+                    }
+                }
+            }
+        }
+    });
+    let headers = [
+        (header::CONNECTION, "Upgrade"),
+        (header::UPGRADE, "websocket"),
+        (header::SEC_WEBSOCKET_ACCEPT, &accept),
+    ];
+    Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
+}

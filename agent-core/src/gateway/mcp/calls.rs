@@ -1,0 +1,164 @@
+//! From an MCP call to the front, and back.
+
+use std::time::Duration;
+
+use phy_workspaces::action::Parameters;
+use phy_workspaces::text::{excerpt, suggestion};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{McpServer, catalog};
+use crate::errand::{Origin, Withdrawal};
+use crate::front::{Answer, Denial, Front, Invocation, Order, Phase, Query, Wish, invocation_id, parse};
+use crate::gateway::{estop, off_thread};
+
+const SOURCE: &str = "an MCP client";
+const PERIOD: Duration = Duration::from_millis(20);
+const ACTION_PATIENCE: Duration = Duration::from_secs(300);
+const LONGEST_S: f64 = 86_400.0;
+
+#[derive(Deserialize)]
+struct Patience {
+    wait: Option<bool>,
+    timeout_s: Option<f64>,
+    #[serde(flatten)]
+    rest: Parameters,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Action {
+    robot_id: Option<String>,
+    action_type: String,
+    parameters: Option<Parameters>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Robot {
+    robot_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Run {
+    run_id: String,
+}
+
+fn shown(invocation: Invocation) -> CallToolResult {
+    let mut report = json!({"run_id": invocation.id, "status": invocation.phase});
+    let outputs =
+        invocation.outputs.as_object().into_iter().flatten().filter(|_| invocation.phase.is_final());
+    outputs.for_each(|(name, value)| report[name] = value.clone());
+    let mut result = CallToolResult::structured(report);
+    result.is_error = Some(invocation.phase.is_final() && invocation.phase != Phase::Completed);
+    result
+}
+
+fn act(
+    front: &Front,
+    id: String,
+    arguments: Parameters,
+    within: Option<Duration>,
+) -> Result<Invocation, Denial> {
+    let Action { robot_id, action_type, parameters } = parse(arguments)?;
+    let robot = match (robot_id, &front.profiles()[..]) {
+        (Some(robot), _) => robot,
+        (None, [only]) => only.id.clone(),
+        (None, _) => return Err(Denial::Malformed("give a `robot_id`".to_owned())),
+    };
+    let (parameters, within) = (parameters.unwrap_or_default(), within.unwrap_or(ACTION_PATIENCE));
+    front.act(Order { id, robot, action_type, parameters, within, source: SOURCE.to_owned() })
+}
+
+impl McpServer {
+    /// `given_up` ends when the client cancels the call.
+    pub(super) async fn call(
+        &self,
+        name: &str,
+        arguments: Parameters,
+        given_up: impl Future<Output = ()>,
+    ) -> Result<CallToolResult, Denial> {
+        let (query, robot, arguments) = match name {
+            "estop" => {
+                let confirmation = estop(&self.front, SOURCE).await?;
+                return Ok(shown(Invocation::of_stop(confirmation.is_whole(), &confirmation.to_string())));
+            }
+            "execute_robot_action" | "achieve" | "ask" => return self.run(name, arguments, given_up).await,
+            "cancel" => return self.call_off(parse::<Run>(arguments)?.run_id).await,
+            "verify" if arguments.contains_key("run_id") => {
+                let Run { run_id } = parse(arguments)?;
+                return off_thread(&self.front, move |front| front.invocation(&run_id)).await.map(shown);
+            }
+            "verify" => (Query::Verify, None, arguments),
+            "query_status" => (Query::Status, None, arguments),
+            "query_scene" => (Query::Scene, None, arguments),
+            "query_camera" => (Query::Camera, None, arguments),
+            "query_state" => (Query::State, Some(parse::<Robot>(arguments)?.robot_id), Parameters::new()),
+            _ => {
+                let known = catalog::tools(&[]);
+                let advice = suggestion(name, known.iter().map(|tool| &*tool.name));
+                return Err(Denial::Unknown(format!("there is no tool `{}`; {advice}", excerpt(name))));
+            }
+        };
+        Ok(
+            match off_thread(&self.front, move |front| front.query(query, robot.as_deref(), arguments))
+                .await?
+            {
+                Answer::Data(data) => CallToolResult::structured(data),
+                Answer::Picture(shot) => CallToolResult::success(vec![
+                    ContentBlock::image(shot.base64(), "image/png"),
+                    ContentBlock::text(shot.caption),
+                ]),
+            },
+        )
+    }
+
+    async fn run(
+        &self,
+        name: &str,
+        arguments: Parameters,
+        given_up: impl Future<Output = ()>,
+    ) -> Result<CallToolResult, Denial> {
+        let Patience { wait, timeout_s, rest } = parse(arguments)?;
+        if timeout_s.is_some_and(|seconds| !(0.001..=LONGEST_S).contains(&seconds)) {
+            return Err(Denial::Malformed(format!("`timeout_s` is from 0.001 to {LONGEST_S}")));
+        }
+        let (name, id, within) =
+            (name.to_owned(), invocation_id("mcp", None), timeout_s.map(Duration::from_secs_f64));
+        let origin = Origin { door: self.door.clone(), ..Origin::default() };
+        let begin = move |front: &Front| match name.as_str() {
+            "achieve" => front.post(Wish { within, ..Wish::of_goals(id, front.goals(rest)?, origin) }),
+            "ask" => front.post(Wish { within, ..Wish::read(id, rest, origin)? }),
+            _ => act(front, id, rest, within),
+        };
+        let begun = off_thread(&self.front, begin).await?;
+        if wait == Some(false) {
+            return Ok(shown(begun));
+        }
+        tokio::select! {
+            ended = self.await_end(&begun.id) => ended,
+            () = given_up => self.call_off(begun.id.clone()).await,
+        }
+    }
+
+    async fn call_off(&self, id: String) -> Result<CallToolResult, Denial> {
+        let id = off_thread(&self.front, move |front| front.withdraw(&id, Withdrawal::Cancel)).await?.id;
+        let mut ended = self.await_end(&id).await?;
+        ended.is_error = Some(
+            ended.structured_content.as_ref().is_some_and(|report| report["status"] == json!(Phase::Unknown)),
+        );
+        Ok(ended)
+    }
+
+    async fn await_end(&self, id: &str) -> Result<CallToolResult, Denial> {
+        loop {
+            let id = id.to_owned();
+            match off_thread(&self.front, move |front| front.invocation(&id)).await? {
+                invocation if invocation.phase.is_final() => return Ok(shown(invocation)),
+                _ => tokio::time::sleep(PERIOD).await,
+            }
+        }
+    }
+}

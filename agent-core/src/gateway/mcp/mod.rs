@@ -1,0 +1,118 @@
+//! The workspace as an MCP server on standard input and output.
+
+mod calls;
+mod catalog;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use phy_workspaces::text::fresh_id;
+use phy_workspaces::{Problem, Workspace};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncWriteExt, duplex};
+
+use super::off_thread;
+use crate::errand::{Door, Errand, Withdrawal};
+use crate::front::Front;
+
+const TEND_PERIOD: Duration = Duration::from_millis(50);
+const INSTRUCTIONS: &str = "These tools move robots. A critic checks every action and a watchdog enforces the limits. \
+    Prefer `achieve`. An action that has completed is no success: only `achieve`, `ask` and `verify` judge by evidence. \
+    Call `estop` if anything looks unsafe; only a person at the machine can undo it.";
+
+#[derive(Clone)]
+pub struct McpServer {
+    front: Arc<Front>,
+    /// Tells its errands from those of other servers.
+    door: Door,
+}
+
+impl McpServer {
+    pub fn open(workspace: &Workspace) -> Result<Self, Problem> {
+        Ok(Self { front: Front::open(workspace)?, door: Door::Mcp { server: fresh_id() } })
+    }
+
+    /// Returns as soon as the input ends, whatever calls are under way.
+    pub fn serve(&self) -> Result<(), Problem> {
+        let (runtime, tender) = (super::runtime()?, self.clone());
+        std::thread::spawn(move || tender.tend_errands());
+        let (input, mut feed) = duplex(64 << 10);
+        let server = self.clone();
+        let serving = runtime.spawn(async move {
+            let running = ServiceExt::serve(server, (input, tokio::io::stdout()))
+                .await
+                .inspect_err(|error| tracing::warn!(%error));
+            running.ok()?.waiting().await.ok()
+        });
+        runtime.block_on(async {
+            let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await;
+            let _ = feed.shutdown().await;
+            // For the answers to a client that wrote its requests and hung up at once.
+            let _ = tokio::time::timeout(Duration::from_millis(300), serving).await;
+        });
+        runtime.shutdown_background();
+        Ok(())
+    }
+
+    fn errands(&self) -> Vec<Errand> {
+        let open = Errand::open(&self.front.reader()).unwrap_or_default();
+        open.into_iter().filter(|errand| errand.origin.door == self.door).collect()
+    }
+
+    fn tend_errands(&self) {
+        loop {
+            std::thread::sleep(TEND_PERIOD);
+            for mut errand in self.errands() {
+                if self
+                    .front
+                    .tend(&mut errand, &self.front.status(), true)
+                    .is_ok_and(|standing| standing.phase.is_final())
+                {
+                    let _ = self.front.file_away(&errand);
+                }
+            }
+        }
+    }
+
+    /// Ends the client's tasks. Its single actions end with this process, as their tethers do.
+    pub fn close(&self) {
+        for errand in self.errands().iter().rev() {
+            let _ = self.front.withdraw(&errand.id, Withdrawal::Cancel);
+            let _ = self.front.file_away(errand);
+        }
+    }
+}
+
+impl ServerHandler for McpServer {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("phy-console", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let profiles = off_thread(&self.front, |front| Ok(front.profiles())).await.unwrap_or_default();
+        Ok(ListToolsResult::with_all_items(catalog::tools(&profiles)))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let called =
+            self.call(&request.name, request.arguments.unwrap_or_default(), context.ct.cancelled()).await;
+        Ok(called
+            .unwrap_or_else(|denial| CallToolResult::error(vec![ContentBlock::text(denial.to_string())]))
+            .into())
+    }
+}

@@ -1,0 +1,171 @@
+//! A robot behind a Forge gateway, as a driver. It can be stopped only by asking.
+
+mod client;
+mod invocation;
+mod setup;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::{Effect, Outcome};
+use phy_workspaces::profile::{Command, Profile};
+use phy_workspaces::scene::{RobotView, Scene};
+use phy_workspaces::text::excerpt;
+use reqwest::Method;
+
+use self::client::Client;
+use self::invocation::{Invocation, Tool};
+use self::setup::Setup;
+use crate::hardware::{RobotFile, Unusable};
+use crate::target::{Chunk, Feedback, Promise, Sensed, Stopping, Target, Terms};
+use crate::{Clock, Driver, DriverFault, Observation, RobotState, locked};
+
+const TICK: Duration = Duration::from_millis(20);
+const OPENING_PATIENCE: Duration = Duration::from_secs(5);
+/// For the last cancel to get onto the wire.
+const LAST_WORD: Duration = Duration::from_millis(1500);
+
+struct Forge {
+    client: Arc<Client>,
+    profile: Profile,
+    stopping: Stopping,
+    tools: BTreeMap<String, Tool>,
+    invocation: Option<Arc<Invocation>>,
+    /// The tick at which a command that needs no gateway ends.
+    ends_at: Option<u64>,
+    state: RobotState,
+}
+
+/// Makes sure that the gateway has each listed tool.
+pub(crate) fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
+    let Setup { url, token, stopping, profile, tools } = Setup::read(file)?;
+    let absent =
+        |key: &str, why: String, remedy: &str| Unusable::Robot(vec![file.problem(key, why).remedy(remedy)]);
+    let client = Client::new(url, token).map_err(|why| file.problem("url", why))?;
+    let describe = |(action, id): (String, String)| {
+        let spec = client.call(Method::GET, &["tools", &id], None, OPENING_PATIENCE).map_err(|miss| {
+            absent(
+                "url",
+                format!("`{}`: {miss}", excerpt(&id)),
+                "start the gateway, and check the URL, the token and the tool's id",
+            )
+        })?;
+        match spec["semantics"].as_str() {
+            Some(kind @ ("action" | "session")) => Ok((action, Tool { is_session: kind == "session", id })),
+            _ => Err(absent(
+                "tools",
+                format!("`{}` is neither an Action nor a Session", excerpt(&id)),
+                "remove it",
+            )),
+        }
+    };
+    let tools = tools.into_iter().map(describe).collect::<Result<_, _>>()?;
+    let (client, state) = (Arc::new(client), RobotState::default());
+    Ok(Box::new(Forge { client, profile, stopping, tools, invocation: None, ends_at: None, state }))
+}
+
+impl Driver for Forge {
+    fn name(&self) -> &str {
+        "forge"
+    }
+
+    fn clock(&self) -> Clock {
+        // No call of this driver waits for anything, so only a starved machine could make it late.
+        Clock { patience: Duration::from_secs(2), ..Clock::wall(TICK) }
+    }
+
+    fn profiles(&self) -> Vec<Profile> {
+        vec![self.profile.clone()]
+    }
+
+    fn now(&self) -> u64 {
+        self.state.tick
+    }
+
+    fn start(&mut self, _: usize, command: &Command) -> Option<Outcome> {
+        match self.tools.get(command.action_type()) {
+            _ if self.invocation.is_some() => {
+                return Some(Outcome::failed("Refused: its last invocation is not over"));
+            }
+            Some(tool) => {
+                self.invocation =
+                    Some(Invocation::begin(&self.client, tool.clone(), self.profile.parameters_of(command)));
+                self.state.is_moving = true;
+            }
+            None => {
+                self.ends_at = Some(self.now() + self.clock().ticks(command.number("seconds").unwrap_or(0.0)))
+            }
+        }
+        None
+    }
+
+    fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        self.state.tick += 1;
+        let now = self.state.tick;
+        let mut ended = self.ends_at.take_if(|tick| *tick <= now).map(|_| Outcome::completed("Done"));
+        if let Some(invocation) = self.invocation.clone() {
+            if let Some(fault) = locked(&invocation.fault).clone() {
+                return Err(DriverFault(fault));
+            }
+            if let Some(outcome) = locked(&invocation.outcome).take() {
+                (self.invocation, self.state.is_moving) = (None, false);
+                ended = (!invocation.is_unwanted.load(Ordering::SeqCst)).then_some(outcome);
+            }
+        }
+        Ok(ended.into_iter().map(|outcome| (0, outcome)).collect())
+    }
+
+    fn stop(&mut self, _: usize) -> Effect {
+        self.ends_at = None;
+        self.invocation.iter().for_each(|invocation| invocation.is_unwanted.store(true, Ordering::SeqCst));
+        Effect::new()
+    }
+
+    fn state(&self, _: usize) -> &RobotState {
+        &self.state
+    }
+
+    fn scene(&self) -> Scene {
+        let robots = [(self.profile.id.clone(), RobotView::default())].into();
+        Scene { seconds: self.clock().seconds(self.now()), robots, ..Scene::default() }
+    }
+
+    fn observe(&mut self, _: usize, _: &Command) -> Observation {
+        Observation::default()
+    }
+
+    fn target(&mut self) -> Option<&mut dyn Target> {
+        Some(self)
+    }
+}
+
+/// Only to declare its stop.
+impl Target for Forge {
+    fn terms(&self, _: usize) -> Terms {
+        Terms { stopping: self.stopping, ..Terms::default() }
+    }
+
+    fn sense(&mut self, _: usize, sensed: Promise<Sensed>) {
+        sensed.keep(Sensed::new(self.state.tick, Default::default));
+    }
+
+    fn feed(&mut self, _: usize, _: &Chunk, done: Promise<Feedback>) {
+        done.fail(DriverFault("a Forge gateway takes no chunks".to_owned()));
+    }
+
+    fn finish(&mut self, _: usize) {}
+}
+
+impl Drop for Forge {
+    fn drop(&mut self) {
+        self.stop(0);
+        let deadline = Instant::now() + LAST_WORD;
+        while self.invocation.as_ref().is_some_and(|open| locked(&open.outcome).is_none())
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(TICK);
+        }
+    }
+}
