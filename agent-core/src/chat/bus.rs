@@ -152,10 +152,10 @@ impl Inbox {
         if is_stop(&new.message.text) {
             bus.stop(new);
         } else {
-            match locked(&bus.queue).as_ref().map(|queue| queue.try_send(new)) {
-                Some(Ok(())) => {}
+            match locked(&bus.queue).as_ref().map(|queue| queue.try_send(new).err()) {
+                Some(None) => {}
                 // Were it to come again, it would stand in the way of a stop.
-                Some(Err(TrySendError::Full(_))) => {
+                Some(Some(TrySendError::Full(_))) => {
                     tracing::warn!(channel = self.channel, "a message was dropped, as too many wait");
                     return true;
                 }

@@ -16,6 +16,7 @@ mod web;
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use phy_workspaces::Problem;
@@ -51,6 +52,8 @@ pub trait Channel: Send + Sync {
         Duration::from_secs(1)
     }
 }
+
+pub(crate) type Named = (String, Arc<dyn Channel>);
 
 /// Opens a channel. It must not connect yet.
 pub type Open = fn(&ChannelSetup<'_>) -> Result<Box<dyn Channel>, Problem>;

@@ -12,7 +12,7 @@ use phy_workspaces::text::{digest, excerpt};
 use serde::{Deserialize, Serialize};
 
 use super::media::{LIFETIME, Media};
-use super::{Address, Backoff, Channel, Part, Trouble, split};
+use super::{Address, Backoff, Channel, Named, Part, Trouble, split};
 use crate::front::Front;
 use crate::locked;
 use crate::shot::Shot;
@@ -60,7 +60,7 @@ fn prefix(channel: &str) -> String {
 impl Outbox {
     pub fn start(
         front: &Arc<Front>,
-        channels: &[(String, Arc<dyn Channel>)],
+        channels: &[Named],
         notified: Vec<Address>,
         secrets: Vec<Secret>,
     ) -> Arc<Self> {

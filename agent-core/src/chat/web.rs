@@ -67,7 +67,9 @@ impl Web {
     /// Each segment is escaped, so that no chat's id can lead elsewhere.
     pub fn url(&self, segments: &[&str]) -> Url {
         let mut url = self.base.clone();
-        if let Ok(mut path) = url.path_segments_mut() { path.pop_if_empty().extend(segments); }
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
         url
     }
 

@@ -29,7 +29,7 @@ pub(crate) use self::http::{read_body, serve_http};
 pub use self::mcp::McpServer;
 use self::services::Services;
 pub use self::settings::Settings;
-use crate::chat::{self, Bus, Channel, ChannelSetup, Outbox, Router, Surroundings};
+use crate::chat::{self, Bus, ChannelSetup, Named, Outbox, Router, Surroundings};
 use crate::errand::{Errand, Withdrawal};
 use crate::front::{Denial, Front};
 
@@ -55,7 +55,7 @@ pub struct Prepared<'a> {
     runtime: Runtime,
     listener: TcpListener,
     admission: Admission,
-    channels: Vec<(String, Arc<dyn Channel>)>,
+    channels: Vec<Named>,
     secrets: Vec<Secret>,
 }
 
@@ -95,10 +95,7 @@ async fn estop(front: &Front, source: &str) -> Result<Confirmation, Denial> {
     confirmation.await.map_err(|_| Denial::Unsure("the stop was sent, but is not confirmed".to_owned()))
 }
 
-fn open_channels(
-    options: &Options<'_>,
-    surroundings: &Surroundings,
-) -> Result<Vec<(String, Arc<dyn Channel>)>, Problem> {
+fn open_channels(options: &Options<'_>, surroundings: &Surroundings) -> Result<Vec<Named>, Problem> {
     let kinds = || options.channels.iter().map(|(kind, open)| (kind.as_str(), *open)).chain(chat::BUILT_IN);
     let open = |written: &settings::Channel| {
         let setup = ChannelSetup::new(&written.keys, written.line, surroundings);

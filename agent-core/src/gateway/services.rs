@@ -94,10 +94,10 @@ fn follow_errands(Herald { front, outbox, .. }: &Herald, is_time_to_report: bool
                     List::of(front.home()).mark(&errand.instruction, heartbeat::TAKEN, mark)?;
                 }
             }
-            Ok(if is_over {
-                front.file_away(&errand)?
-            } else {
-            })
+            if is_over {
+                front.file_away(&errand)?;
+            }
+            Ok(())
         };
         if let Err(denial) = follow() {
             tracing::warn!(%denial);

@@ -110,7 +110,10 @@ impl Schedule {
 
     pub fn remove(&self, id: &str) -> Result<(), Problem> {
         self.edit(|jobs| match jobs.iter().position(|job| job.id == id) {
-            Some(place) => Ok(drop(jobs.remove(place))),
+            Some(place) => {
+                jobs.remove(place);
+                Ok(())
+            }
             None => Err(Problem::new(format!("there is no job `{}`", excerpt(id)))
                 .remedy(suggestion(id, jobs.iter().map(|job| job.id.as_str())))),
         })

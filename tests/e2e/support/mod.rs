@@ -1,6 +1,9 @@
 mod arm;
 mod fake;
+mod gateway;
+pub mod http;
 mod inside;
+pub mod platforms;
 mod playing;
 pub mod provider;
 mod pty;
@@ -12,6 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use arm::{Arm, Puppet, Truth};
 pub use fake::{Fake, Rig};
+pub use gateway::{Gateway, TOKEN};
 pub use inside::Inside;
 use phy_sim::Scenario;
 pub use playing::{await_running, idling, playing};

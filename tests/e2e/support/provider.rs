@@ -1,6 +1,6 @@
 //! A scripted provider on the loopback, for the faults and the malice that a real model cannot be made to show.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::http::Message;
 use super::sandbox::Ran;
 use super::{Process, Sandbox};
 
@@ -182,11 +183,6 @@ impl Lab {
 }
 
 fn read_request(stream: &TcpStream) -> Option<Heard> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
-    while reader.read_line(&mut head).ok()? > 2 {}
-    let length =
-        head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
-    let mut body = vec![0; length];
-    reader.read_exact(&mut body).ok()?;
-    Some(Heard { at: Instant::now(), head, body: serde_json::from_slice(&body).ok()? })
+    let request = Message::read(&mut BufReader::new(stream))?;
+    Some(Heard { at: Instant::now(), body: request.json(), head: request.head })
 }

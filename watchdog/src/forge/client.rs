@@ -52,7 +52,9 @@ impl Client {
         patience: Duration,
     ) -> Result<Value, Miss> {
         let mut url = self.url.clone();
-        if let Ok(mut segments) = url.path_segments_mut() { segments.pop_if_empty().extend(path); }
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(path);
+        }
         let request = self.http.request(method, url).timeout(patience);
         let request = self.token.iter().fold(request, |request, token| request.bearer_auth(token.reveal()));
         let request = body.into_iter().fold(request, reqwest::RequestBuilder::json);

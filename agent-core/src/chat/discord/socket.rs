@@ -195,5 +195,12 @@ fn dispatch(event: &Event, session: &mut Option<Session>, inbox: &Inbox) -> bool
         content.replace(&format!("<@{}>", session.user), "").replace(&format!("<@!{}>", session.user), "");
     // In a server, people also talk to each other.
     let is_for_us = guild_id.is_none() || text != content || text.trim_start().starts_with(['/', '!']);
-    !is_for_us || inbox.deliver(Incoming::new(&channel_id, &id, &author.id, timestamp.try_into().unwrap_or(UNIX_EPOCH), &text))
+    !is_for_us
+        || inbox.deliver(Incoming::new(
+            &channel_id,
+            &id,
+            &author.id,
+            timestamp.try_into().unwrap_or(UNIX_EPOCH),
+            &text,
+        ))
 }
