@@ -4,27 +4,28 @@
 //! time both the key and the driver's `stop`. Floor and console are sampled in turn, under the same load.
 #![allow(clippy::unwrap_used)]
 
+mod timed;
+
 use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use phy_agent_core::Agent;
 use phy_console::DirectLink;
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::{Clock, Doors, Driver, DriverFault, Observation, RobotState, Settings, Watchdog};
+use phy_watchdog::{Doors, Settings, Watchdog};
 use phy_workspaces::Workspace;
-use phy_workspaces::action::{Action, Effect, Outcome};
+use phy_workspaces::action::Action;
 use phy_workspaces::control::{Client, Request, Speed, Status};
 use phy_workspaces::files::queue_file::QueueFile;
-use phy_workspaces::profile::{Command, Profile};
-use phy_workspaces::scene::Scene;
 use phy_workspaces::text::fresh_id;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use serde_json::{Value, json};
+use timed::Timed;
 
 const SAMPLES: usize = 300;
 const AS_RELAY: &str = "PHY_BENCH_RELAY_SOCKET";
@@ -34,49 +35,6 @@ struct Load {
     floods_queue: bool,
     blocks_terminal: bool,
     sticks_agent: bool,
-}
-
-/// The simulator, telling when its last robot has been told to stop.
-struct Timed(Simulator, Sender<Instant>);
-
-impl Driver for Timed {
-    fn stop(&mut self, robot: usize) -> Effect {
-        let effect = self.0.stop(robot);
-        if robot == 2 {
-            let _ = self.1.send(Instant::now());
-        }
-        effect
-    }
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-    fn clock(&self) -> Clock {
-        self.0.clock()
-    }
-    fn profiles(&self) -> Vec<Profile> {
-        self.0.profiles()
-    }
-    fn now(&self) -> u64 {
-        self.0.now()
-    }
-    fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
-        self.0.start(robot, command)
-    }
-    fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
-        self.0.tick()
-    }
-    fn state(&self, robot: usize) -> &RobotState {
-        self.0.state(robot)
-    }
-    fn scene(&self) -> Scene {
-        self.0.scene()
-    }
-    fn observe(&mut self, robot: usize, command: &Command) -> Observation {
-        self.0.observe(robot, command)
-    }
-    fn snapshot(&self) -> Option<String> {
-        self.0.snapshot()
-    }
 }
 
 struct Terminal {
