@@ -1,5 +1,6 @@
 //! The Tool API, and the gateway's life cycle.
 
+use phy_workspaces::files::sessions;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -201,7 +202,10 @@ fn the_stop_ends_every_invocation_and_no_route_undoes_it() {
     gateway.invoke("workspace.achieve", dog_at_far()).expect(503, "paused");
     sandbox.run("resume --workspace ws").expect(0, "");
     wait_until("both sessions to end", || {
-        sandbox.read("ws/shared/SESSIONS.md").matches("\n    status: cancelled").count() >= 2
+        sessions::read(&sandbox.workspace().sessions_file())
+            .unwrap()
+            .iter()
+            .all(|session| session.status == "cancelled")
     });
     assert_eq!(sandbox.records().len(), before, "a stopped task does not go on after the reset");
 }

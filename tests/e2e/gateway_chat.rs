@@ -201,7 +201,8 @@ fn each_chat_has_its_agent_and_its_conversation_and_a_model_can_schedule() {
     telegram.post(&Post::new(1, "keep a secret word"));
     telegram.hear("asks you: Which? (reply with /answer TEXT)");
     telegram.post(&Post::new(2, "/answer plugh"));
-    telegram.hear("model: Noted.");
+    assert!(!telegram.hear("model: “Noted.”").contains("tokens in"));
+    telegram.hear("Nothing moved: “keep a secret word”");
     assert!(lab.last_heard().last().contains("plugh"));
 
     telegram.post(&Post { sender: 42, ..Post::new(3, "inspect the shelves every morning and tell me") });

@@ -108,9 +108,10 @@ fn devices_are_announced_as_they_come_and_go_with_no_watchdog_at_all() {
     let telegram = Telegram::new();
     let sandbox = notifying(&telegram, "device_folders = [\"ports\"]");
     sandbox.write(".config/phy-console/ports/old", "");
-    sandbox.run("gateway --workspace ws --listen 0").expect(2, "ws");
+    sandbox.run("gateway --workspace ws").expect(2, "gateway.toml:5: PHY_TELEGRAM_TOKEN is not set");
+    Gateway::spawn(&sandbox, "--listen 0", None).finish().expect(2, "ws: cannot open the workspace");
     sandbox.run("init ws").expect(0, "");
-    sandbox.run("gateway --workspace ws --listen 0 --approve").expect(2, "it starts none here");
+    Gateway::spawn(&sandbox, "--listen 0 --approve", None).finish().expect(2, "it starts none here");
     let gateway = Gateway::start(&sandbox, "");
     gateway.ask("GET /ready").expect(503, "absent");
     sandbox.write(".config/phy-console/ports/ttyNEW", "");

@@ -69,7 +69,10 @@ impl Caller {
     }
 
     fn post(&mut self, path: &str, key: &str, body: &str) -> Message {
-        let head = format!("POST {path} HTTP/1.1\r\nHost: localhost\r\nIdempotency-Key: {key}\r\nContent-Length: {}", body.len());
+        let head = format!(
+            "POST {path} HTTP/1.1\r\nHost: localhost\r\nIdempotency-Key: {key}\r\nContent-Length: {}",
+            body.len()
+        );
         self.0.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
         Message::read(&mut self.0).unwrap()
     }
@@ -92,7 +95,9 @@ fn pester(address: SocketAddr, robot: &str, tally: &Tally, goes_on: &AtomicBool)
         tally.requests.fetch_add(3, Ordering::Relaxed);
         // It is refused while the stop is latched, or while the robot's queue is full.
         let taken = answers.iter().filter(|answer| answer.subject() != "503");
-        let ids: BTreeSet<String> = taken.map(|answer| answer.expect(202, "")["invocation_id"].as_str().unwrap().to_owned()).collect();
+        let ids: BTreeSet<String> = taken
+            .map(|answer| answer.expect(202, "")["invocation_id"].as_str().unwrap().to_owned())
+            .collect();
         assert!(ids.len() <= 1, "one key gave two invocations");
         tally.accepted.lock().unwrap().extend(ids);
     }
@@ -111,9 +116,16 @@ fn under_load<T>(gateway: &Gateway, tally: &Tally, work: impl FnOnce() -> T) -> 
 }
 
 /// Milliseconds over a bare socket to a waiting thread, by the watchdog's socket, and by `POST /estop`.
-fn time_stops(gateway: &Gateway, client: &mut Client, stops: &Receiver<Instant>, samples: &mut [Vec<f64>; 3]) {
+fn time_stops(
+    gateway: &Gateway,
+    client: &mut Client,
+    stops: &Receiver<Instant>,
+    samples: &mut [Vec<f64>; 3],
+) {
     let ((mut near, mut far), (arrived, arrivals)) = (UnixStream::pair().unwrap(), mpsc::channel());
-    std::thread::spawn(move || while far.read_exact(&mut [0]).is_ok() && arrived.send(Instant::now()).is_ok() {});
+    std::thread::spawn(
+        move || while far.read_exact(&mut [0]).is_ok() && arrived.send(Instant::now()).is_ok() {},
+    );
     let mut caller = Caller::connect(gateway.1);
     for way in [0, 1, 2].repeat(STOPS_PER_BLOCK) {
         std::thread::sleep(Duration::from_millis(50));
@@ -124,7 +136,8 @@ fn time_stops(gateway: &Gateway, client: &mut Client, stops: &Receiver<Instant>,
             1 => drop(client.call(&Request::Stop { source: "the benchmark".into() }).unwrap()),
             _ => drop(caller.post("/estop", "none", "").expect(200, "confirmed")),
         }
-        samples[way].push((if way == 0 { &arrivals } else { stops }.recv().unwrap() - began).as_secs_f64() * 1000.0);
+        samples[way]
+            .push((if way == 0 { &arrivals } else { stops }.recv().unwrap() - began).as_secs_f64() * 1000.0);
         while client.call(&Request::Reset).and_then(|_| client.call(&Request::Resume)).is_err() {
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -144,7 +157,8 @@ fn main() {
     let workspace = Workspace::create(&folder.path().join("lab"), &scenario.robot_ids()).unwrap();
     let (stopped, stops) = mpsc::channel();
     let driver = Box::new(Timed(Simulator::new(&scenario, 1), stopped));
-    let watchdog = Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
+    let watchdog =
+        Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
     let (gateway, tally) = (Gateway::start(workspace.root()), Tally::default());
     let mut client = Client::connect(watchdog.socket().unwrap()).unwrap();
 
@@ -153,7 +167,11 @@ fn main() {
     });
     let seconds = BLOCK.as_secs_f64() * BLOCKS as f64;
     let (requests, actions) = (tally.requests.load(Ordering::Relaxed), tally.accepted.lock().unwrap().len());
-    println!("{CLIENTS} clients: {:.0} requests and {:.0} actions a second", requests as f64 / seconds, actions as f64 / seconds);
+    println!(
+        "{CLIENTS} clients: {:.0} requests and {:.0} actions a second",
+        requests as f64 / seconds,
+        actions as f64 / seconds
+    );
     println!("memory every {} s: {} MB", BLOCK.as_secs(), memory.join(", "));
 
     let (mut quiet, mut loaded) = Default::default();
@@ -164,7 +182,11 @@ fn main() {
     for (load, samples) in [("no clients", quiet), ("100 clients", loaded)] {
         for (way, mut times) in ["floor", "socket", "POST /estop"].into_iter().zip(samples) {
             times.sort_by(f64::total_cmp);
-            println!("{load}, {way}: median {:.2} ms, p99 {:.2} ms", times[times.len() / 2], times[times.len() * 99 / 100]);
+            println!(
+                "{load}, {way}: median {:.2} ms, p99 {:.2} ms",
+                times[times.len() / 2],
+                times[times.len() * 99 / 100]
+            );
         }
     }
 
@@ -172,9 +194,14 @@ fn main() {
         std::thread::sleep(Duration::from_millis(10));
     }
     let records = Journal::open(&workspace.journal_file()).unwrap().actions_after(0).unwrap();
-    let ended: BTreeSet<String> = records.iter().filter(|record| record.outcome.status.is_final()).map(|record| record.action.id.clone()).collect();
+    let ended: BTreeSet<String> = records
+        .iter()
+        .filter(|record| record.outcome.status.is_final())
+        .map(|record| record.action.id.clone())
+        .collect();
     let accepted = tally.accepted.into_inner().unwrap();
-    let (lost, doubled) = (accepted.difference(&ended).count(), records.len() - accepted.intersection(&ended).count());
+    let (lost, doubled) =
+        (accepted.difference(&ended).count(), records.len() - accepted.intersection(&ended).count());
     println!("{} actions accepted, {lost} lost, {doubled} doubled or run unacknowledged", accepted.len());
     assert_eq!((lost, doubled), (0, 0));
 }

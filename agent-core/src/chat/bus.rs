@@ -21,6 +21,8 @@ const HEARD: &str = "heard/";
 const NAMED_STRANGERS: usize = 100;
 /// A connection that has lasted this long was sound.
 const SOUND_AFTER: Duration = Duration::from_secs(30);
+/// A platform may ban a bot that keeps coming back with a bad token.
+const LONG_REST: Duration = Duration::from_secs(600);
 const STOP_WORDS: [&str; 5] = ["stop", "estop", "停", "停止", "急停"];
 
 /// A message of a listed sender, seen for the first time.
@@ -179,16 +181,17 @@ pub(crate) fn keep_listening(channel: &dyn Channel, inbox: &Inbox) {
         let why = ended.as_ref().err().map_or("its connection ended".to_owned(), ToString::to_string);
         let line =
             format!("{} hears nothing, not even /stop: {}", inbox.channel, bus.outbox.without_secrets(&why));
-        match ended {
-            _ if locked(&bus.queue).is_none() => return,
-            Err(Trouble::Lasting(_)) => {
-                return bus.herald.note(&format!("{line}; mend that, and start the gateway again"));
-            }
-            _ if was_connected || backoff.0 == 0 => bus.herald.note(&format!("{line}; trying again")),
-            _ => {}
+        if locked(&bus.queue).is_none() {
+            return;
         }
-        let rest = backoff.next();
-        std::thread::sleep(if let Err(Trouble::Wait(wait)) = ended { wait.max(rest) } else { rest });
+        if was_connected || backoff.0 == 0 || matches!(ended, Err(Trouble::Lasting(_))) {
+            bus.herald.note(&format!("{line}; it will try again"));
+        }
+        std::thread::sleep(backoff.next().max(match ended {
+            Err(Trouble::Wait(wait)) => wait,
+            Err(Trouble::Lasting(_)) => LONG_REST,
+            _ => Duration::ZERO,
+        }));
     }
 }
 

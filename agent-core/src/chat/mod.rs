@@ -98,7 +98,7 @@ pub enum Trouble {
     /// It is tried again, ever more slowly.
     #[error("{0}")]
     Passing(String),
-    /// Trying again would not help: a part is dropped, and a channel stays deaf until the gateway restarts.
+    /// Trying again soon would not help: a part is dropped, and a channel rests for ten minutes.
     #[error("{0}")]
     Lasting(String),
 }

@@ -1,7 +1,7 @@
 //! What a chat hears of a task: its progress, and then its verdict with the evidence.
 
-use phy_workspaces::task::{Remark, Tone};
-use phy_workspaces::text::excerpt;
+use phy_workspaces::task::{Remark, TaskState, Tone};
+use phy_workspaces::text::{excerpt, printable};
 
 use super::{Address, Outbox};
 use crate::errand::{Door, Errand};
@@ -10,9 +10,11 @@ use crate::shot::Shot;
 
 const MAX_PICTURES: usize = 3;
 
-/// A robot's line for each action would drown the rest, so of those only the bad ones are told.
+/// A line for each action and for each call of a model would drown the rest, so of those only the bad ones are told.
 fn line(remark: &Remark, robots: &[String]) -> Option<String> {
-    let is_routine = remark.tone != Tone::Bad && robots.contains(&remark.speaker);
+    let is_call = remark.text.starts_with("calls ")
+        || (remark.text.contains(" tokens in, ") && !remark.text.starts_with('“'));
+    let is_routine = remark.tone != Tone::Bad && (is_call || robots.contains(&remark.speaker));
     let hint = if remark.text.starts_with("asks you:") { " (reply with /answer TEXT)" } else { "" };
     (!is_routine && !["you", "operator", "gateway"].contains(&remark.speaker.as_str()))
         .then(|| format!("{}: {}{hint}", remark.speaker, remark.text))
@@ -59,6 +61,11 @@ pub(crate) fn report(
     if is_over {
         let word = match standing.phase {
             Phase::Completed => "Success",
+            Phase::Failed
+                if front.task(&errand.id)?.is_some_and(|task| task.state == TaskState::Rejected) =>
+            {
+                "Nothing moved"
+            }
             Phase::Failed => "Failure",
             Phase::Unknown => "Outcome unknown",
             _ => "Cancelled",
@@ -72,6 +79,8 @@ pub(crate) fn report(
     if lines.is_empty() {
         return Ok(());
     }
+    // So that no robot's or model's words can begin a line that passes for a verdict.
+    let lines: Vec<String> = lines.iter().map(|line| printable(line)).collect();
     for chat in &chats {
         outbox.say(chat, &lines.join("\n"));
         shots.iter().for_each(|shot| outbox.show(chat, shot));

@@ -58,6 +58,7 @@ impl Services {
             herald: Arc::clone(herald),
             routes: settings.routes.clone(),
             alarm: None,
+            schedule_trouble: None,
             beat_period: settings.heartbeat,
             beaten: Instant::now(),
             devices: Devices::watch(serial_ports, settings.device_folders.clone()),
@@ -110,6 +111,7 @@ struct Clock {
     routes: Vec<Route>,
     /// The schedule as it was last read, and when it next has work.
     alarm: Option<(Fingerprint, Option<Timestamp>)>,
+    schedule_trouble: Option<Problem>,
     beat_period: Duration,
     beaten: Instant,
     devices: Devices,
@@ -124,7 +126,9 @@ impl Clock {
         if herald.front.is_closing() {
             return;
         }
-        let mut troubles = Vec::from_iter(self.keep_schedule().err());
+        let trouble = self.keep_schedule().err();
+        let is_new = std::mem::replace(&mut self.schedule_trouble, trouble.clone()) != trouble;
+        let mut troubles = Vec::from_iter(trouble.filter(|_| is_new));
         if self.beaten.elapsed() >= self.beat_period {
             self.beaten = Instant::now();
             troubles.extend(self.beat().err());
@@ -159,7 +163,7 @@ impl Clock {
         let schedule = Schedule::of(front.home());
         let seen = Fingerprint::of(schedule.path());
         if self.alarm.is_none_or(|(read, _)| read != seen) {
-            // A file that is wrong is reported once, and read again when it has changed.
+            // A file that is wrong is read again only when it has changed.
             self.alarm = Some((seen, None));
             self.alarm = Some((seen, schedule.next_duty(now)?));
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use phy_agent_core::{Agent, AgentError, FileLink, Mind};
 use phy_workspaces::Workspace;
-use phy_workspaces::control::Client;
+use phy_workspaces::control::{Client, Request};
 
 use super::WatchdogProcess;
 use super::service::serve_inbox_while;
@@ -43,6 +43,8 @@ pub(crate) fn ensure_watchdog(options: &Hosting) -> Result<(Workspace, Option<Wa
         }
     }
     let watchdog = WatchdogProcess::start(root, flags.into_iter())?;
+    // Time must not wait for an agent, since another process may hold the lease.
+    Client::connect(&watchdog.socket)?.call(&Request::Detach)?;
     Ok((open()?, Some(watchdog)))
 }
 

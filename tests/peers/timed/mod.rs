@@ -49,4 +49,3 @@ impl Driver for Timed {
         self.0.snapshot()
     }
 }
-

@@ -46,7 +46,8 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
         report: Report::default(),
         alarm: None,
         is_speed_reduced: true,
-        wants_profile: true,
+        // Until it has met the watchdog, so that the first command does not come too early.
+        wants_profile: false,
         scene_sent: None,
         tell,
     };

@@ -35,8 +35,7 @@ struct Message {
     /// In milliseconds.
     create_time: String,
     content: String,
-    #[serde(default)]
-    mentions: Vec<Mention>,
+    mentions: Option<Vec<Mention>>,
 }
 
 #[derive(Deserialize)]
@@ -105,7 +104,8 @@ fn incoming(event: &Value) -> Option<Incoming> {
     let sender = event["event"]["sender"]["sender_id"]["open_id"].as_str()?;
     let sent = Timestamp::from_millisecond(message.create_time.parse().ok()?).ok()?;
     let text = serde_json::from_str::<Value>(&message.content).ok()?["text"].as_str()?.to_owned();
-    let text = message.mentions.iter().rev().fold(text, |text, mention| text.replace(&mention.key, ""));
+    let text =
+        message.mentions.iter().flatten().rev().fold(text, |text, mention| text.replace(&mention.key, ""));
     Some(Incoming::new(&message.chat_id, &message.message_id, sender, sent.try_into().ok()?, &text))
 }
 

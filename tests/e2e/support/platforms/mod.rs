@@ -106,6 +106,7 @@ pub trait Platform {
     }
 
     /// Returns the message that has it.
+    #[track_caller]
     fn hear(&self, text: &str) -> String {
         wait_for(text, || {
             self.log().texts.iter().map(|(_, said)| said).rfind(|said| said.contains(text)).cloned()
