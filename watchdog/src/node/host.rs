@@ -46,7 +46,7 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
         report: Report::default(),
         alarm: None,
         is_speed_reduced: true,
-        // Until it has met the watchdog, so that the first command does not come too early.
+        // The profile waits until the watchdog has been met, so that no command comes before that.
         wants_profile: false,
         scene_sent: None,
         tell,
@@ -55,7 +55,7 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
     while goes_on() {
         match end.receive(due) {
             Heard::Closed => break,
-            Heard::Fresh(orders) => host.obey(orders),
+            Heard::Fresh(orders) => host.obey(end.recent(orders.given.as_ref()).is_some(), orders),
             Heard::First(orders) => host.meet(&orders),
             Heard::Nothing => {}
         }
@@ -95,13 +95,17 @@ impl Host<'_> {
         (self.alarm, self.wants_profile) = (None, orders.wants_profile);
     }
 
-    fn obey(&mut self, orders: Orders) {
+    fn obey(&mut self, is_timely: bool, orders: Orders) {
         (self.is_speed_reduced, self.wants_profile) = (orders.is_speed_reduced, orders.wants_profile);
         if orders.number > self.report.obeyed {
             self.report.obeyed = orders.number;
             match orders.wanted {
                 Some((action_type, parameters)) => {
-                    if let Err(why) = self.start(orders.number, &action_type, &parameters) {
+                    let started = match is_timely {
+                        true => self.start(orders.number, &action_type, &parameters),
+                        false => Err("the command was held up on its way".to_owned()),
+                    };
+                    if let Err(why) = started {
                         let outcome = Outcome::failed(format!("Refused by its node: {why}"));
                         (self.report.done, self.scene_sent) =
                             (Some(Done { number: orders.number, outcome, readings: Vec::new() }), None);

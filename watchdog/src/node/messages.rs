@@ -26,6 +26,8 @@ pub(super) struct Orders {
     pub number: u64,
     /// An action's type and its parameters. With none, the robot is to stand still.
     pub wanted: Option<(String, Parameters)>,
+    /// The node's last stamp when `number` went up. Orders are repeated, so a fresh one may hold an old command.
+    pub given: Option<Stamp>,
     pub is_speed_reduced: bool,
     pub tending: Option<(u64, Tending)>,
     pub wants_profile: bool,
@@ -53,7 +55,7 @@ pub(super) struct Done {
 
 /// A moment on the clock of one run of one end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Stamp {
+pub(super) struct Stamp {
     run: String,
     micros: u64,
 }
@@ -96,6 +98,17 @@ impl End {
         self.peer.as_ref().is_none_or(|(_, answered)| answered.elapsed() > SILENCE)
     }
 
+    pub fn last_heard(&self) -> Option<Stamp> {
+        self.heard.clone()
+    }
+
+    /// When we made this stamp, if we did, and recently.
+    pub fn recent(&self, stamp: Option<&Stamp>) -> Option<Instant> {
+        let own = stamp.filter(|stamp| stamp.run == self.run)?;
+        let made = self.began.checked_add(Duration::from_micros(own.micros))?;
+        Some(made).filter(|made| *made <= Instant::now() && made.elapsed() <= SILENCE)
+    }
+
     /// It only ever goes up.
     pub fn moment(&self) -> u64 {
         self.began.elapsed().as_micros() as u64
@@ -126,10 +139,7 @@ impl End {
                 continue;
             }
             self.heard = Some(stamp.clone());
-            let own = echo.filter(|echo| echo.run == self.run);
-            let asked = own.and_then(|echo| self.began.checked_add(Duration::from_micros(echo.micros)));
-            if let Some(asked) = asked.filter(|asked| *asked <= Instant::now() && asked.elapsed() <= SILENCE)
-            {
+            if let Some(asked) = self.recent(echo.as_ref()) {
                 let is_known =
                     self.peer.replace((stamp.run.clone(), asked)).is_some_and(|(run, _)| run == stamp.run);
                 return if is_known { Heard::Fresh(body) } else { Heard::First(body) };

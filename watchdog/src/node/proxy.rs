@@ -100,6 +100,7 @@ impl Proxy {
 
     fn order(&mut self, command: Option<&Command>) {
         self.orders.number += 1;
+        self.orders.given = self.end.last_heard();
         self.orders.wanted =
             command.map(|command| (command.action_type().to_owned(), self.profile.parameters_of(command)));
         self.ended = None;
