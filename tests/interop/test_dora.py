@@ -21,10 +21,18 @@ def dataflow():
         return {"id": name, **command, "inputs": {"orders": orders, **TICK}, "outputs": ["report"]}
 
     def link(name, report):
-        return {"id": f"{name}_link", "path": "dynamic", "inputs": {"report": report, **TICK}, "outputs": ["orders"]}
+        return {
+            "id": f"{name}_link",
+            "path": "dynamic",
+            "inputs": {"report": report, **TICK},
+            "outputs": ["orders"],
+        }
 
     relay = {"id": "relay", "path": sys.executable, "args": str(Path(__file__).with_name("dora_relay.py"))}
-    relay |= {"inputs": {"orders": "right_link/orders", "report": "right/report", **TICK}, "outputs": ["orders", "report"]}
+    relay |= {
+        "inputs": {"orders": "right_link/orders", "report": "right/report", **TICK},
+        "outputs": ["orders", "report"],
+    }
     left = [host("left", "left_link/orders"), link("left", "left/report")]
     return {"nodes": [*left, host("right", "relay/orders"), link("right", "relay/report"), relay]}
 
@@ -58,7 +66,9 @@ def fleet(tmp_path, monkeypatch):
         assert succeeds("start", "flow.yml", "--detach", "--name", "fleet")
         stack.callback(succeeds, "stop", "--name", "fleet")
         for name in arms:
-            (tmp_path / f"{name}.toml").write_text(f"format = 1\nid = '{name}'\ndriver = 'dora'\nnode = '{name}_link'\n")
+            (tmp_path / f"{name}.toml").write_text(
+                f"format = 1\nid = '{name}'\ndriver = 'dora'\nnode = '{name}_link'\n"
+            )
         monkeypatch.setenv("PHY_CONSOLE", os.environ["PHY_CONSOLE_DORA"])
         yield lab, arms
 

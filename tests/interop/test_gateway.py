@@ -47,7 +47,9 @@ def test_the_mcp_client_finishes_a_task(tmp_path, mode):
             for name, arguments in [("achieve", FETCH), ("execute_robot_action", WALK)]:
                 jsonschema.validate(arguments, tools[name].input_schema)
             assert "bench" in (await client.call_tool("query_scene", {})).content[0].text
-            refused = await client.call_tool("execute_robot_action", {**WALK, "parameters": {"x": 99, "y": 0}})
+            refused = await client.call_tool(
+                "execute_robot_action", {**WALK, "parameters": {"x": 99, "y": 0}}
+            )
             assert refused.is_error and "refused by the critic" in refused.content[0].text
             assert (await client.call_tool("verify", FETCH)).structured_content["verdict"] != "success"
             done = await client.call_tool("achieve", FETCH)
@@ -101,7 +103,8 @@ def gateway(lab, *options):
         headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
         try:
             return urllib.request.urlopen(
-                urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, headers, method=method), timeout=120
+                urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, headers, method=method),
+                timeout=120,
             )
         except urllib.error.HTTPError as refusal:
             return refusal
@@ -124,7 +127,9 @@ def begin(call, tool, arguments):
 
 
 def result(call, invocation):
-    events = [json.loads(line[5:]) for line in call("GET", f"{invocation}/events") if line.startswith(b"data:")]
+    events = [
+        json.loads(line[5:]) for line in call("GET", f"{invocation}/events") if line.startswith(b"data:")
+    ]
     ended = json.load(call("GET", f"{invocation}/result"))["data"]["result"]
     assert [event["sequence"] for event in events] == list(range(len(events))) and events[-1]["data"] == ended
     return ended
@@ -156,8 +161,14 @@ def test_a_plain_http_client_stops_a_moving_robot(tmp_path):
 
 def test_the_example_of_a_channel(tmp_path, monkeypatch):
     lab, settings = Lab(tmp_path), tmp_path / "gateway.toml"
-    settings.write_text(f"format = 1\n[[channels]]\nkind = 'folder'\nfolder = '{tmp_path}'\nallow = ['ada']\n")
-    expect(lab.run("gateway", "--config", settings), 2, "gateway.toml:3: there is no channel of the kind `folder`")
+    settings.write_text(
+        f"format = 1\n[[channels]]\nkind = 'folder'\nfolder = '{tmp_path}'\nallow = ['ada']\n"
+    )
+    expect(
+        lab.run("gateway", "--config", settings),
+        2,
+        "gateway.toml:3: there is no channel of the kind `folder`",
+    )
     for name in ["in", "out"]:
         (tmp_path / name).mkdir()
     (tmp_path / "in/ada.1").write_text("send dog to 1, -1.5")
