@@ -110,6 +110,7 @@ impl Show {
 
 #[derive(Args)]
 pub(crate) struct Replay {
+    /// The run's workspace
     pub dir: PathBuf,
     /// Print the report, with no dashboard; the default when stdout is not a terminal
     #[arg(long)]
@@ -164,6 +165,7 @@ pub(crate) enum Command {
     /// Host a robot in a Dora dataflow, for a watchdog on another machine
     #[command(after_help = "Example:\n  phy-console node --robot arm.toml")]
     Node {
+        /// Its robot file
         #[arg(long, value_name = "ROBOT.toml")]
         robot: PathBuf,
         /// Its id in the dataflow, if Dora does not start it [default: the robot's id]
@@ -173,6 +175,7 @@ pub(crate) enum Command {
     /// Latch the e-stop; with no --workspace, in every running workspace of this user
     #[command(after_help = "Example:\n  phy-console estop --workspace lab")]
     Estop {
+        /// The workspace's folder
         #[arg(long, value_name = "DIR")]
         workspace: Option<PathBuf>,
     },
@@ -193,6 +196,7 @@ pub(crate) enum Command {
     Status {
         #[command(flatten)]
         at: At,
+        /// Print it as JSON
         #[arg(long)]
         json: bool,
     },
@@ -215,6 +219,7 @@ pub(crate) enum Command {
         priority: Priority,
         #[command(flatten)]
         thinking: Thinking,
+        /// The instruction
         text: String,
     },
     /// Make a workspace, or write out a built-in scenario or a robot file to edit
@@ -222,7 +227,9 @@ pub(crate) enum Command {
         after_help = "Examples:\n  phy-console init lesson --scenario ph_rainbow\n  phy-console init desk --robot so101"
     )]
     Init {
+        /// The folder, which is made if it is missing
         dir: PathBuf,
+        /// A built-in scenario, such as tabletop
         #[arg(long, value_name = "NAME")]
         scenario: Option<String>,
         /// so101, ros2, remote, forge or dora
@@ -254,7 +261,23 @@ pub(crate) enum Command {
     Experience(crate::commands::experience::Options),
     /// Validate a scenario, a robot, a workspace or one of its files, without moving anything
     #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
-    Check { path: PathBuf },
+    Check {
+        /// A file or a folder
+        path: PathBuf,
+    },
+    /// Print the completions for a shell
+    #[command(after_help = "Example:\n  phy-console completions zsh > ~/.zfunc/_phy-console")]
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(after_help = "Example:\n  phy-console man ~/.local/share/man/man1")]
+    Man {
+        /// The folder, which is made if it is missing
+        dir: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -424,6 +447,7 @@ pub(crate) struct Act {
     /// Take control for this action: it cancels all that is queued, and the agent then looks again
     #[arg(long = "override")]
     pub takes_control: bool,
+    /// One of the actions in the robot's EMBODIED.md
     pub action_type: String,
     /// The parameters, as an object
     #[arg(value_name = "JSON")]
@@ -432,6 +456,7 @@ pub(crate) struct Act {
 
 #[derive(Args)]
 pub(crate) struct Emulate {
+    /// The robot
     #[arg(value_parser = ["so101"], ignore_case = true)]
     pub model: String,
     /// Where its robot file, calibration and port are; files that exist are used [default: a new folder]

@@ -65,6 +65,12 @@ impl Simulator {
         Floor::without_robots(&self.world, robot).path(here, goal).is_some()
     }
 
+    /// For benchmarks: rapier's world, and the wall time spent in its step.
+    #[doc(hidden)]
+    pub fn physics(&self) -> (&rapier3d::prelude::PhysicsWorld, Duration) {
+        (&self.world.physics, self.world.stepping)
+    }
+
     pub(crate) fn measure(&mut self, is_forced: bool) {
         for (index, Station { activity, state, .. }) in self.robots.iter_mut().enumerate() {
             state.tick = self.world.tick;

@@ -20,7 +20,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use http::Message;
-use phy_sim::{Scenario, Simulator};
+use phy_sim::Scenario;
 use phy_watchdog::{Doors, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request, Speed};
@@ -156,7 +156,7 @@ fn main() {
     let scenario = Scenario::load("ph_rainbow".as_ref()).unwrap();
     let workspace = Workspace::create(&folder.path().join("lab"), &scenario.robot_ids()).unwrap();
     let (stopped, stops) = mpsc::channel();
-    let driver = Box::new(Timed(Simulator::new(&scenario, 1), stopped));
+    let driver = Box::new(Timed::new(&scenario, stopped));
     let watchdog =
         Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
     let (gateway, tally) = (Gateway::start(workspace.root()), Tally::default());

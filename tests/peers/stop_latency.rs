@@ -2,6 +2,7 @@
 //!
 //! The real dashboard runs in a pseudo-terminal. The watchdog runs in this process, so that one clock can
 //! time both the key and the driver's `stop`. Floor and console are sampled in turn, under the same load.
+//! Given a scenario's file, it tries that world with no load. Each robot whose id begins with `dog` walks.
 #![allow(clippy::unwrap_used)]
 
 mod timed;
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use phy_agent_core::Agent;
 use phy_console::DirectLink;
-use phy_sim::{Scenario, Simulator};
+use phy_sim::Scenario;
 use phy_watchdog::{Doors, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::action::Action;
@@ -114,11 +115,11 @@ fn go_on(client: &mut Client) {
 }
 
 /// The milliseconds of the floor and of the console, each sorted.
-fn measure(load: Load) -> [Vec<f64>; 2] {
-    let (folder, scenario) = (tempfile::tempdir().unwrap(), Scenario::load("ph_rainbow".as_ref()).unwrap());
+fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
+    let (folder, scenario) = (tempfile::tempdir().unwrap(), Scenario::load(scenario).unwrap());
     let workspace = Workspace::create(&folder.path().join("ws"), &scenario.robot_ids()).unwrap();
     let (stopped, stops) = mpsc::channel();
-    let driver = Box::new(Timed(Simulator::new(&scenario, 1), stopped));
+    let driver = Box::new(Timed::new(&scenario, stopped));
     let watchdog =
         Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
     // Holding the lease keeps the console from hosting an agent of its own.
@@ -133,7 +134,8 @@ fn measure(load: Load) -> [Vec<f64>; 2] {
         std::thread::sleep(Duration::from_millis(40));
     }
     let is_flooding = Arc::new(AtomicBool::new(load.floods_queue));
-    let (flooding, queue) = (is_flooding.clone(), QueueFile::of(workspace.robot("arms").unwrap()));
+    let last = workspace.robot(scenario.robot_ids().last().unwrap()).unwrap();
+    let (flooding, queue) = (is_flooding.clone(), QueueFile::of(last));
     let flood = std::thread::spawn(move || {
         while flooding.load(Ordering::Relaxed) {
             // Faster than one robot can take them, at one a tick.
@@ -142,15 +144,17 @@ fn measure(load: Load) -> [Vec<f64>; 2] {
         }
     });
 
-    let mut samples = [Vec::new(), Vec::new()];
+    let (mut samples, starts) = ([Vec::new(), Vec::new()], client.status().unwrap().robots);
     while samples[1].len() < SAMPLES {
-        let y = if client.status().unwrap().robots[0].pose[1] > -1.8 { -2.2 } else { -1.4 };
-        client
-            .call(&Request::Submit {
-                robot: "dog".into(),
-                action: action("navigate_to", json!({"x": 0, "y": y})).into(),
-            })
-            .unwrap();
+        let robots = client.status().unwrap().robots.into_iter().zip(&starts);
+        // The first robot is sent last, so that all are under way once it is.
+        for (robot, start) in robots.filter(|(robot, _)| robot.id.starts_with("dog")).rev() {
+            let [x, y, _] = start.pose;
+            let goal = json!({"x": x, "y": if robot.pose[1] > y { y - 0.4 } else { y + 0.4 }});
+            client
+                .call(&Request::Submit { robot: robot.id, action: action("navigate_to", goal).into() })
+                .unwrap();
+        }
         // The console also latches on disk, and if that came after the reset, the stop is latched again.
         if await_status(&mut client, |status| status.robots[0].moving || status.estop).estop {
             go_on(&mut client);
@@ -193,9 +197,11 @@ fn main() {
         "| Load | Floor, median | Floor, p99 | Key to driver, median | Key to driver, p99 | p99 over the floor |"
     );
     println!("| --- | --- | --- | --- | --- | --- |");
-    for (name, load) in loads {
+    let world = std::env::args().nth(1).filter(|argument| !argument.starts_with('-'));
+    for (name, load) in loads.into_iter().take(if world.is_some() { 1 } else { loads.len() }) {
         let [[floor_median, floor_p99], [median, p99]] =
-            measure(load).map(|times| [50, 99].map(|rank| times[(SAMPLES * rank).div_ceil(100) - 1]));
+            measure(world.as_deref().unwrap_or("ph_rainbow").as_ref(), load)
+                .map(|times| [50, 99].map(|rank| times[(SAMPLES * rank).div_ceil(100) - 1]));
         println!(
             "| {name} | {floor_median:.2} ms | {floor_p99:.2} ms | {median:.2} ms | {p99:.2} ms | {:.2} ticks |",
             (p99 - floor_p99) / 4.0

@@ -24,6 +24,7 @@ pub(crate) enum Cron {
     Remove {
         #[command(flatten)]
         at: At,
+        /// As `cron list` shows it
         id: String,
     },
 }
@@ -48,6 +49,7 @@ pub(crate) struct Add {
     /// The chat that gets each result [default: the gateway's `notify`]
     #[arg(long, value_name = "CHANNEL:CHAT")]
     tell: Option<Address>,
+    /// What the agent is told each time
     instruction: String,
 }
 

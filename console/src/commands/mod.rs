@@ -12,6 +12,7 @@ pub(crate) mod export;
 mod gateway;
 mod headless;
 mod init;
+mod manual;
 mod node;
 mod original;
 mod parking;
@@ -63,6 +64,8 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Export(options)) => export::run(&options),
         Some(Command::Experience(options)) => experience::run(&options),
         Some(Command::Check { path }) => check::run(&path, registry),
+        Some(Command::Completions { shell }) => Ok(manual::print_completions(shell)),
+        Some(Command::Man { dir }) => manual::write_pages(&dir),
     }
 }
 

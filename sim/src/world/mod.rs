@@ -7,6 +7,8 @@ mod object;
 mod part;
 mod roadblock;
 
+use std::time::{Duration, Instant};
+
 use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::{Bounds, Footprint};
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vector};
@@ -36,6 +38,8 @@ pub(crate) struct World {
     pub noise_seed: u64,
     pub tick: u64,
     pub mishaps: Mishaps,
+    /// The wall time spent inside rapier's step.
+    pub stepping: Duration,
 }
 
 impl World {
@@ -63,6 +67,7 @@ impl World {
             noise_seed: seed,
             tick: 0,
             mishaps: Mishaps::default(),
+            stepping: Duration::ZERO,
         };
         world.prepare();
         world
@@ -86,7 +91,9 @@ impl World {
         if self.is_asleep() {
             return Vec::new();
         }
+        let began = Instant::now();
         self.physics.step();
+        self.stepping += began.elapsed();
         for object in self.objects.iter_mut().filter(|object| object.spec.kind.capacity_ml().is_some()) {
             if !self.physics.bodies[object.body].is_sleeping()
                 && object.uprightness(&self.physics) < SPILLING_TILT

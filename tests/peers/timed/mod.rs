@@ -1,19 +1,25 @@
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
-use phy_sim::Simulator;
+use phy_sim::{Scenario, Simulator};
 use phy_watchdog::{Clock, Driver, DriverFault, Observation, RobotState};
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
 
 /// The simulator, telling when its last robot has been told to stop.
-pub struct Timed(pub Simulator, pub Sender<Instant>);
+pub struct Timed(Simulator, Sender<Instant>, usize);
+
+impl Timed {
+    pub fn new(scenario: &Scenario, stopped: Sender<Instant>) -> Self {
+        Self(Simulator::new(scenario, 1), stopped, scenario.robot_ids().len() - 1)
+    }
+}
 
 impl Driver for Timed {
     fn stop(&mut self, robot: usize) -> Effect {
         let effect = self.0.stop(robot);
-        if robot == 2 {
+        if robot == self.2 {
             let _ = self.1.send(Instant::now());
         }
         effect

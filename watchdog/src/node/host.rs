@@ -53,7 +53,7 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
     };
     let (mut due, mut sent, mut was_silent) = (Instant::now(), Instant::now(), true);
     while goes_on() {
-        match end.receive(due) {
+        match end.receive::<Orders>(due) {
             Heard::Closed => break,
             Heard::Fresh(orders) => host.obey(end.recent(orders.given.as_ref()).is_some(), orders),
             Heard::First(orders) => host.meet(&orders),

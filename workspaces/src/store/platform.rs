@@ -10,17 +10,19 @@ use rustix::io::Errno;
 
 use crate::{AtPath, Problem};
 
+const MACOS_FOLDER: &str = "Library/Application Support";
+
 /// Where this user's runs are kept.
 pub fn data_folder() -> Option<PathBuf> {
-    user_folder(
-        "XDG_DATA_HOME",
-        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" },
-    )
+    user_folder("XDG_DATA_HOME", if cfg!(target_os = "macos") { MACOS_FOLDER } else { ".local/share" })
 }
 
 /// Where this user's settings and skills are.
 pub fn settings_folder() -> Option<PathBuf> {
-    user_folder("XDG_CONFIG_HOME", ".config")
+    // Many command-line programs use `.config` on macOS too, so a folder that is there counts.
+    let dotted = user_folder("XDG_CONFIG_HOME", ".config");
+    let dotted = dotted.filter(|folder| !cfg!(target_os = "macos") || folder.exists());
+    dotted.or_else(|| user_folder("XDG_CONFIG_HOME", MACOS_FOLDER))
 }
 
 fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
