@@ -25,7 +25,11 @@ pub(crate) struct Options {
 #[derive(clap::Subcommand)]
 enum Change {
     /// Take a skill, a lesson or a place out of use
-    Retire { name: String },
+    #[command(after_help = "Example:\n  phy-console experience --workspace lab retire learned-held")]
+    Retire {
+        /// As the list shows it
+        name: String,
+    },
 }
 
 pub(super) fn run(options: &Options) -> Result<Exit, Failure> {
