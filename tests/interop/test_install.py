@@ -30,7 +30,10 @@ def test_its_completions_complete_and_its_manual_renders(archive, tmp_path):
     expect(run("tar", "-xzf", archive, "-C", tmp_path, "--strip-components", "1"), 0, "")
     typed = "COMP_WORDS=(phy-console estop --wo); COMP_CWORD=2"
     function = "$(complete -p phy-console | sed 's/.*-F \\([^ ]*\\).*/\\1/')"
-    script = f"source share/bash-completion/completions/phy-console; {typed}; {function} phy-console --wo estop; echo $COMPREPLY"
+    script = f"source share/bash-completion/completions/phy-console; {typed}; "
+    script += f"{function} phy-console --wo estop; echo $COMPREPLY"
     assert run("bash", "-c", script, cwd=tmp_path).stdout == "--workspace\n"
-    page = run(os.environ["PHY_GROFF"], "-man", "-Tascii", "-P-cbou", tmp_path / "share/man/man1/phy-console-estop.1")
+    page = run(
+        os.environ["PHY_GROFF"], "-man", "-Tascii", "-P-cbou", tmp_path / "share/man/man1/phy-console-estop.1"
+    )
     expect(page, 0, "phy-console estop --workspace lab")

@@ -1,26 +1,20 @@
-#!/usr/bin/env python3
-"""The cost of a frame with the 3D view, and of an idle dashboard, measured from outside. Linux only."""
+"""The cost of a frame with the 3D view, and of an idle dashboard, measured from outside."""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
 import os
-import pty
 import select
 import sqlite3
 import statistics
-import struct
 import subprocess
-import sys
-import tempfile
-import termios
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-FRAME_END = b"\x1b[?2026l"
+from harness import FRAME_END, Options, Row, on_terminal, play, running, scratch, status, wait_until
+
 SAMPLES = 300
 IDLE_S = 20
 
@@ -53,15 +47,18 @@ class Console:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
+    def idle_percent(self) -> float:
+        self.drain(1)
+        before_s = self.cpu_s()
+        self.drain(IDLE_S)
+        return 100 * (self.cpu_s() - before_s) / IDLE_S
+
 
 @contextlib.contextmanager
 def console(binary: str, transcript_lines: int) -> Iterator[Console]:
-    with tempfile.TemporaryDirectory() as home:
-        folder = f"{home}/run"
-        environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": "", "XDG_DATA_HOME": home}
-        command = [binary, "--sim", "ph_rainbow", "--json", "--workspace", folder]
-        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
-        with contextlib.closing(sqlite3.connect(f"{folder}/journal.sqlite")) as journal, journal:
+    with scratch() as folder:
+        play(binary, "ph_rainbow", folder / "dog")
+        with contextlib.closing(sqlite3.connect(folder / "journal.sqlite")) as journal, journal:
             remark = {"seconds": 1, "speaker": "planner", "tone": "plain"}
             texts = (
                 f"line {number} of a long run, with words enough to wrap"
@@ -69,51 +66,29 @@ def console(binary: str, transcript_lines: int) -> Iterator[Console]:
             )
             rows = ((json.dumps({**remark, "text": text}),) for text in texts)
             journal.executemany("INSERT INTO transcript (at, remark) VALUES ('', ?)", rows)
-        command = [binary, "watchdog", "--sim", "ph_rainbow", "--workspace", folder]
-        watchdog = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL)
-        time.sleep(1)
-        terminal, inner = pty.openpty()
-        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
-        command = [binary, "--workspace", folder]
-        process = subprocess.Popen(
-            command, stdin=inner, stdout=inner, env=environment, start_new_session=True
-        )
-        try:
-            attached = Console(process, terminal)
-            attached.drain(3)
-            attached.press(b"v")
-            yield attached
-        finally:
-            for program in (process, watchdog):
-                program.kill()
-                program.wait()
+        with running(binary, "watchdog", "--sim", "ph_rainbow", "--workspace", folder):
+            wait_until(lambda: status(folder / "dog"))
+            with on_terminal(binary, "--workspace", folder) as (process, terminal):
+                attached = Console(process, terminal)
+                attached.drain(3)
+                attached.press(b"v")
+                yield attached
 
 
-def frames(title: str, short: Console, long: Console) -> None:
-    before = short.cpu_s()
+def frame_row(measure: str, short: Console, long: Console) -> Row:
     samples = [(short.frame_ms(), long.frame_ms()) for _ in range(SAMPLES)]
-    (few, few_p95), (many, many_p95) = (
-        (statistics.median(times), statistics.quantiles(times, n=20)[-1])
+    few, many = (
+        f"{statistics.median(times):.1f} ms (p95 {statistics.quantiles(times, n=20)[-1]:.1f})"
         for times in zip(*samples, strict=True)
     )
-    print(
-        f"{title}: {few:.1f} ms (p95 {few_p95:.1f}); with 100,000 lines {many:.1f} ms (p95 {many_p95:.1f})",
-        end="",
-    )
-    print(f"; ratio {many / few:.2f}; processor time {1000 * (short.cpu_s() - before) / SAMPLES:.1f} ms")
+    return Row(measure, few, f"With 100,000 more lines: {many}")
 
 
-def main(binary: str) -> None:
-    with console(binary, 0) as short, console(binary, 100_000) as long:
-        frames("all panes", short, long)
-        for name, each in (("short", short), ("100,000 lines", long)):
-            each.drain(1)
-            before = each.cpu_s()
-            each.drain(IDLE_S)
-            print(f"idle, {name}: {100 * (each.cpu_s() - before) / IDLE_S:.2f}% of a core")
+def frames(options: Options) -> Iterator[Row]:
+    with console(options.binary, 0) as short, console(options.binary, 100_000) as long:
+        yield frame_row("Frame with all panes", short, long)
+        few, many = short.idle_percent(), long.idle_percent()
+        yield Row("Idle dashboard", f"{few:.2f}% of a core", f"With 100,000 more lines: {many:.2f}%")
+        for each in (short, long):
             each.press(b"2z")
-        frames("3D view zoomed", short, long)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+        yield frame_row("Frame with the 3D view zoomed", short, long)

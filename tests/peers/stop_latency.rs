@@ -187,24 +187,18 @@ fn main() {
     }
     let none = Load::default();
     let loads = [
-        ("none", none),
+        ("no load", none),
         ("flooded queue", Load { floods_queue: true, ..none }),
         ("blocked terminal", Load { blocks_terminal: true, ..none }),
         ("stuck agent", Load { sticks_agent: true, ..none }),
-        ("all three", Load { floods_queue: true, blocks_terminal: true, sticks_agent: true }),
+        ("all three loads", Load { floods_queue: true, blocks_terminal: true, sticks_agent: true }),
     ];
-    println!(
-        "| Load | Floor, median | Floor, p99 | Key to driver, median | Key to driver, p99 | p99 over the floor |"
-    );
-    println!("| --- | --- | --- | --- | --- | --- |");
+    println!("load\tfloor, median\tfloor, p99\tkey to driver, median\tkey to driver, p99 (ms)");
     let world = std::env::args().nth(1).filter(|argument| !argument.starts_with('-'));
     for (name, load) in loads.into_iter().take(if world.is_some() { 1 } else { loads.len() }) {
-        let [[floor_median, floor_p99], [median, p99]] =
-            measure(world.as_deref().unwrap_or("ph_rainbow").as_ref(), load)
-                .map(|times| [50, 99].map(|rank| times[(SAMPLES * rank).div_ceil(100) - 1]));
-        println!(
-            "| {name} | {floor_median:.2} ms | {floor_p99:.2} ms | {median:.2} ms | {p99:.2} ms | {:.2} ticks |",
-            (p99 - floor_p99) / 4.0
-        );
+        let samples = measure(world.as_deref().unwrap_or("ph_rainbow").as_ref(), load);
+        let ranked = samples
+            .map(|times| [50, 99].map(|rank| format!("{:.3}", times[(SAMPLES * rank).div_ceil(100) - 1])));
+        println!("{name}\t{}", ranked.as_flattened().join("\t"));
     }
 }

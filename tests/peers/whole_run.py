@@ -1,105 +1,102 @@
-#!/usr/bin/env python3
-"""Speed and memory of the rainbow, time to halt, and cost per action as the journal grows. Linux only."""
+"""The pH rainbow from end to end: its speed, its physics, its start, and how soon it halts."""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
 import os
-import pty
 import signal
-import socket
 import statistics
-import struct
-import subprocess
-import sys
-import tempfile
-import termios
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+import engines
+from harness import (
+    FRAME_END,
+    Options,
+    Row,
+    holder,
+    on_terminal,
+    output,
+    play,
+    rust_bench,
+    scratch,
+    status,
+    wait_until,
+)
 
 RUNS = 5
+STARTS = 21
 
 
-def peak_mb(pid: int) -> float:
-    with contextlib.suppress(OSError):
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-            if line.startswith("VmHWM"):
-                return int(line.split()[1]) * 1024 / 1e6
-    return 0.0
-
-
-def holder(robot: Path) -> dict[str, Any]:
-    """The watchdog that holds a robot: its process id and socket. Empty until there is one."""
-    with contextlib.suppress(OSError, ValueError):
-        return dict(json.loads((robot / ".watchdog.lock").read_text()))
-    return {}
-
-
-def wait_until(holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 120
-    while not holds():
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(0.002)
-
-
-def rainbow(binary: str) -> None:
-    walls, memories, simulated = [], [], 0.0
+def rainbow(options: Options) -> Iterator[Row]:
+    tracer, runs, stepping = rust_bench("physics_trace"), [], []
     for _ in range(RUNS):
-        with tempfile.TemporaryDirectory() as folder:
-            began = time.perf_counter()
-            command = [binary, "--sim", "ph_rainbow", "--json", "--workspace", folder]
-            console = subprocess.Popen(command, stdout=subprocess.PIPE)
-            peaks: dict[int, float] = {}
-            while console.poll() is None:
-                for pid in (console.pid, holder(Path(folder, "dog")).get("pid", 0)):
-                    peaks[pid] = max(peaks.get(pid, 0), peak_mb(pid))
-                time.sleep(0.02)
-            walls.append(time.perf_counter() - began)
-            memories.append(sum(peaks.values()))
-            simulated = json.loads(console.communicate()[0])["sim_seconds"]
-    wall = statistics.median(walls)
-    print(f"rainbow: {simulated:.0f} s simulated in {wall:.1f} s, {simulated / wall:.0f}x real time")
-    print(f"rainbow: {max(memories):.0f} MB peak resident, both processes together")
-
-
-def growth(binary: str, batches: int = 100, size: int = 1000) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        queue, staged, costs = Path(folder, "ACTION.md"), Path(folder, "staged"), []
-        command = [binary, "watchdog", "--driver", "simulation", "--workspace", folder]
-        watchdog = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        try:
-            wait_until(Path(folder, "ENVIRONMENT.md").exists)
-            for batch in range(batches):
-                wait = {"action_type": "wait", "parameters": {"seconds": 0}}
-                added = [{"id": f"{batch}-{number}", **wait} for number in range(size)]
-                kept = json.loads(queue.read_text().split("```json")[1].split("```")[0])["actions"]
-                staged.write_text(f"```json\n{json.dumps({'actions': kept + added})}\n```\n")
-                began = time.perf_counter()
-                staged.replace(queue)
-                wait_until(lambda: b'"completed"' in queue.read_bytes()[-250:])
-                costs.append((time.perf_counter() - began) * 1000 / size)
-        finally:
-            watchdog.terminate()
-            watchdog.wait()
-    fifth = batches // 5
-    medians = [statistics.median(costs[start : start + fifth]) for start in range(0, batches, fifth)]
-    print(
-        f"ms per action in each fifth of {batches * size} actions:", ", ".join(f"{ms:.2f}" for ms in medians)
+        with scratch() as folder:
+            runs.append(play(options.binary, "ph_rainbow", folder / "dog", one_core=True))
+            stepping.append(json.loads(output(tracer, folder))["stepping_s"])
+    wall_s, simulated_s = statistics.median(run.wall_s for run in runs), runs[0].report["sim_seconds"]
+    speed, outside = simulated_s / wall_s, 1 - statistics.median(stepping) / wall_s
+    peak_mib = max(run.peak_mib for run in runs)
+    yield Row(
+        "pH rainbow, headless, one core",
+        f"{speed:.0f}× real time: {simulated_s:.0f} s in {wall_s:.1f} s, in {peak_mib:.0f} MiB",
+        f"{outside:.0%} of it outside rapier's step",
+        "30×, and 15 s",
+        speed >= 30 and wall_s <= 15,
     )
 
 
-def is_moving(folder: str) -> bool:
-    with contextlib.suppress(OSError, KeyError, ValueError), socket.socket(socket.AF_UNIX) as link:
-        link.connect(holder(Path(folder, "dog"))["socket"])
-        link.sendall(b'{"request": "status"}\n')
-        return any(robot["moving"] for robot in json.loads(link.makefile().readline())["robots"])
-    return False
+def physics(options: Options) -> Iterator[Row]:
+    with scratch() as folder:
+        play(options.binary, "ph_rainbow", folder / "dog")
+        trace = engines.Trace.parse(output(rust_bench("physics_trace"), folder))
+        ours_us = 1e6 * trace.stepping_s / len(trace.steps)
+        peers: dict[str, engines.Engine] = {
+            "PyBullet": engines.Bullet(trace, folder),
+            "MuJoCo": engines.Mujoco(trace),
+        }
+        for name, engine in peers.items():
+            step_s, gaps_m = engines.replay(trace, engine)
+            theirs_us, astray = 1e6 * step_s, sum(gap > 0.02 for gap in gaps_m)
+            yield Row(
+                f"Physics step of the rainbow, beside {name}",
+                f"{ours_us:.0f} µs, {ours_us / theirs_us:.2f}× as long",
+                f"{theirs_us:.0f} µs; {astray} of {len(gaps_m)} bodies end over 2 cm from ours",
+                "Faster" if name == "PyBullet" else "",
+                ours_us < theirs_us,
+            )
+
+
+def await_watchdog_end(folder: Path) -> None:
+    watchdog = Path(f"/proc/{holder(folder / 'dog').get('pid')}/cwd")
+    wait_until(lambda: not watchdog.exists())
+
+
+def first_frame_ms(binary: str) -> float:
+    """The first frame that names a robot, in a new workspace."""
+    with scratch() as folder:
+        began, seen = time.perf_counter(), b""
+        with on_terminal(binary, "--sim", "ph_rainbow", "--workspace", folder) as (_, terminal):
+            while FRAME_END not in seen.partition(b"humanoid")[2]:
+                seen += os.read(terminal, 1 << 20)
+            elapsed = time.perf_counter() - began
+        await_watchdog_end(folder)
+        return 1000 * elapsed
+
+
+def start(options: Options) -> Iterator[Row]:
+    times = [first_frame_ms(options.binary) for _ in range(STARTS)]
+    median = statistics.median(times)
+    yield Row(
+        "Start to first frame",
+        f"{median:.0f} ms, and {max(times):.0f} at worst of {STARTS}",
+        "",
+        "100 ms",
+        median <= 100,
+    )
 
 
 def drain(terminal: int) -> None:
@@ -108,34 +105,30 @@ def drain(terminal: int) -> None:
             pass
 
 
-def time_to_halt(binary: str, ending: signal.Signals) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        terminal, inner = pty.openpty()
-        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
-        command = [binary, "--sim", "ph_rainbow", "--speed", "1", "--workspace", folder]
-        console = subprocess.Popen(command, stdin=inner, stdout=inner, stderr=inner, start_new_session=True)
-        os.close(inner)
-        threading.Thread(target=drain, args=(terminal,), daemon=True).start()
-        wait_until(lambda: is_moving(folder))
-        time.sleep(2.0)  # until the dog is at full speed
-        began = time.perf_counter()
-        console.send_signal(ending)
-        wait_until(lambda: not is_moving(folder))
-        elapsed = time.perf_counter() - began
-        watchdog = Path(f"/proc/{holder(Path(folder, 'dog'))['pid']}/cwd")
-        console.kill()
-        console.wait()
-        wait_until(lambda: not watchdog.exists())
-        return elapsed * 1000
+def time_to_halt_ms(binary: str, ending: signal.Signals) -> float:
+    with scratch() as folder:
+
+        def is_moving() -> bool:
+            return any(robot["moving"] for robot in status(folder / "dog").get("robots", []))
+
+        with on_terminal(binary, "--sim", "ph_rainbow", "--speed", "1", "--workspace", folder) as (
+            console,
+            terminal,
+        ):
+            threading.Thread(target=drain, args=(terminal,), daemon=True).start()
+            wait_until(is_moving)
+            time.sleep(2.0)  # until the dog is at full speed
+            began = time.perf_counter()
+            console.send_signal(ending)
+            wait_until(lambda: not is_moving())
+            elapsed = time.perf_counter() - began
+        await_watchdog_end(folder)
+        return 1000 * elapsed
 
 
-def halting(binary: str) -> None:
+def halting(options: Options) -> Iterator[Row]:
     for ending in (signal.SIGKILL, signal.SIGSTOP, signal.SIGHUP):
-        worst = max(time_to_halt(binary, ending) for _ in range(RUNS))
-        print(f"console gets {ending.name}: all robots still after {worst:.0f} ms, worst of {RUNS}")
-
-
-if __name__ == "__main__":
-    measures = {"rainbow": rainbow, "halting": halting, "growth": growth}
-    for name in sys.argv[2:] or measures:
-        measures[name](sys.argv[1])
+        worst = max(time_to_halt_ms(options.binary, ending) for _ in range(RUNS))
+        yield Row(
+            f"{ending.name} of the dashboard, to all robots still", f"{worst:.0f} ms at worst of {RUNS}"
+        )
