@@ -92,18 +92,17 @@ impl Agent {
 
     /// The task that was under way, or else the session whose turn has come, which it claims.
     pub fn next_task(&self) -> Result<Option<Task>, Problem> {
-        let known = self.journal.tasks()?;
-        if let Some(task) = known.iter().find(|task| task.state == TaskState::Running) {
-            return Ok(Some(task.clone()));
+        if let Some(task) = self.journal.running_task()? {
+            return Ok(Some(task));
         }
-        match self.claim_next(&known) {
+        match self.claim_next() {
             // A file that is being edited starts nothing, and the console shows what is wrong with it.
             Err(problem) if !problem.is_storage => Ok(None),
             claimed => claimed,
         }
     }
 
-    fn claim_next(&self, known: &[Task]) -> Result<Option<Task>, Problem> {
+    fn claim_next(&self) -> Result<Option<Task>, Problem> {
         let (path, catalog) =
             (self.workspace.sessions_file(), Catalog::read(&self.workspace).unwrap_or_default());
         let task_of = |entry: &Entry| {
@@ -113,9 +112,9 @@ impl Agent {
         let is_own = |entry: &Entry| catalog.is_agents(&entry.session.skill);
         let entries = sessions::read_entries(&path)?;
         for entry in entries.iter().filter(|entry| is_own(entry) && !entry.stage.is_final()) {
-            match known.iter().find(|task| task.id == entry.session.id) {
+            match self.journal.task(&entry.session.id)? {
                 // A stale copy of the file does not make a finished task run again.
-                Some(finished) => sessions::publish(&path, finished)?,
+                Some(finished) => sessions::publish(&path, &finished)?,
                 None if entry.stage == Stage::Claimed => return Ok(Some(task_of(entry))),
                 None if entry.stage == Stage::Cancelling => {
                     Claim::inherit(&path, entry).conclude(&Conclusion::new(Stage::Cancelled))?

@@ -140,3 +140,21 @@ fn a_workspace_of_format_1_opens_and_resumes() {
     assert!(!ran.expect(0, "1 revision").stdout.contains("scans"), "what was found stays found");
     assert!(finished.len() > 10 && sandbox.records().starts_with(&finished));
 }
+
+#[test]
+fn old_instructions_leave_the_inbox_for_the_journal_and_what_people_wrote_stays() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim tabletop");
+    let theirs =
+        "- {session_id: ask_bob, task_description: x, target_ref: workspace, skillruntime_ref: agent}";
+    sandbox.write("ws/SESSIONS.md", format!("```yaml\nsessions:\n{theirs}\n```\n"));
+    for number in 0..53 {
+        sandbox.run(&format!("ask --workspace ws nonsense_{number}_")).expect(1, "not understood");
+    }
+    let inbox = sandbox.read("ws/SESSIONS.md");
+    assert!(
+        inbox.contains("ask_bob") && inbox.contains("nonsense_2_") && !inbox.contains("nonsense_1_"),
+        "{inbox}"
+    );
+    assert_eq!(sandbox.journal().unwrap().tasks().unwrap().len(), 54);
+}

@@ -201,3 +201,21 @@ pub struct Picture {
     /// Gives no bytes if the picture could not be taken.
     pub png: Box<dyn FnOnce() -> Vec<u8> + Send>,
 }
+
+impl Picture {
+    /// A PNG, of one byte to a pixel, or of three.
+    #[doc(hidden)]
+    pub fn encode(pixels: &[u8], width: usize, height: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
+        encoder.set_color(if pixels.len() == width * height {
+            png::ColorType::Grayscale
+        } else {
+            png::ColorType::Rgb
+        });
+        encoder.set_compression(png::Compression::Fast);
+        // An image with no pixels gives no picture.
+        let _ = encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels));
+        bytes
+    }
+}

@@ -21,7 +21,6 @@ use crate::{Agent, locked};
 const MAX_OPEN: usize = 64;
 const MAX_INSTRUCTION_CHARS: usize = 4000;
 /// The finished errands that stay in SESSIONS.md. The journal has them all.
-const KEPT_SESSIONS: usize = 50;
 /// An errand is on record a moment before its session is.
 const POSTING_TIME: SignedDuration = SignedDuration::from_secs(10);
 
@@ -253,7 +252,7 @@ impl Front {
             let _ = sessions::cancel(&path, &errand.id);
         }
         errand.close(&self.writer())?;
-        let _ = sessions::retire(&path, KEPT_SESSIONS, |entry| {
+        let _ = sessions::retire(&path, |entry| {
             Errand::read(&self.reader(), &entry.session.id).is_ok_and(|errand| errand.is_some())
         });
         Ok(())

@@ -7,6 +7,7 @@ use phy_agent_core::{Agent, AgentError, FileLink};
 use phy_workspaces::control::{Audit, Client, LinkError, Reply, Request};
 use phy_workspaces::files::sessions;
 use phy_workspaces::goal::Goal;
+use phy_workspaces::journal::Journal;
 use phy_workspaces::store::Fingerprint;
 use phy_workspaces::task::Task;
 use phy_workspaces::text::fresh_id;
@@ -22,13 +23,24 @@ pub(crate) fn open_agent(workspace: &Workspace, socket: &Path) -> Result<Agent, 
 }
 
 pub(crate) fn fresh_session_id() -> String {
-    format!("ask_{}", &fresh_id()[..6])
+    // Long enough never to repeat: a repeated id would be answered with the earlier task's verdict.
+    format!("ask_{}", fresh_id())
 }
 
-/// Puts a task into the agent's inbox.
+/// Puts a task into the agent's inbox, and leaves older ones that were posted so to the journal.
 pub(crate) fn post_task(workspace: &Workspace, task: &Task, is_simulated: bool) -> Result<(), Problem> {
     Agent::install_files(workspace, is_simulated)?;
-    sessions::publish(&workspace.sessions_file(), task)
+    sessions::publish(&workspace.sessions_file(), task)?;
+    let is_own = |id: &str| {
+        id.strip_prefix("ask_").is_some_and(|rest| rest.len() == 12 && u64::from_str_radix(rest, 16).is_ok())
+    };
+    if let Ok(Some(journal)) = Journal::open_to_read(&workspace.journal_file()) {
+        // The task is posted, whatever becomes of this.
+        let _ = sessions::retire(&workspace.sessions_file(), |entry| {
+            is_own(&entry.session.id) && journal.task(&entry.session.id).is_ok_and(|task| task.is_some())
+        });
+    }
+    Ok(())
 }
 
 /// Plays the scenario's task, hands over its report, and then serves the inbox.

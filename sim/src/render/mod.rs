@@ -20,7 +20,12 @@ pub fn draw(solids: &[Solid], view: View, width: usize, height: usize) -> Vec<Rg
 }
 
 pub(crate) fn picture(solids: Vec<Solid>, view: View) -> Picture {
-    Picture { key: key(&solids, view), png: Box::new(move || png(&draw(&solids, view, WIDTH, HEIGHT))) }
+    Picture {
+        key: key(&solids, view),
+        png: Box::new(move || {
+            Picture::encode(draw(&solids, view, WIDTH, HEIGHT).as_flattened(), WIDTH, HEIGHT)
+        }),
+    }
 }
 
 fn key(solids: &[Solid], view: View) -> u64 {
@@ -34,14 +39,4 @@ fn key(solids: &[Solid], view: View) -> u64 {
             .for_each(&mut add);
     }
     Sha256::digest(&bytes).iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte))
-}
-
-fn png(pixels: &[Rgb]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, WIDTH as u32, HEIGHT as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_compression(png::Compression::Fast);
-    // Writing pixels of the declared size to memory cannot fail.
-    let _ = encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels.as_flattened()));
-    bytes
 }

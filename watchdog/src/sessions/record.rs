@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::supervisor::Context;
+use crate::Picture;
 use crate::locked;
 use crate::target::Frame;
 
@@ -134,7 +135,7 @@ impl<'a> Record<'a> {
         for (key, bytes, [height, width, _]) in
             ["image", "wrist_image"].into_iter().filter_map(image).filter(|(.., shape)| shape[2] == 3)
         {
-            artifacts.write(&format!("{key}_{moment}.png"), &png(bytes, width, height))?;
+            artifacts.write(&format!("{key}_{moment}.png"), &Picture::encode(bytes, width, height))?;
         }
         Ok(())
     }
@@ -181,19 +182,4 @@ pub(super) fn warn_of(written: Result<(), Problem>) {
     if let Err(problem) = written {
         tracing::warn!(%problem);
     }
-}
-
-/// Of one byte to a pixel, or of three.
-pub(super) fn png(pixels: &[u8], width: usize, height: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
-    encoder.set_color(if pixels.len() == width * height {
-        png::ColorType::Grayscale
-    } else {
-        png::ColorType::Rgb
-    });
-    encoder.set_compression(png::Compression::Fast);
-    // An image with no pixels gives no picture.
-    let _ = encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels));
-    bytes
 }

@@ -14,6 +14,13 @@ impl Journal {
         self.one("SELECT task FROM tasks WHERE id = ?1", [id], |row| from_json(row, 0))
     }
 
+    #[doc(hidden)]
+    pub fn running_task(&self) -> Result<Option<Task>, Problem> {
+        self.one("SELECT task FROM tasks WHERE task ->> 'state' = 'running' ORDER BY seq", [], |row| {
+            from_json(row, 0)
+        })
+    }
+
     /// Oldest first.
     pub fn tasks(&self) -> Result<Vec<Task>, Problem> {
         self.all("SELECT task FROM tasks ORDER BY seq", [], |row| from_json(row, 0))

@@ -268,9 +268,9 @@ pub struct Skill {
 
 impl Skill {
     pub const COMMANDS: &str = "commands";
-    pub const COMMAND_RUNTIME: &str = "CommandSimSkillRuntime";
-    pub const POLICY_RUNTIME: &str = "OpenPISkillRuntime";
-    pub const AGENT_RUNTIME: &str = "PhyConsoleAgent";
+    const COMMAND_RUNTIME: &str = "CommandSimSkillRuntime";
+    const POLICY_RUNTIME: &str = "OpenPISkillRuntime";
+    const AGENT_RUNTIME: &str = "PhyConsoleAgent";
 
     /// The skill `agent`, in a workspace that does not declare it.
     pub fn agent() -> Self {

@@ -10,7 +10,7 @@ use crate::text::json;
 use crate::text::yaml::YamlFile;
 use crate::{AtPath, Problem, Workspace, store, time};
 
-pub const LOG_VERSION: &str = "runtime_session_history_v1";
+const LOG_VERSION: &str = "runtime_session_history_v1";
 
 /// A session's folder of artifacts.
 pub struct Artifacts {

@@ -12,6 +12,8 @@ use crate::text::yaml::YamlFile;
 use crate::text::{excerpt, fresh_id};
 use crate::{Problem, store, time};
 
+const KEPT_SPENT: usize = 50;
+
 fn edited(
     text: &str,
     change: impl FnOnce(&[Entry], &mut YamlFile) -> Result<(), Problem>,
@@ -203,9 +205,9 @@ pub fn append(path: &Path, new: Vec<Value>) -> Result<(), Problem> {
     })
 }
 
-/// Removes the finished entries that `is_spent` names, but for the last `kept`. One that has a comment stays, and
+/// Removes the finished entries that `is_spent` names, but for the last few. One that has a comment stays, and
 /// so does one that another depends on.
-pub fn retire(path: &Path, kept: usize, is_spent: impl Fn(&Entry) -> bool) -> Result<(), Problem> {
+pub fn retire(path: &Path, is_spent: impl Fn(&Entry) -> bool) -> Result<(), Problem> {
     store::update(path, |text| {
         let (entries, lines) = (super::entries(text)?, text.split_inclusive('\n').collect::<Vec<_>>());
         let needed: HashSet<&String> = entries.iter().flat_map(|entry| &entry.depends_on).collect();
@@ -219,7 +221,7 @@ pub fn retire(path: &Path, kept: usize, is_spent: impl Fn(&Entry) -> bool) -> Re
                 lines.get(span.clone()).is_some_and(|own| !own.iter().any(|line| line.contains('#')))
             })
             .collect();
-        spent.truncate(spent.len().saturating_sub(kept));
+        spent.truncate(spent.len().saturating_sub(KEPT_SPENT));
         let cut: HashSet<usize> = spent.iter().cloned().flatten().collect();
         let rest: String =
             (0..).zip(lines).filter(|(place, _)| !cut.contains(place)).map(|(_, line)| line).collect();
