@@ -204,6 +204,14 @@ fn a_link_that_fails_in_either_direction_stops_the_robot_and_is_a_fault() {
 }
 
 #[test]
+fn the_wait_for_a_fleets_other_drivers_is_no_fault() {
+    let mut pair = Pair::new();
+    let stops = pair.rig.with(|levers| levers.stops);
+    wait_until("the node to miss us", || pair.rig.with(|levers| levers.stops) > stops);
+    assert_eq!(pair.proxy.tick().map_err(|fault| fault.0), Ok(Vec::new()));
+}
+
+#[test]
 fn a_command_that_was_held_up_is_never_started() {
     let mut pair = Pair::new();
     pair.strands[0].is_held.store(true, Ordering::SeqCst);

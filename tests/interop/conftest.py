@@ -95,8 +95,9 @@ class Lab:
     @contextlib.contextmanager
     def served(self, *source):
         command = self.command("watchdog", *(source or ["--sim", "ph_rainbow", "--speed", "max"]))
-        with running(command, env=self.environment, stderr=subprocess.DEVNULL) as self.watchdog:
-            wait_until(lambda: "watchdog  running" in self.run("status").stdout)
+        with running(command, env=self.environment) as self.watchdog:
+            wait_until(lambda: self.watchdog.poll() is not None or "watchdog  running" in self.run("status").stdout)
+            assert self.watchdog.poll() is None, "the watchdog ended as it started"
             yield self
 
 

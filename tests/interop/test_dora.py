@@ -44,7 +44,7 @@ def emulated(folder):
         text = (folder / "arm.toml").read_text()
     for ref in ["arm", "cube", "bowl", "home"]:
         text = text.replace(f'id = "{ref}"', f'id = "{folder.name}{"" if ref == "arm" else "_" + ref}"')
-    (folder / "arm.toml").write_text(text)
+    (folder / "arm.toml").write_text(text.replace("[table]", f"[table]\nid = '{folder.name}_table'"))
     return puppet(*command)
 
 

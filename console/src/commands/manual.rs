@@ -15,7 +15,9 @@ pub(super) fn print_completions(shell: Shell) -> Exit {
     // Into memory first, since the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-    if std::io::stdout().write_all(&script).is_ok() { Exit::Done } else { Exit::Failed }
+    // For bash it spells the hyphen of our name in two ways, and then completes no command's options.
+    let script = String::from_utf8_lossy(&script).replace("phy__subcmd__console", "phy__console");
+    if std::io::stdout().write_all(script.as_bytes()).is_ok() { Exit::Done } else { Exit::Failed }
 }
 
 pub(super) fn write_pages(folder: &Path) -> Result<Exit, Failure> {

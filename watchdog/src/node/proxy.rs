@@ -43,7 +43,7 @@ pub fn reach(wire: Wire, patience: Duration) -> Result<Proxy, String> {
         readings: Vec::new(),
         has_node_restarted: false,
     };
-    if !proxy.exchange_until(patience, |report| report.profile.is_some()) {
+    if !proxy.exchange_until(patience, |proxy| proxy.report.profile.is_some()) {
         return Err(
             "no node answers; see that the dataflow runs, and that its `orders` and `report` are joined"
                 .to_owned(),
@@ -70,12 +70,12 @@ impl Proxy {
         self.end.send(&self.orders);
     }
 
-    fn exchange_until(&mut self, patience: Duration, is_enough: impl Fn(&Report) -> bool) -> bool {
+    fn exchange_until(&mut self, patience: Duration, is_enough: impl Fn(&Self) -> bool) -> bool {
         let deadline = Instant::now() + patience;
-        while !is_enough(&self.report) && Instant::now() < deadline {
+        while !is_enough(self) && Instant::now() < deadline {
             self.exchange(Instant::now() + PERIOD / 2);
         }
-        is_enough(&self.report)
+        is_enough(self)
     }
 
     /// An ending counts only with the scene that it left.
@@ -115,7 +115,7 @@ impl Driver for Proxy {
     }
 
     fn clock(&self) -> Clock {
-        // Only `tend` waits, and for less than this.
+        // Only `tend` and the first tick wait, and for less than this.
         Clock { patience: Duration::from_secs(2), ..Clock::wall(PERIOD) }
     }
 
@@ -134,6 +134,10 @@ impl Driver for Proxy {
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        if self.ticks == 0 {
+            // The link has lain idle while the fleet's other drivers were opened.
+            self.exchange_until(2 * SILENCE, |proxy| !proxy.end.is_silent());
+        }
         self.ticks += 1;
         self.exchange(Instant::now());
         self.show();
@@ -173,8 +177,8 @@ impl Driver for Proxy {
     fn tend(&mut self, _: usize, tending: &Tending) -> Result<(), DriverFault> {
         let number = self.end.moment();
         self.orders.tending = Some((number, tending.clone()));
-        let is_answered = self.exchange_until(SILENCE, |report| {
-            report.tended.as_ref().is_some_and(|(last, _)| *last == number)
+        let is_answered = self.exchange_until(SILENCE, |proxy| {
+            proxy.report.tended.as_ref().is_some_and(|(last, _)| *last == number)
         });
         self.orders.tending = None;
         let answer = self.report.tended.clone().filter(|_| is_answered);
@@ -211,6 +215,6 @@ impl Drop for Proxy {
     fn drop(&mut self) {
         self.order(None);
         let number = self.orders.number;
-        self.exchange_until(SILENCE, |report| report.obeyed >= number);
+        self.exchange_until(SILENCE, |proxy| proxy.report.obeyed >= number);
     }
 }

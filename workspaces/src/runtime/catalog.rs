@@ -268,9 +268,9 @@ pub struct Skill {
 
 impl Skill {
     pub const COMMANDS: &str = "commands";
-    const COMMAND_RUNTIME: &str = "CommandSimSkillRuntime";
-    const POLICY_RUNTIME: &str = "OpenPISkillRuntime";
-    const AGENT_RUNTIME: &str = "PhyConsoleAgent";
+    pub(crate) const COMMAND_RUNTIME: &str = "CommandSimSkillRuntime";
+    pub(crate) const POLICY_RUNTIME: &str = "OpenPISkillRuntime";
+    pub(crate) const AGENT_RUNTIME: &str = "PhyConsoleAgent";
 
     /// The skill `agent`, in a workspace that does not declare it.
     pub fn agent() -> Self {

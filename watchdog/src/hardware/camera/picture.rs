@@ -7,6 +7,8 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use crate::Picture;
+
 const MAX_SIDE: usize = 8192;
 const KEPT_SIDE: usize = 1024;
 const PNG_MARK: &[u8] = b"\x89PNG";
@@ -46,7 +48,7 @@ pub(super) fn to_png(bytes: &[u8]) -> Result<Vec<u8>, String> {
     });
     let unreadable =
         || format!("its {} bytes are no whole JPEG or PNG of up to {MAX_SIDE} pixels a side", bytes.len());
-    encode(&pixels.ok_or_else(unreadable)?).map_err(|error| error.to_string())
+    Ok(encode(&pixels.ok_or_else(unreadable)?))
 }
 
 fn from_jpeg(bytes: &[u8]) -> Option<Pixels> {
@@ -68,7 +70,7 @@ fn from_png(bytes: &[u8]) -> Option<Pixels> {
     Some(Pixels { width, height, channels, bytes })
 }
 
-fn encode(pixels: &Pixels) -> Result<Vec<u8>, png::EncodingError> {
+fn encode(pixels: &Pixels) -> Vec<u8> {
     let Pixels { width, height, channels, .. } = *pixels;
     let step = width.max(height).div_ceil(KEPT_SIDE);
     let kept = pixels
@@ -80,12 +82,7 @@ fn encode(pixels: &Pixels) -> Result<Vec<u8>, png::EncodingError> {
         [red, green, blue, ..] => [red, green, blue],
         _ => [pixel[0]; 3],
     });
-    let mut png = Vec::new();
-    let mut encoder = png::Encoder::new(&mut png, width.div_ceil(step) as u32, height.div_ceil(step) as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_compression(png::Compression::Fast);
-    encoder.write_header()?.write_image_data(&rgb.collect::<Vec<u8>>())?;
-    Ok(png)
+    Picture::encode(&rgb.collect::<Vec<u8>>(), width.div_ceil(step), height.div_ceil(step))
 }
 
 #[cfg(test)]
@@ -105,7 +102,7 @@ mod tests {
     #[test]
     fn a_large_picture_is_made_smaller() {
         let large = Pixels { width: 2049, height: 10, channels: 1, bytes: vec![7; 20_490] };
-        let small = from_png(&encode(&large).unwrap()).unwrap();
+        let small = from_png(&encode(&large)).unwrap();
         assert_eq!((small.width, small.height, &small.bytes[..3]), (683, 4, &[7, 7, 7][..]));
     }
 

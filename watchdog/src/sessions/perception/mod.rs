@@ -10,7 +10,7 @@ use phy_workspaces::runtime::perceived::{Run, Seen};
 use phy_workspaces::runtime::results::Artifacts;
 
 use super::Plugins;
-use super::record::png;
+use crate::Picture;
 use crate::target::{Array, Code, Fault, Frame};
 
 const MAX_OBJECTS: usize = 500;
@@ -106,7 +106,10 @@ impl Pipeline {
                     .iter()
                     .for_each(|pixel| mask.get_mut(*pixel).into_iter().for_each(|shade| *shade = u8::MAX));
                 seen.mask =
-                    Some(artifacts.write(&format!("mask_{moment}_{index}.png"), &png(&mask, width, height))?);
+                    Some(artifacts.write(
+                        &format!("mask_{moment}_{index}.png"),
+                        &Picture::encode(&mask, width, height),
+                    )?);
                 let corners = pixels
                     .iter()
                     .map(|pixel| [pixel % width, pixel / width])
