@@ -155,6 +155,13 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+impl Edge {
+    pub(crate) fn is_support(&self) -> bool {
+        matches!(self.relation, Relation::On | Relation::In)
+            && crate::state::State::parse(&self.target).is_none()
+    }
+}
+
 impl Surface {
     /// How a thing that rests here relates to the surface's owner.
     pub fn relation(self) -> Relation {
@@ -202,10 +209,7 @@ impl Scene {
 
     /// The edge that says what an object stands on or in.
     pub fn support_edge(&self, id: &str) -> Option<&Edge> {
-        self.edges
-            .iter()
-            .filter(|edge| edge.source == id && matches!(edge.relation, Relation::On | Relation::In))
-            .find(|edge| crate::state::State::parse(&edge.target).is_none())
+        self.edges.iter().find(|edge| edge.source == id && edge.is_support())
     }
 
     pub fn support(&self, id: &str) -> Option<&Node> {

@@ -39,6 +39,11 @@ fn distances(from_cm: u32, to_cm: u32) -> impl DoubleEndedIterator<Item = f64> {
 
 /// Whether the place is on this furniture, or is the handle of its door.
 fn serves(scene: &Scene, furniture: &Node, place: Point) -> bool {
+    // Most things are too far off to be worth the trigonometry.
+    let (size, center) = (furniture.size, furniture.center);
+    if (center.x - place.x).abs().max((center.y - place.y).abs()) > size.x + size.y + 0.2 {
+        return false;
+    }
     let gap = furniture.footprint().distance(place);
     gap <= 0.0
         || gap < 0.2
@@ -163,11 +168,9 @@ impl Draft<'_> {
     }
 
     fn poses_that_reach(&self, profile: &Profile, point: Point, own: &str) -> impl Iterator<Item = Pose> {
-        let all = std::iter::once(self.pose(profile)).chain(self.poses_facing(
-            profile,
-            point,
-            distances(50, 100).collect(),
-        ));
+        let elsewhere = (can_walk(profile) && !profile.arms.is_empty())
+            .then(|| self.poses_facing(profile, point, distances(50, 100).collect()));
+        let all = std::iter::once(self.pose(profile)).chain(elsewhere.into_iter().flatten());
         all.filter(move |&pose| match can_walk(profile) {
             true => {
                 all_arms_reach(profile, pose, point)

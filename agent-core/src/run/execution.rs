@@ -5,6 +5,7 @@ use phy_workspaces::control::Request;
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::jog;
+use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Step, Tone};
 
 use super::Run;
@@ -83,7 +84,8 @@ impl<'r, 'a> Execution<'r, 'a> {
     fn next_batch(&mut self) -> Result<Batch, AgentError> {
         let mut batch = Batch::new();
         for profile in self.run.profiles.clone() {
-            let mut scene = self.run.scene.clone();
+            // Copied only for a robot that has a step to look past.
+            let mut forecast: Option<Scene> = None;
             let mut queue: Vec<usize> = Vec::new();
             let open = (0..self.steps.len()).filter(|&index| {
                 self.steps[index].step.robot == profile.id && !self.steps[index].outcome.status.is_final()
@@ -96,12 +98,13 @@ impl<'r, 'a> Execution<'r, 'a> {
                 if id.is_none() && !step.needs.iter().all(is_ready) {
                     break;
                 }
-                match critic::review(&profile, &scene, &step.action_type, &step.parameters) {
+                let scene = forecast.get_or_insert_with(|| self.run.scene.clone());
+                match critic::review(&profile, scene, &step.action_type, &step.parameters) {
                     Ok(command) => {
                         self.steps[index]
                             .review
-                            .get_or_insert_with(|| critic::findings(&profile, &scene, &command));
-                        forecast::apply(&mut scene, &profile, &command);
+                            .get_or_insert_with(|| critic::findings(&profile, scene, &command));
+                        forecast::apply(scene, &profile, &command);
                     }
                     Err(_) if Aid::Critic.is_withheld(self.run.journal) => {}
                     Err(refusal) if id.is_none() && queue.is_empty() => {

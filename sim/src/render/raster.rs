@@ -61,6 +61,9 @@ impl Canvas {
 
     pub fn draw(&mut self, solid: &Solid) {
         let half = Vector::from(solid.half);
+        if self.is_out_of_view(solid.center.into(), half.length()) {
+            return;
+        }
         let part =
             &(Pose::from_parts(solid.center.into(), Rotation::from_array(solid.rotation)), solid.color);
         match solid.form {
@@ -90,6 +93,16 @@ impl Canvas {
                 self.face(part, &rim.map(|point| point - up), Vector::NEG_Z);
             }
         }
+    }
+
+    /// Whether a ball lies wholly behind the lens or beyond one edge of the picture.
+    fn is_out_of_view(&self, center: Vector, radius: f32) -> bool {
+        let [across, down, ahead] = self.axes.map(|axis| axis.dot(center - self.eye));
+        let is_beyond = |offset: f32, pixels: usize| {
+            let slope = pixels as f32 / 2.0 / self.focal;
+            offset.abs() - slope * ahead > radius * (1.0 + slope)
+        };
+        ahead + radius < 0.0 || is_beyond(across, self.width) || is_beyond(down, self.height)
     }
 
     fn face(&mut self, (pose, color): &(Pose, Rgb), corners: &[Vector], normal: Vector) {

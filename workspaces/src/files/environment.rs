@@ -1,5 +1,6 @@
 //! ENVIRONMENT.md. Both dialects are read, and a file keeps the one that it has.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -171,7 +172,7 @@ pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Probl
     store::update(path, |text| {
         let mut environment = Environment::parse(text)?;
         environment.show(scene, unit);
-        Ok(environment.render())
+        Ok(environment.prose.with_block("json", &json::pretty_value(&environment.body.into())))
     })
 }
 
@@ -191,8 +192,9 @@ const OPTIONAL_NODE_KEYS: [&str; 11] = [
 ];
 
 fn show_v1(body: &mut Value, scene: &Scene, unit: LengthUnit) {
-    let mut nodes: Vec<Value> = items(&body["scene_graph"]["nodes"]).cloned().collect();
-    let places: std::collections::HashMap<String, usize> = nodes
+    let old = body.pointer_mut("/scene_graph/nodes").and_then(Value::as_array_mut);
+    let mut nodes: Vec<Value> = old.map(std::mem::take).unwrap_or_default();
+    let places: HashMap<String, usize> = nodes
         .iter()
         .enumerate()
         .filter_map(|(place, node)| Some((node["id"].as_str()?.to_owned(), place)))
@@ -211,17 +213,25 @@ fn show_v1(body: &mut Value, scene: &Scene, unit: LengthUnit) {
     }
     ours.extend(nodes.into_iter().filter(|node| !node.is_null()));
     let edges = with_foreign(&body["scene_graph"]["edges"], "source", scene, json::to_value);
-    merge(body, json!({"scene_graph": {"nodes": ours, "edges": edges}, "objects": {}}));
+    merge(body, json!({"scene_graph": {"nodes": [], "edges": []}, "objects": {}}));
+    (body["scene_graph"]["nodes"], body["scene_graph"]["edges"]) = (ours.into(), edges.into());
+    let supports: HashMap<&str, &Edge> = scene
+        .edges
+        .iter()
+        .rev()
+        .filter(|edge| edge.is_support())
+        .map(|edge| (edge.source.as_str(), edge))
+        .collect();
     for node in scene.nodes.iter().filter(|node| !node.fixed) {
-        let location = match scene.support_edge(&node.id) {
+        let location = match supports.get(node.id.as_str()) {
             _ if !scene.holders(&node.id).is_empty() => "held",
             Some(edge) => &edge.target,
             None => "floor",
         };
         let position = node.center.with_z(node.bottom_z()).scaled(unit.per_metre()).rounded(3);
         merge(
-            body,
-            json!({"objects": {&node.id: {"type": node.class, "location": location, "position": position}}}),
+            &mut body["objects"][&node.id],
+            json!({"type": node.class, "location": location, "position": position}),
         );
     }
 }
@@ -247,7 +257,7 @@ fn show_v2(body: &mut Value, scene: &Scene) {
 
 /// The scene's edges, then the old ones that start at something that the scene does not know.
 fn with_foreign(old: &Value, source_key: &str, scene: &Scene, show: impl Fn(&Edge) -> Value) -> Vec<Value> {
-    let ours: std::collections::HashSet<&str> = scene.nodes.iter().map(|node| node.id.as_str()).collect();
+    let ours: HashSet<&str> = scene.nodes.iter().map(|node| node.id.as_str()).collect();
     let foreign = items(old).filter(|edge| edge[source_key].as_str().is_none_or(|id| !ours.contains(id)));
     scene.edges.iter().map(show).chain(foreign.cloned()).collect()
 }

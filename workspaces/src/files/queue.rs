@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::Problem;
 use crate::action::{Action, Outcome, Status, Terms};
@@ -100,7 +100,7 @@ impl Queue {
         let mut body = Map::from_iter([("schema_version".to_owned(), SCHEMA.into())]);
         body.extend(self.envelope.clone());
         body.insert("actions".into(), self.entries.iter().map(Entry::to_value).collect());
-        self.prose.with_block("json", &json::pretty(&body))
+        self.prose.with_block("json", &json::pretty_value(&body.into()))
     }
 
     /// Entries that will never run, because their status is a word that nobody acts on.
@@ -182,24 +182,27 @@ impl Entry {
 
     fn to_value(&self) -> Value {
         let Action { id, action_type, parameters, .. } = &self.action;
-        let mut value = json!({"id": id, "action_type": action_type, "parameters": parameters, "status": self.status_word()});
-        if let Value::Object(map) = &mut value {
-            let rest = self.written.iter().filter(|(key, _)| *key != "status");
-            map.extend(rest.map(|(key, value)| (key.clone(), value.clone())));
-            if id.is_empty() {
-                map.shift_remove("id");
-            }
-        }
-        value
+        let mut map = Map::with_capacity(4 + self.written.len());
+        map.extend((!id.is_empty()).then(|| ("id".to_owned(), id.as_str().into())));
+        map.insert("action_type".to_owned(), action_type.as_str().into());
+        map.insert("parameters".to_owned(), parameters.clone().into());
+        map.insert("status".to_owned(), self.status_word().into());
+        let rest = self.written.iter().filter(|(key, _)| *key != "status");
+        map.extend(rest.map(|(key, value)| (key.clone(), value.clone())));
+        map.into()
     }
 }
 
 /// Spells the format's own keys in lower case, and leaves all others alone.
 fn with_known_keys(map: Map<String, Value>) -> Result<Map<String, Value>, String> {
+    let respelled =
+        |key: &str| KEYS.into_iter().find(|known| key != *known && key.trim().eq_ignore_ascii_case(known));
+    if map.keys().all(|key| respelled(key).is_none()) {
+        return Ok(map);
+    }
     let mut spelled = Map::new();
     for (key, value) in map {
-        let key =
-            KEYS.iter().find(|known| key.trim().eq_ignore_ascii_case(known)).map_or(key, |k| k.to_string());
+        let key = respelled(&key).map_or(key, str::to_owned);
         if spelled.insert(key.clone(), value).is_some() {
             return Err(format!("the key `{key}` appears twice"));
         }

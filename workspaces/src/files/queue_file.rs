@@ -44,11 +44,19 @@ impl QueueFile {
     }
 
     pub fn draft(&self) -> Result<Draft, Problem> {
+        self.draft_from(None)
+    }
+
+    /// `known` is a queue and the digest of the content that it stands for. It saves parsing that content again.
+    #[doc(hidden)]
+    pub fn draft_from(&self, known: Option<(Queue, String)>) -> Result<Draft, Problem> {
         // Where the lock cannot even be created, the file must still be read: it may hold a stop.
         let lock = store::lock(&self.path, LOCK_PATIENCE).ok().flatten();
         let bytes = text::read_bytes(&self.path)?.unwrap_or_default();
-        let was_blank = bytes.trim_ascii().is_empty();
-        Ok(Draft { queue: self.parse(&bytes)?, was_blank, digest: short_digest(&bytes), _lock: lock })
+        let (was_blank, digest) = (bytes.trim_ascii().is_empty(), short_digest(&bytes));
+        let known = known.filter(|(_, known)| *known == digest);
+        let queue = known.map_or_else(|| self.parse(&bytes), |(queue, _)| Ok(queue))?;
+        Ok(Draft { queue, was_blank, digest, _lock: lock })
     }
 
     /// What stands for the file's present content; a `Draft` and `publish` give the same.

@@ -57,6 +57,8 @@ impl Journal {
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self, Problem> {
         let connection = Connection::open_with_flags(path, flags).at_path("open the journal", path)?;
         connection.busy_timeout(BUSY_PATIENCE).at_path("open the journal", path)?;
+        // In KiB. The system caches the file too, and a process may have several connections.
+        connection.pragma_update(None, "cache_size", -512).at_path("open the journal", path)?;
         connection.set_prepared_statement_cache_capacity(32);
         Ok(Self { connection, path: path.to_owned() })
     }

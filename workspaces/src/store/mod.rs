@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use lease::{Holder, Lease};
-pub use platform::{data_folder, settings_folder};
+pub use platform::{data_folder, release_memory, settings_folder};
 pub use watch::{Fingerprint, Watch};
 
 use crate::{AtPath, Problem, text};

@@ -61,3 +61,17 @@ fn link_and_rename(staged: &Path, target: &Path) -> io::Result<()> {
     fs::rename(staged, target)?;
     if is_kept { fs::rename(kept, staged) } else { Ok(()) }
 }
+
+/// Gives freed memory back to the system. glibc would keep it, for as long as the process lives.
+#[doc(hidden)]
+pub fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // No safe binding exists. The call takes no pointer, and any thread may make it at any time.
+        #[allow(unsafe_code)]
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}

@@ -17,7 +17,11 @@ impl Watch {
                 hint();
             }
         };
-        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        // Linux can tell when a writer has finished. Its event for each write would wake us for every page of the journal.
+        let written =
+            if cfg!(target_os = "linux") { EventKindMask::ACCESS_CLOSE } else { EventKindMask::MODIFY_DATA };
+        let config =
+            Config::default().with_event_kinds((EventKindMask::CORE - EventKindMask::MODIFY_DATA) | written);
         let watcher = RecommendedWatcher::new(handler, config).and_then(|mut watcher| {
             folders.iter().try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))?;
             Ok(watcher)

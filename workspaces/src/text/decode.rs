@@ -14,15 +14,15 @@ pub fn read(path: &Path) -> Result<Option<String>, Problem> {
 /// A file's bytes, or `None` if there is no such file.
 pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
     // Opening a pipe would block, and a device may never end.
-    let file = match path.metadata() {
+    let size = match path.metadata() {
         Ok(metadata) if !metadata.is_file() => return Err(Problem::new("not a regular file").in_file(path)),
-        _ => File::open(path),
+        metadata => metadata.map_or(0, |metadata| metadata.len().min(MAX_FILE_BYTES)),
     };
-    let file = match file {
+    let file = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.at_path("read", path)?,
     };
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).at_path("read", path)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Problem::new("the file is larger than the limit of 16 MiB").in_file(path));

@@ -7,10 +7,10 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Action, Outcome, Status};
-use phy_workspaces::files::queue::Entry;
+use phy_workspaces::files::queue::{Entry, Queue};
 use phy_workspaces::files::queue_file::{Draft, QueueFile};
 use phy_workspaces::journal::Journal;
-use phy_workspaces::store::Fingerprint;
+use phy_workspaces::store::{self, Fingerprint};
 use phy_workspaces::{Problem, RobotFolder};
 
 use self::naming::Naming;
@@ -60,6 +60,8 @@ pub(crate) struct QueueDoor {
     file: QueueFile,
     shown: HashMap<String, Shown>,
     tracked: u64,
+    /// The file has been long since memory was last given back.
+    was_long: bool,
     /// Pairs of entries that have changed places at the gate, and not yet in the file.
     swaps: Vec<[String; 2]>,
     naming: Naming,
@@ -67,6 +69,8 @@ pub(crate) struct QueueDoor {
     fingerprint: Option<Fingerprint>,
     /// Of the content that has been dealt with.
     digest: Option<String>,
+    /// That content as it was parsed, kept for the next write while there are actions to finish.
+    parsed: Option<Queue>,
     blank_since: Option<Instant>,
     /// The file differs from what it should show.
     pub is_behind: bool,
@@ -82,11 +86,13 @@ impl QueueDoor {
             file: QueueFile::of(robot),
             shown: HashMap::new(),
             tracked: 0,
+            was_long: false,
             swaps: Vec::new(),
             naming: Naming::default(),
             salvage: Salvage::default(),
             fingerprint: None,
             digest: None,
+            parsed: None,
             blank_since: None,
             is_behind: true,
             problem: None,
@@ -123,6 +129,7 @@ impl QueueDoor {
 
     fn track(&mut self, action: Action, outcome: Outcome, is_from_file: bool) {
         self.tracked += 1;
+        self.was_long |= self.shown.len() > 4 * KEPT_FINISHED;
         let shown = Shown {
             action,
             outcome,
@@ -136,6 +143,10 @@ impl QueueDoor {
 
     /// Looks for changes that no event has told of. `true` if the file should be read.
     pub fn poll(&mut self) -> bool {
+        if self.was_long && self.shown.len() <= KEPT_FINISHED {
+            self.was_long = false;
+            store::release_memory();
+        }
         let finished = || self.shown.values().filter_map(|shown| shown.finished);
         self.is_behind |=
             finished().count() > KEPT_FINISHED && finished().any(|since| since.elapsed() > RETENTION);
@@ -184,7 +195,7 @@ impl QueueDoor {
         may_write: bool,
         intake: &mut Vec<Intake>,
     ) -> Result<(), Problem> {
-        let mut draft = self.file.draft()?;
+        let mut draft = self.file.draft_from(self.parsed.take().zip(self.digest.clone()))?;
         if draft.was_blank
             && self.digest.is_some()
             && self.blank_since.get_or_insert_with(Instant::now).elapsed() < BLANK_PATIENCE
@@ -209,7 +220,11 @@ impl QueueDoor {
             draft.digest = if is_changed { self.publish(&draft)? } else { draft.digest };
             self.note_written(&draft);
         }
-        self.digest = Some(draft.digest);
+        let is_open = |entry: &Entry| entry.status.is_some_and(|status| !status.is_final());
+        // Warnings name lines, which a write moves.
+        let is_worth_keeping =
+            !self.is_behind && self.warnings.is_empty() && draft.queue.entries.iter().any(is_open);
+        (self.digest, self.parsed) = (Some(draft.digest), is_worth_keeping.then_some(draft.queue));
         Ok(())
     }
 
@@ -318,6 +333,7 @@ impl QueueDoor {
             }
             present.contains(id.as_str())
         });
+        self.shown.shrink_to(2 * self.shown.len());
         self.swaps.clear();
         self.is_behind = false;
     }

@@ -1,10 +1,12 @@
 //! JSON as people write it (trailing commas) and as people like to read it (short values on one line).
 
-use std::collections::HashSet;
+mod write;
 
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::write::pretty_value;
+pub use self::write::{inline, pretty};
 use super::fence::{self, Block};
 use super::{MAX_DEPTH, excerpt};
 use crate::Problem;
@@ -52,12 +54,17 @@ pub(crate) fn parse_from_line(text: &str, first_line: usize) -> Result<Parsed, P
 
 /// Blanks trailing commas in `bytes`, and checks what `serde_json` would let pass.
 fn scan(text: &str, bytes: &mut [u8], mut line: usize) -> Result<Vec<(usize, String, usize)>, Problem> {
-    let mut open: Vec<HashSet<&str>> = Vec::new();
+    // The keys of all open values, each with its line, and where those of each value begin.
+    let (mut keys, mut open): (Vec<(&str, usize)>, Vec<usize>) = Default::default();
     let mut objects = Vec::new();
     let (mut last_string, mut top_key) = ("", "");
     let (mut comma, mut previous) = (None, b' ');
     let mut at = 0;
     while at < bytes.len() {
+        if bytes[at] == b' ' {
+            at += 1;
+            continue;
+        }
         // Text copied from a web page or a chat is indented with no-break spaces.
         if bytes[at..].starts_with("\u{a0}".as_bytes()) {
             bytes[at..at + 2].fill(b' ');
@@ -76,22 +83,25 @@ fn scan(text: &str, bytes: &mut [u8], mut line: usize) -> Result<Vec<(usize, Str
                 if open.len() == 1 {
                     top_key = last_string;
                 }
-                if open.last_mut().is_some_and(|keys| !keys.insert(last_string)) {
-                    let cause = format!("the key `{}` appears twice", excerpt(last_string));
-                    return Err(Problem::new(cause).at_line(line).remedy("keep one of them"));
-                }
+                keys.push((last_string, line));
             }
             b'{' | b'[' => {
                 if byte == b'{' && open.len() <= 2 {
                     objects.push((open.len(), top_key.to_owned(), line));
                 }
-                open.push(HashSet::new());
+                open.push(keys.len());
                 if open.len() > MAX_DEPTH {
                     return Err(Problem::new(format!("nested deeper than {MAX_DEPTH} levels")).at_line(line));
                 }
             }
             b'}' | b']' => {
-                open.pop();
+                let first = open.pop().unwrap_or(keys.len());
+                keys[first..].sort_unstable();
+                if let Some([_, (key, line)]) = keys[first..].array_windows().find(|[a, b]| a.0 == b.0) {
+                    let cause = format!("the key `{}` appears twice", excerpt(key));
+                    return Err(Problem::new(cause).at_line(*line).remedy("keep one of them"));
+                }
+                keys.truncate(first);
                 if let Some(trailing) = comma {
                     bytes[trailing] = b' ';
                 }
@@ -168,93 +178,7 @@ impl Document {
     }
 }
 
-/// Indents by two, keeps what fits on one line, and escapes what would end a fence or steer a terminal.
-pub fn pretty(value: &impl Serialize) -> String {
-    let mut text = String::new();
-    write_indented(&to_value(value), 0, 0, &mut text);
-    harmless(&text)
-}
-
-/// The same on a single line.
-pub fn inline(value: &impl Serialize) -> String {
-    let mut text = String::new();
-    write_inline(&to_value(value), usize::MAX, &mut text);
-    harmless(&text)
-}
-
 /// Our own types always convert: their maps have text keys.
 pub fn to_value(value: &impl Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
-}
-
-fn harmless(json: &str) -> String {
-    let mut text = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            '`' | '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                text.push_str(&format!("\\u{:04x}", u32::from(c)));
-            }
-            c => text.push(c),
-        }
-    }
-    text
-}
-
-type Member<'a> = (Option<&'a String>, &'a Value);
-
-fn members(value: &Value) -> Option<([char; 2], Vec<Member<'_>>)> {
-    match value {
-        Value::Array(items) => Some((['[', ']'], items.iter().map(|item| (None, item)).collect())),
-        Value::Object(map) => Some((['{', '}'], map.iter().map(|(key, item)| (Some(key), item)).collect())),
-        _ => None,
-    }
-}
-
-fn write_key(key: Option<&String>, out: &mut String) {
-    if let Some(key) = key {
-        out.push_str(&Value::from(key.as_str()).to_string());
-        out.push_str(": ");
-    }
-}
-
-/// Gives up, with `false`, once `out` is longer than `limit`.
-fn write_inline(value: &Value, limit: usize, out: &mut String) -> bool {
-    let Some(([open, close], members)) = members(value) else {
-        out.push_str(&value.to_string());
-        return out.len() <= limit;
-    };
-    out.push(open);
-    for (index, (key, item)) in members.into_iter().enumerate() {
-        out.push_str(if index == 0 { "" } else { ", " });
-        write_key(key, out);
-        if !write_inline(item, limit, out) {
-            return false;
-        }
-    }
-    out.push(close);
-    true
-}
-
-fn write_indented(value: &Value, depth: usize, line_start: usize, out: &mut String) {
-    const WIDTH: usize = 100;
-    let start = out.len();
-    let Some(([open, close], members)) = members(value).filter(|(_, members)| !members.is_empty()) else {
-        write_inline(value, usize::MAX, out);
-        return;
-    };
-    if depth > 1 && write_inline(value, line_start + WIDTH, out) {
-        return;
-    }
-    out.truncate(start);
-    out.push(open);
-    for (index, (key, item)) in members.into_iter().enumerate() {
-        out.push_str(if index == 0 { "\n" } else { ",\n" });
-        let line_start = out.len();
-        out.push_str(&"  ".repeat(depth + 1));
-        write_key(key, out);
-        write_indented(item, depth + 1, line_start, out);
-    }
-    out.push('\n');
-    out.push_str(&"  ".repeat(depth));
-    out.push(close);
 }
