@@ -125,22 +125,6 @@ fn the_critic_refuses_a_step_that_the_world_has_overtaken_and_writes_why() {
     assert!(sandbox.read("ws/shared/LESSONS.md").contains("- **Critic Rejection**: arms has no free hand"));
 }
 
-/// Stored in the middle of a hand-over, with its pictures and logs removed. It must never be regenerated.
-#[test]
-fn a_workspace_of_format_1_opens_and_resumes() {
-    let sandbox = Sandbox::new();
-    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/workspace-v1");
-    assert_eq!(sandbox.spawn_program("cp".as_ref(), &["-R", stored, "ws"], &[]).finish().code, 0);
-    sandbox.run("check ws").expect(0, "journal.sqlite: ok");
-    let finished: Vec<_> =
-        sandbox.records().into_iter().filter(|record| record.outcome.status.is_final()).collect();
-    sandbox.run("--sim ws/scenario.toml --workspace ws").expect(3, "the e-stop is latched");
-    sandbox.run("reset --workspace ws").expect(0, "");
-    let ran = sandbox.run("--sim ws/scenario.toml --workspace ws");
-    assert!(!ran.expect(0, "1 revision").stdout.contains("scans"), "what was found stays found");
-    assert!(finished.len() > 10 && sandbox.records().starts_with(&finished));
-}
-
 #[test]
 fn old_instructions_leave_the_inbox_for_the_journal_and_what_people_wrote_stays() {
     let sandbox = Sandbox::new();
@@ -157,4 +141,14 @@ fn old_instructions_leave_the_inbox_for_the_journal_and_what_people_wrote_stays(
         "{inbox}"
     );
     assert_eq!(sandbox.journal().unwrap().tasks().unwrap().len(), 54);
+}
+
+#[test]
+fn a_full_tray_is_named_as_the_reason() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim tabletop --speed max");
+    sandbox.run("ask --workspace ws -- put red in red_tray").expect(0, "success");
+    sandbox
+        .run("ask --workspace ws -- put green in red_tray")
+        .expect(1, "no robot finds room for green in red_tray");
 }

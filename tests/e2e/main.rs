@@ -34,6 +34,7 @@ mod scenarios;
 mod session_policies;
 mod session_queue;
 mod steering;
+mod stored_workspaces;
 mod support;
 mod terminal;
 mod urdf;

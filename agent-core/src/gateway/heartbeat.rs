@@ -37,16 +37,19 @@ fn items(text: &str) -> Vec<Item> {
             .find(|fence| bare.starts_with(fence))
             .or(opens_comment.then_some("-->"));
         if bare.starts_with('#') {
-            is_active = bare.trim_start_matches(['#', ' ']).to_lowercase().starts_with("active");
+            is_active = bare.trim_start_matches('#').trim_start().to_lowercase().starts_with("active");
         }
-        let Some(rest) = line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with([' ', '\t']))
+        let Some(rest) =
+            line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with(char::is_whitespace))
         else {
             continue;
         };
         let rest = rest.trim_start();
-        let (mark, words) = match rest.as_bytes() {
-            [b'[', mark, b']', ..] => {
-                (Some((char::from(*mark), start + line.len() - rest.len() + 1)), &rest[3..])
+        let mut letters = rest.chars();
+        let (mark, words) = match [(); 3].map(|()| letters.next()) {
+            [Some('['), Some(mark), Some(']')] => {
+                let mark = if mark.is_whitespace() { OPEN } else { mark };
+                (Some((mark, start + line.len() - rest.len() + 1)), letters.as_str())
             }
             _ => (None, rest),
         };
@@ -93,7 +96,7 @@ impl List {
             let own = items(text).into_iter().filter(|item| item.instruction == instruction);
             let mut text = text.to_owned();
             if let Some((_, at)) = own.filter_map(|item| item.mark).find(|(mark, _)| *mark == old) {
-                text.replace_range(at..=at, new.encode_utf8(&mut [0; 4]));
+                text.replace_range(at..text.ceil_char_boundary(at + 1), new.encode_utf8(&mut [0; 4]));
             }
             Ok(text)
         })
@@ -109,7 +112,7 @@ mod tests {
 
     #[test]
     fn only_open_boxes_and_active_bullets_are_due() {
-        let text = "- a note\n- [ ] one\n- [x] done\n<!--\n- [ ] hidden\n-->\n```\n- [ ] quoted\n```\n\
+        let text = "- a note\n-\u{a0}[\u{a0}] one\n- [x] done\n<!--\n- [ ] hidden\n-->\n```\n- [ ] quoted\n```\n\
             ## ACTIVE Tasks\n* two <!-- why -->\n  - a detail\n---\n## Completed\n- old\n";
         let due: Vec<String> = due(text).unwrap().into_iter().map(|item| item.instruction).collect();
         assert_eq!(due, ["one", "two"]);
@@ -121,7 +124,7 @@ mod tests {
         #[test]
         fn a_mark_is_where_it_is_said_to_be(text in "(- |\\[ \\]|\\[é\\]|\\[|\\]|# Active|```|<!--|-->|好|x| |\n){0,40}") {
             for (mark, at) in items(&text).into_iter().filter_map(|item| item.mark) {
-                prop_assert_eq!(&text[at - 1..at + 2], format!("[{mark}]"));
+                prop_assert_eq!(&text[at - 1..at + mark.len_utf8() + 1], format!("[{mark}]"));
             }
         }
     }

@@ -48,9 +48,14 @@ impl<'a> Draft<'a> {
             self.clear_top(support)?;
         }
         let snapshot = self.clone();
-        let last = self
-            .bring_to_any(object, support, |profile| snapshot.spot_on(profile, &node, &surface).is_some())?;
+        let has_spot = |profile: &Profile| snapshot.spot_on(profile, &node, &surface).is_some();
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
+        let last = self.bring_to_any(object, support, has_spot).map_err(|obstacle| match obstacle {
+            Obstacle::Impossible(_) if !snapshot.profiles.iter().any(has_spot) => {
+                format!("no robot finds room for {object} {preposition} {support} within its reach").into()
+            }
+            obstacle => obstacle,
+        })?;
         self.place(last, &node, &surface, &format!("put {object} {preposition} {support}"))?;
         if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
     }
