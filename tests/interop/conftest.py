@@ -96,7 +96,9 @@ class Lab:
     def served(self, *source):
         command = self.command("watchdog", *(source or ["--sim", "ph_rainbow", "--speed", "max"]))
         with running(command, env=self.environment) as self.watchdog:
-            wait_until(lambda: self.watchdog.poll() is not None or "watchdog  running" in self.run("status").stdout)
+            wait_until(
+                lambda: self.watchdog.poll() is not None or "watchdog  running" in self.run("status").stdout
+            )
             assert self.watchdog.poll() is None, "the watchdog ended as it started"
             yield self
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 
 import file_protocol_probe as probe
-from harness import MIB, Options, Row, rust_bench, wait_until
+from harness import MIB, Options, Row, resident_mib, rust_bench, wait_until
 
 SAMPLES = 100
 ROUNDS = 3
@@ -140,9 +140,10 @@ def idle(options: Options) -> Iterator[Row]:
             mib, percent = at_rest(peer)
             beside = "" if bursts else f"{peer_name(options)}: {theirs[0]:.0f} MiB, {theirs[1]:.2f}%"
             is_met = mib <= theirs[0] / 4 and percent < 0.5
+            private_mib = resident_mib(peer.process.pid, "RssAnon")
             yield Row(
                 measure,
-                f"{mib:.1f} MiB, {percent:.2f}% of a core",
+                f"{mib:.1f} MiB ({private_mib:.1f} private), {percent:.2f}% of a core",
                 beside,
                 f"{theirs[0] / 4:.1f} MiB, 0.5%",
                 is_met,

@@ -67,11 +67,19 @@ fn link_and_rename(staged: &Path, target: &Path) -> io::Result<()> {
 pub fn release_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        // No safe binding exists. The call takes no pointer, and any thread may make it at any time.
+        use std::ffi::c_int;
+
+        const M_TRIM_THRESHOLD: c_int = -1;
+        // No safe binding exists. Neither call takes a pointer, and any thread may make them at any time.
         #[allow(unsafe_code)]
         unsafe extern "C" {
-            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+            safe fn malloc_trim(pad: usize) -> c_int;
         }
         malloc_trim(0);
+        // That leaves the end of this thread's heap, which only a large `free` cuts. Cutting at every one is slow.
+        mallopt(M_TRIM_THRESHOLD, 0);
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(100_000)));
+        mallopt(M_TRIM_THRESHOLD, 32 << 20);
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use phy_workspaces::chronicle::Dated;
+use phy_workspaces::chronicle::{Dated, Entry};
 use phy_workspaces::control::Status;
 use phy_workspaces::geometry::Point;
-use phy_workspaces::task::Remark;
+use phy_workspaces::task::{Decision, Remark};
 
 use super::{Model, Story};
 use crate::dashboard::Role;
@@ -148,6 +148,11 @@ impl Model {
         self.transcript.extend(remarks);
         for dated in entries {
             let caption = captions::of_event(&dated.entry, &self.story).filter(|_| dated.seconds >= news_s);
+            if matches!(&dated.entry, Entry::Verdict { verdict, .. } if verdict.decision != Decision::ReplanRequired)
+            {
+                // At a high speed the captions lag, and none may contradict the banner.
+                self.narration = Default::default();
+            }
             caption.into_iter().for_each(|caption| self.narration.announce(caption));
             self.story.take_in(dated);
         }
