@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from harness import Options, Row, holder, output, resident_mib, running, scratch, status, wait_until
 
 TASKS = [
-    "put red in red_tray",
-    "put blue in blue_tray",
-    "put red in blue_tray and put blue in red_tray",
+    "put red in red_tray and put blue in blue_tray",
+    "put yellow on green",
     "put red on table and put blue on table",
+    "put yellow on table",
 ]
 PARTS = 6
 
