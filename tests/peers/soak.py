@@ -33,13 +33,13 @@ def soak(options: Options) -> Iterator[Row]:
                     break
                 parts[part].append([(resident_mib(pid), len(os.listdir(f"/proc/{pid}/fd"))) for pid in pids])
     for which, name in enumerate(["watchdog", "gateway with the agent"]):
-        mib, files = (
-            [statistics.median(sample[which][kind] for sample in part) for part in parts] for kind in range(2)
-        )
+        mib = [statistics.median(sample[which][0] for sample in part) for part in parts]
+        # The least, since the connections of the last `ask` may still be closing.
+        files = [min(sample[which][1] for sample in part) for part in parts]
         yield Row(
             f"{options.soak_minutes:g} minutes, {sum(map(len, parts)):,} tasks: {name}",
             f"MiB in each sixth: {', '.join(f'{size:.1f}' for size in mib)}",
-            f"Open files: {', '.join(f'{count:.0f}' for count in files)}",
+            f"Open files: {', '.join(map(str, files))}",
             "Flat",
             # The first two sixths fill the caches.
             mib[-1] <= 1.05 * mib[2] and files[-1] <= files[2],
