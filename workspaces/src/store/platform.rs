@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use notify::EventKindMask;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
@@ -42,6 +43,14 @@ pub(crate) fn socket_folder() -> Result<PathBuf, Problem> {
             .remedy("remove it"));
     }
     Ok(folder)
+}
+
+/// Linux can tell when a writer has finished. Its event for each write would wake us for every page of the journal.
+pub(crate) fn file_events() -> EventKindMask {
+    match cfg!(target_os = "linux") {
+        true => (EventKindMask::CORE - EventKindMask::MODIFY_DATA) | EventKindMask::ACCESS_CLOSE,
+        false => EventKindMask::CORE,
+    }
 }
 
 /// Puts `staged` in the place of `target` in one step, and leaves the displaced file at `staged`.

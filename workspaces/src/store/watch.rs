@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, RecommendedWatcher, RecursiveMode, Watcher};
 
 /// Hints that files have changed. Events do not arrive on every file system, so users also poll.
 pub struct Watch {
@@ -17,11 +17,7 @@ impl Watch {
                 hint();
             }
         };
-        // Linux can tell when a writer has finished. Its event for each write would wake us for every page of the journal.
-        let written =
-            if cfg!(target_os = "linux") { EventKindMask::ACCESS_CLOSE } else { EventKindMask::MODIFY_DATA };
-        let config =
-            Config::default().with_event_kinds((EventKindMask::CORE - EventKindMask::MODIFY_DATA) | written);
+        let config = Config::default().with_event_kinds(super::platform::file_events());
         let watcher = RecommendedWatcher::new(handler, config).and_then(|mut watcher| {
             folders.iter().try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))?;
             Ok(watcher)
