@@ -11,6 +11,7 @@ use phy_workspaces::scene::Scene;
 use serde::{Deserialize, Serialize};
 
 use crate::rehearsal::Intent;
+use crate::standby::Launcher;
 use crate::target::Target;
 
 /// What moves one or more robots. Robots are named by their index in `profiles`.
@@ -80,6 +81,12 @@ pub trait Driver: Send {
 
     /// From the next command on. At reduced speed, a base or a tool that passes 0.25 m/s causes a protective stop.
     fn set_reduced_speed(&mut self, _is_on: bool) {}
+
+    /// Starts a second process to cancel the work that would outlast this one, if the robot has such work.
+    #[doc(hidden)]
+    fn start_standby(&mut self, _launcher: &Launcher) -> Result<(), DriverFault> {
+        Ok(())
+    }
 
     /// What it offers a session beyond commands and its `RobotState`.
     fn target(&mut self) -> Option<&mut dyn Target> {
@@ -159,6 +166,9 @@ pub struct RobotState {
     pub warning: Option<String>,
     /// Its motors hold it up, so it is parked when a console quits.
     pub has_torque: bool,
+    /// A motor is too hot to go on holding. If nobody switches its torque off, the watchdog does.
+    #[serde(default)]
+    pub is_overheated: bool,
     /// What the running command waits to be told by a `Tending::Answer`.
     pub question: Option<String>,
 }
@@ -169,7 +179,8 @@ impl RobotState {
         posture.route.clone_from(&self.route);
         posture.joints.clone_from(&self.joints);
         posture.question.clone_from(&self.question);
-        posture.has_torque = self.has_torque;
+        (posture.has_torque, posture.is_overheated) = (self.has_torque, self.is_overheated);
+        posture.measured_tick = self.tick;
         posture.tools.clear();
         posture.tools.extend(self.tools.iter().map(|tool| tool.position));
     }

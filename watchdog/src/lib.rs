@@ -20,6 +20,8 @@ mod runner;
 mod safety;
 mod service;
 pub mod sessions;
+#[doc(hidden)]
+pub mod standby;
 pub mod target;
 mod wire;
 

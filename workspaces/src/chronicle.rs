@@ -123,6 +123,7 @@ fn describe(steer: &Steer, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         }
         Steer::Scene => f.write_str("asked for the scene"),
         Steer::Rehearse => write!(f, "had each motion rehearsed"),
+        Steer::RehearseParking { .. } => f.write_str("asked whether the arms can be parked"),
         Steer::ReducedSpeed { is_on } => write!(f, "chose {} speed", if *is_on { "reduced" } else { "full" }),
     }
 }

@@ -78,6 +78,21 @@ impl Drop for Process {
     }
 }
 
+/// A watchdog that guards an arm would outlast the test by some seconds.
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        let is_guard =
+            |client: &mut Client| client.telemetry().is_ok_and(|told| !told.guarded_files.is_empty());
+        if let Some(mut client) = self.client()
+            && client.set_patience(Some(std::time::Duration::from_secs(1))).is_ok()
+            && is_guard(&mut client)
+        {
+            let _ = client.call(&phy_workspaces::control::Request::Shutdown);
+            while client.receive().is_ok() {}
+        }
+    }
+}
+
 pub fn signal(pid: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }

@@ -102,6 +102,9 @@ impl Coordinator {
     }
 
     fn require_supervisor_awake(&self) -> Result<(), String> {
+        if !locked(&self.shared.board).telemetry.guarded_files.is_empty() {
+            return Err("this watchdog only guards an arm's heat; start the robot again first".to_owned());
+        }
         match locked(&self.shared.supervisor).as_ref() {
             Some(heartbeat) if heartbeat.is_late() => {
                 Err("the supervising console is still silent".to_owned())

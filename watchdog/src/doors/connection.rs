@@ -146,6 +146,13 @@ impl Connection {
         }
     }
 
+    /// Latches the stop for as long as this watchdog runs. It stays only to watch the arms of these robot files.
+    #[doc(hidden)]
+    pub fn stay_as_guard(&self, files: Vec<String>) {
+        locked(&self.shared.board).telemetry.guarded_files = files;
+        self.shared.interlock.stop("an arm was left holding with no console");
+    }
+
     pub(crate) fn refuse(&self, reason: String) {
         self.outbox.answer(Err(reason));
     }

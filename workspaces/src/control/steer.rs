@@ -63,6 +63,10 @@ pub enum Steer {
     },
     /// From now on, a motion that does harm in rehearsal is refused.
     Rehearse,
+    /// Asks what would keep the arms from being parked now. Nothing moves, and the telemetry has the answer.
+    RehearseParking {
+        id: String,
+    },
     /// Queues an action that is cancelled after `within_ms`, or when this connection ends. It is answered once the
     /// journal has the action.
     Tether {
@@ -111,6 +115,10 @@ pub struct Telemetry {
     pub is_simulated: bool,
     /// Of the robots that declare how long a stop can take, the slowest, with its seconds if there is a bound.
     pub slowest_stop: Option<(String, Option<f64>)>,
+    /// The robot files of a watchdog that has stayed only to guard its arms' heat, in the order of `postures`.
+    pub guarded_files: Vec<String>,
+    /// The id of the last `RehearseParking`, and each arm that could not be parked then, with the reason.
+    pub parking: Option<(String, Vec<(String, String)>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -124,6 +132,11 @@ pub struct Posture {
     pub tools: Vec<Point>,
     /// Its motors hold it up.
     pub has_torque: bool,
+    pub is_overheated: bool,
+    /// When it was last measured, for clients inside the watchdog.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub measured_tick: u64,
     /// What its driver waits to be told, with a yes or a no.
     pub question: Option<String>,
 }

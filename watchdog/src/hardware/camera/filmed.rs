@@ -133,6 +133,10 @@ impl Driver for Filmed {
         tended
     }
 
+    fn start_standby(&mut self, launcher: &crate::standby::Launcher) -> Result<(), DriverFault> {
+        self.driver.start_standby(launcher)
+    }
+
     fn target(&mut self) -> Option<&mut dyn Target> {
         self.driver.target()
     }

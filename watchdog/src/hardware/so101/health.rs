@@ -10,8 +10,9 @@ use super::{GRIPPER, MOTORS, ticks};
 const WARNING_MARGIN_C: u8 = 10;
 /// A servo's readings have spikes, and a start or a stop draws a short peak.
 const LASTING_S: f64 = 0.2;
+const HEAT_BIT: u8 = 4;
 const ERROR_BITS: [(u8, &str); 5] =
-    [(1, "voltage"), (2, "encoder"), (4, "temperature"), (8, "current"), (32, "overload")];
+    [(1, "voltage"), (2, "encoder"), (HEAT_BIT, "temperature"), (8, "current"), (32, "overload")];
 
 /// The `[servos]` of a robot file.
 #[derive(Clone, Copy, Deserialize)]
@@ -91,6 +92,13 @@ impl Health {
             format!("is under {:.0}% load, so something may be in its way", reading.load * 100.0)
         } else {
             return None;
+        })
+    }
+
+    pub fn is_overheated(&self, servos: &Servos) -> bool {
+        servos.readings.iter().zip(self.troubled).any(|(reading, troubled)| {
+            let is_hot = reading.celsius >= self.bounds.temperature_c || reading.errors & HEAT_BIT != 0;
+            is_hot && troubled >= ticks(LASTING_S)
         })
     }
 

@@ -70,6 +70,7 @@ impl So101 {
         state.has_torque = self.servos.readings.iter().any(|reading| reading.has_torque);
         state.alarm = self.servos.mishap.take().or(self.health.alarm(&self.servos));
         state.warning = self.health.warning(&self.servos);
+        state.is_overheated = self.health.is_overheated(&self.servos);
     }
 
     /// Notes a grasp or its loss, and returns the ref of what has left the gripper. A grasp that a stop has
