@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use phy_workspaces::control::Request;
+use phy_workspaces::control::{Halt, Request, means_stop};
 use phy_workspaces::files::{lessons, sessions, targets, task};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::store::{self, Lease};
@@ -140,6 +140,14 @@ impl Agent {
     pub fn run(&mut self, task: Task) -> Result<Task, AgentError> {
         let mut task = self.journal.task(&task.id)?.unwrap_or(task);
         if task.state.is_final() {
+            return Ok(task);
+        }
+        // The watchdog looks for these too, and whichever comes first obeys.
+        if task.goals.is_empty() && means_stop(&task.instruction) {
+            let confirmation = Halt::tell(&self.workspace, "an instruction in SESSIONS.md").finish();
+            (task.state, task.reason) =
+                (TaskState::Rejected, format!("it is a stop and no task: {confirmation}"));
+            Scribe::new(&self.workspace, &self.journal).save(&task)?;
             return Ok(task);
         }
         let Some(mut errand) = Errand::read(&self.journal, &task.id)? else {

@@ -1,8 +1,11 @@
 //! A task that came from afar: who asked, where the answer goes, and for how long the wish holds.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use phy_workspaces::Problem;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::time::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::chat::Address;
@@ -19,10 +22,13 @@ pub(crate) struct Errand {
     pub instruction: String,
     /// It came with goals, and not as words.
     pub has_goals: bool,
+    /// These three are for people to read. `timers` decides.
     pub created: Timestamp,
     pub deadline: Option<Timestamp>,
-    /// The process that waits for it keeps putting this off.
     pub good_until: Timestamp,
+    /// `None` as version 0.1.0 stored it.
+    #[serde(default)]
+    pub timers: Option<Timers>,
     pub withdrawal: Option<Withdrawal>,
     /// Where its part of the transcript begins and ends.
     pub first_remark: Option<u64>,
@@ -30,6 +36,15 @@ pub(crate) struct Errand {
     /// Its chat has been told the transcript up to here.
     pub told_remark: u64,
     pub is_end_told: bool,
+}
+
+/// On the monotonic clock, so that setting the date neither stretches a task nor cuts it short.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Timers {
+    pub posted: Moment,
+    pub deadline: Option<Moment>,
+    /// The process that waits for it keeps putting this off.
+    pub good_until: Moment,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +84,13 @@ pub(crate) enum Withdrawal {
     Abandonment,
 }
 
+impl Door {
+    /// How long a task outlasts the program that took it. A gateway may be restarting, but an MCP client is gone.
+    pub fn lifetime(&self) -> Duration {
+        Duration::from_secs(if matches!(self, Self::Mcp { .. }) { 20 } else { 120 })
+    }
+}
+
 impl Withdrawal {
     pub fn cause(self) -> &'static str {
         match self {
@@ -92,7 +114,9 @@ impl Errand {
             .iter()
             .filter_map(|(id, ())| Self::read(journal, id).transpose())
             .collect::<Result<_, _>>()?;
-        open.sort_by_key(|errand| errand.created);
+        open.sort_by_key(|errand| {
+            (errand.timers.as_ref().map(|timers| timers.posted.clone()), errand.created)
+        });
         Ok(open)
     }
 
@@ -118,12 +142,73 @@ impl Errand {
         })
     }
 
+    /// Its timers, or else what its dates give.
+    pub fn timers(&self) -> Timers {
+        self.timers.clone().unwrap_or_else(|| {
+            let left = |date| Duration::try_from(Timestamp::now().duration_until(date)).unwrap_or_default();
+            // More than was ever granted: the date has been set back, by an amount that nobody knows.
+            let good_for = Some(left(self.good_until)).filter(|left| *left <= self.origin.door.lifetime());
+            Timers {
+                posted: Moment::now(),
+                deadline: self.deadline.map(|deadline| Moment::after(left(deadline))),
+                good_until: Moment::after(good_for.unwrap_or_default()),
+            }
+        })
+    }
+
+    /// Grants it another lifetime.
+    pub fn renew(&mut self) {
+        let lifetime = self.origin.door.lifetime();
+        self.timers = Some(Timers { good_until: Moment::after(lifetime), ..self.timers() });
+        self.good_until = Timestamp::now().checked_add(lifetime).unwrap_or(Timestamp::MAX);
+    }
+
     /// Why it must move nothing any more.
     pub fn lapse(&self) -> Option<Withdrawal> {
-        let now = Timestamp::now();
-        let is_late = self.deadline.is_some_and(|deadline| deadline <= now);
+        let Timers { deadline, good_until, .. } = self.timers();
+        let is_late = deadline.is_some_and(|deadline| deadline.remaining().is_zero());
         self.withdrawal
             .or(is_late.then_some(Withdrawal::Deadline))
-            .or((self.good_until < now).then_some(Withdrawal::Abandonment))
+            .or(good_until.remaining().is_zero().then_some(Withdrawal::Abandonment))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+    use serde_json::json;
+
+    use super::*;
+
+    /// One with no timers, taken `ago_s` seconds ago by the date and due 60 s after that.
+    fn dated(ago_s: i64) -> Errand {
+        let after = |seconds| Timestamp::now() + SignedDuration::from_secs(seconds - ago_s);
+        let stored = json!({
+            "id": "a", "origin": Origin::default(), "instruction": "", "has_goals": false, "told_remark": 0,
+            "is_end_told": false, "created": after(0), "deadline": after(60), "good_until": after(120),
+        });
+        serde_json::from_value(stored).unwrap()
+    }
+
+    #[test]
+    fn the_date_has_no_say_beside_the_timers() {
+        let lapse = |ago_s, deadline_s, good_s| {
+            let [deadline, good_until] =
+                [deadline_s, good_s].map(|seconds| Moment::after(Duration::from_secs(seconds)));
+            let timers = Some(Timers { posted: Moment::now(), deadline: Some(deadline), good_until });
+            Errand { timers, ..dated(ago_s) }.lapse()
+        };
+        assert_eq!(lapse(-3600, 0, 100), Some(Withdrawal::Deadline));
+        assert_eq!(lapse(-3600, 100, 0), Some(Withdrawal::Abandonment));
+        assert_eq!(lapse(3600, 100, 100), None);
+    }
+
+    #[test]
+    fn one_with_only_dates_keeps_them_and_gains_nothing_from_a_date_set_back() {
+        let lapses = [10, 70, -3600].map(|ago_s| dated(ago_s).lapse());
+        assert_eq!(lapses, [None, Some(Withdrawal::Deadline), Some(Withdrawal::Abandonment)]);
+        let mut renewed = dated(10);
+        renewed.renew();
+        assert!((1..=50).contains(&renewed.timers.unwrap().deadline.unwrap().remaining().as_secs()));
     }
 }

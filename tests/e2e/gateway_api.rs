@@ -272,9 +272,14 @@ fn a_task_whose_gateway_was_away_for_long_moves_nothing() {
     await_walk(&sandbox);
     gateway.end(Signal::TERM).expect(0, "");
     let journal = phy_workspaces::journal::Journal::open(&sandbox.path("ws/journal.sqlite")).unwrap();
-    for name in tasks.iter().map(|id| format!("errand/{id}")) {
+    // One is from before a reboot, and the other has only dates, as version 0.1.0 stored it.
+    for (name, has_timers) in tasks.iter().map(|id| format!("errand/{id}")).zip([true, false]) {
         let mut errand: Value = journal.setting(&name).unwrap().unwrap();
-        errand["good_until"] = "2020-01-01T00:00:00Z".into();
+        if has_timers {
+            errand["timers"]["good_until"]["boot"] = "an earlier one".into();
+        } else {
+            (errand["timers"], errand["good_until"]) = (Value::Null, "2020-01-01T00:00:00Z".into());
+        }
         journal.set_setting(&name, &errand).unwrap();
     }
     let _watchdog = sandbox.serve(FAST);

@@ -136,6 +136,58 @@ fn the_stop_overtakes_a_router_that_is_stuck() {
 }
 
 #[test]
+fn a_stop_is_heard_behind_any_mention_and_the_gateway_ends_without_a_panic() {
+    let (telegram, discord, feishu, sandbox) =
+        (Telegram::new(), Discord::new(), Feishu::new(), Sandbox::new());
+    sandbox.write(
+        SETTINGS,
+        format!("format = 1\n{}{}{}", telegram.settings(), discord.settings(), feishu.settings()),
+    );
+    let gateway = Gateway::start(&sandbox, FAST);
+    let in_group = |post: &Post| telegram.post_in(json!({"id": -5, "type": "group"}), post);
+    in_group(&Post::new(1, "/cron@other_bot"));
+    in_group(&Post::new(2, "@lab_bot /status"));
+    discord.post_in(Some("9"), &Post::new(1, "<@&80> /cron"));
+    discord.post_in(Some("9"), &Post::new(2, "<@&70> /status"));
+    telegram.hear("send /stop@lab_bot");
+    telegram.hear("Ready.");
+    discord.hear("Ready.");
+    assert!(
+        !(telegram.said() + &discord.said()).contains("Nothing is scheduled"),
+        "these were for another bot"
+    );
+
+    let expect_stop = |text: &str| {
+        sandbox.await_status(text, |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
+        wait_until("the latch", || sandbox.path("ws/shared/.estop-latch").exists());
+        sandbox.run("reset --workspace ws").expect(0, "reset");
+    };
+    let answers = |platform: &dyn Platform, count| {
+        wait_until("the answer", || platform.said().matches("stopped and latched").count() as u64 == count)
+    };
+    for (count, text) in (1..).zip(["@lab_bot stop that", "/stop@lab_bot"]) {
+        telegram.post(&Post::new(10 + count, text));
+        answers(&telegram, count);
+        expect_stop(text);
+    }
+    for (count, text) in (1..).zip(["<@!7> 停止", "<@&70> stop", "<@&99> halt it"]) {
+        discord.post_in(Some("9"), &Post::new(10 + count, text));
+        answers(&discord, count);
+        expect_stop(text);
+    }
+    let mut rich = Feishu::event(&Post::new(11, ""), Feishu::TOKEN);
+    let pieces = json!([[{"tag": "at", "user_id": "@_user_1"}, {"tag": "text", "text": " 停"}]]);
+    rich["event"]["message"]["content"] = json!({"title": "", "content": pieces}).to_string().into();
+    feishu.deliver(&rich, Some(Feishu::KEY)).expect(200, "");
+    answers(&feishu, 1);
+    expect_stop("rich text");
+
+    let ended = gateway.end(Signal::TERM);
+    assert!(!ended.expect(0, "closed").stderr.contains("panic"), "{ended:?}");
+    assert_eq!(task_count(&sandbox), 0);
+}
+
+#[test]
 fn a_motion_waits_for_its_own_code() {
     let telegram = Telegram::new();
     let (sandbox, _gateway) = start(&telegram, &format!("{FAST} --approve"));

@@ -10,6 +10,9 @@ use serde_json::json;
 
 use crate::support::{Process, RAINBOW, Sandbox, edited, last_tube_only, signal, wait_until};
 
+mod deleted_files;
+mod ways_to_stop;
+
 fn is_stopped(status: &Status) -> bool {
     status.stop.as_ref().is_some_and(|stop| stop.confirmed) && status.robots.iter().all(|robot| !robot.moving)
 }

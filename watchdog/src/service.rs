@@ -1,17 +1,17 @@
 //! Starting and ending a watchdog: its leases, its files and its threads.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, Telemetry, Tending, latch};
-use phy_workspaces::files::embodied;
+use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, Status, Telemetry, Tending, latch};
 use phy_workspaces::journal::{Call, Journal};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::store::{self, Holder, Lease, Watch};
+use phy_workspaces::store::{Holder, Watch};
 use phy_workspaces::{AtPath, Problem, Workspace};
 
 use crate::board::{Board, DriverHealth};
@@ -21,7 +21,7 @@ use crate::driver::{Driver, stored_name};
 use crate::locked;
 use crate::rehearsal::Rehearser;
 use crate::runner::{Order, Report, Runner};
-use crate::safety::{Heartbeat, Interlock, Keeper, watch_signs_of_life};
+use crate::safety::{Heartbeat, Interlock, Keeper, Tenure, Upkeep, watch_signs_of_life};
 use crate::sessions::{Supervising, Supervisor};
 use crate::target::Terms;
 
@@ -125,6 +125,18 @@ impl Shared {
         runner.is_some_and(|(lanes, orders)| orders.send(order(lane - lanes.start)).is_ok())
     }
 
+    pub fn status(&self) -> Status {
+        let board = locked(&self.board);
+        let mut status = board.status(&self.interlock);
+        status.problems.extend(self.interlock.state().loss);
+        for ((lanes, _), health) in self.runners.get().into_iter().flatten().zip(&board.drivers) {
+            // What a failed driver said last is no measurement.
+            let robots = status.robots[lanes.clone()].iter_mut().filter(|_| health.fault.is_some());
+            robots.for_each(|robot| robot.unmeasured = !robot.moving);
+        }
+        status
+    }
+
     pub fn report_lost_driver(&self, index: usize, fault: String) {
         self.send(Event::Driver(index, Report::Lost(fault)));
     }
@@ -134,14 +146,22 @@ impl Shared {
 pub struct Watchdog {
     shared: Arc<Shared>,
     coordinator: Option<JoinHandle<()>>,
-    socket: Option<SocketDoor>,
+    socket: Option<PathBuf>,
     supervisor: Option<Supervisor>,
     /// It closes when the last driver has been dropped.
     drivers: Mutex<Receiver<()>>,
     _watches: Vec<Watch>,
     /// Its closing ends the monitor, and with it the keeper.
     _alive: Sender<()>,
-    _leases: Vec<Lease>,
+    /// The latch's thread restores them. They end when this is dropped, which that thread may outlive.
+    holdings: Arc<Mutex<Option<Holdings>>>,
+    /// The leases of a watchdog with no socket, which has no upkeep.
+    _tenures: Vec<Tenure>,
+}
+
+struct Holdings {
+    door: SocketDoor,
+    upkeep: Upkeep,
 }
 
 impl Watchdog {
@@ -154,8 +174,9 @@ impl Watchdog {
         let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| terms_of(driver.as_mut())).collect();
         let has_doors = settings.doors != Doors::InProcess;
         let endpoint = has_doors.then(|| Endpoint::bind(workspace)).transpose()?;
-        let leases = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
+        let mut tenures = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
         let journal = Journal::open(&workspace.journal_file())?;
+        let upkeep = has_doors.then(|| Upkeep::new(workspace, std::mem::take(&mut tenures))).transpose()?;
         // A fleet with any real robot, or with two worlds, runs on the wall clock.
         let can_hold = matches!(&drivers[..], [only] if only.clock().can_hold);
         let (events, inbox) = mpsc::channel();
@@ -210,10 +231,12 @@ impl Watchdog {
             drivers: Mutex::new(closed),
             _watches: watches,
             _alive: alive,
-            _leases: leases,
+            holdings: Arc::default(),
+            _tenures: tenures,
         };
         spawn("monitor", &shared, move |shared| watch_signs_of_life(shared, &patience, &done))?;
-        spawn("latch", &shared, move |shared| keep_latch(shared, &nudges))?;
+        let holdings = Arc::clone(&watchdog.holdings);
+        spawn("latch", &shared, move |shared| keep_latch(shared, &nudges, &holdings))?;
         settings.attendance.into_iter().try_for_each(|attendance| coordinator.meet_robots(attendance))?;
         coordinator.recover()?;
         watchdog.supervisor = settings
@@ -223,8 +246,10 @@ impl Watchdog {
                 Supervisor::start(&shared, workspace, sessions, settings.poll_period, (wake, wakes))
             })
             .transpose()?;
-        watchdog.socket =
+        watchdog.socket = endpoint.as_ref().map(|(endpoint, _)| endpoint.socket().to_owned());
+        let door =
             endpoint.map(|(endpoint, listener)| SocketDoor::open(endpoint, listener, Arc::clone(&shared)));
+        *locked(&watchdog.holdings) = door.zip(upkeep).map(|(door, upkeep)| Holdings { door, upkeep });
         watchdog.coordinator = Some(spawn("coordinator", &shared, move |_| coordinator.run(&inbox))?);
         Ok(watchdog)
     }
@@ -241,8 +266,8 @@ impl Watchdog {
     }
 
     /// Where its control socket is, if it has one.
-    pub fn socket(&self) -> Option<&std::path::Path> {
-        self.socket.as_ref().map(SocketDoor::path)
+    pub fn socket(&self) -> Option<&Path> {
+        self.socket.as_deref()
     }
 
     /// Returns once a client has asked for `Shutdown` and the robots stand still.
@@ -270,6 +295,7 @@ impl Drop for Watchdog {
         if let Err(problem) = self.shared.keeper.sync() {
             tracing::error!(%problem);
         }
+        *locked(&self.holdings) = None;
     }
 }
 
@@ -295,19 +321,17 @@ fn take_robots(
     workspace: &Workspace,
     profiles: &[Profile],
     endpoint: Option<&Endpoint>,
-) -> Result<Vec<Lease>, Problem> {
+) -> Result<Vec<Tenure>, Problem> {
     let old_sockets = workspace.sockets();
     let take = |profile: &Profile| {
         let robot = workspace.robot(&profile.id)?;
-        let file = robot.lease_file();
-        let old_socket = Holder::read(&file).and_then(|holder| holder.socket);
-        let lease = Lease::take(&file, &profile.id, endpoint.map(Endpoint::socket), LEASE_PATIENCE)?;
+        let old_socket = Holder::read(&robot.lease_file()).and_then(|holder| holder.socket);
+        let tenure = Tenure::take(robot, profile, endpoint.map(Endpoint::socket), LEASE_PATIENCE)?;
         old_socket
             .iter()
             .filter(|socket| old_sockets.contains(socket))
             .for_each(|socket| Endpoint::forget(socket));
-        store::write(&robot.embodied_file(), &embodied::render(profile))?;
-        Ok(lease)
+        Ok(tenure)
     };
     profiles.iter().map(take).collect()
 }
@@ -378,7 +402,7 @@ fn open_files(workspace: &Workspace, profiles: &[Profile], settings: &Settings) 
     Ok(Files::new(workspace.clone(), doors.collect::<Result<_, _>>()?, unit, settings.poll_period))
 }
 
-fn keep_latch(shared: &Shared, nudges: &Receiver<()>) {
+fn keep_latch(shared: &Shared, nudges: &Receiver<()>, holdings: &Mutex<Option<Holdings>>) {
     let mut is_failing = false;
     while nudges.recv_timeout(LATCH_POLL) != Err(RecvTimeoutError::Disconnected)
         && !shared.interlock.state().is_closing
@@ -388,6 +412,11 @@ fn keep_latch(shared: &Shared, nudges: &Receiver<()>) {
             tracing::error!(%problem, "the stop holds, but would not outlast a restart");
         }
         is_failing = problem.is_some();
+        if let Some(Holdings { door, upkeep }) = locked(holdings).as_mut() {
+            shared
+                .interlock
+                .note_loss(upkeep.restore(&shared.interlock, |workspace| door.restore(workspace)));
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::Problem;
+use phy_workspaces::control::means_stop;
 use phy_workspaces::text::{digest, excerpt};
 
 use super::{Address, Backoff, Channel, Incoming, Outbox, Trouble};
@@ -23,7 +24,6 @@ const NAMED_STRANGERS: usize = 100;
 const SOUND_AFTER: Duration = Duration::from_secs(30);
 /// A platform may ban a bot that keeps coming back with a bad token.
 const LONG_REST: Duration = Duration::from_secs(600);
-const STOP_WORDS: [&str; 5] = ["stop", "estop", "停", "停止", "急停"];
 
 /// A message of a listed sender, seen for the first time.
 pub(crate) struct Heard {
@@ -31,6 +31,7 @@ pub(crate) struct Heard {
     /// Names the message among those of all channels.
     pub key: String,
     pub message: Incoming,
+    pub received: Instant,
 }
 
 pub(crate) struct Bus {
@@ -51,12 +52,6 @@ pub struct Inbox {
     channel: String,
     allowed: Arc<[String]>,
     is_connected: Arc<AtomicBool>,
-}
-
-/// Any message that begins with such a word, in any case, with or without a `/` and a bot's name.
-fn is_stop(text: &str) -> bool {
-    let first = text.split(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty());
-    first.is_some_and(|word| STOP_WORDS.contains(&word.to_lowercase().as_str()))
 }
 
 impl Bus {
@@ -108,7 +103,7 @@ impl Bus {
     }
 
     /// However old the message is, since a stop is never the unsafe choice.
-    fn stop(self: &Arc<Self>, Heard { from, key, message }: Heard) {
+    fn stop(self: &Arc<Self>, Heard { from, key, message, .. }: Heard) {
         let bus = Arc::clone(self);
         self.front.estop(&format!("{} on {}", message.sender, from.channel), move |confirmation| {
             bus.outbox.say(&from, &format!("{confirmation}. Only somebody at the machine can reset it."));
@@ -123,6 +118,18 @@ impl Inbox {
         if !self.is_connected.swap(true, Ordering::SeqCst) {
             self.bus.herald.note(&format!("{} is connected", self.channel));
         }
+    }
+
+    /// Tells a chat something about the channel itself. `false` if the sender is a stranger, who gets no answer.
+    pub(crate) fn advise(&self, message: &Incoming, advice: &str) -> bool {
+        let is_heard = self.allowed.contains(&message.sender);
+        if is_heard {
+            let to = Address { channel: self.channel.clone(), chat: message.chat.clone() };
+            let (outbox, advice) = (Arc::clone(&self.bus.outbox), advice.to_owned());
+            // The journal may be busy, and the channel's next message may be a stop.
+            std::thread::spawn(move || outbox.say(&to, &advice));
+        }
+        is_heard
     }
 
     pub(crate) fn health(&self) -> (&str, bool) {
@@ -150,8 +157,8 @@ impl Inbox {
         if heard.contains(&key) {
             return true;
         }
-        let new = Heard { from, key: key.clone(), message };
-        if is_stop(&new.message.text) {
+        let new = Heard { from, key: key.clone(), message, received: Instant::now() };
+        if means_stop(&new.message.text) {
             bus.stop(new);
         } else {
             match locked(&bus.queue).as_ref().map(|queue| queue.try_send(new).err()) {
@@ -192,20 +199,5 @@ pub(crate) fn keep_listening(channel: &dyn Channel, inbox: &Inbox) {
             Err(Trouble::Lasting(_)) => LONG_REST,
             _ => Duration::ZERO,
         }));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_stop_is_known_in_all_its_spellings() {
-        for text in
-            ["/stop", " /STOP@lab_bot", "!stop", "Stop!", "stop the robot", "/estop now", "急停", "停止！"]
-        {
-            assert!(super::is_stop(text), "{text}");
-        }
-        for text in ["", "/status", "put stopper on shelf", "stopper"] {
-            assert!(!super::is_stop(text), "{text}");
-        }
     }
 }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use phy_workspaces::Problem;
 use phy_workspaces::access::Secret;
 use phy_workspaces::text::{digest, excerpt};
+use phy_workspaces::time::Moment;
 use serde::{Deserialize, Serialize};
 
 use super::media::{LIFETIME, Media};
@@ -25,6 +26,9 @@ const TIDY_PERIOD: Duration = Duration::from_secs(3600);
 struct Letter {
     chat: String,
     written: Timestamp,
+    /// The same on the monotonic clock, by which it expires unless the machine has restarted.
+    #[serde(default)]
+    posted: Option<Moment>,
     #[serde(flatten)]
     content: Content,
 }
@@ -72,6 +76,8 @@ impl Outbox {
         }
         let (front, media) = (Arc::clone(front), Media::of(front.home()));
         let outbox = Arc::new(Self { front, media, lines, secrets, number: Mutex::new(0), notified });
+        let waiting = outbox.lines.keys().flat_map(|name| outbox.waiting(name).unwrap_or_default());
+        *locked(&outbox.number) = waiting.filter_map(|(number, _)| number.parse().ok()).max().unwrap_or(0);
         for (name, wakes) in couriers {
             let outbox = Arc::clone(&outbox);
             std::thread::spawn(move || outbox.carry(&name, &wakes));
@@ -109,7 +115,7 @@ impl Outbox {
         let posted = journal.transaction(|| {
             contents.try_for_each(|content| {
                 *number = written.as_microsecond().max(*number + 1);
-                let letter = Letter { chat: to.chat.clone(), written, content };
+                let letter = Letter { chat: to.chat.clone(), written, posted: Some(Moment::now()), content };
                 journal.set_setting(&format!("{}{number:020}", prefix(&to.channel)), &letter)
             })
         });
@@ -151,8 +157,9 @@ impl Outbox {
                 );
                 continue;
             };
-            let is_stale = letters.len() > MAX_WAITING
-                || letter.written.duration_until(Timestamp::now()).unsigned_abs() > LIFETIME;
+            let age = letter.posted.as_ref().and_then(Moment::elapsed);
+            let age = age.unwrap_or_else(|| letter.written.duration_until(Timestamp::now()).unsigned_abs());
+            let is_stale = letters.len() > MAX_WAITING || age > LIFETIME;
             let sent = match is_stale {
                 true => Err(Trouble::Lasting("it has waited too long".to_owned())),
                 false => self.send(channel.as_ref(), number, letter),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use jiff::Timestamp;
 use phy_workspaces::text::excerpt;
@@ -53,6 +53,17 @@ pub(crate) struct Router {
     /// A message that is older moves nothing.
     pub max_age: Duration,
     pub has_model: bool,
+    /// The date at which the gateway started, and that moment on the monotonic clock.
+    pub started: (SystemTime, Instant),
+}
+
+/// A platform gives only a date. If that lies ahead of ours, then ours may have been set back, and `steady` is what
+/// it would be otherwise. `None` if the message lies too far ahead of both for its age to be known.
+fn age(sent: SystemTime, now: SystemTime, steady: SystemTime, tolerance: Duration) -> Option<Duration> {
+    match now.duration_since(sent).or_else(|_| now.max(steady).duration_since(sent)) {
+        Ok(age) => Some(age),
+        Err(ahead) => (ahead.duration() <= tolerance).then_some(Duration::ZERO),
+    }
 }
 
 impl Router {
@@ -63,14 +74,16 @@ impl Router {
         }
     }
 
-    fn obey(&self, Heard { from, key, message }: &Heard) -> Result<String, Denial> {
+    fn obey(&self, Heard { from, key, message, received }: &Heard) -> Result<String, Denial> {
         let text = self.outbox.without_secrets(message.text.trim());
         let (command, rest) = match text.strip_prefix(['/', '!']) {
             Some(line) => line.split_once(char::is_whitespace).unwrap_or((line, "")),
             None => ("", text.as_str()),
         };
         let (command, rest) = (command.split('@').next().unwrap_or_default().to_lowercase(), rest.trim());
-        let age = message.sent.elapsed().unwrap_or_default();
+        let age =
+            age(message.sent, SystemTime::now(), self.started.0 + self.started.1.elapsed(), self.max_age);
+        let (is_dated_ahead, age) = (age.is_none(), age.unwrap_or_default().max(received.elapsed()));
         let who = format!("{} on {}", message.sender, from.channel);
         match command.as_str() {
             "help" | "start" => Ok(HELP.to_owned()),
@@ -81,6 +94,10 @@ impl Router {
                 self.outbox.show(from, &shot);
                 Ok(shot.caption)
             }
+            _ if is_dated_ahead && command != "cancel" => Err(Denial::Refused(
+                "the machine's date is behind the chat's, so this message may be old; set the date right"
+                    .to_owned(),
+            )),
             _ if age > self.max_age => Err(Denial::Refused(format!(
                 "“{}” was sent {} s ago; send it again if you still want it",
                 excerpt(&text),
@@ -149,11 +166,27 @@ impl Router {
         let head =
             self.front.hindrance(&status).map_or("Ready.".to_owned(), |why| format!("Not ready: {why}."));
         let robots = status.robots.iter().map(|robot| {
-            let motion = if robot.moving { "moving" } else { "still" };
+            let motion = robot.motion();
             format!("{} at ({:.2}, {:.2}), {motion}", robot.id, robot.pose[0], robot.pose[1])
         });
         let tasks =
             self.open_errands()?.into_iter().map(|errand| format!("open: {}", excerpt(&errand.instruction)));
         Ok([head].into_iter().chain(robots).chain(tasks).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_date_set_back_makes_no_old_message_fresh() {
+        let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        let age_s = |sent, now, steady| {
+            age(at(sent), at(now), at(steady), Duration::from_secs(60)).map(|age| age.as_secs())
+        };
+        assert_eq!([age_s(9000, 9005, 9005), age_s(9010, 9005, 9005)], [Some(5), Some(0)]);
+        assert_eq!([age_s(9000, 1000, 9005), age_s(5000, 1000, 9005)], [Some(5), Some(4005)]);
+        assert_eq!(age_s(9000, 1000, 1000), None);
     }
 }

@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use phy_workspaces::Problem;
 use phy_workspaces::access::Secret;
 use phy_workspaces::text::{excerpt, suggestion};
-use tokio::runtime::Handle;
+use tokio::runtime::Runtime;
 
 /// Its own keys in the settings file, each a text. One that it never asks for is an error.
 pub struct ChannelSetup<'a> {
@@ -18,7 +19,7 @@ pub struct ChannelSetup<'a> {
 }
 
 pub(crate) struct Surroundings {
-    pub runtime: Handle,
+    pub runtime: Arc<Runtime>,
     /// All that any channel has read, to be kept out of transcripts, prompts and chats.
     pub secrets: RefCell<Vec<Secret>>,
 }

@@ -1,5 +1,6 @@
 //! HTTP for the built-in channels, from their own threads.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use phy_workspaces::Problem;
@@ -8,7 +9,7 @@ use reqwest::header::HeaderMap;
 use reqwest::multipart::Part;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde_json::Value;
-use tokio::runtime::Handle;
+use tokio::runtime::Runtime;
 
 use super::{ChannelSetup, Trouble};
 use crate::models;
@@ -20,7 +21,7 @@ const LONGEST_WAIT_S: f64 = 3600.0;
 pub(super) struct Web {
     pub client: Client,
     base: Url,
-    pub runtime: Handle,
+    pub runtime: Arc<Runtime>,
 }
 
 pub(super) struct Reply {

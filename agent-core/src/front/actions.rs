@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use phy_workspaces::action::{Action, Parameters, Record, Status};
 use phy_workspaces::control::{DEADLINE, LinkError, Request, Steer};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::store::Lease;
 use phy_workspaces::text::{excerpt, suggestion};
 use phy_workspaces::{Problem, RobotFolder};
 use serde_json::json;
@@ -118,7 +117,7 @@ impl Front {
         let read = |robot: &RobotFolder| self.reader().action(&robot.id, id);
         for robot in self.workspace().robots() {
             match read(robot)? {
-                Some(record) if record.outcome.status.is_final() || Lease::is_held(&robot.lease_file()) => {
+                Some(record) if record.outcome.status.is_final() || robot.is_served() => {
                     return Ok(Some((record, true)));
                 }
                 Some(_) => return Ok(read(robot)?.map(|record| (record, false))),

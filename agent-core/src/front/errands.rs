@@ -2,27 +2,26 @@
 
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use phy_workspaces::Problem;
 use phy_workspaces::action::{Parameters, Record};
-use phy_workspaces::control::Status;
+use phy_workspaces::control::{Halt, Status, means_stop};
 use phy_workspaces::files::{sessions, targets};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::task::{Task, TaskState};
 use phy_workspaces::text::json::inline;
-use phy_workspaces::time;
+use phy_workspaces::time::{self, Moment};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Denial, Front, Invocation, Phase, WORKSPACE, parse, queries};
-use crate::errand::{Door, Errand, Origin, Withdrawal};
+use crate::errand::{Errand, Origin, Timers, Withdrawal};
 use crate::{Agent, locked};
 
 const MAX_OPEN: usize = 64;
 const MAX_INSTRUCTION_CHARS: usize = 4000;
-/// The finished errands that stay in SESSIONS.md. The journal has them all.
 /// An errand is on record a moment before its session is.
-const POSTING_TIME: SignedDuration = SignedDuration::from_secs(10);
+const POSTING_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct Wish {
     pub id: String,
@@ -35,6 +34,11 @@ pub(crate) struct Wish {
 impl Wish {
     pub fn in_words(id: String, instruction: &str, origin: Origin) -> Self {
         Self { id, instruction: instruction.trim().to_owned(), goals: Vec::new(), within: None, origin }
+    }
+
+    /// Whether these arguments of the tool `ask` say "stop", whatever else they hold.
+    pub fn is_stop(arguments: &Parameters) -> bool {
+        arguments.get("instruction").and_then(Value::as_str).is_some_and(means_stop)
     }
 
     /// From the arguments of the tool `ask`.
@@ -53,15 +57,15 @@ impl Wish {
     }
 }
 
-/// How long a wish outlasts the program that took it. A gateway may be restarting, but an MCP client is gone.
-fn lifetime(door: &Door) -> SignedDuration {
-    SignedDuration::from_secs(if matches!(door, Door::Mcp { .. }) { 20 } else { 120 })
-}
-
 impl Front {
     /// A wish whose id is on record gets that record, and starts nothing.
     pub fn post(&self, wish: Wish) -> Result<Invocation, Denial> {
         let Wish { id, instruction, goals, within, origin } = wish;
+        if goals.is_empty() && means_stop(&instruction) {
+            return Ok(Invocation::of_confirmation(
+                &Halt::tell(&self.workspace(), "an instruction").finish(),
+            ));
+        }
         if !(1..=MAX_INSTRUCTION_CHARS).contains(&instruction.chars().count()) {
             return Err(Denial::Malformed(format!(
                 "an instruction has 1 to {MAX_INSTRUCTION_CHARS} characters"
@@ -92,14 +96,19 @@ impl Front {
         if !goals.is_empty() {
             session["goals"] = json!(goals);
         }
-        let created = Timestamp::now();
+        let (created, lifetime) = (Timestamp::now(), origin.door.lifetime());
         let mut errand = Errand {
             id,
             instruction,
             has_goals: !goals.is_empty(),
             created,
             deadline: within.and_then(|within| created.checked_add(within).ok()),
-            good_until: created + lifetime(&origin.door),
+            good_until: created + lifetime,
+            timers: Some(Timers {
+                posted: Moment::now(),
+                deadline: within.map(Moment::after),
+                good_until: Moment::after(lifetime),
+            }),
             origin,
             withdrawal: None,
             first_remark: None,
@@ -201,7 +210,11 @@ impl Front {
                 .stage
                 .is_final()
                 .then(|| (Phase::Failed, entry.error.unwrap_or_else(|| inline(&entry.stage)))),
-            None => (errand.created + POSTING_TIME < Timestamp::now())
+            None => errand
+                .timers()
+                .posted
+                .elapsed()
+                .is_none_or(|age| age > POSTING_TIME)
                 .then(|| (Phase::Cancelled, "it was removed from SESSIONS.md".to_owned())),
         }
     }
@@ -219,14 +232,13 @@ impl Front {
 
     /// Keeps an open errand alive, or sees to its end. Called every moment by whoever waits for it.
     pub fn tend(&self, errand: &mut Errand, status: &Status, is_ours: bool) -> Result<Invocation, Denial> {
-        let (lifetime, now) = (lifetime(&errand.origin.door), Timestamp::now());
+        let renewal = errand.origin.door.lifetime() * 3 / 4;
+        let is_due = errand.timers.as_ref().is_none_or(|timers| timers.good_until.remaining() < renewal);
         let is_over = self.task(&errand.id)?.is_some_and(|task| task.state.is_final());
         match errand.lapse().or(status.estop.then_some(Withdrawal::EStop)) {
             _ if is_over => {}
             Some(why) => self.call_off(errand, why)?,
-            None if is_ours && errand.good_until < now + lifetime * 3 / 4 => {
-                errand.update(&self.writer(), |errand| errand.good_until = now + lifetime)?;
-            }
+            None if is_ours && is_due => errand.update(&self.writer(), Errand::renew)?,
             None => {}
         }
         let standing = self.standing(errand)?;

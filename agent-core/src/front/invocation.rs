@@ -1,6 +1,7 @@
 //! How an action or a task stands, in the words of the Forge Tool API.
 
 use jiff::Timestamp;
+use phy_workspaces::control::Confirmation;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -53,6 +54,10 @@ pub(crate) struct Invocation {
 }
 
 impl Invocation {
+    pub fn of_confirmation(confirmation: &Confirmation) -> Self {
+        Self::of_stop(confirmation.is_whole(), &confirmation.to_string())
+    }
+
     pub fn of_stop(is_confirmed: bool, reason: &str) -> Self {
         Self {
             id: ESTOP.to_owned(),

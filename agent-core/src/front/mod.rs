@@ -167,12 +167,7 @@ impl Front {
     /// Tells the watchdogs before it returns, and takes no lock. `confirmed` is called on another thread.
     pub fn estop(&self, source: &str, confirmed: impl FnOnce(Confirmation) + Send + 'static) {
         let halt = Halt::tell(&self.workspace(), source);
-        std::thread::spawn(move || {
-            if let Err(problem) = halt.latch() {
-                tracing::error!(%problem, "the stop will not outlast a restart");
-            }
-            confirmed(halt.confirm());
-        });
+        std::thread::spawn(move || confirmed(halt.finish()));
     }
 
     pub fn invocation(&self, id: &str) -> Result<Invocation, Denial> {

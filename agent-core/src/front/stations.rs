@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::Workspace;
 use phy_workspaces::control::{Answer, Client, LinkError, Status, Steer};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
-use phy_workspaces::store::Lease;
+use phy_workspaces::{RobotFolder, Workspace};
 
 use crate::{link, locked};
 
@@ -23,7 +22,7 @@ pub(super) struct Roster {
 
 pub(super) struct Station {
     socket: PathBuf,
-    lease: PathBuf,
+    robot: RobotFolder,
     pub profiles: Vec<Profile>,
     idle: Mutex<Vec<Client>>,
     /// When this ends, the watchdog cancels every action that came by it.
@@ -38,7 +37,10 @@ impl Roster {
                 Some(known) => known.is_alive().then(|| Arc::clone(known)),
                 None => Station::meet(&workspace, socket).map(Arc::new),
             };
-            self.stations = workspace.sockets().iter().filter_map(find).collect();
+            // While a deleted lease is being restored, letting go of its watchdog would cut the tether.
+            if workspace.unreachable_robot().is_none() {
+                self.stations = workspace.sockets().iter().filter_map(find).collect();
+            }
             self.looked = Some(Instant::now());
         }
         self.stations.clone()
@@ -59,13 +61,13 @@ impl Station {
     fn meet(workspace: &Workspace, socket: &Path) -> Option<Self> {
         let mut client = connect(socket).ok()?;
         let profiles = link::profiles(workspace, &client.status().ok()?).ok()?;
-        let lease = workspace.robot(&profiles.first()?.id).ok()?.lease_file();
+        let robot = workspace.robot(&profiles.first()?.id).ok()?.clone();
         let (idle, tether) = (Mutex::new(vec![client]), Mutex::default());
-        Some(Self { socket: socket.to_owned(), lease, profiles, idle, tether })
+        Some(Self { socket: socket.to_owned(), robot, profiles, idle, tether })
     }
 
     pub fn is_alive(&self) -> bool {
-        Lease::is_held(&self.lease)
+        self.robot.is_served()
     }
 
     pub fn profile(&self, robot: &str) -> Option<&Profile> {

@@ -14,7 +14,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use phy_workspaces::access::{Admission, Secret, TOKEN_VARIABLE};
 use phy_workspaces::control::Confirmation;
@@ -52,7 +52,7 @@ pub struct Options<'a> {
 /// All that can be refused has been: the ports are bound and the channels are open. Nothing is served yet.
 pub struct Prepared<'a> {
     options: Options<'a>,
-    runtime: Runtime,
+    runtime: Arc<Runtime>,
     listener: TcpListener,
     admission: Admission,
     channels: Vec<Named>,
@@ -65,7 +65,8 @@ pub struct Gateway {
     outbox: Arc<Outbox>,
     router: JoinHandle<()>,
     services: Services,
-    runtime: Runtime,
+    server: tokio::task::JoinHandle<std::io::Result<()>>,
+    runtime: Arc<Runtime>,
     _lease: Lease,
 }
 
@@ -120,9 +121,9 @@ impl<'a> Prepared<'a> {
             true => Admission::Nobody,
             false => Admission::at(address, options.needs_token)?,
         };
-        let runtime = runtime()?;
+        let runtime = Arc::new(runtime()?);
         let secrets = RefCell::new(Secret::from_variable(TOKEN_VARIABLE).into_iter().collect());
-        let surroundings = Surroundings { runtime: runtime.handle().clone(), secrets };
+        let surroundings = Surroundings { runtime: Arc::clone(&runtime), secrets };
         let channels = open_channels(&options, &surroundings)?;
         let listener = TcpListener::bind(address).map_err(|error| {
             Problem::new(format!("cannot listen on {address}: {error}"))
@@ -153,6 +154,7 @@ impl<'a> Prepared<'a> {
             routes: settings.routes.clone(),
             max_age: settings.max_age,
             has_model,
+            started: (SystemTime::now(), Instant::now()),
         };
         let services = Services::start(&herald, &settings, serial_ports);
         let mut inboxes = Vec::new();
@@ -173,10 +175,11 @@ impl<'a> Prepared<'a> {
             .local_addr()
             .iter()
             .for_each(|address| herald.note(&format!("listening on http://{address}")));
-        runtime.spawn(serve_http(listener, api::router(&front, admission, settings.invoke_timeout, inboxes)));
+        let server = runtime
+            .spawn(serve_http(listener, api::router(&front, admission, settings.invoke_timeout, inboxes)));
         let own_bus = Arc::clone(&bus);
         let router = std::thread::spawn(move || router.serve(&own_bus, &queue));
-        Ok(Gateway { front, bus, outbox, router, services, runtime, _lease: lease })
+        Ok(Gateway { front, bus, outbox, router, services, server, runtime, _lease: lease })
     }
 }
 
@@ -196,6 +199,8 @@ impl Gateway {
         let _ = self.router.join();
         self.services.end();
         self.outbox.flush(FLUSH_PATIENCE);
-        self.runtime.shutdown_background();
+        self.server.abort();
+        // A channel's thread keeps the runtime, since it would panic if that ended under it.
+        Arc::into_inner(self.runtime).into_iter().for_each(Runtime::shutdown_background);
     }
 }

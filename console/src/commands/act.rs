@@ -1,6 +1,8 @@
 //! `act`: one action, through ACTION.md or as the operator.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use phy_workspaces::action::{Action, Parameters, Status, Terms};
@@ -37,9 +39,13 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
     }
     let (stopper, cancel) =
         (Client::connect(&socket)?, Request::Cancel { robot: robot.id.clone(), id: action.id.clone() });
+    let is_withdrawn = Arc::new(AtomicBool::new(false));
+    let (withdrawn, own_cancel) = (Arc::clone(&is_withdrawn), cancel.clone());
     host::on_signal(move |signal| {
+        withdrawn.store(true, Ordering::SeqCst);
+        Signal::end_soon();
         let stop = Request::Stop { source: "Ctrl-C".to_owned() };
-        let _ = stopper.send(if signal == Signal::Interrupt { &stop } else { &cancel });
+        let _ = stopper.send(if signal == Signal::Interrupt { &stop } else { &own_cancel });
     })?;
     if options.takes_control {
         client.call(&Request::TakeControl { name: format!("act (process {})", std::process::id()) })?;
@@ -49,14 +55,23 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
     }
     let journal = Journal::open(&workspace.journal_file())?;
     let mut notice = PauseNotice::default();
+    let mut is_recalled = false;
     let outcome = loop {
-        let status = client.status();
-        if let Some(record) =
-            journal.action(&robot.id, &action.id)?.filter(|record| record.outcome.status.is_final())
-        {
+        let (status, record) = (client.status(), journal.action(&robot.id, &action.id)?);
+        let is_known = record.is_some();
+        if let Some(record) = record.filter(|record| record.outcome.status.is_final()) {
             break record.outcome;
         }
-        notice.update(&status?, workspace);
+        let status = status?;
+        // The journal would never show an outcome.
+        if let Some(problem) = status.problems.iter().find(|problem| status.estop && problem.is_storage) {
+            return Err(Failure::failed(format!("the e-stop is latched: {problem}")));
+        }
+        // The watchdog may not have read the action yet when the signal came.
+        if is_known && is_withdrawn.load(Ordering::SeqCst) && !std::mem::replace(&mut is_recalled, true) {
+            client.call(&cancel)?;
+        }
+        notice.update(&status, workspace);
         std::thread::sleep(PERIOD);
     };
     if options.takes_control {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use phy_agent_core::{Agent, AgentError, Mind};
 use phy_workspaces::Workspace;
-use phy_workspaces::control::{Client, Request};
+use phy_workspaces::control::{Client, Halt, Request};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::store::Lease;
 use phy_workspaces::task::{Priority, Task, TaskState};
@@ -18,6 +18,16 @@ use crate::host::{self, Signal};
 use crate::{logging, output};
 
 const PERIOD: Duration = Duration::from_millis(25);
+
+/// For an instruction that means "stop". It needs no model, no agent and no choice of robot.
+pub(super) fn stop(workspace: &Workspace) -> Result<Exit, Failure> {
+    let confirmation = Halt::tell(workspace, "phy-console ask").finish();
+    if !confirmation.is_whole() {
+        return Err(Failure::failed(confirmation));
+    }
+    output::say(&confirmation.to_string());
+    Ok(Exit::Done)
+}
 
 pub(super) fn run(
     workspace: &Workspace,
@@ -47,7 +57,10 @@ pub(super) fn run(
     logging::start(workspace, "console");
     let stopper = Client::connect(&socket)?;
     host::on_signal(move |signal| match signal {
-        Signal::Interrupt => drop(stopper.send(&Request::Stop { source: "Ctrl-C".to_owned() })),
+        Signal::Interrupt => {
+            let _ = stopper.send(&Request::Stop { source: "Ctrl-C".to_owned() });
+            Signal::end_soon();
+        }
         // If this process is the agent, the watchdog halts its robots when the connection ends.
         Signal::End => std::process::exit(Exit::Stopped as i32),
     })?;

@@ -29,13 +29,16 @@ mod watchdog;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use phy_workspaces::Workspace;
-use phy_workspaces::control::{Client, Status};
+use phy_workspaces::control::{Client, Status, means_stop};
 
 use crate::Registry;
 use crate::cli::{Cli, Command};
 use crate::exit::{Exit, Failure};
+
+const RESTORE_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
     match cli.command {
@@ -47,12 +50,13 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Cron(command)) => cron::run(command),
         Some(Command::Node { robot, node }) => node::run(&robot, node.as_deref(), registry),
         Some(Command::Estop { workspace }) => safety::estop(workspace.as_deref()),
-        Some(Command::Reset { at, yes }) => safety::reset(&open(&at.workspace)?, yes),
-        Some(Command::Resume(at)) => safety::resume(&open(&at.workspace)?),
-        Some(Command::Status { at, json }) => status::run(&open(&at.workspace)?, json),
-        Some(Command::Act(options)) => act::run(&open(&options.at.workspace)?, &options),
+        Some(Command::Reset { at, yes }) => safety::reset(&reach(&at.workspace)?, yes),
+        Some(Command::Resume(at)) => safety::resume(&reach(&at.workspace)?),
+        Some(Command::Status { at, json }) => status::run(&reach(&at.workspace)?, json),
+        Some(Command::Act(options)) => act::run(&reach(&options.at.workspace)?, &options),
+        Some(Command::Ask { at, text, .. }) if means_stop(&text) => ask::stop(&open(&at.workspace)?),
         Some(Command::Ask { at, robot, priority, thinking, text }) => {
-            ask::run(&open(&at.workspace)?, robot.as_deref(), &text, priority, thinking.mind()?)
+            ask::run(&reach(&at.workspace)?, robot.as_deref(), &text, priority, thinking.mind()?)
         }
         Some(Command::Init { dir, robot: Some(driver), .. }) => init::write_robot(&dir, &driver),
         Some(Command::Init { dir, scenario, .. }) => init::run(&dir, scenario.as_deref()),
@@ -79,6 +83,15 @@ fn restart_with(arguments: Vec<OsString>) -> Failure {
 /// A folder that is no workspace is the caller's mistake, whatever the operating system calls it.
 fn open(folder: &Path) -> Result<Workspace, Failure> {
     Workspace::open(folder).map_err(Failure::bad_input)
+}
+
+/// As `open`, but gives a live watchdog the moment that it needs to restore a deleted lease or socket.
+fn reach(folder: &Path) -> Result<Workspace, Failure> {
+    let deadline = Instant::now() + RESTORE_PATIENCE;
+    while open(folder)?.unreachable_robot().is_some() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    open(folder)
 }
 
 /// A connection to each watchdog that serves the workspace, with its socket.

@@ -15,9 +15,19 @@ pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure>
         let own = client.status()?;
         status = Some(status.map_or(own.clone(), |others| Status::merged(others, own)));
     }
+    if let Some(robot) = workspace.unreachable_robot() {
+        return Err(Failure::failed(format!(
+            "{}: a watchdog holds this robot, but its lease or socket is gone; whether the robot moves is unknown",
+            robot.path.display()
+        )));
+    }
     let status = with_unserved_robots(status.unwrap_or_default(), workspace);
     if is_json {
-        output::json(&status);
+        let mut shown = serde_json::json!(status);
+        for (place, _) in status.robots.iter().enumerate().filter(|(_, robot)| robot.unmeasured) {
+            shown["robots"][place]["moving"] = serde_json::Value::Null;
+        }
+        output::json(&shown);
     } else {
         describe(&status).iter().for_each(|line| output::say(line));
     }
@@ -54,6 +64,7 @@ fn with_unserved_robots(mut status: Status, workspace: &Workspace) -> Status {
             id: robot.id.clone(),
             pose: [pose.x, pose.y, pose.yaw],
             pending,
+            unmeasured: true,
             ..RobotStatus::default()
         });
     }
@@ -77,9 +88,8 @@ fn describe(status: &Status) -> Vec<String> {
     });
     lines.extend(status.pause_reason.iter().map(|reason| format!("paused    {reason}")));
     lines.extend(status.control.iter().map(|operator| format!("control   {operator}")));
-    for RobotStatus { id, pose: [x, y, yaw], moving, running, pending, .. } in &status.robots {
-        let (motion, running) =
-            (if *moving { "moving" } else { "still" }, running.as_deref().unwrap_or("nothing"));
+    for robot @ RobotStatus { id, pose: [x, y, yaw], running, pending, .. } in &status.robots {
+        let (motion, running) = (robot.motion(), running.as_deref().unwrap_or("nothing"));
         lines.push(format!(
             "{id:<9} at {x:.2}, {y:.2}, {yaw:.2} rad; {motion}; running {running}; {pending} pending"
         ));

@@ -136,7 +136,7 @@ impl Dashboard {
                 .chain(inbox.try_iter().take(4096))
                 .for_each(|message| self.model.update(message));
             self.model.age();
-            self.screen.sync_keys(self.model.inputs, self.model.typing.is_some());
+            self.screen.sync_keys(self.model.inputs, self.model.space_key());
             for effect in std::mem::take(&mut self.model.effects) {
                 match effect {
                     Effect::Leave(farewell) => return farewell,

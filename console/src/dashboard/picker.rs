@@ -53,7 +53,7 @@ pub(crate) fn pick() -> Result<Option<Vec<OsString>>, Failure> {
         match inbox.recv() {
             Ok(Message::Input(event, _)) => {
                 inputs += 1;
-                screen.sync_keys(inputs, false);
+                screen.sync_keys(inputs, super::terminal::SpaceKey::NoField);
                 if let Some(ending) = picker.take(&event) {
                     return Ok(ending);
                 }

@@ -1,7 +1,11 @@
+use std::time::Duration;
+
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::exit::Failure;
+use crate::exit::{Exit, Failure};
+
+const ENDING_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signal {
@@ -21,4 +25,17 @@ pub(crate) fn on_signal(mut handle: impl FnMut(Signal) + Send + 'static) -> Resu
             .for_each(|signal| handle(if signal == SIGINT { Signal::Interrupt } else { Signal::End }))
     });
     Ok(())
+}
+
+impl Signal {
+    /// Ends the process shortly, unless it has ended in good order by then. What it waits for may never come.
+    pub fn end_soon() {
+        std::thread::spawn(|| {
+            std::thread::sleep(ENDING_PATIENCE);
+            crate::output::warn(
+                "the watchdog has not confirmed the end; if anything still moves, cut its power",
+            );
+            std::process::exit(Exit::Stopped as i32)
+        });
+    }
 }

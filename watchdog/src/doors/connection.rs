@@ -158,8 +158,7 @@ impl Connection {
     }
 
     fn send_status(&self) {
-        let status = locked(&self.shared.board).status(&self.shared.interlock);
-        self.outbox.send(Reply::Status(Box::new(status)));
+        self.outbox.send(Reply::Status(Box::new(self.shared.status())));
     }
 
     fn supervise(&self, supervision: Supervision) -> Result<(), String> {

@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::io::BufReader;
 use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use phy_workspaces::control::{Endpoint, LinkError, Request, Steer, read_message, write_message};
+use phy_workspaces::{Problem, Workspace};
 use serde::Deserialize;
 
 use super::{Connection, Outbox};
@@ -16,25 +19,55 @@ use crate::locked;
 use crate::service::Shared;
 
 /// The open streams; `None` once the door has closed.
-type Clients = Arc<Mutex<Option<HashMap<usize, Arc<UnixStream>>>>>;
+type Clients = Arc<Mutex<Option<HashMap<RawFd, Arc<UnixStream>>>>>;
 
 /// Closes every connection when it is dropped.
 pub(crate) struct SocketDoor {
-    endpoint: Endpoint,
+    /// More than one only after the workspace's folder was replaced, since a socket is named after it.
+    listeners: Vec<(Endpoint, Acceptor)>,
     clients: Clients,
+    shared: Arc<Shared>,
 }
+
+/// Dropping it ends the thread that accepts on its listener.
+struct Acceptor(Arc<UnixListener>);
 
 impl SocketDoor {
     pub fn open(endpoint: Endpoint, listener: UnixListener, shared: Arc<Shared>) -> Self {
         let clients: Clients = Arc::new(Mutex::new(Some(HashMap::new())));
-        let door = Self { endpoint, clients: Arc::clone(&clients) };
+        Self { listeners: vec![(endpoint, Acceptor::start(listener, &clients, &shared))], clients, shared }
+    }
+
+    /// Listens again if the socket was deleted or replaced, and returns the path that leases must name.
+    pub fn restore(&mut self, workspace: &Workspace) -> Result<&Path, Problem> {
+        for (endpoint, acceptor) in &mut self.listeners {
+            if let Some(listener) = endpoint.restore(workspace)? {
+                tracing::warn!("the control socket was deleted or replaced, and is restored");
+                *acceptor = Acceptor::start(listener, &self.clients, &self.shared);
+            }
+        }
+        let found = self.listeners.iter().position(|(endpoint, _)| endpoint.is_found_from(workspace));
+        let place = found.unwrap_or(self.listeners.len());
+        if found.is_none() {
+            let (endpoint, listener) = Endpoint::bind(workspace)?;
+            self.listeners.push((endpoint, Acceptor::start(listener, &self.clients, &self.shared)));
+        }
+        Ok(self.listeners[place].0.socket())
+    }
+}
+
+impl Acceptor {
+    fn start(listener: UnixListener, clients: &Clients, shared: &Arc<Shared>) -> Self {
+        let listener = Arc::new(listener);
+        let (own, clients, shared) = (Arc::clone(&listener), Arc::clone(clients), Arc::clone(shared));
         thread::spawn(move || {
-            for (number, stream) in listener.incoming().enumerate() {
-                let Ok(stream) = stream.map(Arc::new) else {
+            while Arc::strong_count(&own) > 1 {
+                let Ok((stream, _)) = own.accept() else {
                     // Out of file descriptors, most likely; some may come free.
                     thread::sleep(Duration::from_millis(10));
                     continue;
                 };
+                let (number, stream) = (stream.as_raw_fd(), Arc::new(stream));
                 match locked(&clients).as_mut() {
                     Some(open) => open.insert(number, Arc::clone(&stream)),
                     None => return,
@@ -46,11 +79,15 @@ impl SocketDoor {
                 });
             }
         });
-        door
+        Self(listener)
     }
+}
 
-    pub fn path(&self) -> &std::path::Path {
-        self.endpoint.socket()
+impl Drop for Acceptor {
+    /// On Linux this wakes its thread, to which no connection can be made once the socket's file is gone.
+    fn drop(&mut self) {
+        let _ =
+            self.0.try_clone().and_then(|own| UnixStream::from(OwnedFd::from(own)).shutdown(Shutdown::Both));
     }
 }
 
@@ -80,6 +117,6 @@ impl Drop for SocketDoor {
             let _ = stream.shutdown(Shutdown::Both);
         }
         // Wakes the accepting thread, which then finds the door closed.
-        let _ = UnixStream::connect(self.endpoint.socket());
+        self.listeners.iter().for_each(|(endpoint, _)| drop(UnixStream::connect(endpoint.socket())));
     }
 }

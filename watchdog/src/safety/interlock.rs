@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use phy_workspaces::control::{Input, Stop};
-use phy_workspaces::time;
+use phy_workspaces::{Problem, time};
 
 use crate::locked;
 
@@ -24,6 +24,8 @@ pub(crate) struct State {
     pub pause: Option<String>,
     pub operator: Option<Operator>,
     pub is_closing: bool,
+    /// What the watchdog has lost on disk and cannot restore. It bars a reset.
+    pub loss: Option<Problem>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,6 +117,10 @@ impl Interlock {
             }
             Ok(())
         })
+    }
+
+    pub fn note_loss(&self, loss: Option<Problem>) {
+        locked(&self.inner).0.loss = loss;
     }
 
     pub fn pause(&self, reason: &str) {

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use phy_workspaces::control::latch;
+use phy_workspaces::control::{StopFiles, latch};
+use phy_workspaces::text::printable;
 use phy_workspaces::{Problem, Workspace};
 
 use super::Interlock;
@@ -13,11 +14,12 @@ pub(crate) struct Keeper {
     interlock: Arc<Interlock>,
     /// The epoch up to which stops are on the disk. Held across disk calls; a stop never takes it.
     stored_epoch: Mutex<u64>,
+    stop_files: Mutex<StopFiles>,
 }
 
 impl Keeper {
     pub fn new(workspace: Workspace, interlock: Arc<Interlock>) -> Self {
-        Self { workspace, interlock, stored_epoch: Mutex::new(0) }
+        Self { workspace, interlock, stored_epoch: Mutex::new(0), stop_files: Mutex::default() }
     }
 
     pub fn sync(&self) -> Result<(), Problem> {
@@ -25,12 +27,15 @@ impl Keeper {
         if self.interlock.state().latch.is_none() {
             if let Some(stop) = latch::read(&self.workspace) {
                 self.interlock.latch(stop);
-            } else if latch::request_file(&self.workspace).is_some() {
-                self.interlock.stop("the ESTOP file");
+            } else if let Some(file) = locked(&self.stop_files).search(&self.workspace).first() {
+                let name = file.strip_prefix(self.workspace.root()).unwrap_or(file).to_string_lossy();
+                self.interlock.stop(&format!("the file {}", printable(&name)));
             }
         }
         let state = self.interlock.state();
-        if let Some(held) = state.latch.filter(|_| state.epoch > *stored_epoch) {
+        if let Some(held) =
+            state.latch.filter(|_| state.epoch > *stored_epoch || latch::is_lost(&self.workspace))
+        {
             latch::write(&self.workspace, &held.stop)?;
             *stored_epoch = state.epoch;
         }
@@ -39,6 +44,9 @@ impl Keeper {
 
     pub fn reset(&self, epoch: u64) -> Result<(), String> {
         let _stored_epoch = locked(&self.stored_epoch);
+        if let Some(loss) = self.interlock.state().loss {
+            return Err(format!("the cause is still there: {loss}"));
+        }
         latch::clear(&self.workspace).map_err(|problem| problem.to_string())?;
         self.interlock.reset(epoch)
     }

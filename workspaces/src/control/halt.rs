@@ -39,6 +39,14 @@ impl Halt {
         latch::write(&self.workspace, &self.stop)
     }
 
+    /// Latches on disk and then confirms, for a caller that has only its log to tell of a failing disk.
+    pub fn finish(self) -> Confirmation {
+        if let Err(problem) = self.latch() {
+            tracing::error!(%problem, "the stop will not outlast a restart");
+        }
+        self.confirm()
+    }
+
     pub fn confirm(self) -> Confirmation {
         let is_on_disk = latch::read(&self.workspace).is_some();
         let still: Vec<String> =

@@ -6,11 +6,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::Stop;
+use super::{Stop, StopFiles};
 use crate::{AtPath, Problem, Workspace, store, text};
 
 const LATCH_FILE: &str = ".estop-latch";
-/// The latch, and the files by which anyone can ask for a stop. Windows editors add `.txt`.
+/// What a reset renames the latch to. By it, the other watchdogs of a fleet tell a reset from a deleted latch.
+const RESET_FILE: &str = ".estop-reset";
+/// The latch, and the usual names of the files that ask for a stop. Polling finds those of any other spelling.
 pub const FILE_NAMES: &[&str] = &[LATCH_FILE, "ESTOP", "ESTOP.txt"];
 
 fn path(workspace: &Workspace) -> PathBuf {
@@ -31,6 +33,7 @@ pub fn write(workspace: &Workspace, stop: &Stop) -> Result<(), Problem> {
     if path.exists() {
         return Ok(());
     }
+    let _ = fs::remove_file(workspace.shared().join(RESET_FILE));
     let content = format!("{}\n", json!({"format": 1, "source": stop.source, "at": stop.at}));
     // On a full disk an empty file still latches.
     store::write(&path, &content)
@@ -38,22 +41,25 @@ pub fn write(workspace: &Workspace, stop: &Stop) -> Result<(), Problem> {
     File::open(workspace.shared()).and_then(|folder| folder.sync_all()).at_path("sync", workspace.shared())
 }
 
+/// Whether the latch is gone although nobody has reset it.
+#[doc(hidden)]
+pub fn is_lost(workspace: &Workspace) -> bool {
+    !path(workspace).exists() && !workspace.shared().join(RESET_FILE).exists()
+}
+
 /// A file that asks for a stop, in any folder of the workspace.
 pub fn request_file(workspace: &Workspace) -> Option<PathBuf> {
-    let folders = workspace.folders();
-    let mut candidates =
-        folders.iter().flat_map(|folder| FILE_NAMES[1..].iter().map(|name| folder.join(name)));
-    candidates.find(|path| path.symlink_metadata().is_ok())
+    StopFiles::default().search(workspace).into_iter().next()
 }
 
 /// Removes the latch, unless a file still asks for the stop.
 pub fn clear(workspace: &Workspace) -> Result<(), Problem> {
-    if let Some(file) = request_file(workspace) {
-        return Err(Problem::new("this file still asks for a stop")
-            .in_file(&file)
-            .remedy("remove it, then reset"));
+    if let Some((first, others)) = StopFiles::default().search(workspace).split_first() {
+        let others: String = others.iter().map(|file| format!(" and {}", file.display())).collect();
+        let problem = Problem::new("this file still asks for a stop").in_file(first);
+        return Err(problem.remedy(format!("remove it{others}, then reset")));
     }
-    match fs::remove_file(path(workspace)) {
+    match fs::rename(path(workspace), workspace.shared().join(RESET_FILE)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other.at_path("clear", &path(workspace)),
     }

@@ -7,6 +7,8 @@ mod registry;
 mod rehearsal;
 mod status;
 mod steer;
+mod stop_files;
+mod stop_words;
 mod tending;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,10 @@ pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 #[doc(hidden)]
 pub use steer::DEADLINE;
 pub use steer::{Answer, Injection, Posture, Steer, Telemetry};
+#[doc(hidden)]
+pub use stop_files::StopFiles;
+#[doc(hidden)]
+pub use stop_words::means_stop;
 pub use tending::{Taught, Teaching, Tending};
 
 use crate::action::Action;

@@ -2,27 +2,48 @@
 
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use crate::store::{self, Holder, platform};
-use crate::{AtPath, Problem, Workspace, text};
+use crate::store::{self, FileId, Holder, Lease, platform};
+use crate::{AtPath, Problem, RobotFolder, Workspace, text};
 
 impl Workspace {
     /// The sockets that the robots' last watchdogs listened on. Nobody may be listening now.
     pub fn sockets(&self) -> Vec<PathBuf> {
         let holders = self.robots().iter().filter_map(|robot| Holder::read(&robot.lease_file()));
         // A copied workspace carries the leases of its original, whose watchdog is not ours.
-        let tag = workspace_tag(self.root());
-        let is_ours = |socket: &PathBuf| {
-            socket.file_name().is_some_and(|name| name.as_bytes().starts_with(tag.as_bytes()))
-        };
+        let is_ours = |socket: &PathBuf| is_socket_of(socket, self);
         let mut sockets: Vec<PathBuf> = holders.filter_map(|holder| holder.socket).filter(is_ours).collect();
         sockets.sort();
         sockets.dedup();
         sockets
     }
+
+    /// A robot whose watchdog lives, but whose lease or socket is missing. A watchdog restores both within moments.
+    #[doc(hidden)]
+    pub fn unreachable_robot(&self) -> Option<&RobotFolder> {
+        let is_reachable = |robot: &RobotFolder| {
+            let holder = Holder::read(&robot.lease_file());
+            let is_there = |socket: PathBuf| socket.metadata().is_ok_and(|file| file.file_type().is_socket());
+            holder.is_some_and(|holder| holder.socket.is_none_or(is_there))
+        };
+        self.robots().iter().find(|robot| !is_reachable(robot) && robot.is_served())
+    }
+}
+
+impl RobotFolder {
+    /// Whether a live watchdog holds this robot, also while the file of its lease is missing.
+    #[doc(hidden)]
+    pub fn is_served(&self) -> bool {
+        Lease::is_held(&self.lease_file()) || Lease::is_held(&self.path)
+    }
+}
+
+fn is_socket_of(socket: &Path, workspace: &Workspace) -> bool {
+    let tag = workspace_tag(workspace.root());
+    socket.file_name().is_some_and(|name| name.as_bytes().starts_with(tag.as_bytes()))
 }
 
 /// The same for every path that leads to a folder, also after it is renamed.
@@ -35,23 +56,57 @@ fn workspace_tag(root: &Path) -> String {
 /// A watchdog's socket and its entry in the user's list; both are removed when this is dropped.
 pub struct Endpoint {
     socket: PathBuf,
+    /// The file that it listens on.
+    bound: Option<FileId>,
     listing: Option<PathBuf>,
 }
 
 impl Endpoint {
     pub fn bind(workspace: &Workspace) -> Result<(Self, UnixListener), Problem> {
         let name = format!("{}-{}", workspace_tag(workspace.root()), text::fresh_id());
-        let socket = platform::socket_folder()?.join(&name);
-        let listener = UnixListener::bind(&socket).at_path("listen on", &socket)?;
-        fs::set_permissions(&socket, fs::Permissions::from_mode(0o600)).at_path("protect", &socket)?;
-        let listing = listing_folder().map(|folder| folder.join(name)).filter(|listing| {
+        let (socket, listing) = (platform::socket_folder()?.join(&name), listing_folder());
+        let mut endpoint = Self { socket, bound: None, listing: listing.map(|folder| folder.join(name)) };
+        let listener = endpoint.listen()?;
+        endpoint.list(workspace);
+        Ok((endpoint, listener))
+    }
+
+    fn listen(&mut self) -> Result<UnixListener, Problem> {
+        let socket = &self.socket;
+        let listener = UnixListener::bind(socket).at_path("listen on", socket)?;
+        fs::set_permissions(socket, fs::Permissions::from_mode(0o600)).at_path("protect", socket)?;
+        self.bound = FileId::at(socket);
+        Ok(listener)
+    }
+
+    fn list(&mut self, workspace: &Workspace) {
+        self.listing = self.listing.take().filter(|listing| {
             let listed = listing.parent().map_or(Ok(()), fs::create_dir_all);
             let listed = listed.and_then(|()| fs::write(listing, workspace.root().as_os_str().as_bytes()));
             listed
                 .inspect_err(|error| tracing::warn!(%error, "a bare `estop` will not find this workspace"))
                 .is_ok()
         });
-        Ok((Self { socket, listing }, listener))
+    }
+
+    /// Makes again what was deleted or replaced. If that was the socket, this is its new listener.
+    #[doc(hidden)]
+    pub fn restore(&mut self, workspace: &Workspace) -> Result<Option<UnixListener>, Problem> {
+        if self.listing.as_ref().is_some_and(|listing| !listing.exists()) {
+            self.list(workspace);
+        }
+        if FileId::at(&self.socket) == self.bound {
+            return Ok(None);
+        }
+        platform::socket_folder()?;
+        let _ = fs::remove_file(&self.socket);
+        self.listen().map(Some)
+    }
+
+    /// Not so once another folder has taken the workspace's place.
+    #[doc(hidden)]
+    pub fn is_found_from(&self, workspace: &Workspace) -> bool {
+        is_socket_of(&self.socket, workspace)
     }
 
     pub fn socket(&self) -> &Path {
@@ -63,6 +118,7 @@ impl Endpoint {
         if let (Some(name), Ok(folder)) = (socket.file_name(), platform::socket_folder()) {
             drop(Self {
                 socket: folder.join(name),
+                bound: None,
                 listing: listing_folder().map(|folder| folder.join(name)),
             });
         }
@@ -90,8 +146,6 @@ pub fn running_workspaces() -> Vec<Workspace> {
         .collect();
     roots.sort();
     roots.dedup();
-    let is_served = |workspace: &Workspace| {
-        workspace.robots().iter().any(|robot| store::Lease::is_held(&robot.lease_file()))
-    };
+    let is_served = |workspace: &Workspace| workspace.robots().iter().any(RobotFolder::is_served);
     roots.iter().filter_map(|root| Workspace::open(root).ok()).filter(is_served).collect()
 }

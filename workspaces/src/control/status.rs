@@ -57,11 +57,31 @@ pub struct RobotStatus {
     /// x, y and yaw.
     pub pose: [f64; 3],
     /// Measured from the joints and the base. False while simulated time is paused.
+    #[serde(deserialize_with = "false_if_null")]
     pub moving: bool,
+    /// Nobody measures it now, so `moving` says nothing. `status --json` then prints that as null.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unmeasured: bool,
     pub running: Option<String>,
     pub pending: usize,
     /// How far the running action has got, from 0 to 1.
     pub progress: Option<f64>,
+}
+
+impl RobotStatus {
+    /// For people. It is "still" only if that is measured.
+    #[doc(hidden)]
+    pub fn motion(&self) -> &'static str {
+        match (self.unmeasured, self.moving) {
+            (true, _) => "motion unknown",
+            (false, true) => "moving",
+            (false, false) => "still",
+        }
+    }
+}
+
+fn false_if_null<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

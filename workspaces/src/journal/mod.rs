@@ -3,6 +3,7 @@
 mod actions;
 mod chronicle;
 mod conversations;
+mod custody;
 mod fork;
 mod tape;
 mod tasks;
@@ -15,6 +16,8 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+#[doc(hidden)]
+pub use self::custody::Custody;
 pub use self::tape::{Call, Cue};
 use crate::{AtPath, Problem, store};
 

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use lease::{Holder, Lease};
-pub use platform::{data_folder, release_memory, settings_folder};
-pub use watch::{Fingerprint, Watch};
+pub use platform::{data_folder, open_file_limit, release_memory, settings_folder};
+pub use watch::{FileId, Fingerprint, Watch};
 
 use crate::{AtPath, Problem, text};
 

@@ -4,6 +4,8 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
 use notify::EventKindMask;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -43,6 +45,33 @@ pub(crate) fn socket_folder() -> Result<PathBuf, Problem> {
             .remedy("remove it"));
     }
     Ok(folder)
+}
+
+/// How many files and sockets this process may have open. That is 256 on macOS, unless it was raised.
+#[doc(hidden)]
+pub fn open_file_limit() -> u64 {
+    rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
+/// The time since the machine started, with its sleep. Setting the date does not change it.
+pub(crate) fn uptime() -> Duration {
+    #[cfg(target_os = "linux")]
+    let clock = rustix::time::ClockId::Boottime;
+    #[cfg(not(target_os = "linux"))]
+    let clock = rustix::time::ClockId::Monotonic;
+    rustix::time::clock_gettime(clock).try_into().unwrap_or_default()
+}
+
+/// It differs after each start of the machine. It is empty where the system does not tell.
+pub(crate) fn boot_id() -> String {
+    let id = match cfg!(target_os = "macos") {
+        true => Command::new("/usr/sbin/sysctl")
+            .args(["-n", "kern.bootsessionuuid"])
+            .output()
+            .map(|ran| ran.stdout),
+        false => fs::read("/proc/sys/kernel/random/boot_id"),
+    };
+    String::from_utf8_lossy(&id.unwrap_or_default()).trim().to_owned()
 }
 
 /// Linux can tell when a writer has finished. Its event for each write would wake us for every page of the journal.

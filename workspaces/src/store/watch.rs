@@ -39,3 +39,14 @@ impl Fingerprint {
         Self(path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
     }
 }
+
+/// What tells a file or folder from another of the same name, for as long as it is kept open.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileId(u64, u64);
+
+impl FileId {
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|file| Self(file.dev(), file.ino()))
+    }
+}

@@ -1,9 +1,11 @@
 //! One connection to Discord's gateway: identify or resume, beat, and pass messages on.
 
+use std::collections::HashSet;
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures_util::{SinkExt, StreamExt};
 use jiff::Timestamp;
+use phy_workspaces::control::means_stop;
 use reqwest::{Upgraded, Url};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,8 +19,8 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use crate::chat::web::{PATIENCE, Web, passing};
 use crate::chat::{Inbox, Incoming, Trouble};
 
-/// Messages in servers, direct messages, and their text.
-const INTENTS: u32 = 1 << 9 | 1 << 12 | 1 << 15;
+/// Servers and their roles, messages in servers, direct messages, and their text.
+const INTENTS: u32 = 1 | 1 << 9 | 1 << 12 | 1 << 15;
 
 mod op {
     pub const DISPATCH: u8 = 0;
@@ -37,6 +39,8 @@ pub(super) struct Session {
     sequence: u64,
     /// The bot's own id.
     user: String,
+    /// The ways to mention it: by its id, and by the role of its name that each server gives it.
+    mentions: HashSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -182,19 +186,29 @@ fn dispatch(event: &Event, session: &mut Option<Session>, inbox: &Inbox) -> bool
     if name == Some("READY") {
         let [id, url, user] =
             [&event.d["session_id"], &event.d["resume_gateway_url"], &event.d["user"]["id"]].map(text);
-        *session = Some(Session { id, url, sequence: 0, user });
+        let mentions = HashSet::from([format!("<@{user}>"), format!("<@!{user}>")]);
+        *session = Some(Session { id, url, sequence: 0, user, mentions });
     }
     let Some(session) = session else { return true };
     inbox.connected();
     session.sequence = event.s.unwrap_or(session.sequence);
+    // A server comes with all its roles, and a new role comes alone.
+    let roles = event.d["roles"].as_array().into_iter().flatten().chain([&event.d["role"]]);
+    let own_roles = roles.filter(|role| role["tags"]["bot_id"] == session.user.as_str());
+    session.mentions.extend(own_roles.map(|role| format!("<@&{}>", text(&role["id"]))));
     let posted = Posted::deserialize(&event.d)
         .ok()
         .filter(|posted| name == Some("MESSAGE_CREATE") && !posted.author.bot);
     let Some(Posted { id, channel_id, guild_id, author, content, timestamp }) = posted else { return true };
-    let text =
-        content.replace(&format!("<@{}>", session.user), "").replace(&format!("<@!{}>", session.user), "");
+    let text = session.mentions.iter().fold(content.clone(), |text, mention| text.replace(mention, ""));
+    let is_answer = event.d["referenced_message"]["author"]["id"] == session.user.as_str();
+    // The bot may be among those who are meant.
+    let is_for_many = ["<@&", "@everyone", "@here"].iter().any(|mention| text.contains(mention));
     // In a server, people also talk to each other.
-    let is_for_us = guild_id.is_none() || text != content || text.trim_start().starts_with(['/', '!']);
+    let is_for_us = guild_id.is_none()
+        || text != content
+        || text.trim_start().starts_with(['/', '!'])
+        || ((is_answer || is_for_many) && means_stop(&text));
     !is_for_us
         || inbox.deliver(Incoming::new(
             &channel_id,

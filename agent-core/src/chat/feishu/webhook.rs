@@ -98,12 +98,25 @@ fn unseal(key: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         .ok()
 }
 
+/// Of a plain message, or of rich text: a title, and paragraphs of pieces among which a mention has no text.
+fn text_of(content: &Value) -> Option<String> {
+    let Some(paragraphs) = content["content"].as_array() else {
+        return content["text"].as_str().map(str::to_owned);
+    };
+    let line = |pieces: &Value| {
+        pieces.as_array().into_iter().flatten().filter_map(|piece| piece["text"].as_str()).collect()
+    };
+    let lines: Vec<String> =
+        content["title"].as_str().map(str::to_owned).into_iter().chain(paragraphs.iter().map(line)).collect();
+    Some(lines.join("\n")).filter(|text| !text.trim().is_empty())
+}
+
 fn incoming(event: &Value) -> Option<Incoming> {
     let is_message = event["header"]["event_type"] == "im.message.receive_v1";
     let message = Message::deserialize(&event["event"]["message"]).ok().filter(|_| is_message)?;
     let sender = event["event"]["sender"]["sender_id"]["open_id"].as_str()?;
     let sent = Timestamp::from_millisecond(message.create_time.parse().ok()?).ok()?;
-    let text = serde_json::from_str::<Value>(&message.content).ok()?["text"].as_str()?.to_owned();
+    let text = text_of(&serde_json::from_str(&message.content).ok()?)?;
     let text =
         message.mentions.iter().flatten().rev().fold(text, |text, mention| text.replace(&mention.key, ""));
     Some(Incoming::new(&message.chat_id, &message.message_id, sender, sent.try_into().ok()?, &text))

@@ -122,6 +122,10 @@ async fn invoke(
         return Ok(success(StatusCode::ACCEPTED, shown(&stop_all(api, request).await?)));
     }
     let call = read_call(api, request).await?;
+    if tool_id == format!("{WORKSPACE}.ask") && Wish::is_stop(&call.arguments) {
+        let confirmation = crate::gateway::estop(&api.front, &call.source).await?;
+        return Ok(success(StatusCode::ACCEPTED, shown(&Invocation::of_confirmation(&confirmation))));
+    }
     let (id, own_tool_id) = (call.id.clone(), tool_id.clone());
     let tool = match api.run(move |front| discovery::find(front, &own_tool_id)).await {
         Ok(tool) => tool,
@@ -189,7 +193,7 @@ fn begin(
 async fn stop_all(api: &Api, request: Request) -> Result<Invocation, Denial> {
     discard(request.into_body());
     let confirmation = crate::gateway::estop(&api.front, SOURCE).await?;
-    Ok(Invocation::of_stop(confirmation.is_whole(), &confirmation.to_string()))
+    Ok(Invocation::of_confirmation(&confirmation))
 }
 
 pub(super) async fn estop(State(api): Shared, request: Request) -> Result<Response, Refusal> {

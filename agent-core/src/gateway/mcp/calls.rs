@@ -81,9 +81,9 @@ impl McpServer {
         given_up: impl Future<Output = ()>,
     ) -> Result<CallToolResult, Denial> {
         let (query, robot, arguments) = match name {
-            "estop" => {
+            "estop" | "ask" if name == "estop" || Wish::is_stop(&arguments) => {
                 let confirmation = estop(&self.front, SOURCE).await?;
-                return Ok(shown(Invocation::of_stop(confirmation.is_whole(), &confirmation.to_string())));
+                return Ok(shown(Invocation::of_confirmation(&confirmation)));
             }
             "execute_robot_action" | "achieve" | "ask" => return self.run(name, arguments, given_up).await,
             "cancel" => return self.call_off(parse::<Run>(arguments)?.run_id).await,

@@ -48,6 +48,13 @@ impl Field {
         &self.text()[..end.map_or(self.text().len(), |(at, _)| at)]
     }
 
+    /// Only after a word. Anywhere else Space is the stop, so pressing it twice always stops.
+    pub fn takes_space(&self) -> bool {
+        [self.text(), self.before_caret()]
+            .iter()
+            .all(|text| text.ends_with(|last: char| !last.is_whitespace()))
+    }
+
     pub fn set(&mut self, text: &str) {
         self.area = TextArea::new(vec![text.to_owned()]);
         self.area.move_cursor(CursorMove::End);

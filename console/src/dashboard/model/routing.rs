@@ -44,8 +44,8 @@ impl Model {
 
     pub(super) fn take_input(&mut self, event: &Event, at: Instant) {
         self.inputs += 1;
-        // The reading thread took it for a space in a text field, and there is none.
-        if let Some(source) = terminal::stop_source(event, self.typing.is_some()) {
+        // The reading thread took it for a space in a text field, and none belongs there.
+        if let Some(source) = terminal::stop_source(event, self.space_key()) {
             return self.effects.push(Effect::Stop(source));
         }
         if !matches!(event, Event::Mouse(_)) {

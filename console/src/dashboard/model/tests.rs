@@ -115,14 +115,27 @@ fn a_click_on_a_tab_or_a_hint_does_what_its_key_does() {
     assert_eq!((model.focus, model.dialog), (Pane::Task, Some(Dialog::Help)));
 }
 
+#[test]
+fn space_in_an_empty_field_and_a_typed_stop_are_the_stop() {
+    for keys in ["i ", "/ ", ": ", "6a ", "iput  ", "ibr\t "] {
+        assert_eq!(effects(&mut model(Role::Supervisor), keys), [Effect::Stop("Space")], "{keys}");
+    }
+    for keys in ["istop\n", "iHigh: STOP!\n", "i停\n", ":halt\n"] {
+        assert_eq!(effects(&mut model(Role::Visitor), keys), [Effect::Stop("a typed stop")], "{keys}");
+    }
+    assert_eq!(effects(&mut model(Role::Supervisor), "iput stopper on rack"), []);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: proptest::test_runner::RngSeed::Fixed(4), ..ProptestConfig::default() })]
     #[test]
-    fn after_any_keys_space_is_the_stop_unless_a_field_is_open(keys in "[1-8a-z?:/N↑↓←→\t\n\x1b\x1b]{0,60}") {
+    fn after_any_keys_space_is_the_stop_unless_it_follows_a_word_in_a_field(keys in "[1-8a-z?:/N↑↓←→\t\n\x1b\x1b]{0,60}") {
         let mut model = model(Role::Supervisor);
         model.be_asked("a2");
         model.press_keys(&keys);
-        let expected = if model.typing.is_some() { vec![] } else { vec![Effect::Stop("Space")] };
-        prop_assert_eq!(effects(&mut model, " "), expected);
+        let is_after_word = model.typing.is_some_and(|purpose| model.field(purpose).takes_space());
+        let stop = || vec![Effect::Stop("Space")];
+        prop_assert_eq!(effects(&mut model, " "), if is_after_word { vec![] } else { stop() });
+        prop_assert_eq!(effects(&mut model, " "), stop());
     }
 }

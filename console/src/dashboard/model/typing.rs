@@ -3,12 +3,14 @@
 use crossterm::event::Event;
 use phy_agent_core::COMMAND_WORDS;
 use phy_workspaces::chronicle::Act;
+use phy_workspaces::control::means_stop;
 use phy_workspaces::task::Priority;
 
 use super::field::Typed;
 use super::{Model, Pane, Purpose};
 use crate::dashboard::command;
 use crate::dashboard::message::Effect;
+use crate::dashboard::terminal::SpaceKey;
 use crate::host::fresh_session_id;
 
 impl Model {
@@ -25,6 +27,14 @@ impl Model {
         }
         if purpose == Purpose::Search {
             self.searched = if self.is_presenting { Pane::World } else { self.focus };
+        }
+    }
+
+    pub fn space_key(&self) -> SpaceKey {
+        match self.typing.map(|purpose| self.field(purpose).takes_space()) {
+            None => SpaceKey::NoField,
+            Some(true) => SpaceKey::Types,
+            Some(false) => SpaceKey::Stops,
         }
     }
 
@@ -48,6 +58,12 @@ impl Model {
             (Purpose::Search, Typed::Left) => field.set(""),
             (_, Typed::Left | Typed::Edited) => {}
             (_, Typed::Entered(text)) if text.is_empty() => {}
+            (Purpose::Instruction | Purpose::Answer | Purpose::Command, Typed::Entered(text))
+                if means_stop(&text) && (purpose != Purpose::Command || command::parse(&text).is_err()) =>
+            {
+                field.set("");
+                self.effects.push(Effect::Stop("a typed stop"));
+            }
             (Purpose::Search, Typed::Entered(_)) => self.next_match(1),
             (Purpose::Instruction, Typed::Entered(text)) => self.instruct(&text),
             (Purpose::Command, Typed::Entered(line)) => {

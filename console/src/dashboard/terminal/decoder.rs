@@ -62,6 +62,7 @@ impl Decoder {
             paste.remove(MAX_PASTE_BYTES - PASTE_END.len());
         }
         paste.push(byte);
+        last_key(paste).into_iter().for_each(|key| emit(Token::InPaste(key)));
         if let Some(text) = paste.strip_suffix(PASTE_END) {
             emit(Token::Event(Event::Paste(String::from_utf8_lossy(text).into_owned())));
             self.paste = None;
@@ -83,13 +84,38 @@ impl Decoder {
         }
         match terminput::Event::parse_from(&self.pending) {
             Ok(None) if self.pending.len() < MAX_SEQUENCE_BYTES => return,
-            Ok(Some(event)) => {
-                terminput_crossterm::to_crossterm(event).into_iter().map(Token::Event).for_each(emit)
-            }
+            Ok(Some(event)) => converted(event, &self.pending).into_iter().map(Token::Event).for_each(emit),
             Ok(None) | Err(_) => {}
         }
         self.pending.clear();
     }
+}
+
+/// With Ctrl held, a key of a non-Latin layout becomes the Latin one in its place.
+fn converted(event: terminput::Event, sequence: &[u8]) -> Option<Event> {
+    let mut event = terminput_crossterm::to_crossterm(event).ok()?;
+    if let Event::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. }) = &mut event
+        && modifiers.contains(KeyModifiers::CONTROL)
+        && !letter.is_ascii()
+    {
+        *letter = base_layout_key(sequence).unwrap_or(*letter);
+    }
+    Some(event)
+}
+
+/// The third number of the kitty protocol's `CSI key:shifted:base ; modifiers u`, which the parser drops.
+fn base_layout_key(sequence: &[u8]) -> Option<char> {
+    let fields = str::from_utf8(sequence).ok()?.strip_prefix("\x1b[")?.strip_suffix('u')?;
+    char::from_u32(fields.split(';').next()?.split(':').nth(2)?.parse().ok()?)
+}
+
+/// The key of the kitty protocol with which these bytes end, if they do.
+fn last_key(bytes: &[u8]) -> Option<Event> {
+    let tail = &bytes[bytes.len().saturating_sub(MAX_SEQUENCE_BYTES)..];
+    let sequence = &tail[tail.iter().rposition(|byte| *byte == ESCAPE)?..];
+    let numbers = sequence.strip_prefix(b"\x1b[")?.strip_suffix(b"u")?;
+    let is_key = numbers.first()?.is_ascii_digit() && numbers.iter().all(|byte| (b'0'..=b';').contains(byte));
+    converted(is_key.then(|| terminput::Event::parse_from(sequence))?.ok()??, sequence)
 }
 
 #[cfg(test)]
@@ -117,6 +143,30 @@ mod tests {
                 key(KeyCode::Enter)
             ]
         );
+    }
+
+    #[test]
+    fn the_stop_keys_count_on_any_layout() {
+        use crate::dashboard::terminal::{SpaceKey, stop_source};
+
+        // Russian, with Shift, with Caps Lock and repeating; Greek and Hebrew with no base key; then keys that are no stop.
+        for (sequence, source) in [
+            ("1089::99;5u", Some("Ctrl-C")),
+            ("1095:1063:120;6u", Some("Ctrl-X")),
+            ("1095::120;69:2u", Some("Ctrl-X")),
+            ("968;5u", Some("Ctrl and a non-Latin key")),
+            ("1505;5u", Some("Ctrl and a non-Latin key")),
+            ("99::105;5u", Some("Ctrl-C")),
+            ("1075::117;5u", None),
+            ("1089::99u", None),
+            ("1089::99;5:3u", None),
+        ] {
+            for before in [&[][..], PASTE_START] {
+                let (Token::Event(key) | Token::InPaste(key)) =
+                    tokens(&[before, b"\x1b[", sequence.as_bytes()]).remove(0);
+                assert_eq!(stop_source(&key, SpaceKey::Types), source, "{sequence}");
+            }
+        }
     }
 
     #[test]

@@ -21,13 +21,25 @@ const UNFINISHED_PATIENCE: Duration = Duration::from_secs(2);
 /// If the screen's model lags further behind than this, Space stops even in a text field.
 const MODEL_PATIENCE: Duration = Duration::from_secs(1);
 
+/// What Space means at present.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::dashboard) enum SpaceKey {
+    /// The stop.
+    #[default]
+    NoField,
+    /// The stop, in a field that is empty or ends in a space. Pasted spaces are text.
+    Stops,
+    /// A space, after a word in a field.
+    Types,
+}
+
 /// What the reading thread and the screen both need to know.
 #[derive(Default)]
 pub(super) struct Keyboard {
     /// Another program has the terminal, so nothing is read.
     pub is_lent: bool,
     /// Guessed from the keys while the model is behind, and set by the model once it has caught up.
-    is_typing: bool,
+    space: SpaceKey,
     sent: u64,
     behind_since: Option<Instant>,
 }
@@ -38,26 +50,33 @@ impl Keyboard {
     }
 
     /// `handled` is how many events the model has taken in.
-    pub fn sync(&mut self, handled: u64, is_typing: bool) {
+    pub fn sync(&mut self, handled: u64, space: SpaceKey) {
         if handled == self.sent {
-            (self.is_typing, self.behind_since) = (is_typing, None);
+            (self.space, self.behind_since) = (space, None);
         }
     }
 
-    fn takes_spaces(&self) -> bool {
-        self.is_typing && self.behind_since.is_none_or(|since| since.elapsed() < MODEL_PATIENCE)
+    fn space(&self, is_pasted: bool) -> SpaceKey {
+        match self.space {
+            _ if self.behind_since.is_some_and(|since| since.elapsed() >= MODEL_PATIENCE) => {
+                SpaceKey::NoField
+            }
+            SpaceKey::Stops if is_pasted => SpaceKey::Types,
+            space => space,
+        }
     }
 
+    /// Where the keys do not tell, the guess is a space. The model, which knows the text, then decides.
     fn note_sent(&mut self, event: &Event) {
         self.sent += 1;
         self.behind_since.get_or_insert_with(Instant::now);
-        match event.as_key_press_event().filter(|key| !key.modifiers.contains(KeyModifiers::CONTROL)) {
-            Some(key) if self.is_typing => {
-                self.is_typing = !matches!(key.code, KeyCode::Enter | KeyCode::Esc)
-            }
-            Some(key) => self.is_typing = keys::opens_field(key.code),
-            None => {}
-        }
+        let key = event.as_key_press_event().filter(|key| !key.modifiers.contains(KeyModifiers::CONTROL));
+        self.space = match (self.space, key.map(|key| key.code)) {
+            (SpaceKey::NoField, Some(key)) if keys::opens_field(key) => SpaceKey::Types,
+            (SpaceKey::NoField, _) | (_, Some(KeyCode::Enter | KeyCode::Esc)) => SpaceKey::NoField,
+            (_, Some(KeyCode::Char(letter))) if letter.is_whitespace() => SpaceKey::Stops,
+            _ => SpaceKey::Types,
+        };
     }
 }
 
@@ -110,10 +129,11 @@ fn await_input(terminal: &File, patience: Duration) -> bool {
 
 fn route(token: Token, keyboard: &mut Keyboard, guard: &dyn Guard, messages: &Sender<Message>) {
     let (Token::Event(event) | Token::InPaste(event)) = &token;
-    match (stop_source(event, keyboard.takes_spaces()), token) {
-        (Some(source), token) => {
-            guard.stop(if matches!(token, Token::InPaste(_)) { "a stop key during a paste" } else { source });
-            keyboard.is_typing = false;
+    let is_pasted = matches!(token, Token::InPaste(_));
+    match (stop_source(event, keyboard.space(is_pasted)), token) {
+        (Some(source), _) => {
+            guard.stop(if is_pasted { "a stop key during a paste" } else { source });
+            keyboard.space = SpaceKey::NoField;
         }
         (None, Token::Event(event)) => {
             keyboard.note_sent(&event);
@@ -124,17 +144,19 @@ fn route(token: Token, keyboard: &mut Keyboard, guard: &dyn Guard, messages: &Se
 }
 
 /// Extra modifiers do not matter: a quick Esc before a stop key arrives as Alt.
-pub(in crate::dashboard) fn stop_source(event: &Event, is_typing: bool) -> Option<&'static str> {
+pub(in crate::dashboard) fn stop_source(event: &Event, space: SpaceKey) -> Option<&'static str> {
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => {
             match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
                 (KeyCode::Char(' ' | '\u{3000}'), _)
-                    if !is_typing || key.modifiers.contains(KeyModifiers::ALT) =>
+                    if space != SpaceKey::Types || key.modifiers.contains(KeyModifiers::ALT) =>
                 {
                     Some("Space")
                 }
                 (KeyCode::Char('x' | 'X'), true) => Some("Ctrl-X"),
                 (KeyCode::Char('c' | 'C'), true) => Some("Ctrl-C"),
+                // The terminal has not said where this key lies, so it may be either of the two.
+                (KeyCode::Char(letter), true) if !letter.is_ascii() => Some("Ctrl and a non-Latin key"),
                 _ => None,
             }
         }

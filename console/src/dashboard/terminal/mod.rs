@@ -25,7 +25,7 @@ use signal_hook::consts::SIGWINCH;
 use signal_hook::iterator::Signals;
 
 use self::input::Keyboard;
-pub(super) use self::input::stop_source;
+pub(super) use self::input::{SpaceKey, stop_source};
 use self::output::Output;
 use super::message::Message;
 use crate::exit::{Exit, Failure};
@@ -106,9 +106,9 @@ impl Screen {
         execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
     }
 
-    /// `handled` is how many input events have been taken in, and `is_typing` whether a text field is then open.
-    pub fn sync_keys(&self, handled: u64, is_typing: bool) {
-        Keyboard::lock(&self.keyboard).sync(handled, is_typing);
+    /// `handled` is how many input events have been taken in, and `space` what Space then means.
+    pub fn sync_keys(&self, handled: u64, space: SpaceKey) {
+        Keyboard::lock(&self.keyboard).sync(handled, space);
     }
 
     pub fn set_modes(&mut self, modes: Modes) -> io::Result<()> {
@@ -120,7 +120,10 @@ impl Screen {
         }
         match (old.reports_releases, modes.reports_releases) {
             (false, true) => {
-                execute!(output, PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::REPORT_EVENT_TYPES))
+                // The alternate keys tell which key is Ctrl-C on a layout that has no C.
+                let flags = KeyboardEnhancementFlags::REPORT_EVENT_TYPES
+                    | KeyboardEnhancementFlags::REPORT_ALTERNATE_KEYS;
+                execute!(output, PushKeyboardEnhancementFlags(flags))
             }
             (true, false) => execute!(output, PopKeyboardEnhancementFlags),
             _ => Ok(()),

@@ -44,6 +44,11 @@ fn converse(stream: TcpStream, url: &str, session: &Mutex<Session>) -> Option<()
                     "READY",
                     json!({"session_id": "s", "resume_gateway_url": url, "user": {"id": "7"}}),
                 )];
+                if heard["d"]["intents"].as_u64()? & 1 != 0 {
+                    let roles =
+                        json!([{"id": "70", "tags": {"bot_id": "7"}}, {"id": "80", "tags": {"bot_id": "8"}}]);
+                    session.events.push(("GUILD_CREATE", json!({"id": "9", "roles": roles})));
+                }
                 (sent, session.identifies) = (Some(0), session.identifies + 1);
             }
             Some(6) if has_token && heard["d"]["session_id"] == "s" => {

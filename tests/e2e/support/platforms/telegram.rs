@@ -56,6 +56,11 @@ impl Telegram {
             if method == "getUpdates" {
                 return poll(&own_updates, &asked);
             }
+            if method == "getMe" {
+                return ok(
+                    json!({"id": 7, "is_bot": true, "username": "lab_bot", "can_read_all_group_messages": false}),
+                );
+            }
             let mut log = own_log.lock().unwrap();
             let limited = json!({"ok": false, "error_code": 429, "parameters": {"retry_after": WAIT_S}});
             if let Err(answer) = log.admit((429, String::new(), limited)) {
@@ -75,6 +80,14 @@ impl Telegram {
         });
         Self { address, log, updates }
     }
+
+    pub fn post_in(&self, chat: Value, Post { id, sender, text, sent_s }: &Post) {
+        let updates = &mut *self.updates.lock().unwrap();
+        updates.count += 1;
+        let message =
+            json!({"message_id": id, "from": {"id": sender}, "chat": chat, "date": sent_s, "text": text});
+        updates.unconfirmed.push(json!({"update_id": updates.count, "message": message}));
+    }
 }
 
 impl Platform for Telegram {
@@ -85,11 +98,8 @@ impl Platform for Telegram {
         )
     }
 
-    fn post(&self, Post { id, sender, text, sent_s }: &Post) {
-        let updates = &mut *self.updates.lock().unwrap();
-        updates.count += 1;
-        let message = json!({"message_id": id, "from": {"id": sender}, "chat": {"id": sender, "type": "private"}, "date": sent_s, "text": text});
-        updates.unconfirmed.push(json!({"update_id": updates.count, "message": message}));
+    fn post(&self, post: &Post) {
+        self.post_in(json!({"id": post.sender, "type": "private"}), post);
     }
 
     fn cut(&self) {

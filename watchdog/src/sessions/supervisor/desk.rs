@@ -12,8 +12,8 @@ use phy_workspaces::journal::Journal;
 use phy_workspaces::store::Lease;
 use phy_workspaces::task::Tone;
 
-use super::Context;
 use super::files::Files;
+use super::{Context, stops};
 use crate::locked;
 use crate::safety::State;
 use crate::sessions::record::Record;
@@ -62,7 +62,8 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         let (state, resets) = (shared.interlock.state(), shared.resets.load(Ordering::SeqCst));
         let is_changed = self.files.refresh(self.context.workspace) || before != self.running.len();
         self.pass_on_cancels();
-        let mut problem = self.files.problem.clone();
+        let stop_problem = is_changed.then(|| stops::obey(self.context, &self.files).err()).flatten();
+        let mut problem = self.files.problem.clone().or(stop_problem);
         if problem.is_none() && !state.is_closing {
             if self.strangers.is_none() {
                 self.take_first_look();

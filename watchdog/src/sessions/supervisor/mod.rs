@@ -2,6 +2,7 @@
 
 mod desk;
 mod files;
+mod stops;
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
