@@ -28,6 +28,8 @@ pub(crate) struct Files {
     /// A file may have changed.
     pub is_hinted: bool,
     pub is_scene_behind: bool,
+    /// What ENVIRONMENT.md shows, but for the clock.
+    published: Option<Scene>,
     scene_problem: Option<Problem>,
     robots_table: String,
 }
@@ -46,6 +48,7 @@ impl Files {
             next_scene_write: now,
             is_hinted: true,
             is_scene_behind: true,
+            published: None,
             scene_problem: None,
             robots_table: String::new(),
         }
@@ -130,7 +133,18 @@ impl Files {
         let written = environment::publish(&self.workspace.environment_file(), scene, self.unit);
         self.scene_problem = written.and_then(|()| self.write_robots(scene)).err();
         self.is_scene_behind = self.scene_problem.is_some();
+        self.published = (!self.is_scene_behind).then(|| scene.clone());
         self.next_scene_write = rest_after(now, SCENE_PERIOD);
+    }
+
+    /// Writes the scene now, unless only its clock has moved on.
+    pub fn catch_up(&mut self, scene: &Scene) {
+        let is_shown = |shown: &Scene| {
+            (&shown.nodes, &shown.edges, &shown.robots) == (&scene.nodes, &scene.edges, &scene.robots)
+        };
+        if self.is_scene_behind && !self.published.as_ref().is_some_and(is_shown) {
+            self.write_scene(scene, true);
+        }
     }
 
     pub fn write_perceived(&self, run: &perceived::Run) -> Result<Vec<String>, Problem> {

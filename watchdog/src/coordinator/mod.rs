@@ -335,6 +335,10 @@ impl Coordinator {
     }
 
     fn commit(&mut self, is_urgent: bool) {
+        // Everybody learns of an outcome from the journal or after it, so its scene goes out first.
+        if self.unshown.iter().any(|(.., outcome)| outcome.status.is_final()) {
+            self.files.iter_mut().for_each(|files| files.catch_up(&self.scene));
+        }
         self.journal_problem = self.recorder.commit(is_urgent).err();
         self.tethers
             .note_commit(self.journal_problem.as_ref().map_or(Ok(()), |problem| Err(problem.to_string())));
