@@ -8,6 +8,7 @@ mod aids;
 mod binding;
 pub mod chat;
 mod compile;
+mod coverage;
 mod critic;
 mod errand;
 mod experience;
@@ -37,7 +38,7 @@ pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link};
 pub use mind::Mind;
 #[doc(hidden)]
-pub use planner::reachability::first_unreachable;
+pub use planner::reachability::{first_unreachable, first_unverifiable};
 #[doc(hidden)]
 pub use verifier::session::judge_session;
 

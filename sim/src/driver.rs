@@ -226,13 +226,14 @@ impl Driver for Simulator {
     }
 
     fn observe(&mut self, robot: usize, command: &Command) -> Observation {
-        let (world, focus) = (&self.world, self.focus(command));
+        let focus = self.focus(command);
         let is_looking = matches!(command.action_type(), "observe" | "scan");
-        let is_named = |object: usize| command.refs().any(|(id, _)| id == world.objects[object].spec.id);
         // A command that names nothing and goes nowhere, such as a wait, needs no look.
         let has_interest = is_looking || focus.is_some() || command.moves().is_some();
         let sightings =
-            if has_interest { self.belief.look(world, robot, Gaze::AllRound) } else { Vec::new() };
+            if has_interest { self.belief.look(&mut self.world, robot, Gaze::AllRound) } else { Vec::new() };
+        let world = &self.world;
+        let is_named = |object: usize| command.refs().any(|(id, _)| id == world.objects[object].spec.id);
         let of_interest = sightings.iter().filter(|sighting| {
             self.belief.take_surprise(sighting.object) || is_looking || is_named(sighting.object)
         });
@@ -243,15 +244,22 @@ impl Driver for Simulator {
         let at = world.robots[robot].pose(&world.physics).point().rounded(4);
         let value = Measurement::Position { at, accuracy_m: 0.005, close: true };
         readings.push(Reading { subject: world.robots[robot].id().to_owned(), value });
-        if let Some(node) = focus.and_then(|object| self.belief.node(object)) {
-            let surveyed = Some(Measurement::Position { at: node.center, accuracy_m: 0.0, close: true });
+        if let Some((object, node)) = focus.and_then(|object| Some((object, self.belief.node(object)?))) {
+            // Furniture has no sightings, since it is on the map. A door has, and they tell how it stands.
+            let is_surveyed = world.objects[object].spec.kind.is_fixed()
+                && node.surveyed
+                && self.belief.has_view(world, robot, object);
+            let surveyed = [
+                Measurement::Position { at: node.center, accuracy_m: 0.0, close: true },
+                Measurement::Camera { robot: world.robots[robot].id().to_owned() },
+            ];
             let ph = match (self.robots[robot].fresh_ph.take(), Kind::PhProbe.instrument()) {
                 (Some(value), Some(Instrument::PhProbe { accuracy })) => {
                     Some(Measurement::Ph { value, accuracy })
                 }
                 _ => None,
             };
-            let values = ph.into_iter().chain(surveyed.filter(|_| node.fixed && node.surveyed));
+            let values = ph.into_iter().chain(surveyed.into_iter().filter(|_| is_surveyed));
             readings.extend(values.map(|value| Reading { subject: node.id.clone(), value }));
         }
         Observation {
@@ -313,7 +321,7 @@ impl Driver for Simulator {
     }
 
     fn audit(&self, goals: &[Goal]) -> Option<Audit> {
-        Some(truth::audit(&self.world, &self.belief, goals))
+        Some(truth::audit(&self.world, goals))
     }
 }
 

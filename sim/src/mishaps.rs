@@ -111,7 +111,7 @@ impl Occasion<'_> {
             let Fault::Waiting { mishap, object, nth } = *fault else { continue };
             let is_due = !self.world.mishaps.struck.contains(&index)
                 && object.is_none_or(|object| Some(object) == subject)
-                && self.suits(mishap, moment, subject);
+                && self.suits(mishap, moment, subject, object.is_some());
             if !is_due {
                 continue;
             }
@@ -123,12 +123,14 @@ impl Occasion<'_> {
         }
     }
 
-    fn suits(&self, mishap: Mishap, moment: Moment, subject: Option<usize>) -> bool {
+    fn suits(&self, mishap: Mishap, moment: Moment, subject: Option<usize>, is_tied: bool) -> bool {
         const MOTIONS: &[&str] = &["navigate_to", "pick", "place", "open", "close", "dispense"];
         let (when, actions): (Moment, &[&str]) = match mishap {
             Mishap::WeakGrip | Mishap::Moved | Mishap::Missing => (Moment::Committed, &["pick"]),
             Mishap::Knocked | Mishap::Turned => (Moment::Done, &["place"]),
             Mishap::BlockedPath => (Moment::Committed, &["navigate_to"]),
+            // A reference buffer is only ever measured.
+            Mishap::SpoiledStock { .. } if is_tied => (Moment::Committed, &["dispense", "measure_ph"]),
             Mishap::ShortStroke { .. } | Mishap::SpoiledStock { .. } => (Moment::Committed, &["dispense"]),
             Mishap::MissedDetection => (Moment::Asked, &["pick", "scan"]),
             Mishap::Glare | Mishap::Damaged => (Moment::Asked, &["scan"]),
@@ -173,7 +175,10 @@ impl Occasion<'_> {
                 let bearing = world.objects[subject?].center(&world.physics).bearing_to(eye);
                 world.mishaps.glaring.push((subject?, bearing));
             }
-            Mishap::Damaged => world.mishaps.damaged.extend([subject?]),
+            // The crack was there all along, so it cannot be in an item that a camera has shown to be whole.
+            Mishap::Damaged => {
+                world.mishaps.damaged.extend([subject.filter(|object| !world.views.clear.contains(object))?])
+            }
             Mishap::Dropout => {
                 world.mishaps.silence = Some(SILENCE_S.map(|seconds| world.tick + ticks(seconds)))
             }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::mishaps::Mishaps;
 use crate::robot::Joints;
 use crate::sensors::Belief;
-use crate::world::{Liquid, Load, World};
+use crate::world::{Liquid, Load, Views, World};
 
 const FORMAT: u32 = 1;
 
@@ -25,6 +25,8 @@ pub(crate) struct Snapshot {
     noise_seed: Option<u64>,
     #[serde(default)]
     mishaps: Mishaps,
+    #[serde(default)]
+    views: Option<Views>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,6 +91,7 @@ impl Snapshot {
             belief: belief.clone(),
             noise_seed: Some(world.noise_seed),
             mishaps: world.mishaps.clone(),
+            views: Some(world.views.clone()),
         }
     }
 
@@ -158,6 +161,7 @@ impl Snapshot {
             );
         }
         world.mishaps = self.mishaps;
+        world.views = self.views.unwrap_or_else(|| self.belief.past_views());
         for roadblock in std::mem::take(&mut world.mishaps.roadblocks) {
             world.set_up(roadblock).ok_or_else(misfit)?;
         }

@@ -1,4 +1,4 @@
-//! How things really stand. Only the final report asks.
+//! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports ask.
 
 use phy_workspaces::control::Audit;
 use phy_workspaces::geometry::{Footprint, Point, round};
@@ -7,12 +7,12 @@ use phy_workspaces::state::{self, State};
 use phy_workspaces::text;
 
 use crate::TICK_S;
-use crate::sensors::{Belief, states};
+use crate::sensors::states;
 use crate::world::World;
 
-pub(crate) fn audit(world: &World, belief: &Belief, goals: &[Goal]) -> Audit {
+pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
     let truth = |goal: &Goal| {
-        let (value, is_met) = judge_among(world, belief, &goal.condition, goals).unwrap_or((None, false));
+        let (value, is_met) = judge_among(world, &goal.condition, goals).unwrap_or((None, false));
         Truth { id: goal.id.clone(), value: value.map(|value| round(value, 3)), is_met }
     };
     Audit {
@@ -23,34 +23,37 @@ pub(crate) fn audit(world: &World, belief: &Belief, goals: &[Goal]) -> Audit {
 }
 
 /// Finds the objects that a goal describes, and judges it on them.
-fn judge_among(
-    world: &World,
-    belief: &Belief,
-    condition: &Condition,
-    goals: &[Goal],
-) -> Option<(Option<f64>, bool)> {
+fn judge_among(world: &World, condition: &Condition, goals: &[Goal]) -> Option<(Option<f64>, bool)> {
     let subject = condition.subject();
-    if State::parse(subject) == Some(State::Defective) {
-        let bin = world.index_of(condition.support()?)?;
-        let mut inspected = (0..world.objects.len()).filter(|&object| {
-            belief.states(world, object).iter().any(|state| state.satisfies(State::Judged))
-        });
-        return Some((
-            None,
-            inspected.all(|object| world.is_damaged(object) == rests_on(world, object, bin)),
-        ));
+    if let Some(state) = State::parse(subject) {
+        let holds = |object: usize| {
+            judge(world, &condition.about(&world.objects[object].spec.id)).is_some_and(|(_, is_met)| is_met)
+        };
+        let bin = condition.rejects_into();
+        let is_sent_there = |object: usize| {
+            let spec = &world.objects[object].spec;
+            let names_it = |id: &str| {
+                id == spec.id || spec.printed.is_some() && state::label_of(id) == spec.printed.as_deref()
+            };
+            goals.iter().any(|goal| goal.condition.support() == bin && names_it(goal.condition.subject()))
+        };
+        let is_right = |object: usize| match is_in_state(world, object, state) {
+            true => holds(object),
+            false => bin.is_none() || !holds(object) || is_sent_there(object),
+        };
+        let mut movable =
+            (0..world.objects.len()).filter(|&object| !world.objects[object].spec.kind.is_fixed());
+        return Some((None, movable.all(is_right)));
     }
-    let Some(label) = state::label_of(subject) else { return judge(world, belief, condition) };
+    let Some(label) = state::label_of(subject) else { return judge(world, condition) };
     // One item must meet all the goals about its label.
     let met = |id: &&str| {
         let alike = goals.iter().filter(|goal| goal.condition.subject() == subject);
-        alike
-            .filter(|goal| judge(world, belief, &goal.condition.about(id)).is_some_and(|(_, is_met)| is_met))
-            .count()
+        alike.filter(|goal| judge(world, &goal.condition.about(id)).is_some_and(|(_, is_met)| is_met)).count()
     };
     let items =
         world.objects.iter().map(|object| &object.spec).filter(|spec| spec.printed.as_deref() == Some(label));
-    judge(world, belief, &condition.about(items.map(|spec| spec.id.as_str()).max_by_key(met)?))
+    judge(world, &condition.about(items.map(|spec| spec.id.as_str()).max_by_key(met)?))
 }
 
 fn rests_on(world: &World, object: usize, support: usize) -> bool {
@@ -68,7 +71,7 @@ fn rests_on(world: &World, object: usize, support: usize) -> bool {
         && world.holders(object).next().is_none()
 }
 
-fn is_in_state(world: &World, belief: &Belief, index: usize, state: State) -> bool {
+fn is_in_state(world: &World, index: usize, state: State) -> bool {
     let (object, physics) = (&world.objects[index], &world.physics);
     let grade = if world.is_damaged(index) { State::Defective } else { State::Sound };
     match state {
@@ -81,13 +84,12 @@ fn is_in_state(world: &World, belief: &Belief, index: usize, state: State) -> bo
                 open_yaw.is_some_and(|open_yaw| states::is_facing(object.yaw(physics), open_yaw, 0.0))
             })
         }
-        // A judgement counts only if it is right.
-        State::Judged => belief.states(world, index).contains(&grade),
-        State::Sound | State::Defective | State::Doubtful => grade == state,
+        State::Judged => world.views.clear.contains(&index),
+        State::Sound | State::Defective | State::Doubtful => object.spec.kind.is_loose() && grade == state,
     }
 }
 
-fn judge(world: &World, belief: &Belief, condition: &Condition) -> Option<(Option<f64>, bool)> {
+fn judge(world: &World, condition: &Condition) -> Option<(Option<f64>, bool)> {
     let robot = |id: &str| world.robots.iter().find(|robot| robot.id() == id);
     Some(match condition {
         Condition::Ph { object, target, tolerance } => {
@@ -95,7 +97,7 @@ fn judge(world: &World, belief: &Belief, condition: &Condition) -> Option<(Optio
             (Some(ph), (ph - target).abs() <= *tolerance)
         }
         Condition::In { object, .. } if condition.state().is_some() => {
-            (None, is_in_state(world, belief, world.index_of(object)?, condition.state()?))
+            (None, is_in_state(world, world.index_of(object)?, condition.state()?))
         }
         Condition::On { object, support } | Condition::In { object, container: support } => {
             (None, rests_on(world, world.index_of(object)?, world.index_of(support)?))
@@ -108,7 +110,7 @@ fn judge(world: &World, belief: &Belief, condition: &Condition) -> Option<(Optio
             (Some(distance), distance <= *tolerance)
         }
         // Having been looked at is a fact about the cameras.
-        Condition::Inspected { object } => (None, belief.node(world.index_of(object)?)?.seen_s.is_some()),
+        Condition::Inspected { object } => (None, world.views.close.contains(&world.index_of(object)?)),
     })
 }
 

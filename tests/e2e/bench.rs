@@ -63,7 +63,10 @@ fn shards_merge_into_the_same_campaign_whatever_the_cores() {
     sandbox.run("bench --merge a.jsonl").expect(1, "missing: errand by planner, seeds 2, 4");
     let merged = sandbox.run("bench --merge b.jsonl a.jsonl a.jsonl --json").expect(0, "").json();
     assert_eq!((hashes(&merged), &merged["scenarios"]), (hashes(&whole), &whole["scenarios"]));
-    assert_eq!(counts(&whole["scenarios"][0])[2..], [0, 0]);
+    // No grasp holds the one puck once it is slippery.
+    let is_hopeless = |episode: &&Value| episode["faults"].as_array().unwrap().contains(&json!("slippery"));
+    let hopeless = whole["episodes"].as_array().unwrap().iter().filter(is_hopeless).count();
+    assert_eq!(counts(&whole["scenarios"][0])[2..], [hopeless as u64, 0]);
 
     sandbox
         .run("bench errand.toml --seeds 13 --faults --out a.jsonl")
@@ -138,6 +141,27 @@ fn outside_programs_are_scored_by_the_truth_and_not_by_their_word() {
     let rows: Vec<[u64; 4]> = summary["totals"].as_array().unwrap().iter().map(counts).collect();
     assert_eq!(rows, [[0, 1, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1], [0, 0, 1, 0]]);
     run(&[&agents[7..], &["--time-limit", "1"]].concat()).expect(0, "it passed the time limit");
+}
+
+#[test]
+fn an_outside_agent_that_mends_its_own_work_has_recovered() {
+    let sandbox = with_errand();
+    sandbox.write(
+        "agent.sh",
+        r#"act() { "$PHY_CONSOLE" act --workspace "$1" "$2" "$3" || exit 1; }
+act "$1" scan '{"target": "table"}'
+until tr -d ' \n' < "$1/ENVIRONMENT.md" | grep -q '"source":"puck","relation":"IN","target":"tray"'; do
+  act "$1" pick '{"object": "puck"}'
+  act "$1" place '{"object": "puck", "x": -0.1, "y": 0.3, "z": 0.78}'
+done"#,
+    );
+    let scored = |more: &[&str]| {
+        let line = ["bench", "errand.toml", "--seeds", "2", "--json", "--agent", r#"sh agent.sh "$1""#];
+        let bench =
+            sandbox.spawn_program(env!("CARGO_BIN_EXE_phy-console").as_ref(), &[&line, more].concat(), &[]);
+        counts(&bench.finish().json()["totals"][0])
+    };
+    assert_eq!([scored(&[]), scored(&["--no-faults"])], [[0, 2, 0, 0], [2, 0, 0, 0]]);
 }
 
 #[test]

@@ -38,3 +38,4 @@ mod stored_workspaces;
 mod support;
 mod terminal;
 mod urdf;
+mod verdicts;

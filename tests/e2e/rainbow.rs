@@ -191,11 +191,9 @@ fn a_short_dose_is_corrected_in_the_tubes_that_it_spoils() {
 
 #[test]
 fn a_drifting_probe_is_never_believed() {
-    let report = fails(&with_fault("kind = \"probe_drift\"\noffset = 0.4"), "cannot be trusted");
-    assert!(
-        report.actions.iter().all(|action| action.revision == 0 || action.action_type == "measure_ph"),
-        "nothing is dosed on its word"
-    );
+    // The colours and both stocks outvote it, so nothing is dosed on its word.
+    let report = passes(&with_fault("kind = \"probe_drift\"\noffset = 0.4"), 0);
+    assert!(report.goals.iter().all(|goal| (goal.measured.unwrap() - goal.truth.unwrap()).abs() < 0.06));
     for offset in [-0.2, -0.13, 0.1, 0.16] {
         play(
             &format!("{}\n[[faults]]\nkind = \"probe_drift\"\noffset = {offset}\n", last_tube_only(RAINBOW)),

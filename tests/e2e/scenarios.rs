@@ -1,5 +1,7 @@
 //! The shipped scenarios beside the rainbow, each kind of fault, and what `check` tells a scenario's author.
 
+use std::collections::BTreeSet;
+
 use phy_console::{Report, RunVerdict, run_episode};
 use phy_sim::{Faults, Scenario, Simulator};
 use phy_watchdog::Driver;
@@ -8,6 +10,7 @@ use tempfile::TempDir;
 
 use crate::support::{RAINBOW, Sandbox, last_tube_only, scenario, without};
 
+const LAB: &str = include_str!("../labs/both.toml");
 const NAMES: [&str; 5] = ["tabletop", "fetch_water", "shelf_inspection", "restock", "line_changeover"];
 
 fn text_of(name: &str) -> String {
@@ -116,7 +119,7 @@ fn a_reference_buffer_corrects_a_drifting_probe() {
     let report = play(&format!("{drifting}\n{buffer}"));
     assert_eq!(report.verdict, RunVerdict::Success, "{}", report.reason);
 
-    // With neither a buffer nor a colour, a stock of known pH still exposes it.
+    // With neither a buffer nor a colour, the two stocks expose it, but are too few to say by how much.
     let report = play(&replaced(&drifting, "indicator = true", ""));
     assert!(
         report.verdict == RunVerdict::Failure && report.reason.contains("cannot be trusted"),
@@ -137,17 +140,30 @@ fn what_is_not_there_or_not_sound_is_no_success() {
 
 #[test]
 fn drawn_faults_follow_from_the_seed_and_come_in_every_kind() {
-    let mut kinds = std::collections::BTreeSet::new();
-    for name in NAMES.into_iter().chain(["ph_rainbow"]) {
-        let written = scenario(&text_of(name));
-        for seed in 0..60 {
-            let [drawn, again] =
-                [(); 2].map(|()| written.clone().with_faults(Faults::Drawn, seed).fault_kinds());
-            assert!(drawn == again && matches!(drawn[..], [_] | [_, _]), "{drawn:?}");
-            kinds.extend(drawn);
+    let (mut kinds, mut counts, mut in_lab) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let texts = NAMES.into_iter().chain(["ph_rainbow"]).map(text_of);
+    for (written, seeds) in texts.map(|text| (scenario(&text), 60)).chain([(scenario(LAB), 2000)]) {
+        for seed in 0..seeds {
+            let [drawn, again] = [(); 2].map(|()| written.clone().with_faults(Faults::Drawn, seed));
+            assert_eq!(drawn.fault_list(), again.fault_list());
+            counts.insert(drawn.fault_list().len());
+            for (kind, object) in drawn.fault_list() {
+                kinds.insert(kind);
+                in_lab.extend(object.filter(|_| written.text() == LAB).map(|id| format!("{kind} {id}")));
+            }
         }
     }
-    assert_eq!(kinds.len(), 15, "{kinds:?}");
+    assert!(kinds.len() == 16 && counts == [1, 2, 3].into(), "{kinds:?}, {counts:?}");
+    let loose = ["pipette", "probe", "acid", "lye", "buffer", "sour", "neutral"];
+    let mut wanted = BTreeSet::new();
+    for (kinds, objects) in [
+        (&["weak_grip", "moved", "missed_detection", "slippery"][..], &loose[..]),
+        (&["residue"], &loose[2..]),
+        (&["short_dose", "spoiled_stock"], &loose[2..5]),
+    ] {
+        wanted.extend(kinds.iter().flat_map(|kind| objects.iter().map(move |id| format!("{kind} {id}"))));
+    }
+    assert_eq!(in_lab, wanted);
 }
 
 #[test]

@@ -1,14 +1,27 @@
-//! One workspace of each format, as a release left it but for its pictures and logs. None is ever made anew.
+//! Workspaces as a release left them, but for their logs and lock files. None is ever made anew.
 
 use phy_workspaces::action::Record;
+use phy_workspaces::evidence::Phase;
 use phy_workspaces::task::TaskState;
 
-use crate::support::Sandbox;
+use crate::support::{Arm, Sandbox};
 
 const RESUME: &str = "--sim ws/scenario.toml --workspace ws";
 
 fn fixture(format: u32) -> String {
     format!("{}/tests/fixtures/workspace-v{format}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// With these folders of release 0.1.0's, the first as `ws`.
+fn released(names: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (index, name) in names.iter().enumerate() {
+        let from = format!("{}/tests/fixtures/0.1.0/{name}", env!("CARGO_MANIFEST_DIR"));
+        let copy = ["-R", &from, if index == 0 { "ws" } else { name }];
+        assert_eq!(sandbox.spawn_program("cp".as_ref(), &copy, &[]).finish().code, 0);
+    }
+    sandbox.run("check ws").expect(0, "journal.sqlite: ok");
+    sandbox
 }
 
 /// A copy of it, and the actions that had ended.
@@ -57,4 +70,55 @@ fn every_format_up_to_the_present_one_has_its_fixture() {
     };
     let present = version(sandbox.path("ws").display().to_string());
     assert!(present > 0 && (1..=present).all(|format| version(fixture(format)) == format));
+}
+
+#[test]
+fn a_finished_run_keeps_its_report_and_its_pictures() {
+    const HASH: &str = "c8328bc75b9230fc57c21688883f02fa5c2090efd4d100dec6325b6534370930";
+    let sandbox = released(&["finished"]);
+    let (journal, records) = (sandbox.journal().unwrap(), sandbox.records());
+    assert_eq!(records.len(), 12);
+    for record in &records {
+        let evidence = journal.evidence(&record.robot, &record.action.id, Phase::After).unwrap().unwrap();
+        assert!(
+            std::fs::read(sandbox.path("ws").join(evidence.picture.unwrap()))
+                .unwrap()
+                .starts_with(b"\x89PNG")
+        );
+    }
+    assert_eq!(
+        sandbox.run("--sim tabletop --workspace ws --json").expect(0, "success").json()["state_hash"],
+        HASH
+    );
+    assert_eq!(sandbox.records(), records);
+    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        assert_eq!(sandbox.expect_replay(0)["state_hash"], HASH);
+    }
+}
+
+#[test]
+fn a_run_that_was_killed_with_an_object_in_hand_goes_on_with_it() {
+    let sandbox = released(&["killed"]);
+    let picks = || sandbox.records().iter().filter(|record| record.action.action_type == "pick").count();
+    assert_eq!(picks(), 1);
+    let report = sandbox.run("--sim restock --workspace ws --json").expect(0, "success").json();
+    assert!(report["goals"].as_array().unwrap().iter().all(|goal| goal["truly_met"] == true), "{report}");
+    let handling = sandbox.records().into_iter().map(|record| record.action.action_type);
+    assert!(handling.filter(|name| name == "pick" || name == "place").take(2).eq(["pick", "place"]));
+}
+
+#[test]
+fn a_real_arm_still_knows_what_it_was_taught() {
+    let sandbox = released(&["taught", "arm"]);
+    let (mut arm, _watchdog) = (Arm::plug_in(&sandbox), sandbox.serve("--robot arm/arm.toml --unattended"));
+    sandbox.run(r#"act --workspace ws go_to {"target": "lookout"}"#).expect(0, "Went to lookout");
+    let at = arm.truth().fingertip;
+    assert!(at.iter().zip([0.2, 0.0, 0.12]).all(|(at, taught)| (at - taught).abs() < 0.01), "{at:?}");
+    assert!(["\"mat\"", "\"die\""].iter().all(|id| sandbox.read("ws/ENVIRONMENT.md").contains(id)));
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn a_kept_episode_replays_with_the_faults_that_were_drawn_for_it() {
+    assert_eq!(released(&["drawn"]).expect_replay(0)["verdict"], "success");
 }

@@ -33,6 +33,10 @@ pub enum Measurement {
         accuracy_m: f64,
         close: bool,
     },
+    /// The position before this came from that robot's camera. Without it, nothing has been seen.
+    Camera {
+        robot: String,
+    },
     Relation {
         relation: Relation,
         target: String,

@@ -43,6 +43,11 @@ impl Condition {
         }
     }
 
+    /// The container, if the condition is that it hold every defective item.
+    pub fn rejects_into(&self) -> Option<&str> {
+        self.support().filter(|_| State::parse(self.subject()) == Some(State::Defective))
+    }
+
     /// The same condition on another subject.
     #[doc(hidden)]
     #[must_use]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::chemistry::{Label, Rgb};
+use crate::chemistry::{Label, Rgb, Solution};
 use crate::geometry::{Bounds, Footprint, Point, Pose};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,9 @@ pub struct Node {
     /// A camera has looked this over from close by.
     #[serde(skip_serializing_if = "is_default")]
     pub surveyed: bool,
+    /// A place on this furniture that was hidden or too far off at every look, so that an item may be there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blind_spot: Option<Point>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rgb: Option<Rgb>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -192,6 +195,13 @@ impl Node {
         self.footprint().distance(point) < 0.0 && (self.bottom_z()..self.clearing_z()).contains(&point.z)
     }
 
+    /// What a vessel holds above the last few millimetres, which a tip cannot get into.
+    pub fn usable_ml(&self) -> f64 {
+        const DEAD_DEPTH_M: f64 = 0.005;
+        let dead_ml = self.size.x * self.size.y * std::f64::consts::FRAC_PI_4 * DEAD_DEPTH_M * 1e6;
+        self.vessel.as_ref().map_or(0.0, |vessel| (vessel.volume_ml - dead_ml).max(0.0))
+    }
+
     /// Whether a walking robot has to go round it.
     pub fn blocks_floor(&self) -> bool {
         self.fixed && self.bottom_z() < 0.05
@@ -228,6 +238,21 @@ impl Scene {
     pub fn holders(&self, id: &str) -> Vec<&str> {
         let holding = self.robots.iter().filter(|(_, robot)| robot.holding.values().any(|held| held == id));
         holding.map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// What a vessel should hold by the labels: its own, and those of all that was added.
+    pub fn nominal_contents(&self, vessel: &Vessel) -> Option<Solution> {
+        let added = self.added_since(vessel, &BTreeMap::new())?;
+        let own = Solution::from_label(vessel.label.as_ref()?, (vessel.volume_ml - added.ml).max(0.0));
+        Some(own.plus(added).portion(vessel.volume_ml))
+    }
+
+    /// All that a vessel has been given beyond `then`, by the labels.
+    pub fn added_since(&self, vessel: &Vessel, then: &BTreeMap<String, f64>) -> Option<Solution> {
+        vessel.added_ml.iter().try_fold(Solution::default(), |sum, (source, ml)| {
+            let label = self.node(source)?.vessel.as_ref()?.label.as_ref()?;
+            Some(sum.plus(Solution::from_label(label, (ml - then.get(source).unwrap_or(&0.0)).max(0.0))))
+        })
     }
 
     /// Adds what another driver believes.

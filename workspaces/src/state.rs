@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::Point;
+use crate::goal::Condition;
 use crate::scene::{Edge, Node, Relation, Scene};
 
 /// The class of a door's node, which stands for its handle.
@@ -63,6 +64,11 @@ impl State {
     pub fn holds(self, scene: &Scene, id: &str) -> bool {
         let own = scene.edges.iter().filter(|edge| edge.source == id);
         own.filter_map(|edge| Self::parse(&edge.target)).any(|state| state.satisfies(self))
+    }
+
+    /// The condition that this object be in this state.
+    pub fn of(self, id: &str) -> Condition {
+        Condition::In { object: id.to_owned(), container: self.name().to_owned() }
     }
 
     pub fn edge(self, id: &str, confidence: f64) -> Edge {

@@ -147,7 +147,13 @@ impl Dialogue<'_, '_> {
                 .any(|command| command.as_ref().is_none_or(|command| command.disturbs().next().is_some()));
             self.criteria.note_action(self.run, handles_object)?;
         }
-        let ending = self.run.execute(Plan { steps, notes: Vec::new(), is_search: false, sought: None })?;
+        let ending = self.run.execute(Plan {
+            steps,
+            notes: Vec::new(),
+            is_search: false,
+            sought: None,
+            otherwise: None,
+        })?;
         for ((place, progress), command) in places.iter().zip(&self.run.scribe.plan).zip(&commands) {
             let (evaluation, evidence) = evaluate(self.run, progress, command.as_ref())?;
             self.attempts[*place] = Attempt { evaluation, evidence, waiting: None };
@@ -226,7 +232,7 @@ fn evaluate(
         !shows(object, &|seen| matches!(seen, Measurement::Grip { robot: holder, .. } if holder == robot))
     });
     Ok(match (has_missed, dropped) {
-        (Some(goal), _) => (Evaluation::Failure, format!("{result}, but {robot} was not seen at {goal}")),
+        (Some(goal), _) => (Evaluation::Failure, format!("{result}, but {robot} was not measured at {goal}")),
         (_, Some((object, _))) => {
             (Evaluation::Failure, format!("{result}, but no grip on {object} was measured"))
         }

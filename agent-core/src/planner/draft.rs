@@ -62,7 +62,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn into_plan(self, is_search: bool) -> Plan {
-        Plan { steps: self.steps, notes: self.notes, is_search, sought: self.sought }
+        Plan { steps: self.steps, notes: self.notes, is_search, sought: self.sought, otherwise: None }
     }
 
     pub fn len(&self) -> usize {

@@ -1,7 +1,5 @@
 //! pH goals: fetch the stocks and tools, dose, mix and measure.
 
-use std::collections::BTreeMap;
-
 use phy_workspaces::chemistry::Solution;
 use phy_workspaces::geometry::round;
 use phy_workspaces::goal::Condition;
@@ -14,11 +12,9 @@ use serde_json::json;
 use super::draft::Draft;
 use super::recipe::{self, Order, Recipe, Stock};
 use super::stance::all_arms_reach;
-use super::{Obstacle, Situation};
+use super::{Obstacle, Situation, Sought};
 
 const NEEDED_ACTIONS: [&str; 3] = ["dispense", "mix", "measure_ph"];
-/// A tip cannot draw the last few millimetres from a vessel.
-const DEAD_DEPTH_M: f64 = 0.005;
 
 /// A vessel that still needs work.
 struct Job<'a> {
@@ -75,16 +71,30 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    pub fn measure_reference(&mut self, situation: &Situation<'a>, reference: &str) -> Result<(), Obstacle> {
+    /// `false` if it would have to be fetched, and may not be.
+    pub fn measure_reference(
+        &mut self,
+        situation: &Situation<'a>,
+        reference: &str,
+        may_fetch: bool,
+    ) -> Result<bool, Obstacle> {
         let chemist = self.chemist(&goal_vessels(situation))?;
         let tools = self.tools(chemist)?;
-        if !self.is_at_hand(chemist, reference) {
+        // One hand holds the probe, so it is enough that the liquid stands where the vessels may.
+        let stands_near = self.scene.holders(reference).is_empty()
+            && chemist
+                .may_reach(self.pose(chemist), self.located(reference)?.center, None, reference)
+                .is_ok();
+        if !stands_near {
+            if !may_fetch {
+                return Ok(false);
+            }
             self.bring(reference, chemist)?;
             self.put_aside(chemist, reference)?;
         }
         self.equip(chemist, &tools.probe, &tools)?;
         self.add(chemist, "measure_ph", json!({"target": reference}), "check the probe")?;
-        Ok(())
+        Ok(true)
     }
 
     /// The robot that can dose and measure, and that reaches all the vessels.
@@ -149,7 +159,7 @@ impl<'a> Draft<'a> {
             .into());
         }
         let vessel = self.located(object)?.vessel.ok_or_else(|| format!("{object} is not a vessel"))?;
-        let mut contents = self.nominal_contents(&vessel).ok_or_else(|| Obstacle::unseen(object))?;
+        let mut contents = self.scene.nominal_contents(&vessel).ok_or_else(|| Obstacle::unseen(object))?;
         let fresh_reading = situation
             .fresh
             .ph(object)
@@ -164,7 +174,7 @@ impl<'a> Draft<'a> {
             checks.iter().rfind(|check| check.finding == Finding::Missed && check.measured.is_some());
         let mut reading = None;
         if let Some(check) = missed.filter(|_| vessel.volume_ml > 0.0) {
-            let since = self.added(&vessel.added_ml, &check.added_ml).unwrap_or_default();
+            let since = self.scene.added_since(&vessel, &check.added_ml).unwrap_or_default();
             let then = Vessel {
                 added_ml: check.added_ml.clone(),
                 volume_ml: vessel.volume_ml - since.ml,
@@ -172,40 +182,23 @@ impl<'a> Draft<'a> {
             };
             reading = check.measured;
             contents = self
+                .scene
                 .nominal_contents(&then)
                 .zip(reading)
                 .map_or(contents, |(then, ph)| then.explaining(ph).plus(since));
         }
-        let is_on_target =
-            |contents: &Solution, within: f64| contents.ph().is_some_and(|ph| (ph - target).abs() <= within);
-        let mut order =
+        let order =
             Order { contents, target, tolerance, capacity_ml: vessel.capacity_ml, step_ml: tools.step_ml };
-        let mut is_dosed = order.is_filled() && is_on_target(&contents, tolerance / 4.0);
-        if let Some(ph) = fresh_reading.filter(|_| !is_dosed && checks.is_empty()) {
-            // Left by an earlier task, and measured since.
-            (order.contents, reading) = (contents.explaining(ph), Some(ph));
-            is_dosed = is_on_target(&order.contents, tolerance - tools.accuracy);
-        }
-        // Nothing is added on the word of a probe that the colours contradict.
-        is_dosed |= last_finding == Some(Finding::Conflict);
+        // What came ready made is measured first, if its label could pass.
+        let is_ready_made = vessel.added_ml.is_empty() && reading.is_none();
+        let near = if is_ready_made { tolerance - tools.accuracy } else { tolerance / 4.0 };
+        let is_on_target = contents.ph().is_some_and(|ph| (ph - target).abs() <= near);
         let is_unchanged = checks.last().is_some_and(|check| check.added_ml == vessel.added_ml);
+        // Nothing is added on a reading that the verifier doubts or has yet to weigh, nor against one.
+        let awaits_verdict = vessel.ph.is_some() && !(is_unchanged && last_finding == Some(Finding::Missed));
+        let is_dosed = awaits_verdict || order.is_filled() && is_on_target;
         let needs_reading = !is_dosed || fresh_reading.is_none() || is_unchanged;
         Ok(needs_reading.then_some(Job { object, order: (!is_dosed).then_some(order), reading }))
-    }
-
-    /// What a vessel should hold by the labels: its own, and those of all that was added.
-    fn nominal_contents(&self, vessel: &Vessel) -> Option<Solution> {
-        let added = self.added(&vessel.added_ml, &BTreeMap::new())?;
-        let own = Solution::from_label(vessel.label.as_ref()?, (vessel.volume_ml - added.ml).max(0.0));
-        Some(own.plus(added).portion(vessel.volume_ml))
-    }
-
-    /// All that has been added beyond what had been by `then`.
-    fn added(&self, now: &BTreeMap<String, f64>, then: &BTreeMap<String, f64>) -> Option<Solution> {
-        now.iter().try_fold(Solution::default(), |sum, (source, ml)| {
-            let label = self.scene.node(source)?.vessel.as_ref()?.label.as_ref()?;
-            Some(sum.plus(Solution::from_label(label, (ml - then.get(source).unwrap_or(&0.0)).max(0.0))))
-        })
     }
 
     fn is_at_hand(&self, chemist: &Profile, id: &str) -> bool {
@@ -241,7 +234,7 @@ impl<'a> Draft<'a> {
                 order.capacity_ml,
                 found.as_deref().unwrap_or("none"),
             );
-            Obstacle::Unseen { wanted: "reagents".to_owned(), otherwise }
+            Obstacle::Unseen { sought: Sought::Thing("reagents".to_owned()), otherwise }
         })?;
         let mut recipes: Vec<Recipe> = jobs.iter().map(|_| Recipe { doses: Vec::new(), risk: 0.0 }).collect();
         places.into_iter().zip(chosen).for_each(|(place, recipe)| recipes[place] = recipe);
@@ -263,11 +256,11 @@ impl<'a> Draft<'a> {
                 .map(|(_, ml)| ml)
                 .sum();
             let node = self.located(&stock.id)?;
-            if ml > usable_ml(&node) {
+            if ml > node.usable_ml() {
                 return Err(format!(
                     "the recipes need {ml:.1} mL of {}, and it can give {:.1} mL",
                     stock.id,
-                    usable_ml(&node)
+                    node.usable_ml()
                 )
                 .into());
             }
@@ -343,18 +336,13 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn usable_ml(node: &Node) -> f64 {
-    let dead_ml = node.size.x * node.size.y * std::f64::consts::FRAC_PI_4 * DEAD_DEPTH_M * 1e6;
-    node.vessel.as_ref().map_or(0.0, |vessel| (vessel.volume_ml - dead_ml).max(0.0))
-}
-
 /// The vessels whose labels have been read and that still hold just what they say.
 fn stocks(scene: &Scene, goal_vessels: &[&str]) -> Vec<Stock> {
     let stock = |node: &Node| {
         let label = node.vessel.as_ref().filter(|vessel| vessel.added_ml.is_empty())?.label.as_ref()?;
         let is_usable = !node.missing
             && node.class != REFERENCE
-            && usable_ml(node) > 0.0
+            && node.usable_ml() > 0.0
             && !goal_vessels.contains(&node.id.as_str());
         is_usable.then(|| Stock { id: node.id.clone(), unit: Solution::from_label(label, 1.0) })
     };

@@ -10,6 +10,7 @@ mod placing;
 pub(crate) mod reachability;
 mod recipe;
 mod search;
+mod sorting;
 mod stance;
 
 use phy_workspaces::geometry::{Point, Pose};
@@ -23,7 +24,7 @@ use serde_json::json;
 use self::draft::Draft;
 use crate::Experience;
 use crate::binding::bind;
-use crate::verifier::{Fresh, Reference, check_place};
+use crate::verifier::{Fresh, ProbeCheck, check_place};
 
 /// All that the planner may know.
 pub(crate) struct Situation<'a> {
@@ -35,6 +36,8 @@ pub(crate) struct Situation<'a> {
     pub verdicts: &'a [Verdict],
     /// Places that robots have failed to walk to, or to work from.
     pub dead_ends: &'a [Point],
+    /// How many searches there have been in a row. Each look at a blind spot is from another side.
+    pub searches: usize,
     pub experience: &'a Experience,
 }
 
@@ -46,13 +49,25 @@ pub(crate) struct Plan {
     pub is_search: bool,
     /// What it looks for, if that is one thing.
     pub sought: Option<String>,
+    /// What to say if no search finds it.
+    pub otherwise: Option<String>,
+}
+
+/// What a search is for.
+enum Sought {
+    /// Its ref, or words for it. It may be anywhere.
+    Thing(String),
+    /// Of something whose place is known.
+    CloseView(String),
+    /// A place on this furniture.
+    BlindSpot(String, Point),
 }
 
 /// Why a plan cannot be made.
 enum Obstacle {
     /// Something has not been found: what to look for, and what to say if it is nowhere.
     Unseen {
-        wanted: String,
+        sought: Sought,
         otherwise: String,
     },
     Impossible(String),
@@ -66,7 +81,7 @@ impl Obstacle {
 
     fn unseen(wanted: &str) -> Self {
         Self::Unseen {
-            wanted: wanted.to_owned(),
+            sought: Sought::Thing(wanted.to_owned()),
             otherwise: format!("{} was not found anywhere that a robot can look", state::spoken(wanted)),
         }
     }
@@ -88,32 +103,46 @@ pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
         purpose: "see the world as it is now".to_owned(),
     };
     let steps = situation.profiles.iter().filter(|profile| profile.can("observe")).map(step).collect();
-    Plan { steps, notes: Vec::new(), is_search: true, sought: None }
+    Plan { steps, notes: Vec::new(), is_search: true, sought: None, otherwise: None }
 }
 
 /// The steps that are still needed, or why the goals cannot be reached.
 pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
     let mut draft = Draft::new(situation);
-    let (wanted, otherwise) = match reach_goals(&mut draft, situation) {
+    let (sought, otherwise) = match reach_goals(&mut draft, situation) {
         Ok(()) => return Ok(draft.into_plan(false)),
         Err(Obstacle::Impossible(why)) => return Err(why),
-        Err(Obstacle::Unseen { wanted, otherwise }) => (wanted, otherwise),
+        Err(Obstacle::Unseen { sought, otherwise }) => (sought, otherwise),
     };
     let mut draft = Draft::new(situation);
-    match draft.search_for(&wanted)? {
-        true => Ok(draft.into_plan(true)),
-        false if situation.profiles.iter().all(|profile| profile.camera.is_none()) => {
-            Err(format!("the place of {wanted} is not known, and no robot here can look for it; teach it"))
+    let is_blind = situation.profiles.iter().all(|profile| profile.camera.is_none());
+    let can_look = match &sought {
+        Sought::Thing(wanted) if is_blind => {
+            return Err(format!(
+                "the place of {wanted} is not known, and no robot here can look for it; teach it"
+            ));
         }
+        Sought::Thing(wanted) => draft.search_for(wanted)?,
+        Sought::CloseView(id) => {
+            let looked = draft.inspect(id);
+            looked.map(|()| true).map_err(|obstacle| format!("{otherwise}: {}", obstacle.into_reason()))?
+        }
+        Sought::BlindSpot(furniture, at) => draft.look_at_blind_spot(furniture, *at, situation.searches)?,
+    };
+    match can_look {
+        true => Ok(Plan { otherwise: Some(otherwise), ..draft.into_plan(true) }),
         false => Err(otherwise),
     }
 }
 
 fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
     draft.clear_the_way()?;
+    draft.require_coverage(situation)?;
     draft.prepare_solutions(situation)?;
     let bound = bind(situation.goals, situation.scene);
-    let mut goals: Vec<&Goal> = bound.iter().collect();
+    draft.take_back_sound_items(situation, &bound)?;
+    let inspections = sorting::inspections(situation, &bound);
+    let mut goals: Vec<&Goal> = bound.iter().chain(&inspections).collect();
     goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
     for goal in goals {
         let subject = goal.condition.subject();
@@ -143,13 +172,23 @@ fn order(condition: &Condition, goals: &[Goal], scene: &Scene) -> (u8, usize) {
     }
 }
 
-/// Measures a liquid of known pH, where the verdict will need that.
+/// Measures one more liquid of known pH, or looks for one, where that would help the verdict.
 pub(crate) fn check_probe(situation: &Situation<'_>) -> Option<Plan> {
-    let reference = Reference::of(situation.goals, situation.scene)
-        .filter(|reference| situation.fresh.ph(reference.id).is_none())?;
-    let mut draft = Draft::new(situation);
-    draft.measure_reference(situation, reference.id).ok()?;
-    Some(draft.into_plan(false))
+    let probe =
+        ProbeCheck::of(situation.goals, situation.scene, situation.fresh).filter(ProbeCheck::wants_more)?;
+    let measuring = |may_fetch: bool| {
+        probe.unmeasured.iter().find_map(|liquid| {
+            let mut draft = Draft::new(situation);
+            let is_measured = draft.measure_reference(situation, liquid.id, may_fetch || liquid.is_certified);
+            is_measured.ok()?.then(|| draft.into_plan(false))
+        })
+    };
+    let searching = || {
+        let mut draft = Draft::new(situation);
+        draft.search_for("a liquid of known pH").ok()?.then(|| draft.into_plan(true))
+    };
+    // A long way round is only for a reading that would otherwise not count.
+    measuring(false).or_else(|| probe.has_doubt().then(|| measuring(true).or_else(searching)).flatten())
 }
 
 fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstacle> {

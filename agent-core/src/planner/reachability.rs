@@ -1,14 +1,15 @@
-//! Tells the author of a scenario which goal no robot could reach, even knowing where everything is.
+//! Tells the author of a scenario which goal no robot could reach or verify, even knowing where everything is.
 
+use phy_workspaces::chemistry::ph_from_color;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::Scene;
+use phy_workspaces::scene::{Instrument, Node, Scene};
 
 use super::draft::Draft;
 use super::{Situation, reach_goals};
-use crate::Experience;
-use crate::verifier::Fresh;
+use crate::verifier::{Fresh, Reference, UNCHECKED};
+use crate::{Experience, coverage};
 
 /// The place of that goal in `goals`, and why. `has_way` tells whether a robot can walk to a place.
 pub fn first_unreachable(
@@ -28,12 +29,22 @@ pub fn first_unreachable(
             fresh: &fresh,
             verdicts: &[],
             dead_ends: &[],
+            searches: 0,
             experience,
         };
         let mut draft = Draft::new(&situation);
         // What the stocks can make is chemistry, which a run finds out. Here only reach counts.
         let vessels: Vec<&str> = solutions.iter().map(|goal| goal.condition.subject()).collect();
         let chemist = if vessels.is_empty() { Ok(()) } else { draft.chemist(&vessels).map(drop) };
+        let mut places = scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some());
+        if others.iter().any(|goal| coverage::needs_search(&goal.condition))
+            && let Some(place) = places.find(|place| !draft.can_inspect(place))
+        {
+            return Some(format!(
+                "it is about every item, and no robot can get a close view of {}",
+                place.id
+            ));
+        }
         match chemist.and_then(|()| reach_goals(&mut draft, &situation)) {
             Err(obstacle) => Some(obstacle.into_reason()),
             Ok(()) => draft
@@ -54,4 +65,30 @@ pub fn first_unreachable(
     let counts: Vec<usize> = (1..=goals.len()).collect();
     let first = counts.partition_point(|&count| why_not(count).is_none());
     Some((first, why_not(first + 1)?))
+}
+
+/// The place in `goals` of a pH goal that no verdict could call met, and why.
+pub fn first_unverifiable(goals: &[Goal], scene: &Scene) -> Option<(usize, String)> {
+    let ph_goals = || {
+        goals.iter().enumerate().filter_map(|(place, goal)| match &goal.condition {
+            Condition::Ph { object, tolerance, .. } => Some((place, object, *tolerance)),
+            _ => None,
+        })
+    };
+    let accuracy = |node: &Node| match node.instrument? {
+        Instrument::PhProbe { accuracy } => Some(accuracy),
+        Instrument::Pipette { .. } => None,
+    };
+    if let Some(accuracy) = scene.nodes.iter().filter_map(accuracy).reduce(f64::min)
+        && let Some((place, _, tolerance)) = ph_goals().find(|(.., tolerance)| *tolerance <= accuracy)
+    {
+        return Some((
+            place,
+            format!("the probe is accurate to ± {accuracy}, and the goal asks for ± {tolerance}"),
+        ));
+    }
+    let has_color =
+        ph_goals().any(|(_, id, _)| scene.node(id).and_then(|node| ph_from_color(node.rgb?)).is_some());
+    let (first, ..) = ph_goals().next()?;
+    (!has_color && Reference::all(goals, scene).is_empty()).then(|| (first, UNCHECKED.to_owned()))
 }

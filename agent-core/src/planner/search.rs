@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use phy_workspaces::geometry::Pose;
+use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
 use phy_workspaces::state;
@@ -69,6 +69,23 @@ impl<'a> Draft<'a> {
         self.notes.push(format!("{} scans {place}{aim}", profile.id));
         self.sought = Some(wanted.to_owned());
         self.scan(profile, pose, &place, &format!("look for {}", state::spoken(wanted)))
+            .map_err(Obstacle::into_reason)?;
+        Ok(true)
+    }
+
+    /// Plans a look from the side whose turn it is. `false` if no robot can get a view at all.
+    pub fn look_at_blind_spot(&mut self, furniture: &str, spot: Point, turn: usize) -> Result<bool, String> {
+        let node = self.located(furniture).map_err(Obstacle::into_reason)?;
+        let views_of = |profile: &'a Profile| {
+            self.stances_to_peer(profile, &node, spot).into_iter().map(move |pose| (profile, pose))
+        };
+        let mut views: Vec<(&Profile, Pose)> = self.profiles.iter().flat_map(views_of).collect();
+        if views.is_empty() {
+            return Ok(false);
+        }
+        let (profile, pose) = views.swap_remove(turn % views.len());
+        self.notes.push(format!("{} looks at what is hidden on {furniture}", profile.id));
+        self.scan(profile, pose, furniture, &format!("see all of {furniture}"))
             .map_err(Obstacle::into_reason)?;
         Ok(true)
     }

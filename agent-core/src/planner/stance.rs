@@ -51,6 +51,13 @@ fn serves(scene: &Scene, furniture: &Node, place: Point) -> bool {
                 .is_some_and(|door| door.center.ground_distance(place) < 0.01)
 }
 
+/// The furthest distance on the ground at which a robot still reads a label there, if its camera is high enough.
+fn reading_distance(profile: &Profile, node: &Node) -> Option<f64> {
+    let camera = profile.camera.filter(|_| profile.can("scan"))?;
+    let above_m = camera.height_m - node.surface.map_or(node.bottom_z(), |surface| surface.z);
+    (above_m >= 0.1).then(|| (camera.reading_range_m.powi(2) - above_m.powi(2)).max(0.0).sqrt() - 0.12)
+}
+
 pub(super) fn can_walk(profile: &Profile) -> bool {
     profile.cruise_m_s.is_some() && profile.can("navigate_to")
 }
@@ -202,16 +209,33 @@ impl Draft<'_> {
         })
     }
 
+    /// Poses with a close view of a piece of furniture, each from another side of a spot on it.
+    pub fn stances_to_peer(&self, profile: &Profile, furniture: &Node, spot: Point) -> Vec<Pose> {
+        let Some(reading_m) = reading_distance(profile, furniture) else { return Vec::new() };
+        let open_yaw = furniture.surface.and_then(|surface| surface.open_yaw);
+        let has_view = |at: &Point| {
+            furniture.footprint().distance(*at) < reading_m
+                && open_yaw.is_none_or(|open| (furniture.center.bearing_to(*at) - open).cos() > 0.6)
+        };
+        if !can_walk(profile) {
+            return Vec::from_iter(Some(self.pose(profile)).filter(|pose| has_view(&pose.point())));
+        }
+        let turns: &[f64] = if open_yaw.is_some() {
+            &[2.0, -2.0, 0.0, 3.0, -3.0]
+        } else {
+            &[0.0, 6.0, 12.0, 18.0, 3.0, 15.0]
+        };
+        let from_side = |turn: &f64| {
+            let heading = open_yaw.unwrap_or(furniture.yaw) + turn * TURN_STEP;
+            let mut places = distances(60, 200).map(|far| spot.along(heading, far)).filter(has_view);
+            places.find(|&at| self.is_free_to_stand(profile, at) && !self.is_walled_off(at, spot))
+        };
+        turns.iter().filter_map(from_side).map(|at| Pose::facing(at, spot)).collect()
+    }
+
     /// A pose with a close view of an object, or of what stands on a piece of furniture.
     pub fn stance_to_see(&self, profile: &Profile, node: &Node) -> Option<Pose> {
-        let camera = profile.camera.filter(|_| profile.can("scan"))?;
-        let support_z = node.surface.map_or(node.bottom_z(), |surface| surface.z);
-        if camera.height_m < support_z + 0.1 {
-            return None;
-        }
-        // The furthest distance on the ground at which it still reads a label.
-        let reading_m =
-            (camera.reading_range_m.powi(2) - (camera.height_m - support_z).powi(2)).max(0.0).sqrt() - 0.12;
+        let reading_m = reading_distance(profile, node)?;
         let is_close = |pose: &Pose| node.footprint().distance(pose.point()) < reading_m;
         let here = self.pose(profile);
         if !can_walk(profile) {

@@ -3,7 +3,6 @@
 mod execution;
 mod scribe;
 
-use phy_workspaces::Workspace;
 use phy_workspaces::action::Record;
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::files::lessons::Source;
@@ -14,6 +13,7 @@ use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Scene;
 use phy_workspaces::state;
 use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
+use phy_workspaces::{Problem, Workspace};
 
 pub(crate) use self::execution::Ending;
 use self::execution::Execution;
@@ -26,7 +26,7 @@ use crate::verifier::{self, Fresh, MAX_REVISIONS};
 use crate::{AgentError, Aid, Link, instruction};
 use phy_workspaces::files::sessions;
 
-/// Searches in a row, beyond one for each thing in the scene, after which a task gives up.
+/// Searches in a row, beyond two for each thing in the scene, after which a task gives up.
 const SPARE_SEARCHES: usize = 16;
 const RECENT_ACTIONS: u64 = 500;
 /// The goal of the check in which a model has refused the result.
@@ -44,6 +44,8 @@ pub(crate) struct Run<'a> {
     /// Goals on the way to the task's own, while those are pursued. Their verdicts are not the task's.
     interim: Option<Vec<Goal>>,
     dead_ends: Vec<Point>,
+    /// Searches and checks of the probe since the robots last looked around.
+    searches: usize,
     pub experience: Experience,
     notebook: Notebook,
     /// The journal's actions up to this one have been seen.
@@ -85,9 +87,9 @@ impl<'a> Run<'a> {
         let turn = link.await_turn(Request::Attach)?;
         let scene = link.scene()?;
         scribe.seconds = scene.seconds;
-        if takes_testimony(&profiles) {
-            // What was confirmed for an earlier task is no evidence for this one.
-            scene.nodes.iter().filter(|node| !node.fixed).try_for_each(|node| journal.disturb(&node.id))?;
+        if !is_resumed || takes_testimony(&profiles) {
+            // What was seen, measured or confirmed for an earlier task is no evidence for this one.
+            journal.transaction(|| scene.nodes.iter().try_for_each(|node| journal.disturb(&node.id)))?;
         }
         match is_resumed {
             true => scribe.say(
@@ -119,6 +121,7 @@ impl<'a> Run<'a> {
             verdicts,
             interim: None,
             dead_ends: Vec::new(),
+            searches: 0,
             experience,
             notebook: Notebook::default(),
             actions_seen,
@@ -162,48 +165,55 @@ impl<'a> Run<'a> {
             fresh,
             verdicts: &self.verdicts,
             dead_ends: &self.dead_ends,
+            searches: self.searches,
             experience: &self.experience,
         }
     }
 
     /// Plans, carries out and revises until the verifier is content or the revisions are spent.
     pub fn pursue(&mut self) -> Result<(TaskState, String), AgentError> {
-        let (mut stage, mut searches, mut is_probe_checked) = (Stage::LookAround, 0, false);
+        let mut stage = Stage::LookAround;
         loop {
-            let fresh = Fresh::read(self.journal, self.goals(), &self.scene)?;
             stage = match stage {
                 Stage::LookAround => {
-                    searches = 0;
-                    self.carry_out(planner::look_around(&self.situation(&fresh)))?
+                    self.searches = 0;
+                    self.carry_out(planner::look_around(&self.situation(&Fresh::default())))?
                 }
-                Stage::Plan => match planner::plan(&self.situation(&fresh)) {
-                    Ok(plan) if plan.is_search && searches > self.scene.nodes.len() + SPARE_SEARCHES => {
-                        Stage::End(TaskState::Failed, "the search finds nothing new".to_owned())
+                Stage::Plan => match planner::plan(&self.situation(&self.fresh()?)) {
+                    Ok(plan) if plan.is_search && !self.may_search() => {
+                        let why = plan.otherwise.unwrap_or_default();
+                        Stage::End(TaskState::Failed, format!("the search finds nothing new: {why}"))
                     }
                     Ok(plan) if !plan.is_search && compile::asked_for(&self.task.instruction).is_some() => {
                         self.compile(&plan)?
                     }
                     Ok(plan) => {
-                        searches += usize::from(plan.is_search);
+                        self.searches += usize::from(plan.is_search);
                         self.carry_out(plan)?
                     }
                     Err(why) => Stage::End(TaskState::Failed, why),
                 },
-                Stage::Verify => {
-                    match planner::check_probe(&self.situation(&fresh)).filter(|_| !is_probe_checked) {
-                        Some(plan) => {
-                            is_probe_checked = true;
-                            self.carry_out(plan)?
-                        }
-                        None => {
-                            is_probe_checked = false;
-                            self.verify()?
+                Stage::Verify => match planner::check_probe(&self.situation(&self.fresh()?)) {
+                    Some(plan) if self.may_search() => {
+                        self.searches += 1;
+                        match self.carry_out(plan)? {
+                            Stage::Plan => Stage::Verify,
+                            next => next,
                         }
                     }
-                }
+                    _ => self.verify()?,
+                },
                 Stage::End(state, reason) => return Ok((state, reason)),
             };
         }
+    }
+
+    fn fresh(&self) -> Result<Fresh, Problem> {
+        Fresh::read(self.journal, self.goals(), &self.scene)
+    }
+
+    fn may_search(&self) -> bool {
+        self.searches <= 2 * self.scene.nodes.len() + SPARE_SEARCHES
     }
 
     fn compile(&self, plan: &Plan) -> Result<Stage, AgentError> {
@@ -244,7 +254,7 @@ impl<'a> Run<'a> {
 
     /// How the goals stand by the rules now. It is no verdict, and costs no revision.
     pub fn assess(&self) -> Result<Verdict, AgentError> {
-        let fresh = Fresh::read(self.journal, self.goals(), &self.scene)?;
+        let fresh = self.fresh()?;
         // A question that nobody has answered is asked only once more.
         let was_unanswered = self
             .verdicts

@@ -1,6 +1,9 @@
 //! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
 
 mod ph;
+mod probe;
+#[cfg(test)]
+mod probe_tests;
 mod reference;
 pub(crate) mod session;
 #[cfg(test)]
@@ -17,8 +20,11 @@ use phy_workspaces::scene::Scene;
 use phy_workspaces::state::State;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 
+pub(crate) use self::ph::UNCHECKED;
+pub(crate) use self::probe::ProbeCheck;
 pub(crate) use self::reference::Reference;
 use crate::binding::bind;
+use crate::coverage;
 
 /// The plan revisions that one task may have.
 pub(crate) const MAX_REVISIONS: u32 = 4;
@@ -29,9 +35,11 @@ pub(crate) struct Fresh(BTreeMap<String, Vec<Measurement>>);
 
 impl Fresh {
     pub fn read(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Self, Problem> {
-        let (bound, reference) = (bind(goals, scene), Reference::of(goals, scene));
-        let subjects =
-            bound.iter().map(|goal| goal.condition.subject()).chain(reference.map(|reference| reference.id));
+        let (bound, references) = (bind(goals, scene), Reference::all(goals, scene));
+        let subjects = bound
+            .iter()
+            .map(|goal| goal.condition.subject())
+            .chain(references.iter().map(|liquid| liquid.id));
         let of_subject = |subject: &str| {
             let readings = journal.fresh_readings(subject)?;
             Ok((subject.to_owned(), readings.into_iter().map(|reading| reading.value).collect()))
@@ -69,11 +77,11 @@ pub(crate) fn judge(
     earlier: Option<&Verdict>,
     revisions: u32,
 ) -> Verdict {
-    let probe = ph::ProbeCheck::of(goals, scene, fresh);
+    let probe = ProbeCheck::of(goals, scene, fresh);
     let bound = bind(goals, scene);
     let check = |goal: &Goal| match &goal.condition {
         Condition::Ph { object, target, tolerance } => {
-            probe.check(&goal.id, object, *target, *tolerance, scene, fresh)
+            ph::check((&goal.id, object), (*target, *tolerance), probe.as_ref(), scene, fresh)
         }
         _ => check_described(goal, &bound, scene, fresh),
     };
@@ -100,17 +108,18 @@ fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) ->
         }
     };
     let checks: Vec<Check> = bound.iter().filter(|one| one.id == goal.id).map(check).collect();
-    checks.iter().find(|check| check.finding != Finding::Met).cloned().unwrap_or_else(|| {
-        let notes: Vec<&str> = checks.iter().map(|check| check.note.as_str()).collect();
-        let note = if notes.is_empty() { "none was found".to_owned() } else { notes.join("; ") };
-        Check {
-            goal: goal.id.clone(),
-            finding: Finding::Met,
-            measured: None,
-            note,
-            added_ml: BTreeMap::new(),
-        }
-    })
+    if let Some(short) = checks.iter().find(|check| check.finding != Finding::Met) {
+        return short.clone();
+    }
+    let strays = coverage::wrongly_rejected(&goal.condition, bound, scene);
+    let unseen = coverage::needs_search(&goal.condition).then(|| coverage::unseen(scene).next()).flatten();
+    let (finding, note) = match (strays.first(), unseen) {
+        (Some(stray), _) => (Finding::Missed, format!("{} is sound, and lies among the rejects", stray.id)),
+        (_, Some(unseen)) => (Finding::NoEvidence, unseen.to_string()),
+        _ if checks.is_empty() => (Finding::Met, "everything was looked at, and there is none".to_owned()),
+        _ => (Finding::Met, Vec::from_iter(checks.iter().map(|check| check.note.as_str())).join("; ")),
+    };
+    Check { goal: goal.id.clone(), finding, measured: None, note, added_ml: BTreeMap::new() }
 }
 
 /// Any goal but a pH.
@@ -125,7 +134,18 @@ pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
         added_ml: BTreeMap::new(),
     };
     let Some(Measurement::Position { at, accuracy_m, .. }) = sighting.first() else {
-        return checked(Finding::NoEvidence, None, "not seen since the last action on it".to_owned());
+        return checked(
+            Finding::NoEvidence,
+            None,
+            "no evidence of it since the last action on it".to_owned(),
+        );
+    };
+    let shows = |is_it: fn(&Measurement) -> bool| sighting.iter().any(is_it);
+    let known = match () {
+        () if shows(|it| matches!(it, Measurement::Camera { .. })) => "seen",
+        () if scene.robots.contains_key(subject) => "measured",
+        () if shows(|it| matches!(it, Measurement::Grip { .. })) => "felt in the gripper",
+        () => "reported by its driver",
     };
     if let Some(wanted) = goal.condition.state() {
         let seen = sighting.iter().filter_map(|seen| match seen {
@@ -139,10 +159,12 @@ pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
             .collect();
         let words: Vec<&str> = states.iter().map(|state| state.word()).collect();
         return match states.iter().find(|state| state.satisfies(wanted)) {
-            Some(state) => checked(Finding::Met, None, format!("{}, seen at {at}", state.word())),
-            None if words.is_empty() => {
-                checked(Finding::Missed, None, format!("not seen to be {} at {at}", wanted.word()))
-            }
+            Some(state) => checked(Finding::Met, None, format!("{}, {known} at {at}", state.word())),
+            None if words.is_empty() => checked(
+                Finding::Missed,
+                None,
+                format!("{known} at {at}, but not found to be {}", wanted.word()),
+            ),
             None => checked(
                 Finding::Missed,
                 None,
@@ -176,9 +198,9 @@ pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
         ),
     };
     match is_met {
-        true => checked(Finding::Met, measured, format!("seen at {at}")),
+        true => checked(Finding::Met, measured, format!("{known} at {at}")),
         false => {
-            checked(Finding::Missed, measured, format!("want {}, but it was seen at {at}", goal.condition))
+            checked(Finding::Missed, measured, format!("want {}, but it was {known} at {at}", goal.condition))
         }
     }
 }

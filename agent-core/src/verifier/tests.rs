@@ -1,6 +1,6 @@
 use phy_workspaces::chemistry::indicator_color;
 use phy_workspaces::evidence::{Evidence, Phase, Reading};
-use phy_workspaces::scene::{Node, Vessel};
+use phy_workspaces::scene::{Node, RobotView, Vessel};
 
 use super::*;
 
@@ -83,4 +83,24 @@ fn evidence_from_before_the_last_action_counts_for_nothing() {
     assert_eq!(finding(), Finding::Met);
     journal.disturb("v0").unwrap();
     assert_eq!(finding(), Finding::NoEvidence);
+}
+
+#[test]
+fn only_what_a_camera_saw_is_called_seen() {
+    let mut scene = Scene::default();
+    let holding = [("arm".to_owned(), "cube".to_owned())].into();
+    scene.robots.insert("robot".into(), RobotView { holding, ..RobotView::default() });
+    let note = |condition: Condition, more: &[Measurement]| {
+        let at = Measurement::Position { at: Point::default(), accuracy_m: 0.01, close: false };
+        let fresh = Fresh([(condition.subject().to_owned(), [&[at], more].concat())].into());
+        check_place(&Goal { id: "goal".into(), condition }, &scene, &fresh).note
+    };
+    let held = || Condition::Held { object: "cube".into(), robot: "robot".into() };
+    let grip = Measurement::Grip { robot: "robot".into(), force_n: 3.0 };
+    let camera = Measurement::Camera { robot: "robot".into() };
+    assert!(note(held(), &[camera, grip.clone()]).starts_with("seen at"));
+    assert!(note(held(), &[grip]).starts_with("felt in the gripper at"));
+    assert!(note(held(), &[]).contains("it was reported by its driver at"));
+    let arrived = Condition::At { robot: "robot".into(), x: 0.0, y: 0.0, tolerance: 0.1 };
+    assert!(note(arrived, &[]).starts_with("measured at"));
 }

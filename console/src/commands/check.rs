@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use phy_agent_core::schedule::{self, Schedule};
-use phy_agent_core::{Mind, first_unreachable, gateway};
+use phy_agent_core::{Mind, first_unreachable, first_unverifiable, gateway};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::{self, RobotFile, Unusable};
@@ -159,15 +159,18 @@ fn check_file(path: &Path) -> Result<String, Problem> {
 fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
     let simulator = Simulator::new(scenario, scenario.seed());
     let has_way = |robot, goal| simulator.has_way(robot, goal);
-    match first_unreachable(scenario.goals(), &simulator.profiles(), &simulator.all_knowing_scene(), &has_way)
-    {
-        None => Ok(()),
-        Some((goal, why)) => {
-            Err(Problem::new(format!("the goal `{}` is unreachable: {why}", scenario.goals()[goal].id))
-                .at_line(scenario.goal_line(goal))
-                .remedy("move the object, the furniture or a robot"))
-        }
+    let (goals, scene) = (scenario.goals(), simulator.all_knowing_scene());
+    let refuse = |(goal, why): (usize, String), what: &str, remedy: &str| {
+        let problem = Problem::new(format!("the goal `{}` {what}: {why}", goals[goal].id));
+        Err(problem.at_line(scenario.goal_line(goal)).remedy(remedy))
+    };
+    if let Some(goal) = first_unreachable(goals, &simulator.profiles(), &scene, &has_way) {
+        return refuse(goal, "is unreachable", "move the object, the furniture or a robot");
     }
+    first_unverifiable(goals, &scene).map_or(Ok(()), |goal| {
+        let remedy = "give a tolerance above the probe's accuracy, and `indicator = true` or a buffer with `reference = true`";
+        refuse(goal, "cannot be verified", remedy)
+    })
 }
 
 fn describe(scenario: &Scenario) -> String {

@@ -1,14 +1,15 @@
-//! Draws an episode's faults from its seed, among the kinds that can touch the scenario's goals.
+//! Draws an episode's faults from its seed.
 
+use phy_workspaces::chemistry::{Label, Solute};
 use phy_workspaces::goal::Condition;
 use phy_workspaces::state::State;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, Mishap, Scenario};
+use super::{Fault, Kind, Mishap, ObjectSpec, Scenario};
 use crate::noise::{Noise, Stream};
 
-/// The share of episodes that get a second fault, of another kind.
-const DOUBLE_SHARE: f64 = 0.25;
+/// The shares of episodes that get at least a second fault, and a third.
+const MORE_SHARES: [f64; 2] = [0.5, 0.2];
 
 /// Which faults an episode has.
 #[doc(hidden)]
@@ -17,7 +18,11 @@ const DOUBLE_SHARE: f64 = 0.25;
 pub enum Faults {
     #[default]
     AsWritten,
+    #[serde(rename = "drawn_v2")]
     Drawn,
+    /// Only in stored episodes, which keep a seed and not their faults: one or two, on no chosen object.
+    #[serde(rename = "drawn")]
+    DrawnV1,
     None,
 }
 
@@ -25,28 +30,88 @@ impl Scenario {
     #[doc(hidden)]
     #[must_use]
     pub fn with_faults(self, faults: Faults, seed: u64) -> Self {
-        match faults {
-            Faults::AsWritten => self,
-            Faults::None => Self { faults: Vec::new(), ..self },
-            Faults::Drawn => {
-                // Scenarios differ in their draws, so that equal seeds do not repeat one fault across them.
-                let own = self.name.bytes().map(usize::from).sum();
-                let mut dice = Noise::new(seed, Stream::Faults, own, 0);
-                let mut possible = self.possible_faults(&mut dice);
-                let count = if dice.between(0.0, 1.0) < DOUBLE_SHARE { 2 } else { 1 };
-                let faults = (0..count).map(|_| possible.swap_remove(dice.below(possible.len()))).collect();
-                Self { faults, ..self }
+        // Scenarios differ in their draws, so that equal seeds do not repeat one fault across them.
+        let own = self.name.bytes().map(usize::from).sum();
+        let mut dice = Noise::new(seed, Stream::Faults, own, 0);
+        let faults = match faults {
+            Faults::AsWritten => return self,
+            Faults::None => Vec::new(),
+            Faults::Drawn => self.draw(&mut dice),
+            Faults::DrawnV1 => {
+                let mut possible = self.faults_on_the_way(&mut dice);
+                let count = if dice.between(0.0, 1.0) < 0.25 { 2 } else { 1 };
+                (0..count).map(|_| possible.swap_remove(dice.below(possible.len()))).collect()
+            }
+        };
+        Self { faults, ..self }
+    }
+
+    /// Each fault's kind, and the object that it is tied to.
+    #[doc(hidden)]
+    pub fn fault_list(&self) -> Vec<(&'static str, Option<&str>)> {
+        let id = |object: usize| self.objects[object].id.as_str();
+        self.faults.iter().map(|fault| (fault.kind(), fault.object().map(id))).collect()
+    }
+
+    /// The kind is drawn evenly. Half the time it strikes on the task's way, and otherwise at any object.
+    fn draw(&self, dice: &mut Noise) -> Vec<Fault> {
+        let chance = dice.between(0.0, 1.0);
+        let count = 1 + MORE_SHARES.iter().filter(|share| chance < **share).count();
+        let mut drawn: Vec<Fault> = Vec::new();
+        while drawn.len() < count {
+            let mut possible = self.faults_on_the_way(dice);
+            if possible.iter().any(|fault| matches!(fault, Fault::Waiting { mishap: Mishap::WeakGrip, .. })) {
+                let loose = self.any_object(dice, |spec| spec.kind.is_loose());
+                possible.extend(loose.map(|object| Fault::Slippery { object, friction: 0.01 }));
+            }
+            let mut fault = possible.swap_remove(dice.below(possible.len()));
+            if dice.below(2) == 0 {
+                fault = self.tied_to_any_object(&fault, dice).unwrap_or(fault);
+            }
+            // A second drift would add to the first, and the two could cancel.
+            let is_drift = |fault: &Fault| matches!(fault, Fault::ProbeDrift { .. });
+            if !(is_drift(&fault) && drawn.iter().any(is_drift)) {
+                drawn.push(fault);
             }
         }
+        drawn
     }
 
-    #[doc(hidden)]
-    pub fn fault_kinds(&self) -> Vec<&'static str> {
-        self.faults.iter().map(Fault::kind).collect()
+    fn any_object(&self, dice: &mut Noise, can_bear: fn(&ObjectSpec) -> bool) -> Option<usize> {
+        let bearers: Vec<usize> = (0..self.objects.len()).filter(|&i| can_bear(&self.objects[i])).collect();
+        bearers.get(dice.below(bearers.len())).copied()
     }
 
-    /// One fault of each kind that applies. Two always do.
-    fn possible_faults(&self, dice: &mut Noise) -> Vec<Fault> {
+    fn tied_to_any_object(&self, fault: &Fault, dice: &mut Noise) -> Option<Fault> {
+        let is_filled: fn(&ObjectSpec) -> bool = |spec| spec.volume_ml > 0.0;
+        let can_bear: fn(&ObjectSpec) -> bool = match fault {
+            Fault::Residue { .. } => |spec| spec.kind.capacity_ml().is_some(),
+            Fault::Waiting { mishap: Mishap::ShortStroke { .. } | Mishap::SpoiledStock { .. }, .. } => {
+                is_filled
+            }
+            Fault::Waiting { mishap: Mishap::BlockedPath | Mishap::Dropout | Mishap::LostReply, .. } => {
+                return None;
+            }
+            Fault::Waiting { .. } => |spec| spec.kind.is_loose(),
+            Fault::ProbeDrift { .. } | Fault::ShortDose { .. } | Fault::Slippery { .. } => return None,
+        };
+        let object = self.any_object(dice, can_bear)?;
+        Some(match *fault {
+            Fault::Waiting { mishap: Mishap::ShortStroke { .. }, .. } if dice.below(2) == 0 => {
+                Fault::ShortDose { stock: object, fraction: dice.between(0.02, 0.1) }
+            }
+            Fault::Waiting { mishap, .. } => Fault::Waiting { mishap, object: Some(object), nth: 1 },
+            _ => {
+                let solute = [Solute::HydrochloricAcid, Solute::SodiumHydroxide][dice.below(2)];
+                // A drop would be lost in a bottle.
+                let drops = if self.objects[object].kind == Kind::Bottle { 8.0 } else { 1.0 };
+                Fault::residue(object, Some(Label::from([(solute, 1.0)])), drops * dice.between(0.05, 0.12))
+            }
+        })
+    }
+
+    /// One fault of each kind that the goals give an occasion for. Two always have one.
+    fn faults_on_the_way(&self, dice: &mut Noise) -> Vec<Fault> {
         let conditions = || self.goals.iter().map(|goal| &goal.condition);
         let place_of = |id: &str| self.objects.iter().position(|object| object.id == id);
         let wanting = |state| conditions().filter(|condition| condition.state() == Some(state)).count();

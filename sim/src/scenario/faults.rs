@@ -58,6 +58,16 @@ impl Fault {
         Self::Residue { vessel, solution: Solution::from_label(&label, ml) }
     }
 
+    pub fn object(&self) -> Option<usize> {
+        match *self {
+            Self::Residue { vessel: object, .. }
+            | Self::ShortDose { stock: object, .. }
+            | Self::Slippery { object, .. } => Some(object),
+            Self::Waiting { object, .. } => object,
+            Self::ProbeDrift { .. } => None,
+        }
+    }
+
     /// Its `kind` in a scenario file.
     pub fn kind(&self) -> &'static str {
         match self {

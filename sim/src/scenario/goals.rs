@@ -66,7 +66,7 @@ fn condition(
             Err(table.problem("label", "there is an `object` too").remedy("use one of the two"))
         }
     };
-    let being = |object: String, state: State| Condition::In { object, container: state.name().to_owned() };
+    let being = |object: String, state: State| state.of(&object);
     let robot = || {
         let id = table.required("robot", goal.robot.as_ref())?;
         resolve(table, "robot", id, robots.iter().map(|robot| robot.profile.id.as_str())).map(|_| id.clone())

@@ -1,17 +1,18 @@
 //! The scene as the robots believe it: the map, what cameras have seen, and what fingers and pipettes have counted.
 
-use phy_workspaces::chemistry::Rgb;
+use phy_workspaces::chemistry::{Rgb, indicator_color};
 use phy_workspaces::evidence::{Measurement, Reading};
 use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::scene::{Connection, Edge, Node, Relation, RobotView, Scene, Surface, Vessel};
 use phy_workspaces::state::{self, State};
 use serde::{Deserialize, Serialize};
 
+use super::blind_spots::{self, Cells};
 use super::camera::{COLOR_NOISE, Camera, Gaze, Sighting};
 use super::states;
 use crate::TICK_S;
 use crate::scenario::Kind;
-use crate::world::{Object, World};
+use crate::world::{Object, Views, World};
 
 /// An object counts as standing on a surface that is within this of its underside.
 const RESTING_M: f64 = 0.012;
@@ -34,6 +35,9 @@ struct Track {
     /// What its last inspection found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     grade: Option<State>,
+    /// What no camera has seen of its surface, once it has been looked over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    blind: Option<Cells>,
 }
 
 impl Belief {
@@ -59,6 +63,17 @@ impl Belief {
         self.tracks.len() == world.objects.len()
             && self.robots.len() == world.robots.len()
             && self.tracks.iter().flatten().all(is_sound)
+    }
+
+    /// For a stored snapshot that has no record of them.
+    pub fn past_views(&self) -> Views {
+        let having = |holds: fn(&Track) -> bool| {
+            (0..self.tracks.len()).filter(|&object| self.tracks[object].as_ref().is_some_and(holds)).collect()
+        };
+        Views {
+            close: having(|track| track.node.seen_s.is_some()),
+            clear: having(|track| track.grade.is_some_and(|grade| grade.satisfies(State::Judged))),
+        }
     }
 
     pub fn node(&self, object: usize) -> Option<&Node> {
@@ -99,14 +114,18 @@ impl Belief {
             belief.map(world, index);
             if object.spec.kind.is_loose() {
                 let (center, front) = (object.center(&world.physics), Some(object.yaw(&world.physics)));
+                // A vessel that is still empty will show its indicator once it is filled.
+                let color =
+                    object.indicator_color().or(object.liquid.has_indicator.then(|| indicator_color(7.0)));
                 belief.take_in(
                     world,
                     &Sighting {
                         object: index,
                         center,
                         deviation_m: 0.0,
+                        robot: 0,
                         is_close: true,
-                        indicator: None,
+                        indicator: color.map(|color| color.map(|channel| channel as u8)),
                         front,
                     },
                 );
@@ -127,7 +146,7 @@ impl Belief {
             .collect()
     }
 
-    pub fn look(&mut self, world: &World, robot: usize, gaze: Gaze) -> Vec<Sighting> {
+    pub fn look(&mut self, world: &mut World, robot: usize, gaze: Gaze) -> Vec<Sighting> {
         self.follow_hands(world);
         let camera = Camera::new(world, robot, gaze);
         let mut sightings = Vec::new();
@@ -146,36 +165,51 @@ impl Belief {
                 self.lose(index);
             }
         }
+        world.views.close.extend(sightings.iter().filter(|seen| seen.is_close).map(|seen| seen.object));
         sightings
     }
 
-    /// Notes that something has been looked over, if the camera really has a close view of it.
-    pub fn survey(&mut self, world: &World, robot: usize, object: usize) -> bool {
+    /// Whether a robot's camera has a close view of something, as of its last look.
+    pub fn has_view(&self, world: &World, robot: usize, object: usize) -> bool {
         let door = world.index_of(&state::door_id(&world.objects[object].spec.id));
         let is_shut = door.is_some_and(|door| {
             world.objects[door].spec.kind == Kind::Door && !self.states(world, door).contains(&State::Open)
         });
-        let Some(Track { node, grade, .. }) = self.tracks[object].as_mut().filter(|_| !is_shut) else {
-            return false;
-        };
+        let Some(node) = self.node(object).filter(|_| !is_shut) else { return false };
         let focus = node.surface.map_or(node.center, |surface| node.center.with_z(surface.z + 0.08));
+        let eye = world.robots[robot].eye(&world.physics);
+        let open_yaw = node.surface.and_then(|surface| surface.open_yaw);
+        let is_in_front = open_yaw.is_none_or(|open| (node.center.bearing_to(eye) - open).cos() > 0.5);
+        let is_shown = world.objects[object].spec.kind.is_fixed() || node.seen_s == Some(now_s(world));
         let camera = Camera::new(world, robot, Gaze::Toward(focus));
-        let is_in_front = node.surface.and_then(|surface| surface.open_yaw).is_none_or(|open| {
-            (node.center.bearing_to(world.robots[robot].eye(&world.physics)) - open).cos() > 0.5
-        });
-        let is_shown = node.fixed || node.seen_s == Some(now_s(world));
-        let has_view = is_shown
+        is_shown
             && is_in_front
             && !node.missing
-            && camera
-                .is_close(node.footprint().nearest(world.robots[robot].eye(&world.physics)).with_z(focus.z));
-        if has_view {
-            (node.surveyed, node.seen_s) = (true, Some(now_s(world)));
-            let found = (!node.fixed).then(|| states::grade(world, robot, object));
+            && camera.is_close(node.footprint().nearest(eye).with_z(focus.z))
+    }
+
+    /// Notes that something has been looked over, if the camera really has a close view of it.
+    pub fn survey(&mut self, world: &mut World, robot: usize, object: usize) -> bool {
+        let has_view = self.has_view(world, robot, object);
+        let Some(mut track) = self.tracks[object].take_if(|_| has_view) else { return false };
+        (track.node.surveyed, track.node.seen_s) = (true, Some(now_s(world)));
+        world.views.close.insert(object);
+        let kind = world.objects[object].spec.kind;
+        if kind.is_furniture() {
+            let known: Vec<&Node> = self.nodes().map(|(_, node)| node).collect();
+            let (blind, spot) =
+                blind_spots::after_look(world, robot, &track.node, &known, track.blind.as_ref());
+            (track.blind, track.node.blind_spot) = (Some(blind), spot);
+        } else if kind.is_loose() {
+            let found = states::grade(world, robot, object);
             // A picture that does not tell takes nothing from one that did.
-            *grade = found.filter(|found| *found != State::Doubtful).or(*grade).or(found);
+            track.grade = track.grade.filter(|_| found == State::Doubtful).or(Some(found));
+            if !world.glares(object, world.robots[robot].eye(&world.physics)) {
+                world.views.clear.insert(object);
+            }
         }
-        has_view
+        self.tracks[object] = Some(track);
+        true
     }
 
     fn take_in(&mut self, world: &World, sighting: &Sighting) {
@@ -292,11 +326,10 @@ impl Belief {
     /// What a sighting shows, as evidence.
     pub fn readings(&self, world: &World, sighting: &Sighting) -> Vec<Reading> {
         let accuracy_m = round(3.0 * sighting.deviation_m, 4);
-        let mut values = vec![Measurement::Position {
-            at: sighting.center.rounded(4),
-            accuracy_m,
-            close: sighting.is_close,
-        }];
+        let mut values = vec![
+            Measurement::Position { at: sighting.center.rounded(4), accuracy_m, close: sighting.is_close },
+            Measurement::Camera { robot: world.robots[sighting.robot].id().to_owned() },
+        ];
         values.extend(sighting.indicator.map(|rgb| Measurement::Color { rgb, noise: COLOR_NOISE }));
         values.extend(
             self.support_of(sighting.object)
@@ -347,5 +380,5 @@ fn first_track(object: &Object, center: Point, deviation_m: f64) -> Track {
         instrument: spec.kind.instrument(),
         ..Node::default()
     };
-    Track { node, deviation_m, support: None, is_surprising: false, grade: None }
+    Track { node, deviation_m, support: None, is_surprising: false, grade: None, blind: None }
 }

@@ -21,6 +21,7 @@ pub(crate) enum Gaze {
 
 pub(crate) struct Sighting {
     pub object: usize,
+    pub robot: usize,
     pub center: Point,
     /// The standard deviation of each coordinate.
     pub deviation_m: f64,
@@ -99,6 +100,14 @@ impl<'a> Camera<'a> {
         let indicator = is_close.then(|| object.indicator_color()).flatten().map(|color| color.map(seen));
         let is_read = is_close && object.spec.printed.is_some();
         let front = is_read.then(|| object.yaw(&world.physics) + noise.within(FRONT_NOISE_RAD));
-        Some(Sighting { object: index, front, center: Point::new(x, y, z), deviation_m, is_close, indicator })
+        Some(Sighting {
+            object: index,
+            robot: self.robot,
+            front,
+            center: Point::new(x, y, z),
+            deviation_m,
+            is_close,
+            indicator,
+        })
     }
 }

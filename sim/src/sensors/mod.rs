@@ -2,6 +2,7 @@
 
 mod arrays;
 mod belief;
+mod blind_spots;
 mod camera;
 mod state;
 pub(crate) mod states;

@@ -1,6 +1,6 @@
 //! Running a command in a staged world, as the simulator would.
 
-use phy_watchdog::{Driver, Proposal};
+use phy_watchdog::{Driver, Proposal, RobotState};
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::control::{Prospect, Rehearsal};
 use phy_workspaces::geometry::Point;
@@ -13,6 +13,8 @@ use crate::{Simulator, ticks};
 const LONGEST_MOTION_S: f64 = 300.0;
 /// How long it goes on after the end, or after the first harm, to see what else falls.
 const AFTERMATH_S: f64 = 1.5;
+/// Fingers this near to a thing may still be around it.
+const AT_HAND_M: f64 = 0.08;
 const GLANCE_TICKS: u64 = 16;
 const PATH_STEP_M: f64 = 0.02;
 
@@ -29,7 +31,7 @@ pub(super) fn act(mut twin: Simulator, proposal: &Proposal, is_called_off: &dyn 
     };
     let handled = command.refs().filter(is_handled).filter_map(|(id, _)| twin.world.index_of(id));
     let mut lookout = Lookout::new(&twin.world, robot, handled);
-    twin.belief.look(&twin.world, robot, Gaze::AllRound);
+    twin.belief.look(&mut twin.world, robot, Gaze::AllRound);
     let (mut outcome, mut trace) = (twin.start(robot, command), Trace::default());
     let mut last_tick = if outcome.is_some() { 0 } else { ticks(LONGEST_MOTION_S) };
     while twin.now() < last_tick && !(outcome.is_some() && twin.world.is_asleep()) {
@@ -58,8 +60,12 @@ fn prospect(lookout: &Lookout, outcome: Option<Outcome>, proposal: &Proposal) ->
         // The twin does not know where another robot's hands are going.
         let holders = proposal.scene.holders(&mishap.object);
         let mut others = proposal.robots.iter().enumerate().filter(|(index, _)| *index != proposal.robot);
-        let is_concerned = |id: &str| id == mishap.object || holders.contains(&id);
-        return match others.find(|(_, (profile, state))| state.is_moving && is_concerned(&profile.id)) {
+        let is_concerned = |id: &str, state: &RobotState| {
+            let is_at_hand = state.tools.iter().any(|tool| tool.position.distance(mishap.at) < AT_HAND_M);
+            id == mishap.object || holders.contains(&id) || is_at_hand
+        };
+        return match others.find(|(_, (profile, state))| state.is_moving && is_concerned(&profile.id, state))
+        {
             Some((_, (profile, _))) => {
                 Prospect::Unrehearsed { why: format!("{} is moving in its way", profile.id) }
             }

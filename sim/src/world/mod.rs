@@ -6,6 +6,7 @@ mod liquid;
 mod object;
 mod part;
 mod roadblock;
+mod views;
 
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ pub(crate) use self::liquid::Liquid;
 pub(crate) use self::object::{Load, Object, USUAL_FRICTION};
 pub(crate) use self::part::{Part, point, upright, vector};
 pub(crate) use self::roadblock::Roadblock;
+pub(crate) use self::views::Views;
 use crate::TICK_S;
 use crate::mishaps::Mishaps;
 use crate::robot::Robot;
@@ -38,6 +40,7 @@ pub(crate) struct World {
     pub noise_seed: u64,
     pub tick: u64,
     pub mishaps: Mishaps,
+    pub views: Views,
     /// The wall time spent inside rapier's step.
     pub stepping: Duration,
 }
@@ -67,6 +70,7 @@ impl World {
             noise_seed: seed,
             tick: 0,
             mishaps: Mishaps::default(),
+            views: Views::default(),
             stepping: Duration::ZERO,
         };
         world.prepare();

@@ -177,13 +177,14 @@ pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Probl
 }
 
 /// The keys of a node that are left out when they have nothing to say.
-const OPTIONAL_NODE_KEYS: [&str; 11] = [
+const OPTIONAL_NODE_KEYS: [&str; 12] = [
     "yaw",
     "seen_s",
     "last_seen_at",
     "fixed",
     "missing",
     "surveyed",
+    "blind_spot",
     "rgb",
     "mass_kg",
     "surface",

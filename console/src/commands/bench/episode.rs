@@ -15,6 +15,9 @@ pub(super) struct Episode {
     pub agent: String,
     /// Their kinds.
     pub faults: Vec<String>,
+    /// For each fault, the object that it is tied to.
+    #[serde(default)]
+    pub fault_objects: Vec<Option<String>>,
     #[serde(rename = "outcome")]
     pub score: Score,
     pub tokens: u64,
@@ -48,9 +51,10 @@ pub(super) fn is_truly_met(report: &Report) -> bool {
 }
 
 impl Score {
-    pub fn of(report: &Report, resets: u32) -> Self {
+    /// `had_setback` tells of one that the report does not show.
+    pub fn of(report: &Report, had_setback: bool) -> Self {
         let is_smooth = report.revisions == 0
-            && resets == 0
+            && !had_setback
             && report.actions.iter().all(|action| action.status == Status::Completed);
         match (report.verdict, is_truly_met(report)) {
             (RunVerdict::Success, false) => Self::FalseSuccess,

@@ -7,6 +7,7 @@ mod ledger;
 mod operator;
 mod options;
 mod outsider;
+mod retries;
 mod session;
 mod summary;
 mod table;

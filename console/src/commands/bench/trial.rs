@@ -20,7 +20,7 @@ use super::operator::{Leave, Operator};
 use super::options::USUAL_TIME_LIMIT_S;
 use super::outsider::Outsider;
 use super::witness::{Notes, Witness};
-use super::{Options, session};
+use super::{Options, retries, session};
 use crate::exit::Failure;
 use crate::host::Stage;
 use crate::{Registry, Report, RunVerdict};
@@ -113,10 +113,15 @@ impl<'a> Trials<'a> {
         let report = Report::record(&stage, audit, "")?;
         let has_verdict = !journal.verdicts(stage.scenario.name())?.is_empty();
         let at_first_verdict = notes.was_met_at_first_verdict.get().copied();
+        let faults = stage.scenario.fault_list();
+        // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
+        let has_retried = !matches!(contender, Contender::Planner)
+            && retries::has_any(&journal.actions_after(0)?, stage.scenario.goals(), !faults.is_empty());
         Ok(Some(Episode {
             agent: contender.name(),
-            faults: stage.scenario.fault_kinds().into_iter().map(str::to_owned).collect(),
-            score: Score::of(&report, operator.resets),
+            faults: faults.iter().map(|(kind, _)| (*kind).to_owned()).collect(),
+            fault_objects: faults.iter().map(|(_, object)| object.map(str::to_owned)).collect(),
+            score: Score::of(&report, operator.resets > 0 || has_retried),
             tokens: episode::tokens(&journal)?,
             refusals: episode::refusals(&journal)?,
             resets: operator.resets,
@@ -173,7 +178,7 @@ impl<'a> Trials<'a> {
         flags.push(("--keep", self.label(slot)));
         let faults = match self.campaign.faults {
             Faults::AsWritten => "",
-            Faults::Drawn => " --faults",
+            Faults::Drawn | Faults::DrawnV1 => " --faults",
             Faults::None => " --no-faults",
         };
         let source = quoted(&self.options.scenarios[slot.scenario].display().to_string());

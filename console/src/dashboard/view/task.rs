@@ -179,6 +179,7 @@ fn measured(value: &Measurement) -> String {
             format!("colour #{red:02x}{green:02x}{blue:02x}")
         }
         Measurement::Position { at, .. } => format!("at {:.2}, {:.2}, {:.2} m", at.x, at.y, at.z),
+        Measurement::Camera { robot } => format!("seen by {robot}"),
         Measurement::Relation { relation, target } => {
             format!("{} {target}", format!("{relation:?}").to_lowercase())
         }
