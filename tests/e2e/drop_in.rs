@@ -157,3 +157,41 @@ fn mobile_robots_take_the_originals_navigation_and_connection_actions() {
     act("reconnect_robot").expect(0, "");
     act("check_connection").expect(0, "connected");
 }
+
+#[test]
+fn no_simulator_takes_the_files_of_a_robot_that_has_a_real_driver() {
+    const NOTES: &str = "# A Go2\n";
+    let instance = |id: &str, driver: &str, folder: &str| json!({"robotId": id, "driver": driver, "workspace": format!("~/.PhyAgentOS/{folder}")});
+    let fleet = [
+        "--robot-id dog",
+        "--workspace .PhyAgentOS/workspaces/dog",
+        "--workspace .PhyAgentOS/workspaces/dog --robot-id desk",
+    ];
+    let single = ["", "--robot-id dog", "--workspace .PhyAgentOS/workspace"];
+    for (mode, folder, refused) in [("fleet", "workspaces/dog", fleet), ("single", "workspace", single)] {
+        let sandbox = Sandbox::new();
+        let instances =
+            [instance("desk", "simulation", "workspaces/desk"), instance("dog", "go2_edu", folder)];
+        sandbox.write(
+            ".PhyAgentOS/config.json",
+            json!({"embodiments": {"mode": mode, "instances": instances}}).to_string(),
+        );
+        let own = format!(".PhyAgentOS/{folder}");
+        sandbox.write(&format!("{own}/EMBODIED.md"), NOTES);
+        for options in refused {
+            sandbox
+                .run(&format!("watchdog --driver simulation {options}"))
+                .expect(2, "`dog` has the driver `go2_edu`");
+        }
+        sandbox.run(&format!("--sim tabletop --workspace {own}")).expect(2, "go2_edu");
+        if mode == "fleet" {
+            sandbox.write(".PhyAgentOS/workspaces/shared/ENVIRONMENT.md", "");
+            sandbox
+                .run("watchdog --driver simulation --workspace .PhyAgentOS/workspaces --robot-id dog")
+                .expect(2, "go2_edu");
+        }
+        assert_eq!(std::fs::read_dir(sandbox.path(&own)).unwrap().count(), 1);
+        assert_eq!(sandbox.read(&format!("{own}/EMBODIED.md")), NOTES);
+        drop(sandbox.serve("--driver simulation --robot-id dog"));
+    }
+}

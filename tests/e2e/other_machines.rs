@@ -9,9 +9,10 @@ use phy_watchdog::{Driver, RobotState};
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::{Command, ParameterKind, Profile};
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Fake, Gateway, Rig, Sandbox, http, wait_for, wait_until};
+use crate::support::{Arm, Fake, Gateway, Pty, Rig, Sandbox, http, signal, wait_for, wait_until};
 
 const TOOLS: &str = "[[tools]]\nid = \"dog.navigate_to\"\nparameters = { x = [-3, 3], y = [-2, 2] }\n";
 
@@ -60,9 +61,12 @@ fn a_forge_outcome_that_is_unknown_latches_and_is_never_asked_for_again() {
     for (is_reply_lost, cause) in [(true, "cannot be told to stop"), (false, "deadline exceeded")] {
         let (invokes, cancels) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
         let (own_invokes, own_cancels) = (Arc::clone(&invokes), Arc::clone(&cancels));
+        let is_over = Arc::new(AtomicBool::new(false));
+        let own_is_over = Arc::clone(&is_over);
         let address = http::serve(move |request| {
             let data = match request.subject() {
                 "/tools/dog.navigate_to" => json!({"semantics": "action"}),
+                "/invocations/i1" if own_is_over.load(Ordering::SeqCst) => json!({"phase": "cancelled"}),
                 "/invocations/i1" => {
                     json!({"phase": "unknown", "occupies_concurrency": true, "error": {"message": "deadline exceeded"}})
                 }
@@ -86,7 +90,137 @@ fn a_forge_outcome_that_is_unknown_latches_and_is_never_asked_for_again() {
         here.run("reset --workspace ws").expect(1, "the cause is still there");
         wait_until("a cancel", || is_reply_lost || cancels.load(Ordering::SeqCst) > 0);
         assert_eq!(invokes.load(Ordering::SeqCst), 1);
+        is_over.store(true, Ordering::SeqCst);
     }
+}
+
+/// A gateway whose invocations run until they are cancelled.
+#[derive(Default)]
+struct Endless {
+    invokes: usize,
+    is_running: bool,
+    holds_its_answer: bool,
+    cancels_to_lose: usize,
+}
+
+fn endless_robot(tools: &str) -> (Sandbox, Arc<Mutex<Endless>>) {
+    let gateway = Arc::<Mutex<Endless>>::default();
+    let own = Arc::clone(&gateway);
+    let address = http::serve(move |request| {
+        let mut state = own.lock().unwrap();
+        let data = match request.subject() {
+            "/invocations/i1" => json!({"phase": if state.is_running { "running" } else { "cancelled" }}),
+            "/invocations/i1/cancel" => {
+                state.is_running &= state.cancels_to_lose > 0;
+                state.cancels_to_lose = state.cancels_to_lose.saturating_sub(1);
+                json!({})
+            }
+            path if path.ends_with(":invoke") => {
+                (state.invokes, state.is_running) = (state.invokes + 1, true);
+                drop(state);
+                wait_until("leave to answer", || !own.lock().unwrap().holds_its_answer);
+                json!({"invocation_id": "i1"})
+            }
+            _ => json!({"semantics": "action"}),
+        };
+        Some((200, String::new(), json!({"ok": true, "data": data})))
+    });
+    (forge_robot(address, tools), gateway)
+}
+
+const WALK: &str = r#"act --workspace ws navigate_to {"x": 1, "y": 1}"#;
+
+/// The newest one, by its log.
+pub fn standby_pid(sandbox: &Sandbox) -> u32 {
+    sandbox
+        .read("ws/logs/standby.log")
+        .rsplit("process=")
+        .next()
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+pub fn await_end_of(pid: u32) {
+    let process = rustix::process::Pid::from_raw(pid as i32).unwrap();
+    // Where nothing reaps orphans, one that has ended is still listed.
+    let is_zombie =
+        || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    wait_until("the process to end", || rustix::process::test_kill_process(process).is_err() || is_zombie());
+}
+
+#[test]
+fn the_invocation_of_a_killed_watchdog_is_cancelled_even_if_its_id_was_not_known_yet() {
+    for holds_its_answer in [false, true] {
+        let (here, gateway) = endless_robot(TOOLS);
+        *gateway.lock().unwrap() = Endless { holds_its_answer, cancels_to_lose: 2, ..Endless::default() };
+        let (watchdog, _walk) = (here.serve("--robot far.toml --unattended"), here.spawn(WALK));
+        wait_until("the invocation", || gateway.lock().unwrap().is_running);
+        let standby = standby_pid(&here);
+        [Signal::HUP, Signal::INT, Signal::TERM].into_iter().for_each(|ending| signal(standby, ending));
+        signal(watchdog.id(), Signal::KILL);
+        watchdog.finish();
+        gateway.lock().unwrap().holds_its_answer = false;
+        await_end_of(standby);
+        let gateway = gateway.lock().unwrap();
+        assert!(!gateway.is_running && gateway.invokes == 1);
+    }
+}
+
+#[test]
+fn a_frozen_watchdog_or_a_lost_standby_cancels_the_invocation_and_latches_the_stop() {
+    let (here, gateway) = endless_robot(TOOLS);
+    let watchdog = here.serve("--robot far.toml --unattended");
+    for (is_frozen, cause) in [(true, "the watchdog froze"), (false, "standby process")] {
+        let _walk = here.spawn(WALK);
+        wait_until("the invocation", || gateway.lock().unwrap().is_running);
+        match is_frozen {
+            true => signal(watchdog.id(), Signal::STOP),
+            false => {
+                // By then the watchdog has the invocation's id.
+                let seen = here.try_status().unwrap().tick;
+                here.await_status("some ticks", |status| status.tick > seen + 25);
+                signal(standby_pid(&here), Signal::KILL)
+            }
+        }
+        wait_until("the cancel", || !gateway.lock().unwrap().is_running);
+        signal(watchdog.id(), Signal::CONT);
+        let stop = here.await_status("the latch", |status| status.estop).stop.unwrap();
+        assert!(stop.source.contains(cause), "{stop:?}");
+        wait_until("a new standby", || here.run("reset --workspace ws").code == 0);
+        here.run("resume --workspace ws").expect(0, "resumed");
+    }
+    let standby = standby_pid(&here);
+    drop(watchdog);
+    await_end_of(standby);
+}
+
+#[test]
+fn at_reduced_speed_a_forge_tool_runs_only_at_a_stated_low_speed_and_outlives_no_process_group() {
+    let (here, gateway) = endless_robot(&TOOLS.replace("x = ", "vx = [-1, 1], x = "));
+    let mut pty = Pty::open(&here, "--robot far.toml --workspace ws");
+    pty.see("reduced speed");
+    pty.press("p");
+    pty.see("○ IDLE");
+    for (parameters, refusal) in [(r#"{"x": 1}"#, "is unknown"), (r#"{"vx": -0.3}"#, "0.30 m/s is over")] {
+        let walk = here.spawn(&format!("act --workspace ws navigate_to {parameters}"));
+        pty.see("not rehearsed: only its server knows");
+        pty.see(refusal);
+        pty.press("y");
+        walk.finish().expect(1, refusal);
+    }
+    assert_eq!(gateway.lock().unwrap().invokes, 0);
+    let _walk = here.spawn(r#"act --workspace ws navigate_to {"vx": 0.2}"#);
+    pty.see("APPROVE?  far navigate_to vx=0.2");
+    pty.press("y");
+    wait_until("the invocation", || gateway.lock().unwrap().is_running);
+    let group = rustix::process::Pid::from_raw(here.watchdog_pid() as i32).unwrap();
+    rustix::process::kill_process_group(group, Signal::KILL).unwrap();
+    await_end_of(standby_pid(&here));
+    assert!(!gateway.lock().unwrap().is_running);
 }
 
 /// One direction of a link. While it is held, what is sent waits, as in a congested network.
@@ -128,7 +262,9 @@ impl Pair {
             });
         let mut fake = Fake::new("far", &rig);
         fake.limits.base_speed_m_s = Some(0.5);
-        std::thread::spawn(move || node::host(Box::new(fake), far, || true, &|_| {}));
+        std::thread::spawn(move || {
+            node::host(Box::new(fake), far, || true, &|_| {}, std::sync::mpsc::channel().0)
+        });
         Self { proxy: Box::new(node::reach(near, Duration::from_secs(60)).unwrap()), rig, strands }
     }
 
@@ -225,6 +361,30 @@ fn a_command_that_was_held_up_is_never_started() {
     pair.strands[0].is_held.store(false, Ordering::SeqCst);
     pair.tick_until("the link", |ticked, state| ticked.ok().filter(|_| !state.is_moving));
     assert_eq!(rig.with(|levers| levers.starts), 0);
+}
+
+#[test]
+fn a_node_hands_over_what_its_arm_learns_and_lets_it_go_if_it_overheats_with_no_watchdog() {
+    let (sandbox, mut arm, watchdog) = Arm::served();
+    signal(watchdog.id(), Signal::KILL);
+    watchdog.finish();
+    let driver = crate::conformance::open_robot(&sandbox, "arm/arm.toml").unwrap();
+    let ([near, far], (snapshots, kept)) = (Wire::pair(), std::sync::mpsc::channel());
+    let (stays, _held_open) = (Arc::new(AtomicBool::new(true)), near.sent.clone());
+    let own = Arc::clone(&stays);
+    let node = std::thread::spawn(move || {
+        node::host(driver, far, || own.load(Ordering::SeqCst), &|_| {}, snapshots)
+    });
+    let mut proxy = node::reach(near, Duration::from_secs(60)).unwrap();
+    let teaching = phy_workspaces::control::Tending::Teach("lookout pose".parse().unwrap());
+    wait_until("the teaching", || proxy.tend(0, &teaching).is_ok());
+    assert!(kept.iter().next().unwrap().contains("lookout"));
+    drop(proxy);
+    assert_eq!(arm.after(1.0).torque, [true; 6]);
+    arm.order("heat gripper 65");
+    arm.await_truth("the torque to go off", |truth| truth.torque == [false; 6]);
+    stays.store(false, Ordering::SeqCst);
+    assert!(!node.join().unwrap());
 }
 
 #[test]

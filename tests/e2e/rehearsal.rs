@@ -163,8 +163,7 @@ fn a_disc_stands_in_for_a_base_that_the_twin_has_no_model_of() {
 #[test]
 fn a_real_arm_is_kept_from_dropping_its_load_and_from_setting_it_on_a_rim() {
     let sandbox = Sandbox::new();
-    let (mut arm, _watchdog) =
-        (Arm::plug_in(&sandbox), sandbox.serve("--robot arm/arm.toml --unattended --rehearse"));
+    let (mut arm, watchdog) = (Arm::plug_in(&sandbox), sandbox.serve("--robot arm/arm.toml --unattended"));
     let act = |words: &str| sandbox.run(&format!("act --workspace ws {words}"));
     act(r#"pick {"object": "cube"}"#).expect(0, "Picked up");
     let writes = arm.truth().goal_writes;
@@ -173,6 +172,11 @@ fn a_real_arm_is_kept_from_dropping_its_load_and_from_setting_it_on_a_rim() {
     assert_eq!(arm.truth().goal_writes, writes);
     act(r#"place {"object": "cube", "x": 0.22, "y": -0.1, "z": 0.0165}"#).expect(0, "Let go of cube");
     act(r#"go_to {"target": "home"}"#).expect(0, "Went to home");
+    act(r#"pick {"object": "cube"}"#).expect(0, "Picked up");
+    crate::support::signal(watchdog.id(), rustix::process::Signal::KILL);
+    watchdog.finish();
+    let _watchdog = sandbox.serve("--robot arm/arm.toml --unattended --no-rehearse");
+    act(r#"gripper {"percent": 100}"#).expect(0, "");
 }
 
 /// A small part of the trial in `tests/peers`, with the looser bounds that so few cases allow.

@@ -5,7 +5,7 @@ use phy_workspaces::files::sessions::{self, Stage};
 use serde_json::json;
 
 use crate::support::wire::{StandIn, image};
-use crate::support::{Pty, Sandbox, fenced, session, wait_until};
+use crate::support::{Pty, Sandbox, fenced, session, signal, wait_until};
 
 const TARGETS: &str = "ws/TARGETS.md";
 const SKILLS: &str = "ws/SKILLRUNTIME.md";
@@ -205,7 +205,10 @@ fn the_console_shows_the_worst_case_and_a_stop_is_confirmed_only_by_the_server()
     let mut pty = Pty::open(&sandbox, "sessions --workspace ws");
     pty.see("REAL ‖ PAUSED · stop takes up to 30 s");
     pty.press("p");
+    pty.see("This work is waiting");
+    pty.press("y");
     pty.see("APPROVE?  bot move");
+    pty.see("not rehearsed: ");
     assert_eq!(robot.heard(), ["describe"]);
     pty.press("y");
     robot.await_request("move");
@@ -229,7 +232,7 @@ fn cancel_and_timeout_stop_and_close_and_a_lost_link_latches_until_a_stop_arrive
     ];
     let sandbox = remote(&robot, "real_robot", &entries);
     let _watchdog = sandbox.serve("--unattended");
-    sandbox.run("resume --workspace ws");
+    sandbox.run("resume --workspace ws --yes");
     robot.await_request("move");
     sessions::cancel(&sandbox.path("ws/SESSIONS.md"), "a").unwrap();
     sandbox.expect_session("a", Stage::Cancelled, "CANCELLED");
@@ -250,6 +253,44 @@ fn cancel_and_timeout_stop_and_close_and_a_lost_link_latches_until_a_stop_arrive
     wait_until("a reset", || sandbox.run("reset --workspace ws --yes").code == 0);
     assert_eq!(robot.heard().join(" ").split_once("wave").unwrap().1, " stop_move cancel");
     wait_until("every link to be closed", || robot.ledger().open == 0);
+}
+
+#[test]
+fn a_killed_watchdog_s_robot_is_told_to_stop_in_the_session_that_moved_it() {
+    let robot = StandIn::robot();
+    robot.ledger().held = Some(r#""command":"move""#);
+    let sandbox = remote(&robot, "real_robot", &[steps("walk", "{command: move, params: {vx: 0.2}}", "")]);
+    let watchdog = sandbox.spawn(ONCE);
+    robot.await_request("move");
+    signal(watchdog.id(), rustix::process::Signal::KILL);
+    crate::other_machines::await_end_of(crate::other_machines::standby_pid(&sandbox));
+    robot.ledger().held = None;
+    assert_eq!(robot.heard().join(" ").split_once("move").unwrap().1, " stop_move cancel");
+    assert_eq!(robot.ledger().requests.last().unwrap()["session_id"], "walk");
+}
+
+#[test]
+fn at_reduced_speed_nothing_of_unknown_speed_is_sent() {
+    let robot = StandIn::robot();
+    let sandbox = remote(&robot, "real_robot", &[steps("reset", "{command: move, params: {vx: 0.1}}", "")]);
+    let mut pty = Pty::open(&sandbox, "sessions --workspace ws");
+    pty.see("REAL ‖ PAUSED");
+    pty.press(":approve off\r");
+    wait_until("approvals to end", || !sandbox.client().unwrap().telemetry().unwrap().needs_approval);
+    sandbox.run("resume --workspace ws --yes").expect(0, "resumed");
+    sandbox.expect_session("reset", Stage::Failed, "the speed of `reset_target` is unknown");
+    let act = |action: &str| sandbox.run(&format!("act --workspace ws {action}"));
+    act("wave").expect(1, "the speed of `wave` is unknown");
+    act(r#"move {"duration_s": 1}"#).expect(1, "the speed of `move` is unknown");
+    act(r#"move {"vx": -0.3}"#).expect(1, "0.30 m/s is over");
+    robot.expect_untouched();
+    act(r#"move {"vx": 0.2}"#).expect(0, "The server says");
+    act("stop_move").expect(0, "The server says");
+    pty.press("+");
+    pty.see("move at full speed");
+    pty.press("y");
+    wait_until("full speed", || !sandbox.client().unwrap().telemetry().unwrap().is_speed_reduced);
+    act("wave").expect(0, "not rehearsed");
 }
 
 #[test]

@@ -1,10 +1,14 @@
 """Our ROS 2 driver against a robot written on Cyclone DDS, with faults that such robots have had."""
 
 import contextlib
+import json
 import math
 import os
+import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -130,11 +134,53 @@ def test_nav2_goals_are_cancelled_until_they_are_over_and_its_word_is_not_taken(
         expect(lab.run("act", "navigate_to", '{"x": 3, "y": 0}'), 1, reason)
 
 
-def test_the_goal_of_a_killed_watchdog_is_cancelled_by_the_next(rig, tmp_path):
+def standby_pid(lab):
+    return int(re.findall(r"process=(\d+)", (lab.home / "ws/logs/standby.log").read_text())[-1])
+
+
+def has_ended(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    return True
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+@pytest.mark.parametrize("work", ["nav2", "controller", "forward"])
+def test_the_work_of_a_killed_or_frozen_watchdog_is_cancelled(rig, work, ending):
+    file, action, is_under_way, over = {
+        "nav2": (NAV2, ("navigate_to", '{"x": 4.5, "y": 0}'), lambda truth: truth["x"] > 0.05, CANCELED),
+        "controller": (HEAD, ("move_joints", '{"pan": -1.9}'), lambda truth: truth["joints"]["pan"] < -0.02, CANCELED),
+        "forward": ("", ("drive", '{"distance_m": 3}'), lambda truth: truth["x"] > 0.05, 0),
+    }[work]
+    robot, lab = rig(file, "timeout_s null")
+    moving = begin(lab, *action)
+    wait_until(lambda: is_under_way(robot.truth()))
+    assert robot.truth()[work] != over
+    standby, began = standby_pid(lab), time.monotonic()
+    lab.watchdog.send_signal(ending)
+    try:
+        while robot.truth()[work] != over:
+            assert time.monotonic() < began + 60
+        print(f"{work}, {ending.name}: cancelled after {time.monotonic() - began:.3f} s")
+        wait_until(lambda: has_ended(standby))
+        assert later(robot)["forward"] == 0
+    finally:
+        lab.watchdog.send_signal(signal.SIGCONT)
+    moving.communicate(timeout=120)
+    assert moving.returncode != 0
+    if ending == signal.SIGSTOP:
+        wait_until(lambda: json.loads(lab.run("status", "--json").stdout)["estop"])
+        wait_until(lambda: lab.run("reset").returncode == 0)
+
+
+def test_a_goal_that_outlived_both_processes_is_cancelled_by_the_next_watchdog(rig, tmp_path):
     robot, lab = rig(NAV2)
     driving = begin(lab, "navigate_to", '{"x": 4.5, "y": 0}')
     wait_until(lambda: robot.truth()["x"] > 0.05)
+    standby = standby_pid(lab)
+    os.kill(standby, signal.SIGSTOP)
     lab.watchdog.kill()
+    os.kill(standby, signal.SIGKILL)
     assert_ends(driving, 1, "the watchdog has ended")
     assert later(robot)["nav2"] == EXECUTING
     with lab.served("--robot", tmp_path / "base.toml", "--unattended"):

@@ -66,6 +66,13 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ID")]
         node: Option<String>,
     },
+    /// Started by a watchdog: cancel a robot's work if that watchdog is killed or frozen
+    #[command(hide = true)]
+    Standby {
+        #[arg(long)]
+        workspace: Option<PathBuf>,
+        driver: String,
+    },
     /// Latch the e-stop; with no --workspace, in every running workspace of this user
     #[command(after_help = "Example:\n  phy-console estop --workspace lab")]
     Estop {
@@ -82,9 +89,11 @@ pub(crate) enum Command {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Go on after a pause or a reset
-    #[command(after_help = "Example:\n  phy-console resume --workspace lab")]
-    Resume(At),
+    /// Go on after a pause or a reset; it lists the waiting work, and asks first
+    #[command(
+        after_help = "Examples:\n  phy-console resume --workspace lab\n  phy-console resume --workspace lab --drop"
+    )]
+    Resume(Resume),
     /// Show the state at a glance
     #[command(after_help = "Example:\n  phy-console status --workspace lab --json")]
     Status {
@@ -179,4 +188,16 @@ pub(crate) struct At {
     /// The workspace's folder
     #[arg(long, value_name = "DIR")]
     pub workspace: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct Resume {
+    #[command(flatten)]
+    pub at: At,
+    /// Start the waiting work without asking; a script needs this for real robots
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Cancel the waiting work first
+    #[arg(long = "drop", conflicts_with = "yes")]
+    pub drops: bool,
 }

@@ -37,13 +37,22 @@ pub(crate) struct Play {
     /// Wait for the operator to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
-    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there
-    #[arg(long)]
-    pub rehearse: bool,
+    #[command(flatten)]
+    pub rehearsing: Rehearsing,
     #[command(flatten)]
     pub thinking: Thinking,
     #[command(flatten)]
     pub show: Show,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Rehearsing {
+    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there; the default for real robots
+    #[arg(long)]
+    rehearse: bool,
+    /// Let real robots make a motion even if it does harm in the twin
+    #[arg(long, conflicts_with = "rehearse")]
+    no_rehearse: bool,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -68,7 +77,14 @@ pub(crate) struct Thinking {
 
 impl Play {
     pub fn checks(&self) -> Checks {
-        Checks { needs_approval: self.approve, refuses_harm: self.rehearse }
+        Checks { needs_approval: self.approve, refuses_harm: self.rehearsing.choice() }
+    }
+}
+
+impl Rehearsing {
+    /// `None` leaves it to whether the robots are real.
+    pub fn choice(self) -> Option<bool> {
+        (self.rehearse || self.no_rehearse).then_some(self.rehearse)
     }
 }
 
@@ -139,6 +155,8 @@ pub(crate) struct Sessions {
     /// Allow real robots to move in a headless run
     #[arg(long)]
     pub unattended: bool,
+    #[command(flatten)]
+    pub rehearsing: Rehearsing,
     #[command(flatten)]
     pub thinking: Thinking,
     #[command(flatten)]

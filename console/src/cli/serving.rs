@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use phy_workspaces::control::Speed;
 
+use super::playing::Rehearsing;
 use super::{At, Thinking};
 use crate::host::Checks;
 
@@ -44,9 +45,8 @@ pub(crate) struct Watchdog {
     /// Wait for a console to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
-    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there
-    #[arg(long)]
-    pub rehearse: bool,
+    #[command(flatten)]
+    pub rehearsing: Rehearsing,
     /// Run the next session of SESSIONS.md, and end
     #[arg(long)]
     pub once: bool,
@@ -108,9 +108,8 @@ pub(crate) struct Hosting {
     /// Wait for a chat or a console to accept each motion
     #[arg(long)]
     approve: bool,
-    /// Try each motion in a twin of the believed scene first, and refuse it if it does harm there
-    #[arg(long)]
-    rehearse: bool,
+    #[command(flatten)]
+    rehearsing: Rehearsing,
     #[command(flatten)]
     pub thinking: Thinking,
 }
@@ -128,7 +127,7 @@ impl Hosting {
             ("--speed", self.speed.map(String::from)),
         ];
         let words = words.into_iter().filter_map(|(flag, word)| Some([flag.into(), word?.into()]));
-        let checks = Checks { needs_approval: self.approve, refuses_harm: self.rehearse };
+        let checks = Checks { needs_approval: self.approve, refuses_harm: self.rehearsing.choice() };
         let pairs = paths.map(|(flag, path)| [flag.into(), path.into()]).chain(words).flatten();
         pairs.chain(checks.flags()).chain(self.unattended.then(|| "--unattended".into())).collect()
     }

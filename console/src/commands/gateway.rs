@@ -6,11 +6,10 @@ use phy_agent_core::Agent;
 use phy_agent_core::gateway::{McpServer, Options, Prepared, Settings};
 use phy_watchdog::hardware::so101;
 use phy_workspaces::Workspace;
-use phy_workspaces::control::{Client, Halt};
+use phy_workspaces::control::Halt;
 
-use super::parking;
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Fleet, Resident, Signal, WatchdogProcess};
+use crate::host::{self, Resident, Signal};
 use crate::{Registry, cli, logging, output};
 
 pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, Failure> {
@@ -45,7 +44,8 @@ pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, F
     gateway.close();
     output::warn("the channels and services are closed");
     resident.await_leaving();
-    end_watchdog(watchdog, &options.hosting);
+    // Nothing is parked, since that would be a motion after the halt.
+    drop(watchdog);
     Ok(Exit::Done)
 }
 
@@ -66,7 +66,7 @@ pub(super) fn run_mcp(options: &cli::Hosting) -> Result<Exit, Failure> {
     }
     resident.dismiss();
     server.close();
-    end_watchdog(watchdog, options);
+    drop(watchdog);
     ending.map(|_| Exit::Done).map_err(Failure::failed)
 }
 
@@ -76,16 +76,5 @@ fn latch(workspace: &Workspace) {
     match Halt::tell(&workspace, "Ctrl-C").latch() {
         Ok(()) => output::warn("the e-stop is latched (Ctrl-C)"),
         Err(problem) => output::warn(&format!("warning: the stop will not outlast a restart: {problem}")),
-    }
-}
-
-/// A closing door parks nothing, since that would be a motion after the halt.
-fn end_watchdog(watchdog: Option<WatchdogProcess>, options: &cli::Hosting) {
-    let client = watchdog.as_ref().and_then(|watchdog| Client::connect(&watchdog.socket).ok());
-    let powered = client
-        .and_then(|mut client| Some(parking::powered(&client.status().ok()?, &client.telemetry().ok()?)));
-    if let Some((powered, fleet)) = powered.zip(Fleet::load(&options.robot, Some(&options.at.workspace)).ok())
-    {
-        parking::warn_of_torque(&fleet, &powered);
     }
 }

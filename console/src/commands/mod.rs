@@ -10,6 +10,7 @@ mod emulate;
 pub(crate) mod experience;
 pub(crate) mod export;
 mod gateway;
+mod guarding;
 mod headless;
 mod init;
 mod manual;
@@ -19,8 +20,10 @@ mod parking;
 mod play;
 mod question;
 mod replay;
+mod resume;
 mod safety;
 mod sessions;
+mod standby;
 mod status;
 mod supervise;
 mod tending;
@@ -51,7 +54,8 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Node { robot, node }) => node::run(&robot, node.as_deref(), registry),
         Some(Command::Estop { workspace }) => safety::estop(workspace.as_deref()),
         Some(Command::Reset { at, yes }) => safety::reset(&reach(&at.workspace)?, yes),
-        Some(Command::Resume(at)) => safety::resume(&reach(&at.workspace)?),
+        Some(Command::Resume(options)) => resume::run(&reach(&options.at.workspace)?, &options),
+        Some(Command::Standby { workspace, driver }) => standby::run(workspace.as_deref(), &driver),
         Some(Command::Status { at, json }) => status::run(&reach(&at.workspace)?, json),
         Some(Command::Act(options)) => act::run(&reach(&options.at.workspace)?, &options),
         Some(Command::Ask { at, text, .. }) if means_stop(&text) => ask::stop(&open(&at.workspace)?),

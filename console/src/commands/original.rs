@@ -1,85 +1,45 @@
 //! Finds the workspace that PhyAgentOS itself would use.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use phy_workspaces::text::{self, is_plain_id, json, suggestion};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::text::{is_plain_id, suggestion};
 use phy_workspaces::{Problem, RobotFolder, Workspace};
-use serde::Deserialize;
 
-/// The parts of `~/.PhyAgentOS/config.json` that say where files are.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Config {
-    embodiments: Embodiments,
-    agents: Agents,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Embodiments {
-    mode: String,
-    #[serde(alias = "sharedWorkspace")]
-    shared_workspace: Option<String>,
-    instances: Vec<Instance>,
-}
-
-#[derive(Deserialize)]
-struct Instance {
-    #[serde(alias = "robotId")]
-    robot_id: String,
-    workspace: String,
-    enabled: Option<bool>,
-    #[serde(alias = "sharedEnvironment")]
-    shared_environment: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Agents {
-    defaults: AgentDefaults,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct AgentDefaults {
-    workspace: Option<String>,
-}
+use crate::host::REAL_SETTING;
+use crate::host::phyagentos::{self, Config, Embodiments, SIMULATION, expand};
 
 /// The workspace, and the id of the one robot in it to serve.
-pub(super) fn locate(folder: Option<&Path>, robot_id: Option<&str>) -> Result<(Workspace, String), Problem> {
+pub(super) fn locate(
+    folder: Option<&Path>,
+    robot_id: Option<&str>,
+    driver: &str,
+) -> Result<(Workspace, String), Problem> {
+    let is_simulator = driver == SIMULATION;
     if robot_id.is_some_and(|id| !is_plain_id(id)) {
         return Err(Problem::new("--robot-id takes up to 64 letters, digits, `_`, `-` or `.`"));
     }
     if let Some(folder) = folder {
-        return in_folder(folder, robot_id);
+        return in_folder(folder, robot_id, is_simulator);
     }
-    let home = std::env::home_dir()
-        .ok_or_else(|| Problem::new("there is no home folder").remedy("pass --workspace"))?;
-    let expand =
-        |path: &str| path.strip_prefix("~/").map_or_else(|| PathBuf::from(path), |rest| home.join(rest));
-    let path = home.join(".PhyAgentOS/config.json");
-    let config: Config = match text::read(&path)? {
-        Some(text) => json::parse(&text)
-            .and_then(|value| {
-                serde_json::from_value(value).map_err(|error| Problem::new(format!("bad settings: {error}")))
-            })
-            .map_err(|problem| problem.in_file(&path))?,
-        None => Config::default(),
-    };
-    let Embodiments { mode, shared_workspace, mut instances } = config.embodiments;
-    if !mode.eq_ignore_ascii_case("fleet") {
-        return in_folder(
-            &expand(config.agents.defaults.workspace.as_deref().unwrap_or("~/.PhyAgentOS/workspace")),
-            robot_id,
-        );
+    std::env::home_dir().ok_or_else(|| Problem::new("there is no home folder").remedy("pass --workspace"))?;
+    let (config, path) = (Config::read()?, Config::file());
+    if is_simulator {
+        config.require_simulated(|instance| Some(instance.robot_id.as_str()) == robot_id)?;
     }
+    if !config.embodiments.mode.eq_ignore_ascii_case("fleet") {
+        let folder = expand(config.agents.defaults.workspace.as_deref().unwrap_or("~/.PhyAgentOS/workspace"));
+        return in_folder(&folder, robot_id, is_simulator);
+    }
+    let Embodiments { shared_workspace, mut instances, .. } = config.embodiments;
     instances.retain(|instance| instance.enabled != Some(false));
     let id = choose(robot_id, instances.iter().map(|instance| instance.robot_id.as_str()).collect())
         .map_err(|problem| problem.in_file(&path))?;
-    let own_environment = instances
-        .iter()
-        .find(|instance| instance.robot_id == id)
-        .and_then(|instance| instance.shared_environment.as_deref());
+    let own = instances.iter().find(|instance| instance.robot_id == id);
+    if let Some(own) = own.filter(|_| is_simulator) {
+        require_simulated(&expand(&own.workspace), &id)?;
+    }
+    let own_environment = own.and_then(|instance| instance.shared_environment.as_deref());
     let shared = match own_environment.map(expand) {
         Some(file) if file.ends_with("ENVIRONMENT.md") => file.with_file_name(""),
         Some(_) => {
@@ -97,12 +57,30 @@ pub(super) fn locate(folder: Option<&Path>, robot_id: Option<&str>) -> Result<(W
     Ok((Workspace::from_folders(root, &shared, robots.collect())?, id))
 }
 
-fn in_folder(folder: &Path, robot_id: Option<&str>) -> Result<(Workspace, String), Problem> {
+/// It is called before anything is written.
+fn require_simulated(root: &Path, id: &str) -> Result<(), Problem> {
+    let journal = Workspace::open(root).and_then(|found| Journal::open_to_read(&found.journal_file()));
+    if journal.ok().flatten().is_some_and(|journal| journal.setting(REAL_SETTING).ok() == Some(Some(true))) {
+        return Err(Problem::new("this workspace holds a run of real robots")
+            .in_file(root)
+            .remedy("choose a new folder"));
+    }
+    phyagentos::require_simulated_in(root, &[id.to_owned()])
+}
+
+fn in_folder(
+    folder: &Path,
+    robot_id: Option<&str>,
+    is_simulator: bool,
+) -> Result<(Workspace, String), Problem> {
     let found = Workspace::open_robots(folder).ok();
     let Some(fleet) = found.as_ref().filter(|workspace| workspace.is_fleet()) else {
         let known =
             found.as_ref().and_then(|workspace| workspace.robots().first()).map(|robot| robot.id.as_str());
         let id = robot_id.or(known).unwrap_or(RobotFolder::DEFAULT_ID).to_owned();
+        if is_simulator {
+            require_simulated(folder, &id)?;
+        }
         return Ok((Workspace::create(folder, std::slice::from_ref(&id))?, id));
     };
     let mut ids: Vec<String> = fleet.robots().iter().map(|robot| robot.id.clone()).collect();
@@ -113,6 +91,9 @@ fn in_folder(folder: &Path, robot_id: Option<&str>) -> Result<(Workspace, String
         None => choose(None, ids.iter().map(String::as_str).collect())
             .map_err(|problem| problem.in_file(folder))?,
     };
+    if is_simulator {
+        require_simulated(fleet.root(), &id)?;
+    }
     ids.extend((!ids.contains(&id)).then(|| id.clone()));
     Ok((Workspace::create(fleet.root(), &ids)?, id))
 }

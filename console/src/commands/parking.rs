@@ -1,4 +1,4 @@
-//! Parking real arms as a watchdog ends with no console, and saying which still hold themselves up.
+//! Parking real arms as a watchdog ends with no console.
 
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
@@ -11,38 +11,27 @@ use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::PARK;
 use phy_workspaces::text::fresh_id;
 
-use crate::host::Fleet;
 use crate::output;
 
 const PERIOD: Duration = Duration::from_millis(20);
 
-pub(super) fn powered(status: &Status, telemetry: &Telemetry) -> Vec<String> {
+fn powered(status: &Status, telemetry: &Telemetry) -> Vec<String> {
     let robots = status.robots.iter().zip(&telemetry.postures);
     robots.filter(|(_, posture)| posture.has_torque).map(|(robot, _)| robot.id.clone()).collect()
 }
 
-pub(super) fn warn_of_torque(fleet: &Fleet, powered: &[String]) {
-    for file in fleet.files.iter().filter(|file| powered.iter().any(|id| id == file.id())) {
-        output::warn(&format!(
-            "warning: {} still holds its position, and nothing watches its heat; support it, and run `phy-console torque-off --robot {}`",
-            file.id(),
-            file.path().display()
-        ));
-    }
-}
-
-/// What is stopped or paused stays as it is. Returns the robots that still have torque.
+/// What is stopped or paused stays as it is.
 pub(super) fn park(
     connection: &Connection,
     replies: &Receiver<Reply>,
     workspace: &Workspace,
     is_broken_off: impl Fn() -> bool,
-) -> Vec<String> {
+) {
     let call = |request| {
         connection.send(request);
         connection.next_reply(replies)
     };
-    let Some(Reply::Status(status)) = call(Request::Status) else { return Vec::new() };
+    let Some(Reply::Status(status)) = call(Request::Status) else { return };
     let mut robots = powered(&status, &connection.telemetry());
     robots.retain(|id| connection.profiles().iter().any(|profile| profile.id == *id && profile.can(PARK)));
     if !status.paused
@@ -70,5 +59,4 @@ pub(super) fn park(
             }
         }
     }
-    powered(&status, &connection.telemetry())
 }

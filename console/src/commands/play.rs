@@ -62,9 +62,9 @@ fn pick() -> Result<Exit, Failure> {
     let given: Vec<OsString> =
         std::env::args_os().skip(1).filter(|option| !arguments.contains(option)).collect();
     let is_replay = arguments.first().is_some_and(|first| first == "replay");
-    arguments.extend(
-        given.into_iter().filter(|option| !is_replay || (option != "--approve" && option != "--rehearse")),
-    );
+    arguments.extend(given.into_iter().filter(|option| {
+        !is_replay || !["--approve", "--rehearse", "--no-rehearse"].iter().any(|check| option == check)
+    }));
     Err(super::restart_with(arguments))
 }
 
@@ -113,11 +113,16 @@ fn with_dashboard(
 }
 
 fn attach(folder: &Path, options: &Play) -> Result<Exit, Failure> {
+    if options.rehearsing.choice() == Some(false) {
+        return Err(Failure::bad_input("--no-rehearse is for the command that starts the watchdog"));
+    }
     let workspace = super::open(folder)?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);
-    let checks =
-        [(options.approve, Steer::Approval { is_needed: true }), (options.rehearse, Steer::Rehearse)];
+    let checks = [
+        (options.approve, Steer::Approval { is_needed: true }),
+        (options.rehearsing.choice() == Some(true), Steer::Rehearse),
+    ];
     for (_, mut client) in super::watchdogs(&workspace) {
         for (_, steer) in checks.iter().filter(|(is_wanted, _)| *is_wanted) {
             client.steer(steer).and_then(|()| client.receive())?;

@@ -1,4 +1,4 @@
-//! `estop`, `reset` and `resume`.
+//! `estop` and `reset`.
 
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -8,7 +8,7 @@ use phy_workspaces::control::{self, Halt, Request, latch};
 use phy_workspaces::files::queue_file::QueueFile;
 use phy_workspaces::{Problem, Workspace};
 
-use super::{no_watchdog, watchdogs};
+use super::watchdogs;
 use crate::exit::{Exit, Failure};
 use crate::output;
 
@@ -93,14 +93,4 @@ fn void_queues(workspace: &Workspace) -> Result<(), Problem> {
         }
     }
     Ok(())
-}
-
-pub(super) fn resume(workspace: &Workspace) -> Result<Exit, Failure> {
-    let mut clients = watchdogs(workspace);
-    if clients.is_empty() {
-        return Err(no_watchdog(workspace));
-    }
-    clients.iter_mut().try_for_each(|(_, client)| client.call(&Request::Resume).map(drop))?;
-    output::say("resumed");
-    Ok(Exit::Done)
 }

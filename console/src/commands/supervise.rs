@@ -4,11 +4,10 @@ use std::io::IsTerminal;
 
 use phy_workspaces::control::Client;
 
-use super::parking;
 use crate::cli::Play;
 use crate::dashboard::{self, Role};
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Fleet, WatchdogProcess, recent};
+use crate::host::{self, Fleet, WatchdogProcess, guard, recent};
 use crate::{logging, output};
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
@@ -28,14 +27,16 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     let work = move || host::serve_inbox(&mut agent, &own_workspace, true);
     dashboard::run(&workspace, Role::Supervisor, options.show.opening(), Some(Box::new(work)))?;
     output::say(&format!("workspace: {}", workspace.root().display()));
-    let lost = |_| {
-        Failure::failed(
+    let status = Client::connect(&watchdog.socket).and_then(|mut client| client.status());
+    drop(watchdog);
+    let Ok(status) = status else {
+        let files: Vec<String> = fleet.files.iter().map(guard::full_name).collect();
+        if let Err(failure) = guard::leave_guard(&fleet.root, &files) {
+            output::warn(&format!("warning: no other watchdog starts: {}", failure.message));
+        }
+        return Err(Failure::failed(
             "the watchdog was lost; an arm holds where it was, and anything that still moves needs its power cut",
-        )
+        ));
     };
-    let (status, telemetry) = Client::connect(&watchdog.socket)
-        .and_then(|mut client| Ok((client.status()?, client.telemetry()?)))
-        .map_err(lost)?;
-    parking::warn_of_torque(&fleet, &parking::powered(&status, &telemetry));
     Ok(if status.estop { Exit::Stopped } else { Exit::Done })
 }

@@ -9,6 +9,7 @@ use phy_workspaces::control::{Client, LinkError, Steer, Tending};
 
 use super::act::{choose_robot, serving};
 use crate::exit::{Exit, Failure};
+use crate::host::guard::Guard;
 use crate::{Registry, cli, output};
 
 const PERIOD: Duration = Duration::from_millis(50);
@@ -54,6 +55,12 @@ pub(super) fn torque_off(options: &cli::TorqueOff, registry: &Registry) -> Resul
     }
     let file =
         RobotFile::load(options.robot.as_deref().unwrap_or_default().as_ref()).map_err(Failure::bad_input)?;
+    if let Some(Guard { mut client, .. }) = Guard::of(&file) {
+        let steer = Steer::Tend { robot: file.id().to_owned(), tending: confirmed(file.id())? };
+        client.steer(&steer).and_then(|()| client.receive())?;
+        output::say(&format!("{}: {}", file.id(), Tending::TorqueOff));
+        return Ok(Exit::Done);
+    }
     let mut driver = registry.open_robot(&file).map_err(|unusable| {
         let failure = Failure::from(unusable);
         Failure { message: format!("{}. If in doubt, cut its power", failure.message), ..failure }
@@ -64,7 +71,7 @@ pub(super) fn torque_off(options: &cli::TorqueOff, registry: &Registry) -> Resul
 }
 
 /// `None` at the end of the input.
-fn ask(question: &str) -> Option<bool> {
+pub(super) fn ask(question: &str) -> Option<bool> {
     loop {
         output::warn(&format!("{question} [y/n]"));
         let mut line = String::new();

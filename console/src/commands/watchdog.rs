@@ -2,19 +2,22 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use phy_sim::{Scenario, Simulator, Twin};
 use phy_watchdog::sessions::Supervising;
-use phy_watchdog::{Attendance, Doors, Driver, RpcServer, Settings, Watchdog};
-use phy_workspaces::control::{Client, Request, Speed};
+use phy_watchdog::{Attendance, Connection, Doors, Driver, RpcServer, Settings, Watchdog};
+use phy_workspaces::control::{Client, Reply, Request, Speed};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::runtime::Target;
 use phy_workspaces::{Workspace, store};
 
+use super::guarding::{self, HeatWatch};
 use super::sessions::Once;
-use super::{PauseNotice, original, parking};
+use super::{PauseNotice, original, parking, standby};
 use crate::exit::{Exit, Failure};
+use crate::host::guard::{self, Takeover};
 use crate::host::{self, Fleet, Signal, Stage};
 use crate::{Registry, cli, logging, output};
 
@@ -25,8 +28,10 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
     let server = options.listen.map(|address| RpcServer::bind(address, !options.no_token)).transpose()?;
     let mut twin = Twin::default();
+    let mut takeover = None;
     let (workspace, mut drivers) = if let Some(fleet) = &fleet {
         require_supervision(false, options)?;
+        takeover = Some(Takeover::begin(fleet)?);
         let drivers = fleet.open_drivers(registry)?;
         (fleet.workspace()?, drivers)
     } else {
@@ -34,6 +39,7 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         driver.iter().try_for_each(|driver| require_supervision(driver.clock().can_hold, options))?;
         (workspace, Vec::from_iter(driver))
     };
+    let has_real_driver = fleet.is_some() || drivers.iter().any(|driver| !driver.clock().can_hold);
     let (targets, unserved) = choose_targets(&workspace, drivers.is_empty(), options, registry)?;
     let (ids, opened): (Vec<String>, Vec<_>) =
         host::targets::open(&workspace, &targets, registry).into_iter().unzip();
@@ -61,15 +67,19 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     logging::start(&workspace, "watchdog");
     (settings.await_agent, settings.poll_period) =
         (options.hosted, Duration::from_secs_f64(options.interval));
-    (settings.needs_approval, settings.refuses_harm) = (options.approve, options.rehearse);
+    let is_real = has_real_driver || settings.attendance.is_some();
+    settings.needs_approval = options.approve;
+    settings.refuses_harm = options.rehearsing.choice().unwrap_or(is_real);
     settings.rehearser = Some(Arc::new(twin));
     // Caught from before the first file appears, so that an early SIGTERM still ends it in good order.
     let (end, told_to_end) = std::sync::mpsc::channel();
     let signalled = end.clone();
     host::on_signal(move |signal| signalled.send(signal).unwrap_or(()))?;
+    standby::start(&mut drivers, Some(&workspace))?;
     let watchdog = Watchdog::start(&workspace, drivers, &settings).map_err(Failure::failed)?;
+    takeover.into_iter().for_each(Takeover::complete);
     let socket = watchdog.socket().unwrap_or("".as_ref()).to_owned();
-    let ((connection, replies), own_workspace) = (watchdog.connect(), workspace.clone());
+    let ((connection, replies), (observer, _)) = (watchdog.connect(), watchdog.connect());
     if let Some(server) = server {
         server
             .address()
@@ -77,28 +87,21 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
             .for_each(|address| output::warn(&format!("listening on targetws://{address}")));
         watchdog.serve_rpc(server);
     }
-    let unattended = fleet.filter(|_| !options.hosted);
-    if unattended.is_some() && connection.telemetry().is_speed_reduced {
+    if fleet.is_some() && !options.hosted && connection.telemetry().is_speed_reduced {
         output::warn(
             "warning: the speed is reduced until every robot has passed its stop test in this workspace, under a console",
         );
     }
-    std::thread::spawn(move || {
-        let Ok(signal) = told_to_end.recv() else { return };
-        if let Some(fleet) = unattended {
-            // Ctrl-C is a stop key, so nothing moves after it.
-            let is_stopped = Cell::new(signal == Signal::Interrupt);
-            let is_broken_off = || {
-                is_stopped.set(is_stopped.get() || told_to_end.try_recv().is_ok());
-                is_stopped.get()
-            };
-            parking::warn_of_torque(
-                &fleet,
-                &parking::park(&connection, &replies, &own_workspace, is_broken_off),
-            );
-        }
-        connection.send(Request::Shutdown);
-    });
+    let files: Vec<String> = fleet.iter().flat_map(|fleet| &fleet.files).map(guard::full_name).collect();
+    let ending = Ending {
+        connection,
+        replies,
+        workspace: workspace.clone(),
+        files: files.clone(),
+        is_real,
+        is_hosted: options.hosted,
+    };
+    std::thread::spawn(move || ending.run(&told_to_end));
     if options.hosted {
         output::say(&socket.to_string_lossy());
         std::thread::spawn(move || {
@@ -116,7 +119,55 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         std::thread::spawn(move || report_troubles(&socket, &workspace));
     }
     watchdog.wait();
+    // Whoever started this process gets their terminal back, and another takes the arms.
+    if !files.is_empty()
+        && guarding::is_any_holding(&observer)
+        && observer.telemetry().guarded_files.is_empty()
+        && let Err(failure) = guard::leave_guard(workspace.root(), &files)
+    {
+        output::warn(&format!(
+            "warning: an arm may still hold, and nothing guards its heat: {}",
+            failure.message
+        ));
+    }
     once.map_or(Ok(Exit::Done), |once| once.report(&workspace))
+}
+
+/// What happens between the signal to end and the end.
+struct Ending {
+    connection: Connection,
+    replies: Receiver<Reply>,
+    workspace: Workspace,
+    /// The robot files, if the robots have any.
+    files: Vec<String>,
+    is_real: bool,
+    is_hosted: bool,
+}
+
+impl Ending {
+    fn run(self, signals: &Receiver<Signal>) {
+        let Self { connection, replies, workspace, files, is_real, is_hosted } = self;
+        let mut heat = HeatWatch::new(&connection, &replies, &workspace);
+        let signal = loop {
+            match signals.recv_timeout(if is_real { guarding::PERIOD } else { Duration::MAX }) {
+                Ok(signal) => break signal,
+                Err(RecvTimeoutError::Timeout) => heat.look(),
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        };
+        if !files.is_empty() && !is_hosted {
+            // Ctrl-C is a stop key, so nothing moves after it.
+            let is_stopped = Cell::new(signal == Signal::Interrupt);
+            let is_broken_off = || {
+                is_stopped.set(is_stopped.get() || signals.try_recv().is_ok());
+                is_stopped.get()
+            };
+            parking::park(&connection, &replies, &workspace, is_broken_off);
+        } else if !files.is_empty() && guarding::is_any_holding(&connection) {
+            heat.guard(files);
+        }
+        connection.send(Request::Shutdown);
+    }
 }
 
 /// Those to serve, and the ids of those whose sessions are left alone.
@@ -188,7 +239,8 @@ fn open_driver(
         return Ok((workspace, None));
     };
     let open = registry.find(name)?;
-    let (workspace, robot) = original::locate(options.workspace.as_deref(), options.robot_id.as_deref())?;
+    let (workspace, robot) =
+        original::locate(options.workspace.as_deref(), options.robot_id.as_deref(), name)?;
     let driver = open(&workspace, &robot)?;
     Ok((workspace, Some(driver)))
 }

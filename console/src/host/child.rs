@@ -7,29 +7,33 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::control::Speed;
 
+use super::guard::Guard;
 use super::{Fleet, Stage};
 use crate::exit::{Exit, Failure};
 
 const CLOSING_PATIENCE: Duration = Duration::from_secs(8);
+const GUARD_PERIOD: Duration = Duration::from_millis(50);
 
 /// What each motion must pass beyond the gate's usual checks.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Checks {
     pub needs_approval: bool,
-    pub refuses_harm: bool,
+    /// By default, only for real robots.
+    pub refuses_harm: Option<bool>,
 }
 
 impl Checks {
     pub fn flags(self) -> impl Iterator<Item = OsString> {
-        let flags = [(self.needs_approval, "--approve"), (self.refuses_harm, "--rehearse")];
-        flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into())
+        let rehearsal = self.refuses_harm.map(|is_on| if is_on { "--rehearse" } else { "--no-rehearse" });
+        self.needs_approval.then_some("--approve").into_iter().chain(rehearsal).map(OsString::from)
     }
 }
 
 /// The watchdog of a run, as a process of its own. It halts its robots and ends when its standard input
-/// closes, which it does however this process ends.
+/// closes, which it does however this process ends. While an arm holds itself up, it stays as a guard.
 pub(crate) struct WatchdogProcess {
     child: Child,
+    root: PathBuf,
     pub socket: PathBuf,
 }
 
@@ -64,7 +68,7 @@ impl WatchdogProcess {
             .map_err(unstarted)?;
         let announced = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok());
         if let Some(socket) = announced {
-            return Ok(Self { child, socket: socket.into() });
+            return Ok(Self { child, root: root.to_owned(), socket: socket.into() });
         }
         let mut message = String::new();
         let _ = child.stderr.take().map(|mut stderr| stderr.read_to_string(&mut message));
@@ -80,8 +84,14 @@ impl WatchdogProcess {
 impl Drop for WatchdogProcess {
     fn drop(&mut self) {
         drop(self.child.stdin.take());
-        let deadline = Instant::now() + CLOSING_PATIENCE;
+        let (deadline, mut asked) = (Instant::now() + CLOSING_PATIENCE, Instant::now());
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            if asked.elapsed() > GUARD_PERIOD {
+                if let Some(guard) = Guard::at(&self.socket, &self.root) {
+                    return guard.announce(self.child.id());
+                }
+                asked = Instant::now();
+            }
             std::thread::sleep(Duration::from_millis(2));
         }
         let _ = self.child.kill();

@@ -4,12 +4,15 @@ mod child;
 mod direct;
 mod fleet;
 mod fork;
+pub(crate) mod guard;
+pub(crate) mod phyagentos;
 pub(crate) mod recent;
 mod resident;
 mod service;
 mod signals;
 mod stage;
 pub(crate) mod targets;
+pub(crate) mod waiting;
 
 pub(crate) use child::{Checks, WatchdogProcess};
 pub use direct::{DirectLink, run_episode};

@@ -41,6 +41,7 @@ impl Stage {
         let digest = scenario.digest();
         // Before anything is created, so that a refusal leaves the other run's workspace as it was.
         let stored_seed = stored_seed(&root, &digest, seed)?;
+        super::phyagentos::require_simulated_in(&root, &scenario.robot_ids())?;
         let workspace = Workspace::create(&root, &scenario.robot_ids())?;
         let seed = stored_seed.or(seed).unwrap_or(scenario.seed());
         let journal = Journal::open(&workspace.journal_file())?;

@@ -3,8 +3,8 @@
 use phy_workspaces::Problem;
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::chronicle::Act;
-use phy_workspaces::control::{Steer, Tending};
-use phy_workspaces::profile::STOP_TEST;
+use phy_workspaces::control::{Prospect, Steer, Tending};
+use phy_workspaces::profile::{PARK, Profile, STOP_TEST};
 
 use super::Coordinator;
 use super::recorder::Fact;
@@ -42,6 +42,7 @@ impl Coordinator {
             Some(lane) if !is_reduced => Err(format!("{} has not passed its stop test", self.robots[*lane])),
             _ => {
                 self.reduce_speed(is_reduced);
+                self.gate.forget_rehearsals();
                 Ok(())
             }
         }
@@ -62,7 +63,33 @@ impl Coordinator {
         let source = self.shared.interlock.state().latch.map(|latch| latch.stop.source);
         if source.is_some() && source == *locked(&self.shared.last_stop_request) {
             self.gate.untested.retain(|untested| *untested != lane);
+            // A console looks for this as soon as ACTION.md shows the end of the test.
+            locked(&self.shared.board).telemetry.untested.retain(|robot| *robot != self.robots[lane]);
             self.recorder.note(Fact::StopTested { robot: self.robots[lane].clone() });
+        }
+    }
+
+    pub(super) fn rehearse_parking(&self, id: &str) {
+        let objection = |(lane, profile): (usize, &Profile)| {
+            let why = self.parking_objection(lane, profile)?;
+            Some((profile.id.clone(), why))
+        };
+        let arms = self.shared.profiles.iter().enumerate().filter(|(_, profile)| profile.can(PARK));
+        let objections = arms.filter_map(objection).collect();
+        locked(&self.shared.board).telemetry.parking = Some((id.to_owned(), objections));
+    }
+
+    /// What the gate or the driver would refuse it for.
+    fn parking_objection(&self, lane: usize, profile: &Profile) -> Option<String> {
+        let pose = self.scene.robots.get(&profile.id).map(|robot| robot.pose).unwrap_or_default();
+        let command = match profile.admit(PARK, &Default::default(), pose, &self.scene) {
+            Ok(command) => command,
+            Err(refusal) => return Some(refusal.to_string()),
+        };
+        match self.rehearsing.rehearse(&self.shared, &self.drivers, lane, &command).prospect {
+            Prospect::Futile { why } => Some(why),
+            harmful @ Prospect::Harmful { .. } if self.gate.refuses_harm => Some(harmful.to_string()),
+            _ => None,
         }
     }
 

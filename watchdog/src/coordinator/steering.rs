@@ -44,6 +44,10 @@ impl Coordinator {
                 );
             }
             Steer::Tend { robot, tending } => return self.tend(robot, tending.clone(), &outbox),
+            Steer::RehearseParking { id } => {
+                self.rehearse_parking(id);
+                return outbox.answer(Ok(()));
+            }
             Steer::Scene => return outbox.show(&self.scene),
             Steer::Tether { robot, action, within_ms, .. } => {
                 match self.tether(

@@ -3,8 +3,10 @@
 mod client;
 mod invocation;
 mod setup;
+mod standby;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -16,11 +18,14 @@ use phy_workspaces::text::excerpt;
 use reqwest::Method;
 
 use self::client::Client;
-use self::invocation::{Invocation, Tool};
+use self::invocation::{Call, Invocation, Tool};
 use self::setup::Setup;
+pub(crate) use self::standby::ForgeCanceller;
 use crate::hardware::{RobotFile, Unusable};
+use crate::remote::speed;
+use crate::standby::{Launcher, Standby};
 use crate::target::{Chunk, Feedback, Promise, Sensed, Stopping, Target, Terms};
-use crate::{Clock, Driver, DriverFault, Observation, RobotState, locked};
+use crate::{Clock, Driver, DriverFault, Intent, Observation, RobotState, locked};
 
 const TICK: Duration = Duration::from_millis(20);
 const OPENING_PATIENCE: Duration = Duration::from_secs(5);
@@ -28,7 +33,9 @@ const OPENING_PATIENCE: Duration = Duration::from_secs(5);
 const LAST_WORD: Duration = Duration::from_millis(1500);
 
 struct Forge {
+    file: PathBuf,
     client: Arc<Client>,
+    standby: Arc<Standby<ForgeCanceller>>,
     profile: Profile,
     stopping: Stopping,
     tools: BTreeMap<String, Tool>,
@@ -36,6 +43,7 @@ struct Forge {
     /// The tick at which a command that needs no gateway ends.
     ends_at: Option<u64>,
     state: RobotState,
+    is_speed_reduced: bool,
 }
 
 /// Makes sure that the gateway has each listed tool.
@@ -62,8 +70,24 @@ pub(crate) fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
         }
     };
     let tools = tools.into_iter().map(describe).collect::<Result<_, _>>()?;
-    let (client, state) = (Arc::new(client), RobotState::default());
-    Ok(Box::new(Forge { client, profile, stopping, tools, invocation: None, ends_at: None, state }))
+    Ok(Box::new(Forge {
+        file: file.path().to_owned(),
+        client: Arc::new(client),
+        standby: Arc::default(),
+        profile,
+        stopping,
+        tools,
+        invocation: None,
+        ends_at: None,
+        state: RobotState::default(),
+        is_speed_reduced: false,
+    }))
+}
+
+impl Forge {
+    fn speed_objection(&self, command: &Command) -> Option<String> {
+        speed::objection(command).filter(|_| self.is_speed_reduced)
+    }
 }
 
 impl Driver for Forge {
@@ -90,8 +114,11 @@ impl Driver for Forge {
                 return Some(Outcome::failed("Refused: its last invocation is not over"));
             }
             Some(tool) => {
-                self.invocation =
-                    Some(Invocation::begin(&self.client, tool.clone(), self.profile.parameters_of(command)));
+                if let Some(why) = self.speed_objection(command) {
+                    return Some(Outcome::failed(format!("Refused: {why}")));
+                }
+                let call = Call::new(tool.clone(), self.profile.parameters_of(command));
+                self.invocation = Some(Invocation::begin(&self.client, &self.standby, call));
                 self.state.is_moving = true;
             }
             None => {
@@ -103,6 +130,7 @@ impl Driver for Forge {
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
         self.state.tick += 1;
+        self.standby.beat()?;
         let now = self.state.tick;
         let mut ended = self.ends_at.take_if(|tick| *tick <= now).map(|_| Outcome::completed("Done"));
         if let Some(invocation) = self.invocation.clone() {
@@ -134,6 +162,18 @@ impl Driver for Forge {
 
     fn observe(&mut self, _: usize, _: &Command) -> Observation {
         Observation::default()
+    }
+
+    fn intent(&self, _: usize, command: &Command) -> Intent {
+        speed::unknown_intent(self.speed_objection(command))
+    }
+
+    fn set_reduced_speed(&mut self, is_on: bool) {
+        self.is_speed_reduced = is_on;
+    }
+
+    fn start_standby(&mut self, launcher: &Launcher) -> Result<(), DriverFault> {
+        self.standby.start(launcher, self.file.clone())
     }
 
     fn target(&mut self) -> Option<&mut dyn Target> {

@@ -9,11 +9,17 @@ use super::{Decision, Gate, Waiting};
 /// An operator ends these by hand, so they have no course to try.
 const OPEN_ENDED: [&str; 2] = [jog::ACTION, STOP_TEST];
 
+impl Waiting {
+    fn is_open_ended(&self) -> bool {
+        OPEN_ENDED.contains(&self.action.action_type.as_str())
+    }
+}
+
 impl Gate {
     /// An operator is shown one rehearsal. A motion that is about to start gets a new one.
     pub(super) fn wants_rehearsal(&self, next: &Waiting, is_asking: bool) -> bool {
         let is_due = if is_asking { next.rehearsal.is_none() } else { self.refuses_harm };
-        is_due && next.is_motion() && !OPEN_ENDED.contains(&next.action.action_type.as_str())
+        is_due && next.is_motion() && !next.is_open_ended()
     }
 
     /// Ends the action if its rehearsal forbids it, and says whether it did.
@@ -27,9 +33,12 @@ impl Gate {
     }
 
     /// Those of the motions that wait for an answer, each with its lane.
-    pub fn rehearsals(&self) -> impl Iterator<Item = (usize, &Rehearsal)> {
-        self.asks()
-            .filter_map(|(lane, _)| Some((lane, self.lanes[lane].waiting.front()?.rehearsal.as_ref()?)))
+    pub fn rehearsals(&self) -> impl Iterator<Item = (usize, Rehearsal)> {
+        self.asks().filter_map(|(lane, _)| {
+            let next = self.lanes[lane].waiting.front()?;
+            let open_ended = || Rehearsal::impossible("it goes on until it is stopped");
+            Some((lane, next.rehearsal.clone().or_else(|| next.is_open_ended().then(open_ended))?))
+        })
     }
 
     /// The scene has changed, so what an operator is shown is tried again.

@@ -8,11 +8,16 @@ mod limits;
 mod ros2;
 pub mod so101;
 
+use std::os::unix::net::UnixStream;
+
 use phy_workspaces::Problem;
 
 pub use self::check::check;
 pub use self::file::RobotFile;
 use crate::Driver;
+use crate::forge::ForgeCanceller;
+use crate::remote::RemoteCanceller;
+use crate::standby::{self, Canceller};
 
 /// Why a robot cannot be used.
 #[derive(Debug)]
@@ -41,6 +46,18 @@ pub const BUILT_IN: &[(&str, Open, &str)] = &[
     ("forge", crate::forge::open, include_str!("forge.toml")),
     ("dora", crate::node::open, include_str!("dora.toml")),
 ];
+
+/// The work of a standby process, which has this socket to the driver that started it.
+#[doc(hidden)]
+pub fn stand_by(driver: &str, socket: UnixStream) -> Result<(), String> {
+    match driver {
+        ForgeCanceller::DRIVER => standby::serve::<ForgeCanceller>(socket),
+        RemoteCanceller::DRIVER => standby::serve::<RemoteCanceller>(socket),
+        #[cfg(feature = "ros2")]
+        ros2::Ros2Canceller::DRIVER => standby::serve::<ros2::Ros2Canceller>(socket),
+        _ => Err("this driver has no standby".to_owned()),
+    }
+}
 
 #[cfg(feature = "ros2")]
 use self::ros2::open as open_ros2;

@@ -1,9 +1,11 @@
 //! The node's side. It trusts the other machine with nothing: it checks each command against its own limits,
 //! watches them on every tick, and stops when it hears nothing.
 
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Outcome, Parameters, Status};
+use phy_workspaces::control::Tending;
 use phy_workspaces::profile::{Command, Profile, jog};
 
 use super::Wire;
@@ -34,10 +36,18 @@ struct Host<'a> {
     wants_profile: bool,
     scene_sent: Option<Instant>,
     tell: &'a dyn Fn(&str),
+    snapshots: Sender<String>,
 }
 
 /// Serves the driver's first robot until the wire closes or `goes_on` says no, and leaves it at a standstill.
-pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tell: &dyn Fn(&str)) {
+/// `snapshots` gets what the robot knows after each command and each teaching. Returns whether it still has torque.
+pub fn host(
+    driver: Box<dyn Driver>,
+    wire: Wire,
+    goes_on: impl Fn() -> bool,
+    tell: &dyn Fn(&str),
+    snapshots: Sender<String>,
+) -> bool {
     let (mut end, tick) = (End::new(wire), driver.clock().tick);
     let mut host = Host {
         profile: driver.profiles().into_iter().next().unwrap_or_default(),
@@ -50,6 +60,7 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
         wants_profile: false,
         scene_sent: None,
         tell,
+        snapshots,
     };
     let (mut due, mut sent, mut was_silent) = (Instant::now(), Instant::now(), true);
     while goes_on() {
@@ -70,6 +81,9 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
         if Instant::now() >= due {
             due = (due + tick).max(Instant::now());
             host.tick();
+            if is_silent {
+                host.release_if_overheated();
+            }
             if sent.elapsed() >= PERIOD / 2 {
                 end.send(host.report());
                 sent = Instant::now();
@@ -82,6 +96,7 @@ pub fn host(driver: Box<dyn Driver>, wire: Wire, goes_on: impl Fn() -> bool, tel
         host.tick();
         end.send(host.report());
     }
+    host.driver.state(0).has_torque
 }
 
 impl Host<'_> {
@@ -120,7 +135,7 @@ impl Host<'_> {
         let last = self.report.tended.as_ref().map_or(0, |(number, _)| *number);
         if let Some((number, tending)) = orders.tending.filter(|(number, _)| *number > last) {
             self.report.tended = Some((number, self.driver.tend(0, &tending).map_err(|fault| fault.0)));
-            self.scene_sent = None;
+            self.note_change();
         }
     }
 
@@ -166,12 +181,25 @@ impl Host<'_> {
         self.brake(Outcome::failed(format!("Protective stop: {why}")));
     }
 
+    /// With no watchdog, nobody is told of the heat.
+    fn release_if_overheated(&mut self) {
+        let state = self.driver.state(0);
+        if state.has_torque && state.is_overheated && self.driver.tend(0, &Tending::TorqueOff).is_ok() {
+            (self.tell)(&format!("{} overheated with no watchdog, so its torque is off", self.profile.id));
+        }
+    }
+
     fn end(&mut self, outcome: Outcome) {
         if let Some(Running { number, command, .. }) = self.running.take() {
             self.report.done =
                 Some(Done { number, outcome, readings: self.driver.observe(0, &command).readings });
-            self.scene_sent = None;
+            self.note_change();
         }
+    }
+
+    fn note_change(&mut self) {
+        self.scene_sent = None;
+        let _ = self.driver.snapshot().map(|snapshot| self.snapshots.send(snapshot));
     }
 
     fn tick(&mut self) {

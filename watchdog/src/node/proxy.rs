@@ -92,8 +92,9 @@ impl Proxy {
     }
 
     fn show(&mut self) {
-        self.state.clone_from(&self.report.state);
-        self.state.tick = self.ticks;
+        let is_measured = !self.end.is_silent() && self.report.fault.is_none();
+        let tick = if is_measured { self.ticks } else { self.state.tick };
+        self.state = RobotState { tick, ..self.report.state.clone() };
         // Until the node has acted on a stop, the robot may be doing anything.
         self.state.is_moving |= self.orders.wanted.is_none() && self.report.obeyed < self.orders.number;
     }

@@ -44,10 +44,8 @@ pub(super) struct Client {
 
 impl Client {
     pub fn connect(setup: &Setup, briefing: &Briefing) -> Result<Self, Fault> {
-        let address = briefing
-            .endpoint
-            .as_ref()
-            .map_or(setup.address.clone(), |endpoint| Address::parse(endpoint, &rpc::SCHEMES));
+        let endpoint = briefing.endpoint.as_ref().or(setup.endpoint.as_ref());
+        let address = endpoint.and_then(|endpoint| Address::parse(endpoint, &rpc::SCHEMES));
         let socket = address.ok_or_else(|| "it has no endpoint".to_owned()).and_then(|address| {
             Socket::connect(&address, setup.token.as_ref().map(|token| ("Bearer", token)), setup.timeout)
         });
@@ -68,6 +66,14 @@ impl Client {
     pub fn send(&mut self, kind: &str, payload: Value, arrays: &Frame) -> Result<(), Miss> {
         (self.envelope.kind, self.envelope.seq) = (kind.to_owned(), self.envelope.seq + 1);
         self.socket.send(self.envelope.seal(payload, &[], arrays)).map_err(broken)
+    }
+
+    /// The stop command and the cancel go out at once, behind whatever the server is still at.
+    pub fn send_stop(&mut self, setup: &Setup) -> Result<(), Miss> {
+        if let Some(command) = setup.stop_command {
+            self.send(rpc::CALL, Self::step(command, json!({})), &Frame::new())?;
+        }
+        self.send(rpc::CANCEL, json!({"reason": "stopped by the watchdog"}), &Frame::new())
     }
 
     /// The reply to the last request. With `skips_earlier`, those to requests that were broken off are passed over.

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 
 use super::Setup;
 use super::client::{Client, Miss};
+use super::standby::{RemoteCanceller, Session};
 use crate::locked;
+use crate::standby::Standby;
 use crate::target::{Array, Briefing, Code, Description, Fault, Feedback, Frame, Promise, Sensed};
 use crate::wire::{Packet, rpc};
 
@@ -36,6 +38,7 @@ pub(super) struct Desk {
     /// Each stop raises it, and voids the jobs from before.
     pub halts: AtomicU64,
     pub news: Mutex<News>,
+    pub standby: Standby<RemoteCanceller>,
 }
 
 #[derive(Default)]
@@ -85,7 +88,11 @@ impl Link {
                 Err(RecvTimeoutError::Timeout) => self.idle(),
                 Err(RecvTimeoutError::Disconnected) => return self.close(),
             }
-            locked(&self.desk.news).is_connected = self.client.is_some();
+            let mut news = locked(&self.desk.news);
+            news.is_connected = self.client.is_some();
+            if !news.is_moving && news.lost.is_none() {
+                self.desk.standby.release();
+            }
         }
     }
 
@@ -171,7 +178,7 @@ impl Link {
         let reply = sent.and_then(|()| client.receive(false, || self.is_halted()));
         if matches!(reply, Err(Miss::Broken(_))) && client.is_started {
             // It may still be heard, though no answer is awaited.
-            let _ = self.send_stop(&mut client);
+            let _ = client.send_stop(&self.setup);
         }
         self.client = (!matches!(reply, Err(Miss::Broken(_)))).then_some(client);
         reply
@@ -187,6 +194,7 @@ impl Link {
             self.client.iter_mut().for_each(|client| client.is_started = true);
         }
         locked(&self.desk.news).is_moving = true;
+        self.desk.standby.watch(Session::of(&self.briefing));
         let ended = motion(self);
         let mut news = locked(&self.desk.news);
         news.is_moving = self.is_halted();
@@ -267,20 +275,12 @@ impl Link {
         Sensed::new(0, move || frame)
     }
 
-    /// Both go out at once, behind whatever the server is still at.
-    fn send_stop(&self, client: &mut Client) -> Result<(), Miss> {
-        self.setup.stop_command.into_iter().try_for_each(|command| {
-            client.send(rpc::CALL, Client::step(command, json!({})), &Frame::new())
-        })?;
-        client.send(rpc::CANCEL, json!({"reason": "stopped by the watchdog"}), &Frame::new())
-    }
-
     /// A server that was never started is told nothing. Either way, the session is over.
     fn halt(&mut self) {
         let mut stopped = Ok(());
         if let Some(mut client) = self.client.take().filter(|client| client.is_started) {
             locked(&self.desk.news).is_moving = true;
-            stopped = self.send_stop(&mut client).and_then(|()| client.receive(true, || false)).map(drop);
+            stopped = client.send_stop(&self.setup).and_then(|()| client.receive(true, || false)).map(drop);
             self.client = stopped.is_ok().then_some(client);
         }
         let mut news = locked(&self.desk.news);
@@ -297,7 +297,7 @@ impl Link {
         if locked(&self.desk.news).lost.is_some()
             && let Ok(mut client) = Client::connect(&self.setup, &self.briefing)
         {
-            let stopped = self.send_stop(&mut client).and_then(|()| client.receive(true, || false));
+            let stopped = client.send_stop(&self.setup).and_then(|()| client.receive(true, || false));
             locked(&self.desk.news).lost.take_if(|_| stopped.is_ok());
         }
     }

@@ -3,6 +3,8 @@
 mod client;
 mod link;
 mod setup;
+pub(crate) mod speed;
+mod standby;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,16 +13,18 @@ use std::time::Duration;
 
 use phy_workspaces::Problem;
 use phy_workspaces::action::{Effect, Outcome};
-use phy_workspaces::profile::{Command, Profile, STOP, jog};
+use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::{RobotView, Scene};
 use serde_json::Value;
 
 use self::client::Client;
 use self::link::{Desk, Job, Link};
 pub(crate) use self::setup::{SEND_STOP, Setup, parameter};
+pub(crate) use self::standby::RemoteCanceller;
 use crate::hardware::{RobotFile, Unusable};
+use crate::standby::Launcher;
 use crate::target::{Briefing, Chunk, Description, Feedback, Promise, RESET, STREAM, Sensed, Target, Terms};
-use crate::{Clock, Driver, DriverFault, Observation, RobotState, locked};
+use crate::{Clock, Driver, DriverFault, Intent, Observation, RobotState, locked};
 
 const TICK: Duration = Duration::from_millis(20);
 /// For the last stop to get onto the wire.
@@ -82,14 +86,13 @@ impl Remote {
         let _ = self.jobs.as_ref().map(|jobs| jobs.send((self.desk.halts.load(Ordering::SeqCst), job)));
     }
 
-    fn steps(&self, command: &Command) -> Result<Vec<Value>, String> {
-        let speed = setup::LINEAR.iter().filter_map(|name| command.number(name)).fold(0.0, f64::hypot);
-        if self.is_speed_reduced && !self.setup.terms.is_simulated && speed > jog::SPEED_LIMIT_M_S {
-            return Err(format!(
-                "{speed:.2} m/s is over the {} m/s of reduced speed; ask for less, or type :speed full",
-                jog::SPEED_LIMIT_M_S
-            ));
-        }
+    fn speed_objection(&self, command: &Command) -> Option<String> {
+        let is_limited = self.is_speed_reduced && !self.setup.terms.is_simulated;
+        speed::objection(command)
+            .filter(|_| is_limited && !setup::STOP_ACTIONS.contains(&command.action_type()))
+    }
+
+    fn steps(&self, command: &Command) -> Vec<Value> {
         let mut params = self.setup.profile.parameters_of(command);
         let slices = command.number(setup::DURATION).map_or(1, |seconds| self.setup.slices(seconds));
         params.extend(
@@ -98,7 +101,7 @@ impl Remote {
                 .map(|seconds| (setup::DURATION.to_owned(), (seconds / slices as f64).into())),
         );
         let name = if command.action_type() == SEND_STOP { STOP } else { command.action_type() };
-        Ok(vec![Client::step(name, params.into()); slices])
+        vec![Client::step(name, params.into()); slices]
     }
 }
 
@@ -125,24 +128,26 @@ impl Driver for Remote {
             "observe" | "wait" => {
                 self.ends_at = Some(self.now() + self.clock().ticks(command.number("seconds").unwrap_or(0.0)))
             }
+            _ if let Some(why) = self.speed_objection(command) => {
+                return Some(Outcome::failed(format!("Refused: {why}")));
+            }
             STREAM => {}
             RESET => self.give(Job::Reset),
-            _ => match self.steps(command) {
-                Ok(steps) => self.give(Job::Steps(steps)),
-                Err(why) => return Some(Outcome::failed(format!("Refused: {why}"))),
-            },
+            _ => self.give(Job::Steps(self.steps(command))),
         }
         None
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
         self.state.tick += 1;
+        let standby = self.desk.standby.beat();
         let mut news = locked(&self.desk.news);
         self.state.is_moving = news.is_moving;
         let (ended, now) = (news.ended.take(), self.state.tick);
         if let Some(fault) = &news.lost {
             return Err(DriverFault(format!("{fault}; no stop has reached {} since", self.setup.profile.id)));
         }
+        standby?;
         let ended =
             ended.or_else(|| self.ends_at.take_if(|tick| *tick <= now).map(|_| Outcome::completed("Done")));
         Ok(ended.into_iter().map(|outcome| (0, outcome)).collect())
@@ -179,6 +184,17 @@ impl Driver for Remote {
 
     fn set_reduced_speed(&mut self, is_on: bool) {
         self.is_speed_reduced = is_on;
+    }
+
+    fn intent(&self, _: usize, command: &Command) -> Intent {
+        speed::unknown_intent(self.speed_objection(command))
+    }
+
+    fn start_standby(&mut self, launcher: &Launcher) -> Result<(), DriverFault> {
+        if self.setup.terms.is_simulated {
+            return Ok(());
+        }
+        self.desk.standby.start(launcher, self.setup.server())
     }
 
     fn target(&mut self) -> Option<&mut dyn Target> {

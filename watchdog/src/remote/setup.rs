@@ -8,9 +8,10 @@ use phy_workspaces::chunk::ActionSpace;
 use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile, STOP};
 use phy_workspaces::runtime::{Contract, StopConfig, Target, TargetConfig, ToolPolicy};
 use phy_workspaces::text::{excerpt, is_plain_id};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::speed::{ANGULAR, LINEAR};
 use crate::hardware::{RobotFile, Unusable};
 use crate::target::{Stopping, Terms};
 use crate::wire::{Address, rpc};
@@ -18,15 +19,26 @@ use crate::wire::{Address, rpc};
 /// The server's own `stop`, since the action of that name is the watchdog's.
 pub(crate) const SEND_STOP: &str = "send_stop";
 pub(super) const DURATION: &str = "duration_s";
-pub(super) const LINEAR: [&str; 3] = ["vx", "vy", "linear_x"];
-const ANGULAR: [&str; 2] = ["vyaw", "angular_z"];
-const STOP_COMMANDS: [&str; 2] = ["stop_move", STOP];
+const STOP_MOVE: &str = "stop_move";
+const STOP_COMMANDS: [&str; 2] = [STOP_MOVE, STOP];
+/// The actions that set nothing in motion.
+pub(super) const STOP_ACTIONS: [&str; 2] = [STOP_MOVE, SEND_STOP];
+
+/// What another process needs in order to send a stop.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Server {
+    robot: String,
+    endpoint: Option<String>,
+    token_env: Option<String>,
+    stop_command: Option<String>,
+}
 
 #[derive(Clone)]
 pub(crate) struct Setup {
     pub profile: Profile,
     pub terms: Terms,
-    pub(super) address: Option<Address>,
+    pub(super) endpoint: Option<String>,
+    token_env: Option<String>,
     pub(super) token: Option<Secret>,
     pub(super) timeout: Duration,
     pub(super) contract_id: String,
@@ -40,11 +52,7 @@ impl Setup {
     /// With no contract it takes nothing, and preflight says why.
     pub fn of_target(target: &Target, contract: Option<&Contract>) -> Result<Self, String> {
         let mut setup = Self::new(&target.id, &target.config, contract)?;
-        setup.address = target
-            .runtime
-            .target_endpoint
-            .as_ref()
-            .and_then(|endpoint| Address::parse(endpoint, &rpc::SCHEMES));
+        setup.endpoint.clone_from(&target.runtime.target_endpoint);
         setup.terms.is_simulated = !target.may_be_real();
         target.embodiment.iter().for_each(|kind| setup.profile.kind.clone_from(kind));
         Ok(setup)
@@ -74,7 +82,8 @@ impl Setup {
         };
         let mut setup = Self::new(file.id(), &config, None).map_err(|why| file.problem("commands", why))?;
         let unsound = || file.problem("endpoint", "this is no endpoint").remedy("write targetws://HOST:PORT");
-        setup.address = Some(Address::parse(&endpoint, &rpc::SCHEMES).ok_or_else(unsound)?);
+        Address::parse(&endpoint, &rpc::SCHEMES).ok_or_else(unsound)?;
+        setup.endpoint = Some(endpoint);
         if file.limits(Default::default())? != Default::default() {
             return Err(file
                 .problem("limits", "nothing here measures a remote robot")
@@ -82,6 +91,23 @@ impl Setup {
                 .into());
         }
         Ok(setup)
+    }
+
+    pub(super) fn server(&self) -> Server {
+        Server {
+            robot: self.profile.id.clone(),
+            endpoint: self.endpoint.clone(),
+            token_env: self.token_env.clone(),
+            stop_command: self.stop_command.map(str::to_owned),
+        }
+    }
+
+    pub(super) fn for_stopping(
+        Server { robot, endpoint, token_env, stop_command }: Server,
+    ) -> Result<Self, String> {
+        let supported_commands = Vec::from_iter(stop_command);
+        let config = TargetConfig { supported_commands, token_env, ..TargetConfig::default() };
+        Ok(Self { endpoint, ..Self::new(&robot, &config, None)? })
     }
 
     fn new(id: &str, config: &TargetConfig, contract: Option<&Contract>) -> Result<Self, String> {
@@ -132,7 +158,8 @@ impl Setup {
                 ..Profile::default()
             },
             terms: Terms { actions: space, is_simulated: false, stopping, has_reset: true },
-            address: None,
+            endpoint: None,
+            token_env: config.token_env.clone(),
             token: config
                 .token_env
                 .as_deref()

@@ -20,7 +20,7 @@ pub(super) use self::once::Once;
 use super::PauseNotice;
 use crate::dashboard::{self, Role};
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Signal, WatchdogProcess, recent};
+use crate::host::{self, Checks, Signal, WatchdogProcess, recent};
 use crate::{Registry, Report, cli, logging, output};
 
 const PERIOD: Duration = Duration::from_millis(25);
@@ -50,7 +50,8 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
         .into_iter()
         .chain(options.seed.map(|seed| format!("--seed={seed}")));
     let flags = flags.chain(is_headless.then(|| "--unattended".to_owned()));
-    let watchdog = WatchdogProcess::start(bare.root(), flags.map(OsString::from))?;
+    let checks = Checks { refuses_harm: options.rehearsing.choice(), ..Checks::default() };
+    let watchdog = WatchdogProcess::start(bare.root(), flags.map(OsString::from).chain(checks.flags()))?;
     let workspace = super::open(bare.root())?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);

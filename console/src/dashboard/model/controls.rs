@@ -23,10 +23,10 @@ impl Model {
             }
             Intent::Reset if is_latched => self.open(Dialog::Confirm(Question::Reset)),
             Intent::Reset => self.notify("the e-stop is not latched"),
-            Intent::PauseOrResume => {
-                self.send(if self.is_paused() { Request::Resume } else { Request::Pause })
-            }
-            Intent::Faster | Intent::Slower if self.is_real() => self.reduce_speed(intent == Intent::Slower),
+            Intent::PauseOrResume if self.is_paused() => self.start_work(Request::Resume, &[]),
+            Intent::PauseOrResume => self.send(Request::Pause),
+            Intent::Faster if self.is_real() => self.ask_for_full_speed(),
+            Intent::Slower if self.is_real() => self.reduce_speed(true),
             Intent::Testify(is_yes) => self.testify(is_yes),
             Intent::Faster | Intent::Slower => {
                 self.set_speed(next_speed(self.speed(), intent == Intent::Faster))
@@ -37,6 +37,9 @@ impl Model {
             Intent::Push(push) => self.push(push, at),
             Intent::NextPart(by) => self.next_part(by),
             Intent::Approve | Intent::Amend | Intent::Reject => self.answer(intent),
+            Intent::StepByStep if self.is_real() && self.telemetry.needs_approval => {
+                self.ask_to(Question::EndApprovals)
+            }
             Intent::StepByStep => self.set_approval(!self.telemetry.needs_approval),
             Intent::Advance => self.advance(),
             Intent::Add | Intent::Remove | Intent::Raise | Intent::Lower | Intent::Pin => {

@@ -17,18 +17,31 @@ pub(in crate::dashboard) enum Errand {
     Parking,
 }
 
+/// A stop test that has ended.
+pub(in crate::dashboard) struct StopTest {
+    pub robot: String,
+    pub result: String,
+    /// How many telemetries must have come before one is sure to say whether it has passed.
+    judged_at: Option<u64>,
+}
+
+impl StopTest {
+    pub fn is_judged(&self) -> bool {
+        self.judged_at.is_none()
+    }
+}
+
 #[derive(Default)]
 pub(in crate::dashboard) struct Hardware {
     /// What the console has taken control for, with the robot and the id of its action.
     pub errand: Option<(Errand, String, String)>,
-    /// How the last stop test ended.
-    pub test_result: Option<String>,
+    pub test_result: Option<StopTest>,
     /// Its robot had passed none before.
     pub is_first_test: bool,
     /// The terminal has said that it has lost the focus.
     pub is_deaf: bool,
     parked: Vec<String>,
-    has_parking_failed: bool,
+    parking_failure: Option<String>,
 }
 
 impl Model {
@@ -76,6 +89,13 @@ impl Model {
         self.polls.telemetry.outdate_if(true);
     }
 
+    pub(super) fn ask_for_full_speed(&mut self) {
+        match self.telemetry.untested.first() {
+            Some(robot) => self.notify(format!("{robot} has not passed its stop test")),
+            None => self.ask_to(Question::FullSpeed),
+        }
+    }
+
     pub(super) fn begin_stop_test(&mut self) {
         let robot = self.telemetry.untested.first().cloned().unwrap_or_else(|| self.active_robot());
         self.hardware.is_first_test = !self.telemetry.untested.is_empty();
@@ -95,16 +115,47 @@ impl Model {
         powered.map(|(robot, _)| robot.id.clone()).filter(can_park).collect()
     }
 
+    /// Parking is offered only once the watchdog has found nothing against it.
     pub(super) fn ask_to_park(&mut self) {
+        if let Some(why) = self.parking_objection().or(self.hardware.parking_failure.take()) {
+            return self.ask_to(Question::QuitHolding(why));
+        }
+        let id = fresh_id();
+        self.effects.push(Effect::Steer(Steer::RehearseParking { id: id.clone() }));
+        self.ask_to(Question::CheckingPark(id));
+    }
+
+    /// What this console knows by itself.
+    fn parking_objection(&self) -> Option<String> {
+        let status = self.status.as_ref()?;
         let holds =
             |id: &String| self.scene.value.robots.get(id).is_some_and(|robot| !robot.holding.is_empty());
-        let is_latched = self.status.as_ref().is_some_and(|status| status.estop);
-        let cannot = is_latched
-            || self.hardware.has_parking_failed
-            || self.hardware.errand.is_some()
-            || self.robots_to_park().iter().any(holds);
-        self.hardware.has_parking_failed = false;
-        self.open(Dialog::Confirm(if cannot { Question::QuitHolding } else { Question::Park }));
+        Some(match (&status.control, self.robots_to_park().into_iter().find(holds)) {
+            _ if status.estop => "the e-stop is latched".to_owned(),
+            _ if !self.has_watchdog() || self.silent_s > 0 => "the watchdog does not answer".to_owned(),
+            (Some(other), _) if !self.has_control() => format!("{other} has control"),
+            _ if self.hardware.errand.is_some() => "it is busy".to_owned(),
+            (_, Some(robot)) => format!("{robot} holds something"),
+            _ => return None,
+        })
+    }
+
+    fn review_parking_check(&mut self) {
+        let Some(Dialog::Confirm(question @ (Question::CheckingPark(_) | Question::Park))) = &self.dialog
+        else {
+            return;
+        };
+        let (robots, answer) = (self.robots_to_park(), self.telemetry.parking.as_ref());
+        let next = match (self.parking_objection(), question, answer) {
+            (Some(why), ..) => Question::QuitHolding(why),
+            (None, Question::CheckingPark(asked), Some((id, objections))) if asked == id => {
+                let objection = objections.iter().find(|(robot, _)| robots.contains(robot));
+                objection
+                    .map_or(Question::Park, |(robot, why)| Question::QuitHolding(format!("{robot}: {why}")))
+            }
+            _ => return self.polls.telemetry.outdate_if(*question != Question::Park),
+        };
+        self.ask_to(next);
     }
 
     /// One at a time, since their ways are not planned together.
@@ -134,6 +185,11 @@ impl Model {
     }
 
     pub(super) fn review_errand(&mut self) {
+        self.review_parking_check();
+        if let Some(test) = self.hardware.test_result.as_mut().filter(|test| !test.is_judged()) {
+            self.is_changed |= test.judged_at.take_if(|due| *due <= self.polls.telemetry.answers).is_some();
+            self.polls.telemetry.outdate_if(true);
+        }
         let Some((errand, robot, id)) = self.hardware.errand.clone() else { return };
         let mut entries =
             self.queues.iter().filter(|(owner, _)| *owner == robot).flat_map(|(_, queue)| &queue.value);
@@ -152,10 +208,12 @@ impl Model {
         self.send(Request::Pause);
         self.send(Request::GiveBack);
         if errand == Errand::StopTest {
-            self.hardware.test_result = Some(result);
+            // The next answer may have been on its way already.
+            let judged_at = Some(self.polls.telemetry.answers + 2);
+            self.hardware.test_result = Some(StopTest { robot, result, judged_at });
         } else {
-            (self.hardware.has_parking_failed, self.hardware.parked) = (true, Vec::new());
             self.notify(format!("{robot} is not parked: {result}"));
+            (self.hardware.parking_failure, self.hardware.parked) = (Some(result), Vec::new());
         }
     }
 }

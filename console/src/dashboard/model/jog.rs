@@ -105,7 +105,7 @@ impl Model {
     pub(super) fn toggle_override(&mut self) {
         if self.has_control() || self.is_jogging() {
             self.end_jog();
-            return self.send(Request::GiveBack);
+            return self.start_work(Request::GiveBack, &[]);
         }
         self.begin_jog(self.viewpoint.active);
     }

@@ -12,6 +12,7 @@ mod jog;
 mod narration;
 mod pane;
 mod polls;
+mod questions;
 mod routing;
 mod story;
 #[cfg(test)]
@@ -40,12 +41,13 @@ use phy_workspaces::scene::Scene;
 pub(super) use self::field::{Field, Purpose};
 pub(super) use self::files::{File, Loaded};
 pub(super) use self::form::Form;
-pub(super) use self::hardware::Errand;
+pub(super) use self::hardware::{Errand, StopTest};
 pub(super) use self::jog::{Jogging, Part, PartKind, Push, parts};
 pub(crate) use self::narration::Language;
 use self::narration::Narration;
 pub(super) use self::pane::{Pane, Viewport};
 use self::polls::Polls;
+pub(super) use self::questions::Question;
 pub(super) use self::story::{Plan, Progress, Story};
 use self::trails::Trails;
 use self::transcript::Transcript;
@@ -65,17 +67,6 @@ pub(super) enum Dialog {
         path: String,
         text: String,
     },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Question {
-    Reset,
-    Quit,
-    CancelSession(String),
-    Park,
-    /// An arm cannot be parked as it is.
-    QuitHolding,
-    TorqueOff(String),
 }
 
 pub(super) struct Model {

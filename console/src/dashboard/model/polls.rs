@@ -17,6 +17,7 @@ pub(super) struct Poll {
     is_fresh: bool,
     asked: Option<Instant>,
     is_unanswered: bool,
+    pub answers: u64,
 }
 
 impl Poll {
@@ -26,7 +27,7 @@ impl Poll {
 
     /// Things may still be falling or settling, so it is asked for until it stays the same.
     pub fn note_answer(&mut self, has_changed: bool) {
-        self.is_unanswered = false;
+        (self.is_unanswered, self.answers) = (false, self.answers + 1);
         self.outdate_if(has_changed);
     }
 
@@ -34,7 +35,7 @@ impl Poll {
         let wait = if self.is_unanswered { PATIENCE } else { LEAST_PERIOD };
         let is_due = !self.is_fresh && self.asked.is_none_or(|asked| asked.elapsed() > wait);
         if is_due {
-            *self = Self { is_fresh: true, asked: Some(Instant::now()), is_unanswered: true };
+            *self = Self { is_fresh: true, asked: Some(Instant::now()), is_unanswered: true, ..*self };
         }
         is_due
     }

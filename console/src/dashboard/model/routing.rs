@@ -3,13 +3,11 @@
 use std::time::Instant;
 
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
-use phy_workspaces::chronicle::Act;
-use phy_workspaces::control::{Request, Steer, Tending};
 use ratatui::layout::Position;
 
-use super::{Dialog, Model, Pane, Question};
+use super::{Dialog, Model, Pane};
 use crate::dashboard::keys::{self, Intent, Scope};
-use crate::dashboard::message::{Effect, Farewell, Transport};
+use crate::dashboard::message::{Effect, Transport};
 use crate::dashboard::{Role, terminal};
 
 const WHEEL_ROWS: isize = 3;
@@ -74,18 +72,7 @@ impl Model {
 
     fn press(&mut self, key: KeyCode, at: Instant) {
         match (self.dialog.take(), keys::intent(key, &[Scope::Everywhere])) {
-            (Some(Dialog::Confirm(question)), _) if matches!(key, KeyCode::Char('y' | 'Y')) => {
-                let effect = match question {
-                    Question::Reset => Effect::Send(Request::Reset),
-                    Question::Quit | Question::QuitHolding => Effect::Leave(Farewell::Quit),
-                    Question::Park => return self.park_next(),
-                    Question::TorqueOff(robot) => {
-                        Effect::Steer(Steer::Tend { robot, tending: Tending::TorqueOff })
-                    }
-                    Question::CancelSession(session) => Effect::Act(Act::CancelSession { session }),
-                };
-                self.effects.push(effect);
-            }
+            (Some(Dialog::Confirm(question)), _) => self.answer_question(question, key),
             (Some(dialog @ (Dialog::Help | Dialog::Record { .. })), Some(Intent::Scroll(rows))) => {
                 self.dialog = Some(dialog);
                 self.dialog_viewport.slide(rows);

@@ -139,3 +139,56 @@ proptest! {
         prop_assert_eq!(effects(&mut model, " "), stop());
     }
 }
+
+fn real_model() -> Model {
+    let mut model = model(Role::Supervisor);
+    model.status.as_mut().unwrap().speed = None;
+    (model.telemetry.needs_approval, model.telemetry.is_speed_reduced) = (true, true);
+    model
+}
+
+#[test]
+fn no_single_key_loosens_a_guard_on_real_robots_and_no_paste_confirms() {
+    let loosenings = [
+        ("s", false, Effect::Steer(Steer::Approval { is_needed: false })),
+        ("+", false, Effect::Steer(Steer::ReducedSpeed { is_on: false })),
+        ("]", false, Effect::Steer(Steer::ReducedSpeed { is_on: false })),
+        ("p", true, Effect::Send(Request::Resume)),
+        ("o", false, Effect::Send(Request::GiveBack)),
+    ];
+    for (key, is_paused, loosening) in loosenings {
+        let mut model = real_model();
+        let status = model.status.as_mut().unwrap();
+        (status.paused, status.control) = (is_paused, (key == "o").then(super::jog::console_name));
+        assert_eq!(effects(&mut model, &format!("{key}{key}{key}n")), [], "{key}");
+        assert_eq!(effects(&mut model, key), []);
+        model.press_key(KeyCode::Char('y'));
+        model.render(80, 24, Depth::None);
+        model.update(Message::Input(Event::Paste("y".into()), Instant::now()));
+        assert_eq!(model.effects, [], "{key}");
+        assert_eq!(effects(&mut model, "y"), [loosening]);
+    }
+}
+
+#[test]
+fn a_resume_lists_the_waiting_work_asks_again_for_more_and_can_cancel_it() {
+    let mut model = real_model();
+    model.status.as_mut().unwrap().paused = true;
+    effects(&mut model, "p");
+    let screen = model.render(120, 40, Depth::None).to_string();
+    assert!(screen.contains("║   dog: observe") && screen.contains("║   later: inspect rack"), "{screen}");
+    model.queues[0].1.value.push(Entry::pending(crate::dashboard::fixture::action(
+        "new",
+        "sit",
+        serde_json::json!({}),
+    )));
+    assert_eq!(effects(&mut model, "y"), []);
+    let cancels = effects(&mut model, "x");
+    assert!(
+        cancels.len() == 4
+            && cancels.contains(&Effect::Send(Request::Cancel { robot: "dog".into(), id: "new".into() }))
+    );
+
+    (model.queues[0].1.value, model.sessions.value) = Default::default();
+    assert_eq!(effects(&mut model, "p"), [Effect::Send(Request::Resume)]);
+}

@@ -7,7 +7,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use crate::dashboard::content::text::{hanging, span};
-use crate::dashboard::model::{Errand, Jogging, Model, Part, PartKind, parts};
+use crate::dashboard::model::{Errand, Jogging, Model, Part, PartKind, StopTest, parts};
 use crate::dashboard::palette::{CAUTION, QUIET, STRONG};
 
 const MAX_ASK_ROWS: usize = 3;
@@ -32,7 +32,8 @@ fn of_hardware(model: &Model) -> Option<(&'static str, String)> {
     }
     let is_latched = model.status.as_ref()?.estop;
     let next = if is_latched { "r resets; " } else { "" };
-    Some(match (&model.hardware.errand, model.telemetry.untested.first(), &model.hardware.test_result) {
+    let untested = &model.telemetry.untested;
+    Some(match (&model.hardware.errand, untested.first(), &model.hardware.test_result) {
         (Some(_), ..) if is_latched => return None,
         (Some((Errand::Parking, robot, _)), ..) => {
             ("PARKING", format!("{robot} folds up, and then its torque goes off."))
@@ -46,8 +47,12 @@ fn of_hardware(model: &Model) -> Option<(&'static str, String)> {
                 ),
             }
         }
-        (None, Some(_), Some(result)) => {
+        (None, _, Some(test)) if !test.is_judged() => return None,
+        (None, _, Some(StopTest { robot, result, .. })) if untested.contains(robot) => {
             ("STOP TEST", format!("Not passed: {next}:test tries again. {result}."))
+        }
+        (None, Some(other), Some(StopTest { robot, result, .. })) => {
+            ("STOP TEST PASSED", format!("{robot} has passed. Go on: {next}:test tests {other}. {result}."))
         }
         (None, Some(robot), None) => (
             "FIRST CONTACT",
@@ -56,10 +61,12 @@ fn of_hardware(model: &Model) -> Option<(&'static str, String)> {
                  and stop its small, slow motion."
             ),
         ),
-        (None, None, Some(result)) if model.hardware.is_first_test => {
+        (None, None, Some(StopTest { result, .. })) if model.hardware.is_first_test => {
             ("STOP TEST PASSED", format!("{result}. Go on: {next}p resumes."))
         }
-        (None, None, Some(result)) => ("STOP TEST", format!("{result}. Go on: {next}p resumes.")),
+        (None, None, Some(StopTest { result, .. })) => {
+            ("STOP TEST", format!("{result}. Go on: {next}p resumes."))
+        }
         (None, None, None) => return None,
     })
 }

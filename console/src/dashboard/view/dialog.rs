@@ -11,6 +11,7 @@ use crate::dashboard::content::text::{cell, span};
 use crate::dashboard::content::{List, Row, Rows, help, record};
 use crate::dashboard::model::{Dialog, Form, Model, Question};
 use crate::dashboard::palette::{ACCENT, CAUTION, QUIET, STRONG};
+use crate::host::waiting;
 
 const WIDTH: u16 = 78;
 const NAME_CELLS: usize = 20;
@@ -44,6 +45,7 @@ pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option
     if let Some(form) = form {
         model.dialog_viewport.choose(Some(form.row.to_string()));
     }
+    model.dialog_viewport.area = inner;
     list::draw(&rows, &mut model.dialog_viewport, inner, buffer);
     let form = form?;
     let column = inner.x + (NAME_CELLS + form.slots[form.row].value.width()) as u16;
@@ -67,15 +69,24 @@ fn confirmation(model: &Model, question: &Question) -> (&'static str, Rows) {
                 model.robots_to_park().join(", ")
             ),
         ),
-        Question::QuitHolding => {
-            let arms = model.robots_to_park().join(", ");
-            (
-                "Quit",
-                format!(
-                    "{arms} cannot park now, as it is stopped, busy, blocked or holds something. Quit, and leave it holding its position with nothing watching its heat?"
-                ),
-            )
+        Question::CheckingPark(_) => {
+            ("Quit", "Checking whether the way to the resting pose is free…".to_owned())
         }
+        Question::QuitHolding(why) => (
+            "Quit",
+            format!(
+                "{} cannot park now ({why}). Quit, and leave it holding its position? The watchdog stays, stopped, to guard its heat.",
+                model.robots_to_park().join(", ")
+            ),
+        ),
+        Question::EndApprovals => (
+            "Approvals",
+            format!("End the approvals? {} will then move without asking you.", robots.join(", ")),
+        ),
+        Question::FullSpeed => {
+            ("Speed", format!("Let {} move at full speed, from the next motion on?", robots.join(", ")))
+        }
+        Question::Start(..) => ("Waiting work", "This work is waiting. Start it?".to_owned()),
         Question::TorqueOff(robot) => {
             ("Torque off", format!("{robot} will fall, with what it holds. Is it supported?"))
         }
@@ -83,11 +94,14 @@ fn confirmation(model: &Model, question: &Question) -> (&'static str, Rows) {
             ("Cancel", format!("Cancel the session {id}? Its motions end, and it is not taken up again."))
         }
     };
-    let rows = vec![
-        Row::wrapped([], span(&text, Style::new())),
-        Row::default(),
-        Row::line([span("y yes · any other key no", STRONG)]),
-    ];
+    let (work, keys) = match question {
+        Question::Start(_, work) => (&work[..], "y start it · x cancel it all · any other key no"),
+        Question::CheckingPark(_) => (&[][..], "Esc goes back"),
+        _ => (&[][..], "y yes · any other key no"),
+    };
+    let mut rows = vec![Row::wrapped([], span(&text, Style::new()))];
+    rows.extend(waiting::lines(work).map(|line| Row::line([span(&line, Style::new())])));
+    rows.extend([Row::default(), Row::line([span(keys, STRONG)])]);
     (title, Rows::new(rows, ""))
 }
 

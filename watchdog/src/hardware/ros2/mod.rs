@@ -8,10 +8,12 @@ mod messages;
 mod scan;
 mod sensor;
 mod setup;
+mod standby;
 mod steering;
 mod task;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use phy_workspaces::Problem;
@@ -28,9 +30,12 @@ use self::base::Base;
 use self::graph::Graph;
 use self::joints::Joints;
 use self::setup::Setup;
+use self::standby::Motion;
+pub(super) use self::standby::Ros2Canceller;
 use self::task::Task;
 use super::file::Refs;
 use super::{RobotFile, Unusable};
+use crate::standby::{Launcher, Standby};
 use crate::{Clock, Driver, DriverFault, Intent, Observation, RobotState};
 
 const TICK_S: f64 = 0.02;
@@ -57,6 +62,8 @@ fn both<A, B>(
 }
 
 struct Ros2 {
+    file: PathBuf,
+    standby: Standby<Ros2Canceller>,
     base: Option<Base>,
     joints: Option<Joints>,
     profile: Profile,
@@ -80,8 +87,12 @@ struct Snapshot {
     tick: u64,
 }
 
-/// Waits for the robot's topics and for its first measurements. It publishes nothing.
 pub(super) fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
+    Ok(Box::new(connect(file)?))
+}
+
+/// Waits for the robot's topics and for its first measurements. It publishes nothing.
+fn connect(file: &RobotFile) -> Result<Ros2, Unusable> {
     let setup = Setup::read(file)?;
     let absent = |problems: Vec<Problem>| {
         Unusable::Robot(problems.into_iter().map(|problem| problem.in_file(file.path())).collect())
@@ -104,6 +115,8 @@ pub(super) fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
         ]));
     }
     let mut robot = Ros2 {
+        file: file.path().to_owned(),
+        standby: Standby::default(),
         profile: setup.profile(file, base.as_ref().map(Base::pose).unwrap_or_default())?,
         base,
         joints,
@@ -118,7 +131,7 @@ pub(super) fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
         _graph: graph,
     };
     robot.measure();
-    Ok(Box::new(robot))
+    Ok(robot)
 }
 
 fn listen(base: &mut Option<Base>, joints: &mut Option<Joints>) -> Result<(), String> {
@@ -212,6 +225,7 @@ impl Driver for Ros2 {
     }
 
     fn start(&mut self, _: usize, command: &Command) -> Option<Outcome> {
+        self.standby.watch(Motion {});
         let task = match self.begin(command) {
             Ok(task) => self.task.insert(task),
             Err(why) => return Some(Outcome::failed(format!("Refused: {why}"))),
@@ -230,8 +244,13 @@ impl Driver for Ros2 {
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
         self.tick += 1;
+        let standby = self.standby.beat();
         listen(&mut self.base, &mut self.joints).map_err(DriverFault)?;
         self.measure();
+        if !self.state.is_moving && !self.task.as_ref().is_some_and(Task::moves) {
+            self.standby.release();
+        }
+        standby?;
         Ok(self.run_task().into_iter().map(|outcome| (0, outcome)).collect())
     }
 
@@ -344,6 +363,10 @@ impl Driver for Ros2 {
 
     fn set_reduced_speed(&mut self, is_on: bool) {
         self.is_speed_reduced = is_on;
+    }
+
+    fn start_standby(&mut self, launcher: &Launcher) -> Result<(), DriverFault> {
+        self.standby.start(launcher, self.file.clone())
     }
 }
 
