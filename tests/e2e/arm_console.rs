@@ -311,6 +311,7 @@ fn in_a_fleet_each_stop_test_is_shown_as_it_came_out() {
     let bare = ["[[objects]]", "[[poses]]"]
         .iter()
         .fold(other.read("arm/arm.toml"), |file, table| crate::support::without(&file, &[table]));
+    let bare = bare.replace("[table]", "[table]\nid = \"second_table\"");
     other.write("arm/second.toml", bare.replace("id = \"arm\"", "id = \"second\""));
     let mut pty =
         Pty::open(&sandbox, &format!("{COMMAND} --robot {}", other.path("arm/second.toml").display()));

@@ -258,7 +258,7 @@ fn cancel_and_timeout_stop_and_close_and_a_lost_link_latches_until_a_stop_arrive
 #[test]
 fn a_killed_watchdog_s_robot_is_told_to_stop_in_the_session_that_moved_it() {
     let robot = StandIn::robot();
-    robot.ledger().held = Some(r#""command":"move""#);
+    robot.ledger().held = Some(r#""step":{"command":"move""#);
     let sandbox = remote(&robot, "real_robot", &[steps("walk", "{command: move, params: {vx: 0.2}}", "")]);
     let watchdog = sandbox.spawn(ONCE);
     robot.await_request("move");
