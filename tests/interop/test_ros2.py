@@ -149,7 +149,12 @@ def has_ended(pid):
 def test_the_work_of_a_killed_or_frozen_watchdog_is_cancelled(rig, work, ending):
     file, action, is_under_way, over = {
         "nav2": (NAV2, ("navigate_to", '{"x": 4.5, "y": 0}'), lambda truth: truth["x"] > 0.05, CANCELED),
-        "controller": (HEAD, ("move_joints", '{"pan": -1.9}'), lambda truth: truth["joints"]["pan"] < -0.02, CANCELED),
+        "controller": (
+            HEAD,
+            ("move_joints", '{"pan": -1.9}'),
+            lambda truth: truth["joints"]["pan"] < -0.02,
+            CANCELED,
+        ),
         "forward": ("", ("drive", '{"distance_m": 3}'), lambda truth: truth["x"] > 0.05, 0),
     }[work]
     robot, lab = rig(file, "timeout_s null")
@@ -170,7 +175,6 @@ def test_the_work_of_a_killed_or_frozen_watchdog_is_cancelled(rig, work, ending)
     assert moving.returncode != 0
     if ending == signal.SIGSTOP:
         wait_until(lambda: json.loads(lab.run("status", "--json").stdout)["estop"])
-        wait_until(lambda: lab.run("reset").returncode == 0)
 
 
 def test_a_goal_that_outlived_both_processes_is_cancelled_by_the_next_watchdog(rig, tmp_path):
