@@ -137,6 +137,19 @@ impl Shared {
         status
     }
 
+    /// It has stayed only to guard its arms' heat.
+    pub fn is_guarding(&self) -> bool {
+        !locked(&self.board).telemetry.guarded_files.is_empty()
+    }
+
+    /// A guard that has lost its arm is about to end, and must not get in the way of whoever clears up its workspace.
+    pub fn leaves_files_alone(&self) -> bool {
+        let board = locked(&self.board);
+        let is_hot = board.telemetry.postures.iter().any(|posture| posture.is_overheated);
+        let has_fault = board.drivers.iter().any(|driver| driver.fault.is_some());
+        !board.telemetry.guarded_files.is_empty() && has_fault && !is_hot
+    }
+
     pub fn report_lost_driver(&self, index: usize, fault: String) {
         self.send(Event::Driver(index, Report::Lost(fault)));
     }
@@ -407,6 +420,13 @@ fn keep_latch(shared: &Shared, nudges: &Receiver<()>, holdings: &Mutex<Option<Ho
     while nudges.recv_timeout(LATCH_POLL) != Err(RecvTimeoutError::Disconnected)
         && !shared.interlock.state().is_closing
     {
+        if shared.is_guarding() {
+            // Its stop is latched already, and the loss of its arm may be a tick behind the loss of its files.
+            thread::sleep(LATCH_POLL);
+            if shared.leaves_files_alone() {
+                continue;
+            }
+        }
         let problem = shared.keeper.sync().err();
         if let Some(problem) = problem.as_ref().filter(|_| !is_failing) {
             tracing::error!(%problem, "the stop holds, but would not outlast a restart");

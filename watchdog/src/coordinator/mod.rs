@@ -150,7 +150,8 @@ impl Coordinator {
     pub fn run(mut self, events: &Receiver<Event>) {
         let mut closing_since = None;
         loop {
-            let duties = self.files.iter().map(Files::next_duty).chain(self.tethers.next_deadline());
+            let files = self.files.iter().filter(|_| !self.shared.leaves_files_alone());
+            let duties = files.map(Files::next_duty).chain(self.tethers.next_deadline());
             let next_duty = duties.min().map(|duty| duty.saturating_duration_since(Instant::now()));
             let first = events.recv_timeout(next_duty.map_or(LONGEST_SLEEP, |wait| wait.min(LONGEST_SLEEP)));
             first.into_iter().chain(events.try_iter().take(1024)).for_each(|event| self.handle(event));
@@ -371,10 +372,16 @@ impl Coordinator {
 
     /// `true` if writing turned up new entries.
     fn write_files(&mut self, state: &State) -> bool {
-        let Some(files) = &mut self.files else { return false };
+        let is_quiet = self.shared.leaves_files_alone() && !state.is_closing;
+        let Some(files) = self.files.as_mut().filter(|_| !is_quiet) else { return false };
         let is_settling = state.is_closing || self.lockstep.owes_turn();
         let is_drained = |lane| self.gate.running(lane).is_none() && self.gate.waiting(lane) == 0;
         let intake = files.write_queues(&self.recorder.journal, |lane| is_settling || is_drained(lane));
+        if self.shared.is_guarding() {
+            // It may stay for days, in which only the clock changes.
+            files.catch_up(&self.scene);
+            files.is_scene_behind = false;
+        }
         files.write_scene(&self.scene, is_settling);
         self.stop_if_storage_fails();
         let has_intake = !intake.is_empty();

@@ -102,7 +102,7 @@ impl Coordinator {
     }
 
     fn require_supervisor_awake(&self) -> Result<(), String> {
-        if !locked(&self.shared.board).telemetry.guarded_files.is_empty() {
+        if self.shared.is_guarding() {
             return Err("this watchdog only guards an arm's heat; start the robot again first".to_owned());
         }
         match locked(&self.shared.supervisor).as_ref() {
