@@ -8,7 +8,9 @@ use phy_workspaces::journal::Journal;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Process, RAINBOW, Sandbox, edited, last_tube_only, signal, wait_until};
+use crate::support::{
+    Fake, Inside, Process, RAINBOW, Rig, Sandbox, edited, last_tube_only, signal, wait_until,
+};
 
 mod deleted_files;
 mod ways_to_stop;
@@ -80,6 +82,17 @@ fn a_frozen_watchdog_leaves_the_stop_unconfirmed_and_obeys_on_waking() {
     sandbox.run("estop --workspace ws").expect(1, "latched on disk, but the stop is UNCONFIRMED");
     signal(watchdog.id(), Signal::CONT);
     sandbox.await_status("the stop", is_stopped);
+}
+
+#[test]
+fn a_robot_whose_driver_is_cut_off_is_not_called_still() {
+    let (cut, sound) = (Rig::default(), Rig::default());
+    let inside = Inside::start(vec![Box::new(Fake::new("cut", &cut)), Box::new(Fake::new("sound", &sound))]);
+    for (is_unplugged, motions) in [(true, ["motion unknown", "still"]), (false, ["still", "still"])] {
+        cut.with(|levers| levers.is_unplugged = is_unplugged);
+        inside
+            .await_status(motions[0], |status| status.robots.iter().map(|robot| robot.motion()).eq(motions));
+    }
 }
 
 #[test]

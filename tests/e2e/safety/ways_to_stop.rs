@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::process::{Command, Stdio};
 
 use phy_workspaces::files::sessions::{self, Stage};
 use phy_workspaces::journal::Journal;
@@ -97,6 +98,25 @@ fn the_tool_api_stops_on_an_instruction_and_with_every_connection_taken() {
         gateway.ask("POST /estop").expect(200, "stopped and latched");
         expect_stop_and_reset(&sandbox, "the Tool API");
     }
+}
+
+#[test]
+fn an_mcp_clients_instruction_to_stop_latches() {
+    let (sandbox, _watchdog) = walking();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_phy-console"));
+    command.args(["mcp", "--workspace"]).arg(sandbox.path("ws")).env("HOME", sandbox.path(""));
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let client = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let call = json!({"name": "ask", "arguments": {"instruction": "Halt!", "a key of its own": 1}});
+    for message in [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
+    ] {
+        writeln!(server.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+    assert_eq!(sandbox.await_status("the stop", is_stopped).stop.unwrap().source, "an MCP client");
+    server.wait().unwrap();
 }
 
 #[test]
