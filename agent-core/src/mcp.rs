@@ -3,6 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
+use phy_workspaces::expand_home;
 use rmcp::model::{CallToolRequestParams, ContentBlock, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -77,10 +78,10 @@ async fn start(settings: &McpServer) -> Result<RunningService<RoleClient, ()>, S
     let lifecycle =
         ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
     let started = if let Some((program, arguments)) = settings.command.split_first() {
-        let mut command = tokio::process::Command::new(program);
+        let mut command = tokio::process::Command::new(expand_home(program));
         let passed = HARMLESS_VARIABLES.into_iter().chain(settings.variables.iter().map(String::as_str));
         command
-            .args(arguments)
+            .args(arguments.iter().map(expand_home))
             .env_clear()
             .envs(passed.filter_map(|name| Some((name, std::env::var_os(name)?))));
         // What it writes to stderr would land on the dashboard, and Ctrl-C is the e-stop, not its end.

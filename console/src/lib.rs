@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod dashboard;
 mod exit;
+mod home_paths;
 mod host;
 mod logging;
 mod output;
@@ -12,14 +13,16 @@ mod report;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 pub use host::{DirectLink, run_episode};
 pub use registry::Registry;
 pub use report::{ActionReport, GoalReport, Report, RunVerdict};
 
 /// Runs the command line of this process with these drivers.
 pub fn run(registry: &Registry) -> ExitCode {
-    let exit = commands::run(cli::Cli::parse(), registry).unwrap_or_else(|failure| {
+    let arguments = home_paths::expanded(cli::Cli::command()).get_matches();
+    let cli = cli::Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
+    let exit = commands::run(cli, registry).unwrap_or_else(|failure| {
         tracing::error!(message = ?failure.message);
         output::warn(&format!("error: {}", failure.message));
         failure.exit

@@ -152,3 +152,24 @@ fn a_full_tray_is_named_as_the_reason() {
         .run("ask --workspace ws -- put green in red_tray")
         .expect(1, "no robot finds room for green in red_tray");
 }
+
+#[test]
+fn a_tilde_is_the_home_folder_and_printed_commands_can_be_pasted() {
+    let sandbox = Sandbox::new();
+    let (home, program) = (sandbox.path("home"), env!("CARGO_BIN_EXE_phy-console"));
+    let variables = [("HOME", home.to_str().unwrap())];
+    let run = |arguments: &[&str]| sandbox.spawn_program(program.as_ref(), arguments, &variables).finish();
+    run(&["init", "~/lab"]).expect(0, "home/lab");
+    run(&["status", "--workspace=~/lab"]).expect(0, "absent");
+    run(&["cron", "list", "--workspace", "~/lab"]).expect(0, "");
+    assert!(home.join("lab/ACTION.md").exists() && !sandbox.path("~").exists());
+
+    let name = "it's my $lab; (1)";
+    for more in [&[][..], &["--scenario", "tabletop"], &["--robot", "so101"]] {
+        let said = run(&[&["init", name], more].concat()).stdout;
+        let command = said.split('`').find(|part| part.starts_with("phy-console ")).unwrap();
+        let words =
+            sandbox.spawn_program("sh".as_ref(), &["-c", &format!("printf '%s\\n' {command}")], &[]).finish();
+        assert!(words.stdout.lines().last().unwrap().starts_with(name), "{command}");
+    }
+}

@@ -16,6 +16,7 @@ mod gateway_api;
 mod gateway_chat;
 mod gateway_services;
 mod interruptions;
+mod journal_repair;
 mod kills;
 mod model_faults;
 mod model_guards;

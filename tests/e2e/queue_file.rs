@@ -235,3 +235,62 @@ fn with_no_file_events_polling_finds_actions_and_the_estop_file() {
     std::fs::write(inside.workspace.root().join("ESTOP"), "").unwrap();
     inside.await_confirmed_stop();
 }
+
+#[test]
+fn a_stop_stops_the_robot_from_a_file_that_is_otherwise_unclear() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--driver simulation");
+    let endings: [&[u8]; 4] = [
+        b"{\"action_type\": \"stop\"}\n",
+        b"```yaml\n- Action_Type: STOP\n```\n",
+        b"caf\xe9\n{'action_type': 'stop'",
+        b"stop\n",
+    ];
+    for (number, ending) in endings.into_iter().enumerate() {
+        let id = format!("long{number}");
+        sandbox.replace("ws/ACTION.md", file(&[wait(&id, 3000.0)]));
+        wait_until("it to run", || sandbox.read("ws/ACTION.md").contains("running"));
+        let unclear = [sandbox.read("ws/ACTION.md").as_bytes(), ending].concat();
+        sandbox.replace("ws/ACTION.md", &unclear);
+        sandbox.await_status("the stop", |status| {
+            status.robots[0].running.is_none() && !status.problems.is_empty()
+        });
+        sandbox.run("check ws").expect(2, "ACTION.md:");
+        assert_eq!(std::fs::read(sandbox.path("ws/ACTION.md")).unwrap(), unclear);
+        let stops = sandbox.records().into_iter().filter(|record| record.action.action_type == "stop");
+        assert_eq!(stops.count(), number + 1);
+    }
+    sandbox.run("act --workspace ws stop").expect(0, "completed");
+}
+
+#[test]
+fn a_mistyped_cancel_takes_an_entry_back_and_is_reported() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--driver simulation");
+    let mut entries = [wait("running", 3000.0), wait("waiting", 0.0), wait("new", 0.0), wait("kept", 0.0)];
+    sandbox.replace("ws/ACTION.md", file(&entries[..2]));
+    sandbox.await_status("the queue", |status| {
+        status.robots[0].running.is_some() && status.robots[0].pending == 1
+    });
+    (entries[0]["status"], entries[1]["staus"], entries[2]["state"]) =
+        ("cancelld".into(), "cancelled".into(), "cancelled".into());
+    sandbox.replace("ws/ACTION.md", file(&entries));
+    sandbox.expect_end("robot", "kept", "completed", "");
+    assert_eq!(claims(&sandbox), 2);
+    sandbox.await_status("the warnings", |status| status.problems.len() == 3);
+    sandbox.run("check ws").expect(0, "`staus` looks like a mistake for `status`");
+}
+
+#[test]
+fn a_queue_that_outcomes_would_take_past_the_limit_stays_readable() {
+    let (sandbox, _watchdog) = served();
+    let long = |id: String, status: &str| json!({"id": id, "action_type": "wait", "status": status, "note": "x".repeat(100_000)});
+    let old = (0..100).map(|number| long(format!("old{number}"), "completed"));
+    let text =
+        file(&old.chain((0..60).map(|number| long(format!("new{number}"), "pending"))).collect::<Vec<_>>());
+    let prose = "x".repeat(phy_workspaces::text::MAX_FILE_BYTES as usize - text.len() - 2);
+    sandbox.replace("ws/ACTION.md", format!("{prose}\n\n{text}"));
+    sandbox.ended("robot", "new59");
+    sandbox.run("act --workspace ws nod_head").expect(0, "completed");
+    assert_eq!(sandbox.records().len(), 161);
+}

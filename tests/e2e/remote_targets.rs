@@ -120,6 +120,7 @@ fn each_refusal_has_its_code_and_leaves_the_target_untouched() {
         (CONTRACT, "stop_on_nan: true", "stop_on_nan: false", "TARGET_RUNTIME_CONTRACT_INVALID"),
         (CONTRACT, "stop_on_nan: true", "max_translation_per_step_m: 0.1", "TARGET_ACTION_CONTRACT_INVALID"),
         (CONTRACT, "stop_on_nan: true", "operator_override_required: true", "OPERATOR_APPROVAL_REQUIRED"),
+        (CONTRACT, "stop_on_nan: true", "workspace_bounds_ref: table", "WORKSPACE_BOUNDS_UNSUPPORTED"),
     ];
     for (file, old, new, error) in cases {
         let robot = StandIn::robot();

@@ -285,3 +285,31 @@ fn the_pane_shows_and_steers_sessions() {
     sandbox.expect_session("a", Stage::Succeeded, "");
     assert_eq!(sandbox.served_by("dog"), ["long", "b", "a"]);
 }
+
+#[test]
+fn a_mistyped_session_is_told_of_and_a_cancel_counts_in_an_unclear_file() {
+    let sandbox = Sandbox::with_example(&[
+        waiting("off", "dog", 0.1, "Status: Cancelled"),
+        waiting("word", "dog", 0.1, "status: pendng"),
+        waiting("key", "dog", 0.1, "staus: cancelled"),
+        waiting("010", "dog", 250.0, ""),
+    ]);
+    let is_told = || {
+        for command in ["check ws", "status --workspace ws"] {
+            sandbox
+                .run(command)
+                .expect(0, "SESSIONS.md:4: the session `word` is held back")
+                .expect(0, "`staus`");
+        }
+    };
+    is_told();
+    let _watchdog = sandbox.serve("");
+    is_told();
+    sandbox.run("resume --workspace ws");
+    await_action(&sandbox);
+    sandbox.await_stage("010", Stage::Running);
+    sandbox.edit(FILE, "status: running", "status: cancelled\n  oops: [");
+    let unclear = sandbox.read(FILE);
+    sandbox.await_status("the end", |status| status.robots.iter().all(|robot| robot.running.is_none()));
+    assert_eq!((sandbox.served_by("dog"), sandbox.read(FILE)), (vec!["010".to_owned()], unclear));
+}

@@ -15,7 +15,7 @@ pub(crate) struct Board {
     pub seconds: f64,
     pub speed: Option<Speed>,
     pub problems: Vec<Problem>,
-    pub session_problem: Option<Problem>,
+    pub session_problems: Vec<Problem>,
     /// For each lane, whether a session has it.
     pub in_session: Vec<bool>,
     /// As of the last `Settled`.
@@ -50,7 +50,7 @@ impl Board {
             speed: self.speed,
             tick: self.tick,
             seconds: self.seconds,
-            problems: self.problems.iter().chain(&self.session_problem).cloned().collect(),
+            problems: self.problems.iter().chain(&self.session_problems).cloned().collect(),
         };
         if let Some(mut latch) = state.latch {
             latch.stop.confirmed = self.is_still_since(latch.epoch);

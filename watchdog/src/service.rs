@@ -189,6 +189,7 @@ impl Watchdog {
         let endpoint = has_doors.then(|| Endpoint::bind(workspace)).transpose()?;
         let mut tenures = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
         let journal = Journal::open(&workspace.journal_file())?;
+        journal.require_sound()?;
         let upkeep = has_doors.then(|| Upkeep::new(workspace, std::mem::take(&mut tenures))).transpose()?;
         // A fleet with any real robot, or with two worlds, runs on the wall clock.
         let can_hold = matches!(&drivers[..], [only] if only.clock().can_hold);

@@ -185,6 +185,13 @@ impl Workspace {
     }
 }
 
+/// A path as people write it in settings, where `~` is the home folder.
+pub fn expand_home(written: impl AsRef<Path>) -> PathBuf {
+    let written = written.as_ref();
+    let expanded = written.strip_prefix("~").ok().zip(std::env::home_dir());
+    expanded.map_or_else(|| written.to_owned(), |(rest, home)| home.join(rest))
+}
+
 fn robots_in(folder: &Path) -> Result<Vec<RobotFolder>, Problem> {
     let entries = fs::read_dir(folder).at_path("list", folder)?;
     let mut robots: Vec<RobotFolder> = entries

@@ -30,7 +30,7 @@ pub mod task;
 pub mod text;
 pub mod time;
 
-pub use layout::{RobotFolder, Workspace};
+pub use layout::{RobotFolder, Workspace, expand_home};
 #[doc(hidden)]
 pub use picture_file::PictureFile;
 pub use problem::{AtPath, Problem};

@@ -47,6 +47,7 @@ fn a_queue_reads_the_same_however_it_was_saved() {
         format!("# 队列\n\n```sh\nls\n```\n\n```json\n{{\"note\": 1}}\n```\n\nHere:\n{clean}Done.\n"),
         format!("1. The queue:\n\n   {}", clean.replace('\n', "\n   ")),
         BODY.to_owned(),
+        format!("Please run\n{BODY}\nThanks."),
         fenced(bare),
         fenced(&format!("[{bare}]")),
         clean.replace(", \"status\": \"pending\"", ""),
@@ -57,11 +58,7 @@ fn a_queue_reads_the_same_however_it_was_saved() {
     let utf16 = |unit: fn(u16) -> [u8; 2], mark: &str| {
         format!("{mark}{clean}").encode_utf16().flat_map(unit).collect::<Vec<u8>>()
     };
-    let wide = [
-        utf16(u16::to_le_bytes, "\u{feff}"),
-        utf16(u16::to_be_bytes, "\u{feff}"),
-        utf16(u16::to_le_bytes, ""),
-    ];
+    let wide = [utf16(u16::to_le_bytes, "\u{feff}"), utf16(u16::to_be_bytes, "\u{feff}")];
     let wanted = read(clean.as_bytes()).unwrap();
     assert_eq!(wanted[0].0.parameters["target"], "红苹果");
     for bytes in texts.map(String::into_bytes).into_iter().chain(wide) {
@@ -90,7 +87,7 @@ fn an_unclear_queue_is_refused_with_its_line() {
         (fenced("{\"action_type\": \"a\", \"parameters\": [1]}"), 2, "must be an object"),
         (fenced("{\"actoins\": []}"), 2, "neither"),
         (fenced("{\"actions\": [,]}"), 2, "bad JSON"),
-        (format!("Please run\n{BODY}"), 2, "outside any json block"),
+        (format!("Please\nrun {BODY}"), 2, "outside any json block"),
         (fenced(&deep), 2, "deeper than 64"),
     ] {
         let problem = Queue::parse(&text).unwrap_err();

@@ -143,7 +143,11 @@ impl Settings {
             max_age: seconds("max_message_age_s", written.max_message_age_s, 60.0, 5.0..=3600.0)?,
             heartbeat: seconds("heartbeat_s", written.heartbeat_s, 1800.0, 1.0..=604_800.0)?,
             notify: written.notify,
-            device_folders: written.device_folders.iter().map(|written| folder.join(written)).collect(),
+            device_folders: written
+                .device_folders
+                .iter()
+                .map(|written| folder.join(phy_workspaces::expand_home(written)))
+                .collect(),
             channels,
             routes,
         })

@@ -9,7 +9,7 @@ use phy_workspaces::files::lessons::{self, Lesson, Source};
 use phy_workspaces::files::{sessions, task};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Remark, Step, Task, Tone, Verdict};
-use phy_workspaces::{Problem, Workspace, store};
+use phy_workspaces::{Problem, Workspace};
 
 use crate::errand::Errand;
 use crate::planner::Plan;
@@ -105,10 +105,9 @@ impl<'a> Scribe<'a> {
         Ok(())
     }
 
-    /// Whether the task's session has been cancelled, or its errand has lapsed. A file that cannot be read cancels nothing.
+    /// Whether the task's session has been cancelled, or its errand has lapsed.
     pub fn is_withdrawn(&self, task: &Task) -> bool {
-        let sessions = sessions::read(&self.workspace.sessions_file()).unwrap_or_default();
-        sessions.iter().any(|session| session.id == task.id && session.is_withdrawn())
+        sessions::is_withdrawn(&self.workspace.sessions_file(), &task.id)
             || Errand::read(self.journal, &task.id)
                 .ok()
                 .flatten()
@@ -144,7 +143,7 @@ impl<'a> Scribe<'a> {
             outcome,
         });
         let checks = verdict.map_or(&[][..], |verdict| &verdict.checks);
-        warn_of(store::write(&self.workspace.task_file(), &task::render(task, checks, rows)));
+        warn_of(task::publish(&self.workspace.task_file(), &task::render(task, checks, rows)));
     }
 }
 

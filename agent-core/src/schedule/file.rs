@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use phy_workspaces::Problem;
 use phy_workspaces::text::json::Document;
-use phy_workspaces::text::{excerpt, is_plain_id};
+use phy_workspaces::text::{excerpt, is_plain_id, keys};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -72,17 +72,19 @@ pub(super) struct File {
     pub jobs: Vec<Job>,
 }
 
-fn with_our_keys_in_lower_case(value: &Value) -> Option<Map<String, Value>> {
-    let spelt = |key: &String| {
-        KEYS.into_iter().find(|known| known.eq_ignore_ascii_case(key)).unwrap_or(key).to_owned()
-    };
-    Some(value.as_object()?.iter().map(|(key, value)| (spelt(key), value.clone())).collect())
+/// A job whose `enabled` is mistyped would run when it is not meant to.
+fn with_our_keys(value: &Value) -> Result<Map<String, Value>, Problem> {
+    let mut map = value.as_object().cloned().ok_or_else(|| Problem::new("a job is an object"))?;
+    keys::respell(&mut map, &KEYS)?;
+    let negated = map.contains_key("disabled").then_some(("disabled", "enabled"));
+    let slip = keys::find_slip(&map, &KEYS).or(negated).map(|(key, meant)| keys::mistaken(key, meant));
+    slip.map_or(Ok(map), Err)
 }
 
 impl File {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let document = Document::parse(if text.trim().is_empty() { EMPTY } else { text })?;
-        let top = with_our_keys_in_lower_case(document.value()).unwrap_or_default();
+        let top = with_our_keys(document.value()).unwrap_or_default();
         let (Some(FORMAT), Some(Value::Array(written))) =
             (top.get("format").and_then(Value::as_u64), top.get("jobs"))
         else {
@@ -92,7 +94,7 @@ impl File {
         };
         let (lines, mut ids) = (document.item_lines("jobs"), HashSet::new());
         let read = |(place, written): (usize, &Value)| {
-            let fields = with_our_keys_in_lower_case(written).ok_or("a job is an object")?;
+            let fields = with_our_keys(written).map_err(|problem| problem.to_string())?;
             let job = Job::deserialize(Value::Object(fields))
                 .map_err(|error| format!("bad job: {}", excerpt(&error.to_string())))?;
             match job.check()? {
@@ -112,5 +114,26 @@ impl File {
     pub fn render(mut self) -> String {
         self.top.insert("jobs".to_owned(), serde_json::json!(self.jobs));
         self.document.with(&self.top)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_is_switched_off_by_a_mistyped_key_is_refused() {
+        let read = |more: &str| {
+            let job = format!(r#"{{"id": "a", "instruction": "x", "every": "1h", {more}}}"#);
+            File::parse(&format!("{{\"format\": 1, \"jobs\": [\n{job}]}}")).map(|file| file.jobs[0].enabled)
+        };
+        assert_eq!(read(r#""Enabled": false, "note": 1"#), Ok(Some(false)));
+        for more in [r#""enabeld": false"#, r#""disabled": true"#, r#""enabled": true, "Enabled": false"#] {
+            assert!(
+                read(more)
+                    .is_err_and(|problem| problem.line == Some(2) && problem.cause.contains("`enabled`")),
+                "{more}"
+            );
+        }
     }
 }

@@ -168,6 +168,9 @@ pub(crate) enum Command {
         /// A file or a folder
         path: PathBuf,
     },
+    /// Save what is left of a damaged journal
+    #[command(after_help = "Example:\n  phy-console repair --workspace lab")]
+    Repair(At),
     /// Print the completions for a shell
     #[command(after_help = "Example:\n  phy-console completions zsh > ~/.zfunc/_phy-console")]
     Completions {

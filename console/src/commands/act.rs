@@ -50,6 +50,9 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
     if options.takes_control {
         client.call(&Request::TakeControl { name: format!("act (process {})", std::process::id()) })?;
         client.call(&Request::Submit { robot: robot.id.clone(), action: Box::new(action.clone()) })?;
+    } else if action.action_type == phy_workspaces::profile::STOP {
+        // Not through the file, which may be unclear or full.
+        client.call(&Request::Submit { robot: robot.id.clone(), action: Box::new(action.clone()) })?;
     } else {
         QueueFile::of(robot).append([action.clone()])?;
     }

@@ -10,7 +10,7 @@ use phy_watchdog::hardware::{self, RobotFile, Unusable};
 use phy_workspaces::action::{Status, summary};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;
-use phy_workspaces::files::{embodied, lessons, sessions, targets};
+use phy_workspaces::files::{embodied, lessons, sessions};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::runtime::{self, Catalog, Config, Contract, PerceptionConfig, SensorConfig};
 use phy_workspaces::{Problem, Workspace, text};
@@ -18,22 +18,34 @@ use phy_workspaces::{Problem, Workspace, text};
 use crate::exit::{Exit, Failure};
 use crate::{Registry, output};
 
-type Checker = fn(&str) -> Result<String, Problem>;
+type Checker = fn(&str) -> Result<Found, Problem>;
+
+/// What a file that can be read holds, and what in it is passed over although it may be meant.
+struct Found {
+    summary: String,
+    warnings: Vec<Problem>,
+}
+
+impl From<String> for Found {
+    fn from(summary: String) -> Self {
+        Self { summary, warnings: Vec::new() }
+    }
+}
 
 /// Each file's name, a text that gives it away under any other name, and its reader.
 const KINDS: [(&str, &str, Checker); 12] = [
     ("ACTION", "\"action_type\"", queue),
     ("ENVIRONMENT", "phyagentos.environment.", environment),
-    ("SESSIONS", "runtime_sessions_v1", |text| Ok(format!("{} sessions", sessions::check(text)?))),
-    ("LESSONS", "# lessons learned", |text| Ok(format!("{} lessons", lessons::summaries(text)?.len()))),
-    ("TARGETS", "runtime_target_registry_v1", |text| {
-        Ok(listed("targets", runtime::parse_targets(text)?.iter().map(|target| &target.id)))
-    }),
+    ("SESSIONS", "runtime_sessions_v1", session_list),
+    ("LESSONS", "# lessons learned", lesson_list),
+    ("TARGETS", "runtime_target_registry_v1", targets),
     ("SKILLRUNTIME", "runtime_skill_registry_v1", skills),
-    ("LOG", "runtime_session_history_v1", registry),
+    ("LOG", "runtime_session_history_v1", |text| {
+        Ok(format!("{} sessions", runtime::results::check_log(text)?).into())
+    }),
     ("EMBODIED", "supported actions", profile),
     ("ROBOTS", "# robot registry", prose),
-    ("HEARTBEAT", "# heartbeat", gateway::check_heartbeat),
+    ("HEARTBEAT", "# heartbeat", |text| gateway::check_heartbeat(text).map(Found::from)),
     ("TASK", "# active task", prose),
     ("SKILLS", "# agent skills", |text| if Catalog::lists_skills(text) { skills(text) } else { prose(text) }),
 ];
@@ -48,7 +60,12 @@ pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
             continue;
         }
         match check_file(file) {
-            Ok(found) => output::say(&format!("{}: ok, {found}", file.display())),
+            Ok(Found { summary, warnings }) => {
+                warnings
+                    .into_iter()
+                    .for_each(|warning| output::warn(&format!("warning: {}", warning.in_file(file))));
+                output::say(&format!("{}: ok, {summary}", file.display()));
+            }
             Err(problem) => {
                 // A scenario's problem may lie in a file that it names.
                 let problem = if problem.path.is_some() { problem } else { problem.in_file(file) };
@@ -113,10 +130,15 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     }
 }
 
-fn check_file(path: &Path) -> Result<String, Problem> {
+fn check_file(path: &Path) -> Result<Found, Problem> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if extension == "md" { check_markdown(path) } else { check_data(path, &extension).map(Found::from) }
+}
+
+fn check_data(path: &Path, extension: &str) -> Result<String, Problem> {
     if extension == "sqlite" {
         let journal = Journal::open_to_read(path)?.ok_or_else(|| Problem::new("this is not a journal"))?;
+        journal.require_sound_rows()?;
         return Ok(format!("{} actions, {} tasks", journal.action_count()?, journal.tasks()?.len()));
     }
     if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(Mind::SETTINGS_FILE))
@@ -136,13 +158,14 @@ fn check_file(path: &Path) -> Result<String, Problem> {
             .take(5)
             .fold(format!("{} jobs", jobs.len()), |text, job| format!("{text}; {job}")));
     }
-    if ["yaml", "yml"].contains(&extension.as_str()) {
+    if ["yaml", "yml"].contains(&extension) {
         return config(&text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?);
     }
-    if extension != "md" {
-        let scenario = Scenario::load(path)?;
-        return require_reachable(&scenario).map(|()| describe(&scenario));
-    }
+    let scenario = Scenario::load(path)?;
+    require_reachable(&scenario).map(|()| describe(&scenario))
+}
+
+fn check_markdown(path: &Path) -> Result<Found, Problem> {
     let text = text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?;
     let (stem, lower) = (path.file_stem().unwrap_or_default().to_string_lossy(), text.to_lowercase());
     let kind = KINDS
@@ -183,36 +206,61 @@ fn describe(scenario: &Scenario) -> String {
     )
 }
 
-fn queue(text: &str) -> Result<String, Problem> {
+fn queue(text: &str) -> Result<Found, Problem> {
     let queue = Queue::parse(text)?;
-    queue.skipped().for_each(|skipped| output::warn(&format!("warning: {skipped}")));
     let pending = queue.entries.iter().filter(|entry| entry.status == Some(Status::Pending));
     let pending: Vec<String> = pending
         .map(|entry| text::excerpt(&summary(&entry.action.action_type, &entry.action.parameters)))
         .collect();
     let first: String = pending.iter().take(5).map(|action| format!("; {action}")).collect();
-    Ok(format!("{} actions, {} pending{first}", queue.entries.len(), pending.len()))
+    let summary = format!("{} actions, {} pending{first}", queue.entries.len(), pending.len());
+    Ok(Found { summary, warnings: queue.skipped().collect() })
 }
 
-fn environment(text: &str) -> Result<String, Problem> {
+fn session_list(text: &str) -> Result<Found, Problem> {
+    let (entries, warnings) = sessions::check(text)?;
+    let pending = sessions::Schedule::of(&entries).pending();
+    let shown = pending
+        .iter()
+        .take(5)
+        .map(|entry| text::excerpt(&format!("{}: {}", entry.session.id, entry.session.description)));
+    let first: String = shown.map(|session| format!("; {session}")).collect();
+    Ok(Found { summary: format!("{} sessions, {} pending{first}", entries.len(), pending.len()), warnings })
+}
+
+fn lesson_list(text: &str) -> Result<Found, Problem> {
+    Ok(Found {
+        summary: format!("{} lessons", lessons::summaries(text)?.len()),
+        warnings: lessons::warnings(text)?,
+    })
+}
+
+fn targets(text: &str) -> Result<Found, Problem> {
+    let runtime::Listed { entries, warnings } = runtime::parse_targets(text)?;
+    Ok(Found { summary: listed("targets", entries.iter().map(|target| &target.id)), warnings })
+}
+
+fn environment(text: &str) -> Result<Found, Problem> {
     let environment = Environment::parse(text)?;
     let (scene, objects) = (environment.scene(), environment.listed_objects()?);
-    Ok(format!(
+    let summary = format!(
         "{} nodes, {} relations, {} robots, {} objects",
         scene.nodes.len(),
         scene.edges.len(),
         scene.robots.len(),
         objects.len()
-    ))
+    );
+    Ok(Found { summary, warnings: environment.warnings() })
 }
 
-fn profile(text: &str) -> Result<String, Problem> {
+fn profile(text: &str) -> Result<Found, Problem> {
     let embodied = embodied::parse(text)?;
     Ok(format!(
         "{}; {} actions in its table",
         embodied.kind.as_deref().unwrap_or("a profile"),
         embodied.supported.len()
-    ))
+    )
+    .into())
 }
 
 fn listed<'a>(what: &str, ids: impl ExactSizeIterator<Item = &'a String>) -> String {
@@ -220,8 +268,9 @@ fn listed<'a>(what: &str, ids: impl ExactSizeIterator<Item = &'a String>) -> Str
     format!("{count} {what}: {}", ids.take(10).map(String::as_str).collect::<Vec<_>>().join(", "))
 }
 
-fn skills(text: &str) -> Result<String, Problem> {
-    Ok(listed("skills", runtime::parse_skills(text)?.iter().map(|skill| &skill.id)))
+fn skills(text: &str) -> Result<Found, Problem> {
+    let runtime::Listed { entries, warnings } = runtime::parse_skills(text)?;
+    Ok(Found { summary: listed("skills", entries.iter().map(|skill| &skill.id)), warnings })
 }
 
 fn config(text: &str) -> Result<String, Problem> {
@@ -242,10 +291,6 @@ fn config(text: &str) -> Result<String, Problem> {
     Ok(format!("the contract of {}, which takes {takes}", contract.target_id))
 }
 
-fn registry(text: &str) -> Result<String, Problem> {
-    targets::check(text).map(|()| "sound YAML".to_owned())
-}
-
-fn prose(text: &str) -> Result<String, Problem> {
-    Ok(format!("{} lines of prose", text.lines().count()))
+fn prose(text: &str) -> Result<Found, Problem> {
+    Ok(format!("{} lines of prose", text.lines().count()).into())
 }

@@ -38,7 +38,10 @@ pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
         "an emulated SO-101 is on {}",
         emulator.device().unwrap_or("no port".as_ref()).display()
     ));
-    output::say(&format!("in another terminal: phy-console --robot {}", folder.join(ROBOT_FILE).display()));
+    output::say(&format!(
+        "in another terminal: phy-console --robot {}",
+        text::shell_word(folder.join(ROBOT_FILE))
+    ));
     output::say("type a fault here; a JOINT is a name, or 1 to 6:");
     ORDERS.iter().for_each(|(usage, effect)| output::say(&format!("  {usage:<20}{effect}")));
     loop {

@@ -97,7 +97,8 @@ fn await_standstill(client: &mut Client) -> Result<Status, Failure> {
 }
 
 fn stop_reason(status: Status, stage: &Stage) -> String {
-    let (source, root) = (status.stop.unwrap_or_default().source, stage.workspace.root().display());
+    let (source, root) =
+        (status.stop.unwrap_or_default().source, phy_workspaces::text::shell_word(stage.workspace.root()));
     format!(
         "the e-stop is latched ({source}); to go on, `phy-console reset --workspace {root}` and run this again there"
     )

@@ -3,22 +3,16 @@ use std::path::Path;
 use phy_agent_core::Agent;
 use phy_sim::Scenario;
 use phy_watchdog::hardware::{BUILT_IN, so101};
+use phy_workspaces::files::embodied::NO_PROFILE;
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;
 use phy_workspaces::profile::LengthUnit;
 use phy_workspaces::scene::Scene;
-use phy_workspaces::text::{excerpt, json, suggestion};
+use phy_workspaces::text::{excerpt, json, shell_word, suggestion};
 use phy_workspaces::{RobotFolder, Workspace, store};
 
 use crate::exit::{Exit, Failure};
 use crate::output;
-
-const NO_PROFILE: &str = "# Robot Embodiment Declaration
-
-## Supported Actions
-
-None yet. The watchdog writes its robot's actions and limits here when it starts.
-";
 
 pub(super) fn run(folder: &Path, scenario: Option<&str>) -> Result<Exit, Failure> {
     match scenario {
@@ -28,10 +22,10 @@ pub(super) fn run(folder: &Path, scenario: Option<&str>) -> Result<Exit, Failure
 }
 
 fn write_scenario(folder: &Path, name: &str) -> Result<Exit, Failure> {
-    let scenario = Scenario::load(name.as_ref()).map_err(Failure::bad_input)?;
+    let scenario = Scenario::load(&phy_workspaces::expand_home(name)).map_err(Failure::bad_input)?;
     let path = folder.join(format!("{}.toml", scenario.file_stem()));
     write_new(&path, scenario.text())?;
-    output::say(&format!("wrote {0}; play it with `phy-console --sim {0}`", path.display()));
+    output::say(&format!("wrote {}; play it with `phy-console --sim {}`", path.display(), shell_word(&path)));
     Ok(Exit::Done)
 }
 
@@ -70,7 +64,11 @@ pub(super) fn write_robot(folder: &Path, driver: &str) -> Result<Exit, Failure> 
     }
     let path = folder.join(format!("{name}.toml"));
     write_new(&path, &content)?;
-    output::say(&format!("wrote {0}; edit it, and then run `phy-console check {0}`", path.display()));
+    output::say(&format!(
+        "wrote {}; edit it, and then run `phy-console check {}`",
+        path.display(),
+        shell_word(&path)
+    ));
     Ok(Exit::Done)
 }
 
@@ -86,9 +84,9 @@ fn make_workspace(folder: &Path) -> Result<Exit, Failure> {
         store::write_if_missing(&robot.embodied_file(), NO_PROFILE)?;
     }
     Agent::install_files(&workspace, true)?;
-    let folder = folder.display();
+    let (folder, word) = (folder.display(), shell_word(folder));
     output::say(&format!(
-        "made the workspace {folder}; serve it with `phy-console watchdog --driver simulation --workspace {folder}`"
+        "made the workspace {folder}; serve it with `phy-console watchdog --driver simulation --workspace {word}`"
     ));
     Ok(Exit::Done)
 }

@@ -19,6 +19,7 @@ mod original;
 mod parking;
 mod play;
 mod question;
+mod repair;
 mod replay;
 mod resume;
 mod safety;
@@ -72,6 +73,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Export(options)) => export::run(&options),
         Some(Command::Experience(options)) => experience::run(&options),
         Some(Command::Check { path }) => check::run(&path, registry),
+        Some(Command::Repair(at)) => repair::run(&open(&at.workspace)?),
         Some(Command::Completions { shell }) => Ok(manual::print_completions(shell)),
         Some(Command::Man { dir }) => manual::write_pages(&dir),
     }
@@ -120,7 +122,7 @@ struct PauseNotice(Option<String>);
 
 impl PauseNotice {
     fn update(&mut self, status: &Status, workspace: &Workspace) {
-        let root = workspace.root().display();
+        let root = phy_workspaces::text::shell_word(workspace.root());
         let paused = status.pause_reason.as_ref().filter(|_| !status.estop);
         let paused = paused
             .map(|reason| format!("paused ({reason}); go on with `phy-console resume --workspace {root}`"));

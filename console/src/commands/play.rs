@@ -86,7 +86,7 @@ pub(super) fn play(stage: &Stage, manner: Manner) -> Result<Exit, Failure> {
         message: format!(
             "{}; the same command with `--workspace {}` resumes the task",
             failure.message,
-            stage.workspace.root().display()
+            phy_workspaces::text::shell_word(stage.workspace.root())
         ),
         ..failure
     })?;

@@ -1,9 +1,12 @@
-use phy_workspaces::Workspace;
 use phy_workspaces::action::Status as ActionStatus;
 use phy_workspaces::control::{Presence, RobotStatus, Status, latch};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue_file::QueueFile;
+use phy_workspaces::files::{MAX_WARNINGS, sessions};
+use phy_workspaces::journal::Journal;
+use phy_workspaces::runtime::Catalog;
 use phy_workspaces::time::clock_face;
+use phy_workspaces::{Problem, Workspace};
 
 use crate::exit::{Exit, Failure};
 use crate::output;
@@ -40,6 +43,7 @@ fn with_unserved_robots(mut status: Status, workspace: &Workspace) -> Status {
         status.stop = latch::read(workspace);
         status.estop = status.stop.is_some() || latch::request_file(workspace).is_some();
         status.paused = status.estop;
+        status.problems.extend(unwatched_problems(workspace));
     }
     let unserved: Vec<_> = workspace
         .robots()
@@ -53,12 +57,13 @@ fn with_unserved_robots(mut status: Status, workspace: &Workspace) -> Status {
         Environment::read(&workspace.environment_file()).map_err(|problem| status.problems.push(problem));
     let scene = environment.map(|environment| environment.scene()).unwrap_or_default();
     for robot in unserved {
-        let entries = QueueFile::of(robot)
-            .read()
-            .map_err(|problem| status.problems.push(problem))
-            .unwrap_or_default()
-            .entries;
-        let pending = entries.iter().filter(|entry| entry.status == Some(ActionStatus::Pending)).count();
+        let queue =
+            QueueFile::of(robot).read().map_err(|problem| status.problems.push(problem)).unwrap_or_default();
+        status
+            .problems
+            .extend(queue.skipped().take(MAX_WARNINGS).map(|warning| warning.in_file(&robot.action_file())));
+        let pending =
+            queue.entries.iter().filter(|entry| entry.status == Some(ActionStatus::Pending)).count();
         let pose = scene.robots.get(&robot.id).map(|view| view.pose).unwrap_or_default();
         status.robots.push(RobotStatus {
             id: robot.id.clone(),
@@ -69,6 +74,18 @@ fn with_unserved_robots(mut status: Status, workspace: &Workspace) -> Status {
         });
     }
     status
+}
+
+/// What a watchdog would say of the files that it reads for all robots.
+fn unwatched_problems(workspace: &Workspace) -> impl Iterator<Item = Problem> {
+    let sessions = sessions::read_with_warnings(&workspace.sessions_file()).map(|(_, warnings)| warnings);
+    let catalog = Catalog::read(workspace).map(|catalog| catalog.warnings);
+    let journal = Journal::open_to_read(&workspace.journal_file())
+        .and_then(|journal| journal.iter().try_for_each(Journal::require_sound));
+    [sessions, catalog]
+        .into_iter()
+        .flat_map(|read| read.unwrap_or_else(|problem| vec![problem]))
+        .chain(journal.err())
 }
 
 fn describe(status: &Status) -> Vec<String> {

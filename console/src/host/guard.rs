@@ -74,6 +74,7 @@ impl Guard {
 }
 
 pub(crate) fn release_advice(file: &str) -> String {
+    let file = phy_workspaces::text::shell_word(file);
     format!("Support it, and run `phy-console torque-off --robot {file}` or cut its power")
 }
 

@@ -20,7 +20,8 @@ pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem
         if !urdf::is_path(&robot.model) || known.contains(&robot.model.as_str()) {
             continue;
         }
-        let (table, path) = (source.top().entry("robots", index), folder.join(&robot.model));
+        let (table, path) =
+            (source.top().entry("robots", index), folder.join(phy_workspaces::expand_home(&robot.model)));
         let content = text::read(&path)?.ok_or_else(|| {
             let cause = format!("there is no file `{}`", excerpt(&robot.model));
             table.problem("model", cause).remedy("a URDF's path counts from the scenario's folder")

@@ -36,7 +36,7 @@ impl Tenure {
         patience: Duration,
     ) -> Result<Self, Problem> {
         let lease = Lease::take_with_folder(&robot.lease_file(), &profile.id, socket, patience)?;
-        store::write(&robot.embodied_file(), &embodied::render(profile))?;
+        embodied::publish(&robot.embodied_file(), profile)?;
         Ok(Self { robot: robot.clone(), profile: profile.clone(), lease })
     }
 

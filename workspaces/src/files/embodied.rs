@@ -2,14 +2,24 @@
 //!
 //! The watchdog writes it and never reads it, so editing it cannot widen a limit.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{cell, table};
-use crate::Problem;
 use crate::profile::{LengthUnit, Parameter, ParameterKind, Profile};
 use crate::text::{json, markdown_inline};
+use crate::{Problem, store};
 
 const SCHEMA: &str = "phy-console.profile.v1";
+
+/// What a workspace has until a watchdog has served it.
+pub const NO_PROFILE: &str = "# Robot Embodiment Declaration
+
+## Supported Actions
+
+None yet. The watchdog writes its robot's actions and limits here when it starts.
+";
 
 /// What can be read from an EMBODIED.md, ours or the original's.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +45,15 @@ pub fn parse(text: &str) -> Result<Embodied, Problem> {
         profile = Some(serde_json::from_value(body).map_err(|error| bad(format!("bad profile: {error}")))?);
     }
     Ok(Embodied { kind: kind.map(|kind| kind.trim().to_owned()), supported, profile })
+}
+
+/// Writes the file. One that somebody else has written or added to is kept beside it.
+pub fn publish(path: &Path, profile: &Profile) -> Result<(), Problem> {
+    let is_generated = |old: &str| {
+        old == NO_PROFILE
+            || parse(old).is_ok_and(|read| read.profile.is_some_and(|profile| render(&profile) == old))
+    };
+    store::write_generated(path, &render(profile), is_generated)
 }
 
 pub fn render(profile: &Profile) -> String {

@@ -7,18 +7,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::environment_text::{self, V1, V2, Written};
 use crate::geometry::Point;
 use crate::profile::LengthUnit;
-use crate::scene::{Edge, Node, Relation, Scene};
+use crate::scene::{Edge, Node, Relation, RobotView, Scene};
 use crate::text::fence::Prose;
-use crate::text::yaml::YamlFile;
 use crate::text::{self, excerpt, json};
 use crate::{Problem, store, time};
 
-const V1: &str = "PhyAgentOS.environment.v1";
-const V2: &str = "PhyAgentOS.environment.v2";
-const V1_KEYS: [&str; 8] =
-    ["objects", "schema_version", "updated_at", "scene_graph", "robots", "map", "tf", "nav_state"];
 const TEMPLATE: &str = "# Environment State
 
 What the robots' sensors have reported so far, kept current by the watchdog. The scene graph is in metres
@@ -29,6 +25,7 @@ pub struct Environment {
     prose: Prose,
     body: Map<String, Value>,
     first_line: usize,
+    warnings: Vec<Problem>,
 }
 
 /// An entry of the `objects` map of the first dialect, in the unit that the robot's profile declares.
@@ -47,29 +44,26 @@ impl Environment {
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let blocks = json::blocks(text);
-        let is_state = |body: &str| V1_KEYS.iter().any(|key| body.contains(&format!("\"{key}\"")));
-        let mut states = blocks.iter().filter(|block| is_state(&block.body));
-        let block = match (states.next(), states.next()) {
-            (Some(first), Some(second)) => {
-                let cause = format!("a second environment; the first is at line {}", first.first_line);
-                return Err(Problem::new(cause).at_line(second.first_line).remedy("keep one"));
-            }
-            (found, _) => found.or(blocks.first()),
-        };
-        let Some(block) = block else {
-            let YamlFile { prose, body, first_line, .. } = YamlFile::parse(text, TEMPLATE, None)?;
-            return Ok(Self { prose, body, first_line: first_line.unwrap_or(1) });
-        };
-        block.require_closed()?;
-        let Value::Object(mut body) = json::parse_from_line(&block.body, block.first_line)?.value else {
-            return Err(Problem::new("the block must hold an object").at_line(block.first_line));
-        };
-        if !V1_KEYS.iter().any(|key| body.contains_key(*key)) {
-            // The oldest form: the whole body is the object map.
-            body = Map::from_iter([("objects".to_owned(), Value::Object(body))]);
+        let Written { prose, body, first_line, warnings } = environment_text::parse(text, TEMPLATE)?;
+        Ok(Self { prose, body, first_line, warnings })
+    }
+
+    /// What may have been meant as part of the scene, and is not read.
+    #[doc(hidden)]
+    pub fn warnings(&self) -> Vec<Problem> {
+        fn misfit<T: DeserializeOwned>(item: &Value) -> Option<String> {
+            T::deserialize(item).err().map(|error| excerpt(&error.to_string()))
         }
-        Ok(Self { prose: Prose::around(text, block), body, first_line: block.first_line })
+        let nodes = items(&self.part("scene_graph")["nodes"]).zip(1..);
+        let nodes =
+            nodes.filter_map(|(node, number)| Some((format!("node {number}"), misfit::<Node>(node)?)));
+        let robots = members(self.part("robots")).filter_map(|(id, robot)| {
+            Some((format!("the robot `{}`", excerpt(id)), misfit::<RobotView>(robot)?))
+        });
+        let unread = nodes
+            .chain(robots)
+            .map(|(what, why)| Problem::new(format!("{what} is not read: {why}")).at_line(self.first_line));
+        unread.chain(self.warnings.iter().cloned()).collect()
     }
 
     fn is_v2(&self) -> bool {
@@ -164,7 +158,14 @@ impl Environment {
     }
 
     pub fn render(&self) -> String {
-        self.prose.with_block("json", &json::pretty(&self.body))
+        self.clone().into_text()
+    }
+
+    /// Indented, unless that would take it past the size that is read.
+    pub(crate) fn into_text(self) -> String {
+        let body = self.body.into();
+        text::within_limit(self.prose.with_block("json", &json::pretty_value(&body)))
+            .unwrap_or_else(|_| self.prose.with_block("json", &json::tight_value(&body)))
     }
 }
 
@@ -172,7 +173,7 @@ pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Probl
     store::update(path, |text| {
         let mut environment = Environment::parse(text)?;
         environment.show(scene, unit);
-        Ok(environment.prose.with_block("json", &json::pretty_value(&environment.body.into())))
+        text::within_limit(environment.into_text())
     })
 }
 

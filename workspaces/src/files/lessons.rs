@@ -7,12 +7,26 @@ use serde_json::{Value, json};
 
 use super::sessions::{Conclusion, Entry, Stage};
 use crate::action::Parameters;
-use crate::text::yaml::YamlFile;
-use crate::text::{json, markdown_inline};
+use crate::text::data::Kind;
+use crate::text::yaml::{Format, Node, YamlFile};
+use crate::text::{excerpt, json, line_at, markdown_inline, suggestion, within_limit};
 use crate::{Problem, store, time};
 
 pub const TEMPLATE: &str = "# Lessons Learned\n";
-const VERSION: &str = "runtime_lessons_v1";
+const FORMAT: Format = Format {
+    kind: Kind {
+        name: "list of lessons",
+        entry: "a lesson",
+        tag: "yaml",
+        top_keys: &["lessons"],
+        entry_keys: &["summary", "id"],
+        lone_word: None,
+    },
+    heading: "# Runtime Lessons",
+    version: "runtime_lessons_v1",
+    list: &["lessons"],
+    tidy,
+};
 const NOTE_BULLET: &str = "- **Note**: ";
 const STANDING_BULLET: &str = "- **Standing**: ";
 
@@ -85,16 +99,68 @@ impl Note {
     }
 
     fn from_prose(section: &str) -> Self {
-        let bullet = |label: &str| section.lines().find_map(|line| line.strip_prefix(label));
-        let lines = || section["## ".len()..].lines().filter(|line| !line.starts_with(STANDING_BULLET));
+        let bullet = |label: &str| section.lines().find_map(|line| bullet(line, label));
+        let lines = || section["## ".len()..].lines().filter(|line| !is_standing(line));
         let bullets: Vec<&str> = lines().filter_map(|line| Some(line.split_once("**: ")?.1)).collect();
-        let summary = match (&bullets[..], bullet(NOTE_BULLET)) {
+        let summary = match (&bullets[..], bullet("note")) {
             ([subject, .., reason], _) => format!("{subject}: {reason}"),
             (_, Some(note)) => note.to_owned(),
             _ => lines().flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "),
         };
-        Self { summary, standing: Standing::from_word(bullet(STANDING_BULLET)) }
+        Self { summary, standing: Standing::from_word(bullet("standing")) }
     }
+}
+
+/// What a line such as `- **Standing**: pinned` says, however its bullet and its label are written.
+fn bullet<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    let (name, value) = line.trim_start().strip_prefix(['-', '*', '+'])?.split_once([':', '：'])?;
+    name.trim()
+        .trim_matches('*')
+        .eq_ignore_ascii_case(label)
+        .then(|| value.strip_prefix("** ").unwrap_or(value).trim_start())
+}
+
+fn is_standing(line: &str) -> bool {
+    bullet(line, "standing").is_some()
+}
+
+fn tidy(lesson: &mut Node) -> Result<(), Problem> {
+    lesson.respell(&["summary", "metadata"])?;
+    lesson.keep_as_text(&["summary"]);
+    lesson.get_mut("metadata").map_or(Ok(()), |metadata| metadata.respell(&["standing"]))
+}
+
+/// What may have been meant as a lesson or a standing, and is not read as one.
+#[doc(hidden)]
+pub fn warnings(text: &str) -> Result<Vec<Problem>, Problem> {
+    let known = [Standing::Pinned, Standing::Usual, Standing::Retired].map(Standing::as_str);
+    let unknown_standing = |word: &str, line: usize| {
+        (!known.contains(&word.trim().to_lowercase().as_str())).then(|| {
+            Problem::new(format!("`{}` is no standing", excerpt(word)))
+                .at_line(line)
+                .remedy(suggestion(word, known))
+        })
+    };
+    let Some(file) = yaml_form(text)? else {
+        let lines = text.lines().zip(1..);
+        return Ok(lines
+            .filter_map(|(line, number)| unknown_standing(bullet(line, "standing")?, number))
+            .collect());
+    };
+    let of_entries = file.nodes().iter().filter_map(|lesson| {
+        if lesson.get("summary").and_then(Node::text).is_none() {
+            return Some(lesson.problem("this lesson has no `summary`, and is not read"));
+        }
+        let standing = lesson.get("metadata")?.get("standing")?;
+        unknown_standing(standing.text()?, standing.line)
+    });
+    let in_prose =
+        sections(text).into_iter().skip(1).find(|section| section.contains("\n- **")).map(|section| {
+            Problem::new("this lesson is prose in a file of YAML, and is not read")
+                .at_line(line_at(text, text.find(section).unwrap_or(0)))
+                .remedy("add it to `lessons`, with its words as `summary`")
+        });
+    Ok(of_entries.chain(in_prose).chain(file.warnings.iter().cloned()).collect())
 }
 
 pub fn append(path: &Path, lesson: &Lesson) -> Result<(), Problem> {
@@ -112,10 +178,10 @@ pub fn appended(text: &str, lesson: &Lesson) -> Result<String, Problem> {
             phase,
             &format!("{}: {}", lesson.subject, lesson.reason),
             metadata,
-        )?;
-        return Ok(file.render());
+        );
+        return file.render();
     }
-    Ok(format!(
+    within_limit(format!(
         "{}\n\n## {heading}\n- **{subject}**: {}\n- **Parameters**: {}\n- **Reasoning**: {}\n- **{reason}**: {}\n",
         if text.trim().is_empty() { TEMPLATE } else { text }.trim_end(),
         markdown_inline(&lesson.subject),
@@ -133,7 +199,7 @@ pub fn summaries(text: &str) -> Result<Vec<String>, Problem> {
 /// Each lesson, oldest first.
 pub fn notes(text: &str) -> Result<Vec<Note>, Problem> {
     if let Some(file) = yaml_form(text)? {
-        return Ok(file.list("lessons")?.iter().filter_map(Note::from_yaml).collect());
+        return Ok(file.entries().iter().filter_map(Note::from_yaml).collect());
     }
     Ok(sections(text)[1..].iter().map(|section| Note::from_prose(section)).collect())
 }
@@ -143,10 +209,13 @@ pub fn add_note(path: &Path, note: &str) -> Result<(), Problem> {
     store::update(path, |text| {
         let Some(mut file) = yaml_form(text)? else {
             let head = if text.trim().is_empty() { TEMPLATE } else { text }.trim_end();
-            return Ok(format!("{head}\n\n## From the Operator\n{NOTE_BULLET}{}\n", markdown_inline(note)));
+            return within_limit(format!(
+                "{head}\n\n## From the Operator\n{NOTE_BULLET}{}\n",
+                markdown_inline(note)
+            ));
         };
-        push_yaml(&mut file, "operator", "running", note, json!({}))?;
-        Ok(file.render())
+        push_yaml(&mut file, "operator", "running", note, json!({}));
+        file.render()
     })
 }
 
@@ -159,16 +228,12 @@ pub(crate) fn add_session(
     let (session, summary) = (&entry.session, conclusion.to_string());
     store::update(path, |text| {
         // A workspace of the session runtime that has no lessons yet gets them in its own form.
-        let blank = text
-            .trim()
-            .is_empty()
-            .then(|| YamlFile::parse("", "# Runtime Lessons", Some(VERSION)))
-            .transpose()?;
+        let blank = text.trim().is_empty().then(|| YamlFile::parse("", &FORMAT)).transpose()?;
         let Some(mut file) = yaml_form(text)?.or(blank) else {
             let [id, target, skill, summary] =
                 [&session.id, &entry.target, &session.skill, &summary].map(|text| markdown_inline(text));
             let head = text.trim_end();
-            return Ok(format!(
+            return within_limit(format!(
                 "{head}\n\n## Failed Session\n- **Session**: {id}\n- **Target**: {target}\n- **Skill**: {skill}\n- **Result**: {summary}\n"
             ));
         };
@@ -178,14 +243,14 @@ pub(crate) fn add_session(
             &phase.to_string(),
             &summary,
             json!({"session_status": conclusion.status}),
-        )?;
+        );
         if let Some(lesson) =
             file.body.get_mut("lessons").and_then(|lessons| lessons.as_array_mut()?.last_mut())
         {
             (lesson["target_id"], lesson["skillruntime_id"]) = (json!(entry.target), json!(session.skill));
             lesson["error_code"] = json!(conclusion.error_code);
         }
-        Ok(file.render())
+        file.render()
     })
 }
 
@@ -202,19 +267,16 @@ pub fn mark(path: &Path, place: usize, summary: &str, standing: Standing) -> Res
                 metadata.insert("standing".into(), standing.as_str().into());
                 lesson["metadata"] = metadata.into();
             }
-            return Ok(file.render());
+            return file.render();
         }
         let mut sections: Vec<String> = sections(text).into_iter().map(str::to_owned).collect();
-        let mut lines: Vec<String> = sections[place + 1]
-            .lines()
-            .filter(|line| !line.starts_with(STANDING_BULLET))
-            .map(str::to_owned)
-            .collect();
+        let mut lines: Vec<String> =
+            sections[place + 1].lines().filter(|line| !is_standing(line)).map(str::to_owned).collect();
         if standing != Standing::Usual {
             lines.insert(1, format!("{STANDING_BULLET}{}", standing.as_str()));
         }
         sections[place + 1] = lines.join("\n") + "\n";
-        Ok(sections.concat())
+        within_limit(sections.concat())
     })
 }
 
@@ -227,7 +289,7 @@ pub fn without_last(text: &str, count: usize) -> Result<String, Problem> {
     if let Some(Value::Array(lessons)) = file.body.get_mut("lessons") {
         lessons.truncate(lessons.len().saturating_sub(count));
     }
-    Ok(file.render())
+    file.render()
 }
 
 /// What stands before the first lesson, and then each lesson from its heading on.
@@ -238,38 +300,23 @@ fn sections(text: &str) -> Vec<&str> {
     bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
 }
 
-fn push_yaml(
-    file: &mut YamlFile,
-    task: &str,
-    phase: &str,
-    summary: &str,
-    metadata: Value,
-) -> Result<(), Problem> {
-    let position = file.list("lessons")?.len() + 1;
-    file.body.insert("updated_at".into(), time::precise_stamp().into());
-    file.push(
-        "lessons",
-        json!({
-            "id": format!("lesson_{task}_{position}"),
-            "timestamp": time::precise_stamp(),
-            "session_id": task,
-            "phase": phase,
-            "target_id": super::targets::TARGET,
-            "skillruntime_id": super::targets::AGENT_SKILL,
-            "summary": summary,
-            "metadata": metadata,
-        }),
-    );
-    Ok(())
+fn push_yaml(file: &mut YamlFile, task: &str, phase: &str, summary: &str, metadata: Value) {
+    let position = file.entries().len() + 1;
+    file.body["updated_at"] = time::precise_stamp().into();
+    file.push(json!({
+        "id": format!("lesson_{task}_{position}"),
+        "timestamp": time::precise_stamp(),
+        "session_id": task,
+        "phase": phase,
+        "target_id": super::targets::TARGET,
+        "skillruntime_id": super::targets::AGENT_SKILL,
+        "summary": summary,
+        "metadata": metadata,
+    }));
 }
 
 /// A prose file may quote other YAML, so the block must look like the runtime's.
 fn yaml_form(text: &str) -> Result<Option<YamlFile>, Problem> {
-    if !text
-        .lines()
-        .any(|line| line.starts_with("lessons:") || line.contains(VERSION) && line.starts_with("version"))
-    {
-        return Ok(None);
-    }
-    YamlFile::parse(text, "", Some(VERSION)).map(|file| file.first_line.is_some().then_some(file))
+    let file = FORMAT.is_in(text).then(|| YamlFile::parse(text, &FORMAT)).transpose()?;
+    Ok(file.filter(|file| file.first_line.is_some()))
 }

@@ -2,15 +2,21 @@
 
 pub mod embodied;
 pub mod environment;
+mod environment_text;
 pub mod lessons;
 pub mod queue;
 pub mod queue_file;
+mod queue_stops;
 pub mod robots;
 pub mod sessions;
 pub mod targets;
 pub mod task;
 
 use crate::text::markdown_inline;
+
+/// Of one file, in a status. `check` shows them all.
+#[doc(hidden)]
+pub const MAX_WARNINGS: usize = 3;
 
 fn table(columns: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));

@@ -6,12 +6,35 @@ use serde_json::{Map, Value};
 
 use crate::Problem;
 use crate::action::{Action, Outcome, Status, Terms};
-use crate::text::fence::Prose;
-use crate::text::{excerpt, json, line_at, suggestion};
+use crate::profile::STOP;
+use crate::text::data::{self, Kind};
+use crate::text::fence::{Block, Prose};
+use crate::text::keys::{self, EntryKeys};
+use crate::text::yaml::Node;
+use crate::text::{MAX_DEPTH, MAX_FILE_BYTES, excerpt, json, suggestion};
 
 const SCHEMA: &str = "PhyAgentOS.action_queue.v1";
 const MAX_ID_CHARS: usize = 128;
-const KEYS: [&str; 7] = ["schema_version", "actions", "id", "action_type", "parameters", "status", "result"];
+/// What the unfinished entries may come to as we write them. The rest of the file's limit is for outcomes.
+pub(super) const MAX_WAITING_BYTES: usize = MAX_FILE_BYTES as usize / 4 * 3;
+/// JSON of this length cannot grow to that by being written as we write it.
+const SHORT_BYTES: usize = MAX_WAITING_BYTES / 12;
+/// A longer queue has one line to an entry.
+const MAX_INDENTED_ENTRIES: usize = 10_000;
+const KIND: Kind = Kind {
+    name: "action queue",
+    entry: "an action",
+    tag: "json",
+    top_keys: &["actions"],
+    entry_keys: &["action_type"],
+    lone_word: Some(STOP),
+};
+const TOP_KEYS: [&str; 3] = ["schema_version", "actions", "action_type"];
+const KEYS: EntryKeys = EntryKeys {
+    known: &["id", "action_type", "parameters", "status", "result", "after", "expires_in_s", "epoch"],
+    weighty: &["status", "parameters", "after", "expires_in_s", "epoch"],
+    holds_back: |word| Status::from_word(word).is_some_and(|status| status != Status::Pending),
+};
 const TEMPLATE: &str = "# Action Queue
 
 Add an entry to `actions`, and the watchdog runs it in its turn. EMBODIED.md lists what this robot can do.
@@ -22,16 +45,19 @@ pub struct Queue {
     prose: Prose,
     envelope: Map<String, Value>,
     pub entries: Vec<Entry>,
+    warnings: Vec<Problem>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// Its `id` is empty until one is given.
     pub action: Action,
-    /// `None` for a word that we do not know: such an entry is kept and skipped.
+    /// `None` for a word that we do not know, or beside a mistyped key: such an entry is kept and skipped.
     pub status: Option<Status>,
     pub line: usize,
     written: Map<String, Value>,
+    /// Why it is skipped. `written` then has all of it but the id, so that a write does not settle the doubt.
+    doubt: Option<Box<Problem>>,
 }
 
 impl Default for Queue {
@@ -42,76 +68,143 @@ impl Default for Queue {
 
 impl Queue {
     fn after_prose(text: &str) -> Self {
-        Self { prose: Prose::before(text, TEMPLATE), envelope: Map::new(), entries: Vec::new() }
+        Self {
+            prose: Prose::before(text, TEMPLATE),
+            envelope: Map::new(),
+            entries: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let blocks = json::blocks(text);
-        let mentions_action = |text: &str| {
-            let text = text.to_ascii_lowercase();
-            text.find("\"actions\"").or_else(|| text.find("\"action_type\""))
-        };
-        let mut queues = blocks.iter().filter(|block| mentions_action(&block.body).is_some());
-        let block = match (queues.next(), queues.next()) {
-            (Some(first), Some(second)) => {
-                let cause = format!("a second action queue; the first is at line {}", first.first_line);
-                return Err(Problem::new(cause).at_line(second.first_line).remedy("keep one"));
-            }
-            (found, _) => found.or(blocks.first()),
-        };
-        let Some(block) = block else {
-            return match mentions_action(text) {
-                Some(offset) => Err(Problem::new("an action outside any json block")
-                    .at_line(line_at(text, offset))
-                    .remedy("put a line of ```json above the data and a line of ``` below it")),
-                None => Ok(Self::after_prose(text)),
-            };
-        };
-        block.require_closed()?;
-        let body = if block.body.trim().is_empty() { "[]" } else { &block.body };
-        let mut parsed = json::parse_from_line(body, block.first_line)?;
+        let data::Found { block, mut warnings } = KIND.find(text)?;
+        let Some(block) = block else { return Ok(Self { warnings, ..Self::after_prose(text) }) };
+        let (value, lines) = read_block(&block)?;
         let bad = |cause: &str| Problem::new(cause).at_line(block.first_line);
-        let (envelope, items, lines) = match parsed.value.take() {
-            Value::Array(items) => (Map::new(), items, parsed.object_lines(1, "")),
-            Value::Object(body) => {
-                let mut body = with_known_keys(body).map_err(|cause| bad(&cause))?;
+        let (envelope, items) = match value {
+            Value::Null => Default::default(),
+            Value::Array(items) => (Map::new(), items),
+            Value::Object(mut body) => {
+                keys::respell(&mut body, &TOP_KEYS).map_err(|problem| problem.at_line(block.first_line))?;
                 match (body.get_mut("actions").map(Value::take), body.contains_key("action_type")) {
                     (Some(_), true) => return Err(bad("both `actions` and a bare `action_type`")),
-                    (Some(Value::Array(items)), _) => (body, items, parsed.object_lines(2, "actions")),
-                    (Some(Value::Null), _) => (body, Vec::new(), Vec::new()),
+                    (Some(Value::Array(items)), _) => (body, items),
+                    (Some(Value::Null), _) => (body, Vec::new()),
                     (Some(_), _) => return Err(bad("`actions` must be a list")),
-                    (None, true) => (Map::new(), vec![Value::Object(body)], Vec::new()),
+                    (None, true) => (Map::new(), vec![Value::Object(body)]),
                     (None, false) if body.keys().all(|key| key == "schema_version") => Default::default(),
                     (None, false) => return Err(bad("this block has neither `actions` nor `action_type`")),
                 }
             }
             _ => return Err(bad("the block must hold an object with `actions`")),
         };
+        let holds_action =
+            |part: &Value| data::mentions(&json::inline(part), KIND.entry_keys).next().is_some();
+        let unread = envelope.iter().filter(|(_, part)| holds_action(part));
+        warnings.extend(
+            unread.map(|(key, _)| bad(&format!("the actions under `{}` are not read", excerpt(key)))),
+        );
         let line_of = |index: usize| lines.get(index).copied().unwrap_or(block.first_line);
         let entries = items.into_iter().enumerate().map(|(index, item)| {
-            Entry::parse(item, line_of(index)).map_err(|cause| Problem::new(cause).at_line(line_of(index)))
+            Entry::parse(item, line_of(index)).map_err(|problem| problem.at_line(line_of(index)))
         });
-        let entries = entries.collect::<Result<Vec<_>, _>>()?;
+        let (entries, prose) = (entries.collect::<Result<Vec<_>, _>>()?, Prose::around(text, &block));
         require_unique_ids(&entries)?;
-        Ok(Self { prose: Prose::around(text, block), envelope, entries })
+        let is_json = data::is_json(&block);
+        let prose = if is_json { prose } else { prose.keeping_comments(&block.body) };
+        let queue = Self { prose, envelope, entries, warnings };
+        if text.len() > SHORT_BYTES || !is_json {
+            queue.require_room()?;
+        }
+        Ok(queue)
     }
 
     pub fn render(&self) -> String {
-        let mut body = Map::from_iter([("schema_version".to_owned(), SCHEMA.into())]);
-        body.extend(self.envelope.clone());
-        body.insert("actions".into(), self.entries.iter().map(Entry::to_value).collect());
-        self.prose.with_block("json", &json::pretty_value(&body.into()))
+        let indented = (self.entries.len() <= MAX_INDENTED_ENTRIES).then(|| {
+            let entries = self.entries.iter().map(Entry::to_value).collect();
+            self.prose.with_block("json", &json::pretty_value(&self.body_with(entries)))
+        });
+        indented
+            .filter(|text| text.len() <= MAX_WAITING_BYTES)
+            .unwrap_or_else(|| self.in_lines(&self.entries))
     }
 
-    /// Entries that will never run, because their status is a word that nobody acts on.
-    pub fn skipped(&self) -> impl Iterator<Item = Problem> {
-        self.entries.iter().filter(|entry| entry.status.is_none()).map(|entry| {
-            let word = entry.status_word();
-            Problem::new(format!("this entry is skipped, as its status is `{}`", excerpt(word)))
-                .at_line(entry.line)
-                .remedy(suggestion(word, Status::ALL.map(Status::as_str)))
+    fn body_with(&self, entries: Value) -> Value {
+        let mut body = Map::from_iter([("schema_version".to_owned(), SCHEMA.into())]);
+        body.extend(self.envelope.clone());
+        body.shift_remove("actions");
+        body.insert("actions".into(), entries);
+        body.into()
+    }
+
+    fn in_lines(&self, entries: &[Entry]) -> String {
+        let (empty, lines) = (json::inline(&self.body_with(Value::Null)), entries.iter().map(Entry::as_line));
+        let head = empty.strip_suffix("null}").unwrap_or_default();
+        self.prose.with_block("json", &format!("{head}[\n{}\n]}}", lines.collect::<Vec<_>>().join(",\n")))
+    }
+
+    /// Refuses a queue whose ids and outcomes could not be written back.
+    pub(super) fn require_room(&self) -> Result<(), Problem> {
+        let mut bytes = self.in_lines(&[]).len();
+        let mut waiting = self.entries.iter().filter(|entry| !entry.is_finished());
+        let surplus = waiting.find(|entry| {
+            bytes += entry.bytes();
+            bytes > MAX_WAITING_BYTES
+        });
+        surplus.map_or(Ok(()), |entry| {
+            Err(Problem::new(
+                "the waiting entries come to more than 12 MiB here, which leaves no room for their outcomes",
+            )
+            .at_line(entry.line.max(1))
+            .remedy("queue the rest later"))
         })
     }
+
+    /// Drops finished entries that `may_go`, oldest first, until this many bytes are saved.
+    pub(super) fn shed(&mut self, mut bytes: usize, may_go: impl Fn(&Entry) -> bool) {
+        self.entries.retain(|entry| {
+            let goes = bytes > 0 && entry.is_finished() && may_go(entry);
+            bytes = bytes.saturating_sub(if goes { entry.bytes() } else { 0 });
+            !goes
+        });
+    }
+
+    /// What will never run although it may be meant to: entries in doubt, and actions outside the list.
+    pub fn skipped(&self) -> impl Iterator<Item = Problem> {
+        let doubts = self.entries.iter().filter_map(|entry| {
+            let doubt = entry.doubt.as_deref()?.clone().at_line(entry.line);
+            Some(Problem { cause: format!("this entry is skipped, as {}", doubt.cause), ..doubt })
+        });
+        doubts.chain(self.warnings.iter().cloned())
+    }
+}
+
+/// The data, and the line of each entry.
+fn read_block(block: &Block) -> Result<(Value, Vec<usize>), Problem> {
+    if data::is_json(block) && !block.body.trim().is_empty() {
+        let parsed = json::parse_from_line(&block.body, block.first_line)?;
+        let lines = if parsed.value.is_array() {
+            parsed.object_lines(1, "")
+        } else {
+            parsed.object_lines(2, "actions")
+        };
+        return Ok((parsed.value, lines));
+    }
+    let mut root = Node::parse(&block.body, block.first_line)?;
+    root.respell(&TOP_KEYS)?;
+    let mut lines = Vec::new();
+    let mut tidy = |entry: &mut Node| {
+        lines.push(entry.line);
+        entry.respell(KEYS.known).map(|()| entry.keep_as_text(&["id", "after", "result", "task"]))
+    };
+    if let Some(list) = root.get_mut("actions") {
+        list.items_mut().iter_mut().try_for_each(tidy)?;
+    } else if root.items().is_empty() {
+        tidy(&mut root)?;
+    } else {
+        root.items_mut().iter_mut().try_for_each(tidy)?;
+    }
+    Ok((root.value(), lines))
 }
 
 impl Entry {
@@ -120,43 +213,74 @@ impl Entry {
         if let Value::Object(terms) = json::to_value(&action.terms) {
             written = terms;
         }
-        Self { action, status: Some(Status::Pending), line: 0, written }
+        Self { action, status: Some(Status::Pending), line: 0, written, doubt: None }
     }
 
-    fn parse(item: Value, line: usize) -> Result<Self, String> {
-        let Value::Object(written) = item else { return Err("each action must be an object".into()) };
-        let mut written = with_known_keys(written)?;
-        let mut take = |key: &str| written.shift_remove(key).unwrap_or_default();
-        let id = match take("id") {
+    fn parse(item: Value, line: usize) -> Result<Self, Problem> {
+        // It is written back inside the list, inside the file's object.
+        if json::depth(&item) + 2 > MAX_DEPTH {
+            return Err(Problem::new(format!("nested deeper than {MAX_DEPTH} levels")));
+        }
+        let Value::Object(mut written) = item else {
+            return Err(Problem::new("each action must be an object"));
+        };
+        keys::respell(&mut written, KEYS.known)?;
+        let id = match written.shift_remove("id").unwrap_or_default() {
             Value::Null => String::new(),
             Value::String(id) if id.chars().count() <= MAX_ID_CHARS => id.trim().to_owned(),
             Value::Number(id) => id.to_string(),
-            _ => return Err(format!("`id` must be text of at most {MAX_ID_CHARS} characters")),
+            _ => return Err(Problem::new(format!("`id` must be text of at most {MAX_ID_CHARS} characters"))),
         };
-        let action_type = take("action_type").as_str().unwrap_or_default().trim().to_lowercase();
+        let action_type =
+            written.get("action_type").and_then(Value::as_str).unwrap_or_default().trim().to_lowercase();
         if action_type.is_empty() {
-            return Err("this action has no `action_type`".into());
+            return Err(Problem::new("this action has no `action_type`"));
         }
-        let parameters = match take("parameters") {
+        let (status, doubt) = match status_of(&written)? {
+            Ok(status) => (Some(status), None),
+            // A needless stop does less harm than one that is skipped.
+            Err(_) if action_type == STOP => (Some(Status::Pending), None),
+            Err(doubt) => (None, Some(Box::new(doubt))),
+        };
+        let mut take =
+            |key: &str| if doubt.is_some() { written.get(key).cloned() } else { written.shift_remove(key) };
+        take("action_type");
+        let parameters = match take("parameters").unwrap_or_default() {
             Value::Null => Map::new(),
             Value::Object(parameters) => parameters,
-            _ => return Err("`parameters` must be an object".into()),
-        };
-        let status = match written.get("status").unwrap_or(&Value::Null) {
-            Value::Null => Some(Status::Pending),
-            Value::String(word) if word.trim().is_empty() => Some(Status::Pending),
-            Value::String(word) => Status::from_word(word),
-            _ => return Err("`status` must be text".into()),
+            _ => return Err(Problem::new("`parameters` must be an object")),
         };
         let terms: Terms = serde::Deserialize::deserialize(&written).map_err(|error| {
-            format!("bad `epoch`, `after`, `expires_in_s`, `task` or `revision`: {error}")
+            Problem::new(format!("bad `epoch`, `after`, `expires_in_s`, `task` or `revision`: {error}"))
         })?;
-        Ok(Self { action: Action { id, action_type, parameters, terms }, status, line, written })
+        Ok(Self { action: Action { id, action_type, parameters, terms }, status, line, written, doubt })
+    }
+
+    /// Refuses an action that would not read back as itself.
+    #[doc(hidden)]
+    pub fn require_readable(&self) -> Result<(), Problem> {
+        let is_same = Self::parse(self.to_value(), 0)?.action.id == self.action.id;
+        is_same.then_some(()).ok_or_else(|| Problem::new("an `id` cannot begin or end with a space"))
+    }
+
+    fn is_finished(&self) -> bool {
+        self.status.is_some_and(Status::is_final)
+    }
+
+    fn as_line(&self) -> String {
+        json::inline(&self.to_value())
+    }
+
+    /// What it adds to a long file, once it has an id.
+    fn bytes(&self) -> usize {
+        let id = if self.action.id.is_empty() { r#""id": "0123456789ab", "#.len() } else { 0 };
+        self.as_line().len() + id + ",\n".len()
     }
 
     pub fn status_word(&self) -> &str {
-        let written = || self.written.get("status").and_then(Value::as_str).unwrap_or_default();
-        self.status.map_or_else(written, |status| status.as_str())
+        let written = self.written.get("status").and_then(Value::as_str);
+        let unknown = written.filter(|word| Status::from_word(word).is_none()).unwrap_or("skipped");
+        self.status.map_or(unknown, |status| status.as_str())
     }
 
     pub fn result(&self) -> &str {
@@ -170,7 +294,7 @@ impl Entry {
         if self.status == Some(outcome.status) && (!is_final || self.result() == result) {
             return false;
         }
-        self.status = Some(outcome.status);
+        (self.status, self.doubt) = (Some(outcome.status), None);
         if is_final {
             self.written.insert("result".into(), result.into());
         }
@@ -184,6 +308,10 @@ impl Entry {
         let Action { id, action_type, parameters, .. } = &self.action;
         let mut map = Map::with_capacity(4 + self.written.len());
         map.extend((!id.is_empty()).then(|| ("id".to_owned(), id.as_str().into())));
+        if self.doubt.is_some() {
+            map.extend(self.written.clone());
+            return map.into();
+        }
         map.insert("action_type".to_owned(), action_type.as_str().into());
         map.insert("parameters".to_owned(), parameters.clone().into());
         map.insert("status".to_owned(), self.status_word().into());
@@ -193,24 +321,23 @@ impl Entry {
     }
 }
 
-/// Spells the format's own keys in lower case, and leaves all others alone.
-fn with_known_keys(map: Map<String, Value>) -> Result<Map<String, Value>, String> {
-    let respelled =
-        |key: &str| KEYS.into_iter().find(|known| key != *known && key.trim().eq_ignore_ascii_case(known));
-    if map.keys().all(|key| respelled(key).is_none()) {
-        return Ok(map);
-    }
-    let mut spelled = Map::new();
-    for (key, value) in map {
-        let key = respelled(&key).map_or(key, str::to_owned);
-        if spelled.insert(key.clone(), value).is_some() {
-            return Err(format!("the key `{key}` appears twice"));
-        }
-    }
-    Ok(spelled)
+/// An entry's status, or else why it is in doubt.
+fn status_of(written: &Map<String, Value>) -> Result<Result<Status, Problem>, Problem> {
+    let word = match written.get("status").unwrap_or(&Value::Null) {
+        Value::Null => "",
+        Value::String(word) => word.trim(),
+        _ => return Err(Problem::new("`status` must be text")),
+    };
+    let Some(status) = Status::from_word(word).or(word.is_empty().then_some(Status::Pending)) else {
+        let doubt = Problem::new(format!("its status is `{}`", excerpt(word)));
+        return Ok(Err(doubt.remedy(suggestion(word, Status::ALL.map(Status::as_str)))));
+    };
+    let slip = KEYS.mistaken_status(written).filter(|_| !status.is_final());
+    let slip = slip.or_else(|| KEYS.mistaken_key(written).filter(|_| status == Status::Pending));
+    Ok(slip.map_or(Ok(status), |(key, meant)| Err(keys::mistaken(key, meant))))
 }
 
-fn require_unique_ids(entries: &[Entry]) -> Result<(), Problem> {
+pub(super) fn require_unique_ids(entries: &[Entry]) -> Result<(), Problem> {
     let mut lines = HashMap::new();
     for entry in entries.iter().filter(|entry| !entry.action.id.is_empty()) {
         if let Some(first) = lines.insert(&entry.action.id, entry.line) {

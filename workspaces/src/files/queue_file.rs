@@ -7,7 +7,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::queue::{Entry, Queue};
+use super::queue::{Entry, MAX_WAITING_BYTES, Queue, require_unique_ids};
+use super::queue_stops;
 use crate::action::Action;
 use crate::store::{self, platform};
 use crate::{AtPath, Problem, RobotFolder, text};
@@ -65,7 +66,28 @@ impl QueueFile {
     }
 
     pub fn publish(&self, draft: &Draft) -> Result<String, Problem> {
-        let content = draft.queue.render();
+        self.replace(draft, draft.queue.render())
+    }
+
+    /// Like `publish`, but finished entries that `may_go` leave early if the file has grown long.
+    #[doc(hidden)]
+    pub fn publish_shedding(
+        &self,
+        draft: &mut Draft,
+        may_go: impl Fn(&Entry) -> bool,
+    ) -> Result<String, Problem> {
+        let mut content = draft.queue.render();
+        if content.len() > MAX_WAITING_BYTES {
+            draft.queue.shed(content.len() - MAX_WAITING_BYTES, may_go);
+            content = draft.queue.render();
+        }
+        self.replace(draft, content)
+    }
+
+    fn replace(&self, draft: &Draft, content: String) -> Result<String, Problem> {
+        let room = if content.len() > MAX_WAITING_BYTES { draft.queue.require_room() } else { Ok(()) };
+        let content =
+            room.and_then(|()| text::within_limit(content)).map_err(|problem| problem.in_file(&self.path))?;
         // The name holds the two contents that need no second look: the one replaced, and the new one.
         let digest = short_digest(content.as_bytes());
         let name = format!("{}-{digest}-{}.md", draft.digest, text::fresh_id());
@@ -86,8 +108,18 @@ impl QueueFile {
 
     pub fn append(&self, actions: impl IntoIterator<Item = Action>) -> Result<(), Problem> {
         let mut draft = self.draft()?;
-        draft.queue.entries.extend(actions.into_iter().map(Entry::pending));
+        for entry in actions.into_iter().map(Entry::pending) {
+            entry.require_readable().map_err(|problem| problem.in_file(&self.path))?;
+            draft.queue.entries.push(entry);
+        }
+        require_unique_ids(&draft.queue.entries).map_err(|problem| problem.in_file(&self.path))?;
         self.publish(&draft).map(drop)
+    }
+
+    /// The ids of the unfinished stops in a file that cannot be read as a queue. One may be empty.
+    #[doc(hidden)]
+    pub fn stops_in_unclear(path: &Path) -> Vec<String> {
+        queue_stops::open_stops(path)
     }
 
     /// The displaced files that are being kept. The watchdog looks them over and removes them.

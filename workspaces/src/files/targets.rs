@@ -1,18 +1,11 @@
 //! TARGETS.md and SKILLRUNTIME.md, as far as needed to make the agent's sessions valid entries.
 
-use crate::text::yaml::YamlFile;
 use crate::{Problem, Workspace, store};
 
 /// The one target: all the robots of the workspace together.
 pub const TARGET: &str = "workspace";
 pub const AGENT_SKILL: &str = "agent";
 const CONTRACT_FILE: &str = "configs/runtime/contracts/workspace.runtime.yaml";
-
-/// Checks that one of the session runtime's registries or logs holds sound YAML.
-pub fn check(text: &str) -> Result<(), Problem> {
-    let file = YamlFile::parse(text, "", None)?;
-    file.first_line.map(drop).ok_or_else(|| Problem::new("there is no yaml block").at_line(1))
-}
 
 /// Declares the target and the agent's skill, unless the workspace has such files already.
 pub fn install(workspace: &Workspace, is_simulated: bool) -> Result<(), Problem> {

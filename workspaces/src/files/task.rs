@@ -1,9 +1,12 @@
 //! TASK.md: the active task and its plan, generated for people. Nothing parses it.
 
+use std::path::Path;
+
 use super::{cell, table};
 use crate::action::{Outcome, summary};
 use crate::task::{Check, Finding, Step, Task};
 use crate::text::markdown_inline;
+use crate::{Problem, store};
 
 pub const IDLE: &str = "# Active Task\n\n## Goal\n\nNo task has started yet.\n";
 
@@ -13,6 +16,15 @@ pub struct Row<'a> {
     pub id: &'a str,
     pub needs: Vec<&'a str>,
     pub outcome: &'a Outcome,
+}
+
+/// Writes what `render` gave. A file that another agent or a person has written is kept beside it.
+pub fn publish(path: &Path, content: &str) -> Result<(), Problem> {
+    let is_generated = |old: &str| {
+        let is_ours = old.starts_with("# Active Task\n\n## Goal\n\n**") && old.contains(", revision ");
+        old == IDLE || is_ours && old.ends_with(" |\n")
+    };
+    store::write_generated(path, content, is_generated)
 }
 
 pub fn render<'a>(task: &Task, checks: &[Check], rows: impl Iterator<Item = Row<'a>>) -> String {

@@ -4,6 +4,7 @@ mod actions;
 mod chronicle;
 mod conversations;
 mod custody;
+mod damage;
 mod fork;
 mod tape;
 mod tasks;
@@ -18,8 +19,10 @@ use serde::de::DeserializeOwned;
 
 #[doc(hidden)]
 pub use self::custody::Custody;
+#[doc(hidden)]
+pub use self::damage::Salvaged;
 pub use self::tape::{Call, Cue};
-use crate::{AtPath, Problem, store};
+use crate::{Problem, store};
 
 /// Each step takes the journal from the version before it to the next. Steps are only ever added.
 const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
@@ -33,11 +36,14 @@ pub struct Journal {
 impl Journal {
     /// Opens the journal, creating or upgrading it. Every commit is on the disk when it returns.
     pub fn open(path: &Path) -> Result<Self, Problem> {
+        // Held from before the file is made, so that nobody takes it for one that has been emptied.
+        let lock = (length(path).unwrap_or(0) == 0).then(|| store::lock(path, BUSY_PATIENCE)).transpose()?;
+        require_content(path)?;
         let journal = Self::connect(path, OpenFlags::default())?;
         journal.run("PRAGMA synchronous = FULL")?;
         if journal.version()? < MIGRATIONS.len() {
             // Changing the journal mode does not wait for another process that does the same.
-            let _lock = store::lock(path, BUSY_PATIENCE)?;
+            let _lock = lock.map_or_else(|| store::lock(path, BUSY_PATIENCE), Ok)?;
             journal.run("PRAGMA journal_mode = WAL")?;
             journal.transaction(|| {
                 MIGRATIONS.iter().skip(journal.version()?).try_for_each(|step| journal.run(step))?;
@@ -52,16 +58,25 @@ impl Journal {
         if !path.exists() {
             return Ok(None);
         }
+        if length(path) == Some(0) {
+            let _made = store::lock(path, BUSY_PATIENCE);
+            require_content(path)?;
+        }
         let journal =
             Self::connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         Ok((journal.version()? > 0).then_some(journal))
     }
 
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self, Problem> {
-        let connection = Connection::open_with_flags(path, flags).at_path("open the journal", path)?;
-        connection.busy_timeout(BUSY_PATIENCE).at_path("open the journal", path)?;
+        let connection = Connection::open_with_flags(path, flags)
+            .map_err(|error| damage::explain(error, "open the journal", path))?;
+        connection
+            .busy_timeout(BUSY_PATIENCE)
+            .map_err(|error| damage::explain(error, "open the journal", path))?;
         // In KiB. The system caches the file too, and a process may have several connections.
-        connection.pragma_update(None, "cache_size", -512).at_path("open the journal", path)?;
+        connection
+            .pragma_update(None, "cache_size", -512)
+            .map_err(|error| damage::explain(error, "open the journal", path))?;
         connection.set_prepared_statement_cache_capacity(32);
         Ok(Self { connection, path: path.to_owned() })
     }
@@ -109,25 +124,36 @@ impl Journal {
     }
 
     fn run(&self, sql: &str) -> Result<(), Problem> {
-        self.connection.execute_batch(sql).at_path("write the journal", &self.path)
+        self.connection
+            .execute_batch(sql)
+            .map_err(|error| damage::explain(error, "write the journal", &self.path))
     }
 
     fn write(&self, sql: &str, values: impl Params) -> Result<(), Problem> {
         let written = self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(values));
-        written.map(drop).at_path("write the journal", &self.path)
+        written.map(drop).map_err(|error| damage::explain(error, "write the journal", &self.path))
     }
 
     fn one<T>(&self, sql: &str, values: impl Params, read: Reader<T>) -> Result<Option<T>, Problem> {
         let row =
             self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_row(values, read));
-        row.optional().at_path("read the journal", &self.path)
+        row.optional().map_err(|error| damage::explain(error, "read the journal", &self.path))
     }
 
     fn all<T>(&self, sql: &str, values: impl Params, read: Reader<T>) -> Result<Vec<T>, Problem> {
         let statement = self.connection.prepare_cached(sql);
         let rows = statement.and_then(|mut statement| statement.query_map(values, read)?.collect());
-        rows.at_path("read the journal", &self.path)
+        rows.map_err(|error| damage::explain(error, "read the journal", &self.path))
     }
+}
+
+fn length(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|file| file.len())
+}
+
+/// SQLite would take an empty file for a new journal, and delete the log beside it.
+fn require_content(path: &Path) -> Result<(), Problem> {
+    if length(path) == Some(0) { Err(damage::damaged(path, "the file is empty")) } else { Ok(()) }
 }
 
 type Reader<T> = fn(&Row<'_>) -> rusqlite::Result<T>;

@@ -4,19 +4,51 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value};
 
 use super::{Channel, Size, Word, bare};
 use crate::files::targets::AGENT_SKILL;
-use crate::text::yaml::{self, YamlFile};
+use crate::text::data::Kind;
+use crate::text::yaml::{Format, YamlFile};
 use crate::text::{self, excerpt};
 use crate::{Problem, Workspace};
+
+const TARGETS: Format = Format {
+    kind: Kind {
+        name: "list of targets",
+        entry: "a target",
+        tag: "yaml",
+        top_keys: &["targets"],
+        entry_keys: &["id", "target_class", "target_kind"],
+        lone_word: None,
+    },
+    heading: "# Runtime Targets",
+    version: "runtime_target_registry_v1",
+    list: &["targets"],
+    tidy: |target| target.respell(&["config"]),
+};
+const SKILLS: Format = Format {
+    kind: Kind {
+        name: "list of skills",
+        entry: "a skill",
+        tag: "yaml",
+        top_keys: &["skillruntimes", "skills"],
+        entry_keys: &["id", "runtime_kind", "loop_mode"],
+        lone_word: None,
+    },
+    heading: "# Runtime Skills",
+    version: "runtime_skill_registry_v1",
+    list: &["skillruntimes", "skills"],
+    tidy: |_| Ok(()),
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     pub targets: Vec<Target>,
     pub skills: Vec<Skill>,
+    /// What may have been meant as entries, and is not read.
+    pub warnings: Vec<Problem>,
 }
 
 impl Catalog {
@@ -24,23 +56,28 @@ impl Catalog {
     pub const FILES: [&str; 3] = ["TARGETS.md", "SKILLRUNTIME.md", "SKILLS.md"];
 
     pub fn read(workspace: &Workspace) -> Result<Self, Problem> {
-        fn list<T>(path: &Path, parse: fn(&str) -> Result<Vec<T>, Problem>) -> Result<Vec<T>, Problem> {
-            text::read(path)?
-                .map_or(Ok(Vec::new()), |text| parse(&text))
-                .map_err(|problem| problem.in_file(path))
+        fn list<T>(
+            path: &Path,
+            parse: fn(&str) -> Result<Listed<T>, Problem>,
+            warnings: &mut Vec<Problem>,
+        ) -> Result<Vec<T>, Problem> {
+            let listed =
+                parse(&text::read(path)?.unwrap_or_default()).map_err(|problem| problem.in_file(path))?;
+            warnings.extend(listed.warnings.into_iter().map(|warning| warning.in_file(path)));
+            Ok(listed.entries)
         }
         let [targets, skills, early_skills] = Self::FILES.map(|name| workspace.shared().join(name));
-        let mut catalog =
-            Self { targets: list(&targets, parse_targets)?, skills: list(&skills, parse_skills)? };
-        catalog.skills.extend(list(&early_skills, |text| {
-            if Self::lists_skills(text) { parse_skills(text) } else { Ok(Vec::new()) }
-        })?);
-        Ok(catalog)
+        let mut warnings = Vec::new();
+        let targets = list(&targets, parse_targets, &mut warnings)?;
+        let mut skills = list(&skills, parse_skills, &mut warnings)?;
+        let early = |text: &str| parse_skills(if Self::lists_skills(text) { text } else { "" });
+        skills.extend(list(&early_skills, early, &mut warnings)?);
+        Ok(Self { targets, skills, warnings })
     }
 
     /// A later SKILLS.md is prose, whose YAML is only examples.
     pub fn lists_skills(text: &str) -> bool {
-        text.lines().any(|line| ["skills:", "skillruntimes:"].iter().any(|key| line.starts_with(key)))
+        SKILLS.is_in(text)
     }
 
     pub fn target(&self, id: &str) -> Option<&Target> {
@@ -69,44 +106,40 @@ impl Catalog {
     }
 }
 
-pub fn parse_targets(text: &str) -> Result<Vec<Target>, Problem> {
-    #[derive(Deserialize)]
-    struct File {
-        targets: Option<Vec<Target>>,
-    }
-    let file = YamlFile::parse(text, "", Some("runtime_target_registry_v1"))?;
-    let mut targets = file.typed::<File>()?.targets.unwrap_or_default();
-    for (target, written) in targets.iter_mut().zip(file.list("targets")?) {
+pub fn parse_targets(text: &str) -> Result<Listed<Target>, Problem> {
+    let file = YamlFile::parse(text, &TARGETS)?;
+    let mut listed = Listed::of(&file, |target: &Target| &target.id)?;
+    for (target, written) in listed.entries.iter_mut().zip(file.entries()) {
         target.free_config = written["config"].as_object().cloned().unwrap_or_default();
     }
-    require_unique(text, &file, targets.iter().map(|target| target.id.as_str())).map(|()| targets)
+    Ok(listed)
 }
 
-pub fn parse_skills(text: &str) -> Result<Vec<Skill>, Problem> {
-    #[derive(Deserialize)]
-    struct File {
-        #[serde(alias = "skills")]
-        skillruntimes: Option<Vec<Skill>>,
+pub fn parse_skills(text: &str) -> Result<Listed<Skill>, Problem> {
+    Listed::of(&YamlFile::parse(text, &SKILLS)?, |skill: &Skill| &skill.id)
+}
+
+/// What one file declares.
+#[derive(Debug)]
+pub struct Listed<T> {
+    pub entries: Vec<T>,
+    pub warnings: Vec<Problem>,
+}
+
+impl<T: DeserializeOwned> Listed<T> {
+    fn of(file: &YamlFile, id_of: fn(&T) -> &String) -> Result<Self, Problem> {
+        let mut seen = HashSet::new();
+        let entries = file.nodes().iter().map(|node| {
+            let entry = node.typed()?;
+            let id = id_of(&entry);
+            if text::is_plain_id(id) && seen.insert(id.clone()) {
+                return Ok(entry);
+            }
+            let problem = node.problem(format!("the id `{}` is used twice, or is not plain", excerpt(id)));
+            Err(problem.remedy("give each entry its own, of up to 64 letters, digits, `_`, `-` and `.`"))
+        });
+        Ok(Self { entries: entries.collect::<Result<_, _>>()?, warnings: file.warnings.clone() })
     }
-    let file = YamlFile::parse(text, "", Some("runtime_skill_registry_v1"))?;
-    let skills = file.typed::<File>()?.skillruntimes.unwrap_or_default();
-    require_unique(text, &file, skills.iter().map(|skill| skill.id.as_str())).map(|()| skills)
-}
-
-fn require_unique<'a>(
-    text: &str,
-    file: &YamlFile,
-    ids: impl Iterator<Item = &'a str>,
-) -> Result<(), Problem> {
-    let (first_line, mut seen) = (file.first_line.unwrap_or(1), HashSet::new());
-    let Some((index, id)) = ids.enumerate().find(|(_, id)| !text::is_plain_id(id) || !seen.insert(*id))
-    else {
-        return Ok(());
-    };
-    let line = yaml::entry_lines(text, first_line).get(index).copied().unwrap_or(first_line);
-    let problem =
-        Problem::new(format!("the id `{}` is used twice, or is not plain", excerpt(id))).at_line(line);
-    Err(problem.remedy("give each entry its own, of up to 64 letters, digits, `_`, `-` and `.`"))
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

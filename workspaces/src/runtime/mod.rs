@@ -13,14 +13,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::catalog::{
-    Catalog, Form, PolicySpec, Skill, StopConfig, Target, TargetConfig, ToolPolicy, parse_skills,
+    Catalog, Form, Listed, PolicySpec, Skill, StopConfig, Target, TargetConfig, ToolPolicy, parse_skills,
     parse_targets,
 };
 pub use self::contract::Contract;
 pub use self::findings::{Finding, Findings};
 pub use self::sensors::{Channel, PerceptionConfig, PluginCandidate, SensorConfig, Size};
 use crate::Problem;
-use crate::text::{self, yaml};
+use crate::text::{self, yaml::Node};
 
 /// `dog` for `target://dog`.
 pub fn bare(reference: &str) -> &str {
@@ -51,17 +51,14 @@ pub trait Config: DeserializeOwned {
     const VERSION: &str;
 
     fn parse(text: &str) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: Option<String>,
-        }
-        let text = text::unfenced(text, "yaml")?;
-        match yaml::read::<Versioned>(&text, 1, false)?.version {
-            Some(version) if version != Self::VERSION => {
-                let line = text::line_at(&text, text.find("version").unwrap_or(0));
-                Err(Problem::new(format!("the version is not `{}`", Self::VERSION)).at_line(line))
-            }
-            _ => yaml::read(&text, 1, false),
+        let mut root = Node::parse(&text::unfenced(text, "yaml")?, 1)?;
+        root.respell(&["version"])?;
+        let is_other = |version: &&Node| {
+            version.text().is_some_and(|found| !found.trim().eq_ignore_ascii_case(Self::VERSION))
+        };
+        match root.get("version").filter(is_other) {
+            Some(version) => Err(version.problem(format!("the version is not `{}`", Self::VERSION))),
+            None => root.typed(),
         }
     }
 

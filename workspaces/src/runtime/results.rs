@@ -6,11 +6,27 @@ use serde_json::{Value, json};
 
 use crate::files::lessons;
 use crate::files::sessions::{Conclusion, Entry, Stage};
-use crate::text::json;
-use crate::text::yaml::YamlFile;
+use crate::text::data::Kind;
+use crate::text::yaml::{Format, YamlFile};
+use crate::text::{MAX_FILE_BYTES, json};
 use crate::{AtPath, Problem, Workspace, store, time};
 
-const LOG_VERSION: &str = "runtime_session_history_v1";
+const LOG: Format = Format {
+    kind: Kind {
+        name: "history of sessions",
+        entry: "a session",
+        tag: "yaml",
+        top_keys: &["sessions", "last_session_id"],
+        entry_keys: &["session_id"],
+        lone_word: None,
+    },
+    heading: "# Runtime Session History",
+    version: "runtime_session_history_v1",
+    list: &[],
+    tidy: |_| Ok(()),
+};
+/// A longer LOG.md is put aside, which leaves room for any one entry.
+const FULL_LOG_BYTES: u64 = MAX_FILE_BYTES / 2;
 
 /// A session's folder of artifacts.
 pub struct Artifacts {
@@ -36,9 +52,7 @@ impl Artifacts {
     pub fn create(workspace: &Workspace, id: &str) -> Result<Self, Problem> {
         let Self { path, name } = Self::open(workspace, id)?;
         if path.read_dir().is_ok_and(|mut earlier| earlier.next().is_some()) {
-            let aside =
-                (1..).map(|run| path.with_file_name(format!("{id}~{run}"))).find(|aside| !aside.exists());
-            std::fs::rename(&path, aside.unwrap_or_default()).at_path("move aside", &path)?;
+            store::move_aside(&path, false)?;
         }
         Ok(Self { path, name })
     }
@@ -83,16 +97,25 @@ impl Artifacts {
     }
 }
 
+/// The number of sessions in a LOG.md.
+pub fn check_log(text: &str) -> Result<usize, Problem> {
+    Ok(YamlFile::parse(text, &LOG)?.body["sessions"].as_object().map_or(0, |sessions| sessions.len()))
+}
+
 pub fn log(workspace: &Workspace, entry: &Entry, conclusion: &Conclusion) -> Result<(), Problem> {
-    store::update(&workspace.shared().join("LOG.md"), |text| {
-        let mut file = YamlFile::parse(text, "# Runtime Session History", Some(LOG_VERSION))?;
+    let path = workspace.shared().join("LOG.md");
+    if path.metadata().is_ok_and(|file| file.len() > FULL_LOG_BYTES) {
+        store::move_aside(&path, true)?;
+    }
+    store::update(&path, |text| {
+        let mut file = YamlFile::parse(text, &LOG)?;
         let (id, now) = (&entry.session.id, time::precise_stamp());
         let mut line = json!({"session_id": id, "target_id": entry.target});
         if let (Value::Object(line), Value::Object(result)) = (&mut line, json!(conclusion)) {
             line.extend(result.into_iter().filter(|(key, _)| key != "metadata"));
         }
         line["updated_at"] = now.as_str().into();
-        let sessions = file.body.entry("sessions").or_insert(Value::Null);
+        let sessions = &mut file.body["sessions"];
         if !sessions.is_null() && !sessions.is_object() {
             return Err(Problem::new("`sessions` must be a mapping").at_line(file.first_line.unwrap_or(1)));
         }
@@ -105,8 +128,8 @@ pub fn log(workspace: &Workspace, entry: &Entry, conclusion: &Conclusion) -> Res
             "last_success": conclusion.success,
             "last_artifact_dir": conclusion.artifact_dir,
         });
-        file.body.extend(last.as_object().cloned().unwrap_or_default());
-        Ok(file.render())
+        crate::files::environment::merge(&mut file.body, last);
+        file.render()
     })
 }
 

@@ -20,17 +20,51 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Replaces a file in one step, so that no reader sees part of it.
 pub fn write(path: &Path, content: &str) -> Result<(), Problem> {
-    write_if(path, content, || true).map(drop)
-}
-
-/// `is_wanted` is asked at the last moment, and its answer is returned.
-fn write_if(path: &Path, content: &str, is_wanted: impl FnOnce() -> bool) -> Result<bool, Problem> {
     let staged = beside(path, ".", &format!(".{}.tmp", text::fresh_id()));
     stage(&staged, content, path)?;
-    let replaced = if is_wanted() { fs::rename(&staged, path).map(|()| true) } else { Ok(false) };
-    if !matches!(replaced, Ok(true)) {
-        let _ = fs::remove_file(&staged);
+    fs::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged))).at_path("replace", path)
+}
+
+/// Writes a generated file. What stands there and `is_generated` denies is kept as `NAME~1.md`, and so on.
+pub(crate) fn write_generated(
+    path: &Path,
+    content: &str,
+    is_generated: impl Fn(&str) -> bool,
+) -> Result<(), Problem> {
+    let is_ours = |old: String| old == content || old.trim().is_empty() || is_generated(&old);
+    if path.is_file() && !text::read(path).is_ok_and(|old| old.is_none_or(is_ours)) {
+        move_aside(path, true)?;
     }
+    write(path, content)
+}
+
+/// To the first free name with `~1`, `~2` and so on, before the extension if it `has_extension`.
+pub(crate) fn move_aside(path: &Path, has_extension: bool) -> Result<(), Problem> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let (stem, extension) = name.split_at(name.rfind('.').filter(|_| has_extension).unwrap_or(name.len()));
+    let aside = (1..)
+        .map(|number| path.with_file_name(format!("{stem}~{number}{extension}")))
+        .find(|aside| !aside.exists());
+    fs::rename(path, aside.unwrap_or_default()).at_path("move aside", path)
+}
+
+/// `false` if the file no longer holds `old`. That is asked at the last moment, and checked on what was displaced.
+fn replace_unchanged(
+    path: &Path,
+    old: &[u8],
+    new: &str,
+    is_unchanged: impl FnOnce() -> bool,
+) -> Result<bool, Problem> {
+    let staged = beside(path, ".", &format!(".{}.tmp", text::fresh_id()));
+    stage(&staged, new, path)?;
+    let exchange = || {
+        platform::exchange(&staged, path)?;
+        let was_saved = fs::read(&staged).is_ok_and(|displaced| displaced != old);
+        // A writer that has just truncated it goes on writing into it, so the file itself goes back.
+        if was_saved { fs::rename(&staged, path).map(|()| false) } else { Ok(true) }
+    };
+    let replaced = if is_unchanged() { exchange() } else { Ok(false) };
+    let _ = fs::remove_file(&staged);
     replaced.at_path("replace", path)
 }
 
@@ -52,9 +86,10 @@ pub fn update(path: &Path, mut change: impl FnMut(&str) -> Result<String, Proble
         return Err(Problem::new("another program keeps this file locked").in_file(path));
     };
     for _ in 0..MAX_TRIES {
-        let (seen, old) = (Fingerprint::of(path), text::read(path)?.unwrap_or_default());
-        let new = change(&old).map_err(|problem| problem.in_file(path))?;
-        if new == old || write_if(path, &new, || Fingerprint::of(path) == seen)? {
+        let (seen, bytes) = (Fingerprint::of(path), text::read_bytes(path)?.unwrap_or_default());
+        let changed = text::decode(&bytes).and_then(|old| Ok((text::within_limit(change(&old)?)?, old)));
+        let (new, old) = changed.map_err(|problem| problem.in_file(path))?;
+        if new == old || replace_unchanged(path, &bytes, &new, || Fingerprint::of(path) == seen)? {
             return Ok(());
         }
     }
@@ -99,6 +134,16 @@ fn beside(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_save_in_the_instant_of_the_replacement_is_put_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("SESSIONS.md");
+        fs::write(&path, "old").unwrap();
+        assert!(!replace_unchanged(&path, b"old", "ours", || fs::write(&path, "theirs").is_ok()).unwrap());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "theirs");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
 
     #[test]
     fn a_save_in_the_middle_of_an_update_is_kept() {

@@ -2,9 +2,12 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
+use encoding_rs::{DecoderResult, UTF_8};
+
 use crate::{AtPath, Problem};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
+const SHORTEN: &str = "move what is no longer needed to another file";
 
 /// A file's text, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>, Problem> {
@@ -25,41 +28,39 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).at_path("read", path)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Problem::new("the file is larger than the limit of 16 MiB").in_file(path));
+        return Err(Problem::new("the file is larger than the limit of 16 MiB")
+            .in_file(path)
+            .remedy(SHORTEN));
     }
     Ok(Some(bytes))
 }
 
-/// UTF-8 or UTF-16, with or without a byte order mark and with any line ends, as text with `\n`.
-pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=127, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=127, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let valid = &bytes[..error.utf8_error().valid_up_to()];
-            not_text(1 + valid.iter().filter(|&&byte| byte == b'\n').count())
-        })?,
-    };
-    // Ctrl-Z is how DOS tools end a file.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
-    Ok(if text.contains('\r') {
-        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.to_owned()
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Problem> {
-    let (pairs, odd_byte) = bytes.as_chunks::<2>();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().map(|&pair| unit(pair))) {
-        text.push(decoded.map_err(|_| not_text(super::line_at(&text, text.len())))?);
+/// Refuses text that is about to be written, if `read` would then refuse it.
+#[doc(hidden)]
+pub fn within_limit(text: String) -> Result<String, Problem> {
+    if text.len() as u64 > MAX_FILE_BYTES {
+        return Err(Problem::new("the file is full: this change would take it past 16 MiB").remedy(SHORTEN));
     }
-    if odd_byte.is_empty() { Ok(text) } else { Err(not_text(super::line_at(&text, text.len()))) }
+    Ok(text)
 }
 
-fn not_text(line: usize) -> Problem {
-    Problem::new("this is neither UTF-8 nor UTF-16 text").at_line(line).remedy("save the file as UTF-8")
+/// UTF-8, or what a byte order mark says, with any line ends, as text with `\n`.
+pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
+    let mut decoder = UTF_8.new_decoder();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or_default();
+    let mut text = String::with_capacity(room);
+    let (end, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    if text.contains('\r') {
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+    }
+    if let Some(offset) = text.find('\0').or((end != DecoderResult::InputEmpty).then_some(text.len())) {
+        let cause = format!("this is not {} text", decoder.encoding().name());
+        return Err(Problem::new(cause)
+            .at_line(super::line_at(&text, offset))
+            .remedy("save the file as UTF-8"));
+    }
+    // Ctrl-Z is how DOS tools end a file, and some tools add a second byte order mark.
+    text.truncate(text.trim_end_matches('\u{1a}').len());
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    Ok(text)
 }

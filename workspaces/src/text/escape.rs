@@ -24,3 +24,9 @@ pub fn markdown_inline(text: &str) -> String {
         .replace("](", "]\\(")
         .replace("~~~", "\\~\\~\\~")
 }
+
+/// One argument of a command that is printed for somebody to paste into a shell.
+pub fn shell_word(word: impl AsRef<std::ffi::OsStr>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    shlex::Quoter::new().allow_nul(true).quote(&word).unwrap_or_default().into_owned()
+}

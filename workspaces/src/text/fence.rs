@@ -1,4 +1,4 @@
-//! Finding the data block in a Markdown file, and replacing it without touching the prose.
+//! The code blocks of a Markdown file, and replacing one without touching the prose.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ pub(crate) struct Block {
     pub body: String,
     /// The line of the file that holds the body's first line.
     pub first_line: usize,
-    range: Range<usize>,
+    pub range: Range<usize>,
     is_closed: bool,
 }
 
@@ -26,6 +26,23 @@ impl Block {
             first_line: 1,
             range: 0..text.len(),
             is_closed: true,
+        }
+    }
+
+    /// These lines of a file, which have no fence that Markdown sees. One that it has missed goes with them.
+    pub fn unfenced(text: &str, lines: Range<usize>) -> Self {
+        let is_fence =
+            |line: &str| line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+        let above = text[..lines.start].split_inclusive('\n').next_back().filter(|line| is_fence(line));
+        let rest = &text[lines.end..];
+        let below = rest.split_inclusive('\n').nth(1).filter(|line| is_fence(line) && above.is_some());
+        Self {
+            tag: String::new(),
+            body: text[lines.clone()].to_owned(),
+            first_line: super::line_at(text, lines.start),
+            range: lines.start - above.map_or(0, str::len)
+                ..lines.end + below.map_or(0, |line| 1 + line.trim_end_matches('\n').len()),
+            is_closed: above.is_none() || below.is_some(),
         }
     }
 
@@ -84,8 +101,11 @@ pub(crate) struct Prose {
 
 impl Prose {
     pub fn around(text: &str, block: &Block) -> Self {
+        let before = &text[..block.range.start];
+        // Right below a line of HTML, a fence would be taken for more of it.
+        let needs_gap = block.tag.is_empty() && before.ends_with('\n') && !before.ends_with("\n\n");
         Self {
-            before: text[..block.range.start].to_owned(),
+            before: before.to_owned() + if needs_gap { "\n" } else { "" },
             after: text[block.range.end..].strip_prefix('\n').unwrap_or(&text[block.range.end..]).to_owned(),
         }
     }
@@ -96,20 +116,16 @@ impl Prose {
         Self { before: format!("{}\n\n", text.trim_end()), after: String::new() }
     }
 
+    /// Keeps the comments of a YAML block that is to be written as JSON, which has none.
+    pub fn keeping_comments(mut self, yaml: &str) -> Self {
+        for comment in super::yaml::comments(yaml.lines(), 0).lines() {
+            self.before += &format!("<!-- {} -->\n", comment.replace("-->", "->"));
+        }
+        self
+    }
+
     pub fn with_block(&self, tag: &str, body: &str) -> String {
         let line_break = if self.before.is_empty() || self.before.ends_with('\n') { "" } else { "\n" };
         format!("{}{line_break}```{tag}\n{}\n```\n{}", self.before, body.trim_end(), self.after)
-    }
-}
-
-/// The data of a file that may have been pasted with its fence and the prose around it. Lines keep their numbers.
-pub fn unfenced(text: &str, tag: &str) -> Result<String, Problem> {
-    let blocks = blocks(text);
-    match blocks.iter().filter(|block| block.tag == tag).collect::<Vec<_>>()[..] {
-        [] => Ok(text.to_owned()),
-        [block] => block.require_closed().map(|()| "\n".repeat(block.first_line - 1) + &block.body),
-        [_, second, ..] => {
-            Err(Problem::new(format!("a second {tag} block")).at_line(second.first_line).remedy("keep one"))
-        }
     }
 }

@@ -1,16 +1,19 @@
 //! Text as it arrives from people, models and robots, and as it may leave again.
 
+pub(crate) mod data;
 mod decode;
 mod escape;
 pub(crate) mod fence;
 pub mod json;
 #[doc(hidden)]
+pub mod keys;
+#[doc(hidden)]
 pub mod toml;
 pub(crate) mod yaml;
 
-pub use decode::{MAX_FILE_BYTES, decode, read, read_bytes};
-pub use escape::{markdown_inline, printable};
-pub use fence::unfenced;
+pub use data::unfenced;
+pub use decode::{MAX_FILE_BYTES, decode, read, read_bytes, within_limit};
+pub use escape::{markdown_inline, printable, shell_word};
 
 /// The deepest nesting that any file may have.
 pub const MAX_DEPTH: usize = 64;

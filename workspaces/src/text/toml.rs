@@ -35,7 +35,11 @@ impl<'a> Source<'a> {
         if format.flatten().is_none_or(|number| number.as_str() != FORMAT) {
             let problem =
                 source.top().problem("format", format!("this phy-console reads `format = {FORMAT}`"));
-            return Err(problem.remedy("begin the file with that line, or use a newer phy-console"));
+            let remedy = match format {
+                Some(None) => "write it as a whole number, with no quotes",
+                _ => "begin the file with that line, or use a newer phy-console",
+            };
+            return Err(problem.remedy(remedy));
         }
         Ok(source)
     }

@@ -11,6 +11,7 @@ use phy_watchdog::{Doors, Settings, Watchdog};
 use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::TaskState;
+use phy_workspaces::text::shell_word;
 use phy_workspaces::{AtPath, Problem};
 
 use super::campaign::{Campaign, Fixture, Slot};
@@ -181,9 +182,9 @@ impl<'a> Trials<'a> {
             Faults::Drawn | Faults::DrawnV1 => " --faults",
             Faults::None => " --no-faults",
         };
-        let source = quoted(&self.options.scenarios[slot.scenario].display().to_string());
+        let source = shell_word(&self.options.scenarios[slot.scenario]);
         let start = format!("phy-console bench {source} --seed {}{faults}", slot.seed);
-        flags.iter().fold(start, |line, (flag, value)| format!("{line} {flag} {}", quoted(value)))
+        flags.iter().fold(start, |line, (flag, value)| format!("{line} {flag} {}", shell_word(value)))
     }
 }
 
@@ -261,13 +262,4 @@ fn require_distinct(what: &str, mut names: impl Iterator<Item = String>) -> Resu
     names.find(|name| !seen.insert(name.clone())).map_or(Ok(()), |name| {
         Err(Failure::bad_input(format!("the {what} `{name}` is there twice; each needs a name of its own")))
     })
-}
-
-/// One word of a POSIX shell.
-fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@+,".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }

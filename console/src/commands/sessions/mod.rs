@@ -40,7 +40,8 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
             "a real robot needs the dashboard for its stop key; pass --unattended to do without",
         ));
     }
-    let entries = sessions::read_entries(&bare.sessions_file())?;
+    let (entries, warnings) = sessions::read_with_warnings(&bare.sessions_file())?;
+    warnings.iter().for_each(|warning| output::warn(&format!("warning: {warning}")));
     let earlier: HashSet<String> =
         entries.into_iter().filter(|entry| entry.stage.is_final()).map(|entry| entry.session.id).collect();
     let remarks = Journal::open(&bare.journal_file())?.remark_count()?;
@@ -94,8 +95,11 @@ fn line<'a>(schedule: &Schedule<'a>, entry: &'a Entry) -> String {
     let awaited: Vec<&str> = schedule.awaited(entry).collect();
     let waits = (entry.stage == Stage::Pending && !awaited.is_empty())
         .then(|| format!("it waits for {}", awaited.join(", ")));
-    let detail =
-        waits.or_else(|| entry.error.clone()).map(|detail| format!(": {detail}")).unwrap_or_default();
+    let detail = waits
+        .or_else(|| entry.doubt.as_ref().map(ToString::to_string))
+        .or_else(|| entry.error.clone())
+        .map(|detail| format!(": {detail}"))
+        .unwrap_or_default();
     format!("{:<10}{}{detail}", entry.session.status, entry.session.id)
 }
 

@@ -2,6 +2,7 @@
 
 mod naming;
 mod salvage;
+mod unclear;
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -10,11 +11,14 @@ use phy_workspaces::action::{Action, Outcome, Status};
 use phy_workspaces::files::queue::{Entry, Queue};
 use phy_workspaces::files::queue_file::{Draft, QueueFile};
 use phy_workspaces::journal::Journal;
+use phy_workspaces::profile::STOP;
 use phy_workspaces::store::{self, Fingerprint};
+use phy_workspaces::text::fresh_id;
 use phy_workspaces::{Problem, RobotFolder};
 
 use self::naming::Naming;
 use self::salvage::Salvage;
+use self::unclear::Unclear;
 
 /// A finished entry stays at least this long, for readers that poll…
 const RETENTION: Duration = Duration::from_secs(10);
@@ -66,6 +70,9 @@ pub(crate) struct QueueDoor {
     swaps: Vec<[String; 2]>,
     naming: Naming,
     salvage: Salvage,
+    unclear: Unclear,
+    /// Of the live file as it was last read.
+    skipped: Vec<Problem>,
     fingerprint: Option<Fingerprint>,
     /// Of the content that has been dealt with.
     digest: Option<String>,
@@ -90,6 +97,8 @@ impl QueueDoor {
             swaps: Vec::new(),
             naming: Naming::default(),
             salvage: Salvage::default(),
+            unclear: Unclear::default(),
+            skipped: Vec::new(),
             fingerprint: None,
             digest: None,
             parsed: None,
@@ -110,6 +119,10 @@ impl QueueDoor {
 
     /// Adds an action that did not come from the live file; it is written there.
     pub fn add(&mut self, action: Action) {
+        // One that would make the file unreadable is only in the journal.
+        if Entry::pending(action.clone()).require_readable().is_err() {
+            return;
+        }
         self.track(action, Outcome::new(Status::Pending, ""), false);
         self.is_behind = true;
     }
@@ -166,7 +179,11 @@ impl QueueDoor {
     pub fn salvage(&mut self, journal: &Journal) -> Vec<Intake> {
         let mut intake = Vec::new();
         let (mut salvage, file) = (std::mem::take(&mut self.salvage), self.file.clone());
-        salvage.late_writes(&file, |mut queue| {
+        salvage.late_writes(&file, |path, queue| {
+            let Some(mut queue) = queue else {
+                let is_asked = Unclear::default().has_new_stop(path, |id| self.has_seen(id, journal));
+                return intake.extend(is_asked.then(|| self.stop()));
+            };
             self.naming.name(&mut queue.entries, |id| self.shown.get(id).map(|shown| shown.outcome.status));
             for entry in &queue.entries {
                 if let Err(problem) = self.take_in(entry, false, journal, &mut intake) {
@@ -175,7 +192,23 @@ impl QueueDoor {
             }
         });
         self.salvage = salvage;
+        self.gather_warnings();
         intake
+    }
+
+    fn gather_warnings(&mut self) {
+        self.warnings = self.skipped.iter().cloned().chain(self.salvage.warnings()).collect();
+    }
+
+    fn has_seen(&self, id: &str, journal: &Journal) -> bool {
+        self.knows(id) || journal.action(&self.robot, id).is_ok_and(|record| record.is_some())
+    }
+
+    /// A stop of our own, for one that stands in a file which cannot be read.
+    fn stop(&mut self) -> Intake {
+        let action = Action { id: fresh_id(), action_type: STOP.to_owned(), ..Action::default() };
+        self.add(action.clone());
+        Intake::New(action)
     }
 
     /// Reads the file and, if `may_write`, brings it up to date.
@@ -185,6 +218,14 @@ impl QueueDoor {
         let is_unchanged = || self.is_open() && self.digest.is_some() && self.digest == self.file.digest();
         if (may_write && self.is_behind) || !is_unchanged() {
             self.problem = self.exchange(journal, may_write, &mut intake).err();
+            let mut unclear = std::mem::take(&mut self.unclear);
+            if self.problem.is_some() {
+                let is_asked = unclear.has_new_stop(self.file.path(), |id| self.has_seen(id, journal));
+                intake.extend(is_asked.then(|| self.stop()));
+                self.unclear = unclear;
+                self.skipped.clear();
+            }
+            self.gather_warnings();
         }
         intake
     }
@@ -203,12 +244,16 @@ impl QueueDoor {
             return Ok(());
         }
         self.blank_since = None;
-        self.warnings =
-            draft.queue.skipped().take(3).map(|problem| problem.in_file(self.file.path())).collect();
+        self.skipped = draft
+            .queue
+            .skipped()
+            .take(phy_workspaces::files::MAX_WARNINGS)
+            .map(|problem| problem.in_file(self.file.path()))
+            .collect();
         let status_of = |id: &str| self.shown.get(id).map(|shown| shown.outcome.status);
         if self.naming.name(&mut draft.queue.entries, status_of) {
             // An id is in the file before its action is claimed; otherwise a crash would run it again.
-            draft.digest = self.publish(&draft)?;
+            draft.digest = self.publish(&mut draft)?;
             self.file.sync()?;
         }
         for entry in &draft.queue.entries {
@@ -217,20 +262,23 @@ impl QueueDoor {
         let is_changed = self.bring_up_to_date(&mut draft, intake) || draft.was_blank;
         self.is_behind = is_changed;
         if may_write || !is_changed || draft.was_blank {
-            draft.digest = if is_changed { self.publish(&draft)? } else { draft.digest };
+            draft.digest = if is_changed { self.publish(&mut draft)? } else { draft.digest };
             self.note_written(&draft);
         }
         let is_open = |entry: &Entry| entry.status.is_some_and(|status| !status.is_final());
         // Warnings name lines, which a write moves.
         let is_worth_keeping =
-            !self.is_behind && self.warnings.is_empty() && draft.queue.entries.iter().any(is_open);
+            !self.is_behind && self.skipped.is_empty() && draft.queue.entries.iter().any(is_open);
         (self.digest, self.parsed) = (Some(draft.digest), is_worth_keeping.then_some(draft.queue));
         Ok(())
     }
 
-    fn publish(&mut self, draft: &Draft) -> Result<String, Problem> {
+    fn publish(&mut self, draft: &mut Draft) -> Result<String, Problem> {
         self.salvage.expect_more();
-        self.file.publish(draft)
+        let is_in_journal = |entry: &Entry| {
+            self.shown.get(&entry.action.id).is_some_and(|shown| shown.outcome.status.is_final())
+        };
+        self.file.publish_shedding(draft, is_in_journal)
     }
 
     fn take_in(
@@ -240,7 +288,15 @@ impl QueueDoor {
         journal: &Journal,
         intake: &mut Vec<Intake>,
     ) -> Result<(), Problem> {
-        let (action, Some(status)) = (&entry.action, entry.status) else { return Ok(()) };
+        let action = &entry.action;
+        let Some(status) = entry.status else {
+            // Its writer may have meant to take it back.
+            if self.shown.get(&action.id).is_some_and(|shown| !shown.outcome.status.is_final()) {
+                intake
+                    .push(Intake::Withdrawn { id: action.id.clone(), cause: "an unclear edit of ACTION.md" });
+            }
+            return Ok(());
+        };
         if !self.knows(&action.id) {
             let (known, outcome) = match (journal.action(&self.robot, &action.id)?, status) {
                 (Some(record), _) => (record.action, record.outcome),

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use phy_workspaces::Problem;
 use phy_workspaces::files::queue::Queue;
 use phy_workspaces::files::queue_file::QueueFile;
 use phy_workspaces::store::Fingerprint;
@@ -18,6 +19,8 @@ pub(super) struct Salvage {
     is_expecting: bool,
     /// Files whose entries have been taken in, and the names that will say so.
     taken: Vec<(PathBuf, PathBuf)>,
+    /// Late writes that could not be read, where they have been put.
+    kept: Vec<PathBuf>,
 }
 
 struct Watched {
@@ -42,8 +45,16 @@ impl Salvage {
         }
     }
 
-    /// Hands over each late write in turn, since there may be many and each may be large.
-    pub fn late_writes(&mut self, file: &QueueFile, mut take: impl FnMut(Queue)) {
+    pub fn warnings(&self) -> impl Iterator<Item = Problem> {
+        self.kept.iter().filter(|path| path.exists()).map(|path| {
+            Problem::new("this was saved as the queue was being replaced, and cannot be read")
+                .in_file(path)
+                .remedy("queue again what is missing, and delete it")
+        })
+    }
+
+    /// Hands over each late write in turn, since there may be many and each may be large. `None` cannot be read.
+    pub fn late_writes(&mut self, file: &QueueFile, mut take: impl FnMut(&Path, Option<Queue>)) {
         let mut old = std::mem::take(&mut self.watched);
         self.is_expecting = false;
         for path in file.displaced() {
@@ -52,11 +63,14 @@ impl Salvage {
                 old.remove(&path).filter(|old| old.fingerprint == fingerprint).unwrap_or_else(|| {
                     let late = QueueFile::late_write(&path);
                     let is_unreadable = late.is_err();
+                    if is_unreadable {
+                        take(&path, None);
+                    }
                     // An empty one may be a new version that its writer is still staging, so it keeps its name.
                     if let Ok(Some((queue, marked))) = late
                         && !queue.entries.is_empty()
                     {
-                        take(queue);
+                        take(&path, Some(queue));
                         self.taken.push((path.clone(), marked));
                     }
                     Watched { fingerprint, since: Instant::now(), is_unreadable }
@@ -68,7 +82,7 @@ impl Salvage {
                 let kept =
                     file.path().with_extension(format!("unreadable-{}.md", phy_workspaces::text::fresh_id()));
                 tracing::warn!(?kept, "a late write to the queue cannot be read");
-                let _ = fs::rename(&path, kept);
+                self.kept.extend(fs::rename(&path, &kept).map(|()| kept));
             } else {
                 let _ = fs::remove_file(&path);
             }

@@ -42,7 +42,7 @@ pub(super) struct Plan {
 
 impl Order<'_> {
     fn path(&self, written: &Path) -> std::path::PathBuf {
-        self.context.workspace.shared().join(written)
+        self.context.workspace.shared().join(phy_workspaces::expand_home(written))
     }
 
     fn adapter(&self) -> String {
@@ -77,7 +77,25 @@ impl Order<'_> {
         plan
     }
 
+    /// A real robot does not move on the belief that bounds hold which nothing here enforces.
+    fn refuse_bounds(&self, field: &str, bounds: Option<String>, findings: &mut Findings) {
+        match bounds.filter(|name| name != "default") {
+            Some(bounds) if self.target.may_be_real() => findings.add(
+                "WORKSPACE_BOUNDS_UNSUPPORTED",
+                field,
+                "none, or default",
+                bounds,
+                "remove it, and state the limits in the robot file, in `config.safety_limits` or as a component's `range`",
+            ),
+            Some(_) => findings.warnings.push("named workspace bounds are not read here; only the target's own limits hold".to_owned()),
+            None => {}
+        }
+    }
+
     fn contract(&self, findings: &mut Findings) -> Option<Contract> {
+        let bounds = self.spec.safety_profile.workspace_bounds.as_ref();
+        let bounds = bounds.map(|bounds| bounds.as_str().map_or_else(|| bounds.to_string(), str::to_owned));
+        self.refuse_bounds("safety_profile.workspace_bounds", bounds, findings);
         let (field, runtime) = ("runtime.runtime_contract_ref", &self.target.runtime);
         let path = runtime.runtime_contract_ref.as_ref().map(|written| self.path(written));
         let Some(path) = path.clone().filter(|path| path.exists()) else {
@@ -132,12 +150,7 @@ impl Order<'_> {
                 "run it under a console, after :approve on",
             );
         }
-        let bounds = self.spec.safety_profile.workspace_bounds.as_ref().filter(|bounds| *bounds != "default");
-        if safety.workspace_bounds_ref.is_some() || bounds.is_some() {
-            findings.warnings.push(
-                "named workspace bounds are not read here; only the target's own limits hold".to_owned(),
-            );
-        }
+        self.refuse_bounds("safety.workspace_bounds_ref", safety.workspace_bounds_ref.clone(), findings);
         Some(contract)
     }
 

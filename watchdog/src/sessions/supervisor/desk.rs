@@ -61,7 +61,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         // In this order, so that a stop is seen either as latched or as reset.
         let (state, resets) = (shared.interlock.state(), shared.resets.load(Ordering::SeqCst));
         let is_changed = self.files.refresh(self.context.workspace) || before != self.running.len();
-        self.pass_on_cancels();
+        self.pass_on_cancels(is_changed);
         let stop_problem = is_changed.then(|| stops::obey(self.context, &self.files).err()).flatten();
         let mut problem = self.files.problem.clone().or(stop_problem);
         if problem.is_none() && !state.is_closing {
@@ -71,7 +71,8 @@ impl<'scope, 'env> Desk<'scope, 'env> {
             let was_latched = std::mem::replace(&mut self.resets, resets) != resets || state.latch.is_some();
             problem = self.tidy(is_changed, was_latched).and_then(|()| self.start_next(&state)).err();
         }
-        locked(&shared.board).session_problem = problem;
+        let warnings = self.files.warnings.iter().chain(&self.files.catalog.warnings).cloned();
+        locked(&shared.board).session_problems = problem.into_iter().chain(warnings).collect();
     }
 
     fn lane(&self, entry: &Entry) -> Option<usize> {
@@ -122,12 +123,15 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         self.strangers = Some(strangers.into_iter().map(|entry| entry.session.id.clone()).collect());
     }
 
-    fn pass_on_cancels(&self) {
+    fn pass_on_cancels(&self, is_changed: bool) {
         let entries = &self.files.entries;
         for (id, worker) in &self.running {
             let entry = entries.iter().find(|entry| entry.session.id == *id);
             // A blank file is one that an editor is in the middle of saving.
             let is_withdrawn = entry.map_or(!entries.is_empty(), |entry| entry.session.is_withdrawn());
+            let is_unread = is_changed && self.files.problem.is_some();
+            let is_withdrawn = is_withdrawn
+                || is_unread && sessions::is_withdrawn(&self.context.workspace.sessions_file(), id);
             worker.is_withdrawn.fetch_or(is_withdrawn, Ordering::SeqCst);
         }
     }

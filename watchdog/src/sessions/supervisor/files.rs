@@ -12,6 +12,8 @@ pub(super) struct Files {
     pub entries: Vec<Entry>,
     pub catalog: Arc<Catalog>,
     pub problem: Option<Problem>,
+    /// Of entries that will not run, although they may be meant to.
+    pub warnings: Vec<Problem>,
 }
 
 impl Files {
@@ -30,9 +32,9 @@ impl Files {
         if fingerprints == self.fingerprints {
             return false;
         }
-        let entries = sessions::read_entries(&path);
-        let read = entries
-            .map(|entries| self.entries = entries)
+        self.warnings.clear();
+        let read = sessions::read_with_warnings(&path)
+            .map(|read| (self.entries, self.warnings) = read)
             .and_then(|()| Catalog::read(workspace).map(|catalog| self.catalog = catalog.into()));
         (self.fingerprints, self.problem) = (fingerprints, read.err());
         true

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Session;
+use crate::Problem;
 use crate::files::targets::TARGET;
 use crate::runtime::bare;
 
@@ -20,10 +21,15 @@ pub struct Entry {
     /// Why it ended badly, with the code in front.
     pub error: Option<String>,
     pub line: usize,
+    /// Why it is held back.
+    pub doubt: Option<Box<Problem>>,
 }
 
 impl Entry {
-    pub(super) fn new(session: Session, written: &Value, line: usize) -> Self {
+    pub(super) fn new(mut session: Session, written: &Value, line: usize, doubt: Option<Problem>) -> Self {
+        if doubt.is_some() && Stage::from_word(&session.status) != Stage::Held {
+            session.status = Stage::Held.to_string();
+        }
         let text = |value: &Value| match value {
             Value::Null => None,
             Value::String(text) => Some(text.trim().to_owned()),
@@ -44,6 +50,7 @@ impl Entry {
             claim_token: text(&written["claim_token"]),
             error: (!error.is_empty()).then(|| error.join(": ")),
             line,
+            doubt: doubt.map(Box::new),
         }
     }
 }
@@ -72,7 +79,11 @@ pub enum Stage {
 
 impl Stage {
     pub fn from_word(word: &str) -> Self {
-        Self::deserialize(Value::from(word.replace("canceled", "cancelled"))).unwrap_or(Self::Held)
+        let word = word.trim().to_lowercase().replace([' ', '-'], "_");
+        Self::deserialize(Value::from(
+            word.replace("canceled", "cancelled").replace("canceling", "cancelling"),
+        ))
+        .unwrap_or(Self::Held)
     }
 
     pub fn is_final(self) -> bool {

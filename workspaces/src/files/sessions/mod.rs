@@ -1,6 +1,7 @@
 //! SESSIONS.md: the agent's tasks and its inbox, and the sessions that the watchdog's supervisor runs.
 
 mod entry;
+mod format;
 mod registry;
 mod schedule;
 mod spec;
@@ -8,11 +9,9 @@ mod spec;
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::Value;
-
 #[doc(hidden)]
 pub use self::entry::{Conclusion, Entry, Stage};
+use self::format::FORMAT;
 #[doc(hidden)]
 pub use self::registry::{Claim, append, close_unclaimed, retire};
 pub use self::registry::{cancel, publish, set_priority, with_task};
@@ -24,14 +23,11 @@ use super::targets::AGENT_SKILL;
 use crate::Problem;
 use crate::goal::Goal;
 use crate::task::Priority;
-use crate::text::yaml::{self, YamlFile};
+use crate::text::yaml::{Content, Node, YamlFile};
 use crate::text::{self, excerpt};
 
-const VERSION: &str = "runtime_sessions_v1";
-const HEADING: &str = "# Runtime Sessions";
-
 pub fn template() -> String {
-    format!("{HEADING}\n\n```yaml\nversion: {VERSION}\nsessions: []\n```\n")
+    format!("{}\n\n```yaml\nversion: {}\nsessions: []\n```\n", FORMAT.heading, FORMAT.version)
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,32 +47,43 @@ impl Session {
         self.skill == AGENT_SKILL
     }
 
-    /// Somebody has asked for it to end.
+    /// Somebody has asked for it to end, or may have meant to.
     pub fn is_withdrawn(&self) -> bool {
-        ["cancelling", "cancelled"].contains(&self.status.as_str())
+        matches!(Stage::from_word(&self.status), Stage::Cancelling | Stage::Cancelled | Stage::Held)
     }
 
     pub fn is_over(&self) -> bool {
         Stage::from_word(&self.status).is_final()
     }
 
-    fn parse(entry: &Value) -> Result<Self, String> {
-        let text = |key: &str| match &entry[key] {
-            Value::Null => None,
-            Value::String(text) => Some(text.trim().to_owned()),
-            other => Some(other.to_string()),
+    fn parse(entry: &Node) -> Result<Self, Problem> {
+        if !matches!(entry.content, Content::Map(_)) {
+            return Err(entry.problem("each session must be a mapping of keys to values"));
+        }
+        let given = |key: &str| entry.get(key).filter(|value| !value.is_null());
+        let text = |key: &str| {
+            let not_text =
+                |value: &Node| value.problem(format!("`{key}` must be text")).remedy("put it in quotes");
+            given(key).map(|value| value.text().map(str::trim).ok_or_else(|| not_text(value))).transpose()
         };
-        let required = |key: &str| text(key).ok_or_else(|| format!("a session has no `{key}`"));
-        let skill = required("skillruntime_ref").or_else(|missing| text("skill_ref").ok_or(missing))?;
+        let required =
+            |key: &str| text(key)?.ok_or_else(|| entry.problem(format!("a session has no `{key}`")));
+        let skill = required("skillruntime_ref").or_else(|missing| text("skill_ref")?.ok_or(missing))?;
+        let status = text("status")?.filter(|word| !word.is_empty()).unwrap_or("pending");
+        let priority = text("priority")?.map_or(Ok(Priority::Normal), str::parse);
+        let bad_goals =
+            |problem: Problem| Problem { cause: format!("bad `goals`: {}", problem.cause), ..problem };
+        let goals = given("goals").map(Node::typed).transpose().map_err(bad_goals)?;
         Ok(Self {
-            id: required("session_id")?,
-            description: required("task_description")?,
-            skill: skill.rsplit("://").next().unwrap_or_default().to_owned(),
-            status: text("status").map_or("pending".to_owned(), |status| status.to_lowercase()),
-            priority: text("priority").map_or(Ok(Priority::Normal), |word| word.parse())?,
-            goals: Option::deserialize(&entry["goals"])
-                .map_err(|e| format!("bad `goals`: {e}"))?
-                .unwrap_or_default(),
+            id: required("session_id")?.to_owned(),
+            description: required("task_description")?.to_owned(),
+            skill: crate::runtime::bare(skill).to_owned(),
+            status: match Stage::from_word(status) {
+                Stage::Held => status.to_lowercase(),
+                stage => stage.to_string(),
+            },
+            priority: priority.map_err(|cause| given("priority").unwrap_or(entry).problem(cause))?,
+            goals: goals.unwrap_or_default(),
         })
     }
 }
@@ -96,44 +103,60 @@ pub fn read_entries(path: &Path) -> Result<Vec<Entry>, Problem> {
 
 #[doc(hidden)]
 pub fn entries(text: &str) -> Result<Vec<Entry>, Problem> {
-    entries_of(text, &open(text)?)
+    entries_of(&open(text)?)
 }
 
-/// Reads each waiting session's details too, and returns the number of all.
+/// The entries, and a warning for all that will not run although it may be meant to.
 #[doc(hidden)]
-pub fn check(text: &str) -> Result<usize, Problem> {
-    let file = open(text)?;
-    let entries = entries_of(text, &file)?;
-    for (entry, written) in
-        entries.iter().zip(file.list("sessions")?).filter(|(entry, _)| !entry.stage.is_final())
-    {
-        Spec::parse(written).map_err(|cause| Problem::new(cause).at_line(entry.line))?;
-    }
-    Ok(entries.len())
+pub fn read_with_warnings(path: &Path) -> Result<(Vec<Entry>, Vec<Problem>), Problem> {
+    let read = open(&text::read(path)?.unwrap_or_default()).and_then(|file| with_warnings(&file));
+    let (entries, warnings) = read.map_err(|problem| problem.in_file(path))?;
+    Ok((
+        entries,
+        warnings.into_iter().take(super::MAX_WARNINGS).map(|warning| warning.in_file(path)).collect(),
+    ))
 }
 
-fn entries_of(text: &str, file: &YamlFile) -> Result<Vec<Entry>, Problem> {
-    let first_line = file.first_line.unwrap_or(1);
-    let (lines, mut ids) = (yaml::entry_lines(text, first_line), HashSet::new());
-    let entries = file.list("sessions")?.iter().enumerate().map(|(index, written)| {
-        let line = lines.get(index).copied().unwrap_or(first_line);
-        let session = Session::parse(written).and_then(|session| match ids.insert(session.id.clone()) {
-            true => Ok(session),
-            false => Err(format!("duplicate session id `{}`", excerpt(&session.id))),
-        });
-        session
-            .map(|session| Entry::new(session, written, line))
-            .map_err(|cause| Problem::new(cause).at_line(line))
+/// Whether somebody has asked for a session to end. That counts in a file that cannot be read, too.
+#[doc(hidden)]
+pub fn is_withdrawn(path: &Path, id: &str) -> bool {
+    let text = text::read(path).ok().flatten().unwrap_or_default();
+    parse(&text).map_or_else(
+        |_| format::is_cancelled_in_unclear(&text, id),
+        |sessions| sessions.iter().any(|session| session.id == id && session.is_withdrawn()),
+    )
+}
+
+/// Reads each waiting session's details too.
+#[doc(hidden)]
+pub fn check(text: &str) -> Result<(Vec<Entry>, Vec<Problem>), Problem> {
+    let file = open(text)?;
+    let (entries, warnings) = with_warnings(&file)?;
+    let mut open = entries.iter().zip(file.nodes()).filter(|(entry, _)| !entry.stage.is_final());
+    open.try_for_each(|(_, written)| Spec::parse(written).map(drop))?;
+    Ok((entries, warnings))
+}
+
+fn with_warnings(file: &YamlFile) -> Result<(Vec<Entry>, Vec<Problem>), Problem> {
+    let entries = entries_of(file)?;
+    let warnings =
+        entries.iter().filter_map(|entry| entry.doubt.as_deref()).chain(&file.warnings).cloned().collect();
+    Ok((entries, warnings))
+}
+
+fn entries_of(file: &YamlFile) -> Result<Vec<Entry>, Problem> {
+    let mut ids = HashSet::new();
+    let entries = file.nodes().iter().zip(file.entries()).map(|(node, written)| {
+        let session = Session::parse(node)?;
+        if !ids.insert(session.id.clone()) {
+            return Err(node.problem(format!("duplicate session id `{}`", excerpt(&session.id))));
+        }
+        let doubt = format::doubt(&session, node, written);
+        Ok(Entry::new(session, written, node.line, doubt))
     });
     entries.collect()
 }
 
 fn open(text: &str) -> Result<YamlFile, Problem> {
-    let file = YamlFile::parse(text, HEADING, Some(VERSION))?;
-    match text.find("session_id:") {
-        Some(offset) if file.first_line.is_none() => Err(Problem::new("a session outside any yaml block")
-            .at_line(text::line_at(text, offset))
-            .remedy("put a line of ```yaml above the data and a line of ``` below it")),
-        _ => Ok(file),
-    }
+    YamlFile::parse(text, &FORMAT)
 }

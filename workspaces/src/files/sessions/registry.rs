@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Conclusion, Entry, Schedule, Spec, Stage, entries_of, open};
 use crate::files::targets::{AGENT_SKILL, TARGET};
 use crate::task::{Priority, Task, TaskState};
-use crate::text::yaml::YamlFile;
+use crate::text::yaml::{Node, YamlFile};
 use crate::text::{excerpt, fresh_id};
 use crate::{Problem, store, time};
 
@@ -19,8 +19,8 @@ fn edited(
     change: impl FnOnce(&[Entry], &mut YamlFile) -> Result<(), Problem>,
 ) -> Result<String, Problem> {
     let mut file = open(text)?;
-    change(&entries_of(text, &file)?, &mut file)?;
-    Ok(if file.is_changed() { file.render() } else { text.to_owned() })
+    change(&entries_of(&file)?, &mut file)?;
+    if file.is_changed() { file.render() } else { Ok(text.to_owned()) }
 }
 
 fn edit(
@@ -53,6 +53,7 @@ pub struct Claim {
     pub entry: Entry,
     pub written: Value,
     pub token: String,
+    node: Option<Node>,
     path: PathBuf,
     stage: Stage,
 }
@@ -70,6 +71,9 @@ impl Claim {
         edit(path, |entries, file| {
             claim = None;
             let picked = pick(&Schedule::of(entries));
+            let node = picked
+                .and_then(|picked| entries.iter().position(|entry| entry.session.id == picked.session.id));
+            let node = node.and_then(|place| file.nodes().get(place).cloned());
             if let Some((entry, written)) = picked.and_then(|picked| touch(entries, file, &picked.session.id))
             {
                 let token = [fresh_id(), fresh_id(), fresh_id()].concat()[..32].to_owned();
@@ -78,7 +82,7 @@ impl Claim {
                 written["claim_token"] = token.as_str().into();
                 written.get_mut("result").into_iter().for_each(|earlier| *earlier = json!({}));
                 let (entry, written, path) = (entry.clone(), written.clone(), path.to_owned());
-                claim = Some(Self { entry, written, token, path, stage: Stage::Claimed });
+                claim = Some(Self { entry, written, token, node, path, stage: Stage::Claimed });
             }
             Ok(())
         })?;
@@ -88,7 +92,14 @@ impl Claim {
     /// Takes over the claim of a process that has ended.
     pub fn inherit(path: &Path, entry: &Entry) -> Self {
         let token = entry.claim_token.clone().unwrap_or_default();
-        Self { entry: entry.clone(), written: Value::Null, token, path: path.to_owned(), stage: entry.stage }
+        Self {
+            entry: entry.clone(),
+            written: Value::Null,
+            token,
+            node: None,
+            path: path.to_owned(),
+            stage: entry.stage,
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -100,8 +111,8 @@ impl Claim {
     }
 
     pub fn spec(&self) -> Result<Spec, Problem> {
-        Spec::parse(&self.written)
-            .map_err(|cause| Problem::new(cause).in_file(&self.path).at_line(self.entry.line))
+        let spec = self.node.as_ref().map_or_else(|| Spec::parse(&Node::parse("", 1)?), Spec::parse);
+        spec.map_err(|problem| problem.in_file(&self.path))
     }
 
     fn step(&mut self, next: Stage) -> Result<(), Problem> {
@@ -200,7 +211,7 @@ pub fn append(path: &Path, new: Vec<Value>) -> Result<(), Problem> {
         let schedule = Schedule::of(entries);
         let is_new =
             |written: &&Value| written["session_id"].as_str().and_then(|id| schedule.entry(id)).is_none();
-        new.iter().filter(is_new).for_each(|written| file.push("sessions", written.clone()));
+        new.iter().filter(is_new).for_each(|written| file.push(written.clone()));
         Ok(())
     })
 }
@@ -225,8 +236,11 @@ pub fn retire(path: &Path, is_spent: impl Fn(&Entry) -> bool) -> Result<(), Prob
         let cut: HashSet<usize> = spent.iter().cloned().flatten().collect();
         let rest: String =
             (0..).zip(lines).filter(|(place, _)| !cut.contains(place)).map(|(_, line)| line).collect();
-        // The entries were told apart by their dashes alone.
-        let is_sound = super::entries(&rest).is_ok_and(|left| left.len() + spent.len() == entries.len());
+        // The entries were told apart by their first lines alone.
+        let kept =
+            entries.iter().filter(|entry| !cut.contains(&(entry.line - 1))).map(|entry| &entry.session);
+        let is_sound = super::parse(&rest)
+            .is_ok_and(|left| left.len() + spent.len() == entries.len() && left.iter().eq(kept));
         Ok(if is_sound { rest } else { text.to_owned() })
     })
 }
@@ -253,7 +267,7 @@ pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
             if task.state == TaskState::Pending && !task.goals.is_empty() {
                 written["goals"] = json!(task.goals);
             }
-            file.push("sessions", written);
+            file.push(written);
         }
         let is_withdrawn = place.is_some_and(|place| entries[place].session.is_withdrawn());
         touch_at(file, place.unwrap_or(entries.len()))

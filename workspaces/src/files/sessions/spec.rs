@@ -4,8 +4,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Problem;
 use crate::action::Parameters;
 use crate::runtime::Word;
+use crate::text::yaml::Node;
 
 const MAX_STEPS: usize = 100_000;
 
@@ -84,6 +86,7 @@ pub struct Execution {
 #[serde(default)]
 pub struct Step {
     pub command: Option<String>,
+    #[serde(alias = "parameters")]
     pub params: Option<Parameters>,
     pub text: Option<String>,
     /// Seconds from the start.
@@ -115,10 +118,10 @@ pub struct Expectation {
 }
 
 impl Spec {
-    pub fn parse(written: &Value) -> Result<Self, String> {
-        fn part<T: DeserializeOwned>(written: &Value, key: &str) -> Result<Option<T>, String> {
-            Option::deserialize(&written[key])
-                .map_err(|error| format!("bad `{key}`: {}", crate::text::excerpt(&error.to_string())))
+    pub(super) fn parse(written: &Node) -> Result<Self, Problem> {
+        fn part<T: DeserializeOwned>(written: &Node, key: &str) -> Result<Option<T>, Problem> {
+            let part = written.get(key).map_or(Ok(None), Node::typed);
+            part.map_err(|problem| Problem { cause: format!("bad `{key}`: {}", problem.cause), ..problem })
         }
         let spec = Self {
             timeouts: part(written, "timeouts")?.unwrap_or_default(),
@@ -130,7 +133,7 @@ impl Spec {
             verification_profile: part(written, "verification_profile")?.unwrap_or_else(|| "strict".into()),
             expect: part(written, "expect")?.unwrap_or_default(),
         };
-        spec.check().map(|()| spec)
+        spec.check().map(|()| spec).map_err(|cause| written.problem(cause))
     }
 
     fn check(&self) -> Result<(), String> {

@@ -5,10 +5,10 @@ mod write;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::write::pretty_value;
 pub use self::write::{inline, pretty};
+pub(crate) use self::write::{pretty_value, tight_value};
 use super::fence::{self, Block};
-use super::{MAX_DEPTH, excerpt};
+use super::{MAX_DEPTH, data, excerpt, keys};
 use crate::Problem;
 
 pub(crate) struct Parsed {
@@ -21,7 +21,7 @@ impl Parsed {
     /// The lines where the objects at a depth begin; the outermost value has depth 0.
     pub fn object_lines(&self, depth: usize, under_key: &str) -> Vec<usize> {
         let at_place =
-            self.objects.iter().filter(|(at, key, _)| *at == depth && key.eq_ignore_ascii_case(under_key));
+            self.objects.iter().filter(|(at, key, _)| *at == depth && keys::is_same(key, under_key));
         at_place.map(|(_, _, line)| *line).collect()
     }
 }
@@ -42,6 +42,8 @@ pub(crate) fn parse_from_line(text: &str, first_line: usize) -> Result<Parsed, P
             "the data ends too early, so the file may be cut short".to_owned()
         } else if line.contains("NaN") || line.contains("Infinity") {
             "NaN and Infinity are not numbers in JSON".to_owned()
+        } else if line.trim_start().starts_with(['/', '#']) {
+            "JSON has no comments".to_owned()
         } else {
             format!("correct `{}`", excerpt(line.trim()))
         };
@@ -157,6 +159,7 @@ impl Document {
             }
         };
         block.require_closed()?;
+        data::require_none_outside(text, block, "json")?;
         let prose = (block.body != text).then(|| fence::Prose::around(text, block));
         Ok(Self { parsed: parse_from_line(&block.body, block.first_line)?, prose })
     }
@@ -181,4 +184,13 @@ impl Document {
 /// Our own types always convert: their maps have text keys.
 pub fn to_value(value: &impl Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
+}
+
+/// How many lists and objects lie around the innermost value.
+pub(crate) fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }

@@ -17,6 +17,11 @@ pub(crate) fn pretty_value(value: &Value) -> String {
     harmless(text)
 }
 
+/// On a single line, with no spaces: for a file that would not fit otherwise.
+pub(crate) fn tight_value(value: &Value) -> String {
+    harmless(serde_json::to_vec(value).unwrap_or_default())
+}
+
 /// Like `pretty`, on a single line.
 pub fn inline(value: &impl Serialize) -> String {
     let mut text = Vec::new();

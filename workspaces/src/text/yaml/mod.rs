@@ -1,130 +1,191 @@
 //! A Markdown file whose data is one YAML mapping, as the session runtime's files are.
 
 mod splice;
+mod tree;
+mod typed;
 mod write;
 
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::MAX_DEPTH;
+pub(super) use self::splice::comments;
+pub(crate) use self::tree::{Content, Node};
+use super::data::{self, Kind};
 use super::fence::{self, Prose};
+use super::{excerpt, keys, within_limit};
 use crate::Problem;
 
-/// More than fit into a file of the greatest size as the original writes it.
-const MAX_NODES: usize = 3_000_000;
-
-#[derive(Clone, Debug)]
-pub(crate) struct YamlFile {
-    pub prose: Prose,
-    pub body: Map<String, Value>,
-    /// Where the data begins, if the file has any.
-    pub first_line: Option<usize>,
-    /// The data as it was written, and as it was read.
-    original: (String, Map<String, Value>),
+/// One kind of such a file.
+pub(crate) struct Format {
+    pub kind: Kind,
+    pub heading: &'static str,
+    pub version: &'static str,
+    /// The names that its list of entries has had, the present one first.
+    pub list: &'static [&'static str],
+    /// Spells an entry's keys, and says which values are text.
+    pub tidy: fn(&mut Node) -> Result<(), Problem>,
 }
 
-impl YamlFile {
-    pub fn parse(text: &str, heading: &str, version: Option<&str>) -> Result<Self, Problem> {
-        let Some(block) =
-            fence::blocks(text).into_iter().find(|block| ["yaml", "yml"].contains(&&*block.tag))
-        else {
-            let body = Map::from_iter(version.map(|version| ("version".to_owned(), version.into())));
-            return Ok(Self {
-                prose: Prose::before(text, heading),
-                body,
-                first_line: None,
-                original: Default::default(),
-            });
-        };
-        block.require_closed()?;
-        let body: Map<String, Value> = read(&block.body, block.first_line, true)?;
-        if let Some(version) = version
-            && body.get("version").is_some_and(|found| found != version)
-        {
-            return Err(Problem::new(format!("the version is not `{version}`")).at_line(block.first_line));
-        }
-        let (prose, original) = (Prose::around(text, &block), (block.body, body.clone()));
-        Ok(Self { prose, body, first_line: Some(block.first_line), original })
+pub(crate) struct YamlFile {
+    format: &'static Format,
+    prose: Prose,
+    /// Always a mapping.
+    pub body: Value,
+    /// Where the data begins, if the file has any.
+    pub first_line: Option<usize>,
+    /// What may have been meant as entries, and is not read.
+    pub warnings: Vec<Problem>,
+    /// The data as it was written, and as it was read.
+    written: String,
+    root: Node,
+}
+
+impl Format {
+    /// Whether a file that may also be all prose, with examples of other YAML, has this data.
+    pub fn is_in(&self, text: &str) -> bool {
+        let blocks = fence::blocks(text);
+        let is_code = |at: usize| blocks.iter().any(|block| block.range.contains(&at));
+        data::mentions(text, &[self.list, &["version"]].concat()).any(|mention| {
+            let lead = text[..mention.start].trim_end_matches(' ');
+            let is_top = lead.is_empty()
+                || lead.ends_with(['\n', '{']) && (lead.len() == mention.start || mention.is_quoted);
+            is_top
+                && match keys::is_same(mention.key, "version") {
+                    true => mention.word() == self.version,
+                    false if lead.ends_with('{') => is_code(mention.start),
+                    false => self.list.contains(&mention.key) || is_code(mention.start),
+                }
+        })
     }
 
-    pub fn list(&self, key: &str) -> Result<&[Value], Problem> {
-        match self.body.get(key) {
-            None | Some(Value::Null) => Ok(&[]),
-            Some(Value::Array(items)) => Ok(items),
-            Some(_) => {
-                Err(Problem::new(format!("`{key}` must be a list")).at_line(self.first_line.unwrap_or(1)))
+    fn read(&self, text: &str, first_line: usize) -> Result<Node, Problem> {
+        let mut root = Node::parse(text, first_line)?;
+        root.respell(&[self.kind.top_keys, self.list, &["version"]].concat())?;
+        let (line, list) = (root.line, self.list.first().copied().unwrap_or_default());
+        let holding =
+            |entries| Content::Map(vec![(list.to_owned(), Node { line, content: Content::List(entries) })]);
+        let is_entry = self.is_entry(&root) && !list.is_empty();
+        root.content = match (root.is_null(), root.content) {
+            (true, _) => Content::Map(Vec::new()),
+            (_, Content::List(entries)) if !list.is_empty() => holding(entries),
+            (_, Content::Map(members)) if is_entry => {
+                if members.iter().any(|(key, _)| self.list.contains(&key.as_str())) {
+                    let cause = format!("{} beside `{list}`, and not in it", self.kind.entry);
+                    let stray =
+                        members.iter().find(|(key, _)| keys::spelling(key, self.kind.entry_keys).is_some());
+                    let problem = Problem::new(cause).at_line(stray.map_or(line, |(_, member)| member.line));
+                    return Err(problem.remedy("begin each entry of the list with `- `"));
+                }
+                holding(vec![Node { line, content: Content::Map(members) }])
+            }
+            (_, members @ Content::Map(_)) => members,
+            _ => return Err(Problem::new(format!("this is no {}", self.kind.name)).at_line(line)),
+        };
+        if let Some(version) = root.get("version")
+            && !version.text().is_some_and(|found| found.trim().eq_ignore_ascii_case(self.version))
+        {
+            return Err(version.problem(format!("the version is not `{}`", self.version)));
+        }
+        self.require_one_list(&root)?;
+        for name in self.list {
+            root.get_mut(name).into_iter().flat_map(Node::items_mut).try_for_each(self.tidy)?;
+        }
+        Ok(root)
+    }
+
+    fn is_entry(&self, node: &Node) -> bool {
+        node.members().iter().any(|(key, _)| keys::spelling(key, self.kind.entry_keys).is_some())
+    }
+
+    /// The members that are not the format's own.
+    fn strangers<'a>(&self, root: &'a Node) -> impl Iterator<Item = &'a (String, Node)> {
+        root.members()
+            .iter()
+            .filter(|(key, _)| key != "version" && !self.kind.top_keys.contains(&key.as_str()))
+    }
+
+    fn require_one_list(&self, root: &Node) -> Result<(), Problem> {
+        let name = self.kind.top_keys.first().copied().unwrap_or_default();
+        let lists: Vec<&Node> = self.list.iter().filter_map(|name| root.get(name)).collect();
+        let is_known =
+            root.get("version").is_some() || self.kind.top_keys.iter().any(|key| root.get(key).is_some());
+        match lists[..] {
+            [list] if list.is_null() || matches!(list.content, Content::List(_)) => Ok(()),
+            [list] => {
+                Err(list.problem(format!("`{name}` must be a list")).remedy("begin each entry with `- `"))
+            }
+            [_, second, ..] => Err(keys::twice(name).at_line(second.line)),
+            [] => {
+                let holds_entries =
+                    |node: &Node| self.is_entry(node) || node.items().iter().any(|item| self.is_entry(item));
+                let stray = self
+                    .strangers(root)
+                    .find(|(key, node)| !is_known || keys::is_slip_of(key, name) || holds_entries(node));
+                stray.map_or(Ok(()), |(key, node)| {
+                    Err(node.problem(format!("this block has `{}`, and no `{name}`", excerpt(key))))
+                })
             }
         }
     }
+}
 
-    pub fn push(&mut self, key: &str, item: Value) {
-        match self.body.get_mut(key) {
-            Some(Value::Array(items)) => items.push(item),
-            _ => drop(self.body.insert(key.to_owned(), Value::Array(vec![item]))),
+impl YamlFile {
+    pub fn parse(text: &str, format: &'static Format) -> Result<Self, Problem> {
+        let found = format.kind.find(text)?;
+        let (prose, first_line, written) = match found.block {
+            Some(block) => (Prose::around(text, &block), Some(block.first_line), block.body),
+            None => (Prose::before(text, format.heading), None, format!("version: {}\n", format.version)),
+        };
+        let (root, mut warnings) = (format.read(&written, first_line.unwrap_or(1))?, found.warnings);
+        let unread =
+            format.strangers(&root).filter(|(_, node)| node.items().iter().any(|item| format.is_entry(item)));
+        warnings.extend(
+            unread.map(|(key, node)| {
+                node.problem(format!("the entries under `{}` are not read", excerpt(key)))
+            }),
+        );
+        Ok(Self { format, prose, body: root.value(), first_line, warnings, written, root })
+    }
+
+    /// The entries as they were read.
+    pub fn nodes(&self) -> &[Node] {
+        self.format.list.iter().find_map(|name| self.root.get(name)).map_or(&[], Node::items)
+    }
+
+    fn list_name(&self) -> &'static str {
+        let names = || self.format.list.iter().copied();
+        names().find(|name| self.body.get(name).is_some()).or(names().next()).unwrap_or_default()
+    }
+
+    pub fn entries(&self) -> &[Value] {
+        self.body[self.list_name()].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn push(&mut self, entry: Value) {
+        let name = self.list_name();
+        match &mut self.body[name] {
+            Value::Array(entries) => entries.push(entry),
+            none => *none = Value::Array(vec![entry]),
         }
     }
 
-    /// The data as it was written, as a type.
-    pub fn typed<T: DeserializeOwned>(&self) -> Result<T, Problem> {
-        let first_line = self.first_line.ok_or_else(|| Problem::new("there is no yaml block").at_line(1))?;
-        read(&self.original.0, first_line, false)
-    }
-
     pub fn is_changed(&self) -> bool {
-        self.first_line.is_some() && self.body != self.original.1
-            || self.first_line.is_none() && self.body.len() > 1
+        !self.root.is(&self.body)
     }
 
-    /// Only what has changed is written anew, so that comments and layout stay.
-    pub fn render(&self) -> String {
-        let (written, old) = &self.original;
-        let reads_back =
-            |text: &String| read::<Map<String, Value>>(text, 1, true).is_ok_and(|body| body == self.body);
+    /// Only what has changed is written anew, so that comments and layout stay. What would not read back is refused.
+    pub fn render(&self) -> Result<String, Problem> {
+        let read_back = |text: &str| self.format.read(text, self.first_line.unwrap_or(1));
         // The original ends the block at any three backticks, even in a string.
-        let spliced = splice::changed(written, old, &self.body)
-            .filter(|text| !text.contains("```") && reads_back(text));
-        let text =
-            spliced.unwrap_or_else(|| splice::comments(written.lines(), 0) + &write::to_string(&self.body));
-        self.prose.with_block("yaml", &text)
+        let spliced = splice::changed(&self.written, &self.root, &self.body)
+            .filter(|text| !text.contains("```") && read_back(text).is_ok_and(|root| root.is(&self.body)));
+        let data = match spliced {
+            Some(text) => text,
+            None => {
+                let text = comments(self.written.lines(), 0) + &write::to_string(&self.body, &self.root);
+                read_back(&text)?;
+                text
+            }
+        };
+        within_limit(self.prose.with_block("yaml", &data))
     }
-}
-
-/// YAML 1.1 has no numbers like `12e34`, so the original leaves such a hex id bare, and we must not read a number.
-fn with_1_1_strings_quoted(body: &str) -> String {
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let quoted = |line: &str| {
-        let (head, value) = line.rsplit_once(' ')?;
-        let key = head.trim_start_matches([' ', '-']).strip_suffix(':');
-        let is_value = head.trim() == "-" || key.is_some_and(|key| !key.contains([' ', '"', '\'']));
-        let (mantissa, exponent) = value.split_once(['e', 'E'])?;
-        (is_value && is_digits(mantissa) && is_digits(exponent)).then(|| format!("{head} \"{value}\""))
-    };
-    body.lines().map(|line| quoted(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
-}
-
-/// The text as a type, with the line of whatever does not fit. With `is_strict`, `no` and `off` are words.
-pub(crate) fn read<T: DeserializeOwned>(
-    text: &str,
-    first_line: usize,
-    is_strict: bool,
-) -> Result<T, Problem> {
-    let options = serde_saphyr::options! {
-        strict_booleans: is_strict,
-        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES, max_events: 2 * MAX_NODES },
-    };
-    serde_saphyr::from_str_with_options(&with_1_1_strings_quoted(text), options).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line().max(1) as usize);
-        let message = error.without_snippet().to_string();
-        let cause = message.split(" at line ").next().unwrap_or_default();
-        Problem::new(format!("bad YAML: {cause}")).at_line(first_line + line - 1)
-    })
-}
-
-/// The line of the dash that begins each entry of a block's first list.
-pub(crate) fn entry_lines(text: &str, first_line: usize) -> Vec<usize> {
-    let lines = text.lines().zip(1..).skip(first_line - 1);
-    let dashes =
-        lines.filter_map(|(line, number)| Some((splice::dash_at(line)?, number))).collect::<Vec<_>>();
-    let indent = dashes.first().map(|(indent, _)| *indent);
-    dashes.into_iter().filter(|(at, _)| Some(*at) == indent).map(|(_, number)| number).collect()
 }

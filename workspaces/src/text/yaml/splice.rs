@@ -1,12 +1,16 @@
 //! Changes block-style YAML line by line. It goes by indentation alone, so the caller reads the result back.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
-use super::write::{write_item, write_mapping};
+use super::tree::{Content, Node};
+use super::write::{by_key, write_item, write_mapping};
+use crate::text::keys;
 
 /// `None` if the text is laid out in a way that is not known here.
-pub(super) fn changed(text: &str, old: &Map<String, Value>, new: &Map<String, Value>) -> Option<String> {
-    mapping(&text.lines().collect::<Vec<_>>(), old, new)
+pub(super) fn changed(text: &str, old: &Node, new: &Value) -> Option<String> {
+    mapping(&text.lines().collect::<Vec<_>>(), old, new.as_object()?)
 }
 
 fn indent_of(line: &str) -> usize {
@@ -14,10 +18,10 @@ fn indent_of(line: &str) -> usize {
 }
 
 fn is_data(line: &str) -> bool {
-    !matches!(line.trim_start().chars().next(), None | Some('#'))
+    !matches!(line.trim_start().chars().next(), None | Some('#')) && !matches!(line.trim_end(), "---" | "...")
 }
 
-pub(super) fn dash_at(line: &str) -> Option<usize> {
+fn dash_at(line: &str) -> Option<usize> {
     Some(indent_of(line)).filter(|at| line[*at..].trim_end() == "-" || line[*at..].starts_with("- "))
 }
 
@@ -43,65 +47,68 @@ fn members(
     Some(out)
 }
 
-fn mapping(lines: &[&str], old: &Map<String, Value>, new: &Map<String, Value>) -> Option<String> {
-    let indent = indent_of(lines.iter().find(|line| is_data(line))?);
+fn mapping(lines: &[&str], old: &Node, new: &Map<String, Value>) -> Option<String> {
+    let (indent, was) = (indent_of(lines.iter().find(|line| is_data(line))?), by_key(old));
+    let begins = |line: &str| indent_of(line) == indent && dash_at(line).is_none();
+    let key_of = |line: &str| {
+        let typed = line.split_once(':')?.0.trim().trim_matches(['"', '\'']);
+        let respelled = || was.keys().find(|key| keys::is_same(typed, key));
+        was.get_key_value(typed).map(|(key, _)| key).or_else(respelled).copied()
+    };
+    // A member that `<<` brings in has no line of its own to change.
+    let own: HashSet<&str> =
+        lines.iter().filter(|line| is_data(line) && begins(line)).filter_map(|line| key_of(line)).collect();
+    let is_added = |(key, value): &(&String, &Value)| {
+        !own.contains(key.as_str()) && was.get(key.as_str()).is_none_or(|old| !old.is(value))
+    };
     let mut more = String::new();
-    let added = new.iter().filter(|(key, _)| !old.contains_key(*key));
-    write_mapping(
-        &added.map(|(key, value)| (key.clone(), value.clone())).collect(),
-        indent,
-        false,
-        &mut more,
-    );
+    write_mapping(new.iter().filter(is_added), Some(old), indent, false, &mut more);
     let change = |member: &[&str]| {
-        let (key, rest) = member[0].split_once(':')?;
-        let key = key.trim().trim_matches(['"', '\'']);
-        let nested = match (old.get(key)?, new.get(key)) {
-            (_, None) => return Some(comments(member.iter().copied(), indent)),
-            (old, Some(new)) if old == new => return Some(joined(member)),
+        let (typed, rest) = member[0].split_once(':')?;
+        if typed.trim() == "<<" {
+            return Some(joined(member));
+        }
+        let key = key_of(member[0])?;
+        let (before, Some((key, value))) = (was.get(key)?, new.get_key_value(key)) else {
+            return Some(comments(member.iter().copied(), indent));
+        };
+        let nested = match (&before.content, value) {
+            _ if before.is(value) => return Some(joined(member)),
             _ if is_data(rest) => None,
-            (Value::Object(old), Some(Value::Object(new))) if !new.is_empty() => {
-                mapping(&member[1..], old, new)
-            }
-            (Value::Array(old), Some(Value::Array(new))) if !new.is_empty() => {
-                sequence(&member[1..], old, new)
-            }
+            (Content::Map(_), Value::Object(new)) if !new.is_empty() => mapping(&member[1..], before, new),
+            (Content::List(old), Value::Array(new)) if !new.is_empty() => sequence(&member[1..], old, new),
             _ => None,
         };
         Some(nested.map(|nested| joined(&member[..1]) + &nested).unwrap_or_else(|| {
             let mut fresh = String::new();
-            write_mapping(&Map::from_iter([(key.to_owned(), new[key].clone())]), indent, false, &mut fresh);
+            write_mapping([(key, value)], Some(old), indent, false, &mut fresh);
             with_comments(&fresh, member, indent)
         }))
     };
-    members(lines, |line| indent_of(line) == indent && dash_at(line).is_none(), change, &more)
+    members(lines, begins, change, &more)
 }
 
-fn sequence(lines: &[&str], old: &[Value], new: &[Value]) -> Option<String> {
+fn sequence(lines: &[&str], old: &[Node], new: &[Value]) -> Option<String> {
     let indent = dash_at(lines.iter().find(|line| is_data(line))?)?;
     let mut more = String::new();
-    new.iter().skip(old.len()).for_each(|item| write_item(item, indent, &mut more));
+    new.iter().skip(old.len()).for_each(|item| write_item(item, None, indent, &mut more));
     let (mut old, mut new) = (old.iter(), new.iter());
     let change = |member: &[&str]| {
         let (old, Some(new)) = (old.next()?, new.next()) else {
             return Some(comments(member.iter().copied(), indent));
         };
-        if old == new {
+        if old.is(new) {
             return Some(joined(member));
         }
         let undashed = member[0].replacen('-', " ", 1);
         let inner: Vec<&str> = [undashed.as_str()].into_iter().chain(member[1..].iter().copied()).collect();
         let is_block = !undashed.trim_start().starts_with('{');
-        let nested = old
-            .as_object()
-            .zip(new.as_object())
-            .filter(|_| is_block)
-            .and_then(|(old, new)| mapping(&inner, old, new));
+        let nested = new.as_object().filter(|_| is_block).and_then(|new| mapping(&inner, old, new));
         let dashed =
             nested.and_then(|text| Some(format!("{}-{}", text.get(..indent)?, text.get(indent + 1..)?)));
         Some(dashed.unwrap_or_else(|| {
             let mut fresh = String::new();
-            write_item(new, indent, &mut fresh);
+            write_item(new, Some(old), indent, &mut fresh);
             with_comments(&fresh, member, indent)
         }))
     };
@@ -114,7 +121,7 @@ fn with_comments(fresh: &str, old: &[&str], indent: usize) -> String {
     fresh.replacen('\n', &first, 1) + &comments(old[1..].iter().copied(), indent)
 }
 
-pub(super) fn comments<'a>(lines: impl Iterator<Item = &'a str>, indent: usize) -> String {
+pub(crate) fn comments<'a>(lines: impl Iterator<Item = &'a str>, indent: usize) -> String {
     lines
         .filter_map(comment_of)
         .map(|comment| format!("{}{}\n", " ".repeat(indent), comment.replace("```", "'''")))

@@ -1,16 +1,29 @@
-use serde_json::{Map, Value};
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::tree::{Content, Form, Node};
 
 /// Block-style YAML that reads the same as YAML 1.1, which the original uses, and as 1.2.
 ///
 /// General writers leave timestamps and words like `no` bare, or fold text so that a line can end the fence.
-pub(super) fn to_string(body: &Map<String, Value>) -> String {
+pub(super) fn to_string(body: &Value, was: &Node) -> String {
     let mut out = String::new();
-    write_mapping(body, 0, false, &mut out);
+    write_mapping(body.as_object().into_iter().flatten(), Some(was), 0, false, &mut out);
     out
 }
 
-pub(super) fn write_mapping(map: &Map<String, Value>, indent: usize, follows_dash: bool, out: &mut String) {
-    for (index, (key, value)) in map.iter().enumerate() {
+/// `was` is what stood in its place, whose unchanged values are written as they were typed.
+pub(super) fn write_mapping<'a>(
+    members: impl IntoIterator<Item = (&'a String, &'a Value)>,
+    was: Option<&Node>,
+    indent: usize,
+    follows_dash: bool,
+    out: &mut String,
+) {
+    let old = was.map(by_key).unwrap_or_default();
+    for (index, (key, value)) in members.into_iter().enumerate() {
+        let was = old.get(key.as_str()).copied();
         if index > 0 || !follows_dash {
             out.push_str(&" ".repeat(indent));
         }
@@ -18,22 +31,56 @@ pub(super) fn write_mapping(map: &Map<String, Value>, indent: usize, follows_das
         match value {
             Value::Object(inner) if !inner.is_empty() => {
                 out.push_str(":\n");
-                write_mapping(inner, indent + 2, false, out);
+                write_mapping(inner, was, indent + 2, false, out);
             }
             Value::Array(items) if !items.is_empty() => {
                 out.push_str(":\n");
-                items.iter().for_each(|item| write_item(item, indent, out));
+                for (place, item) in items.iter().enumerate() {
+                    write_item(item, was.and_then(|was| was.items().get(place)), indent, out);
+                }
             }
-            _ => out.push_str(&format!(": {}\n", scalar(value))),
+            _ => out.push_str(&format!(": {}\n", on_one_line(value, was))),
         }
     }
 }
 
-pub(super) fn write_item(item: &Value, indent: usize, out: &mut String) {
+pub(super) fn by_key(node: &Node) -> HashMap<&str, &Node> {
+    node.members().iter().map(|(key, member)| (key.as_str(), member)).collect()
+}
+
+pub(super) fn write_item(item: &Value, was: Option<&Node>, indent: usize, out: &mut String) {
     out.push_str(&format!("{}- ", " ".repeat(indent)));
     match item {
-        Value::Object(inner) if !inner.is_empty() => write_mapping(inner, indent + 2, true, out),
-        _ => out.push_str(&format!("{}\n", scalar(item))),
+        Value::Object(inner) if !inner.is_empty() => write_mapping(inner, was, indent + 2, true, out),
+        _ => out.push_str(&format!("{}\n", on_one_line(item, was))),
+    }
+}
+
+fn on_one_line(value: &Value, was: Option<&Node>) -> String {
+    let is_simple = |text: &str| {
+        text.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.:".contains(c))
+    };
+    match (value, was.map(|was| (was, &was.content))) {
+        (_, Some((was, Content::Scalar(text, Form::Bare)))) if is_simple(text) && was.is(value) => {
+            text.clone()
+        }
+        (Value::Array(items), _) => {
+            let was = |place: usize| was?.items().get(place);
+            let items = items.iter().enumerate().map(|(place, item)| on_one_line(item, was(place)));
+            format!("[{}]", items.collect::<Vec<_>>().join(", "))
+        }
+        (Value::Object(members), _) => {
+            let members = members.iter().map(|(key, member)| {
+                format!(
+                    "{}: {}",
+                    scalar(&key.as_str().into()),
+                    on_one_line(member, was.and_then(|was| was.get(key)))
+                )
+            });
+            format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
+        }
+        _ => scalar(value),
     }
 }
 

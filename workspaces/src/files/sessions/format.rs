@@ -1,0 +1,95 @@
+//! The keys of SESSIONS.md, and the entries whose writer may have meant something else.
+
+use serde_json::Value;
+
+use super::{Session, Stage};
+use crate::Problem;
+use crate::text::data::{Kind, mentions};
+use crate::text::keys::{self, EntryKeys};
+use crate::text::yaml::{Content, Format, Node};
+use crate::text::{excerpt, suggestion};
+
+pub(super) const FORMAT: Format = Format {
+    kind: Kind {
+        name: "list of sessions",
+        entry: "a session",
+        tag: "yaml",
+        top_keys: &["sessions"],
+        entry_keys: &["session_id", "task_description"],
+        lone_word: None,
+    },
+    heading: "# Runtime Sessions",
+    version: "runtime_sessions_v1",
+    list: &["sessions"],
+    tidy,
+};
+
+#[rustfmt::skip]
+const KEYS: EntryKeys = EntryKeys {
+    known: &[
+        "session_id", "task_description", "target_ref", "skillruntime_ref", "skill_ref", "status", "priority",
+        "depends_on", "claimed_by", "claim_token", "created_at", "updated_at", "parent_session_id", "goal_id",
+        "parent_goal_id", "horizon", "replan_attempt", "timeouts", "retry", "routing", "execution",
+        "runtime_hints", "safety_profile", "verification_profile", "verification", "benchmark", "result",
+        "goals", "expect",
+    ],
+    weighty: &[
+        "status", "target_ref", "priority", "depends_on", "timeouts", "retry", "routing", "execution",
+        "safety_profile", "verification_profile", "goals", "expect",
+    ],
+    holds_back: |word| !matches!(Stage::from_word(word), Stage::Pending | Stage::Held),
+};
+#[rustfmt::skip]
+const TEXT_KEYS: [&str; 11] = [
+    "session_id", "task_description", "target_ref", "skillruntime_ref", "skill_ref", "depends_on", "claimed_by",
+    "claim_token", "parent_session_id", "goal_id", "parent_goal_id",
+];
+const GOAL_TEXT_KEYS: [&str; 5] = ["id", "object", "support", "container", "robot"];
+const GOAL_OTHER_KEYS: [&str; 5] = ["kind", "target", "tolerance", "x", "y"];
+
+fn tidy(entry: &mut Node) -> Result<(), Problem> {
+    entry.respell(KEYS.known)?;
+    entry.keep_as_text(&TEXT_KEYS);
+    entry.get_mut("retry").map(|retry| retry.respell(&["attempted"])).transpose()?;
+    for goal in entry.get_mut("goals").into_iter().flat_map(Node::items_mut) {
+        goal.respell(&[GOAL_TEXT_KEYS, GOAL_OTHER_KEYS].concat())?;
+        goal.keep_as_text(&GOAL_TEXT_KEYS);
+        if let Some(Node { content: Content::Scalar(kind, _), .. }) = goal.get_mut("kind") {
+            *kind = kind.trim().to_lowercase();
+        }
+    }
+    Ok(())
+}
+
+/// Why a session is held back: its status, or a key, is not quite one of ours.
+pub(super) fn doubt(session: &Session, node: &Node, written: &Value) -> Option<Problem> {
+    let (stage, members) = (Stage::from_word(&session.status), written.as_object()?);
+    let doubt = match stage {
+        Stage::Held => Problem::new(format!("its status is `{}`", excerpt(&session.status)))
+            .at_line(node.get("status")?.line)
+            .remedy(suggestion(&session.status, ["pending", "cancelled"])),
+        _ if stage.is_final() => return None,
+        _ => {
+            let slip = KEYS.mistaken_status(members);
+            let (key, meant) =
+                slip.or_else(|| KEYS.mistaken_key(members).filter(|_| stage == Stage::Pending))?;
+            keys::mistaken(key, meant).at_line(node.get(key)?.line)
+        }
+    };
+    Some(Problem {
+        cause: format!("the session `{}` is held back, as {}", excerpt(&session.id), doubt.cause),
+        ..doubt
+    })
+}
+
+/// Whether a status that cancels stands between this session's id and the next one.
+pub(super) fn is_cancelled_in_unclear(text: &str, id: &str) -> bool {
+    let mut is_inside = false;
+    mentions(text, &["session_id", "status"]).any(|mention| {
+        if keys::is_same(mention.key, "session_id") {
+            is_inside = mention.word() == id;
+            return false;
+        }
+        is_inside && matches!(Stage::from_word(mention.word()), Stage::Cancelled | Stage::Cancelling)
+    })
+}
