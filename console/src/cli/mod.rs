@@ -67,10 +67,15 @@ pub(crate) enum Command {
         node: Option<String>,
     },
     /// Started by a watchdog: cancel a robot's work if that watchdog is killed or frozen
-    #[command(hide = true)]
+    #[command(
+        hide = true,
+        after_help = "Example, with the watchdog's socket as standard input:\n  phy-console standby forge"
+    )]
     Standby {
-        #[arg(long)]
+        /// The workspace that gets its log
+        #[arg(long, value_name = "DIR")]
         workspace: Option<PathBuf>,
+        /// The robot's driver
         driver: String,
     },
     /// Latch the e-stop; with no --workspace, in every running workspace of this user

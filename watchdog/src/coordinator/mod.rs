@@ -178,6 +178,8 @@ impl Coordinator {
             }
             Event::Session(lane, call) => self.serve_session(lane, call),
             Event::Driver(index, report) => self.take_report(index, report),
+            // A guard runs nothing, so it can wait for its next poll.
+            Event::FilesChanged if self.shared.is_guarding() => {}
             Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
             Event::Gone(connection) => self.cut_tethers_of(connection),
             Event::InterlockChanged | Event::Rehearsed => {}
@@ -250,7 +252,10 @@ impl Coordinator {
     /// One round: read, decide, commit, start, show, and hand the turn on.
     fn turn(&mut self) -> State {
         let state = self.shared.interlock.state();
-        self.read_queues();
+        // Even a read makes a lock file.
+        if !self.shared.leaves_files_alone() {
+            self.read_queues();
+        }
         self.decide(&state);
         while self.write_files(&state) {
             self.decide(&state);
