@@ -418,22 +418,28 @@ fn open_files(workspace: &Workspace, profiles: &[Profile], settings: &Settings) 
 
 fn keep_latch(shared: &Shared, nudges: &Receiver<()>, holdings: &Mutex<Option<Holdings>>) {
     let mut is_failing = false;
+    // A guard's stop is latched already, and the loss of its arm may be noticed after the loss of its files.
+    let may_write = || {
+        if shared.is_guarding() {
+            thread::sleep(LATCH_POLL);
+        }
+        !shared.leaves_files_alone()
+    };
     while nudges.recv_timeout(LATCH_POLL) != Err(RecvTimeoutError::Disconnected)
         && !shared.interlock.state().is_closing
     {
-        if shared.is_guarding() {
-            // Its stop is latched already, and the loss of its arm may be a tick behind the loss of its files.
-            thread::sleep(LATCH_POLL);
-            if shared.leaves_files_alone() {
-                continue;
-            }
+        if !may_write() {
+            continue;
         }
         let problem = shared.keeper.sync().err();
         if let Some(problem) = problem.as_ref().filter(|_| !is_failing) {
             tracing::error!(%problem, "the stop holds, but would not outlast a restart");
         }
         is_failing = problem.is_some();
-        if let Some(Holdings { door, upkeep }) = locked(holdings).as_mut() {
+        // Asked again, since the disk may have taken long.
+        if may_write()
+            && let Some(Holdings { door, upkeep }) = locked(holdings).as_mut()
+        {
             shared
                 .interlock
                 .note_loss(upkeep.restore(&shared.interlock, |workspace| door.restore(workspace)));
