@@ -18,6 +18,7 @@ pub(crate) struct Shot {
 
 impl Shot {
     /// The camera turns to what an action names, so the last such action has the best picture, or else one of its support.
+    /// If the camera failed at that action there is none, since an older picture may show what is no longer so.
     pub fn latest(
         workspace: &Workspace,
         journal: &Journal,
@@ -33,22 +34,52 @@ impl Shot {
             recent.iter().rev().filter(move |record| names(record, id)).map(move |record| (record, id))
         }) {
             let evidence = journal.evidence(&record.robot, &record.action.id, Phase::After)?;
-            if let Some(file) =
-                evidence.and_then(|evidence| PictureFile::named(workspace, &evidence.picture?))
-                && let Some(png) = file.png()
-            {
+            let Some(evidence) =
+                evidence.filter(|it| it.picture.is_some() || record.action.action_type != "wait")
+            else {
+                continue;
+            };
+            let file = evidence.picture.and_then(|stored| PictureFile::named(workspace, &stored));
+            return Ok(file.and_then(|file| {
                 let later = recent.iter().filter(|other| other.ended_tick > record.ended_tick).count();
                 let caption = format!(
                     "{shown}, from the camera of {} after {}; {later} actions have ended since",
                     record.robot, record.action.action_type
                 );
-                return Ok(Some(Self { name: file.name(), caption, png }));
-            }
+                Some(Self { name: file.name(), caption, png: file.png()? })
+            }));
         }
         Ok(None)
     }
 
     pub fn base64(&self) -> String {
         BASE64_STANDARD.encode(&self.png)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phy_workspaces::action::Action;
+    use phy_workspaces::evidence::Evidence;
+
+    use super::*;
+
+    #[test]
+    fn an_older_picture_does_not_stand_in_for_one_that_failed() {
+        let folder = tempfile::tempdir().unwrap();
+        let workspace = Workspace::create(folder.path(), &["arm".to_owned()]).unwrap();
+        let journal = Journal::open(&workspace.journal_file()).unwrap();
+        std::fs::create_dir(folder.path().join("evidence")).unwrap();
+        std::fs::write(folder.path().join("evidence/a.png"), b"\x89PNG\r\n\x1a\n").unwrap();
+        let has_picture_after = |name: &str, picture: Option<&str>| {
+            let action = Action { id: name.into(), action_type: name.into(), ..Action::default() };
+            let evidence = Evidence { picture: picture.map(str::to_owned), ..Evidence::default() };
+            journal.add_action("arm", &action, 0).unwrap();
+            journal.add_evidence("arm", name, Phase::After, &evidence).unwrap();
+            Shot::latest(&workspace, &journal, &Scene::default(), "arm").unwrap().is_some()
+        };
+        assert!(has_picture_after("pick", Some("evidence/a.png")));
+        assert!(has_picture_after("wait", None));
+        assert!(!has_picture_after("place", None));
     }
 }

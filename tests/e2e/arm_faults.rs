@@ -1,5 +1,9 @@
 //! Faults that arms like this one are known to have had, on the emulated arm.
 
+mod camera;
+mod grip;
+mod sharing;
+
 use phy_workspaces::control::Status;
 use rustix::process::Signal;
 
@@ -162,4 +166,25 @@ fn stopping_again_and_again_does_not_let_the_arm_sink() {
     }
     swinging.finish().expect(3, "Interrupted by the e-stop");
     assert!((assert_holds_still(&mut arm).fingertip[2] - height).abs() < 0.001);
+}
+
+#[test]
+fn a_loss_of_torque_is_noticed_after_a_reconnect_and_on_an_arm_that_held_at_the_start() {
+    let (sandbox, mut arm, watchdog) = Arm::served();
+    arm.order("unplug");
+    await_stop(&sandbox, "check the USB cable");
+    arm.order("mend");
+    go_on(&sandbox);
+    arm.order("reboot wrist_flex");
+    await_stop(&sandbox, "wrist_flex (servo 4) has lost its torque");
+    go_on(&sandbox);
+
+    signal(watchdog.id(), Signal::KILL);
+    watchdog.finish();
+    let _watchdog = sandbox.serve("--robot arm/arm.toml --unattended");
+    let is_told =
+        |status: &Status| status.problems.iter().any(|it| it.cause.contains("no torque in wrist_flex"));
+    assert!(!sandbox.await_status("word of the limp joint", is_told).estop);
+    arm.order("reboot shoulder_lift");
+    await_stop(&sandbox, "shoulder_lift (servo 2) has lost its torque");
 }

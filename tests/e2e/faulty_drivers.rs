@@ -7,7 +7,7 @@ use phy_workspaces::geometry::{Bounds, Point};
 use phy_workspaces::profile::{Clearance, JointRange, Limits, Zone};
 use serde_json::json;
 
-use crate::support::{Fake, Inside, Rig, wait_until};
+use crate::support::{Fake, Inside, Levers, Rig, wait_until};
 
 /// Two robots on drivers of their own, both moving.
 fn moving_pair(limits: Limits) -> (Inside, Rig, Rig) {
@@ -179,4 +179,44 @@ fn on_the_wall_clock_a_pause_stops_motion_and_speed_is_refused() {
     assert_eq!(faulty.with(|levers| levers.starts), 1);
     inside.call(Request::Resume).unwrap();
     assert_eq!(inside.outcome("faulty", "next").status, Status::Completed);
+}
+
+#[test]
+fn a_confirmed_stop_is_withdrawn_while_a_robot_moves_or_is_not_measured() {
+    let (inside, faulty, _) = moving_pair(Limits::default());
+    inside.call(Request::Stop { source: "the test".into() }).unwrap();
+    let levers: [fn(&mut Levers) -> &mut bool; 5] = [
+        |it| &mut it.drifts,
+        |it| &mut it.is_unplugged,
+        |it| &mut it.is_stale,
+        |it| &mut it.hangs,
+        |it| &mut it.panics,
+    ];
+    for lever in levers {
+        inside.await_confirmed_stop();
+        faulty.with(|levers| *lever(levers) = true);
+        inside.await_status("the doubt", |status| status.stop.as_ref().is_some_and(|stop| !stop.confirmed));
+        assert!(inside.call(Request::Reset).is_err());
+        faulty.with(|levers| *lever(levers) = false);
+    }
+}
+
+#[test]
+fn a_robot_that_moves_with_no_command_stops_all_and_is_told_again() {
+    let (inside, faulty, _) = moving_pair(Limits::default());
+    inside.call(Request::Stop { source: "the test".into() }).unwrap();
+    inside.await_confirmed_stop();
+    inside.call(Request::Reset).unwrap();
+    inside.call(Request::Resume).unwrap();
+    inside.submit("sound", "again", "move", json!({"seconds": 1000}));
+    faulty.with(|levers| levers.drifts = true);
+    assert_ne!(inside.outcome("sound", "again").status, Status::Completed);
+    let stop = inside.status().stop.unwrap();
+    assert!(stop.source == "faulty moves with no command" && !stop.confirmed, "{stop:?}");
+    assert!(inside.call(Request::Reset).unwrap_err().contains("moves with no command"));
+    let stops = faulty.with(|levers| levers.stops);
+    wait_until("two more stops", || faulty.with(|levers| levers.stops) > stops + 1);
+    faulty.with(|levers| levers.drifts = false);
+    inside.await_confirmed_stop();
+    inside.call(Request::Reset).unwrap();
 }

@@ -1,6 +1,8 @@
 //! `init --robot` and `check` on robot files.
 
-use crate::support::{Arm, Sandbox};
+use phy_workspaces::journal::Journal;
+
+use crate::support::{Arm, Sandbox, wait_for};
 
 #[test]
 fn check_names_each_fault_of_the_arm_with_a_remedy_and_moves_nothing() {
@@ -27,7 +29,7 @@ fn check_names_each_fault_of_the_arm_with_a_remedy_and_moves_nothing() {
     sandbox.run("watchdog --robot arm/arm.toml --unattended").expect(1, "does not match the calibration");
     sandbox.write("arm/calibration.json", format!("\u{feff}{}", calibration.replace('\n', "\r\n")));
     let _watchdog = sandbox.serve("--robot arm/arm.toml --unattended");
-    check().expect(1, "is busy; end the program");
+    check().expect(1, "; end the program that has it");
     sandbox.run("--sim ph_rainbow --workspace ws").expect(2, "holds a run of real robots");
     let truth = arm.truth();
     assert_eq!((truth.torque, truth.goal_writes), ([false; 6], [0; 6]));
@@ -126,4 +128,65 @@ fn two_arms_share_one_stop_but_no_ref() {
     right_arm.await_truth("the swing", |truth| truth.angles[0] > 0.0);
     left_arm.order("unplug");
     swinging.finish().expect(3, "Interrupted by the e-stop");
+}
+
+#[test]
+fn an_impossible_range_is_refused_and_the_owner_is_told_how_to_hold_the_wrist() {
+    let sandbox = Sandbox::new();
+    let (_arm, hold) = (Arm::plug_in(&sandbox), "the moving jaw is straight above the fixed one");
+    sandbox.run("init desk --robot so101").expect(0, hold);
+    sandbox.run("check arm/arm.toml").expect(0, "wrist_roll reads 0°").expect(0, hold);
+    let calibration = sandbox.read("arm/calibration.json");
+    for (old, new, reason) in [
+        ("3222", "4094", "shoulder_lift: its range, 852 to 4094, runs over the place where its count wraps"),
+        ("3136", "2000", "elbow_flex: its range, 902 to 2000, is 97°"),
+        ("2031", "900", "gripper: its range, 900 to 3354, is 216°"),
+    ] {
+        sandbox.write("arm/calibration.json", calibration.replace(old, new));
+        sandbox.run("check arm/arm.toml").expect(2, reason).expect(2, "`lerobot-calibrate` again");
+    }
+}
+
+#[test]
+fn teaching_follows_a_renamed_file_and_is_pointed_to_when_it_cannot() {
+    let sandbox = Sandbox::new();
+    let _arm = Arm::plug_in(&sandbox);
+    let start = |options: &str| {
+        let watchdog = sandbox.spawn(&format!("watchdog --unattended --robot {options}"));
+        let root = wait_for("the workspace", || {
+            Some(watchdog.stderr().split_once("serving ")?.1.split_once(';')?.0.to_owned())
+        });
+        (watchdog, root)
+    };
+    let (watchdog, root) = start("arm/arm.toml");
+    sandbox.run(&format!("teach --workspace {root} lookout pose")).expect(0, "lookout is here");
+    drop(watchdog);
+
+    let file = sandbox.read("arm/arm.toml");
+    std::fs::rename(sandbox.path("arm/arm.toml"), sandbox.path("arm/left.toml")).unwrap();
+    for _ in 0..2 {
+        assert_eq!(start("arm/left.toml").1, root);
+    }
+
+    let pointer = format!("arm was taught lookout in {root}; if that is this robot, ");
+    let (rename, reopen) = ("write `id = \"arm\"` in arm/left.toml", format!("add `--workspace {root}`"));
+    sandbox.write("arm/copy.toml", &file);
+    sandbox.write("arm/left.toml", file.replace("\"arm\"", "\"left\""));
+    for (options, steps) in [
+        ("arm/copy.toml".to_owned(), reopen.clone()),
+        ("arm/left.toml".to_owned(), format!("{rename} and {reopen}")),
+        (format!("arm/left.toml --workspace {root}"), rename.to_owned()),
+    ] {
+        let said = start(&options).0.stderr();
+        assert!(said.contains(&format!("{pointer}{steps}\n")), "{said}");
+    }
+
+    // Release 0.1.0 kept no record of the files.
+    Journal::open(format!("{root}/journal.sqlite").as_ref()).unwrap().remove_setting("robot_files").unwrap();
+    sandbox.write("arm/moved.toml", &file);
+    assert!(start("arm/moved.toml").0.stderr().contains(&format!("{pointer}{reopen}")));
+    sandbox.write("arm/arm.toml", &file);
+    let (watchdog, same) = start("arm/arm.toml");
+    assert!(same == root && !watchdog.stderr().contains("taught"));
+    sandbox.run(&format!("teach --workspace {root} --forget lookout")).expect(0, "forgotten");
 }

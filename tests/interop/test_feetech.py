@@ -1,6 +1,8 @@
 """Feetech's own SDK as the master of our emulated bus, and as the reference for our driver's frames."""
 
+import itertools
 import json
+import os
 
 import scservo_sdk as sdk
 from conftest import Lab, expect, wait_until
@@ -82,7 +84,7 @@ def test_every_frame_of_our_driver_is_the_sdks_byte_for_byte(arm, tmp_path):
         expect(lab.run("torque-off", "--yes"), 0, "torque off")
     frames = {bytes.fromhex(line) for line in (tmp_path / "frames.hex").read_text().split()}
     assert {frame[4] for frame in frames} == {sdk.INST_READ, sdk.INST_SYNC_READ, sdk.INST_SYNC_WRITE}
-    assert {frame[5] for frame in frames if frame[4] == sdk.INST_SYNC_WRITE} == {40, 41, 48}
+    assert {frame[5] for frame in frames if frame[4] == sdk.INST_SYNC_WRITE} == {40, 41, 44, 48}
     assert len(frames) > 50 and all(frame == as_the_sdk_sends(frame) for frame in frames)
 
     # What the frames mean, too: LeRobot's count for that angle, in the SDK's order of bytes.
@@ -91,6 +93,23 @@ def test_every_frame_of_our_driver_is_the_sdks_byte_for_byte(arm, tmp_path):
         [5, 254, sdk.SCS_LOBYTE(goal), sdk.SCS_HIBYTE(goal), 0, 0, sdk.SCS_LOBYTE(1500), sdk.SCS_HIBYTE(1500)]
     )
     assert any(entry in frame for frame in frames)
+
+
+def test_the_sdk_on_the_same_port_is_named_and_its_motion_withdraws_the_stop(arm, tmp_path):
+    with Lab(tmp_path).served("--robot", tmp_path / "arm.toml", "--unattended") as lab:
+        expect(lab.run("estop"), 0, "confirmed by arm")
+        port, goals = open_port(tmp_path / "port"), itertools.cycle([3500] * 5 + [600] * 5)
+
+        def is_withdrawn():
+            for _ in range(10):
+                PROTOCOL.write2ByteTxOnly(port, 5, 42, next(goals))
+            status = lab.run("status").stdout
+            return "UNCONFIRMED" in status and f"(process {os.getpid()}) has it open" in status
+
+        wait_until(is_withdrawn)
+        expect(lab.run("reset"), 1, "has it open")
+        port.closePort()
+        wait_until(lambda: lab.run("reset").returncode == 0)
 
 
 def test_a_missing_permission_comes_with_its_remedy(arm, tmp_path):

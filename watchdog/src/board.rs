@@ -1,5 +1,8 @@
 //! What the threads post for `status` to read. Nobody holds its lock across a call that can block.
 
+use std::ops::Range;
+use std::time::Instant;
+
 use phy_workspaces::Problem;
 use phy_workspaces::control::{Presence, RobotStatus, Speed, Status, Telemetry};
 use phy_workspaces::scene::Scene;
@@ -28,13 +31,28 @@ pub(crate) struct DriverHealth {
     pub pulse: u64,
     /// The newest epoch in which all its robots were measured at a standstill.
     pub still_in_epoch: u64,
+    /// They were at one when they were last measured.
+    pub is_still: bool,
+    /// When that measurement stops counting. `None` in a world that moves only when it is ticked.
+    pub stale_at: Option<Instant>,
+    /// Its robots among all.
+    pub lanes: Range<usize>,
     pub fault: Option<String>,
     pub warning: Option<String>,
 }
 
+impl DriverHealth {
+    fn is_measured(&self) -> bool {
+        self.stale_at.is_none_or(|stale_at| Instant::now() < stale_at)
+    }
+}
+
 impl Board {
+    /// All robots have come to a standstill in this epoch or a later one, and are at one now.
     pub fn is_still_since(&self, epoch: u64) -> bool {
-        self.drivers.iter().all(|driver| driver.still_in_epoch >= epoch)
+        self.drivers
+            .iter()
+            .all(|driver| driver.still_in_epoch >= epoch && driver.is_still && driver.is_measured())
     }
 
     pub fn status(&self, interlock: &Interlock) -> Status {
@@ -52,6 +70,9 @@ impl Board {
             seconds: self.seconds,
             problems: self.problems.iter().chain(&self.session_problems).cloned().collect(),
         };
+        for driver in self.drivers.iter().filter(|driver| !driver.is_measured()) {
+            status.robots[driver.lanes.clone()].iter_mut().for_each(|robot| robot.unmeasured = true);
+        }
         if let Some(mut latch) = state.latch {
             latch.stop.confirmed = self.is_still_since(latch.epoch);
             status.stop = Some(latch.stop);

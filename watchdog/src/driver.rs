@@ -49,6 +49,12 @@ pub trait Driver: Send {
     /// Evidence about a command, just before it starts or just after it has ended.
     fn observe(&mut self, robot: usize, command: &Command) -> Observation;
 
+    /// Whether the picture of the last observation has yet to come. What the driver has to report waits for it.
+    #[doc(hidden)]
+    fn is_taking_picture(&self) -> bool {
+        false
+    }
+
     /// The way that a command would take if it began now, for a rehearsal. Nothing may move or change.
     fn intent(&self, _robot: usize, _command: &Command) -> Intent {
         Intent::Unknown(format!("the driver `{}` does not say which way it goes", self.name()))

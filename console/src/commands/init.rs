@@ -62,6 +62,12 @@ pub(super) fn write_robot(folder: &Path, driver: &str) -> Result<Exit, Failure> 
             None => output::say(&format!("no likely {key} was found; {otherwise}")),
         }
     }
+    if *name == "so101" {
+        output::say(&format!(
+            "when `lerobot-calibrate` asks for the middle of the range, turn the wrist so that, {}",
+            so101::WRIST_ZERO
+        ));
+    }
     let path = folder.join(format!("{name}.toml"));
     write_new(&path, &content)?;
     output::say(&format!(

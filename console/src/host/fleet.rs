@@ -7,10 +7,12 @@ use phy_agent_core::Agent;
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::RobotFile;
 use phy_workspaces::journal::Journal;
-use phy_workspaces::{Problem, Workspace, store, text};
+use phy_workspaces::task::{Remark, Tone};
+use phy_workspaces::{Problem, Workspace};
 
-use crate::Registry;
+use super::fleet_history;
 use crate::exit::Failure;
+use crate::{Registry, output};
 
 /// Keeps a simulated run out of a workspace of real robots.
 pub(crate) const REAL_SETTING: &str = "real_robots";
@@ -35,17 +37,7 @@ impl Fleet {
         }
         let root = match folder {
             Some(folder) => folder.to_owned(),
-            None => {
-                let places: Vec<PathBuf> = files.iter().flat_map(|file| file.path().canonicalize()).collect();
-                let name = format!(
-                    "{}-{}",
-                    files.first().map_or("", RobotFile::id),
-                    &text::digest(format!("{places:?}").as_bytes())[..8]
-                );
-                let homeless =
-                    || Problem::new("there is no home folder").remedy("choose a folder with --workspace");
-                store::data_folder().ok_or_else(homeless)?.join("robots").join(name)
-            }
+            None => fleet_history::default_root(&files)?,
         };
         if Workspace::open(&root).is_ok_and(|workspace| workspace.scenario_file().exists()) {
             return Err(Problem::new("this workspace holds a simulated run")
@@ -81,7 +73,25 @@ impl Fleet {
             &self.root,
             &self.files.iter().map(|file| file.id().to_owned()).collect::<Vec<_>>(),
         )?;
-        Journal::open(&workspace.journal_file())?.set_setting(REAL_SETTING, &true)?;
-        Agent::install_files(&workspace, false).map(|()| workspace)
+        let journal = Journal::open(&workspace.journal_file())?;
+        journal.set_setting(REAL_SETTING, &true)?;
+        fleet_history::record(&journal, &self.files)?;
+        Agent::install_files(&workspace, false)?;
+        let hints = fleet_history::hints(workspace.root(), &self.files);
+        let recent = journal.remarks_after(journal.remark_count()?.saturating_sub(10))?;
+        for text in hints {
+            output::warn(&format!("warning: {text}"));
+            // The dashboard covers the terminal, and shows the transcript.
+            if recent.iter().all(|remark| remark.text != text) {
+                let seconds = recent.last().map_or(0.0, |remark| remark.seconds);
+                journal.add_remark(&Remark {
+                    seconds,
+                    speaker: "watchdog".to_owned(),
+                    text,
+                    tone: Tone::Plain,
+                })?;
+            }
+        }
+        Ok(workspace)
     }
 }

@@ -3,6 +3,7 @@
 mod child;
 mod direct;
 mod fleet;
+mod fleet_history;
 mod fork;
 pub(crate) mod guard;
 pub(crate) mod phyagentos;

@@ -8,6 +8,7 @@ mod wire;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use phy_watchdog::hardware::RobotFile;
@@ -44,6 +45,8 @@ pub struct Emulator {
     garbled: u64,
     /// When the picture was drawn, and the angles and places that it shows.
     pictured: (u64, Vec<i64>),
+    /// The picture is drawn and written on a thread of its own, since the bus must not wait for a disk.
+    drawing: Option<JoinHandle<Result<(), Problem>>>,
     _lease: Lease,
 }
 
@@ -80,10 +83,11 @@ impl Emulator {
             garbles_one_in: None,
             garbled: 0,
             pictured: Default::default(),
+            drawing: None,
             _lease: lease,
         };
         (0..ticks(1.0)).for_each(|_| emulator.step());
-        emulator.update_picture().map(|()| emulator)
+        emulator.update_picture().and_then(|()| emulator.finish_picture()).map(|()| emulator)
     }
 
     /// The pseudo-terminal itself, which the robot file's port leads to.
@@ -140,10 +144,16 @@ impl Emulator {
         reply
     }
 
+    fn finish_picture(&mut self) -> Result<(), Problem> {
+        self.drawing.take().and_then(|drawing| drawing.join().ok()).unwrap_or(Ok(()))
+    }
+
     fn update_picture(&mut self) -> Result<(), Problem> {
-        if self.ticks < self.pictured.0 + ticks(PICTURE_PERIOD_S) {
+        let is_drawing = self.drawing.as_ref().is_some_and(|drawing| !drawing.is_finished());
+        if is_drawing || self.ticks < self.pictured.0 + ticks(PICTURE_PERIOD_S) {
             return Ok(());
         }
+        self.finish_picture()?;
         let places = self.body.places().flat_map(|(_, middle)| [middle.x, middle.y, middle.z]);
         let shown: Vec<i64> = (0..self.servos.len())
             .map(|joint| self.body.angle(joint) / 4.0)
@@ -155,8 +165,11 @@ impl Emulator {
         }
         let ((solids, view), path, staged) =
             (self.body.sight(), self.folder.join("view.png"), self.folder.join(".view.png"));
-        fs::write(&staged, (render::picture(solids, view).png)())
-            .and_then(|()| fs::rename(&staged, &path))
-            .at_path("write", &path)
+        self.drawing = Some(std::thread::spawn(move || {
+            fs::write(&staged, (render::picture(solids, view).png)())
+                .and_then(|()| fs::rename(&staged, &path))
+                .at_path("write", &path)
+        }));
+        Ok(())
     }
 }

@@ -5,12 +5,12 @@ use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde_json::{Map, Value, json};
 
-use super::Emulator;
 use super::servo::{Faults, Servo};
 use super::wire::Wire;
+use super::{Emulator, protocol};
 
 /// Each order's usage, whose first word is its name, and what it does.
-pub const ORDERS: [(&str, &str); 14] = [
+pub const ORDERS: [(&str, &str); 16] = [
     ("mute JOINT", "its servo stops answering"),
     ("corrupt N", "one reply in N has a flipped bit"),
     ("unplug", "the USB cable is pulled"),
@@ -21,6 +21,8 @@ pub const ORDERS: [(&str, &str); 14] = [
     ("jam JOINT", "a hand holds the joint still"),
     ("turn JOINT DEGREES", "a hand turns the joint by this much, and holds it"),
     ("report JOINT COUNT", "the joint is held, and its encoder says this"),
+    ("write JOINT REG N", "another program writes N to a register; 42 is the goal"),
+    ("ping JOINT", "its servo answers another program"),
     ("snatch", "what the gripper holds is pulled out of it"),
     ("put OBJECT X Y Z", "an object's middle is moved there"),
     ("mend", "all faults end"),
@@ -68,6 +70,14 @@ impl Emulator {
                 self.servos[joint(name)?].faults.reported_count = Some(number(count, 0.0, 4095.0)? as i32);
                 self.lay_hand_on(joint(name)?, 0.0);
             }
+            ("write", [name, address, word]) => {
+                let (address, word) = (number(address, 0.0, 255.0)?, number(word, 0.0, 65535.0)?);
+                self.servos[joint(name)?].write(address as usize, &(word as u16).to_le_bytes());
+            }
+            ("ping", [name]) => {
+                let reply = protocol::reply(&self.servos[joint(name)?], &[]).unwrap_or_default();
+                self.wire.iter_mut().for_each(|wire| wire.send(&reply));
+            }
             ("snatch", []) => self.body.snatch()?,
             ("put", [id, x, y, z]) => self
                 .body
@@ -110,6 +120,8 @@ impl Emulator {
             "positions": each(|servo| servo.position().into()),
             "goals": each(|servo| servo.goal().into()),
             "torque": each(|servo| servo.has_torque().into()),
+            "approaches": each(|servo| servo.approach().into()),
+            "torque_limits": each(|servo| servo.torque_limit().into()),
             "goal_writes": each(|servo| servo.goal_writes.into()),
             "widest_steps": each(|servo| servo.widest_step.into()),
             "garbled": self.garbled,

@@ -27,7 +27,7 @@ fn id(servo: &Servo) -> u8 {
     servo.read(ID, 1)[0]
 }
 
-fn reply(servo: &Servo, data: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn reply(servo: &Servo, data: &[u8]) -> Option<Vec<u8>> {
     let body = [&[id(servo), data.len() as u8 + 2, servo.errors()], data].concat();
     (!servo.faults.is_mute).then(|| [&[0xFF, 0xFF], &body[..], &[sum(&body)]].concat())
 }

@@ -15,7 +15,9 @@ const MIN_POSITION: usize = 9;
 const MAX_POSITION: usize = 11;
 const OFFSET: usize = 31;
 const TORQUE: usize = 40;
+const ACCELERATION: usize = 41;
 const GOAL: usize = 42;
+const GOAL_TIME: usize = 44;
 const GOAL_SPEED: usize = 46;
 const TORQUE_LIMIT: usize = 48;
 const POSITION: usize = 56;
@@ -26,7 +28,9 @@ const TOP_COUNTS_S: f64 = 3100.0;
 /// At 7.4 V.
 const STALL_NM: f64 = 1.9;
 const LOOP: Gains = Gains { stiffness: 17.8, damping: 0.6, max_force: STALL_NM as f32 };
-const GEAR_FRICTION: Gains = Gains { stiffness: 0.0, damping: 500.0, max_force: 0.45 };
+/// A spring that slips past `GEAR_PLAY`. With damping alone, a limp arm would never quite come to rest.
+const GEAR_FRICTION: Gains = Gains { stiffness: 400.0, damping: 60.0, max_force: 0.45 };
+const GEAR_PLAY: f64 = 0.01;
 const HAND: Gains = Gains { stiffness: 400.0, damping: 60.0, max_force: 20.0 };
 
 #[derive(Clone, Copy, Default)]
@@ -51,6 +55,8 @@ pub(super) struct Servo {
     zero: (f64, f64),
     /// On its way to the goal.
     setpoint: f64,
+    /// The angle at which friction holds the joint, while nothing else does.
+    stuck_at: Option<f64>,
 }
 
 impl Servo {
@@ -70,6 +76,7 @@ impl Servo {
             registers: [0; REGISTERS],
             zero,
             setpoint: 0.0,
+            stuck_at: None,
         };
         for (address, word) in
             [(3, 777), (MIN_POSITION, motor.range_min), (MAX_POSITION, motor.range_max), (16, 1000)]
@@ -105,6 +112,15 @@ impl Servo {
 
     pub fn goal(&self) -> i32 {
         self.get(GOAL, 15)
+    }
+
+    /// The acceleration, the time and the speed with which it goes to its goal.
+    pub fn approach(&self) -> [i32; 3] {
+        [self.registers[ACCELERATION].into(), self.get(GOAL_TIME, 15), self.get(GOAL_SPEED, 15)]
+    }
+
+    pub fn torque_limit(&self) -> i32 {
+        self.get(TORQUE_LIMIT, 15)
     }
 
     pub fn position(&self) -> i32 {
@@ -145,6 +161,7 @@ impl Servo {
         let count = (zero + way * angle / RADIANS_PER_COUNT - f64::from(self.get(OFFSET, 11)) + 0.5)
             .rem_euclid(4096.0)
             - 0.5;
+        let count = self.faults.reported_count.map_or(count, f64::from);
         let goal = f64::from(self.goal().min(self.get(MAX_POSITION, 15)).max(self.get(MIN_POSITION, 15)));
         let step = TICK_S
             * Some(f64::from(self.get(GOAL_SPEED, 15).abs()))
@@ -154,11 +171,11 @@ impl Servo {
             if self.has_torque() { goal.clamp(self.setpoint - step, self.setpoint + step) } else { count };
         let (error, limit) = (
             (self.setpoint - count) * RADIANS_PER_COUNT,
-            f64::from(self.get(TORQUE_LIMIT, 15).clamp(0, 1000)) / 1000.0,
+            f64::from(self.torque_limit().clamp(0, 1000)) / 1000.0,
         );
         let load = (error * f64::from(LOOP.stiffness) / STALL_NM).clamp(-limit, limit);
 
-        self.set(POSITION, self.faults.reported_count.unwrap_or(count.round() as i32), 15);
+        self.set(POSITION, count.round() as i32, 15);
         self.set(58, (way * speed / RADIANS_PER_COUNT) as i32, 15);
         self.set(60, (load * 1000.0) as i32, 10);
         self.set(69, (load.abs() * 380.0) as i32, 15);
@@ -166,13 +183,18 @@ impl Servo {
             ((self.faults.volts.unwrap_or(7.4) * 10.0).round() as u8, self.faults.celsius.unwrap_or(32));
         let status = [volts, celsius, 0, self.errors(), u8::from(speed.abs() > 0.02)];
         self.registers[62..67].copy_from_slice(&status);
+        let stuck_at = self.stuck_at.take();
         match self.faults.held_at {
             Some(toward) => Pull { toward, gains: HAND },
             None if self.has_torque() => Pull {
                 toward: angle + way * error,
                 gains: Gains { max_force: (limit * STALL_NM) as f32, ..LOOP },
             },
-            None => Pull { toward: angle, gains: GEAR_FRICTION },
+            None => {
+                let toward = stuck_at.unwrap_or(angle).max(angle - GEAR_PLAY).min(angle + GEAR_PLAY);
+                self.stuck_at = Some(toward);
+                Pull { toward, gains: GEAR_FRICTION }
+            }
         }
     }
 }

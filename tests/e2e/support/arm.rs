@@ -39,6 +39,8 @@ pub struct Truth {
     pub positions: [i32; 6],
     pub goals: [i32; 6],
     pub torque: [bool; 6],
+    pub approaches: [[u16; 3]; 6],
+    pub torque_limits: [u16; 6],
     pub goal_writes: [u64; 6],
     pub widest_steps: [i32; 6],
     pub garbled: u64,

@@ -17,6 +17,8 @@ pub struct Levers {
     pub is_unplugged: bool,
     pub is_stale: bool,
     pub ignores_stop: bool,
+    /// It moves whatever it is told.
+    pub drifts: bool,
     /// Changes the state that is reported while a command runs.
     pub distort: Option<fn(&mut RobotState)>,
     pub starts: usize,
@@ -113,7 +115,8 @@ impl Driver for Fake {
         self.rig.with(|levers| {
             if !levers.is_stale {
                 self.state = RobotState::default();
-                (self.state.tick, self.state.is_moving) = (self.tick, self.ticks_left.is_some());
+                (self.state.tick, self.state.is_moving) =
+                    (self.tick, self.ticks_left.is_some() || levers.drifts);
                 levers
                     .distort
                     .iter()

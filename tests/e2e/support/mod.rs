@@ -14,7 +14,7 @@ pub mod wire;
 use std::time::{Duration, Instant};
 
 pub use arm::{Arm, Puppet, Truth};
-pub use fake::{Fake, Rig};
+pub use fake::{Fake, Levers, Rig};
 pub use gateway::{Gateway, TOKEN};
 pub use inside::Inside;
 use phy_sim::Scenario;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use phy_workspaces::Problem;
 
-use super::RobotFile;
+use super::{RobotFile, so101};
 use crate::Driver;
 use crate::runner::MAX_STATE_AGE_S;
 use crate::safety::LimitWatch;
@@ -21,8 +21,15 @@ pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Pr
         }
         _ => vec![observations(driver), refs(driver), limits(driver)],
     };
+    if let ("so101", [.., roll]) = (file.driver(), &driver.state(0).joints[..]) {
+        findings.push(Ok(format!(
+            "wrist_roll reads {:.0}°. Compare that with the arm: at 0°, {}. If it is not so, calibrate again and hold it so",
+            roll.to_degrees().round() + 0.0,
+            so101::WRIST_ZERO
+        )));
+    }
     findings.extend(file.camera().map(|camera| {
-        let png = camera.take().map_err(|why| {
+        let png = camera.take(|| true).map_err(|why| {
             file.problem("camera", why)
                 .remedy("see that the URL or the command gives one JPEG or PNG picture")
         })?;
@@ -38,12 +45,14 @@ fn observations(driver: &mut dyn Driver) -> Result<String, Problem> {
     for _ in 0..clock.ticks(WATCH_S) {
         std::thread::sleep(clock.tick);
         driver.tick().map_err(|fault| Problem::new(fault.0).remedy("check its power and its link"))?;
+        // Some last only a tick.
+        driver.state(0).alarm.iter().try_for_each(|alarm| Err(Problem::new(alarm).remedy(remedy)))?;
     }
     let state = driver.state(0);
     if clock.seconds(driver.now().saturating_sub(state.tick)) > MAX_STATE_AGE_S {
         return Err(Problem::new("its state is stale").remedy("see that its sensors still report"));
     }
-    match state.alarm.as_ref().or(state.warning.as_ref()) {
+    match &state.warning {
         Some(trouble) => Err(Problem::new(trouble).remedy(remedy)),
         None => Ok("its observations are fresh".to_owned()),
     }

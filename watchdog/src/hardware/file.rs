@@ -81,6 +81,12 @@ impl RobotFile {
         &self.path
     }
 
+    /// Equal for equal texts.
+    #[doc(hidden)]
+    pub fn digest(&self) -> String {
+        text::digest(self.text.as_bytes())
+    }
+
     /// A path as the file means it: relative to the file, or to the home folder after `~`.
     pub fn resolve(&self, written: &Path) -> PathBuf {
         match written.strip_prefix("~").ok().zip(std::env::home_dir()) {

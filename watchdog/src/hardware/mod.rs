@@ -4,6 +4,7 @@ mod camera;
 mod check;
 mod file;
 mod limits;
+mod processes;
 #[cfg(feature = "ros2")]
 mod ros2;
 pub mod so101;

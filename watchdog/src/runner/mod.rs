@@ -4,8 +4,10 @@ mod hardware;
 mod jogging;
 mod messages;
 mod pace;
+mod standstill;
 mod targets;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -21,6 +23,7 @@ pub(crate) use self::hardware::STOPPING_S;
 use self::messages::{Ending, Sighting};
 pub(crate) use self::messages::{Order, Report, Settlement};
 use self::pace::Pace;
+use self::standstill::Idle;
 pub(crate) use self::targets::{Offer, TargetCall};
 use crate::coordinator::Event;
 use crate::driver::{Clock, Driver};
@@ -61,7 +64,10 @@ pub(crate) struct Runner {
     running: Vec<Option<Running>>,
     /// For each robot, the epoch in which a session has it.
     attended: Vec<Option<u64>>,
+    idle: Vec<Idle>,
     endings: Vec<Ending>,
+    /// Reports that wait for a camera, so that the coordinator never does.
+    unsent: VecDeque<Report>,
     tape: Vec<(u64, Cue)>,
     pace: Pace,
     epoch: u64,
@@ -91,6 +97,8 @@ impl Runner {
             index,
             running: lanes.clone().map(|_| None).collect(),
             attended: vec![None; lanes.len()],
+            idle: vec![Idle::default(); lanes.len()],
+            unsent: VecDeque::new(),
             lanes,
             profiles: driver.profiles(),
             driver,
@@ -114,18 +122,23 @@ impl Runner {
     }
 
     pub fn run(mut self, orders: &Receiver<Order>) {
-        let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.serve(orders))) else { return };
+        let served = catch_unwind(AssertUnwindSafe(|| self.serve(orders)));
+        self.send_reports();
+        let Err(panic) = served else { return };
         let message =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         let name = self.profiles.first().map_or("", |profile| &profile.driver);
         let fault = format!("the driver `{name}` panicked: {}", message.unwrap_or("no message"));
-        locked(&self.shared.board).drivers[self.index].fault = Some(fault.clone());
+        {
+            let health = &mut locked(&self.shared.board).drivers[self.index];
+            (health.fault, health.stale_at) = (Some(fault.clone()), Some(Instant::now()));
+        }
         self.shared.interlock.stop(&fault);
         for robot in 0..self.running.len() {
             // One robot that cannot be told must not keep the others from being told.
             let _ = catch_unwind(AssertUnwindSafe(|| self.driver.stop(robot)));
         }
-        self.report(Report::Lost(fault));
+        self.shared.report_lost_driver(self.index, fault);
     }
 
     fn serve(&mut self, orders: &Receiver<Order>) {
@@ -152,6 +165,9 @@ impl Runner {
             }
             let is_frozen = self.is_paused && !self.may_tick();
             self.post(is_frozen);
+            if !self.driver.is_taking_picture() {
+                self.send_reports();
+            }
         }
     }
 
@@ -268,6 +284,7 @@ impl Runner {
 
     fn stop(&mut self, robot: usize) -> Effect {
         self.record(|| Call::Stop { robot });
+        self.idle[robot].note_stop();
         self.driver.stop(robot)
     }
 
@@ -338,6 +355,7 @@ impl Runner {
                 ended.into_iter().for_each(|(robot, outcome)| self.end(robot, outcome));
                 (0..self.running.len()).for_each(|robot| self.end_if_instant(robot));
                 self.heed_alarms();
+                (0..self.running.len()).for_each(|robot| self.watch_idle(robot, now));
                 (0..self.running.len()).for_each(|robot| self.enforce_limits(robot, now));
             }
             Err(fault) => {
@@ -426,8 +444,15 @@ impl Runner {
         }));
     }
 
-    fn report(&self, report: Report) {
-        self.shared.send(Event::Driver(self.index, report));
+    fn report(&mut self, report: Report) {
+        self.unsent.push_back(report);
+        if !self.driver.is_taking_picture() {
+            self.send_reports();
+        }
+    }
+
+    fn send_reports(&mut self) {
+        self.unsent.drain(..).for_each(|report| self.shared.send(Event::Driver(self.index, report)));
     }
 
     fn post(&self, is_frozen: bool) {
@@ -448,7 +473,10 @@ impl Runner {
         }
         let health = &mut board.drivers[self.index];
         health.pulse += 1;
-        health.fault = self.fault.clone().or_else(|| self.alarm.clone());
+        health.fault =
+            self.fault.clone().or_else(|| self.alarm.clone()).or_else(|| self.uncommanded_motion());
+        (health.is_still, health.stale_at) = (is_at_standstill || is_frozen, self.stale_at());
+        health.lanes = self.lanes.clone();
         health.warning = (0..self.running.len()).find_map(|robot| {
             Some(format!("{}: {}", self.profiles[robot].id, self.driver.state(robot).warning.as_ref()?))
         });

@@ -83,12 +83,18 @@ fn describe(model: &Model) -> Banner {
             ),
         };
     }
+    let mover = status.robots.iter().find(|robot| robot.moving && robot.running.is_none());
     match &status.stop {
-        Some(stop) if stop.confirmed => {
+        // What a silent watchdog last said is no measurement.
+        Some(stop) if stop.confirmed && model.silent_s == 0 => {
             banner("■ STOPPED", &format!("by {}", stop.source), "r reset · q quit", Color::Red)
         }
         _ if is_stopping && (model.silent_s > 0 || !status.problems.is_empty()) => {
-            banner("! STOP UNCONFIRMED", "cut power if a robot moves", "q quit", Color::Red)
+            let detail = match mover.filter(|_| model.silent_s == 0) {
+                Some(robot) => format!("{} was last measured moving; cut its power", robot.id),
+                None => "cut power if a robot moves".to_owned(),
+            };
+            banner("! STOP UNCONFIRMED", &detail, "q quit", Color::Red)
         }
         _ if is_stopping => {
             banner("■ STOPPING", "waiting for the robots to stand still", STOP_KEYS, Color::Red)

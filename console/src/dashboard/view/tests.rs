@@ -84,7 +84,14 @@ fn the_banner_says_stopped_only_once_that_is_confirmed() {
     model.silent_s = 2;
     assert!(banner(&mut model).contains("STOP UNCONFIRMED"));
     model.latch(true);
+    assert!(banner(&mut model).contains("STOP UNCONFIRMED"), "old news is no measurement");
+    model.silent_s = 0;
     assert!(banner(&mut model).contains("STOPPED"));
+    model.latch(false);
+    let status = model.status.as_mut().unwrap();
+    (status.robots[0].moving, status.robots[0].running) = (true, None);
+    status.problems.push(phy_workspaces::Problem::new("it moves with no command"));
+    assert!(banner(&mut model).contains("was last measured moving"));
 }
 
 #[test]

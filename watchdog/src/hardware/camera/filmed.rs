@@ -1,12 +1,13 @@
 //! Any driver, with a picture before and after each of its actions.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::control::Tending;
-use phy_workspaces::profile::{Command, Profile, STOP_TEST, jog};
+use phy_workspaces::profile::{CONFIRM, Command, Profile, STOP_TEST, jog};
 use phy_workspaces::scene::Scene;
 
 use super::Camera;
@@ -16,15 +17,30 @@ use crate::target::{STREAM, Target};
 
 /// These must not wait for a camera.
 const UNFILMED: [&str; 4] = [jog::ACTION, STOP_TEST, "wait", STREAM];
+/// These move nothing, so their late start surprises nobody.
+const MOTIONLESS: [&str; 2] = ["observe", CONFIRM];
+/// The longest that a picture keeps a motion from starting, or the outcome of a stop from being told.
+const BRIEF_WAIT: Duration = Duration::from_millis(700);
+/// For decoding, on top of the camera's timeout.
+const DECODING_TIME: Duration = Duration::from_secs(3);
 
-/// Empty until the camera has answered, or has failed to.
+/// Empty until the camera has answered, or has failed to. Whoever gives up on it fills it too, which ends its taking.
 type Shot = Arc<OnceLock<Result<Vec<u8>, String>>>;
 
 pub(in crate::hardware) struct Filmed {
     driver: Box<dyn Driver>,
-    shots: Sender<Shot>,
-    last_shot: Option<Shot>,
-    /// A command starts once the picture of how things were before it has been taken.
+    /// `None` only as it is dropped.
+    shots: Option<Sender<Shot>>,
+    /// It closes when the camera's thread has ended.
+    camera_alive: Receiver<()>,
+    timeout: Duration,
+    /// The picture that is being taken, and until when it is waited for.
+    pending: Option<(Shot, Instant)>,
+    /// No command has started since the last stop.
+    is_stopped: bool,
+    /// The next observation is of how things are after a command.
+    has_command: bool,
+    /// A command starts once the picture of how things were before it has been taken, or given up on.
     waiting: Option<Command>,
     failure: Option<String>,
     state: RobotState,
@@ -33,23 +49,58 @@ pub(in crate::hardware) struct Filmed {
 impl Filmed {
     pub fn new(driver: Box<dyn Driver>, camera: Camera) -> Self {
         let (shots, wanted) = mpsc::channel::<Shot>();
+        let ((alive, camera_alive), timeout) = (mpsc::channel(), camera.patience() + DECODING_TIME);
         std::thread::spawn(move || {
-            for shot in wanted {
+            for shot in wanted.iter().filter(|shot| shot.get().is_none()) {
                 // Somebody waits for the shot, even if a decoder panics on what the camera sent.
-                let taken = std::panic::catch_unwind(|| camera.take());
+                let taken = std::panic::catch_unwind(|| camera.take(|| shot.get().is_none()));
                 let _ =
                     shot.set(taken.unwrap_or_else(|_| Err("the camera's picture cannot be read".to_owned())));
             }
+            drop(alive);
         });
-        Self { state: driver.state(0).clone(), driver, shots, last_shot: None, waiting: None, failure: None }
+        Self {
+            state: driver.state(0).clone(),
+            driver,
+            shots: Some(shots),
+            camera_alive,
+            timeout,
+            pending: None,
+            is_stopped: false,
+            has_command: false,
+            waiting: None,
+            failure: None,
+        }
+    }
+
+    fn wait_at_most(&mut self, time: Duration) {
+        self.pending.iter_mut().for_each(|(_, deadline)| *deadline = (*deadline).min(Instant::now() + time));
+    }
+
+    fn abandon_shot(&mut self) {
+        if let Some((shot, _)) = self.pending.take() {
+            let _ = shot.set(Err(String::new()));
+        }
     }
 
     fn update_state(&mut self) {
-        if let Some(shot) = self.last_shot.take_if(|shot| shot.get().is_some()) {
-            self.failure = shot.wait().as_ref().err().cloned();
+        let is_over =
+            |(shot, deadline): &mut (Shot, Instant)| shot.get().is_some() || Instant::now() >= *deadline;
+        if let Some((shot, _)) = self.pending.take_if(is_over) {
+            let too_late = || Err("the camera gives no picture in time for the action".to_owned());
+            self.failure = shot.get_or_init(too_late).as_ref().err().cloned();
         }
         self.state.clone_from(self.driver.state(0));
         self.state.warning = self.state.warning.take().or_else(|| self.failure.clone());
+    }
+}
+
+/// The camera's command ends with the driver.
+impl Drop for Filmed {
+    fn drop(&mut self) {
+        self.abandon_shot();
+        self.shots = None;
+        let _ = self.camera_alive.recv_timeout(BRIEF_WAIT);
     }
 }
 
@@ -71,10 +122,14 @@ impl Driver for Filmed {
     }
 
     fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        self.has_command = true;
         if UNFILMED.contains(&command.action_type()) {
             return self.driver.start(robot, command);
         }
-        self.waiting = Some(command.clone());
+        if !MOTIONLESS.contains(&command.action_type()) {
+            self.wait_at_most(BRIEF_WAIT);
+        }
+        (self.waiting, self.is_stopped) = (Some(command.clone()), false);
         None
     }
 
@@ -82,8 +137,7 @@ impl Driver for Filmed {
         let ticked = self.driver.tick();
         self.update_state();
         let mut ended = ticked?;
-        if let Some(command) =
-            self.waiting.take_if(|_| self.last_shot.is_none() && self.state.alarm.is_none())
+        if let Some(command) = self.waiting.take_if(|_| self.pending.is_none() && self.state.alarm.is_none())
         {
             ended.extend(self.driver.start(0, &command).map(|outcome| (0, outcome)));
         }
@@ -91,8 +145,12 @@ impl Driver for Filmed {
     }
 
     fn stop(&mut self, robot: usize) -> Effect {
-        self.waiting = None;
         let effect = self.driver.stop(robot);
+        if self.waiting.take().is_some() {
+            self.abandon_shot();
+        }
+        self.wait_at_most(BRIEF_WAIT);
+        self.is_stopped = true;
         self.update_state();
         effect
     }
@@ -107,12 +165,21 @@ impl Driver for Filmed {
 
     fn observe(&mut self, robot: usize, command: &Command) -> Observation {
         let (mut observation, shot) = (self.driver.observe(robot, command), Shot::default());
-        if !UNFILMED.contains(&command.action_type()) && self.shots.send(Arc::clone(&shot)).is_ok() {
-            self.last_shot = Some(Arc::clone(&shot));
-            let png = Box::new(move || shot.wait().clone().unwrap_or_default());
+        let is_after_stop = std::mem::take(&mut self.has_command) && self.is_stopped;
+        if !UNFILMED.contains(&command.action_type())
+            && self.shots.as_ref().is_some_and(|shots| shots.send(Arc::clone(&shot)).is_ok())
+        {
+            self.abandon_shot();
+            let wait = if is_after_stop { BRIEF_WAIT } else { self.timeout };
+            self.pending = Some((Arc::clone(&shot), Instant::now() + wait));
+            let png = Box::new(move || shot.get().cloned().and_then(Result::ok).unwrap_or_default());
             observation.picture = Some(Picture { key: RandomState::new().hash_one(self.now()), png });
         }
         observation
+    }
+
+    fn is_taking_picture(&self) -> bool {
+        self.pending.is_some()
     }
 
     fn intent(&self, robot: usize, command: &Command) -> Intent {

@@ -1,16 +1,13 @@
 //! A camera that is a URL or a command, for pictures as evidence.
 
+mod command;
 mod filmed;
 mod picture;
 
-use std::io::Read;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use phy_workspaces::Problem;
-use phy_workspaces::text::excerpt;
 use phy_workspaces::text::toml::Table;
 use reqwest::Url;
 use serde::Deserialize;
@@ -18,6 +15,8 @@ use serde::Deserialize;
 pub(super) use self::filmed::Filmed;
 
 const MAX_BYTES: usize = 32 << 20;
+/// How often a wait for a picture looks whether that is still wanted.
+const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -68,68 +67,57 @@ impl Camera {
         Duration::from_secs_f64(self.written.timeout_s)
     }
 
-    /// A PNG picture that was taken after this call began.
-    pub fn take(&self) -> Result<Vec<u8>, String> {
+    /// A PNG picture that was taken after this call began. It gives up at the timeout, or once it is not wanted.
+    pub fn take(&self, is_wanted: impl Fn() -> bool) -> Result<Vec<u8>, String> {
+        let deadline = Instant::now() + self.patience();
+        let may_wait = || match is_wanted() && Instant::now() < deadline {
+            true => Ok(()),
+            false => Err(format!("none came within {} s", self.written.timeout_s)),
+        };
         let bytes = match (&self.written.url, self.written.command.as_deref()) {
-            (Some(url), _) => self.fetch(url),
-            (_, Some([program, arguments @ ..])) => self.run(program, arguments),
+            (Some(url), _) => fetch(url, may_wait),
+            (_, Some([program, arguments @ ..])) => {
+                command::output(program, arguments, &self.folder, may_wait)
+            }
             _ => Ok(Vec::new()),
         };
         bytes
             .and_then(|bytes| picture::to_png(&bytes))
             .map_err(|why| format!("the camera gives no picture: {why}"))
     }
+}
 
-    fn too_late(&self) -> String {
-        format!("none came within {} s", self.written.timeout_s)
-    }
-
-    /// Each picture has a connection of its own, since an open stream would hand over old frames first.
-    fn fetch(&self, url: &str) -> Result<Vec<u8>, String> {
-        let (runtime, client) = crate::wire::http::prepare(url)?;
-        let explain = |error: reqwest::Error| match error {
-            _ if error.is_timeout() => self.too_late(),
-            _ if error.is_connect() => "nothing answers at its URL".to_owned(),
-            _ => error.without_url().to_string(),
-        };
-        runtime.block_on(async {
-            let request = client.timeout(self.patience()).build().map_err(explain)?.get(url);
-            let mut response = request.send().await.map_err(explain)?;
-            if !response.status().is_success() {
-                return Err(format!("it answers {}", response.status()));
-            }
-            let mut bytes = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(explain)? {
-                bytes.extend_from_slice(&chunk);
-                if bytes.len() > MAX_BYTES || picture::first_jpeg(&bytes).is_some() {
-                    break;
-                }
-            }
-            Ok(bytes)
-        })
-    }
-
-    fn run(&self, program: &str, arguments: &[String]) -> Result<Vec<u8>, String> {
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .current_dir(&self.folder)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut child =
-            command.spawn().map_err(|error| format!("cannot run `{}`: {error}", excerpt(program)))?;
-        let ((sender, printed), stdout) = (mpsc::channel(), child.stdout.take());
-        std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let _ = stdout.map(|stdout| stdout.take(MAX_BYTES as u64).read_to_end(&mut bytes));
-            sender.send(bytes)
-        });
-        let printed = printed.recv_timeout(self.patience());
-        let _ = (child.kill(), child.wait());
-        match printed.map_err(|_| self.too_late())? {
-            bytes if bytes.is_empty() => Err(format!("`{}` printed nothing", excerpt(program))),
-            bytes => Ok(bytes),
+/// Each picture has a connection of its own, since an open stream would hand over old frames first.
+fn fetch(url: &str, may_wait: impl Fn() -> Result<(), String>) -> Result<Vec<u8>, String> {
+    let (runtime, client) = crate::wire::http::prepare(url)?;
+    let explain = |error: reqwest::Error| match error.is_connect() {
+        true => "nothing answers at its URL".to_owned(),
+        false => error.without_url().to_string(),
+    };
+    let download = async {
+        let mut response = client.build().map_err(explain)?.get(url).send().await.map_err(explain)?;
+        if !response.status().is_success() {
+            return Err(format!("it answers {}", response.status()));
         }
-    }
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(explain)? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > MAX_BYTES || picture::first_jpeg(&bytes).is_some() {
+                break;
+            }
+        }
+        Ok(bytes)
+    };
+    let fetched = runtime.block_on(async {
+        let mut download = std::pin::pin!(download);
+        loop {
+            match tokio::time::timeout(POLL, &mut download).await {
+                Ok(fetched) => return fetched,
+                Err(_) => may_wait()?,
+            }
+        }
+    });
+    // Dropping it would wait for a name server that hangs.
+    runtime.shutdown_background();
+    fetched
 }

@@ -1,9 +1,9 @@
 //! The Feetech serial bus: frames, and requests that wait for their replies.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::time::{Duration, Instant};
 
-use serialport::{ClearBuffer, SerialPort};
+use super::port::Port;
 
 const BROADCAST: u8 = 0xFE;
 const READ: u8 = 0x02;
@@ -50,6 +50,23 @@ fn replies(mut bytes: &[u8], length: u8) -> (Vec<Reply>, usize) {
     (sound, garbled)
 }
 
+/// Whether there is a sound reply to a request that was not ours, since we never ask for that much data.
+fn has_foreign_reply(mut bytes: &[u8], our_lengths: &[u8]) -> bool {
+    while let [first, second, id, stated, kind, ..] = *bytes {
+        let sound =
+            bytes.get(2..usize::from(stated) + 4).and_then(<[u8]>::split_last).filter(|(sum, body)| {
+                [first, second] == [0xFF, 0xFF] && id != 0xFF && stated >= 2 && **sum == checksum(body)
+            });
+        // Some adapters echo our own requests.
+        let is_request = id == BROADCAST || (stated, kind) == (4, READ);
+        if sound.is_some() && !is_request && !our_lengths.contains(&(stated - 2)) {
+            return true;
+        }
+        bytes = &bytes[if sound.is_some() { usize::from(stated) + 4 } else { 1 }..];
+    }
+    false
+}
+
 /// A word of the bus, low byte first, whose sign is one bit and not a two's complement.
 pub(super) fn signed(bytes: &[u8], sign_bit: u32) -> i32 {
     let word = i32::from(bytes[0]) | i32::from(bytes[1]) << 8;
@@ -58,13 +75,16 @@ pub(super) fn signed(bytes: &[u8], sign_bit: u32) -> i32 {
 }
 
 pub(super) struct Bus {
-    port: Box<dyn SerialPort>,
+    port: Port,
     patience: Duration,
+    lengths_asked: Vec<u8>,
+    /// Servos have answered somebody else since this was last cleared.
+    pub has_heard_others: bool,
 }
 
 impl Bus {
-    pub fn new(port: Box<dyn SerialPort>, patience: Duration) -> Self {
-        Self { port, patience }
+    pub fn new(port: Port, patience: Duration) -> Self {
+        Self { port, patience, lengths_asked: Vec::new(), has_heard_others: false }
     }
 
     /// The same registers of each servo, or `None` for one that stays silent or garbled when asked again.
@@ -103,27 +123,26 @@ impl Bus {
     }
 
     fn send(&mut self, frame: &[u8]) -> io::Result<()> {
-        self.port.set_timeout(self.patience)?;
-        self.port.write_all(frame)
+        self.port.send(frame, self.patience)
     }
 
     fn exchange(&mut self, request: &[u8], ids: &[u8], length: u8) -> io::Result<(Vec<Reply>, usize)> {
+        if !self.lengths_asked.contains(&length) {
+            self.lengths_asked.push(length);
+        }
+        let mut bytes = Vec::new();
+        self.port.receive(&mut bytes, Duration::ZERO)?;
         // A reply that came too late must not pass for the answer to this request.
-        self.port.clear(ClearBuffer::Input)?;
+        let late = bytes.len();
         self.send(request)?;
-        let (deadline, mut bytes, mut chunk) = (Instant::now() + self.patience, Vec::new(), [0; 1024]);
+        let deadline = Instant::now() + self.patience;
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            self.port.set_timeout(left)?;
-            match self.port.read(&mut chunk) {
-                Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
-                Ok(count) => bytes.extend_from_slice(&chunk[..count]),
-                Err(error) if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted) => {}
-                Err(error) => return Err(error),
-            }
-            let (mut heard, garbled) = replies(&bytes, length);
+            self.port.receive(&mut bytes, left)?;
+            let (mut heard, garbled) = replies(&bytes[late..], length);
             heard.retain(|reply| ids.contains(&reply.id));
             if heard.len() + garbled >= ids.len() || left.is_zero() {
+                self.has_heard_others |= has_foreign_reply(&bytes, &self.lengths_asked);
                 return Ok((heard, garbled));
             }
         }
@@ -150,6 +169,18 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+        #[test]
+        fn only_a_reply_of_a_length_that_we_never_ask_for_is_foreign(
+            data in prop::collection::vec(prop_oneof![Just(0xFFu8), any::<u8>()], 26),
+            cut in 0..32usize,
+            theirs in prop::collection::vec(any::<u8>(), 0..8),
+        ) {
+            let echoes = [frame(BROADCAST, SYNC_READ, &[40, 26, 3]), frame(3, READ, &[40, 26])].concat();
+            let ours = [echoes, frame(3, 0, &data)].concat();
+            prop_assert!(!has_foreign_reply(&[&ours[..], &frame(3, 0, &data)[..cut]].concat(), &[26]));
+            prop_assert!(has_foreign_reply(&[ours, frame(5, 0, &theirs)].concat(), &[26]));
+        }
+
         #[test]
         fn a_reply_is_found_after_noise_and_never_with_a_flipped_bit(
             noise in prop::collection::vec(prop_oneof![Just(0xFFu8), any::<u8>()], 0..40),

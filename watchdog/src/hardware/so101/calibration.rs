@@ -7,12 +7,24 @@ use phy_workspaces::Problem;
 use phy_workspaces::text::{self, json, line_at};
 use serde::Deserialize;
 
+use super::kinematics::DESIGN_RANGES;
 use super::port::entries;
 use super::{GRIPPER, MOTORS};
 
 pub(super) const MAX_COUNT: i32 = 4095;
 /// LeRobot divides the turn by the greatest count, and the angles must be the same as its own.
 pub(super) const RADIANS_PER_COUNT: f64 = TAU / MAX_COUNT as f64;
+const WRIST_ROLL: usize = 4;
+/// A printed arm's stops lie a little past those of the design, and a sweep by hand may fall a little short. A range
+/// that is short at one end shifts the zero by half as much.
+const TRAVEL_SLACK_DEG: [f64; 2] = [-30.0, 45.0];
+/// The gripper's zero is its closed end, so a short sweep only keeps it from opening wide.
+const GRIPPER_TRAVEL_DEG: [f64; 2] = [55.0, 165.0];
+/// A joint that is swept across the place where its count wraps is recorded to within this of it.
+const SEAM: i32 = 10;
+
+/// LeRobot does not sweep `wrist_roll`, whose zero is how it was held. This is where the arm's geometry has it.
+pub const WRIST_ZERO: &str = "with the hand level, the moving jaw is straight above the fixed one";
 
 /// One motor's entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -56,12 +68,10 @@ impl Calibration {
                 (motor.drive_mode <= 1, "its drive_mode must be 0 or 1"),
                 ((-2047..=2047).contains(&motor.homing_offset), "its homing_offset must be -2047 to 2047"),
                 (motor.range_min >= 0 && motor.range_max <= MAX_COUNT, "its range must be within 0 to 4095"),
-                (
-                    motor.range_max.saturating_sub(motor.range_min) >= 200,
-                    "its range is too short, so it was not moved from end to end",
-                ),
             ];
             rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err(problem(rule)))?;
+            impossible_range(joint, motor)
+                .map_or(Ok(()), |(cause, remedy)| Err(problem(&cause).remedy(remedy)))?;
             motors[joint] = motor;
         }
         Ok(Self(motors))
@@ -99,6 +109,37 @@ impl Calibration {
     }
 }
 
+/// Why no such joint has this range, and the remedy.
+fn impossible_range(
+    joint: usize,
+    Motor { range_min, range_max, .. }: Motor,
+) -> Option<(String, &'static str)> {
+    let [least, most] = DESIGN_RANGES.get(joint).map_or(GRIPPER_TRAVEL_DEG, |[min, max]| {
+        TRAVEL_SLACK_DEG.map(|slack| (max - min).to_degrees() + slack)
+    });
+    let travel = ((f64::from(range_max) - f64::from(range_min)) * RADIANS_PER_COUNT).to_degrees();
+    let is_at_seam = joint != WRIST_ROLL && (range_min < SEAM || range_max > MAX_COUNT - SEAM);
+    let (cause, remedy) = if is_at_seam || travel < 0.0 {
+        (
+            "runs over the place where its count wraps".to_owned(),
+            "run `lerobot-calibrate` again, with this joint in the middle of its travel when you first press Enter",
+        )
+    } else if travel < least {
+        (
+            format!("is {travel:.0}°, and this joint turns at least {least:.0}°"),
+            "run `lerobot-calibrate` again, and move this joint from end to end",
+        )
+    } else if travel > most {
+        (
+            format!("is {travel:.0}°, and this joint turns at most {most:.0}°"),
+            "check that this servo has the right id and that its horn is tight, and run `lerobot-calibrate` again",
+        )
+    } else {
+        return None;
+    };
+    Some((format!("its range, {range_min} to {range_max}, {cause}"), remedy))
+}
+
 /// The calibrations of follower arms that LeRobot keeps for this user.
 pub fn likely_calibrations() -> Vec<PathBuf> {
     let variable = |name: &str| std::env::var_os(name).map(PathBuf::from);
@@ -126,7 +167,10 @@ mod tests {
                 r#""{name}": {{"id": {id}, "drive_mode": {mode}, "homing_offset": {offset}, "range_min": {min}, "range_max": {max}}}"#
             )
         };
-        let joints = (1..).zip(&MOTORS[..GRIPPER]).map(|(id, name)| entry(name, [id, 0, -900, 1000, 3000]));
+        let joints = (1..).zip(&MOTORS[..GRIPPER]).map(|(id, name)| match *name {
+            "wrist_roll" => entry(name, [id, 0, -900, 0, 4095]),
+            _ => entry(name, [id, 0, -900, 800, 3200]),
+        });
         format!("{{\n{}\n}}", joints.chain([entry("gripper", gripper)]).collect::<Vec<_>>().join(",\n"))
     }
 
@@ -144,6 +188,28 @@ mod tests {
             (problem.line, problem.cause.as_str()),
             (Some(7), "gripper: its id must be 0 to 253, and its own")
         );
+    }
+
+    #[test]
+    fn a_range_that_no_such_joint_has_is_refused_and_those_of_real_arms_are_not() {
+        let judge = |joint, range_min, range_max| {
+            impossible_range(joint, Motor { range_min, range_max, ..Motor::default() })
+                .map(|(cause, _)| cause)
+        };
+        // The least and the most travel in calibrations that owners have published.
+        let travels = [[2394, 2711], [2182, 2491], [2179, 2235], [2072, 2570], [3843, 4095], [757, 1514]];
+        for (joint, [least, most]) in travels.into_iter().enumerate() {
+            for travel in [least, most] {
+                assert_eq!(judge(joint, 2047 - travel / 2, 2048 + travel / 2), None);
+            }
+            assert!(judge(joint, 1800, 2300).unwrap().contains("at least"));
+            assert!(judge(joint, 3000, 1000).unwrap().contains("wraps"));
+            if joint != WRIST_ROLL {
+                assert!(judge(joint, 300, 3800).unwrap().contains("at most"));
+                assert!(judge(joint, 3, 4094).unwrap().contains("wraps"));
+                assert!(judge(joint, 4095 - most, 4095).unwrap().contains("wraps"));
+            }
+        }
     }
 
     proptest! {

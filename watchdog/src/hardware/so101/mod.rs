@@ -3,7 +3,9 @@
 mod beliefs;
 mod bus;
 mod calibration;
+mod grip;
 mod health;
+mod holders;
 mod intent;
 mod kinematics;
 mod motion;
@@ -12,10 +14,12 @@ mod route;
 mod script;
 mod senses;
 mod servos;
+mod settings;
 mod setup;
 
 use std::time::Duration;
 
+use phy_workspaces::Problem;
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::control::Tending;
 use phy_workspaces::geometry::round;
@@ -23,15 +27,16 @@ use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::{Connection, RobotView, Scene};
 use serde::{Deserialize, Serialize};
 
-use self::beliefs::{Beliefs, Held};
+use self::beliefs::Beliefs;
 #[doc(hidden)]
-pub use self::calibration::{Motor, likely_calibrations};
+pub use self::calibration::{Motor, WRIST_ZERO, likely_calibrations};
+use self::grip::Jaw;
 use self::health::Health;
 use self::kinematics::Joints;
 use self::motion::{MAX_SAG, Motion};
 #[doc(hidden)]
 pub use self::port::likely_ports;
-use self::senses::History;
+use self::senses::{History, STILL_WINDOW};
 use self::servos::Servos;
 #[doc(hidden)]
 pub use self::setup::Setup;
@@ -73,7 +78,7 @@ struct So101 {
     is_speed_reduced: bool,
     /// Whether that was so when the running command began.
     is_slow: bool,
-    grasping: Option<Held>,
+    jaw: Jaw,
     /// The object that the gripper has just set down, and on what.
     set_down: Option<(String, String)>,
     /// The object whose place has just been vouched for.
@@ -95,11 +100,11 @@ pub fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
         Duration::from_secs_f64(setup.bounds.reply_timeout_s),
         setup.calibration,
     );
-    let servos = servos.map_err(|problems| {
+    let unusable = |problems: Vec<Problem>| {
         Unusable::Robot(problems.into_iter().map(|problem| problem.in_file(file.path())).collect())
-    })?;
+    };
     let mut arm = So101 {
-        servos,
+        servos: servos.map_err(unusable)?,
         health: Health::new(setup.bounds),
         history: History::default(),
         beliefs: Beliefs::new(&setup),
@@ -115,11 +120,18 @@ pub fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
         last_sent: None,
         is_speed_reduced: false,
         is_slow: false,
-        grasping: None,
+        jaw: Jaw::default(),
         set_down: None,
         witnessed: None,
     };
     arm.measure();
+    // Long enough to tell whether it stands still, and whether another program is at work.
+    for _ in 1..STILL_WINDOW {
+        std::thread::sleep(arm.clock().tick);
+        arm.servos.sense_alone().map_err(unusable)?;
+        arm.measure();
+    }
+    arm.state.is_moving = !arm.history.is_still();
     Ok(Box::new(arm))
 }
 
@@ -144,8 +156,7 @@ impl So101 {
             }
             (self.aim, self.jaw_aim) = (joints, self.servos.angle(GRIPPER) + self.servos.strain(GRIPPER));
             self.sag = std::array::from_fn(|joint| self.servos.strain(joint).clamp(-MAX_SAG, MAX_SAG));
-            (self.is_held_still, self.is_slow, self.grasping, self.set_down) =
-                (false, self.is_speed_reduced, None, None);
+            (self.is_held_still, self.is_slow, self.set_down) = (false, self.is_speed_reduced, None);
         }
         Ok(Motion::new(script, self.sag))
     }
@@ -211,7 +222,9 @@ impl Driver for So101 {
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
         self.tick += 1;
-        if let Err(why) = self.servos.sense() {
+        let sensed = self.servos.sense();
+        self.relieve_jaw();
+        if let Err(why) = sensed {
             self.history = History::default();
             self.is_silent = true;
             let _ = self.servos.send();
@@ -224,16 +237,18 @@ impl Driver for So101 {
             self.last_sent = Some(self.tick);
         }
         self.state.is_moving =
-            self.history.is_turning(0..6) || self.last_sent.is_some_and(|sent| self.tick < sent + 3);
+            !self.history.is_still() || self.last_sent.is_some_and(|sent| self.tick < sent + 3);
         self.state.progress = self.motion.as_ref().map(Motion::progress);
         Ok(ended.into_iter().map(|outcome| (0, outcome)).collect())
     }
 
     fn stop(&mut self, _: usize) -> Effect {
+        self.servos.is_in_charge = true;
         let is_straining = (0..GRIPPER).any(|joint| self.servos.strain(joint).abs() > 1.5 * MAX_SAG);
         if self.motion.take().is_some_and(|motion| motion.moves) || is_straining {
             self.hold();
         }
+        self.abandon_grip();
         self.state.question = None;
         self.effect()
     }
@@ -295,7 +310,7 @@ impl Driver for So101 {
     fn tend(&mut self, _: usize, tending: &Tending) -> Result<(), DriverFault> {
         let tended = match tending {
             Tending::TorqueOff => {
-                self.motion = None;
+                (self.motion, self.jaw) = (None, Jaw::Settled);
                 self.servos
                     .release()
                     .map_err(|why| format!("the torque is not confirmed off: {why}; cut the arm's power"))
@@ -325,6 +340,9 @@ impl Drop for So101 {
     fn drop(&mut self) {
         if self.motion.is_some() {
             self.stop(0);
+        }
+        if self.servos.is_in_charge {
+            let _ = self.servos.restore_settings();
         }
     }
 }

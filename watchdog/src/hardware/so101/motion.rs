@@ -4,8 +4,8 @@ use phy_workspaces::action::Outcome;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::jog::Jog;
 
-use super::beliefs::Held;
-use super::kinematics::{Grip, Joints, width_m};
+use super::grip::JAW_RAD_S;
+use super::kinematics::{Grip, Joints};
 use super::route::{Router, between, widest_turn};
 use super::script::{Script, Step};
 use super::setup::Witness;
@@ -14,7 +14,6 @@ use crate::hardware::cruising_m_s;
 
 /// So slow that a servo trails its goal by less than one step, which is then all that it goes on after a crash.
 const JOINT_RAD_S: f64 = 0.38;
-const JAW_RAD_S: f64 = 0.7;
 const RAMP_S: f64 = 0.25;
 const JOG_M_S: f64 = 0.04;
 const JOG_RAD_S: f64 = 0.2;
@@ -24,12 +23,10 @@ const SETTLED: f64 = 0.005;
 /// After `SETTLING_S`, backlash and friction may leave this much.
 const NEAR_ENOUGH: f64 = 0.04;
 const SETTLING_S: f64 = 1.0;
-/// How far the gripper's goal goes past what it presses on.
-const SQUEEZE: f64 = 0.12;
 const ANSWER_PATIENCE_S: f64 = 120.0;
 
 pub(super) struct Motion {
-    script: Script,
+    pub script: Script,
     step_count: usize,
     /// Waiting and asking leave the servos alone.
     pub moves: bool,
@@ -42,7 +39,7 @@ pub(super) struct Motion {
 }
 
 /// Whether a step is over, or why it has failed.
-type Progress = Result<bool, String>;
+pub(super) type Progress = Result<bool, String>;
 
 impl Motion {
     pub fn new(script: Script, sag: Joints) -> Self {
@@ -58,7 +55,7 @@ impl Motion {
     }
 
     pub fn progress(&self) -> f64 {
-        1.0 - self.script.steps.len() as f64 / self.step_count.max(1) as f64
+        (1.0 - self.script.steps.len() as f64 / self.step_count.max(1) as f64).max(0.0)
     }
 
     /// Whether the jaw is meant to be letting go.
@@ -77,15 +74,17 @@ impl So101 {
         let progress = match &step {
             Step::Follow(path, pace) => Ok(self.follow(motion, path, *pace)),
             Step::Settle => self.settle(motion),
-            Step::Jaw(angle) => self.move_jaw(*angle),
+            Step::Jaw(angle) => self.set_jaw(motion, *angle),
             Step::Grasp(held) => self.grasp(motion, held),
             Step::Wait(ticks) => Ok(motion.ticks + 1 >= *ticks),
             Step::Confirm { object, support } => self.confirm(motion, object, support),
             Step::Jog(jog) => self.jog(jog).map(|()| false),
             Step::Release => self.servos.release().map(|()| true),
-            Step::Fail(why) => Err((*why).to_owned()),
+            Step::Fail(why) => Err(why.clone()),
         };
-        if motion.moves {
+        if motion.moves && !matches!(step, Step::Release) {
+            // A lost link shows as the goals are sent.
+            let _ = self.servos.limit_grip();
             self.servos.step_toward(std::array::from_fn(|joint| match joint {
                 GRIPPER => self.jaw_aim,
                 _ => self.aim[joint] + motion.trim[joint],
@@ -97,6 +96,7 @@ impl So101 {
             Err(why) => {
                 if motion.moves {
                     self.hold();
+                    self.abandon_grip();
                 }
                 return Some(Outcome::failed(format!("Failed: {why}")));
             }
@@ -147,51 +147,6 @@ impl So101 {
             motion.trim = std::array::from_fn(|joint| {
                 (motion.trim[joint] + 0.2 * (self.aim[joint] - joints[joint])).clamp(-MAX_SAG, MAX_SAG)
             });
-        }
-        Ok(false)
-    }
-
-    /// Moves the jaw's goal a little toward an angle, but never far past what stops the jaw.
-    fn nudge_jaw(&mut self, toward: f64, rad_s: f64) {
-        let (jaw, step) = (self.servos.angle(GRIPPER), rad_s * TICK_S);
-        let next = toward
-            .clamp(0.0, self.setup.calibration.travel(GRIPPER))
-            .clamp(self.jaw_aim - step, self.jaw_aim + step);
-        self.jaw_aim = next.clamp((jaw - SQUEEZE).min(self.jaw_aim), (jaw + SQUEEZE).max(self.jaw_aim));
-    }
-
-    fn move_jaw(&mut self, angle: f64) -> Progress {
-        let before = self.jaw_aim;
-        self.nudge_jaw(angle, JAW_RAD_S);
-        let (jaw, is_moving) = (
-            self.servos.angle(GRIPPER),
-            (self.jaw_aim - before).abs() > 0.003 || self.history.is_turning(GRIPPER..6),
-        );
-        match is_moving {
-            false if self.jaw_aim - jaw > SQUEEZE * 0.9 => {
-                Err("something keeps the gripper from opening".to_owned())
-            }
-            _ => Ok(!is_moving),
-        }
-    }
-
-    fn grasp(&mut self, motion: &mut Motion, held: &Held) -> Progress {
-        self.grasping = Some(held.clone());
-        if self.move_jaw(0.0)? {
-            self.feel();
-            let (id, width_mm) = (&held.id, width_m(self.servos.angle(GRIPPER)) * 1000.0);
-            if !self.beliefs.is_held(id) {
-                self.beliefs.change(id, |thing| (thing.node.missing, thing.support) = (true, None));
-                let felt = if self.is_clamped() {
-                    format!("something {width_mm:.0} mm wide")
-                } else {
-                    "nothing".to_owned()
-                };
-                return Err(format!("the gripper closed on {felt} where {id} should be; teach its place"));
-            }
-            let load = self.servos.readings[GRIPPER].load * 100.0;
-            motion.script.result += &format!("; the gripper feels {width_mm:.0} mm at {load:.0}% load");
-            return Ok(true);
         }
         Ok(false)
     }

@@ -1,14 +1,19 @@
 //! Finding and opening the serial port, with a remedy for each way in which that fails.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use phy_workspaces::Problem;
-use serialport::SerialPort;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use serialport::{ClearBuffer, SerialPort};
+
+use super::holders::holder;
 
 const BAUD: u32 = 1_000_000;
-const BUSY_REMEDY: &str = "end the program that has it, such as LeRobot or another phy-console";
+pub(super) const BUSY_REMEDY: &str = "end the program that has it, such as LeRobot or another phy-console";
 
 pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     let mut entries: Vec<PathBuf> =
@@ -27,17 +32,50 @@ pub fn likely_ports() -> Vec<PathBuf> {
     entries("/dev/serial/by-id").into_iter().chain(entries("/dev").into_iter().filter(is_usb)).collect()
 }
 
-pub(super) fn open(path: &Path) -> Result<Box<dyn SerialPort>, Problem> {
-    let (shown, device) = (path.display(), path.canonicalize().ok());
-    // LeRobot takes no lock. Whoever made a pseudo-terminal keeps it open, and is no rival.
-    if let Some(holder) =
-        device.filter(|device| !device.starts_with("/dev/pts")).and_then(|device| holder(&device))
-    {
-        return Err(
-            Problem::new(format!("the port {shown} is busy: {holder} has it open")).remedy(BUSY_REMEDY)
-        );
+pub(super) struct Port {
+    line: Box<dyn SerialPort>,
+    /// The same device. A read of `line` would block for good if another program took its bytes first.
+    input: File,
+}
+
+impl Port {
+    pub fn send(&mut self, bytes: &[u8], timeout: Duration) -> io::Result<()> {
+        self.line.set_timeout(timeout)?;
+        self.line.write_all(bytes)
     }
-    serialport::new(path.to_string_lossy(), BAUD).open().map_err(|error| {
+
+    /// Adds what has come, or comes within the timeout.
+    pub fn receive(&mut self, bytes: &mut Vec<u8>, timeout: Duration) -> io::Result<()> {
+        let (mut waited, mut chunk) = ([PollFd::new(&self.input, PollFlags::IN)], [0; 4096]);
+        let _ = poll(&mut waited, Timespec::try_from(timeout).ok().as_ref());
+        if waited[0].revents().intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) {
+            return Err(ErrorKind::BrokenPipe.into());
+        }
+        match self.input.read(&mut chunk) {
+            Ok(count) => bytes.extend_from_slice(&chunk[..count]),
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn busy(path: &Path, holder: &str) -> String {
+    format!("the port {} is busy: {holder} has it open", path.display())
+}
+
+pub(super) fn open(path: &Path) -> Result<Port, Problem> {
+    if let Some(holder) = holder(path) {
+        return Err(Problem::new(busy(path, &holder)).remedy(BUSY_REMEDY));
+    }
+    // First, since the other handle bars all later ones.
+    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let (shown, input) = (path.display(), rustix::fs::open(path, flags, Mode::empty()));
+    let opened = serialport::new(path.to_string_lossy(), BAUD).open().and_then(|line| {
+        line.clear(ClearBuffer::Input)?;
+        Ok(Port { line, input: input.map_err(io::Error::from)?.into() })
+    });
+    opened.map_err(|error| {
         let (cause, remedy) = match error.kind() {
             serialport::ErrorKind::Io(ErrorKind::NotFound) => {
                 let ports: Vec<String> = likely_ports().iter().map(|port| port.display().to_string()).collect();
@@ -53,14 +91,4 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn SerialPort>, Problem> {
         };
         Problem::new(cause).remedy(remedy)
     })
-}
-
-/// A process that has a device open, as far as this user may know. Only Linux tells.
-fn holder(device: &Path) -> Option<String> {
-    let has_it = |process: &PathBuf| {
-        entries(process.join("fd")).iter().any(|open| fs::read_link(open).is_ok_and(|file| file == device))
-    };
-    let process = entries("/proc").into_iter().find(has_it)?;
-    let name = fs::read_to_string(process.join("comm")).ok()?;
-    Some(format!("{} (process {})", name.trim(), process.file_name()?.display()))
 }

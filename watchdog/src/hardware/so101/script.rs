@@ -33,9 +33,9 @@ pub(super) enum Step {
     Follow(Path, f64),
     /// Waits until the joints are where they should be, making up for their sag.
     Settle,
-    /// Opens or closes to an angle, or until the jaw presses on something.
+    /// Opens or closes to an angle, or until the jaw presses on a known object. From anything else it opens again.
     Jaw(f64),
-    /// Closes, and fails unless something of the object's width is then felt.
+    /// Closes, and opens again and fails unless something of the object's width is then felt.
     Grasp(Held),
     Wait(u64),
     Confirm {
@@ -44,7 +44,7 @@ pub(super) enum Step {
     },
     Jog(Jog),
     Release,
-    Fail(&'static str),
+    Fail(String),
 }
 
 pub(super) struct Script {
@@ -252,6 +252,6 @@ impl Planner<'_> {
         self.router().check(&through(&[self.joints, swung]), 0.0)?;
         let corners: Vec<Joints> =
             (0..=2 * TEST_SWINGS).map(|turn| if turn % 2 == 0 { self.joints } else { swung }).collect();
-        Ok(vec![Step::Follow(through(&corners), 0.5), Step::Fail("nobody pressed the stop key")])
+        Ok(vec![Step::Follow(through(&corners), 0.5), Step::Fail("nobody pressed the stop key".to_owned())])
     }
 }

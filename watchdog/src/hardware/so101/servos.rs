@@ -3,6 +3,7 @@
 //! A servo has no timeout, and it goes to its goal at full speed. So a goal is never more than a small step from
 //! the one before. Writing a goal also switches the torque on, so a servo that has none is sent no goal.
 
+use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,26 +12,32 @@ use phy_workspaces::Problem;
 
 use super::bus::{Bus, Reply, signed};
 use super::calibration::{Calibration, MAX_COUNT, Motor};
-use super::{GRIPPER, MOTORS, port};
+use super::holders::HolderWatch;
+use super::port::{self, BUSY_REMEDY};
+use super::settings::{Approach, Backup, GRIP_LIMIT, Settings};
+use super::{GRIPPER, MOTORS};
 
 /// 1.8°, about 10 mm at the fingertips of an outstretched arm.
 const MAX_STEP: i32 = 20;
 /// Further than this outside its calibrated range, a servo would jump to the range's end when it gets torque.
 const RANGE_SLACK: i32 = 40;
 const RECONNECT_PERIOD: Duration = Duration::from_millis(500);
+/// Another program is taken to be at work for this long after its last sign.
+const INTRUSION_TIME: Duration = Duration::from_secs(1);
+/// A late reply may show one of this many earlier goals.
+const GOALS_KEPT: usize = 8;
+/// The most counts by which a goal stands off its servo to bear a load.
+const MAX_BEARING: i32 = 80;
+/// With its goal further off than this, the gripper would press harder or softer if its limit changed.
+const SLACK_JAW: i32 = 12;
 
 const MODEL: u8 = 3;
+const MAX_TORQUE: u8 = 16;
 const TORQUE_ENABLE: u8 = 40;
 const ACCELERATION: u8 = 41;
+const GOAL_TIME: u8 = 44;
 const TORQUE_LIMIT: u8 = 48;
 const STS3215: i32 = 777;
-/// As LeRobot sets it.
-const USUAL_ACCELERATION: u8 = 254;
-/// Its unit is 1 or 50 counts a second, by a setting, and zero may mean full speed or none. This follows the
-/// steps either way.
-const GOAL_SPEED: u16 = 1500;
-/// In thousandths. It is under the 25% at which LeRobot's settings trip the gripper's overload protection.
-const GRIP_LIMIT: u16 = 230;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Reading {
@@ -42,6 +49,8 @@ pub(super) struct Reading {
     pub volts: f64,
     pub celsius: u8,
     pub errors: u8,
+    approach: Approach,
+    torque_limit: u16,
 }
 
 impl Reading {
@@ -49,6 +58,7 @@ impl Reading {
 
     fn of(reply: &Reply) -> Self {
         let at = |address: u8| &reply.data[usize::from(address - TORQUE_ENABLE)..];
+        let word = |address: u8| u16::from_le_bytes([at(address)[0], at(address)[1]]);
         Self {
             has_torque: at(TORQUE_ENABLE)[0] == 1,
             goal: signed(at(42), 15),
@@ -57,8 +67,21 @@ impl Reading {
             volts: f64::from(at(62)[0]) / 10.0,
             celsius: at(63)[0],
             errors: at(65)[0] | reply.error,
+            approach: Approach { acceleration: at(ACCELERATION)[0], time: word(GOAL_TIME), speed: word(46) },
+            torque_limit: word(TORQUE_LIMIT),
         }
     }
+}
+
+/// What a servo has been told, so that a change which we did not ask for is known for one.
+#[derive(Default)]
+struct Told {
+    /// The newest first.
+    goals: VecDeque<i32>,
+    /// Until it is seen to have switched.
+    torque: Option<bool>,
+    /// How far its goal stood off it while nobody else commanded it.
+    bearing: i32,
 }
 
 pub(super) struct Servos {
@@ -66,6 +89,15 @@ pub(super) struct Servos {
     pub readings: [Reading; 6],
     /// What has happened to a servo behind our back, for one alarm.
     pub mishap: Option<String>,
+    /// Until this is set, as it never is under `check`, nothing is written unasked.
+    pub is_in_charge: bool,
+    /// `None` until the first reading.
+    told: [Option<Told>; 6],
+    /// The last sign of another program on the bus, and when it was seen.
+    intrusion: Option<(String, Instant)>,
+    holders: HolderWatch,
+    /// The owner's, to be put back.
+    settings: Settings,
     /// Only of the servos that are ours to command: they answer, and have torque.
     goals: [Option<i32>; 6],
     answers: [bool; 6],
@@ -79,17 +111,21 @@ pub(super) fn label(joint: usize, motor: Motor) -> String {
     format!("{} (servo {})", MOTORS[joint], motor.id)
 }
 
-/// Opens the bus and holds each servo against the calibration. It only reads.
+/// Opens the bus and holds each servo against the calibration. It only reads. The number is the gripper's torque
+/// limit at power-on.
 fn connect(
     path: &std::path::Path,
     patience: Duration,
     calibration: &Calibration,
-) -> Result<Bus, Vec<Problem>> {
+) -> Result<(Bus, u16), Vec<Problem>> {
     let mut bus = Bus::new(port::open(path).map_err(|problem| vec![problem])?, patience);
     let replies = bus.read(&calibration.0.map(|motor| motor.id), MODEL, 31);
     let replies = replies.map_err(|error| {
         vec![Problem::new(format!("the port fails: {error}")).remedy("check the USB cable")]
     })?;
+    if bus.has_heard_others {
+        return Err(vec![Problem::new(intrusion(FOREIGN_REPLIES)).remedy(BUSY_REMEDY)]);
+    }
     let silence_remedy = match replies.iter().all(Option::is_none) {
         true => "none does, so check the arm's power supply, and that `port` is this arm's",
         false => "check the cable that leads to it, and that `lerobot-setup-motors` has given it this id",
@@ -103,7 +139,18 @@ fn connect(
         Some(Problem::new(format!("{} {cause}", label(joint, motor))).remedy(remedy))
     };
     let problems: Vec<Problem> = replies.iter().enumerate().filter_map(problem).collect();
-    if problems.is_empty() { Ok(bus) } else { Err(problems) }
+    match replies.get(GRIPPER) {
+        Some(Some(gripper)) if problems.is_empty() => {
+            Ok((bus, signed(&gripper.data[usize::from(MAX_TORQUE - MODEL)..], 16) as u16))
+        }
+        _ => Err(problems),
+    }
+}
+
+const FOREIGN_REPLIES: &str = "they answer requests that are not ours";
+
+fn intrusion(sign: &str) -> String {
+    format!("another program uses the servos: {sign}")
 }
 
 fn mismatch(reply: &Reply, motor: Motor) -> Option<(String, &'static str)> {
@@ -133,11 +180,44 @@ fn mismatch(reply: &Reply, motor: Motor) -> Option<(String, &'static str)> {
 
 impl Servos {
     pub fn open(path: PathBuf, patience: Duration, calibration: Calibration) -> Result<Self, Vec<Problem>> {
-        let bus = Ok(connect(&path, patience, &calibration)?);
-        let (readings, goals, answers) = Default::default();
-        let mut servos = Self { calibration, readings, mishap: None, goals, answers, path, patience, bus };
-        servos.sense().map_err(|why| vec![Problem::new(why).remedy("check its cables and its power")])?;
+        let (bus, max_grip) = connect(&path, patience, &calibration)?;
+        let backup = Backup::read(&calibration, max_grip);
+        let mut servos = Self {
+            calibration,
+            readings: Default::default(),
+            mishap: None,
+            is_in_charge: false,
+            told: Default::default(),
+            intrusion: None,
+            holders: HolderWatch::start(path.clone()),
+            settings: backup.settings,
+            goals: [None; 6],
+            answers: [false; 6],
+            path,
+            patience,
+            bus: Ok(bus),
+        };
+        servos.sense_alone()?;
+        backup.update(&servos.settings);
         Ok(servos)
+    }
+
+    /// As `sense`, but it also fails if another program is at work.
+    pub fn sense_alone(&mut self) -> Result<(), Vec<Problem>> {
+        let sensed = self.sense();
+        self.other_user().map_or(Ok(()), |other| Err(vec![Problem::new(other)]))?;
+        sensed.map_err(|why| vec![Problem::new(why).remedy("check its cables and its power")])
+    }
+
+    /// What is known of another program on the port, with the remedy.
+    pub fn other_user(&self) -> Option<String> {
+        let sign = self.intrusion.as_ref().filter(|(_, seen)| seen.elapsed() < INTRUSION_TIME);
+        let holder = self.holders.holder().map(|holder| port::busy(&self.path, &holder));
+        Some(format!("{}; {BUSY_REMEDY}", holder.or_else(|| sign.map(|(sign, _)| intrusion(sign)))?))
+    }
+
+    pub fn answers(&self, joint: usize) -> bool {
+        self.answers[joint]
     }
 
     fn use_bus<T>(&mut self, work: impl FnOnce(&mut Bus) -> io::Result<T>) -> Result<T, String> {
@@ -155,16 +235,20 @@ impl Servos {
             let first = |problems: Vec<Problem>| {
                 (problems.first().map(Problem::to_string).unwrap_or_default(), Instant::now())
             };
-            self.bus = connect(&self.path, self.patience, &self.calibration).map_err(first);
+            self.bus =
+                connect(&self.path, self.patience, &self.calibration).map(|(bus, _)| bus).map_err(first);
         }
         let ids = self.calibration.0.map(|motor| motor.id);
         let replies = self.use_bus(|bus| bus.read(&ids, TORQUE_ENABLE, Reading::LENGTH))?;
+        if self.bus.as_mut().is_ok_and(|bus| std::mem::take(&mut bus.has_heard_others)) {
+            self.intrusion = Some((FOREIGN_REPLIES.to_owned(), Instant::now()));
+        }
         replies
             .iter()
             .enumerate()
             .for_each(|(joint, reply)| self.take_in(joint, reply.as_ref().map(Reading::of)));
         match self.names(|joint| !self.answers[joint]) {
-            Some(silent) => Err(format!("no answer from {silent}")),
+            Some(silent) => Err(self.other_user().unwrap_or_else(|| format!("no answer from {silent}"))),
             None => Ok(()),
         }
     }
@@ -174,8 +258,22 @@ impl Servos {
         let Some(reading) = reading else { return self.goals[joint] = None };
         let before = std::mem::replace(&mut self.readings[joint], reading);
         let name = label(joint, self.calibration.0[joint]);
-        if !reading.has_torque && self.goals[joint].take().is_some() {
-            self.mishap = Some(format!("{name} has lost its torque, as after a dip in its power"));
+        self.settings.note(joint, reading.approach, reading.torque_limit);
+        let Some(told) = &mut self.told[joint] else { return self.told[joint] = Some(Told::default()) };
+        let was_told = told.torque.take_if(|is_on| *is_on == reading.has_torque).is_some();
+        let has_switched = reading.has_torque != before.has_torque && !was_told;
+        if !reading.has_torque {
+            told.bearing = 0;
+            if self.goals[joint].take().is_some() || has_switched {
+                self.mishap = Some(format!("{name} has lost its torque, as after a dip in its power"));
+            }
+        } else if has_switched || (reading.goal != before.goal && !told.goals.contains(&reading.goal)) {
+            // It is held where it is now. Its old goal may be far off, and it would rush back there.
+            let here = self.calibration.within_range(joint, reading.position + told.bearing);
+            self.goals[joint] = self.is_in_charge.then_some(here);
+            self.intrusion = Some((format!("{name} has a goal that we did not send"), Instant::now()));
+        } else if self.intrusion.as_ref().is_none_or(|(_, seen)| seen.elapsed() > INTRUSION_TIME) {
+            told.bearing = (reading.goal - reading.position).clamp(-MAX_BEARING, MAX_BEARING);
         }
         if had_answered && reading.has_torque && (reading.position - before.position).abs() > MAX_COUNT / 2 {
             // Its goal is now a whole turn away, as the servo counts.
@@ -184,7 +282,7 @@ impl Servos {
         }
     }
 
-    fn names(&self, is_named: impl Fn(usize) -> bool) -> Option<String> {
+    pub fn names(&self, is_named: impl Fn(usize) -> bool) -> Option<String> {
         let names = (0..MOTORS.len())
             .filter(|joint| is_named(*joint))
             .map(|joint| label(joint, self.calibration.0[joint]));
@@ -203,8 +301,9 @@ impl Servos {
 
     /// Takes command of all servos. One that has no torque gets it only once its goal is known to be where it is.
     pub fn engage(&mut self) -> Result<(), String> {
+        self.is_in_charge = true;
         if self.goals.iter().all(Option::is_some) {
-            return Ok(());
+            return self.limit_grip();
         }
         self.sense()?;
         let (readings, calibration) = (self.readings, self.calibration);
@@ -220,9 +319,7 @@ impl Servos {
             if readings[joint].has_torque { readings[joint].goal } else { at_rest(joint) }
         });
         let limp = (0..MOTORS.len()).filter(|joint| !readings[*joint].has_torque);
-        self.use_bus(|bus| {
-            bus.write(TORQUE_LIMIT, &[(calibration.0[GRIPPER].id, GRIP_LIMIT.to_le_bytes())])
-        })?;
+        self.limit_grip()?;
         self.write_goals(limp.clone().map(|joint| (joint, goals[joint])))?;
         self.sense()?;
         if let Some(names) = self.names(|joint| self.readings[joint].goal != goals[joint]) {
@@ -231,6 +328,43 @@ impl Servos {
         self.switch_torque(&limp.collect::<Vec<_>>(), true)?;
         self.goals = goals.map(Some);
         Ok(())
+    }
+
+    fn is_jaw_slack(&self) -> bool {
+        let jaw = self.readings[GRIPPER];
+        self.answers[GRIPPER] && (!jaw.has_torque || (jaw.goal - jaw.position).abs() <= SLACK_JAW)
+    }
+
+    /// A load that was gripped under another limit keeps that one until it is let go, or it might slip.
+    pub fn limit_grip(&mut self) -> Result<(), String> {
+        if self.readings[GRIPPER].torque_limit == GRIP_LIMIT || !self.is_jaw_slack() {
+            return Ok(());
+        }
+        self.write_grip_limit(GRIP_LIMIT)
+    }
+
+    fn write_grip_limit(&mut self, limit: u16) -> Result<(), String> {
+        let id = self.calibration.0[GRIPPER].id;
+        self.use_bus(|bus| bus.write(TORQUE_LIMIT, &[(id, limit.to_le_bytes())]))
+    }
+
+    /// Puts the owner's settings back, without a goal, which would switch the torque on. A gripper that presses on
+    /// something keeps our limit, or it would crush that.
+    pub fn restore_settings(&mut self) -> Result<(), String> {
+        let changed = (0..MOTORS.len())
+            .filter(|joint| self.readings[*joint].approach == Approach::OURS || self.goals[*joint].is_some());
+        let (accelerations, speeds): (Vec<_>, Vec<_>) = changed
+            .map(|joint| (self.calibration.0[joint].id, self.settings.approaches[joint]))
+            .map(|(id, approach)| ((id, [approach.acceleration]), (id, approach.time_and_speed())))
+            .unzip();
+        self.use_bus(|bus| {
+            bus.write(ACCELERATION, &accelerations).and_then(|()| bus.write(GOAL_TIME, &speeds))
+        })?;
+        if self.readings[GRIPPER].torque_limit == GRIP_LIMIT && self.is_jaw_slack() {
+            self.write_grip_limit(self.settings.grip_limit)?;
+        }
+        // The reply also shows that all this has left the computer.
+        self.sense()
     }
 
     /// Heads for these angles by one small step.
@@ -244,9 +378,16 @@ impl Servos {
 
     /// Makes the arm stay where it was last measured, with `sag` to bear its weight. The gripper keeps its goal.
     pub fn hold(&mut self, sag: [f64; GRIPPER]) {
-        for joint in (0..GRIPPER).filter(|joint| self.answers[*joint] && self.readings[*joint].has_torque) {
-            let angle = self.calibration.angle(joint, self.readings[joint].position);
-            self.goals[joint] = Some(self.calibration.count(joint, angle + sag[joint]));
+        let angles: [_; GRIPPER] = std::array::from_fn(|joint| (joint, self.angle(joint) + sag[joint]));
+        self.hold_at(angles);
+    }
+
+    /// Sets these joints' goals at once, if they answer and have torque.
+    pub fn hold_at(&mut self, angles: impl IntoIterator<Item = (usize, f64)>) {
+        for (joint, angle) in angles {
+            if self.answers[joint] && self.readings[joint].has_torque {
+                self.goals[joint] = Some(self.calibration.count(joint, angle));
+            }
         }
         let _ = self.write_goals(self.commanded().collect::<Vec<_>>().into_iter());
     }
@@ -264,9 +405,14 @@ impl Servos {
 
     fn write_goals(&mut self, goals: impl Iterator<Item = (usize, i32)>) -> Result<(), String> {
         let registers = |(joint, goal): (usize, i32)| {
-            let ([low, high], [speed_low, speed_high]) =
-                ((goal.clamp(0, MAX_COUNT) as u16).to_le_bytes(), GOAL_SPEED.to_le_bytes());
-            (self.calibration.0[joint].id, [USUAL_ACCELERATION, low, high, 0, 0, speed_low, speed_high])
+            let goal = goal.clamp(0, MAX_COUNT);
+            if let Some(told) = &mut self.told[joint] {
+                told.goals.push_front(goal);
+                told.goals.truncate(GOALS_KEPT);
+                told.torque = Some(true);
+            }
+            let ([low, high], [a, b, c, d]) = ((goal as u16).to_le_bytes(), Approach::OURS.time_and_speed());
+            (self.calibration.0[joint].id, [Approach::OURS.acceleration, low, high, a, b, c, d])
         };
         let values: Vec<_> = goals.map(registers).collect();
         self.use_bus(|bus| bus.write(ACCELERATION, &values))
@@ -275,12 +421,16 @@ impl Servos {
     /// Every servo is told, whether it answers or not.
     pub fn release(&mut self) -> Result<(), String> {
         self.goals = [None; 6];
-        self.switch_torque(&[0, 1, 2, 3, 4, 5], false)
+        let switched = self.switch_torque(&[0, 1, 2, 3, 4, 5], false);
+        switched.and(self.restore_settings())
     }
 
     fn switch_torque(&mut self, joints: &[usize], is_on: bool) -> Result<(), String> {
         let values: Vec<_> =
             joints.iter().map(|joint| (self.calibration.0[*joint].id, [u8::from(is_on)])).collect();
+        for joint in joints {
+            self.told[*joint].iter_mut().for_each(|told| told.torque = Some(is_on));
+        }
         let mut attempt = || {
             self.use_bus(|bus| bus.write(TORQUE_ENABLE, &values))?;
             self.sense()?;
