@@ -129,11 +129,6 @@ impl Shared {
         let board = locked(&self.board);
         let mut status = board.status(&self.interlock);
         status.problems.extend(self.interlock.state().loss);
-        for ((lanes, _), health) in self.runners.get().into_iter().flatten().zip(&board.drivers) {
-            // What a failed driver said last is no measurement.
-            let robots = status.robots[lanes.clone()].iter_mut().filter(|_| health.fault.is_some());
-            robots.for_each(|robot| robot.unmeasured = !robot.moving);
-        }
         status
     }
 

@@ -141,7 +141,8 @@ pub(super) fn hints(root: &Path, files: &[RobotFile]) -> Vec<String> {
             };
             let steps = [
                 (file.id() != id).then(|| format!("write `id = \"{id}\"` in {}", file.path().display())),
-                (history.root != root).then(|| format!("add `--workspace {}`", history.root.display())),
+                (history.root != root)
+                    .then(|| format!("add `--workspace {}`", text::shell_word(&history.root))),
             ];
             let hint = format!(
                 "{} has been taught nothing here, but {id} was taught {} in {}; if that is this robot, {}",
