@@ -173,6 +173,8 @@ fn a_driver_that_closes_on_a_holding_arm_puts_all_back_but_the_limit_on_a_load()
     let _watchdog = sandbox.serve(SERVE);
     sandbox.run(TURN).expect(0, "Turned");
     assert_eq!(arm.truth().torque_limits[5], 400);
-    sandbox.run(r#"act --workspace ws gripper {"percent": 60}"#).expect(0, "Moved");
+    sandbox
+        .run(r#"act --workspace ws place {"object": "cube", "x": 0.22, "y": 0.09, "z": 0.0125}"#)
+        .expect(0, "Let go");
     assert_eq!(arm.truth().torque_limits[5], 230);
 }
