@@ -27,7 +27,8 @@ def test_the_sdk_reads_and_moves_the_emulator(arm, tmp_path):
         assert (sdk.SCS_TOHOST(offset, 11), *result) == (motor["homing_offset"], *OK)
     assert PROTOCOL.ping(port, 7)[1] == sdk.COMM_RX_TIMEOUT
 
-    assert PROTOCOL.write2ByteTxRx(port, 1, 42, 2500) == OK
+    # To the left, since the bowl is in the way of the folded arm on the right.
+    assert PROTOCOL.write2ByteTxRx(port, 1, 42, 1550) == OK
     goals = sdk.GroupSyncWrite(port, PROTOCOL, 42, 2)
     for servo, goal in [(5, 1500), (6, 2600)]:
         goals.addParam(servo, [sdk.SCS_LOBYTE(goal), sdk.SCS_HIBYTE(goal)])
@@ -38,7 +39,7 @@ def test_the_sdk_reads_and_moves_the_emulator(arm, tmp_path):
 
     def have_arrived():
         assert positions.txRxPacket() == sdk.COMM_SUCCESS
-        return all(abs(positions.getData(servo, 56, 2) - goal) < 30 for servo, goal in [(1, 2500), (5, 1500)])
+        return all(abs(positions.getData(servo, 56, 2) - goal) < 30 for servo, goal in [(1, 1550), (5, 1500)])
 
     wait_until(have_arrived)
     wait_until(lambda: abs(arm.truth()["positions"][5] - 2600) < 30)
