@@ -62,6 +62,29 @@ def test_the_mcp_client_finishes_a_task(tmp_path, mode):
     wait_until(lambda: status(Lab(tmp_path))["watchdog"] == "absent")
 
 
+def test_loose_arguments_are_understood_and_a_long_call_reports_progress(tmp_path):
+    async def work():
+        async with mcp_client(Lab(tmp_path), "--sim", "tabletop", "--speed", "1") as client:
+            progress = []
+
+            async def note(seconds, total, message):
+                progress.append(seconds)
+
+            pause = {"action_type": "wait", "parameters": '{"seconds": "5"}', "robot_id": None}
+            loose = {**pause, "toolCallId": "c1", "wait": "true"}
+            done = await client.call_tool("execute_robot_action", loose, progress_callback=note)
+            assert not done.is_error and done.structured_content["status"] == "completed", done
+            assert len(progress) >= 2 and progress == sorted(set(progress))
+            goal = json.dumps({"kind": "inspected", "object": "table"})
+            assert not (await client.call_tool("achieve", {"goals": goal})).is_error
+            assert not (await client.call_tool("query_status", {"anything": 1})).is_error
+            for unknown in ({"speed": 0.1}, {"parameters": {"seconds": 1, "speed": 0.1}}):
+                refused = await client.call_tool("execute_robot_action", {**pause, **unknown})
+                assert refused.is_error and "speed" in refused.content[0].text
+
+    asyncio.run(work())
+
+
 @pytest.mark.parametrize(("tool", "arguments"), [("execute_robot_action", WALK), ("achieve", FETCH)])
 def test_the_mcp_client_stops_a_moving_robot(tmp_path, tool, arguments):
     def is_moving():

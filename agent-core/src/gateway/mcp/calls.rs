@@ -8,12 +8,15 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::arguments::{fitted, typed};
 use super::{McpServer, catalog};
 use crate::errand::{Origin, Withdrawal};
 use crate::front::{Answer, Denial, Front, Invocation, Order, Phase, Query, Wish, invocation_id, parse};
 use crate::gateway::{estop, off_thread};
+use crate::mind::schemas;
 
 const SOURCE: &str = "an MCP client";
+const MOVING: [&str; 3] = ["execute_robot_action", "achieve", "ask"];
 const PERIOD: Duration = Duration::from_millis(20);
 const ACTION_PATIENCE: Duration = Duration::from_secs(300);
 const LONGEST_S: f64 = 86_400.0;
@@ -63,12 +66,17 @@ fn act(
     within: Option<Duration>,
 ) -> Result<Invocation, Denial> {
     let Action { robot_id, action_type, parameters } = parse(arguments)?;
-    let robot = match (robot_id, &front.profiles()[..]) {
+    let profiles = front.profiles();
+    let robot = match (robot_id, &profiles[..]) {
         (Some(robot), _) => robot,
         (None, [only]) => only.id.clone(),
         (None, _) => return Err(Denial::Malformed("give a `robot_id`".to_owned())),
     };
-    let (parameters, within) = (parameters.unwrap_or_default(), within.unwrap_or(ACTION_PATIENCE));
+    let (mut parameters, within) = (parameters.unwrap_or_default(), within.unwrap_or(ACTION_PATIENCE));
+    let declared = profiles.iter().filter(|profile| profile.id == robot).flat_map(|profile| &profile.actions);
+    declared
+        .filter(|spec| spec.name == action_type)
+        .for_each(|spec| typed(&mut parameters, &schemas::parameters(spec)));
     front.act(Order { id, robot, action_type, parameters, within, source: SOURCE.to_owned() })
 }
 
@@ -80,12 +88,15 @@ impl McpServer {
         arguments: Parameters,
         given_up: impl Future<Output = ()>,
     ) -> Result<CallToolResult, Denial> {
+        let known = catalog::tools(&[]);
+        let schema = known.iter().find(|tool| tool.name == name).map(|tool| json!(tool.input_schema));
+        let arguments = fitted(arguments, &schema.unwrap_or_default(), MOVING.contains(&name));
         let (query, robot, arguments) = match name {
             "estop" | "ask" if name == "estop" || Wish::is_stop(&arguments) => {
                 let confirmation = estop(&self.front, SOURCE).await?;
                 return Ok(shown(Invocation::of_confirmation(&confirmation)));
             }
-            "execute_robot_action" | "achieve" | "ask" => return self.run(name, arguments, given_up).await,
+            _ if MOVING.contains(&name) => return self.run(name, arguments, given_up).await,
             "cancel" => return self.call_off(parse::<Run>(arguments)?.run_id).await,
             "verify" if arguments.contains_key("run_id") => {
                 let Run { run_id } = parse(arguments)?;
@@ -97,7 +108,6 @@ impl McpServer {
             "query_camera" => (Query::Camera, None, arguments),
             "query_state" => (Query::State, Some(parse::<Robot>(arguments)?.robot_id), Parameters::new()),
             _ => {
-                let known = catalog::tools(&[]);
                 let advice = suggestion(name, known.iter().map(|tool| &*tool.name));
                 return Err(Denial::Unknown(format!("there is no tool `{}`; {advice}", excerpt(name))));
             }

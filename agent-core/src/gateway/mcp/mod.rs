@@ -1,16 +1,18 @@
 //! The workspace as an MCP server on standard input and output.
 
+mod arguments;
 mod calls;
 mod catalog;
 
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use phy_workspaces::text::fresh_id;
 use phy_workspaces::{Problem, Workspace};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -21,6 +23,8 @@ use crate::errand::{Door, Errand, Withdrawal};
 use crate::front::Front;
 
 const TEND_PERIOD: Duration = Duration::from_millis(50);
+/// Clients give up on a silent call, commonly after a minute, and that would stop the robots.
+const PROGRESS_PERIOD: Duration = Duration::from_secs(2);
 const INSTRUCTIONS: &str = "These tools move robots. A critic checks every action and a watchdog enforces the limits. \
     Prefer `achieve`. An action that has completed is no success: only `achieve`, `ask` and `verify` judge by evidence. \
     Call `estop` if anything looks unsafe; only a person at the machine can undo it.";
@@ -88,6 +92,17 @@ impl McpServer {
     }
 }
 
+/// The progress is the seconds so far, since nobody knows how long a task will take.
+async fn report_progress(context: &RequestContext<RoleServer>) -> Infallible {
+    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+    let began = Instant::now();
+    loop {
+        tokio::time::sleep(PROGRESS_PERIOD).await;
+        let progress = ProgressNotificationParam::new(token.clone(), began.elapsed().as_secs_f64().floor());
+        let _ = context.peer.notify_progress(progress.with_message("still at work")).await;
+    }
+}
+
 impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -109,8 +124,10 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let called =
-            self.call(&request.name, request.arguments.unwrap_or_default(), context.ct.cancelled()).await;
+        let called = tokio::select! {
+            called = self.call(&request.name, request.arguments.unwrap_or_default(), context.ct.cancelled()) => called,
+            never = report_progress(&context) => match never {},
+        };
         Ok(called
             .unwrap_or_else(|denial| CallToolResult::error(vec![ContentBlock::text(denial.to_string())]))
             .into())
