@@ -36,7 +36,7 @@ class Terminal:
         self.unfinished = b""
         self.handle, inner = pty.openpty()
         fcntl.ioctl(self.handle, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
-        environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": "", **variables}
+        environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": "", "TERM": "xterm"} | variables
         self.program = subprocess.Popen(
             command, stdin=inner, stdout=inner, stderr=inner, env=environment, start_new_session=True
         )

@@ -1,5 +1,6 @@
 //! Tools from the MCP servers that the user has configured. Only this module knows the SDK.
 
+use std::collections::HashSet;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -36,7 +37,12 @@ pub(crate) struct Tool {
 }
 
 impl Server {
-    pub async fn connect(name: &str, settings: &McpServer) -> Result<Self, String> {
+    /// `taken` are the names of the other servers' tools.
+    pub async fn connect(
+        name: &str,
+        settings: &McpServer,
+        taken: &mut HashSet<String>,
+    ) -> Result<Self, String> {
         let connect = async {
             let service = start(settings).await?;
             let listed = service
@@ -49,17 +55,14 @@ impl Server {
                 return Err(format!("it has more than {MAX_TOOLS} tools"));
             }
             let tools = listed.into_iter().map(|tool| {
-                let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
-                let spec = ToolSpec {
-                    name: format!("mcp_{name}_{}", tool.name).chars().map(plain).take(64).collect(),
-                    description: tool
-                        .description
-                        .unwrap_or_default()
-                        .chars()
-                        .take(MAX_DESCRIPTION_CHARS)
-                        .collect(),
-                    schema: Value::Object(Map::clone(&tool.input_schema)),
-                };
+                let description =
+                    tool.description.unwrap_or_default().chars().take(MAX_DESCRIPTION_CHARS).collect();
+                let spec = ToolSpec::outside(
+                    &format!("mcp_{name}_{}", tool.name),
+                    description,
+                    &tool.input_schema,
+                    taken,
+                );
                 Tool { spec, own_name: tool.name.into_owned(), peer: service.peer().clone() }
             });
             Ok(Self { name: name.to_owned(), tools: tools.collect(), _service: service })

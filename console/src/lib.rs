@@ -10,6 +10,7 @@ mod logging;
 mod output;
 mod registry;
 mod report;
+mod terminal_kind;
 
 use std::process::ExitCode;
 

@@ -1,17 +1,25 @@
 //! Plain output. All of it is escaped, and a closed pipe is no reason to panic while robots move.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use phy_workspaces::task::{Remark, Tone};
 use phy_workspaces::text::{json, printable};
 use phy_workspaces::time::clock_face;
 
+use crate::terminal_kind;
+
 pub(crate) fn say(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", printable(line));
+    write_line(std::io::stdout(), line);
 }
 
 pub(crate) fn warn(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(line));
+    write_line(std::io::stderr(), line);
+}
+
+fn write_line(mut stream: impl Write + IsTerminal, line: &str) {
+    let is_ascii = !terminal_kind::is_utf8() && stream.is_terminal();
+    let shown = |symbol: char| terminal_kind::plain(symbol).filter(|_| is_ascii).unwrap_or(symbol);
+    let _ = writeln!(stream, "{}", printable(line).chars().map(shown).collect::<String>());
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) {

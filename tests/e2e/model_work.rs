@@ -78,11 +78,7 @@ fn the_context_has_the_workspace_in_brief_and_tools_give_the_detail() {
         ["Tilt", "Nothing cracks", "naoh"].iter().all(|text| !first.system().contains(text)),
         "nothing undisclosed, retired or unseen"
     );
-    assert!(
-        first.body["tools"][1]
-            .to_string()
-            .contains(r#""volume_ml":{"type":"number","minimum":0.005,"maximum":5.0}"#)
-    );
+    assert!(first.body["tools"][1].to_string().contains("dispense(source,target,volume_ml)"));
     assert!(second.results()[0] == "Tilt by degrees." && second.results()[1].contains("capacity_ml"));
     assert!(
         second.results()[3].starts_with("rack, from the camera of arms")

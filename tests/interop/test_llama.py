@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from conftest import Lab, free_port, running, wait_until
+from test_mcp import scripted_model
 
 KEY = "sk-interop-5c1d7e0a9b"
 GOALS_ONLY = "[providers.llamacpp]\ntools = false\nreply_tokens = 200\n"
@@ -125,6 +126,19 @@ def test_tool_calls_stream_and_their_results_go_back_in_both_formats(tmp_path):
             assert first["reply"]["calls"][0]["name"] == "query_state", ran.stdout
             assert first["usage"]["output"] > 0
             assert "payload_kg" in second["last_message"]["text"] and second["reply"], ran.stdout
+
+
+def test_the_rainbows_first_turn_is_2500_tokens_at_most(lab):
+    with scripted_model() as (provider, requests):
+        instruction = "Use what is in the lab to prepare and verify a six-step pH rainbow."
+        lab.ask("lab/x", provider, instruction, LAB_API_KEY=KEY)
+    texts = [message["content"] for message in requests[0]["messages"]]
+    text = "\n".join(texts + [json.dumps(tool) for tool in requests[0]["tools"]])
+    program = Path(os.environ["PHY_LLAMA_SERVER"]).with_name("llama-tokenize")
+    command = [program, "-m", os.environ["PHY_GGUF"], "--stdin", "--ids", "--no-escape", "--log-disable"]
+    tokens = json.loads(subprocess.run(command, input=text, capture_output=True, text=True).stdout)
+    print(len(tokens), "tokens")
+    assert 1000 < len(tokens) <= 2500
 
 
 @pytest.mark.campaign

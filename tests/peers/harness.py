@@ -116,7 +116,7 @@ def on_terminal(*command: str | Path) -> Iterator[tuple[subprocess.Popen[bytes],
     """The program, and our end of its terminal of 160×48 in true colour."""
     terminal, inner = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
-    environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": ""}
+    environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": "", "TERM": "xterm"}
     process = subprocess.Popen(
         command, stdin=inner, stdout=inner, stderr=inner, env=environment, start_new_session=True
     )

@@ -85,7 +85,7 @@ impl Mind {
         let exchange = Exchange {
             task: &run.task.id,
             purpose,
-            system: self.secrets.hide(&prompt.system),
+            system: self.secrets.hide(&prompt.whole_system()),
             last_message: prompt.messages.last(),
             model: answer.map(|answer| answer.model.as_str()),
             reply: answer.map(|answer| &answer.reply),

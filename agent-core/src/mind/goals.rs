@@ -139,6 +139,17 @@ fn check(condition: &Condition, unseen: &[String], scene: &Scene) -> Result<(), 
     }
 }
 
+pub(super) const KINDS: &str = "Kinds: inspected(object) on(object,support) in(object,container) \
+    held(object,robot) at(robot,x,y,tolerance?) ph(object,target,tolerance?).";
+
+/// A list of goals in few tokens, to go with `KINDS`.
+pub(super) fn flat_schema() -> Value {
+    let typed = |kind: &str, names: [&'static str; 4]| names.map(|name| (name, json!({"type": kind})));
+    let words = typed("string", ["object", "support", "container", "robot"]);
+    let numbers = typed("number", ["x", "y", "target", "tolerance"]);
+    json!({"type": "array", "items": object([("kind", json!({"type": "string"}))], words.into_iter().chain(numbers))})
+}
+
 /// A list of goals whose refs may be any word.
 pub(crate) fn schema() -> Value {
     schema_among(&[], &Scene::default(), &[], None)

@@ -5,11 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::waiting::Break;
 use super::{Mind, clipped};
-use crate::models::{Message, Prompt};
+use crate::models::{INTERRUPTED, Message, Prompt, TOKEN_BYTES};
 use crate::run::Run;
 
-/// Bytes to a token, on the cautious side.
-const TOKEN_BYTES: usize = 3;
 const SHOWN_PICTURES: usize = 3;
 const MAX_SUMMARY_CHARS: usize = 3000;
 const SUMMARISE: &str = "Summarise this record of a robot agent's work for the agent itself, in under 200 words of plain prose. \
@@ -57,9 +55,7 @@ impl History {
             return Ok(());
         };
         reply.calls.into_iter().skip(results).try_for_each(|call| {
-            let text =
-                "Interrupted. It may have run in part or not at all; look at the world before you repeat it."
-                    .to_owned();
+            let text = INTERRUPTED.to_owned();
             self.push(run, Message::Tool { id: call.id, text, pictures: Vec::new(), is_error: true })
         })
     }
@@ -76,7 +72,7 @@ impl History {
     }
 
     pub fn tokens(&self) -> usize {
-        self.messages.iter().map(tokens).sum()
+        self.messages.iter().map(Message::tokens).sum()
     }
 
     /// Summarises all but about the last `kept` tokens. Returns whether that made it shorter.
@@ -141,15 +137,11 @@ fn as_text(message: &Message) -> String {
     }
 }
 
-fn tokens(message: &Message) -> usize {
-    as_text(message).len() / TOKEN_BYTES
-}
-
 /// Where the kept part begins. The last message is always in it, and it never begins with a result.
 fn cut(messages: &[Message], kept: usize) -> usize {
     let mut sum = 0;
     let fitting = messages.iter().rev().take_while(|message| {
-        sum += tokens(message);
+        sum += message.tokens();
         sum <= kept
     });
     let wanted = messages.len().saturating_sub(fitting.count().max(1));

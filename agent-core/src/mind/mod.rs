@@ -15,6 +15,7 @@ mod scheduling;
 pub(crate) mod schemas;
 mod skills;
 mod tools;
+mod trial;
 mod understanding;
 mod waiting;
 
@@ -47,12 +48,10 @@ impl Mind {
     /// `model` is `PROVIDER/NAME`. With no `settings`, the user's own file is read if there is one.
     /// It starts the MCP servers, and asks no model yet.
     pub fn open(model: &str, settings: Option<&Path>) -> Result<Self, Problem> {
-        let own = store::settings_folder().map(|folder| folder.join(Self::SETTINGS_FILE));
-        let settings = match (settings, own) {
-            (Some(path), _) => read_named(path)?,
-            (None, Some(path)) => Settings::read(&path)?.unwrap_or_default(),
-            (None, None) => Settings::default(),
-        };
+        Self::with_settings(model, read_settings(settings)?)
+    }
+
+    fn with_settings(model: &str, settings: Settings) -> Result<Self, Problem> {
         let secrets = Arc::new(Secrets::of(&settings));
         let refuse = |cause: String| Problem::new(secrets.hide(&cause));
         let roster = Roster::new(model, &settings, &secrets).map_err(refuse)?;
@@ -61,8 +60,11 @@ impl Mind {
             .enable_all()
             .build()
             .map_err(|error| refuse(error.to_string()))?;
-        let servers =
-            settings.mcp.iter().map(|(name, server)| runtime.block_on(mcp::Server::connect(name, server)));
+        let mut taken = Default::default();
+        let servers = settings
+            .mcp
+            .iter()
+            .map(|(name, server)| runtime.block_on(mcp::Server::connect(name, server, &mut taken)));
         let servers = servers.collect::<Result<_, _>>().map_err(refuse)?;
         Ok(Self { roster, settings, secrets, servers, runtime })
     }
@@ -75,6 +77,14 @@ impl Mind {
     pub(crate) fn conduct(&self, mut run: Run<'_>) -> Result<Task, AgentError> {
         let (state, reason) = Dialogue::open(self, &mut run)?.hold()?;
         run.end(state, reason)
+    }
+}
+
+fn read_settings(named: Option<&Path>) -> Result<Settings, Problem> {
+    match (named, store::settings_folder()) {
+        (Some(path), _) => read_named(path),
+        (None, Some(folder)) => Ok(Settings::read(&folder.join(Mind::SETTINGS_FILE))?.unwrap_or_default()),
+        (None, None) => Ok(Settings::default()),
     }
 }
 

@@ -101,6 +101,7 @@ impl Mind {
             system: format!("{duty} {FORM}"),
             messages: vec![case],
             tools: Vec::new(),
+            situation: String::new(),
             schema: Some(schema),
         };
         let reason = self

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::dialogue::Dialogue;
-use super::schemas::{object, text};
+use super::schemas::object;
 use super::tools::{Output, said};
 use crate::errand::Door;
 use crate::models::ToolSpec;
@@ -28,30 +28,25 @@ pub(super) enum Wish {
 }
 
 impl Dialogue<'_, '_> {
-    /// A task with goals is not done by putting it off, and a scheduled one must not multiply.
+    /// A scheduled task must not multiply.
     fn may_schedule(&self, thread: usize) -> bool {
         let is_scheduled = matches!(self.origin.door, Door::Schedule { .. } | Door::Heartbeat);
-        thread == 0 && self.run.task.goals.is_empty() && !is_scheduled
+        thread == 0 && !is_scheduled
     }
 
     pub(super) fn cron_tool(&self, thread: usize) -> Option<ToolSpec> {
-        let optional = [
-            ("instruction", text("What to do each time, without the words about when")),
-            ("at", text("Once: 2030-01-31T08:00, or a delay such as 20m")),
-            ("every", text("A period such as 30m or 2h")),
-            ("cron", text("Five fields, such as 0 8 * * *")),
-            ("zone", text("Such as Europe/Berlin; the default is this machine's")),
-            ("id", text("Of the job to remove")),
-        ];
+        let optional = ["instruction", "at", "every", "cron", "zone", "id"]
+            .map(|name| (name, json!({"type": "string"})));
         self.may_schedule(thread).then(|| ToolSpec {
             name: "cron".to_owned(),
-            description: "Schedule an instruction for later; the asker is told each result. Give one of at, every and cron. `list` also tells the time.".to_owned(),
+            description: "Schedule an instruction, without its words about when. Give one of at (2030-01-31T08:00, or a delay: 20m), every (2h) and cron (0 8 * * *). `list` also tells the time.".to_owned(),
             schema: object([("action", json!({"type": "string", "enum": ["add", "list", "remove"]}))], optional),
         })
     }
 
     pub(super) fn use_cron(&mut self, thread: usize, wish: Wish) -> Result<Output, Problem> {
-        if !self.may_schedule(thread) {
+        // A task with goals is not done by putting it off. It keeps the tool, so that its prompt stays cached.
+        if !self.may_schedule(thread) || !self.run.task.goals.is_empty() {
             return Ok(Err("this task cannot change the schedule".to_owned()));
         }
         let (schedule, now) = (Schedule::of(self.run.scribe.workspace), Timestamp::now());

@@ -16,6 +16,42 @@ pub(crate) fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
         .filter(|spec| ![jog::ACTION, phy_workspaces::profile::STOP].contains(&spec.name.as_str()))
 }
 
+/// What the other actions do too, or what only keeps a link up. `query_state` lists them, and the prompt does not.
+const SELDOM: [&str; 7] = [
+    "semantic_navigate",
+    "target_navigation",
+    "localize",
+    "connect_robot",
+    "reconnect_robot",
+    "disconnect_robot",
+    "check_connection",
+];
+
+pub(super) fn usual(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
+    offered(profile).filter(|spec| !SELDOM.contains(&spec.name.as_str()))
+}
+
+/// Takes out what costs tokens and tells a model nothing.
+pub(super) fn make_lean(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    fields.retain(|key, value| key != "additionalProperties" && *value != json!([]));
+    fields.get_mut("items").into_iter().for_each(make_lean);
+    fields
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(Map::values_mut)
+        .for_each(make_lean);
+}
+
+fn tool(name: &str, description: &str, schema: Value) -> ToolSpec {
+    ToolSpec { name: name.to_owned(), description: description.to_owned(), schema }
+}
+
+fn word() -> Value {
+    json!({"type": "string"})
+}
+
 type Field<'a> = (&'a str, Value);
 
 pub(crate) fn object<'a>(
@@ -64,102 +100,90 @@ pub(crate) fn parameters(spec: &ActionSpec) -> Value {
     schema
 }
 
+/// The actions' signatures, and one flat schema for the parameters of all. A choice of shapes costs three times as much.
+fn actions(robots: &[&Profile]) -> (String, Value) {
+    let (mut signatures, mut fields) = (Vec::new(), Map::new());
+    for spec in robots.iter().flat_map(|profile| usual(profile)) {
+        let (schema, mut names) = (parameters(spec), Vec::new());
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            let is_required = schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+            names.push(format!("{name}{}", if is_required { "" } else { "?" }));
+            let bare = if field["type"] == "object" { field.clone() } else { json!({"type": field["type"]}) };
+            fields.entry(name).or_insert(bare);
+        }
+        let signature = format!("{}({})", spec.name, names.join(","));
+        signatures.extend((!signatures.contains(&signature)).then_some(signature));
+    }
+    (signatures.join(" "), json!({"type": "object", "properties": fields}))
+}
+
 /// `robots` are those that this conversation may command.
 pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn: bool) -> Vec<ToolSpec> {
-    let tool = |name: &str, description: &str, schema| ToolSpec {
-        name: name.to_owned(),
-        description: description.to_owned(),
-        schema,
-    };
-    let any_robot = || one_of(run.profiles.iter().map(|profile| &profile.id));
-    let goals = || [("goals", goals::schema())];
-    let unseen =
-        || ("unseen", json!({"type": "array", "items": text("The name of something to search for")}));
-    let wait = || {
-        (
-            "wait",
-            json!({"type": "boolean", "description": "false starts it together with the other such calls of this reply"}),
-        )
-    };
+    let has_achieve = !robots.is_empty() && !Aid::Achieve.is_withheld(run.journal);
+    let goals = || [("goals", goals::flat_schema())];
+    let unseen = || ("unseen", json!({"type": "array", "items": word()}));
+    let wait = || ("wait", json!({"type": "boolean"}));
+    let how = format!("{} `unseen` lists names to search for.", goals::KINDS);
     let mut tools = Vec::new();
-    if !robots.is_empty() {
-        let specs = || robots.iter().flat_map(|profile| offered(profile));
-        let mut shapes: Vec<Value> = Vec::new();
-        for shape in specs().map(parameters) {
-            shapes.extend((!shapes.contains(&shape)).then_some(shape));
-        }
-        let action = [
-            ("robot_id", one_of(robots.iter().map(|profile| &profile.id))),
-            ("action_type", one_of(specs().map(|spec| &spec.name))),
-            ("parameters", json!({"anyOf": shapes})),
-        ];
+    if has_achieve {
         tools.push(tool(
             "achieve",
-            "Have the planner bring these goals about. Returns a run_id and its evaluation.",
+            &format!("Have the planner bring goals about. {how}"),
             object(goals(), [unseen()]),
         ));
+    }
+    if !robots.is_empty() {
+        let (signatures, parameters) = actions(robots);
         tools.push(tool(
             "execute_robot_action",
-            "Run one action that the robot declares. Returns a run_id and its evaluation.",
-            object(action, [wait()]),
+            &format!("Run one action: {signatures}. Calls with wait=false start together."),
+            object([("robot_id", word()), ("action_type", word()), ("parameters", parameters)], [wait()]),
         ));
     }
-    let walkers: Vec<&String> =
-        robots.iter().filter(|profile| profile.can("target_navigation")).map(|profile| &profile.id).collect();
-    if !walkers.is_empty() {
-        let schema = object([("robot_id", one_of(walkers)), ("target_label", text("A ref"))], [wait()]);
-        tools.push(tool(
-            "target_navigation",
-            "Walk up to something and face it. Returns a run_id and its evaluation.",
-            schema,
-        ));
+    if robots.iter().any(|profile| profile.can("target_navigation")) {
+        let schema = object([("robot_id", word()), ("target_label", word())], [wait()]);
+        tools.push(tool("target_navigation", "Walk up to a ref and face it.", schema));
     }
     if is_main {
-        let schema = object(
-            goals(),
-            [unseen(), ("in_words", text("A further criterion, which is judged from the pictures"))],
-        );
-        tools.push(tool("set_goals", "State the task's success criteria before work begins.", schema));
+        let how = if has_achieve { "Goals are as for `achieve`." } else { &how };
+        tools.push(tool(
+            "set_goals",
+            &format!("State the success criteria. {how} `in_words` is judged from pictures."),
+            object(goals(), [unseen(), ("in_words", word())]),
+        ));
     }
+    let taking = |name| object([(name, word())], []);
     tools.extend([
         tool(
             "verify",
-            "Evaluate a run: process, success or failure. With no run_id, how the task's goals stand.",
-            object([], [("run_id", text("As a tool returned it"))]),
+            "Evaluate a run, or with no run_id the task's goals.",
+            object([], [("run_id", word())]),
         ),
         tool(
             "query_scene",
-            "All that is believed of one ref, or a list of the things that match a word.",
-            object([], [("ref", text("A ref or a word"))]),
+            "All about one ref, or the things that match a word.",
+            object([], [("ref", word())]),
         ),
-        tool("query_state", "A robot's state, limits and actions.", object([("robot_id", any_robot())], [])),
-        tool(
-            "query_camera",
-            "The latest stored picture of an object, or from a robot's camera.",
-            object([("ref", text("An object or a robot"))], []),
-        ),
-        tool(
-            "read_notes",
-            "Read a skill in full, or all lessons.",
-            object([("name", text("A skill's name, or `lessons`"))], []),
-        ),
-        tool(
-            "ask_operator",
-            "Ask the operator, and wait for the answer.",
-            object([("question", text("One short question"))], []),
-        ),
+        tool("query_state", "A robot's state, limits and actions in full.", taking("robot_id")),
+        tool("query_camera", "The latest picture of an object, or from a robot.", taking("ref")),
+        tool("read_notes", "Read a skill by name, or `lessons`.", taking("name")),
+        tool("ask_operator", "Ask, and wait for the answer.", taking("question")),
     ]);
     if may_spawn {
-        let schema = object(
-            [("task", text("All that it needs to know"))],
-            [("robots", json!({"type": "array", "items": any_robot()}))],
-        );
-        tools.extend([
-            tool("spawn", "Start a sub-agent, which has these robots to itself until it reports. Answer without a tool call to wait for it.", schema),
-            tool("subagent_status", "How your sub-agents stand.", object([], [])),
-            tool("cancel_subagent", "End a sub-agent, and take its robots back.", object([("id", text("As `spawn` returned it"))], [])),
-        ]);
+        let schema = object([("task", word())], [("robots", json!({"type": "array", "items": word()}))]);
+        tools.push(tool(
+            "spawn",
+            "Give a sub-agent a task and robots. Answer with no call to wait for it.",
+            schema,
+        ));
     }
-    tools.retain(|tool| tool.name != "achieve" || !Aid::Achieve.is_withheld(run.journal));
     tools
+}
+
+/// For a conversation that has started one.
+pub(super) fn subagent_tools() -> [ToolSpec; 2] {
+    [
+        tool("subagent_status", "How your sub-agents stand.", object([], [])),
+        tool("cancel_subagent", "End a sub-agent, and take its robots back.", object([("id", word())], [])),
+    ]
 }

@@ -82,7 +82,7 @@ impl Dialogue<'_, '_> {
         let reply = match self.mind.consult(
             run,
             chain,
-            Prompt { system, messages, tools: Vec::new(), schema: Some(schema) },
+            Prompt { system, messages, schema: Some(schema), ..Prompt::default() },
             "goals",
         )? {
             Ok(reply) => reply,

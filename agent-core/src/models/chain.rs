@@ -130,14 +130,14 @@ impl Chain {
             };
             let cause = self.describe(member, &failure);
             let cooldown = match failure {
-                Failure::RateLimited { wait } | Failure::Unavailable { wait, .. } => {
+                Failure::RateLimited { wait, .. } | Failure::Unavailable { wait, .. } => {
                     Some((wait.unwrap_or(COOLDOWN), wait.is_some()))
                 }
-                Failure::BadKey => Some((BAD_KEY_COOLDOWN, false)),
-                Failure::Refused(_) => Some((COOLDOWN, false)),
-                Failure::ContextFull => None,
+                Failure::BadKey(_) => Some((BAD_KEY_COOLDOWN, false)),
+                Failure::Invalid(_) | Failure::Refused(_) | Failure::Truncated => Some((COOLDOWN, false)),
+                Failure::ContextFull(_) | Failure::Declined(_) => None,
             };
-            is_too_long |= cooldown.is_none();
+            is_too_long |= matches!(failure, Failure::ContextFull(_));
             member.set_rest(cooldown.map(|(time, is_binding)| Rest {
                 until: Instant::now() + time,
                 cause: cause.clone(),
@@ -178,8 +178,10 @@ impl Chain {
                 }
                 Err(failure) => failure,
             };
-            let (Failure::RateLimited { wait } | Failure::Unavailable { wait, .. }) = failure else {
-                return Err(failure);
+            let wait = match failure {
+                Failure::RateLimited { wait, .. } | Failure::Unavailable { wait, .. } => wait,
+                Failure::Truncated => None,
+                _ => return Err(failure),
             };
             let wait = wait.unwrap_or(FIRST_BACKOFF * 2u32.pow(retry));
             if retry == self.retries || wait > longest_wait {
@@ -198,10 +200,10 @@ impl Chain {
 
     /// Keys are hidden before the text is cut, so that no half of one is left.
     fn describe(&self, member: &Member, failure: &Failure) -> String {
-        match failure {
-            Failure::BadKey => format!("{failure}; check {}", member.endpoint.key_variable),
-            Failure::RateLimited { wait: Some(wait) } => format!("{failure} for {:.0} s", wait.as_secs_f64()),
-            _ => self.secrets.hide(&failure.to_string()).chars().take(MAX_CAUSE_CHARS).collect(),
-        }
+        let safe =
+            |text: &str| -> String { self.secrets.hide_parts(text).chars().take(MAX_CAUSE_CHARS).collect() };
+        let remedy = failure.remedy(&member.endpoint).map(|remedy| format!("; {remedy}"));
+        let quoted = failure.quoted().map(|words| format!(" (it says: {})", safe(words).trim()));
+        [Some(safe(&failure.to_string())), remedy, quoted].into_iter().flatten().collect()
     }
 }

@@ -8,9 +8,10 @@ use reqwest::{Client, Response, Url};
 use serde_json::Value;
 use sse_stream::SseStream;
 
-use super::draft::Draft;
+use super::draft::{Draft, End};
 use super::provider::{Api, Endpoint};
-use super::{Failure, Prompt, Reply, Secrets, Usage, anthropic, openai};
+use super::request::{self, Form};
+use super::{Failure, Message, Prompt, Reply, Secrets, Usage, anthropic, chat, responses};
 
 const MAX_STREAM_BYTES: usize = 16 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -54,10 +55,46 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
+    /// Where another form of the request may be taken, that is tried too.
     pub async fn ask(&self, prompt: &Prompt) -> Result<(Reply, Usage), Failure> {
-        let whole = tokio::time::timeout(self.patience * TRICKLE_FACTOR, self.stream(prompt)).await;
-        let (mut reply, usage) =
-            whole.map_err(|_| Failure::unavailable("the reply does not end"))??.finish(&prompt.tools)?;
+        let body = |form| {
+            let mut body = request::body(self.endpoint, prompt, form);
+            self.secrets.hide_in(&mut body);
+            body
+        };
+        let first = body(Form::Whole);
+        let failure = match self.exchange(&first, prompt).await {
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
+        };
+        let has_natives = || {
+            prompt
+                .messages
+                .iter()
+                .any(|message| matches!(message, Message::Assistant(reply) if reply.native.is_some()))
+        };
+        let is_our_limit = self.endpoint.reply_tokens.is_none() && self.endpoint.api != Api::Anthropic;
+        let form = match &failure {
+            Failure::ContextFull(_) => Form::Unlimited,
+            Failure::Truncated if is_our_limit => Form::Unlimited,
+            Failure::Invalid(cause) if cause.contains("max_") => Form::Unlimited,
+            Failure::Invalid(_) if has_natives() => Form::Plain,
+            _ => return Err(failure),
+        };
+        let second = body(form);
+        if second == first {
+            return Err(failure);
+        }
+        // A plain request that is refused too is refused for what it lacks, which is not the cause.
+        self.exchange(&second, prompt)
+            .await
+            .map_err(|again| if form == Form::Plain { failure } else { again })
+    }
+
+    async fn exchange(&self, body: &Value, prompt: &Prompt) -> Result<(Reply, Usage), Failure> {
+        let whole = tokio::time::timeout(self.patience * TRICKLE_FACTOR, self.stream(body)).await;
+        let draft = whole.map_err(|_| Failure::unavailable("the reply does not end"))??;
+        let (mut reply, usage) = draft.finish(self.endpoint, &prompt.tools)?;
         self.secrets.hide_in_reply(&mut reply);
         Ok((reply, usage))
     }
@@ -67,24 +104,27 @@ impl Attempt<'_> {
         tokio::time::timeout(self.patience, work).await.map_err(silent)
     }
 
-    async fn send(&self, prompt: &Prompt) -> Result<Response, Failure> {
-        let Endpoint { api, url, key, .. } = self.endpoint;
-        let request = self.client.post(url.clone());
-        let (mut body, request) = match (api, key) {
-            (Api::OpenAi, Some(key)) => (openai::body(self.endpoint, prompt), request.bearer_auth(key)),
-            (Api::OpenAi, None) => (openai::body(self.endpoint, prompt), request),
-            (Api::Anthropic, _) => {
-                let mut headers = HeaderMap::new();
-                headers.insert("anthropic-version", HeaderValue::from_static(anthropic::VERSION));
-                if let Some(mut key) = key.as_deref().and_then(|key| HeaderValue::from_str(key).ok()) {
-                    key.set_sensitive(true);
-                    headers.insert("x-api-key", key);
+    async fn send(&self, body: &Value) -> Result<Response, Failure> {
+        let Endpoint { api, url, key, provider, .. } = self.endpoint;
+        let mut request = self.client.post(url.clone());
+        if *api == Api::Anthropic {
+            request = request.header("anthropic-version", anthropic::VERSION);
+        }
+        if let Some(key) = key {
+            let own_header = if *api == Api::Anthropic {
+                Some("x-api-key")
+            } else {
+                (provider == "azure").then_some("api-key")
+            };
+            request = match own_header.zip(HeaderValue::from_str(key).ok()) {
+                Some((name, mut value)) => {
+                    value.set_sensitive(true);
+                    request.header(name, value)
                 }
-                (anthropic::body(self.endpoint, prompt), request.headers(headers))
-            }
-        };
-        self.secrets.hide_in(&mut body);
-        self.promptly(request.json(&body).send()).await?.map_err(|error| {
+                None => request.bearer_auth(key),
+            };
+        }
+        self.promptly(request.json(body).send()).await?.map_err(|error| {
             // Only the host is named, since a URL may hold a password.
             let place = format!(
                 "{}:{}",
@@ -105,11 +145,15 @@ impl Attempt<'_> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    async fn stream(&self, prompt: &Prompt) -> Result<Draft, Failure> {
-        let (mut response, mut draft) = (self.send(prompt).await?, Draft::default());
+    async fn stream(&self, body: &Value) -> Result<Draft, Failure> {
+        let (mut response, mut draft) = (self.send(body).await?, Draft::default());
         if !response.status().is_success() {
             let body = self.read(&mut response, MAX_ERROR_BYTES).await.unwrap_or_default();
-            return Err(Failure::of(response.status().as_u16(), &body, retry_after(response.headers())));
+            return Err(Failure::of_response(
+                response.status().as_u16(),
+                &body,
+                retry_after(response.headers()),
+            ));
         }
         if response
             .headers()
@@ -130,14 +174,23 @@ impl Attempt<'_> {
         );
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(bytes));
         while let Some(event) = self.promptly(events.next()).await? {
+            // Some servers hang up rudely once they have said all.
+            if event.is_err() && draft.end.is_some() {
+                break;
+            }
             let event = event
                 .map_err(|error| Failure::unavailable(format!("the stream broke: {}", root_cause(&error))))?;
             match event.data.as_deref().map(str::trim) {
-                Some("[DONE]") => return Ok(Draft { has_ended: true, ..draft }),
+                Some("[DONE]") if self.endpoint.api == Api::Chat => {
+                    draft.end.get_or_insert(End::Whole);
+                    break;
+                }
+                Some("[DONE]") => break,
                 Some("") | None => {}
                 Some(data) => self.absorb(&mut draft, data)?,
             }
-            if draft.has_ended && self.endpoint.api == Api::Anthropic {
+            // In a chat, the count of tokens comes after the end.
+            if draft.end.is_some() && self.endpoint.api != Api::Chat {
                 break;
             }
         }
@@ -148,8 +201,9 @@ impl Attempt<'_> {
         let event: Value =
             serde_json::from_str(data).map_err(|_| Failure::unavailable("the server sent broken JSON"))?;
         match self.endpoint.api {
-            _ if !event["error"].is_null() => return Err(Failure::of_event(&event)),
-            Api::OpenAi => openai::absorb(draft, &event),
+            _ if let Some(failure) = Failure::of_event(&event) => return Err(failure),
+            Api::Chat => chat::absorb(draft, &event),
+            Api::Responses => responses::absorb(draft, &event),
             Api::Anthropic => anthropic::absorb(draft, &event),
         }
         Ok(())

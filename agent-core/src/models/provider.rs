@@ -2,14 +2,17 @@
 
 use phy_workspaces::text::{excerpt, suggestion};
 use reqwest::Url;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Serialize)]
+#[serde(try_from = "String", rename_all = "lowercase")]
 pub(crate) enum Api {
-    OpenAi,
+    /// Chat completions.
+    #[serde(rename = "openai")]
+    Chat,
+    Responses,
     Anthropic,
 }
 
@@ -18,9 +21,10 @@ impl TryFrom<String> for Api {
 
     fn try_from(word: String) -> Result<Self, Self::Error> {
         match word.to_lowercase().as_str() {
-            "openai" => Ok(Self::OpenAi),
+            "openai" => Ok(Self::Chat),
+            "responses" => Ok(Self::Responses),
             "anthropic" => Ok(Self::Anthropic),
-            _ => Err("`api` is openai or anthropic"),
+            _ => Err("`api` is openai, responses or anthropic"),
         }
     }
 }
@@ -49,15 +53,21 @@ const fn local(name: &'static str, prefix: &'static str, base_url: &'static str)
     Preset { name, prefix, base_url, is_local: true, images: false, schemas: true }
 }
 
-const PRESETS: [Preset; 8] = [
+const OPENAI_HOST: &str = "api.openai.com";
+
+const PRESETS: [Preset; 12] = [
     hosted("openai", "OPENAI", "https://api.openai.com/v1", true, true),
+    hosted("azure", "AZURE_OPENAI", "", true, true),
     hosted("anthropic", "ANTHROPIC", "https://api.anthropic.com", true, false),
+    hosted("gemini", "GEMINI", "https://generativelanguage.googleapis.com/v1beta/openai", true, true),
     hosted("openrouter", "OPENROUTER", "https://openrouter.ai/api/v1", true, true),
     hosted("deepseek", "DEEPSEEK", "https://api.deepseek.com/v1", false, false),
     hosted("qwen", "DASHSCOPE", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", false, false),
+    hosted("qwen-cn", "DASHSCOPE", "https://dashscope.aliyuncs.com/compatible-mode/v1", false, false),
     local("ollama", "OLLAMA", "http://127.0.0.1:11434/v1"),
     local("llamacpp", "LLAMACPP", "http://127.0.0.1:8080/v1"),
     local("vllm", "VLLM", "http://127.0.0.1:8000/v1"),
+    local("lmstudio", "LMSTUDIO", "http://127.0.0.1:1234/v1"),
 ];
 
 /// One model on one server. It has no `Debug`, so that its key cannot be logged by accident.
@@ -70,8 +80,13 @@ pub(crate) struct Endpoint {
     pub url: Url,
     pub key: Option<String>,
     pub key_variable: String,
+    /// What else to know of a key that is refused.
+    pub key_note: &'static str,
+    /// Where its address is set.
+    pub url_setting: String,
+    pub is_local: bool,
     pub context_tokens: usize,
-    pub reply_tokens: u32,
+    pub reply_tokens: Option<usize>,
     pub takes_images: bool,
     pub takes_schemas: bool,
     pub takes_tools: bool,
@@ -110,10 +125,16 @@ impl Endpoint {
             ));
         }
         let own = settings.providers.get(&provider).cloned().unwrap_or_default();
-        let from_variable = preset.and_then(|preset| variable(&format!("{}_BASE_URL", preset.prefix)));
+        let url_variable = preset.map(|preset| format!("{}_BASE_URL", preset.prefix));
         let elsewhere =
-            from_variable.or(own.base_url).or_else(|| ollama_host().filter(|_| provider == "ollama"));
+            url_variable.as_deref().and_then(variable).or(own.base_url).or_else(|| match &*provider {
+                "ollama" => ollama_host(),
+                "azure" => variable("AZURE_OPENAI_ENDPOINT"),
+                _ => None,
+            });
+        let url_setting = url_variable.unwrap_or_else(|| format!("`base_url` under [providers.{provider}]"));
         let needs_key = own.key_variable.is_some()
+            || provider == "azure"
             || elsewhere.is_none() && preset.is_some_and(|preset| !preset.is_local);
         let key_variable = own.key_variable.or(preset.map(|preset| format!("{}_API_KEY", preset.prefix)));
         let key = key_variable.as_deref().and_then(variable);
@@ -124,10 +145,21 @@ impl Endpoint {
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(format!("{key_variable} holds a space or another character that no key has"));
         }
-        let api = own.api.unwrap_or(if provider == "anthropic" { Api::Anthropic } else { Api::OpenAi });
         let base = elsewhere.or(preset.map(|preset| preset.base_url.to_owned())).unwrap_or_default();
-        let url = route(&base, api)
-            .ok_or_else(|| format!("{provider} needs a base URL that begins with http:// or https://"))?;
+        let base = Url::parse(&base).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let base = base.ok_or_else(|| {
+            format!("{provider} needs a base URL that begins with http:// or https://; set {url_setting}")
+        })?;
+        let api = own.api.unwrap_or(match &*provider {
+            "anthropic" => Api::Anthropic,
+            _ if provider == "azure" || base.host_str() == Some(OPENAI_HOST) => Api::Responses,
+            _ => Api::Chat,
+        });
+        let url = route(base, api, &provider);
+        let key_note = match provider.starts_with("qwen") {
+            true => ". A key belongs to one region: `qwen/` is Singapore, and `qwen-cn/` the mainland",
+            false => "",
+        };
         let is_local = preset.is_some_and(|preset| preset.is_local);
         Ok(Self {
             label: format!("{provider}/{model}"),
@@ -137,10 +169,13 @@ impl Endpoint {
             url,
             key,
             key_variable,
+            key_note,
+            url_setting,
+            is_local,
             context_tokens: own.context_tokens.unwrap_or(if is_local { 8192 } else { 64_000 }),
-            reply_tokens: own.reply_tokens.unwrap_or(4096),
+            reply_tokens: own.reply_tokens,
             takes_images: own.images.unwrap_or(preset.is_some_and(|preset| preset.images)),
-            takes_schemas: api == Api::OpenAi
+            takes_schemas: api != Api::Anthropic
                 && own.schemas.unwrap_or(preset.is_some_and(|preset| preset.schemas)),
             takes_tools: own.tools.unwrap_or(true),
             states_goals_first: own.goals_first.unwrap_or(is_local) || own.tools == Some(false),
@@ -159,12 +194,37 @@ fn ollama_host() -> Option<String> {
     Some(format!("{}/v1", host.trim_end_matches('/')))
 }
 
-fn route(base: &str, api: Api) -> Option<Url> {
-    let mut url = Url::parse(base).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
-    let path = url.path().trim_end_matches('/');
-    url.set_path(&match api {
-        Api::OpenAi => format!("{path}/chat/completions"),
+fn route(mut url: Url, api: Api, provider: &str) -> Url {
+    let path = match url.path().trim_end_matches('/') {
+        // Azure shows its users the bare address of their resource.
+        "" | "/openai" if provider == "azure" => "/openai/v1",
+        path => path,
+    };
+    let path = match api {
+        Api::Chat => format!("{path}/chat/completions"),
+        Api::Responses => format!("{path}/responses"),
         Api::Anthropic => format!("{}/v1/messages", path.trim_end_matches("/v1")),
-    });
-    Some(url)
+    };
+    url.set_path(&path);
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::settings::ProviderSettings;
+    use super::*;
+
+    #[test]
+    fn only_openais_own_address_gets_the_responses_api_unasked() {
+        let url = |base: &str, api| {
+            let own =
+                ProviderSettings { base_url: Some(base.to_owned()), api, ..ProviderSettings::default() };
+            let mut settings = Settings::default();
+            settings.providers.insert("mine".to_owned(), own);
+            Endpoint::named("mine/gpt", &settings).unwrap().url.path().to_owned()
+        };
+        assert_eq!(url("https://api.openai.com/v1/", None), "/v1/responses");
+        assert_eq!(url("https://api.openai.com/v1", Some(Api::Chat)), "/v1/chat/completions");
+        assert_eq!(url("http://127.0.0.1:4000/v1", None), "/v1/chat/completions");
+    }
 }

@@ -27,6 +27,19 @@ impl Secrets {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
     }
 
+    /// Servers quote a refused key in part, such as its two ends.
+    pub(super) fn hide_parts(&self, text: &str) -> String {
+        let is_part = |word: &str| {
+            let mut pieces = word.as_bytes().windows(SHORTEST);
+            word.contains("***")
+                || pieces.any(|piece| {
+                    self.0.iter().any(|key| key.as_bytes().windows(SHORTEST).any(|own| own == piece))
+                })
+        };
+        let hidden = self.hide(text);
+        Vec::from_iter(hidden.split(' ').map(|word| if is_part(word) { "[hidden]" } else { word })).join(" ")
+    }
+
     pub fn hide_in(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.hide(text),
@@ -44,6 +57,7 @@ impl Secrets {
 
     pub(super) fn hide_in_reply(&self, reply: &mut Reply) {
         (reply.text, reply.reasoning) = (self.hide(&reply.text), self.hide(&reply.reasoning));
+        reply.native.iter_mut().for_each(|native| self.hide_in(&mut native.body));
         for call in &mut reply.calls {
             (call.id, call.name) = (self.hide(&call.id), self.hide(&call.name));
             self.hide_in(&mut call.arguments);

@@ -54,7 +54,7 @@ pub(crate) struct ProviderSettings {
     pub base_url: Option<String>,
     pub key_variable: Option<String>,
     pub context_tokens: Option<usize>,
-    pub reply_tokens: Option<u32>,
+    pub reply_tokens: Option<usize>,
     pub images: Option<bool>,
     pub schemas: Option<bool>,
     pub goals_first: Option<bool>,

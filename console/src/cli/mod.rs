@@ -168,10 +168,19 @@ pub(crate) enum Command {
     /// Show what a workspace has learned, or retire a piece of it
     Experience(crate::commands::experience::Options),
     /// Validate a scenario, a robot, a workspace or one of its files, without moving anything
-    #[command(after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml")]
+    #[command(
+        after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml\n  phy-console check --model ollama/qwen3"
+    )]
     Check {
         /// A file or a folder
-        path: PathBuf,
+        #[arg(required_unless_present = "model", conflicts_with = "model")]
+        path: Option<PathBuf>,
+        /// Try this language model instead, with a tool call over two turns
+        #[arg(long, value_name = "PROVIDER/NAME")]
+        model: Option<String>,
+        /// The models' settings [default: ~/.config/phy-console/settings.toml]
+        #[arg(long, value_name = "FILE", requires = "model")]
+        settings: Option<PathBuf>,
     },
     /// Save what is left of a damaged journal
     #[command(after_help = "Example:\n  phy-console repair --workspace lab")]

@@ -77,6 +77,17 @@ pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
     Ok(exit)
 }
 
+pub(super) fn try_model(model: &str, settings: Option<&Path>) -> Result<Exit, Failure> {
+    let findings = Mind::try_out(model, settings).map_err(Failure::bad_input)?;
+    for finding in &findings {
+        match finding {
+            Ok(found) => output::say(&format!("{model}: ok, {found}")),
+            Err(why) => output::warn(&format!("error: {why}")),
+        }
+    }
+    Ok(if findings.iter().all(Result::is_ok) { Exit::Done } else { Exit::Failed })
+}
+
 fn is_robot_file(path: &Path) -> bool {
     !path.extension().is_some_and(|kind| {
         ["md", "json", "sqlite", "yaml", "yml"].iter().any(|other| kind.eq_ignore_ascii_case(other))

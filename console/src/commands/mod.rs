@@ -9,6 +9,7 @@ pub(crate) mod cron;
 mod emulate;
 pub(crate) mod experience;
 pub(crate) mod export;
+mod follow;
 mod gateway;
 mod guarding;
 mod headless;
@@ -72,7 +73,10 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Bench(options)) => bench::run(&options, registry),
         Some(Command::Export(options)) => export::run(&options),
         Some(Command::Experience(options)) => experience::run(&options),
-        Some(Command::Check { path }) => check::run(&path, registry),
+        Some(Command::Check { path: Some(path), .. }) => check::run(&path, registry),
+        Some(Command::Check { model, settings, .. }) => {
+            check::try_model(&model.unwrap_or_default(), settings.as_deref())
+        }
         Some(Command::Repair(at)) => repair::run(&open(&at.workspace)?),
         Some(Command::Completions { shell }) => Ok(manual::print_completions(shell)),
         Some(Command::Man { dir }) => manual::write_pages(&dir),

@@ -1,7 +1,7 @@
 //! `--sim` and `--workspace`: a run with its dashboard, or a dashboard on somebody else's run.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::Path;
 
 use clap::CommandFactory;
@@ -14,7 +14,7 @@ use crate::cli::{Cli, Play};
 use crate::dashboard::{self, Opening, Role};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Checks, Stage, WatchdogProcess, recent};
-use crate::{Report, logging};
+use crate::{Report, logging, terminal_kind};
 
 /// How a stage is played.
 pub(super) struct Manner {
@@ -27,13 +27,14 @@ pub(super) struct Manner {
 }
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
-    let has_terminal = std::io::stdout().is_terminal();
+    let has_terminal = terminal_kind::takes_dashboard();
     if !options.robot.is_empty() {
         return super::supervise::run(options);
     }
     let Some(source) = &options.sim else {
         return match &options.workspace {
             Some(folder) if has_terminal => attach(folder, options),
+            Some(folder) if terminal_kind::is_dumb() => super::follow::run(&super::open(folder)?),
             Some(_) => Err(Failure::bad_input(
                 "attaching needs a terminal; without one, use `phy-console status --workspace DIR`",
             )),

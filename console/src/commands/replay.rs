@@ -1,7 +1,6 @@
 //! `replay`: a recorded run on the dashboard, simulated again to its hash, or forked.
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
 
 use phy_sim::Simulator;
 use phy_watchdog::Driver;
@@ -18,7 +17,7 @@ use crate::{Report, cli, output};
 
 pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, Failure> {
     let (stage, journal) = Stage::stored(workspace)?;
-    let is_headless = options.headless || options.json || !std::io::stdout().is_terminal();
+    let is_headless = options.headless || options.json || !crate::terminal_kind::takes_dashboard();
     let opening = options.show.opening();
     if let Some(seconds) = options.fork_at {
         let reseed = options.seed.map(|seed| Injection::Reseed { seed });

@@ -11,7 +11,7 @@ use phy_workspaces::{Problem, Workspace};
 use crate::exit::{Exit, Failure};
 use crate::output;
 
-pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure> {
+pub(super) fn gather(workspace: &Workspace) -> Result<Status, Failure> {
     let mut status = None;
     for (_, mut client) in super::watchdogs(workspace) {
         client.set_patience(Some(std::time::Duration::from_secs(3)))?;
@@ -24,7 +24,11 @@ pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure>
             robot.path.display()
         )));
     }
-    let status = with_unserved_robots(status.unwrap_or_default(), workspace);
+    Ok(with_unserved_robots(status.unwrap_or_default(), workspace))
+}
+
+pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure> {
+    let status = gather(workspace)?;
     if is_json {
         let mut shown = serde_json::json!(status);
         for (place, _) in status.robots.iter().enumerate().filter(|(_, robot)| robot.unmeasured) {
@@ -88,7 +92,7 @@ fn unwatched_problems(workspace: &Workspace) -> impl Iterator<Item = Problem> {
         .chain(journal.err())
 }
 
-fn describe(status: &Status) -> Vec<String> {
+pub(super) fn describe(status: &Status) -> Vec<String> {
     let mut lines = vec![match status.watchdog {
         Presence::Running => format!("watchdog  running, clock {}", clock_face(status.seconds)),
         Presence::Absent => "watchdog  absent".to_owned(),

@@ -1,7 +1,5 @@
 //! `--robot`: real robots under the dashboard.
 
-use std::io::IsTerminal;
-
 use phy_workspaces::control::Client;
 
 use crate::cli::Play;
@@ -12,9 +10,9 @@ use crate::{logging, output};
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     let fleet = Fleet::load(&options.robot, options.workspace.as_deref())?;
-    if !std::io::stdout().is_terminal() {
+    if !crate::terminal_kind::takes_dashboard() {
         return Err(Failure::bad_input(
-            "a real robot needs a terminal for its stop key; to do without, use `phy-console watchdog --robot FILE --unattended`",
+            "a real robot needs a terminal for its stop key, and not one with TERM=dumb; to do without, use `phy-console watchdog --robot FILE --unattended`",
         ));
     }
     let mind = options.thinking.mind()?;

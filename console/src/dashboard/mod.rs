@@ -105,7 +105,8 @@ struct Dashboard {
 }
 
 impl Dashboard {
-    fn open(model: Model, guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
+    fn open(mut model: Model, guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
+        model.is_ascii = !crate::terminal_kind::is_utf8();
         Ok(Self {
             model,
             screen: Screen::enter(Arc::clone(&guard), messages)?,

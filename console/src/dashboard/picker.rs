@@ -49,7 +49,13 @@ pub(crate) fn pick() -> Result<Option<Vec<OsString>>, Failure> {
     let mut screen =
         Screen::enter(Arc::new(Bystander { workspace: None, messages: messages.clone() }), &messages)?;
     let (depth, mut inputs) = (Depth::of_terminal(), 0);
-    while screen.draw(|frame| picker.draw(frame, depth)).is_ok() {
+    let draw = |picker: &mut Picker, frame: &mut Frame<'_>| {
+        picker.draw(frame, depth);
+        if !crate::terminal_kind::is_utf8() {
+            super::view::ascii::apply(frame.buffer_mut());
+        }
+    };
+    while screen.draw(|frame| draw(&mut picker, frame)).is_ok() {
         match inbox.recv() {
             Ok(Message::Input(event, _)) => {
                 inputs += 1;

@@ -20,8 +20,18 @@ pub struct Pty {
 
 impl Pty {
     pub fn open(sandbox: &Sandbox, line: &str) -> Self {
+        Self::open_with(sandbox, line, [40, 140], &[])
+    }
+
+    /// The terminal reports these rows and columns, and its screen has 40 by 140.
+    pub fn open_with(
+        sandbox: &Sandbox,
+        line: &str,
+        [rows, cols]: [u16; 2],
+        variables: &[(&str, &str)],
+    ) -> Self {
         let size = PtySize { rows: 40, cols: 140, ..PtySize::default() };
-        let pair = native_pty_system().openpty(size).unwrap();
+        let pair = native_pty_system().openpty(PtySize { rows, cols, ..size }).unwrap();
         let modes_before = format!("{:?}", pair.master.get_termios());
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_phy-console"));
         command.args(line.split_whitespace());
@@ -29,9 +39,20 @@ impl Pty {
         command.env("HOME", sandbox.path(""));
         command.env("EDITOR", "sh editor");
         command.env(super::provider::KEY_VARIABLE, super::provider::KEY);
-        ["XDG_DATA_HOME", "XDG_CONFIG_HOME", "VISUAL", "NO_COLOR", "LC_ALL", "LC_MESSAGES", "LANG"]
-            .into_iter()
-            .for_each(|name| command.env_remove(name));
+        [
+            "XDG_DATA_HOME",
+            "XDG_CONFIG_HOME",
+            "VISUAL",
+            "NO_COLOR",
+            "LC_ALL",
+            "LC_CTYPE",
+            "LC_MESSAGES",
+            "LANG",
+        ]
+        .into_iter()
+        .for_each(|name| command.env_remove(name));
+        command.env("TERM", "xterm-256color");
+        variables.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
         let parser = Arc::new(Mutex::new(vt100::Parser::new(
             size.rows.try_into().unwrap(),

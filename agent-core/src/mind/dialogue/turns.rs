@@ -64,7 +64,11 @@ impl Dialogue<'_, '_> {
             thread == 0,
             self.threads[thread].depth < MAX_DEPTH,
         );
+        if self.threads.iter().any(|other| other.parent == Some(thread)) {
+            tools.extend(schemas::subagent_tools());
+        }
         tools.extend(self.cron_tool(thread));
+        tools.iter_mut().for_each(|tool| schemas::make_lean(&mut tool.schema));
         tools.extend(self.mind.servers.iter().flat_map(|server| &server.tools).map(|tool| tool.spec.clone()));
         tools
     }
@@ -88,7 +92,9 @@ impl Dialogue<'_, '_> {
     }
 
     fn ask(&mut self, place: usize) -> Result<(), Break> {
-        let (system, tools) = (brief::system(self.run, &self.skills, &self.role(place)), self.tools(place));
+        let (system, situation) =
+            (brief::system(self.run, &self.skills), brief::situation(self.run, &self.role(place)));
+        let tools = self.tools(place);
         let (mind, thread) = (self.mind, &mut self.threads[place]);
         if !thread.inbox.is_empty() {
             thread.history.push(
@@ -102,7 +108,7 @@ impl Dialogue<'_, '_> {
             thread.history.shorten(mind, self.run, room / 2, false)?;
         }
         self.turns += 1;
-        let prompt = Prompt { system, messages: thread.history.shown(), tools, schema: None };
+        let prompt = Prompt { system, situation, messages: thread.history.shown(), tools, schema: None };
         let flight = mind.request(thread.chain(mind), prompt, self.turns, &self.bus.0);
         thread.state =
             State::Thinking { ticket: self.turns, unannounced_since: Some(Instant::now()), _flight: flight };

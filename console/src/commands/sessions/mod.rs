@@ -5,7 +5,6 @@ mod once;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
 
@@ -33,7 +32,7 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
     };
     let (bare, mind) =
         (host::targets::open_bare(&root).map_err(Failure::bad_input)?, options.thinking.mind()?);
-    let is_headless = options.headless || !std::io::stdout().is_terminal();
+    let is_headless = options.headless || !crate::terminal_kind::takes_dashboard();
     let has_real_robot = host::targets::declared(&bare, registry)?.iter().any(Target::may_be_real);
     if is_headless && has_real_robot && !options.unattended {
         return Err(Failure::bad_input(

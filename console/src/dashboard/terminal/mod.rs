@@ -21,6 +21,7 @@ use crossterm::terminal::{
 use crossterm::{cursor, execute, queue};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
+use rustix::termios::{Winsize, tcgetwinsize, tcsetwinsize};
 use signal_hook::consts::SIGWINCH;
 use signal_hook::iterator::Signals;
 
@@ -70,6 +71,7 @@ impl Screen {
     pub fn enter(guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
         catch_signals(&guard, messages)?;
         catch_panics(Arc::clone(&guard));
+        assume_size();
         let unusable = |error| Failure::failed(format!("cannot use the terminal: {error}"));
         let output = Output::spawn(messages.clone());
         let terminal = Terminal::new(CrosstermBackend::new(output.clone())).map_err(unusable)?;
@@ -148,6 +150,19 @@ impl Drop for Screen {
     fn drop(&mut self) {
         self.output.drain();
         restore();
+    }
+}
+
+/// A serial console or a container's terminal may report no size until somebody sets one, as `stty` would.
+fn assume_size() {
+    let Ok(size) = tcgetwinsize(io::stdout()) else { return };
+    let or_else = |cells: u16, variable: &str, usual: u16| {
+        let stated = std::env::var(variable).ok().and_then(|text| text.parse().ok());
+        [Some(cells), stated].into_iter().flatten().find(|cells| *cells > 0).unwrap_or(usual)
+    };
+    if size.ws_row == 0 || size.ws_col == 0 {
+        let (ws_row, ws_col) = (or_else(size.ws_row, "LINES", 24), or_else(size.ws_col, "COLUMNS", 80));
+        let _ = tcsetwinsize(io::stdout(), Winsize { ws_row, ws_col, ..size });
     }
 }
 

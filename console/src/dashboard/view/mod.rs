@@ -1,6 +1,6 @@
 //! Drawing. Every frame is made afresh from the model.
 
-mod ascii;
+pub(super) mod ascii;
 mod banner;
 mod bars;
 mod dialog;
