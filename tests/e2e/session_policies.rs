@@ -120,6 +120,26 @@ fn a_bad_chunk_or_a_bad_server_moves_nothing() {
 }
 
 #[test]
+fn a_slow_first_answer_is_waited_for_and_moves_nothing_but_a_slow_later_one_is_late() {
+    let policy = StandIn::policy(&[0.0, 0.0, -0.001, 0.0]);
+    let more = "timeouts: {policy_timeout_s: 1}, execution: {replan_every_steps: 5}";
+    policy.ledger().held = Some("prompt");
+    let sandbox = Sandbox::with_example(&[served("cold", &policy, more)]);
+    let _watchdog = sandbox.serve("--speed max");
+    sandbox.run("resume --workspace ws");
+    wait_until("the first request", || policy.ledger().requests.len() == 1);
+    let asked = std::time::Instant::now();
+    wait_until("the usual timeout to pass", || asked.elapsed().as_secs_f64() > 1.2);
+    policy.ledger().held = None;
+    wait_until("a step", || policy.ledger().requests.len() >= 3);
+    policy.ledger().held = Some("prompt");
+    sandbox.expect_session("cold", Stage::Failed, "POLICY_TIMEOUT: the policy did not answer within 1 s");
+    let [first, second, third] = [0, 1, 2]
+        .map(|step| policy.ledger().requests[step]["observation/state"]["data"][2].as_f64().unwrap());
+    assert!((first - second).abs() < 0.001 && second - third > 0.002, "{first} {second} {third}");
+}
+
+#[test]
 fn named_bridges_convert_and_preflight_lists_every_mismatch() {
     let policy = StandIn::policy(&[0.0, 0.0, -1.0, 0.5, 0.5, 0.5, -1.0]);
     let sandbox = Sandbox::with_example(&[served("raw", &policy, "")]);

@@ -83,7 +83,6 @@ impl Openpi {
         timeout: Duration,
         handle: &mut Handle<'_>,
     ) -> Result<Inference, Fault> {
-        self.connect(timeout, handle)?;
         let reply = self.exchange(
             Some(pack(&json!({&self.prompt_key: prompt}), &[], inputs, Keys::Bin)),
             timeout,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::chunk::{ActionSpace, Chunk};
 use phy_workspaces::files::sessions::Spec;
+use phy_workspaces::task::Tone;
 use serde::Serialize;
 
 use super::Ending;
@@ -13,13 +14,15 @@ use crate::sessions::adapters::Inputs;
 use crate::sessions::bridges::{GATE, NamedBridge};
 use crate::sessions::handle::Observed;
 use crate::sessions::plugins::Adapt;
-use crate::sessions::policy::Source;
+use crate::sessions::policy::{Inference, Source};
 use crate::sessions::record::Record;
 use crate::target::{Code, Fault};
 
 const USUAL_MAX_STEPS: u64 = 600;
 /// A policy whose answers are dropped this often in a row is too slow for its target.
 const MAX_DROPS: u32 = 10;
+/// A policy may load or compile its model for its first answer, which gets this many times `policy_timeout_s`.
+const WARM_UP_TIMEOUTS: u32 = 24;
 
 pub(in crate::sessions) struct PolicyWork {
     pub source: Source,
@@ -33,6 +36,13 @@ pub(in crate::sessions) struct PolicyWork {
     /// How many rows of a chunk run before the next inference; `None` for all.
     pub rows: Option<usize>,
     pub max_age_s: f64,
+}
+
+struct Answer {
+    inference: Inference,
+    latency: Duration,
+    /// Of its observation.
+    when: (u64, Instant),
 }
 
 #[derive(Serialize)]
@@ -69,29 +79,39 @@ impl PolicyWork {
         let timeout = Duration::from_secs_f64(spec.timeouts.policy_timeout_s);
         let is_blended = spec.execution.chunk_switch_mode.as_deref() == Some("soft_blend");
         let (mut next, mut unused, mut drops): (Option<Observed>, Vec<Vec<f64>>, u32) = (None, Vec::new(), 0);
-        for _ in 0..spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
-            let Observed { frame, when } = next.take().map_or_else(|| handle.observe(), Ok)?;
-            let inputs = adapt(frame)
-                .and_then(|frame| self.inputs.take(&frame))
-                .map_err(|why| Fault::new(Code::Adapter, why))?;
-            let asked = Instant::now();
-            let stepped =
-                self.source.infer(&inputs, record.description(), timeout, handle).and_then(|inference| {
-                    let latency_ms = record.count_inference(asked.elapsed());
-                    let mut rows = self.bridged(inference.chunk)?.rows().to_vec();
-                    let earlier = std::mem::replace(
-                        &mut unused,
-                        rows.split_off(self.rows.unwrap_or(usize::MAX).min(rows.len())),
-                    );
-                    blend(&mut rows, if is_blended { &earlier } else { &[] });
-                    let chunk = Chunk::try_from(rows).map_err(|why| Fault::new(Code::Adapter, why))?;
-                    let feedback = handle.feed(chunk.clone(), self.contract.clone(), when, self.max_age_s)?;
-                    record.count_step(
-                        Some(feedback.reward),
-                        &Traced { latency_ms, actions: &chunk, reward: feedback.reward },
-                    )?;
-                    Ok((feedback, inference.is_done))
-                });
+        for step in 0..spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
+            let observed = next.take().map_or_else(|| handle.observe(), Ok)?;
+            let patience = if step == 0 { timeout.saturating_mul(WARM_UP_TIMEOUTS) } else { timeout };
+            let mut answer = (self.source.reach(timeout, handle))
+                .and_then(|()| self.ask(observed, adapt, patience, handle, record));
+            // The world may have changed meanwhile, so that answer moves nothing.
+            if let Ok(Answer { latency, .. }) = answer
+                && step == 0
+                && latency > timeout
+            {
+                let seconds = latency.as_secs_f64();
+                record.say(
+                    Tone::Plain,
+                    format!("the policy took {seconds:.1} s to warm up, and is asked again"),
+                );
+                answer = self.ask(handle.observe()?, adapt, timeout, handle, record);
+            }
+            let stepped = answer.and_then(|Answer { inference, latency, when }| {
+                let latency_ms = record.count_inference(latency);
+                let mut rows = self.bridged(inference.chunk)?.rows().to_vec();
+                let earlier = std::mem::replace(
+                    &mut unused,
+                    rows.split_off(self.rows.unwrap_or(usize::MAX).min(rows.len())),
+                );
+                blend(&mut rows, if is_blended { &earlier } else { &[] });
+                let chunk = Chunk::try_from(rows).map_err(|why| Fault::new(Code::Adapter, why))?;
+                let feedback = handle.feed(chunk.clone(), self.contract.clone(), when, self.max_age_s)?;
+                record.count_step(
+                    Some(feedback.reward),
+                    &Traced { latency_ms, actions: &chunk, reward: feedback.reward },
+                )?;
+                Ok((feedback, inference.is_done))
+            });
             let is_droppable = |code| {
                 code == Code::StaleChunk
                     || (code == Code::PolicyTimeout
@@ -110,6 +130,22 @@ impl PolicyWork {
             }
         }
         Ok(Ending::MaxSteps)
+    }
+
+    fn ask(
+        &mut self,
+        Observed { frame, when }: Observed,
+        adapt: &Adapt,
+        patience: Duration,
+        handle: &mut Handle<'_>,
+        record: &Record<'_>,
+    ) -> Result<Answer, Fault> {
+        let inputs = adapt(frame)
+            .and_then(|frame| self.inputs.take(&frame))
+            .map_err(|why| Fault::new(Code::Adapter, why))?;
+        let asked = Instant::now();
+        let inference = self.source.infer(&inputs, record.description(), patience, handle)?;
+        Ok(Answer { inference, latency: asked.elapsed(), when })
     }
 
     /// Nothing unsound reaches a bridge, where a clip could make it look sound.
