@@ -2,10 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use ros2_client::action_msgs::{GoalId, GoalStatusEnum};
-use ros2_client::{ActionClient, Message, RmwRequestId};
+use phy_workspaces::Problem;
+use ros2_client::action_msgs::{GoalId, GoalStatusArray, GoalStatusEnum};
+use serde::Serialize;
 
-use super::graph::drain;
+use super::graph::Graph;
+use super::messages::{Acceptance, Time};
+use super::service::{CallId, Client, Framing};
+use super::topic::Subscription;
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(3);
 const CANCEL_PERIOD: Duration = Duration::from_millis(100);
@@ -14,15 +18,19 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Goal {
     id: GoalId,
-    request: RmwRequestId,
+    request: CallId,
     sent: Instant,
     status: GoalStatusEnum,
     is_rejected: bool,
 }
 
-pub(super) struct Action<G: Message + Clone> {
+/// Results and feedback differ between releases of ROS 2, so only a goal's status is read.
+pub(super) struct Action<G: Serialize> {
     name: String,
-    client: ActionClient<G, (), ()>,
+    pub framing: Framing,
+    goals: Client<(GoalId, G), Acceptance>,
+    cancels: Client<(GoalId, Time), ()>,
+    statuses: Subscription<GoalStatusArray>,
     goal: Option<Goal>,
     /// Whoever has sent it, such as a watchdog that was killed.
     has_live_goal: bool,
@@ -34,16 +42,37 @@ fn is_live(status: GoalStatusEnum) -> bool {
     !matches!(status, GoalStatusEnum::Succeeded | GoalStatusEnum::Canceled | GoalStatusEnum::Aborted)
 }
 
-impl<G: Message + Clone + 'static> Action<G> {
-    pub fn new(name: &str, client: ActionClient<G, (), ()>) -> Self {
-        Self { name: name.to_owned(), client, goal: None, has_live_goal: false, cancelled: None }
+impl<G: Serialize> Action<G> {
+    pub fn open(graph: &mut Graph, name: &str, kind: &str) -> Result<Self, Problem> {
+        let (goals, cancels) = (format!("{name}/_action/send_goal"), format!("{name}/_action/cancel_goal"));
+        let goal_kind = format!("{}_SendGoal", kind.replace('/', "/action/"));
+        let cancel_kind = "action_msgs/srv/CancelGoal";
+        let (framing, _) = graph
+            .find_server(&goals, &goal_kind)
+            .zip(graph.find_server(&cancels, cancel_kind))
+            .ok_or_else(|| {
+                Problem::new(format!("nobody serves the action {name} of the type {kind}"))
+                    .remedy("start its server, or correct the robot file")
+            })?;
+        Ok(Self {
+            name: name.to_owned(),
+            framing,
+            goals: graph.client(&goals, &goal_kind, framing)?,
+            cancels: graph.client(&cancels, cancel_kind, framing)?,
+            statuses: graph
+                .subscribe_latched(&format!("{name}/_action/status"), "action_msgs/GoalStatusArray")?,
+            goal: None,
+            has_live_goal: false,
+            cancelled: None,
+        })
     }
 
     pub fn send(&mut self, goal: G) -> Result<(), String> {
-        let (request, id) = self
-            .client
-            .send_goal(goal)
-            .map_err(|_| format!("the goal could not be sent to {}", self.name))?;
+        let id = GoalId::new_random();
+        let request = self
+            .goals
+            .call((id, goal))
+            .ok_or_else(|| format!("the goal could not be sent to {}", self.name))?;
         let goal =
             Goal { id, request, sent: Instant::now(), status: GoalStatusEnum::Unknown, is_rejected: false };
         (self.goal, self.cancelled) = (Some(goal), None);
@@ -52,19 +81,19 @@ impl<G: Message + Clone + 'static> Action<G> {
 
     /// Called once a tick.
     pub fn listen(&mut self) {
-        for (request, response) in drain(|| self.client.goal_client().receive_response()) {
+        for (request, response) in self.goals.replies() {
             if let Some(goal) = self
                 .goal
                 .as_mut()
                 .filter(|goal| goal.request == request && goal.status == GoalStatusEnum::Unknown)
             {
                 (goal.status, goal.is_rejected) = (
-                    if response.accepted { GoalStatusEnum::Accepted } else { GoalStatusEnum::Aborted },
-                    !response.accepted,
+                    if response.is_accepted { GoalStatusEnum::Accepted } else { GoalStatusEnum::Aborted },
+                    !response.is_accepted,
                 );
             }
         }
-        for all in drain(|| self.client.receive_status()) {
+        for all in self.statuses.messages() {
             self.has_live_goal = all.status_list.iter().any(|goal| is_live(goal.status));
             if let Some(goal) = &mut self.goal {
                 goal.status = all
@@ -74,8 +103,7 @@ impl<G: Message + Clone + 'static> Action<G> {
                     .map_or(goal.status, |listed| listed.status);
             }
         }
-        drain(|| self.client.cancel_client().receive_response()).for_each(drop);
-        drain(|| self.client.feedback_subscription().take()).for_each(drop);
+        self.cancels.replies();
         // A cancel can overtake its goal, or be lost, so it is repeated until no goal is left.
         if self.is_unsettled() && self.cancelled.is_some_and(|(_, last)| last.elapsed() > CANCEL_PERIOD) {
             self.cancel();
@@ -109,7 +137,7 @@ impl<G: Message + Clone + 'static> Action<G> {
 
     /// Cancels every goal of the server, and any that it takes before our next.
     pub fn cancel(&mut self) {
-        let _ = self.client.cancel_all_goals();
+        self.cancels.call((GoalId::ZERO, Time::default()));
         self.cancelled = Some((self.cancelled.map_or_else(Instant::now, |(began, _)| began), Instant::now()));
     }
 

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use phy_workspaces::Problem;
 use phy_workspaces::geometry::{Pose, wrap_angle};
 use phy_workspaces::profile::Clearance;
-use ros2_client::{Publisher, Subscription};
 
-use super::action::Action;
-use super::graph::{Graph, Side, drain};
-use super::messages::{Header, LaserScan, NavigateToPose, Odometry, SpeedLimit, Twist, TwistStamped};
+use super::graph::{Graph, Side};
+use super::lidar::Lidar;
+use super::messages::{Header, LaserScan, Odometry, Twist, TwistStamped};
+use super::nav2::Nav2;
 use super::sensor::{Latest, MAX_AGE};
 use super::steering::Velocity;
-use super::{both, scan, setup, ticks};
+use super::topic::{Publisher, Subscription};
+use super::{both, setup, ticks};
 
 const TWIST: &str = "geometry_msgs/Twist";
 const TWIST_STAMPED: &str = "geometry_msgs/TwistStamped";
@@ -26,17 +27,13 @@ enum Commands {
     Stamped(Publisher<TwistStamped>),
 }
 
-pub(super) struct Nav2 {
-    pub action: Action<NavigateToPose>,
-    speed_limit: Publisher<SpeedLimit>,
-}
-
 pub(super) struct Base {
     pub setup: setup::Base,
     pub nav2: Option<Nav2>,
     commands: Commands,
     odometries: Subscription<Odometry>,
     scans: Option<Subscription<LaserScan>>,
+    lidar: Lidar,
     odometry: Latest<Odometry>,
     clearance: Latest<Clearance>,
     trail: VecDeque<Pose>,
@@ -61,15 +58,6 @@ fn commands(graph: &mut Graph, setup: &setup::Base) -> Result<Commands, Problem>
     }
 }
 
-fn nav2(graph: &mut Graph, name: &str) -> Result<Nav2, Problem> {
-    let (namespace, _) = name.rsplit_once('/').unwrap_or_default();
-    let action = Action::new(name, graph.action(name, "nav2_msgs/NavigateToPose")?);
-    Ok(Nav2 {
-        action,
-        speed_limit: graph.publish(&format!("{namespace}/speed_limit"), "nav2_msgs/SpeedLimit")?,
-    })
-}
-
 impl Base {
     pub fn open(graph: &mut Graph, setup: &setup::Base) -> Result<Self, Vec<Problem>> {
         fn one<T>(result: Result<T, Problem>) -> Result<T, Vec<Problem>> {
@@ -77,7 +65,7 @@ impl Base {
         }
         let outputs = both(
             one(commands(graph, setup)),
-            one(setup.nav2.as_ref().map(|name| nav2(graph, name)).transpose()),
+            one(setup.nav2.as_ref().map(|name| Nav2::open(graph, name)).transpose()),
         );
         let scans = (!setup.scan.is_empty())
             .then(|| graph.subscribe(&setup.scan, "sensor_msgs/LaserScan"))
@@ -85,12 +73,14 @@ impl Base {
         let inputs = both(one(graph.subscribe(&setup.odom, "nav_msgs/Odometry")), one(scans));
         let ((commands, nav2), (odometries, scans)) = both(outputs, inputs)?;
         let (odometry, clearance, trail) = Default::default();
+        let [x, y, yaw] = setup.scan_pose;
         Ok(Self {
             setup: setup.clone(),
             nav2,
             commands,
             odometries,
             scans,
+            lidar: Lidar::new(Pose::new(x, y, yaw), setup.radius_m, setup.scan_no_return),
             odometry,
             clearance,
             trail,
@@ -101,7 +91,7 @@ impl Base {
 
     /// Called once a tick. It fails without fresh odometry, and sends its zeros all the same.
     pub fn listen(&mut self) -> Result<(), String> {
-        for (odometry, _) in drain(|| self.odometries.take()) {
+        for odometry in self.odometries.messages() {
             let (pose, twist, stamp) = (odometry.pose, odometry.twist, odometry.header.stamp);
             if pose
                 .position
@@ -114,14 +104,13 @@ impl Base {
                 self.odometry.take_in(odometry, stamp);
             }
         }
-        if let Some((scan, _)) = self.scans.iter().flat_map(|scans| drain(|| scans.take())).last() {
-            let [x, y, yaw] = self.setup.scan_pose;
-            self.clearance.take_in(
-                scan::clearance(&scan, Pose::new(x, y, yaw), self.setup.radius_m),
-                scan.header.stamp,
-            );
+        let scan = self.scans.iter().flat_map(Subscription::messages).last();
+        if let Some((scan, odometry)) = scan.zip(self.odometry.last())
+            && let Some(clearance) = self.lidar.read(&scan, odometry.pose.into())
+        {
+            self.clearance.take_in(clearance, scan.header.stamp);
         }
-        self.nav2.iter_mut().for_each(|nav2| nav2.action.listen());
+        self.nav2.iter_mut().for_each(Nav2::listen);
         self.trail.extend(self.odometry.last().map(|odometry| Pose::from(odometry.pose)));
         self.trail.drain(..self.trail.len().saturating_sub(ticks(STILL_WINDOW_S) as usize));
         let is_unknown = self.odometry.fresh().is_none();
@@ -180,25 +169,17 @@ impl Base {
             || self.nav2.as_ref().is_some_and(|nav2| nav2.action.is_cancelling())
     }
 
-    fn header(&self, frame: impl Fn(&Odometry) -> &String) -> Header {
-        Header {
-            stamp: self.odometry.now(),
-            frame_id: self.odometry.last().map(frame).cloned().unwrap_or_default(),
-        }
-    }
-
     /// A command that is not sent is followed by the next, and shows in the odometry.
     fn publish(&self, velocity: Velocity) {
         let twist = Twist { linear: [velocity.forward, 0.0, 0.0], angular: [0.0, 0.0, velocity.turn] };
         match &self.commands {
-            Commands::Plain(publisher) => drop(publisher.publish(twist)),
+            Commands::Plain(publisher) => publisher.publish(twist),
             Commands::Stamped(publisher) => {
-                drop(publisher.publish(TwistStamped {
-                    header: self.header(|odometry| &odometry.child_frame_id),
-                    twist,
-                }))
+                let frame_id = self.odometry.last().map(|odometry| odometry.child_frame_id.clone());
+                let header = Header { stamp: self.odometry.now(), frame_id: frame_id.unwrap_or_default() };
+                publisher.publish(TwistStamped { header, twist })
             }
-        }
+        };
     }
 
     pub fn drive(&mut self, velocity: Velocity) {
@@ -209,23 +190,9 @@ impl Base {
 
     /// The goal is in the odometry's frame, which Nav2 transforms.
     pub fn navigate(&mut self, goal: Pose, most_m_s: f64) -> Result<(), String> {
-        self.limit_nav2(most_m_s);
         (self.zeros, self.driven) = (None, Some(Instant::now()));
-        let goal = NavigateToPose {
-            header: self.header(|odometry| &odometry.header.frame_id),
-            pose: goal.into(),
-            behavior_tree: String::new(),
-        };
-        self.nav2.as_mut().ok_or("it has no Nav2")?.action.send(goal)
-    }
-
-    pub fn limit_nav2(&self, speed_limit: f64) {
-        let limit = SpeedLimit {
-            header: self.header(|odometry| &odometry.header.frame_id),
-            percentage: false,
-            speed_limit,
-        };
-        let _ = self.nav2.as_ref().map(|nav2| nav2.speed_limit.publish(limit));
+        let frame_id = self.odometry.last().map(|odometry| odometry.header.frame_id.clone());
+        self.nav2.as_mut().ok_or("it has no Nav2")?.navigate(frame_id.unwrap_or_default(), goal, most_m_s)
     }
 
     /// Silence is no stop, since a base may keep its last velocity. From now until it is driven again, any movement

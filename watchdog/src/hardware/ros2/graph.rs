@@ -1,19 +1,26 @@
-//! Our node in the ROS graph, and finding the robot's topics there. A wrong name or type fails silently in DDS,
+//! Our place in the robot's DDS domain, and finding its topics there. A wrong name or type fails silently in DDS,
 //! so each is looked up before it is used.
+//!
+//! We join as a plain participant and announce no ROS node. The announcement on `ros_discovery_info` has one layout up
+//! to Humble and another since, and a node that reads the wrong one can run out of memory.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::Problem;
-use phy_workspaces::text::{excerpt, fresh_id, suggestion};
+use phy_workspaces::text::{excerpt, suggestion};
+use ros2_client::QosProfile;
+use ros2_client::dds::rustdds::{self, DomainParticipant, QosPolicies, Topic, TopicKind};
 use ros2_client::qos::{Durability, History, WhenFull};
-use ros2_client::{
-    ActionClient, ActionTypeName, Context, ContextOptions, Message, MessageTypeName, Name, Node, NodeName,
-    NodeOptions, Publisher, QosProfile, ServiceMapping, Subscription, action::ActionClientQosPolicies,
-};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::service::{CallHeader, Client, Framing};
+use super::topic::{Publisher, Subscription};
 
 /// The first bytes of every GUID that Cyclone DDS makes. Its services are framed unlike those of the others.
 const CYCLONE: [u8; 2] = [0x01, 0x10];
+const CALLS_AT_ONCE: usize = 64;
 const POLL_PERIOD: Duration = Duration::from_millis(20);
 
 /// It matches any subscriber, and never blocks.
@@ -39,8 +46,9 @@ pub(super) enum Side {
 }
 
 pub(super) struct Graph {
-    node: Node,
-    context: Context,
+    publisher: rustdds::Publisher,
+    subscriber: rustdds::Subscriber,
+    participant: DomainParticipant,
     /// Until when the robot's topics are waited for.
     pub deadline: Instant,
 }
@@ -52,15 +60,17 @@ fn unusable(error: impl std::fmt::Debug) -> Problem {
 
 impl Graph {
     pub fn join(domain: u16, patience: Duration) -> Result<Self, Problem> {
-        let context = Context::with_options(ContextOptions::new().domain_id(domain)).map_err(unusable)?;
-        let name = NodeName::new("/", &format!("phy_console_{}", &fresh_id()[..6])).map_err(unusable)?;
-        let node =
-            context.new_node(name, NodeOptions::new().enable_rosout(false).start_parameter_services(false));
-        Ok(Self { node: node.map_err(unusable)?, context, deadline: Instant::now() + patience })
+        let (participant, qos) = (DomainParticipant::new(domain).map_err(unusable)?, QosPolicies::qos_none());
+        Ok(Self {
+            publisher: participant.create_publisher(&qos).map_err(unusable)?,
+            subscriber: participant.create_subscriber(&qos).map_err(unusable)?,
+            participant,
+            deadline: Instant::now() + patience,
+        })
     }
 
     fn endpoints(&self, side: Side) -> Vec<Endpoint> {
-        let participant = self.context.domain_participant();
+        let participant = &self.participant;
         let all: Vec<(String, String, [u8; 16])> = match side {
             Side::Publisher => (participant.discovered_writers().into_iter())
                 .map(|found| {
@@ -126,7 +136,7 @@ impl Graph {
             let remedy = match alike.is_empty() {
                 true => format!(
                     "start the robot's nodes, and see that they use DDS domain {} on this network",
-                    self.context.domain_id()
+                    self.participant.domain_id()
                 ),
                 false => suggestion(topic, alike),
             };
@@ -138,74 +148,90 @@ impl Graph {
         })
     }
 
-    fn topic(
-        &self,
-        name: &str,
-        kind: &str,
-        qos: &QosProfile,
-    ) -> Result<ros2_client::dds::rustdds::Topic, Problem> {
-        let (package, kind) = kind.split_once('/').unwrap_or_default();
-        self.node
-            .create_topic(&Name::parse(name).map_err(unusable)?, MessageTypeName::new(package, kind), qos)
+    /// `kind` is such as `action_msgs/srv/CancelGoal`.
+    pub fn find_server(&self, name: &str, kind: &str) -> Option<Framing> {
+        let (package, _, kind) = parts(kind);
+        let servers = self.await_endpoints(
+            Side::Subscriber,
+            &format!("rq{name}Request"),
+            &[&format!("{package}/{kind}_Request")],
+        )?;
+        Some(if servers.iter().any(|server| server.is_cyclone) { Framing::Header } else { Framing::Inline })
+    }
+
+    fn topic(&self, dds_name: String, kind: &str, qos: &QosPolicies) -> Result<Topic, Problem> {
+        let (package, space, kind) = parts(kind);
+        (self.participant)
+            .create_topic(dds_name, format!("{package}::{space}::dds_::{kind}_"), qos, TopicKind::NoKey)
             .map_err(unusable)
     }
 
+    fn writer<M: Serialize>(
+        &self,
+        dds_name: String,
+        kind: &str,
+        qos: QosProfile,
+    ) -> Result<Publisher<M>, Problem> {
+        let qos = QosPolicies::from(qos);
+        let topic = self.topic(dds_name, kind, &qos)?;
+        self.publisher.create_datawriter_no_key(&topic, Some(qos)).map(Publisher).map_err(unusable)
+    }
+
+    fn reader<M: 'static>(
+        &self,
+        dds_name: String,
+        kind: &str,
+        qos: QosProfile,
+    ) -> Result<Subscription<M>, Problem> {
+        let qos = QosPolicies::from(qos);
+        let topic = self.topic(dds_name, kind, &qos)?;
+        self.subscriber.create_simple_datareader_no_key(&topic, Some(qos)).map(Subscription).map_err(unusable)
+    }
+
     pub fn publish<M: Serialize>(&mut self, name: &str, kind: &str) -> Result<Publisher<M>, Problem> {
-        let topic = self.topic(name, kind, &reliable(1))?;
-        self.node.create_publisher(&topic, Some(reliable(1))).map_err(unusable)
+        self.writer(format!("rt{name}"), kind, reliable(1))
     }
 
     /// With best effort, since a reliable subscriber hears nothing from a sensor that is not.
     pub fn subscribe<M: 'static>(&mut self, name: &str, kind: &str) -> Result<Subscription<M>, Problem> {
         self.find(Side::Publisher, name, &[kind])?;
-        let qos = QosProfile::subscription_default()
-            .reliability_best_effort()
-            .history(History::KeepLast { depth: 10 });
-        let topic = self.topic(name, kind, &qos)?;
-        self.node.create_subscription(&topic, Some(qos)).map_err(unusable)
+        self.reader(format!("rt{name}"), kind, reliable(10).reliability_best_effort())
     }
 
-    /// Results and feedback differ between releases of ROS 2, so only a goal's status is read.
-    pub fn action<G: Message + Clone + 'static>(
+    /// It also hears the last message from before it joined.
+    pub fn subscribe_latched<M: 'static>(
         &mut self,
         name: &str,
         kind: &str,
-    ) -> Result<ActionClient<G, (), ()>, Problem> {
-        let server = self.await_endpoints(
-            Side::Subscriber,
-            &format!("rq{name}/_action/send_goalRequest"),
-            &[&format!("{kind}_SendGoal_Request")],
-        );
-        let canceller = self.await_endpoints(
-            Side::Subscriber,
-            &format!("rq{name}/_action/cancel_goalRequest"),
-            &["action_msgs/CancelGoal_Request"],
-        );
-        let (server, _) = server.zip(canceller).ok_or_else(|| {
-            Problem::new(format!("nobody serves the action {name} of the type {kind}"))
-                .remedy("start its server, or correct the robot file")
-        })?;
-        let mapping = if server.iter().any(|server| server.is_cyclone) {
-            ServiceMapping::Cyclone
-        } else {
-            ServiceMapping::Enhanced
-        };
-        let qos = ActionClientQosPolicies {
-            goal_service: reliable(10),
-            result_service: reliable(10),
-            cancel_service: reliable(10),
-            feedback_subscription: reliable(1).reliability_best_effort(),
-            status_subscription: reliable(10).durability(Durability::TransientLocal),
-        };
-        let ((package, kind), name) =
-            (kind.split_once('/').unwrap_or_default(), Name::parse(name).map_err(unusable)?);
-        self.node
-            .create_action_client(mapping, &name, &ActionTypeName::new(package, kind), qos)
-            .map_err(unusable)
+    ) -> Result<Subscription<M>, Problem> {
+        self.reader(format!("rt{name}"), kind, reliable(10).durability(Durability::TransientLocal))
+    }
+
+    pub fn client<Q: Serialize, R: DeserializeOwned + 'static>(
+        &mut self,
+        name: &str,
+        kind: &str,
+        framing: Framing,
+    ) -> Result<Client<Q, R>, Problem> {
+        let (requests, replies) = (format!("rq{name}Request"), format!("rr{name}Reply"));
+        let (request, reply) = (format!("{kind}_Request"), format!("{kind}_Response"));
+        let qos = || reliable(CALLS_AT_ONCE);
+        Ok(match framing {
+            Framing::Inline => {
+                Client::Inline(self.writer(requests, &request, qos())?, self.reader(replies, &reply, qos())?)
+            }
+            Framing::Header => Client::Header(
+                self.writer(requests, &request, qos())?,
+                self.reader(replies, &reply, qos())?,
+                CallHeader { client: RandomState::new().hash_one(name), sequence: 0 },
+            ),
+        })
     }
 }
 
-/// What has come since the last call, but no more than a tick has time for. What cannot be read is left out.
-pub(super) fn drain<T, E>(mut take: impl FnMut() -> Result<Option<T>, E>) -> impl Iterator<Item = T> {
-    std::iter::from_fn(move || take().transpose()).take(256).flatten()
+/// A type's package, space and name. As in ROS, a message's space may be left out.
+fn parts(kind: &str) -> (&str, &str, &str) {
+    let (package, rest) = kind.split_once('/').unwrap_or_default();
+    let (space, name) = rest.split_once('/').unwrap_or(("msg", rest));
+    (package, space, name)
 }

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use phy_workspaces::Problem;
-use ros2_client::Subscription;
 
 use super::action::Action;
-use super::graph::{Graph, drain};
+use super::graph::Graph;
 use super::messages::{FollowJointTrajectory, JointState, Time, Trajectory, TrajectoryPoint};
 use super::sensor::{Latest, MAX_AGE};
+use super::topic::Subscription;
 use super::{both, setup, ticks};
 
 const STILL_WINDOW_S: f64 = 0.2;
@@ -29,23 +29,16 @@ impl Joints {
     pub fn open(graph: &mut Graph, setup: &setup::Trajectory) -> Result<Self, Vec<Problem>> {
         let states =
             graph.subscribe(&setup.joint_states, "sensor_msgs/JointState").map_err(|problem| vec![problem]);
-        let client = graph
-            .action(&setup.action, "control_msgs/FollowJointTrajectory")
+        let action = Action::open(graph, &setup.action, "control_msgs/FollowJointTrajectory")
             .map_err(|problem| vec![problem]);
-        let ((states, client), positions) =
-            (both(states, client)?, setup.joints.iter().map(|_| Latest::default()).collect());
-        Ok(Self {
-            setup: setup.clone(),
-            action: Action::new(&setup.action, client),
-            states,
-            positions,
-            trail: VecDeque::new(),
-        })
+        let ((states, action), positions) =
+            (both(states, action)?, setup.joints.iter().map(|_| Latest::default()).collect());
+        Ok(Self { setup: setup.clone(), action, states, positions, trail: VecDeque::new() })
     }
 
     /// Called once a tick.
     pub fn listen(&mut self) -> Result<(), String> {
-        for (state, _) in drain(|| self.states.take()) {
+        for state in self.states.messages() {
             for (joint, latest) in self.setup.joints.iter().zip(&mut self.positions) {
                 let told = state
                     .name

@@ -1,6 +1,5 @@
 //! The ROS 2 messages that we send and read. CDR has no field names, so only the order and the types count.
 
-use ros2_client::Message;
 use serde::{Deserialize, Serialize};
 
 /// Also a duration.
@@ -82,6 +81,33 @@ pub(super) struct LaserScan {
     _intensities: Vec<f32>,
 }
 
+impl LaserScan {
+    pub fn angle(&self, beam: usize) -> f64 {
+        f64::from(self.angle_min) + beam as f64 * f64::from(self.angle_increment)
+    }
+}
+
+/// The fields of the types that it does not have are zero or empty.
+#[derive(Deserialize)]
+pub(super) struct ParameterValue {
+    _type: u8,
+    _bool: bool,
+    _integer: i64,
+    pub double: f64,
+    _string: String,
+    _bytes: Vec<u8>,
+    _bools: Vec<bool>,
+    _integers: Vec<i64>,
+    _doubles: Vec<f64>,
+    pub strings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Acceptance {
+    pub is_accepted: bool,
+    _stamp: Time,
+}
+
 #[derive(Deserialize)]
 pub(super) struct JointState {
     pub header: Header,
@@ -106,8 +132,6 @@ pub(super) struct NavigateToPose {
     pub pose: Pose,
     pub behavior_tree: String,
 }
-
-impl Message for NavigateToPose {}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct TrajectoryPoint {
@@ -137,5 +161,3 @@ pub(super) struct FollowJointTrajectory {
     /// Only recent versions of control_msgs have it. To the others it is padding.
     pub priority: u8,
 }
-
-impl Message for FollowJointTrajectory {}

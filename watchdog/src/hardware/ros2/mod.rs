@@ -4,13 +4,17 @@ mod action;
 mod base;
 mod graph;
 mod joints;
+mod lidar;
 mod messages;
+mod nav2;
 mod scan;
 mod sensor;
+mod service;
 mod setup;
 mod standby;
 mod steering;
 mod task;
+mod topic;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -375,7 +379,7 @@ impl Drop for Ros2 {
     fn drop(&mut self) {
         if self.task.is_some() || self.base.as_ref().is_some_and(Base::is_in_command) {
             self.halt();
-            self.base.iter().for_each(|base| base.limit_nav2(0.0));
+            self.base.iter().flat_map(|base| &base.nav2).for_each(nav2::Nav2::lift_limit);
             for _ in 0..ticks(PARTING_S) {
                 std::thread::sleep(self.clock().tick);
                 let _ = listen(&mut self.base, &mut self.joints);

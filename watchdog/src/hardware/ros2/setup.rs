@@ -13,6 +13,7 @@ use phy_workspaces::text::{excerpt, is_plain_id};
 use ros2_client::Name;
 use serde::Deserialize;
 
+use super::lidar::Blank;
 use crate::hardware::file::Refs;
 use crate::hardware::{RobotFile, cruising_m_s};
 
@@ -44,6 +45,7 @@ pub(super) struct Base {
     pub odom: String,
     pub scan: String,
     pub scan_pose: [f64; 3],
+    pub scan_no_return: Option<Blank>,
     pub stamped: Option<bool>,
     pub nav2: Option<String>,
     pub has_command_timeout: bool,
@@ -58,6 +60,7 @@ impl Default for Base {
             odom,
             scan,
             scan_pose: [0.0; 3],
+            scan_no_return: None,
             stamped: None,
             nav2: None,
             has_command_timeout: true,

@@ -1,4 +1,4 @@
-//! A ROS 2 robot's standby: a node of its own, which has discovered the robot and publishes nothing until it must.
+//! A ROS 2 robot's standby: a DDS participant of its own, which has discovered the robot and publishes nothing until it must.
 
 use std::path::PathBuf;
 

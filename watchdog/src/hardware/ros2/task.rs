@@ -219,10 +219,9 @@ impl Ros2 {
             Phase::Navigate => {
                 let ((place, yaw), base) = (task.goal.unwrap_or_default(), self.base()?);
                 base.blindness().map_or(Ok(()), Err)?;
-                if task.ticks.is_multiple_of(ticks(0.5)) {
-                    base.limit_nav2(top.forward);
-                }
-                if !base.nav2.as_ref().map_or(Ok(false), |nav2| nav2.action.has_succeeded())? {
+                let nav2 = base.nav2.as_ref().ok_or("it has no Nav2")?;
+                nav2.limit(top.forward);
+                if !nav2.action.has_succeeded()? {
                     return Ok(None);
                 }
                 match pose.point().ground_distance(place) {
