@@ -88,7 +88,7 @@ pub(crate) fn sessions(task: &Task, steps: &[Step]) -> Vec<Value> {
             ends.map(id).collect(),
             vec![json!({"command": "observe"})],
         );
-        check["goals"] = json!(task.goals);
+        phy_workspaces::files::sessions::write_goals(&mut check, &task.goals);
         entries.push(check);
     }
     entries

@@ -268,6 +268,11 @@ impl Driver for Simulator {
         }
     }
 
+    /// The camera stays on what the last command was about.
+    fn frame(&mut self, robot: usize) -> Option<phy_watchdog::Picture> {
+        Some(render::picture(self.world.solids(Some(robot)), self.view(robot, self.robots[robot].focus)))
+    }
+
     fn rest(&mut self, ticks: u64) -> bool {
         let is_at_rest = self.world.is_asleep()
             && self

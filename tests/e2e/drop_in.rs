@@ -143,6 +143,14 @@ fn mobile_robots_take_the_originals_navigation_and_connection_actions() {
     let _watchdog = sandbox.serve("--sim ph_rainbow --speed max");
     let act = |action: &str| sandbox.run(&format!("act --workspace ws --robot dog {action}"));
     act(r#"semantic_navigate {"robot_id": "dog", "target_ref": {"kind": "node", "id": "shelf_b", "label": "shelf"}, "approach_distance": 0.5}"#).expect(0, "Arrived at shelf_b");
+    for asked in [
+        r#""target_id": "shelf_b", "target_ref": {"kind": "node", "id": "shelf_b", "label": "shelf"}"#,
+        r#""target_class": "shelf", "target_ref": {"kind": "node", "id": "shelf_b", "label": "shelf"}"#,
+        r#""zone_name": "hall", "target_ref": {"kind": "zone", "id": "hall", "label": "hall"}"#,
+    ] {
+        act(&format!(r#"semantic_navigate {{{asked}, "goal_pose": {{"x": 1, "y": 2}}}}"#)).expect(0, "");
+    }
+    act(r#"semantic_navigate {"target_ref": {"kind": "zone", "id": "hall"}}"#).expect(1, "`goal_pose`");
     act(r#"semantic_navigate {"goal_pose": {"frame": "map", "x": 1, "y": 2, "z": 0, "yaw": 0.5}}"#)
         .expect(0, "");
     act(r#"localize {"mode": "spin", "timeout_s": 5}"#).expect(0, "At (1, 2), heading 0.5");
@@ -194,4 +202,55 @@ fn no_simulator_takes_the_files_of_a_robot_that_has_a_real_driver() {
         assert_eq!(sandbox.read(&format!("{own}/EMBODIED.md")), NOTES);
         drop(sandbox.serve("--driver simulation --robot-id dog"));
     }
+}
+
+#[test]
+fn the_original_s_running_watchdog_is_named_and_ours_does_not_start_beside_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ws/ACTION.md", "");
+    let poll = || {
+        let stamp = format!("\"updated_at\": \"{}\"", phy_workspaces::time::stamp());
+        sandbox.write("next.md", KITCHEN.replace("\"weather\": \"rain\"", &stamp));
+        std::fs::rename(sandbox.path("next.md"), sandbox.path("ws/ENVIRONMENT.md")).unwrap();
+    };
+    for command in [
+        "act --workspace ws nod_head",
+        "ask --workspace ws wave",
+        "watchdog --workspace ws --driver simulation",
+    ] {
+        poll();
+        let mut process = sandbox.spawn(command);
+        wait_until("its end", || {
+            poll();
+            process.has_ended()
+        });
+        assert!(process.stderr().contains("another watchdog, such as PhyAgentOS's"), "{}", process.stderr());
+    }
+    sandbox.run("act --workspace ws nod_head").expect(1, "no watchdog is running");
+    assert!(!sandbox.read("ws/ACTION.md").contains("nod_head"));
+}
+
+#[test]
+fn the_original_s_node_of_an_object_follows_it() {
+    let sandbox = Sandbox::new();
+    let twin =
+        r#""nodes": [{"id": "obj_pear", "class": "pear", "center": {"x": 0.12, "y": -0.08, "z": 0.75}}, "#;
+    let edge = r#""edges": [{"source": "obj_pear", "relation": "ON", "target": "furniture_table"}, "#;
+    sandbox.write("ws/ENVIRONMENT.md", KITCHEN.replace(r#""nodes": ["#, twin).replace(r#""edges": ["#, edge));
+    let _watchdog = sandbox.serve("--driver simulation --speed max");
+    for action in [r#"pick_up {"target": "pear"}"#, r#"move_to {"x": 30, "y": 20, "z": 15}"#] {
+        sandbox.run(&format!("act --workspace ws {action}")).expect(0, "");
+    }
+    wait_until("the twin to be held up", || {
+        let graph = body(&sandbox)["scene_graph"].take();
+        let all = |list: &str, key: &str| -> Vec<&Value> {
+            graph[list].as_array().unwrap().iter().filter(|item| item[key] == "obj_pear").collect()
+        };
+        let (node, edges) = (all("nodes", "id")[0], all("edges", "source"));
+        let at = |axis: &str| node["center"][axis].as_f64().unwrap();
+        (at("x") - 0.3).hypot(at("y") - 0.2) < 0.02
+            && (0.8..0.95).contains(&at("z"))
+            && node["class"] == "pear"
+            && edges.iter().map(|edge| &edge["relation"]).eq(["HELD_BY"])
+    });
 }

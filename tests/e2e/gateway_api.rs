@@ -295,3 +295,44 @@ fn a_task_whose_gateway_was_away_for_long_moves_nothing() {
     let gateway = Gateway::start(&sandbox, "");
     tasks.iter().for_each(|id| _ = gateway.expect_end(id, "cancelled", "away for too long"));
 }
+
+#[test]
+fn every_rejection_of_a_motion_has_the_code_that_says_that_nothing_ran() {
+    const REJECTED: &str = "FORGE_TOOL_ACTION_ADMISSION_REJECTED";
+    let sandbox = Sandbox::new();
+    let gateway = Gateway::start(&sandbox, FAST);
+    for tool in ["dog.navigate_to", "dog/navigate_to"] {
+        gateway.invoke(tool, json!({"x": 99, "y": 0})).expect(422, REJECTED);
+    }
+    gateway.invoke("workspace.achieve", json!({"goal": []})).expect(400, REJECTED);
+    gateway.send(WALK, "", json!({"timeout_ms": 300_001})).expect(400, REJECTED);
+    gateway.invoke("dog.fly", json!({})).expect(404, "FORGE_TOOL_OPERATION_NOT_FOUND");
+    assert_eq!(sandbox.records(), []);
+}
+
+#[test]
+fn frames_are_current_and_their_numbers_rise_across_sockets_and_restarts() {
+    use tungstenite::client::IntoClientRequest;
+
+    let frames_of_dog = |gateway: &Gateway| -> Vec<Value> {
+        let mut request = format!("ws://{}/ws/images", gateway.address).into_client_request().unwrap();
+        request.headers_mut().insert("authorization", format!("Bearer {TOKEN}").parse().unwrap());
+        let stream = std::net::TcpStream::connect(gateway.address).unwrap();
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+        let (mut socket, _) = tungstenite::client(request, stream).unwrap();
+        let read = || serde_json::from_str::<Value>(socket.read().unwrap().to_text().unwrap()).unwrap();
+        std::iter::repeat_with(read).filter(|frame| frame["id"] == "dog").take(2).collect()
+    };
+    let sandbox = Sandbox::new();
+    let gateway = Gateway::start(&sandbox, FAST);
+    let before = frames_of_dog(&gateway);
+    assert!(before[0]["data"].as_str().unwrap().starts_with("iVBOR") && before[0]["timestamp"].is_f64());
+    assert_eq!(sandbox.records(), []);
+    gateway.expect_end(&gateway.begin("dog.navigate_to", far()), "succeeded", "");
+    let after = frames_of_dog(&gateway);
+    assert!(after[0]["data"] != before[1]["data"]);
+    gateway.end(Signal::TERM);
+    let all = [before, after, frames_of_dog(&Gateway::start(&sandbox, FAST))].concat();
+    let numbers: Vec<i64> = all.iter().map(|frame| frame["seq"].as_i64().unwrap()).collect();
+    assert!(numbers.is_sorted_by(|earlier, later| earlier < later), "{numbers:?}");
+}

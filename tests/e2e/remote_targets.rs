@@ -391,3 +391,27 @@ fn the_driver_of_a_robot_file_conforms() {
     robot.expect_untouched();
     assert_eq!(conformance::run(&mut Served(robot, sandbox), &Sandbox::new().path("ws")).unwrap().len(), 9);
 }
+
+#[test]
+fn a_scout_gets_its_phrases_as_commands_and_its_distances_as_durations() {
+    let robot = StandIn::robot();
+    let scout = |written: &str| {
+        let sandbox = remote(&robot, "real_robot", &[steps("s", written, "")]);
+        sandbox.edit(TARGETS, "G1Remote", "ScoutRemote");
+        sandbox.edit(CONTRACT, "[move, wave,", "[forward, turn_left, turn_right,");
+        sandbox
+    };
+    scout("{command: forward, params: {distance_m: 9}}").run(ONCE).expect(1, "outside the range");
+    scout("{command: forward, params: {distance_m: 0.1, duration_s: 1}}").run(ONCE).expect(1, "`distance_m`");
+    assert_eq!(robot.ledger().connections, 0);
+    let written = "{text: 前进}, {text: Turn left}, {command: forward, params: {distance_m: 0.15}}, {command: turn_right, params: {angle_deg: 15}}";
+    scout(written).run(ONCE).expect(0, "s: succeeded");
+    assert_eq!(robot.heard()[4..8], ["forward", "turn_left", "forward", "turn_right"]);
+    for (request, seconds) in robot.ledger().requests[6..8].iter().zip([0.5, 15f64.to_radians() / 0.5]) {
+        let params = request["payload"]["arguments"]["step"]["params"].as_object().unwrap();
+        assert!(
+            params.len() == 1 && (params["duration_s"].as_f64().unwrap() - seconds).abs() < 1e-3,
+            "{params:?}"
+        );
+    }
+}

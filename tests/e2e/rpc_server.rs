@@ -116,6 +116,10 @@ fn it_needs_its_token_unless_told_otherwise_on_loopback() {
         client.call("target.action_chunk", chunk(0.002, &first["observation_id"]))["error_code"],
         "STALE_CHUNK"
     );
+    let renamed = json!("dummy_obs_30");
+    assert_eq!(client.call("target.action_chunk", chunk(-0.001, &renamed))["accepted"], true);
+    client.call("agent_tool.call", step("wait", json!({"seconds": 2})));
+    assert_eq!(client.call("target.action_chunk", chunk(0.001, &renamed))["error_code"], "STALE_CHUNK");
     let mut second = Client::connect(port, &[("Authorization", &bearer)]).unwrap();
     assert_eq!(
         second.call("target.start_session", json!({}))["message"],

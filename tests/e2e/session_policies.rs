@@ -193,3 +193,37 @@ fn named_bridges_convert_and_preflight_lists_every_mismatch() {
         |step: usize| policy.ledger().requests[step]["observation/state"]["data"][2].as_f64().unwrap();
     assert!((height(0) - height(1) - 0.03).abs() < 0.005, "{} {}", height(0), height(1));
 }
+
+#[test]
+fn the_original_s_smoke_session_runs_on_its_dummy_and_is_not_called_verified() {
+    let sandbox = Sandbox::new();
+    let target = "targets:
+- id: dummy_sim
+  target_class: local
+  target_kind: simulation
+  workspace: .
+  supported_skillruntimes: [vla]
+  runtime: {target_runtime: DummySimTargetRuntime, target_adapter: 'target_adapter://dummy_sim_adapter'}
+  config: {success_after_steps: 5, observation: {image_size: 16}}";
+    let skill = "skillruntimes:
+- id: vla
+  runtime: OpenPISkillRuntime
+  policy: {policy_client: dummy, policy_adapter: 'policy_adapter://dummy_openpi_adapter'}
+  output_contract: {action: {representation: delta_eef_pose_gripper, shape: [T, 7], normalized: false}}";
+    sandbox.write("ws/TARGETS.md", crate::support::fenced(target));
+    sandbox.write("ws/SKILLRUNTIME.md", crate::support::fenced(skill));
+    let smoke = |id, max_steps: u32| {
+        let execution = format!("execution: {{max_steps: {max_steps}, replan_every_steps: 1}}");
+        session(
+            id,
+            "dummy_sim",
+            "vla",
+            &format!("routing: {{policy_endpoint: 'dummy://local'}}, {execution}"),
+        )
+    };
+    sandbox.set_sessions(&[smoke("long", 5), smoke("short", 4)]);
+    sandbox.run("sessions --workspace ws").expect(1, "1 of 2");
+    sandbox.expect_session("long", Stage::Succeeded, "");
+    sandbox.expect_session("short", Stage::Failed, "MAX_STEPS_EXCEEDED");
+    assert_eq!(sandbox.episode("long")["metadata"]["verified"], false);
+}

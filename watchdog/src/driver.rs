@@ -60,6 +60,11 @@ pub trait Driver: Send {
         Intent::Unknown(format!("the driver `{}` does not say which way it goes", self.name()))
     }
 
+    /// What the robot's camera sees now, for somebody who watches. Nothing may move or change.
+    fn frame(&mut self, _robot: usize) -> Option<Picture> {
+        None
+    }
+
     /// Lets ticks pass at no cost if nothing would change in them, and says whether it did.
     fn rest(&mut self, _ticks: u64) -> bool {
         false

@@ -122,6 +122,7 @@ fn describe(steer: &Steer, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             write!(f, "{source} queued {} for {robot}", summary(&action.action_type, &action.parameters))
         }
         Steer::Scene => f.write_str("asked for the scene"),
+        Steer::Frame { robot } => write!(f, "asked for a frame of {robot}"),
         Steer::Rehearse => write!(f, "had each motion rehearsed"),
         Steer::RehearseParking { .. } => f.write_str("asked whether the arms can be parked"),
         Steer::ReducedSpeed { is_on } => write!(f, "chose {} speed", if *is_on { "reduced" } else { "full" }),

@@ -306,3 +306,25 @@ fn a_lesson_is_marked_in_place_in_a_file_as_people_save_it() {
     assert!(lessons::mark(&path, 0, "another lesson stood here", Standing::Retired).is_err());
     assert!(text::read(&path).unwrap().unwrap().contains("Our own words."));
 }
+
+#[test]
+fn goals_are_written_where_the_original_keeps_them_and_read_from_the_top_too() {
+    let entry = "sessions:\n- {session_id: s, task_description: d, skillruntime_ref: agent, goals: [{id: '1', kind: held, object: cube, robot: arm}]}";
+    let goals = sessions::parse(&format!("```yaml\n{entry}\n```\n")).unwrap().remove(0).goals;
+    assert_eq!(goals.len(), 1);
+    let written = sessions::with_task("", &Task::new("s", "d", goals.clone(), Priority::Low)).unwrap();
+    assert!(written.contains("perception_queries") && !written.contains("\n  goals"), "{written}");
+    assert_eq!(sessions::parse(&written).unwrap()[0].goals, goals);
+}
+
+#[test]
+fn a_profile_lists_its_actions_with_or_without_headings() {
+    for (text, expected) in [
+        ("Supported actions:\n- `a` or `b`: x\n- `c`\n\nNot supported yet:\n- `d`\n", ["a", "c"]),
+        ("**Supported Actions:**\r\n\r\n* `a`\r\n* `c`\r\nDriver config fields:\r\n- `d`\r\n", ["a", "c"]),
+        ("## Supported Actions\nThese:\n| `a` |\n### Arms\n| `c` |\n## Limits\n`d`\n", ["a", "c"]),
+        ("# Supported actions\n- `a`\n- `c`\n\nNot supported:\n- `d`\n", ["a", "c"]),
+    ] {
+        assert_eq!(embodied::parse(text).unwrap().supported, expected, "{text}");
+    }
+}

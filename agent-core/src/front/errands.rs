@@ -93,9 +93,7 @@ impl Front {
             "status": "pending",
             "created_at": time::precise_stamp(),
         });
-        if !goals.is_empty() {
-            session["goals"] = json!(goals);
-        }
+        sessions::write_goals(&mut session, &goals);
         let (created, lifetime) = (Timestamp::now(), origin.door.lifetime());
         let mut errand = Errand {
             id,

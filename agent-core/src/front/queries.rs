@@ -81,6 +81,11 @@ impl Front {
         })
     }
 
+    /// What its camera sees now, as a PNG in base64, if its driver can say.
+    pub fn frame(&self, robot: &str) -> Result<Option<String>, Denial> {
+        Ok(self.station_of(robot)?.frame(robot)?)
+    }
+
     /// `robot` is the one whose tool this is, if it is a robot's.
     pub fn query(&self, query: Query, robot: Option<&str>, arguments: Parameters) -> Result<Answer, Denial> {
         if query == Query::Verify {

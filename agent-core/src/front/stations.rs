@@ -93,6 +93,14 @@ impl Station {
         })
     }
 
+    pub fn frame(&self, robot: &str) -> Result<Option<String>, LinkError> {
+        let steer = Steer::Frame { robot: robot.to_owned() };
+        self.ask(|client| match client.steer(&steer).and_then(|()| client.receive_answer())? {
+            Answer::Frame { png_base64 } => Ok(png_base64),
+            other => Err(LinkError::Garbled(format!("{other:?}"))),
+        })
+    }
+
     pub fn tether(&self, steer: &Steer) -> Result<(), LinkError> {
         let mut tether = locked(&self.tether);
         let mut client = tether.take().map_or_else(|| Client::connect(&self.socket), Ok)?;

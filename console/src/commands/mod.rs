@@ -114,6 +114,9 @@ fn watchdogs(workspace: &Workspace) -> Vec<(PathBuf, Client)> {
 }
 
 fn no_watchdog(workspace: &Workspace) -> Failure {
+    if let Err(foreign) = original::require_ended(workspace) {
+        return Failure::failed(foreign);
+    }
     let root = workspace.root().display();
     Failure::failed(format!(
         "{root}: no watchdog is running here; start one with `phy-console watchdog` or `phy-console --sim`"

@@ -2,12 +2,23 @@
 
 use std::path::Path;
 
+use phy_workspaces::files::environment;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::text::{is_plain_id, suggestion};
 use phy_workspaces::{Problem, RobotFolder, Workspace};
 
 use crate::host::REAL_SETTING;
 use crate::host::phyagentos::{self, Config, Embodiments, SIMULATION, expand};
+
+/// Its watchdog takes no lease, so ours would start beside it, and each would run every action.
+pub(super) fn require_ended(workspace: &Workspace) -> Result<(), Problem> {
+    let file = workspace.environment_file();
+    if workspace.robots().iter().any(RobotFolder::is_served) || !environment::is_kept_by_another(&file) {
+        return Ok(());
+    }
+    let cause = "another watchdog, such as PhyAgentOS's, is rewriting this file, and we can neither check nor stop its robot";
+    Err(Problem::new(cause).in_file(&file).remedy("end that one, and then start `phy-console watchdog`"))
+}
 
 /// The workspace, and the id of the one robot in it to serve.
 pub(super) fn locate(

@@ -241,6 +241,10 @@ fn open_driver(
     let open = registry.find(name)?;
     let (workspace, robot) =
         original::locate(options.workspace.as_deref(), options.robot_id.as_deref(), name)?;
+    // In a fleet, the original's may well serve another robot.
+    if workspace.robots().len() == 1 {
+        original::require_ended(&workspace).map_err(Failure::failed)?;
+    }
     let driver = open(&workspace, &robot)?;
     Ok((workspace, Some(driver)))
 }

@@ -162,7 +162,11 @@ fn original_mobile() -> Vec<ActionSpec> {
             .with_optional("target_ref", Landmark)
             .with_optional("goal_pose", ParameterKind::Pose)
             .with_optional("approach_distance", Length)
-            .with_optional("timeout_s", timeout()),
+            .with_optional("timeout_s", timeout())
+            // What the original's tool was asked for. It has made `target_ref` and `goal_pose` of them.
+            .with_optional("target_id", Ignored)
+            .with_optional("target_class", Ignored)
+            .with_optional("zone_name", Ignored),
         ActionSpec::new("target_navigation", "Walk up to something in the scene and face it")
             .with("target_label", Landmark)
             .with_optional("success_distance_m", Length)

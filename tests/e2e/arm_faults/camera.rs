@@ -109,3 +109,19 @@ fn nor_does_a_url_that_hangs() {
     server.accept().unwrap().0.read_to_string(&mut request).unwrap();
     assert!(request.starts_with("GET /"), "and then it hung up");
 }
+
+#[test]
+fn a_watcher_gets_a_current_frame_or_none() {
+    use phy_workspaces::control::{Answer, Steer};
+
+    let (sandbox, _arm, _watchdog) = Arm::served();
+    let mut client = sandbox.client().unwrap();
+    let robot = client.status().unwrap().robots.remove(0).id;
+    let mut frame =
+        || client.steer(&Steer::Frame { robot: robot.clone() }).and_then(|()| client.receive_answer());
+    assert!(matches!(frame(), Ok(Answer::Frame { png_base64: Some(png) }) if png.starts_with("iVBOR")));
+    wait_until("no frame from a camera that fails", || {
+        let _ = std::fs::remove_file(sandbox.path("arm/view.png"));
+        frame().is_err_and(|error| error.to_string().contains("no picture"))
+    });
+}

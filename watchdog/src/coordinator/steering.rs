@@ -49,6 +49,7 @@ impl Coordinator {
                 return outbox.answer(Ok(()));
             }
             Steer::Scene => return outbox.show(&self.scene),
+            Steer::Frame { robot } => return self.ask_for_frame(robot, outbox),
             Steer::Tether { robot, action, within_ms, .. } => {
                 match self.tether(
                     (sender, &outbox),
@@ -83,6 +84,20 @@ impl Coordinator {
             self.note_act(Act::Steer(steer));
         }
         outbox.answer(answer);
+    }
+
+    /// The picture is made on a thread of its own, so that no tick and no request waits for it.
+    fn ask_for_frame(&self, robot: &str, outbox: Outbox) {
+        let lane = match self.lane_of(robot) {
+            Ok(lane) => lane,
+            Err(unknown) => return outbox.answer(Err(unknown)),
+        };
+        let (driver, (answer, picture)) = (self.driver_of(lane), std::sync::mpsc::channel());
+        driver.order(Order::Frame { robot: lane - driver.lanes.start, answer });
+        std::thread::spawn(move || match picture.recv().ok().flatten().map(|picture| (picture.png)()) {
+            Some(png) if png.is_empty() => outbox.answer(Err("the camera gives no picture".to_owned())),
+            png => outbox.show_frame(png.as_deref()),
+        });
     }
 
     pub(super) fn note_act(&mut self, act: Act) {

@@ -3,6 +3,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Answer, Reply, Request, Steer, Supervision, Telemetry};
 use phy_workspaces::profile::Profile;
@@ -36,6 +37,14 @@ impl Outbox {
         match self {
             Self::Inside(_) => self.answer(Err("inside the process, use `Connection::scene`".to_owned())),
             Self::Socket(answers) => drop(answers.try_send(Answer::Scene(Box::new(scene.clone())))),
+        }
+    }
+
+    pub fn show_frame(&self, png: Option<&[u8]>) {
+        let png_base64 = png.map(|png| BASE64_STANDARD.encode(png));
+        match self {
+            Self::Inside(_) => self.answer(Err("frames go only over the socket".to_owned())),
+            Self::Socket(answers) => drop(answers.try_send(Answer::Frame { png_base64 })),
         }
     }
 

@@ -11,7 +11,7 @@ use phy_workspaces::profile::Command;
 use phy_workspaces::scene::Scene;
 
 use crate::doors::Outbox;
-use crate::driver::Observation;
+use crate::driver::{Observation, Picture};
 use crate::rehearsal::Proposal;
 
 pub(crate) enum Order {
@@ -64,6 +64,10 @@ pub(crate) enum Order {
         outbox: Outbox,
     },
     Figure(Outbox),
+    Frame {
+        robot: usize,
+        answer: Sender<Option<Picture>>,
+    },
     /// The interlock has changed.
     Wake,
     Exit,

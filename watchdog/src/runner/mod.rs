@@ -222,6 +222,7 @@ impl Runner {
                 outbox.send(self.driver.audit(&goals).map_or(unknown, Reply::Audit));
             }
             Order::Figure(outbox) => outbox.send(Reply::Figure { figure: self.driver.figure() }),
+            Order::Frame { robot, answer } => drop(answer.send(self.driver.frame(robot))),
             Order::Wake | Order::Exit => {}
         }
     }

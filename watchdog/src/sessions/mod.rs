@@ -4,6 +4,7 @@
 
 mod adapters;
 mod bridges;
+mod dummy;
 mod episode;
 mod handle;
 mod perception;

@@ -7,7 +7,7 @@ use phy_workspaces::Workspace;
 use phy_workspaces::runtime::{Config as _, Contract, Target, bare};
 use serde_json::{Map, Value};
 
-use super::{Bridge, Perceiver, Policy, adapters, bridges, perception, policy};
+use super::{Bridge, Perceiver, Policy, adapters, bridges, dummy, perception, policy};
 use crate::Driver;
 use crate::remote::{Remote, Setup};
 use crate::target::Frame;
@@ -50,7 +50,7 @@ impl Default for Plugins {
         }
         let empty =
             Self { targets: none(), adapters: none(), policies: none(), bridges: none(), perceivers: none() };
-        [adapters::register, bridges::register, perception::register, policy::register]
+        [adapters::register, bridges::register, dummy::register, perception::register, policy::register]
             .iter()
             .fold(empty, |plugins, register| register(plugins))
     }

@@ -77,6 +77,10 @@ pub enum Steer {
     },
     /// Asks for the believed scene, which ENVIRONMENT.md shows a moment later.
     Scene,
+    /// Asks what a robot's camera sees now. It is no evidence, and is not kept.
+    Frame {
+        robot: String,
+    },
 }
 
 /// What the result of a tethered action names as the cause when its time has run out.
@@ -89,6 +93,10 @@ pub const DEADLINE: &str = "its deadline";
 pub enum Answer {
     Telemetry(Telemetry),
     Scene(Box<Scene>),
+    /// `None` if its driver takes pictures only around actions, or none at all.
+    Frame {
+        png_base64: Option<String>,
+    },
     #[serde(untagged)]
     Reply(Reply),
 }

@@ -30,9 +30,7 @@ pub struct Embodied {
 }
 
 pub fn parse(text: &str) -> Result<Embodied, Problem> {
-    let quoted = |line: &str| line.split('`').nth(1).map(str::to_owned);
-    let section = text.lines().skip_while(|line| !line.trim().eq_ignore_ascii_case("## Supported Actions"));
-    let supported = section.skip(1).take_while(|line| !line.starts_with("## ")).filter_map(quoted).collect();
+    let supported = supported_actions(text);
     let kind = text.lines().find_map(|line| line.trim().strip_prefix("- **Type**:"));
     let mut profile = None;
     if let Some(block) = json::blocks(text).iter().find(|block| block.body.contains("phy-console.profile")) {
@@ -45,6 +43,27 @@ pub fn parse(text: &str) -> Result<Embodied, Problem> {
         profile = Some(serde_json::from_value(body).map_err(|error| bad(format!("bad profile: {error}")))?);
     }
     Ok(Embodied { kind: kind.map(|kind| kind.trim().to_owned()), supported, profile })
+}
+
+/// The list stands under a heading, or in a profile that has none, after a line that ends in a colon.
+fn supported_actions(text: &str) -> Vec<String> {
+    let title = |line: &str| line.trim_matches(['#', '*', ':', ' ', '\t']).to_lowercase();
+    let depth = |line: &str| line.chars().take_while(|&mark| mark == '#').count();
+    let mut lines = text.lines().map(str::trim).skip_while(|line| title(line) != "supported actions");
+    let own_depth = lines.next().map_or(0, depth);
+    let is_label = |line: &str| line.trim_end_matches('*').ends_with(':') && !line.contains('`');
+    let is_end = |line: &str| {
+        title(line).starts_with("not supported")
+            || if own_depth == 0 {
+                depth(line) > 0 || is_label(line)
+            } else {
+                (1..=own_depth).contains(&depth(line))
+            }
+    };
+    lines
+        .take_while(|line| !is_end(line))
+        .filter_map(|line| line.split('`').nth(1).map(str::to_owned))
+        .collect()
 }
 
 /// Writes the file. One that somebody else has written or added to is kept beside it.

@@ -169,6 +169,25 @@ impl Environment {
     }
 }
 
+/// Whether a program that takes no lease is rewriting the file, as the original's watchdog does each second.
+/// It waits up to three seconds to find out, but only if the file is that new and has lost our prose.
+#[doc(hidden)]
+pub fn is_kept_by_another(path: &Path) -> bool {
+    const PATIENCE_US: i64 = 3_000_000;
+    let written = || {
+        let text = text::read(path).ok()?.filter(|text| !text.contains(TEMPLATE))?;
+        time::microseconds(Environment::parse(&text).ok()?.part("updated_at").as_str()?)
+    };
+    let Some(first) = written() else { return false };
+    while (0..PATIENCE_US).contains(&(jiff::Timestamp::now().as_microsecond() - first)) {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        if written().is_some_and(|later| later > first) {
+            return true;
+        }
+    }
+    false
+}
+
 pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Problem> {
     store::update(path, |text| {
         let mut environment = Environment::parse(text)?;
@@ -194,6 +213,9 @@ const OPTIONAL_NODE_KEYS: [&str; 12] = [
 ];
 
 fn show_v1(body: &mut Value, scene: &Scene, unit: LengthUnit) {
+    if let Some(graph) = body.get_mut("scene_graph") {
+        super::environment_twins::follow(graph, scene);
+    }
     let old = body.pointer_mut("/scene_graph/nodes").and_then(Value::as_array_mut);
     let mut nodes: Vec<Value> = old.map(std::mem::take).unwrap_or_default();
     let places: HashMap<String, usize> = nodes

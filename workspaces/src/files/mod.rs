@@ -3,6 +3,7 @@
 pub mod embodied;
 pub mod environment;
 mod environment_text;
+mod environment_twins;
 pub mod lessons;
 pub mod queue;
 pub mod queue_file;

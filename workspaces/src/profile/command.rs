@@ -190,6 +190,8 @@ impl Profile {
                 let id = word()?;
                 Argument::Ref(scene.node(id).ok_or_else(|| unknown(id))?.id.clone(), *role)
             }
+            // A zone of the original's map is no object. The pose that comes with it says where to go.
+            ParameterKind::Landmark if value["kind"] == "zone" => return Ok(None),
             ParameterKind::Landmark => {
                 let names: Vec<&str> =
                     [value, &value["id"], &value["label"]].iter().filter_map(|name| name.as_str()).collect();

@@ -101,7 +101,7 @@ pub(super) async fn invoke_tool(
     Path(last): Path<String>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    invoke(&api, without_verb(&last)?.to_owned(), request, false).await
+    invoke(&api, without_verb(&last)?.to_owned(), request, false).await.map_err(Refusal::of_admission)
 }
 
 pub(super) async fn invoke_operation(
@@ -148,9 +148,10 @@ async fn invoke(
         }
         _ => {
             let (_turn, longest) = (api.admitting.acquire().await, api.invoke_timeout);
+            let begun = api.run(move |front| begin(front, tool, call, longest)).await;
             Ok(success(
                 StatusCode::ACCEPTED,
-                shown(&api.run(move |front| begin(front, tool, call, longest)).await?),
+                shown(&begun.map_err(|denial| Refusal::from(denial).of_admission())?),
             ))
         }
     }

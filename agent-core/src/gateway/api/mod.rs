@@ -1,6 +1,7 @@
 //! The Forge Tool API: who gets in, and the shape of every answer.
 
 mod discovery;
+mod frames;
 mod invocations;
 mod streams;
 
@@ -15,8 +16,9 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use phy_workspaces::access::{Admission, Unwelcome};
 use serde_json::{Map, Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 
+use self::frames::Frames;
 use super::http::discard;
 use crate::chat::Inbox;
 use crate::front::{Denial, Front};
@@ -31,6 +33,7 @@ struct Api {
     /// Requests to move are admitted one by one. They wait here, and so leave the threads to queries and cancels.
     admitting: Semaphore,
     sockets: Arc<Semaphore>,
+    frames: Arc<Mutex<Frames>>,
 }
 
 type Shared = State<Arc<Api>>;
@@ -42,8 +45,8 @@ pub(super) fn router(
     channels: Vec<Inbox>,
 ) -> Router {
     let (admitting, sockets) = (Semaphore::new(1), Arc::new(Semaphore::new(MAX_SOCKETS)));
-    let api =
-        Arc::new(Api { front: Arc::clone(front), admission, invoke_timeout, channels, admitting, sockets });
+    let (front, frames) = (Arc::clone(front), Arc::default());
+    let api = Arc::new(Api { front, admission, invoke_timeout, channels, admitting, sockets, frames });
     Router::new()
         .route("/health", get(async || success(StatusCode::OK, json!({"status": "ok"}))))
         .route("/ready", get(ready))
@@ -117,6 +120,14 @@ struct Refusal {
 impl Refusal {
     fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into() }
+    }
+
+    /// Forge's client takes a code that it does not know for an unknown outcome, which fails its whole task.
+    fn of_admission(self) -> Self {
+        // It knows the code of a missing tool. After a conflict, an earlier request may have moved the robot.
+        let is_rejection = self.status.is_client_error()
+            && ![StatusCode::NOT_FOUND, StatusCode::CONFLICT].contains(&self.status);
+        Self { code: if is_rejection { "ACTION_ADMISSION_REJECTED" } else { self.code }, ..self }
     }
 
     fn error(&self) -> Value {

@@ -1,8 +1,7 @@
 //! An invocation's events, and the two sockets from which Forge's client takes evidence.
 
-use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -19,14 +18,15 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
+use super::frames::Viewer;
 use super::{Api, Refusal, Shared};
-use crate::front::{Denial, Front, Invocation, Phase};
-use crate::locked;
+use crate::front::{Denial, Invocation, Phase};
 
 const EVENT_PERIOD: Duration = Duration::from_millis(100);
 /// After this many looks with no news, a comment shows whether the client is still there.
 const QUIET_LOOKS: usize = 50;
-const SOCKET_PERIOD: Duration = Duration::from_millis(200);
+const STATE_PERIOD: Duration = Duration::from_millis(200);
+const FRAME_PERIOD: Duration = Duration::from_millis(500);
 const SEND_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_HEARD_BYTES: usize = 4096;
 
@@ -83,40 +83,44 @@ fn seconds_now() -> f64 {
     Timestamp::now().as_millisecond() as f64 / 1000.0
 }
 
-pub(super) async fn state(State(api): Shared, request: Request) -> Result<Response, Refusal> {
-    publish(api, request, |front| {
-        let mut state = json!(front.status());
-        (state["type"], state["timestamp"]) = ("state".into(), seconds_now().into());
-        vec![state]
-    })
+enum Feed {
+    State,
+    Images(Viewer),
 }
 
-/// Each robot's latest evidence picture, and then each new one. Only a new one has a time.
-pub(super) async fn images(State(api): Shared, request: Request) -> Result<Response, Refusal> {
-    let sent: Mutex<(u64, BTreeMap<String, String>)> = Mutex::default();
-    publish(api, request, move |front| {
-        let (looks, names) = &mut *locked(&sent);
-        *looks += 1;
-        let shots = front
-            .profiles()
-            .into_iter()
-            .filter_map(|profile| Some((front.shot(&profile.id).ok()?, profile.id)));
-        let new = shots.filter(|(shot, robot)| {
-            names.insert(robot.clone(), shot.name.clone()).as_ref() != Some(&shot.name)
-        });
-        let message = |(shot, robot): (crate::shot::Shot, String)| {
-            let timestamp = (*looks > 1).then(seconds_now);
-            json!({"type": "image", "id": robot, "seq": looks, "timestamp": timestamp, "format": "png", "content_type": "image/png", "data": shot.base64()})
+impl Feed {
+    fn period(&self) -> Duration {
+        match self {
+            Self::State => STATE_PERIOD,
+            Self::Images(_) => FRAME_PERIOD,
+        }
+    }
+
+    async fn news(self, api: &Api) -> Result<(Self, Vec<String>), Denial> {
+        let Self::Images(mut viewer) = self else {
+            let mut state = json!(api.run(|front| Ok(front.status())).await?);
+            (state["type"], state["timestamp"]) = ("state".into(), seconds_now().into());
+            return Ok((self, vec![state.to_string()]));
         };
-        new.map(message).collect()
-    })
+        // Sockets wait here for a slow camera, and so leave the threads to queries and cancels.
+        let mut frames = Arc::clone(&api.frames).lock_owned().await;
+        api.run(move |front| {
+            let news = frames.news(front, &mut viewer);
+            Ok((Self::Images(viewer), news))
+        })
+        .await
+    }
 }
 
-fn publish(
-    api: Arc<Api>,
-    mut request: Request,
-    news: impl Fn(&Front) -> Vec<Value> + Send + Sync + 'static,
-) -> Result<Response, Refusal> {
+pub(super) async fn state(State(api): Shared, request: Request) -> Result<Response, Refusal> {
+    publish(api, request, Feed::State)
+}
+
+pub(super) async fn images(State(api): Shared, request: Request) -> Result<Response, Refusal> {
+    publish(api, request, Feed::Images(Viewer::new()))
+}
+
+fn publish(api: Arc<Api>, mut request: Request, mut feed: Feed) -> Result<Response, Refusal> {
     let key = request
         .headers()
         .get(header::SEC_WEBSOCKET_KEY)
@@ -125,7 +129,7 @@ fn publish(
     let seat = Arc::clone(&api.sockets)
         .try_acquire_owned()
         .map_err(|_| Denial::Busy("too many sockets are open".to_owned()))?;
-    let (upgrade, news) = (hyper::upgrade::on(&mut request), Arc::new(news));
+    let upgrade = hyper::upgrade::on(&mut request);
     tokio::spawn(async move {
         let config = WebSocketConfig::default()
             .max_message_size(Some(MAX_HEARD_BYTES))
@@ -133,15 +137,16 @@ fn publish(
         let mut socket =
             WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.ok()?), Role::Server, Some(config))
                 .await;
-        let (mut ticks, _seat) = (interval(SOCKET_PERIOD), seat);
+        let (mut ticks, _seat) = (interval(feed.period()), seat);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 heard = socket.next() => drop(heard?.ok()?),
                 _ = ticks.tick() => {
-                    let news = Arc::clone(&news);
-                    for message in api.run(move |front| Ok(news(front))).await.ok()? {
-                        if !matches!(timeout(SEND_PATIENCE, socket.send(Message::text(message.to_string()))).await, Ok(Ok(()))) {
+                    let news;
+                    (feed, news) = feed.news(&api).await.ok()?;
+                    for message in news {
+                        if !matches!(timeout(SEND_PATIENCE, socket.send(Message::text(message))).await, Ok(Ok(()))) {
                             return Some(());
                         }
                     }

@@ -19,6 +19,7 @@ use crate::wire::Packet;
 use crate::wire::rpc::{self, Envelope};
 
 const REMEMBERED_OBSERVATIONS: usize = 64;
+const OBSERVATION_PREFIX: &str = "phy_obs_";
 
 /// A reply's payload, with arrays and where in it they go.
 type Answer = (Value, &'static [&'static str], Frame);
@@ -198,7 +199,8 @@ impl<'a> Service<'a> {
     }
 
     fn observe(&mut self, request: &Envelope) -> Result<(Value, Frame), Fault> {
-        let (observed, id) = (self.checked(request, Handle::observe)?, fresh_id());
+        let (observed, id) =
+            (self.checked(request, Handle::observe)?, format!("{OBSERVATION_PREFIX}{}", fresh_id()));
         self.observations.truncate(REMEMBERED_OBSERVATIONS);
         self.observations.push_front((id.clone(), observed.when));
         Ok((json!({"observation_id": id}), observed.frame))
@@ -208,7 +210,9 @@ impl<'a> Service<'a> {
         let payload = &packet.data["payload"];
         let (chunk, _) =
             packet.chunk("payload.actions").map_err(|why| Fault::new(Code::ActionRefused, why))?;
-        let source = payload["source_observation_id"].as_str();
+        // The original's adapters give each observation a name of their own, and always decide from the last.
+        let source =
+            payload["source_observation_id"].as_str().filter(|id| id.starts_with(OBSERVATION_PREFIX));
         let observed = self
             .observations
             .iter()

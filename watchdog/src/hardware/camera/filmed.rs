@@ -36,6 +36,8 @@ pub(in crate::hardware) struct Filmed {
     timeout: Duration,
     /// The picture that is being taken, and until when it is waited for.
     pending: Option<(Shot, Instant)>,
+    /// A frame for somebody who watches. It gives way to evidence.
+    watched: Shot,
     /// No command has started since the last stop.
     is_stopped: bool,
     /// The next observation is of how things are after a command.
@@ -66,6 +68,7 @@ impl Filmed {
             camera_alive,
             timeout,
             pending: None,
+            watched: Shot::default(),
             is_stopped: false,
             has_command: false,
             waiting: None,
@@ -78,6 +81,7 @@ impl Filmed {
     }
 
     fn abandon_shot(&mut self) {
+        let _ = self.watched.set(Err(String::new()));
         if let Some((shot, _)) = self.pending.take() {
             let _ = shot.set(Err(String::new()));
         }
@@ -176,6 +180,15 @@ impl Driver for Filmed {
             observation.picture = Some(Picture { key: RandomState::new().hash_one(self.now()), png });
         }
         observation
+    }
+
+    fn frame(&mut self, _: usize) -> Option<Picture> {
+        let shot = Shot::default();
+        let _ = std::mem::replace(&mut self.watched, Arc::clone(&shot)).set(Err(String::new()));
+        self.shots.as_ref()?.send(Arc::clone(&shot)).ok()?;
+        let png =
+            move || shot.wait().as_deref().ok().and_then(super::picture::for_watching).unwrap_or_default();
+        Some(Picture { key: 0, png: Box::new(png) })
     }
 
     fn is_taking_picture(&self) -> bool {

@@ -11,6 +11,8 @@ use crate::Picture;
 
 const MAX_SIDE: usize = 8192;
 const KEPT_SIDE: usize = 1024;
+/// Any PNG of this size fits in the 1 MiB that WebSocket clients usually take, also in base64.
+const WATCHED_SIDE: usize = 480;
 const PNG_MARK: &[u8] = b"\x89PNG";
 
 struct Pixels {
@@ -48,7 +50,11 @@ pub(super) fn to_png(bytes: &[u8]) -> Result<Vec<u8>, String> {
     });
     let unreadable =
         || format!("its {} bytes are no whole JPEG or PNG of up to {MAX_SIDE} pixels a side", bytes.len());
-    Ok(encode(&pixels.ok_or_else(unreadable)?))
+    Ok(encode(&pixels.ok_or_else(unreadable)?, KEPT_SIDE))
+}
+
+pub(super) fn for_watching(png: &[u8]) -> Option<Vec<u8>> {
+    Some(encode(&from_png(png)?, WATCHED_SIDE))
 }
 
 fn from_jpeg(bytes: &[u8]) -> Option<Pixels> {
@@ -70,9 +76,9 @@ fn from_png(bytes: &[u8]) -> Option<Pixels> {
     Some(Pixels { width, height, channels, bytes })
 }
 
-fn encode(pixels: &Pixels) -> Vec<u8> {
+fn encode(pixels: &Pixels, side: usize) -> Vec<u8> {
     let Pixels { width, height, channels, .. } = *pixels;
-    let step = width.max(height).div_ceil(KEPT_SIDE);
+    let step = width.max(height).div_ceil(side);
     let kept = pixels
         .bytes
         .chunks(width * channels)
@@ -102,7 +108,7 @@ mod tests {
     #[test]
     fn a_large_picture_is_made_smaller() {
         let large = Pixels { width: 2049, height: 10, channels: 1, bytes: vec![7; 20_490] };
-        let small = from_png(&encode(&large)).unwrap();
+        let small = from_png(&encode(&large, KEPT_SIDE)).unwrap();
         assert_eq!((small.width, small.height, &small.bytes[..3]), (683, 4, &[7, 7, 7][..]));
     }
 

@@ -51,7 +51,13 @@ fn tidy(entry: &mut Node) -> Result<(), Problem> {
     entry.respell(KEYS.known)?;
     entry.keep_as_text(&TEXT_KEYS);
     entry.get_mut("retry").map(|retry| retry.respell(&["attempted"])).transpose()?;
-    for goal in entry.get_mut("goals").into_iter().flat_map(Node::items_mut) {
+    tidy_goals(entry)?;
+    super::additions::queries_mut(entry).try_for_each(tidy_goals)
+}
+
+fn tidy_goals(holder: &mut Node) -> Result<(), Problem> {
+    holder.respell(&["goals", "expect"])?;
+    for goal in holder.get_mut("goals").into_iter().flat_map(Node::items_mut) {
         goal.respell(&[GOAL_TEXT_KEYS, GOAL_OTHER_KEYS].concat())?;
         goal.keep_as_text(&GOAL_TEXT_KEYS);
         if let Some(Node { content: Content::Scalar(kind, _), .. }) = goal.get_mut("kind") {

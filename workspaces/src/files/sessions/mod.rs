@@ -1,5 +1,6 @@
 //! SESSIONS.md: the agent's tasks and its inbox, and the sessions that the watchdog's supervisor runs.
 
+mod additions;
 mod entry;
 mod format;
 mod registry;
@@ -9,6 +10,8 @@ mod spec;
 use std::collections::HashSet;
 use std::path::Path;
 
+#[doc(hidden)]
+pub use self::additions::write_goals;
 #[doc(hidden)]
 pub use self::entry::{Conclusion, Entry, Stage};
 use self::format::FORMAT;
@@ -73,7 +76,7 @@ impl Session {
         let priority = text("priority")?.map_or(Ok(Priority::Normal), str::parse);
         let bad_goals =
             |problem: Problem| Problem { cause: format!("bad `goals`: {}", problem.cause), ..problem };
-        let goals = given("goals").map(Node::typed).transpose().map_err(bad_goals)?;
+        let goals = additions::find(entry, "goals").map(Node::typed).transpose().map_err(bad_goals)?;
         Ok(Self {
             id: required("session_id")?.to_owned(),
             description: required("task_description")?.to_owned(),

@@ -264,8 +264,8 @@ pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
                 "status": task.state.as_str(),
                 "created_at": time::precise_stamp(),
             });
-            if task.state == TaskState::Pending && !task.goals.is_empty() {
-                written["goals"] = json!(task.goals);
+            if task.state == TaskState::Pending {
+                super::write_goals(&mut written, &task.goals);
             }
             file.push(written);
         }

@@ -120,7 +120,8 @@ pub struct Expectation {
 impl Spec {
     pub(super) fn parse(written: &Node) -> Result<Self, Problem> {
         fn part<T: DeserializeOwned>(written: &Node, key: &str) -> Result<Option<T>, Problem> {
-            let part = written.get(key).map_or(Ok(None), Node::typed);
+            let part = if key == "expect" { super::additions::find(written, key) } else { written.get(key) };
+            let part = part.map_or(Ok(None), Node::typed);
             part.map_err(|problem| Problem { cause: format!("bad `{key}`: {}", problem.cause), ..problem })
         }
         let spec = Self {

@@ -1,5 +1,7 @@
 //! A session's steps, against the skill's tool policy and the robot's actions. A bad last step stops the first.
 
+mod scout;
+
 use phy_workspaces::action::Parameters;
 use phy_workspaces::files::sessions::Step;
 use phy_workspaces::profile::{ParameterKind, Profile, STOP};
@@ -21,13 +23,19 @@ impl Order<'_> {
                 format!("execution.steps[{index}]"),
                 step.command.as_ref().or(step.text.as_ref()).map_or("", |name| name.trim()),
             );
+            let is_scout = self.target.runtime.target_runtime == scout::RUNTIME;
+            let meant = scout::command(name).filter(|_| is_scout && step.command.is_none());
+            let meant = meant.map_or_else(|| name.replace(' ', "_"), str::to_owned);
             let known = profile
                 .actions
                 .iter()
-                .find(|spec| spec.name.eq_ignore_ascii_case(name))
+                .find(|spec| spec.name.eq_ignore_ascii_case(&meant))
                 .map_or(name, |spec| &spec.name);
             let action_type = if known == STOP && profile.can(SEND_STOP) { SEND_STOP } else { known };
-            let parameters = step.params.clone().unwrap_or_default();
+            let mut parameters = step.params.clone().unwrap_or_default();
+            if is_scout {
+                scout::state_duration(profile, action_type, &mut parameters);
+            }
             if step.command.is_none() && !profile.can(action_type) {
                 let fix = "the gate cannot check free text; write `steps` with a `command`, or give it to the skill `agent`";
                 findings.add(
