@@ -111,7 +111,8 @@ def test_its_agent_goes_on_after_a_refusal_and_has_its_task_verified_by_images(t
             json.dumps({"agents": agents, "providers": providers, **evidence})
         )
         run("paos", "skill", "install", "--local", "--yes", bundle)
-        cleanup.callback(subprocess.run, ["dora", "destroy"], env=environment, cwd=tmp_path, timeout=60)
+        for command in [["dora", "destroy"], ["paos", "skill", "stop", "--force", "phy-console"]]:
+            cleanup.callback(subprocess.run, command, env=environment, cwd=tmp_path, timeout=60)
         run("paos", "skill", "start", "phy-console", "--profile", "default")
         said = run("paos", "agent", "--message", "Send the dog to 1, -1.5.")
         assert "task" in seen, (said, seen["heard"][-1:])
@@ -123,9 +124,11 @@ def test_its_agent_goes_on_after_a_refusal_and_has_its_task_verified_by_images(t
     assert "refused by the critic" in json.dumps(seen["refusal"])
     assert (refused["rejected_before_dispatch"], walked["status"]) == (True, "succeeded")
     assert (task["status"], task["evidence_errors"]) == ("succeeded", []), task
-    # Two robots, before and after. At least the dog sees something else afterwards.
-    assert len(seen["pictures"]) == 4 and len(set(seen["pictures"])) >= 3
+    # Each robot's, before and after. At least the dog sees something else afterwards.
+    robots = len(evidence["forge"]["evidence"]["requiredImageSources"])
+    assert len(seen["pictures"]) == 2 * robots and len(set(seen["pictures"])) > robots
     for picture in seen["pictures"]:
         Image.open(io.BytesIO(base64.b64decode(picture.split(",")[1]))).verify()
-    x, y, _ = json.loads(lab.run("status", "--json").stdout)["robots"][0]["pose"]
+    status = json.loads(lab.run("status", "--json").stdout)
+    x, y, _ = next(robot["pose"] for robot in status["robots"] if robot["id"] == "dog")
     assert abs(x - 1) < 0.1 and abs(y + 1.5) < 0.1
