@@ -42,6 +42,9 @@ pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt, form: Form) -> Value {
     }
 }
 
+/// What a chat template puts around the messages and each tool.
+const TEMPLATE_TOKENS: usize = 384;
+
 fn tokens(prompt: &Prompt, messages: &[Message]) -> usize {
     let tools = prompt
         .tools
@@ -51,5 +54,6 @@ fn tokens(prompt: &Prompt, messages: &[Message]) -> usize {
     (prompt.whole_system().len() + tools.sum::<usize>()) / TOKEN_BYTES
         + messages.iter().map(Message::tokens).sum::<usize>()
         + pictures.count() * PICTURE_TOKENS
+        + TEMPLATE_TOKENS
         + 16 * (prompt.tools.len() + messages.len())
 }
