@@ -39,6 +39,7 @@ fn layers_depend_only_as_the_architecture_allows() {
         "phy-sim -> phy-watchdog",
         "phy-sim -> phy-workspaces",
         "phy-watchdog -> phy-workspaces",
+        "phy-workspaces -> phy-model",
     ];
     assert_eq!(Vec::from_iter(arrows), allowed);
     assert_eq!(binaries, ["phy-console"]);

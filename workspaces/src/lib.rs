@@ -5,32 +5,22 @@
 
 #[doc(hidden)]
 pub mod access;
-pub mod action;
-pub mod chemistry;
 pub mod chronicle;
-pub mod chunk;
 pub mod control;
-pub mod evidence;
-pub mod figure;
 pub mod files;
-pub mod geometry;
-pub mod goal;
 pub mod journal;
 mod layout;
 mod picture_file;
 mod problem;
-pub mod profile;
 #[doc(hidden)]
 pub mod runtime;
-pub mod scene;
-#[doc(hidden)]
-pub mod state;
 pub mod store;
 pub mod task;
 pub mod text;
 pub mod time;
 
 pub use layout::{RobotFolder, Workspace, expand_home};
+pub use phy_model::{action, chemistry, chunk, evidence, figure, geometry, goal, profile, scene, state};
 #[doc(hidden)]
 pub use picture_file::PictureFile;
 pub use problem::{AtPath, Problem};

@@ -4,33 +4,34 @@ mod client;
 mod halt;
 pub mod latch;
 mod registry;
-mod rehearsal;
 mod status;
 mod steer;
 mod stop_files;
 mod stop_words;
-mod tending;
 
 use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
 #[doc(hidden)]
 pub use halt::{Confirmation, Halt};
+pub use phy_model::goal::Audit;
+pub use phy_model::injection::Injection;
+pub use phy_model::posture::Posture;
+pub use phy_model::rehearsal::{Harm, Prospect, Rehearsal};
+pub use phy_model::tending::{Taught, Teaching, Tending};
 pub use registry::{Endpoint, running_workspaces};
-pub use rehearsal::{Harm, Prospect, Rehearsal};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 #[doc(hidden)]
 pub use steer::DEADLINE;
-pub use steer::{Answer, Injection, Posture, Steer, Telemetry};
+pub use steer::{Answer, Steer, Telemetry};
 #[doc(hidden)]
 pub use stop_files::StopFiles;
 #[doc(hidden)]
 pub use stop_words::means_stop;
-pub use tending::{Taught, Teaching, Tending};
 
 use crate::action::Action;
 use crate::figure::Figure;
-use crate::goal::{Goal, Truth};
+use crate::goal::Goal;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
@@ -107,13 +108,6 @@ pub struct Settled {
     pub tick: u64,
     /// Every stop, change of control and restart raises it, and voids what was decided before.
     pub epoch: u64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Audit {
-    pub seconds: f64,
-    pub state_hash: String,
-    pub goals: Vec<Truth>,
 }
 
 /// What counts as the supervisor's sign of life, and what its loss brings about.

@@ -1,16 +1,11 @@
 //! What only an operator may ask of a watchdog, and what a console needs to show it.
 
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Rehearsal, Reply};
+use super::{Injection, Posture, Rehearsal, Reply};
 use crate::action::Action;
-use crate::geometry::Point;
 use crate::profile::jog::Jog;
 use crate::scene::Scene;
-use crate::text::excerpt;
 
 /// These share the socket with `Request`. An attached agent is refused them all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,67 +122,4 @@ pub struct Telemetry {
     pub guarded_files: Vec<String>,
     /// The id of the last `RehearseParking`, and each arm that could not be parked then, with the reason.
     pub parking: Option<(String, Vec<(String, String)>)>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Posture {
-    /// The corners of the path that the base has still to walk.
-    pub route: Vec<Point>,
-    /// In the order of the profile's joint ranges.
-    pub joints: Vec<f64>,
-    pub tools: Vec<Point>,
-    /// Its motors hold it up.
-    pub has_torque: bool,
-    pub is_overheated: bool,
-    /// When it was last measured, for clients inside the watchdog.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub measured_tick: u64,
-    /// What its driver waits to be told, with a yes or a no.
-    pub question: Option<String>,
-}
-
-/// A change to a simulated world that no robot is told of.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Injection {
-    /// Shifts a loose object along what it stands on.
-    Nudge { object: String },
-    /// Makes the robot's next grasp too weak to lift anything.
-    Weaken { robot: String },
-    /// Drops a little strong acid into a vessel.
-    Spoil { object: String },
-    /// Draws all further sensor and dosing noise from another seed.
-    Reseed { seed: u64 },
-}
-
-impl FromStr for Injection {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let unknown = || {
-            format!("`{}` is no fault; use nudge OBJECT, weaken ROBOT or spoil VESSEL", excerpt(text.trim()))
-        };
-        let [verb, name] = text.split_whitespace().collect::<Vec<_>>()[..] else { return Err(unknown()) };
-        match verb.to_lowercase().as_str() {
-            "nudge" => Ok(Self::Nudge { object: name.to_owned() }),
-            "weaken" => Ok(Self::Weaken { robot: name.to_owned() }),
-            "spoil" => Ok(Self::Spoil { object: name.to_owned() }),
-            _ => Err(unknown()),
-        }
-    }
-}
-
-impl fmt::Display for Injection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Nudge { object } => write!(f, "nudge {object}"),
-            Self::Weaken { robot } => write!(f, "weaken {robot}"),
-            Self::Spoil { object } => write!(f, "spoil {object}"),
-            Self::Reseed { seed } => write!(f, "seed {seed}"),
-        }
-    }
 }

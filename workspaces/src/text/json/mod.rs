@@ -1,15 +1,13 @@
 //! JSON as people write it (trailing commas) and as people like to read it (short values on one line).
 
-mod write;
-
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::write::{inline, pretty};
-pub(crate) use self::write::{pretty_value, tight_value};
 use super::fence::{self, Block};
 use super::{MAX_DEPTH, data, excerpt, keys};
 use crate::Problem;
+pub use phy_model::text::json::{inline, pretty, to_value};
+pub(crate) use phy_model::text::json::{pretty_value, tight_value};
 
 pub(crate) struct Parsed {
     pub value: Value,
@@ -179,11 +177,6 @@ impl Document {
             .as_ref()
             .map_or_else(|| pretty(data) + "\n", |prose| prose.with_block("json", &pretty(data)))
     }
-}
-
-/// Our own types always convert: their maps have text keys.
-pub fn to_value(value: &impl Serialize) -> Value {
-    serde_json::to_value(value).unwrap_or_default()
 }
 
 /// How many lists and objects lie around the innermost value.

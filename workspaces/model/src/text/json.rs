@@ -1,7 +1,7 @@
+//! JSON as people like to read it, with short values on one line.
+
 use serde::Serialize;
 use serde_json::Value;
-
-use super::to_value;
 
 const WIDTH: usize = 100;
 
@@ -11,14 +11,14 @@ pub fn pretty(value: &impl Serialize) -> String {
 }
 
 /// Without the copy that `pretty` makes.
-pub(crate) fn pretty_value(value: &Value) -> String {
+pub fn pretty_value(value: &Value) -> String {
     let mut text = Vec::new();
     write_indented(value, 0, 0, &mut text);
     harmless(text)
 }
 
 /// On a single line, with no spaces: for a file that would not fit otherwise.
-pub(crate) fn tight_value(value: &Value) -> String {
+pub fn tight_value(value: &Value) -> String {
     harmless(serde_json::to_vec(value).unwrap_or_default())
 }
 
@@ -27,6 +27,11 @@ pub fn inline(value: &impl Serialize) -> String {
     let mut text = Vec::new();
     write_inline(&to_value(value), usize::MAX, &mut text);
     harmless(text)
+}
+
+/// Our own types always convert: their maps have text keys.
+pub fn to_value(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_default()
 }
 
 fn harmless(json: Vec<u8>) -> String {

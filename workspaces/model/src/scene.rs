@@ -159,7 +159,8 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Edge {
-    pub(crate) fn is_support(&self) -> bool {
+    /// Whether it says what its source stands on or in.
+    pub fn is_support(&self) -> bool {
         matches!(self.relation, Relation::On | Relation::In)
             && crate::state::State::parse(&self.target).is_none()
     }

@@ -1,8 +1,8 @@
 //! The pH model against published buffers, at 25 °C.
 #![allow(clippy::unwrap_used)]
 
-use phy_workspaces::chemistry::Solute::{self, *};
-use phy_workspaces::chemistry::{Solution, indicator_color, ph_from_color};
+use phy_model::chemistry::Solute::{self, *};
+use phy_model::chemistry::{Solution, indicator_color, ph_from_color};
 
 fn stock(ml: f64, label: &[(Solute, f64)]) -> Solution {
     Solution::from_label(&label.iter().copied().collect(), ml)

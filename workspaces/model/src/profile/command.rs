@@ -102,7 +102,6 @@ impl Profile {
     }
 
     /// A command's parameters as `admit` takes them, for a robot that is elsewhere.
-    #[doc(hidden)]
     pub fn parameters_of(&self, command: &Command) -> Parameters {
         let scale = self.length_unit.per_metre();
         let written = |parameter: &Parameter| {

@@ -24,7 +24,6 @@ pub enum Condition {
 
 impl Condition {
     /// The state that the subject must be in, if that is what the condition asks.
-    #[doc(hidden)]
     pub fn state(&self) -> Option<State> {
         match self {
             Self::In { container, .. } => State::parse(container),
@@ -33,7 +32,6 @@ impl Condition {
     }
 
     /// What the subject must stand on or in, if that is what the condition asks.
-    #[doc(hidden)]
     pub fn support(&self) -> Option<&str> {
         match self {
             Self::On { support, .. } | Self::In { container: support, .. } if self.state().is_none() => {
@@ -49,7 +47,6 @@ impl Condition {
     }
 
     /// The same condition on another subject.
-    #[doc(hidden)]
     #[must_use]
     pub fn about(&self, id: &str) -> Self {
         let mut other = self.clone();
@@ -99,4 +96,12 @@ pub struct Truth {
     pub id: String,
     pub value: Option<f64>,
     pub is_met: bool,
+}
+
+/// The ground truth of a simulated run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    pub seconds: f64,
+    pub state_hash: String,
+    pub goals: Vec<Truth>,
 }

@@ -1,0 +1,19 @@
+//! The plain data that every layer shares: geometry, the believed scene, goals, and what robots can be asked to do.
+//!
+//! Nothing here does input or output.
+
+pub mod action;
+pub mod chemistry;
+pub mod chunk;
+pub mod evidence;
+pub mod figure;
+pub mod geometry;
+pub mod goal;
+pub mod injection;
+pub mod posture;
+pub mod profile;
+pub mod rehearsal;
+pub mod scene;
+pub mod state;
+pub mod tending;
+pub mod text;
