@@ -14,6 +14,7 @@ mod export;
 mod faulty_drivers;
 mod gateway_api;
 mod gateway_chat;
+mod gateway_mcp;
 mod gateway_services;
 mod interruptions;
 mod journal_repair;

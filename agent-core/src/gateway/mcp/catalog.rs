@@ -27,7 +27,9 @@ pub(super) fn tools(profiles: &[Profile]) -> Vec<McpTool> {
         |Tool { operation, purpose, description, mut schema, .. }| match purpose {
             Purpose::Achieve | Purpose::Ask => tool(&operation, &description, with_patience(schema), false),
             Purpose::Query(Query::Verify) => {
-                schema = object([], [("goals", schema["properties"]["goals"].take()), run_id()]);
+                // Every argument stays in the schema, since a call loses those that it lacks.
+                let (name, field) = run_id();
+                (schema["properties"][name], schema["required"]) = (field, json!([]));
                 tool(
                     &operation,
                     &format!("{description} With a run_id instead: how that run stands."),
