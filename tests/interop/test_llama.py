@@ -128,7 +128,6 @@ def test_tool_calls_stream_and_their_results_go_back_in_both_formats(tmp_path):
             assert "payload_kg" in second["last_message"]["text"] and second["reply"], ran.stdout
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the aim is missed: see docs/performance.md")
 def test_the_rainbows_first_turn_is_2500_tokens_at_most(lab):
     with scripted_model() as (provider, requests):
         instruction = "Use what is in the lab to prepare and verify a six-step pH rainbow."

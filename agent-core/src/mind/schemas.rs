@@ -128,7 +128,7 @@ pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn
     if has_achieve {
         tools.push(tool(
             "achieve",
-            &format!("Have the planner bring goals about. {how}"),
+            &format!("Have the planner reach goals. {how}"),
             object(goals(), [unseen()]),
         ));
     }
@@ -145,29 +145,21 @@ pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn
         tools.push(tool("target_navigation", "Walk up to a ref and face it.", schema));
     }
     if is_main {
-        let how = if has_achieve { "Goals are as for `achieve`." } else { &how };
+        let how = if has_achieve { "Goals as for `achieve`." } else { &how };
         tools.push(tool(
             "set_goals",
-            &format!("State the success criteria. {how} `in_words` is judged from pictures."),
+            &format!("Set success criteria. {how} `in_words` is judged from pictures."),
             object(goals(), [unseen(), ("in_words", word())]),
         ));
     }
     let taking = |name| object([(name, word())], []);
     tools.extend([
-        tool(
-            "verify",
-            "Evaluate a run, or with no run_id the task's goals.",
-            object([], [("run_id", word())]),
-        ),
-        tool(
-            "query_scene",
-            "All about one ref, or the things that match a word.",
-            object([], [("ref", word())]),
-        ),
+        tool("verify", "Evaluate a run, or else the task's goals.", object([], [("run_id", word())])),
+        tool("query_scene", "Detail of a ref, or things matching a word.", object([], [("ref", word())])),
         tool("query_state", "A robot's state, limits and actions in full.", taking("robot_id")),
-        tool("query_camera", "The latest picture of an object, or from a robot.", taking("ref")),
+        tool("query_camera", "Latest picture of an object or from a robot.", taking("ref")),
         tool("read_notes", "Read a skill by name, or `lessons`.", taking("name")),
-        tool("ask_operator", "Ask, and wait for the answer.", taking("question")),
+        tool("ask_operator", "Ask and await the answer.", taking("question")),
     ]);
     if may_spawn {
         let schema = object([("task", word())], [("robots", json!({"type": "array", "items": word()}))]);
