@@ -10,7 +10,7 @@ use phy_workspaces::task::{Task, TaskState};
 use phy_workspaces::{Problem, Workspace};
 
 use crate::compile;
-use crate::errand::Errand;
+use crate::request::TaskRequest;
 use crate::run::{Run, Scribe};
 use crate::scope::{Scope, ScopedLink};
 use crate::{AgentError, Link, Mind};
@@ -49,7 +49,6 @@ impl Agent {
     }
 
     /// Gives up the lease, and keeps the model for the next agent.
-    #[doc(hidden)]
     pub fn into_mind(self) -> Option<Mind> {
         self.mind
     }
@@ -150,19 +149,20 @@ impl Agent {
             Scribe::new(&self.workspace, &self.journal).save(&task)?;
             return Ok(task);
         }
-        let Some(mut errand) = Errand::read(&self.journal, &task.id)? else {
+        let Some(mut request) = TaskRequest::read(&self.journal, &task.id)? else {
             return self.conduct(task, true);
         };
-        if errand.lapse().is_some() {
+        if request.end_reason().is_some() {
             task.cancel();
             Scribe::new(&self.workspace, &self.journal).save(&task)?;
             return Ok(task);
         }
         let first = self.journal.remark_count()?;
-        errand.update(&self.journal, |errand| errand.first_remark = errand.first_remark.or(Some(first)))?;
-        let task = self.conduct(task, !errand.origin.is_for_planner)?;
+        request
+            .update(&self.journal, |request| request.first_remark = request.first_remark.or(Some(first)))?;
+        let task = self.conduct(task, !request.origin.is_for_planner)?;
         let last = self.journal.remark_count()?;
-        errand.update(&self.journal, |errand| errand.last_remark = Some(last))?;
+        request.update(&self.journal, |request| request.last_remark = Some(last))?;
         Ok(task)
     }
 

@@ -45,7 +45,7 @@ fn in_english(instruction: &str) -> String {
     clauses.collect::<Vec<_>>().join(" and ")
 }
 
-pub(crate) fn goals(instruction: &str, robots: &[Profile]) -> Result<Vec<Goal>, String> {
+pub fn goals(instruction: &str, robots: &[Profile]) -> Result<Vec<Goal>, String> {
     let spaced = in_english(instruction).replace([',', '(', ')'], " ").replace('±', " ± ");
     let words = spaced.split_whitespace().map(|word| word.trim_end_matches(['.', '!']));
     let words: Vec<&str> =

@@ -10,39 +10,31 @@ pub mod chat;
 mod compile;
 mod coverage;
 mod critic;
-mod errand;
+mod evidence_image;
 mod experience;
 mod forecast;
-mod front;
-#[doc(hidden)]
-pub mod gateway;
 mod instruction;
 mod link;
 mod mcp;
 mod mind;
 mod models;
 mod planner;
+pub mod remote;
+pub mod request;
 mod run;
-#[doc(hidden)]
-pub mod schedule;
 mod scope;
-mod shot;
 mod verifier;
+pub mod web;
 
 pub use agent::Agent;
-#[doc(hidden)]
 pub use aids::Aid;
-#[doc(hidden)]
+pub use evidence_image::EvidenceImage;
 pub use experience::{Experience, Insight, Standing, pool_experience, seed_experience};
 pub use instruction::COMMAND_WORDS;
-pub use link::{Batch, FileLink, Link};
-pub use mind::Mind;
-#[doc(hidden)]
+pub use link::{Batch, FileLink, Link, served_profiles};
+pub use mind::{Mind, ScheduleReply, Scheduler};
 pub use planner::reachability::{first_unreachable, first_unverifiable};
-#[doc(hidden)]
 pub use verifier::session::judge_session;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use phy_workspaces::Problem;
 use phy_workspaces::control::LinkError;
@@ -54,9 +46,4 @@ pub enum AgentError {
     Link(#[from] LinkError),
     #[error(transparent)]
     File(#[from] Problem),
-}
-
-/// A thread that panicked must not close a door, so a poisoned lock is still used.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -59,8 +59,7 @@ impl FileLink {
     }
 
     /// A second handle on its connection, with which another thread can hang up.
-    #[doc(hidden)]
-    pub fn extension(&self) -> Result<Client, LinkError> {
+    pub fn hang_up_handle(&self) -> Result<Client, LinkError> {
         self.client.split()
     }
 }
@@ -94,7 +93,7 @@ impl Link for FileLink {
     }
 
     fn profiles(&mut self) -> Result<Vec<Profile>, AgentError> {
-        Ok(profiles(&self.workspace, &self.client.status()?)?)
+        Ok(served_profiles(&self.workspace, &self.client.status()?)?)
     }
 
     fn scene(&mut self) -> Result<Scene, AgentError> {
@@ -113,8 +112,8 @@ impl Link for FileLink {
     }
 }
 
-/// Of the robots that a watchdog serves.
-pub(crate) fn profiles(workspace: &Workspace, status: &Status) -> Result<Vec<Profile>, Problem> {
+/// The profiles of the robots that a watchdog serves.
+pub fn served_profiles(workspace: &Workspace, status: &Status) -> Result<Vec<Profile>, Problem> {
     let read = |id: &str| {
         let path = workspace.robot(id)?.embodied_file();
         let declared = embodied::parse(&text::read(&path)?.unwrap_or_default());

@@ -12,7 +12,8 @@ use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value};
 
-use crate::models::{self, McpServer, Picture, ToolSpec};
+use crate::models::{McpServer, Picture, ToolSpec};
+use crate::web;
 
 const START_PATIENCE: Duration = Duration::from_secs(30);
 const MAX_TOOLS: usize = 100;
@@ -97,7 +98,7 @@ async fn start(settings: &McpServer) -> Result<RunningService<RoleClient, ()>, S
         .await
     } else {
         let url = settings.url.as_deref().unwrap_or_default();
-        let client = models::client(&url.parse().map_err(|_| "`url` is no URL")?)?;
+        let client = web::client(&url.parse().map_err(|_| "`url` is no URL")?)?;
         let mut config = StreamableHttpClientTransportConfig::with_uri(url);
         if let Some(variable) = &settings.key_variable {
             config =

@@ -33,9 +33,12 @@ fn layers_depend_only_as_the_architecture_allows() {
     let allowed = [
         "phy-agent-core -> phy-workspaces",
         "phy-console -> phy-agent-core",
+        "phy-console -> phy-gateway",
         "phy-console -> phy-sim",
         "phy-console -> phy-watchdog",
         "phy-console -> phy-workspaces",
+        "phy-gateway -> phy-agent-core",
+        "phy-gateway -> phy-workspaces",
         "phy-sim -> phy-watchdog",
         "phy-sim -> phy-workspaces",
         "phy-watchdog -> phy-workspaces",

@@ -2,12 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use phy_workspaces::Problem;
 use phy_workspaces::access::Secret;
 use phy_workspaces::text::{excerpt, suggestion};
-use tokio::runtime::Runtime;
 
 /// Its own keys in the settings file, each a text. One that it never asks for is an error.
 pub struct ChannelSetup<'a> {
@@ -15,22 +13,13 @@ pub struct ChannelSetup<'a> {
     keys: &'a BTreeMap<String, (String, usize)>,
     line: usize,
     asked: RefCell<Vec<String>>,
-    pub(super) surroundings: &'a Surroundings,
-}
-
-pub(crate) struct Surroundings {
-    pub runtime: Arc<Runtime>,
-    /// All that any channel has read, to be kept out of transcripts, prompts and chats.
-    pub secrets: RefCell<Vec<Secret>>,
+    secrets: RefCell<Vec<Secret>>,
 }
 
 impl<'a> ChannelSetup<'a> {
-    pub(crate) fn new(
-        keys: &'a BTreeMap<String, (String, usize)>,
-        line: usize,
-        surroundings: &'a Surroundings,
-    ) -> Self {
-        Self { keys, line, asked: RefCell::default(), surroundings }
+    /// `line` is where the channel's table begins.
+    pub fn new(keys: &'a BTreeMap<String, (String, usize)>, line: usize) -> Self {
+        Self { keys, line, asked: RefCell::default(), secrets: RefCell::default() }
     }
 
     pub fn text(&self, key: &str) -> Option<&'a str> {
@@ -49,7 +38,7 @@ impl<'a> ChannelSetup<'a> {
             self.problem(key, why)
                 .remedy(format!("put the secret into {usual}, or name another variable as `{key}`"))
         })?;
-        self.surroundings.secrets.borrow_mut().push(secret.clone());
+        self.secrets.borrow_mut().push(secret.clone());
         Ok(secret.reveal().to_owned())
     }
 
@@ -58,9 +47,10 @@ impl<'a> ChannelSetup<'a> {
         Problem::new(cause).at_line(self.keys.get(key).map_or(self.line, |(_, line)| *line))
     }
 
-    pub(crate) fn refuse_the_rest(&self) -> Result<(), Problem> {
+    /// Refuses a key that was never asked for. Returns the secrets that were read, to be kept out of transcripts and chats.
+    pub fn finish(self) -> Result<Vec<Secret>, Problem> {
         let asked = self.asked.borrow();
-        self.keys.keys().find(|key| !asked.contains(key)).map_or(Ok(()), |key| {
+        self.keys.keys().find(|key| !asked.contains(key)).map_or(Ok(self.secrets.take()), |key| {
             let known = asked.iter().map(String::as_str).chain(["name", "allow"]);
             Err(self.problem(key, format!("unknown key `{}`", excerpt(key))).remedy(suggestion(key, known)))
         })

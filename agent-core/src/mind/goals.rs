@@ -72,11 +72,7 @@ pub(super) fn refs(condition: &Condition) -> (Vec<&str>, Option<&str>) {
 }
 
 /// `unseen` are the names that the planner may search for.
-pub(crate) fn read(
-    stated: Vec<Map<String, Value>>,
-    unseen: &[String],
-    scene: &Scene,
-) -> Result<Vec<Goal>, String> {
+pub fn read(stated: Vec<Map<String, Value>>, unseen: &[String], scene: &Scene) -> Result<Vec<Goal>, String> {
     if !(1..=MAX_GOALS).contains(&stated.len()) {
         return Err(format!("give from 1 to {MAX_GOALS} goals"));
     }
@@ -151,7 +147,7 @@ pub(super) fn flat_schema() -> Value {
 }
 
 /// A list of goals whose refs may be any word.
-pub(crate) fn schema() -> Value {
+pub fn schema() -> Value {
     schema_among(&[], &Scene::default(), &[], None)
 }
 

@@ -11,6 +11,7 @@ mod opinion;
 mod queries;
 mod repeats;
 mod routing;
+mod scheduler;
 mod scheduling;
 pub(crate) mod schemas;
 mod skills;
@@ -27,6 +28,7 @@ use phy_workspaces::{Problem, store};
 use tokio::runtime::{Builder, Runtime};
 
 use self::dialogue::Dialogue;
+pub use self::scheduler::{ScheduleReply, Scheduler};
 pub(crate) use self::waiting::Break;
 use crate::models::{Roster, Secrets, Settings};
 use crate::run::Run;
@@ -38,6 +40,7 @@ pub struct Mind {
     settings: Settings,
     secrets: Arc<Secrets>,
     servers: Vec<mcp::Server>,
+    scheduler: Option<&'static dyn Scheduler>,
     runtime: Runtime,
 }
 
@@ -47,8 +50,13 @@ impl Mind {
 
     /// `model` is `PROVIDER/NAME`. With no `settings`, the user's own file is read if there is one.
     /// It starts the MCP servers, and asks no model yet.
-    pub fn open(model: &str, settings: Option<&Path>) -> Result<Self, Problem> {
+    pub fn open(
+        model: &str,
+        settings: Option<&Path>,
+        scheduler: &'static dyn Scheduler,
+    ) -> Result<Self, Problem> {
         Self::with_settings(model, read_settings(settings)?)
+            .map(|mind| Self { scheduler: Some(scheduler), ..mind })
     }
 
     fn with_settings(model: &str, settings: Settings) -> Result<Self, Problem> {
@@ -66,7 +74,7 @@ impl Mind {
             .iter()
             .map(|(name, server)| runtime.block_on(mcp::Server::connect(name, server, &mut taken)));
         let servers = servers.collect::<Result<_, _>>().map_err(refuse)?;
-        Ok(Self { roster, settings, secrets, servers, runtime })
+        Ok(Self { roster, settings, secrets, servers, scheduler: None, runtime })
     }
 
     /// Reads a settings file, and starts nothing.

@@ -11,9 +11,9 @@ use super::skills::Skill;
 use super::tools::{Output, said};
 use super::{brief, schemas};
 use crate::AgentError;
+use crate::evidence_image::EvidenceImage;
 use crate::models::Picture;
 use crate::run::Run;
-use crate::shot::Shot;
 
 fn unknown(run: &Run<'_>, id: &str) -> String {
     let known = run.scene.nodes.iter().map(|node| &node.id).chain(run.scene.robots.keys());
@@ -50,7 +50,7 @@ pub(super) fn camera(run: &Run<'_>, id: &str) -> Result<Output, Problem> {
 }
 
 pub(super) fn picture_of(run: &Run<'_>, id: &str) -> Result<Option<(String, Picture)>, Problem> {
-    Ok(Shot::latest(run.scribe.workspace, run.journal, &run.scene, id)?.map(|shot| {
+    Ok(EvidenceImage::latest(run.scribe.workspace, run.journal, &run.scene, id)?.map(|shot| {
         let (base64, media_type) = (shot.base64(), "image/png".to_owned());
         (shot.caption, Picture { name: shot.name, media_type, base64 })
     }))

@@ -9,7 +9,7 @@ use crate::models::ToolSpec;
 use crate::run::Run;
 
 /// A jog is the operator's, and `stop` would pause all robots until an operator came.
-pub(crate) fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
+pub fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
     profile
         .actions
         .iter()
@@ -54,7 +54,8 @@ fn word() -> Value {
 
 type Field<'a> = (&'a str, Value);
 
-pub(crate) fn object<'a>(
+/// An object with these fields and no others.
+pub fn object<'a>(
     required: impl IntoIterator<Item = Field<'a>>,
     optional: impl IntoIterator<Item = Field<'a>>,
 ) -> Value {
@@ -65,7 +66,8 @@ pub(crate) fn object<'a>(
     json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
 }
 
-pub(crate) fn text(description: &str) -> Value {
+/// A string.
+pub fn text(description: &str) -> Value {
     json!({"type": "string", "description": description})
 }
 
@@ -76,7 +78,8 @@ fn one_of<'a>(words: impl IntoIterator<Item = &'a String>) -> Value {
     json!({"type": "string", "enum": words})
 }
 
-pub(crate) fn parameters(spec: &ActionSpec) -> Value {
+/// An action's parameters.
+pub fn parameters(spec: &ActionSpec) -> Value {
     let number = || json!({"type": "number"});
     let fields = |optional: bool| {
         spec.parameters.iter().filter(move |parameter| parameter.optional == optional).filter_map(

@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::dialogue::Dialogue;
-use super::scheduling::Wish;
 use super::waiting::{Break, PERIOD};
 use super::{clipped, goals, queries};
 use crate::Aid;
@@ -70,7 +69,7 @@ enum Tool {
         task: String,
         robots: Option<Vec<String>>,
     },
-    Cron(Wish),
+    Cron(Parameters),
     SubagentStatus {},
     CancelSubagent {
         id: String,
@@ -155,7 +154,7 @@ impl Dialogue<'_, '_> {
                 self.ask_operator(thread, &clipped(&question, MAX_QUESTION_CHARS))?
             }
             Tool::Spawn { task, robots } => self.spawn(thread, task, robots.unwrap_or_default())?,
-            Tool::Cron(wish) => self.use_cron(thread, wish)?,
+            Tool::Cron(arguments) => self.use_cron(thread, arguments)?,
             Tool::SubagentStatus {} => said(self.helper_status(thread)),
             Tool::CancelSubagent { id } => self.cancel_helper(thread, &id)?,
         })

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use reqwest::Client;
 
-use super::http::{self, Attempt};
+use super::http::Attempt;
 use super::provider::Endpoint;
 use super::{Exhausted, Failure, Prompt, Reply, Secrets, Settings, Usage};
+use crate::web;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// How long a retry is waited for while another model could answer, and when none could.
@@ -62,7 +63,7 @@ impl Roster {
             let mut members: Vec<Arc<Member>> = Vec::new();
             for name in names {
                 let endpoint = Endpoint::named(name, settings)?;
-                let (label, client) = (endpoint.label.clone(), http::client(&endpoint.url)?);
+                let (label, client) = (endpoint.label.clone(), web::client(&endpoint.url)?);
                 let member = known
                     .entry(label)
                     .or_insert_with(|| Arc::new(Member { endpoint, client, rest: Mutex::default() }));

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, Response};
 use serde_json::Value;
 use sse_stream::SseStream;
 
@@ -12,39 +12,13 @@ use super::draft::{Draft, End};
 use super::provider::{Api, Endpoint};
 use super::request::{self, Form};
 use super::{Failure, Message, Prompt, Reply, Secrets, Usage, anthropic, chat, responses};
+use crate::web::root_cause;
 
 const MAX_STREAM_BYTES: usize = 16 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// A server that trickles is given this many times as long as one that is silent.
 const TRICKLE_FACTOR: u32 = 10;
 const LONGEST_WAIT_S: f64 = 86_400.0;
-
-/// It follows no redirect, so that a key goes only where it was meant to.
-pub(crate) fn client(url: &Url) -> Result<Client, String> {
-    #[expect(
-        deprecated,
-        reason = "it lacks only post-quantum key exchange, and the other provider takes minutes to build"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder =
-        Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_PATIENCE);
-    if url.scheme() == "http" {
-        // A local server must work on a machine that has no certificates.
-        builder = builder.tls_certs_only([]);
-    }
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        builder = builder.no_proxy();
-    }
-    builder.build().map_err(|error| format!("cannot set up HTTPS: {}", root_cause(&error)))
-}
-
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
-}
 
 pub(super) struct Attempt<'a> {
     pub client: &'a Client,

@@ -21,7 +21,6 @@ use serde_json::Value;
 pub(crate) use self::chain::{Answer, Chain, Roster};
 pub(crate) use self::conversation::INTERRUPTED;
 pub(crate) use self::failure::{Exhausted, Failure};
-pub(crate) use self::http::{client, root_cause};
 use self::provider::Api;
 pub(crate) use self::request::TOKEN_BYTES;
 pub(crate) use self::salvage::sole_json;

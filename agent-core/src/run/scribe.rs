@@ -11,8 +11,8 @@ use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Remark, Step, Task, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace};
 
-use crate::errand::Errand;
 use crate::planner::Plan;
+use crate::request::TaskRequest;
 
 /// A step, with the id that its action got when it was queued.
 #[derive(Clone, PartialEq)]
@@ -105,13 +105,13 @@ impl<'a> Scribe<'a> {
         Ok(())
     }
 
-    /// Whether the task's session has been cancelled, or its errand has lapsed.
+    /// Whether the task's session has been cancelled, or its request has lapsed.
     pub fn is_withdrawn(&self, task: &Task) -> bool {
         sessions::is_withdrawn(&self.workspace.sessions_file(), &task.id)
-            || Errand::read(self.journal, &task.id)
+            || TaskRequest::read(self.journal, &task.id)
                 .ok()
                 .flatten()
-                .is_some_and(|errand| errand.lapse().is_some())
+                .is_some_and(|request| request.end_reason().is_some())
     }
 
     pub fn learn(

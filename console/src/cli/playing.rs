@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use phy_agent_core::Mind;
+use phy_gateway::schedule::CronTool;
 use phy_workspaces::control::{Injection, Speed};
 
 use crate::dashboard::{self, Language, Opening};
@@ -90,7 +91,7 @@ impl Rehearsing {
 
 impl Thinking {
     pub fn mind(&self) -> Result<Option<Mind>, Failure> {
-        let mind = self.model.as_deref().map(|model| Mind::open(model, self.settings.as_deref()));
+        let mind = self.model.as_deref().map(|model| Mind::open(model, self.settings.as_deref(), &CronTool));
         mind.transpose().map_err(Failure::bad_input)
     }
 

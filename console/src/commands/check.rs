@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use phy_agent_core::schedule::{self, Schedule};
-use phy_agent_core::{Mind, first_unreachable, first_unverifiable, gateway};
+use phy_agent_core::{Mind, first_unreachable, first_unverifiable};
+use phy_gateway::schedule::{self, Schedule, heartbeat};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::{self, RobotFile, Unusable};
@@ -45,7 +45,7 @@ const KINDS: [(&str, &str, Checker); 12] = [
     }),
     ("EMBODIED", "supported actions", profile),
     ("ROBOTS", "# robot registry", prose),
-    ("HEARTBEAT", "# heartbeat", |text| gateway::check_heartbeat(text).map(Found::from)),
+    ("HEARTBEAT", "# heartbeat", |text| heartbeat::check(text).map(Found::from)),
     ("TASK", "# active task", prose),
     ("SKILLS", "# agent skills", |text| if Catalog::lists_skills(text) { skills(text) } else { prose(text) }),
 ];
@@ -157,10 +157,10 @@ fn check_data(path: &Path, extension: &str) -> Result<String, Problem> {
     {
         return Mind::check_settings(path).map(|()| "settings for models".to_owned());
     }
-    if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(gateway::Settings::FILE_NAME))
+    if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(phy_gateway::Settings::FILE_NAME))
         && Scenario::load(path).is_err()
     {
-        return gateway::Settings::load(Some(path)).map(|settings| settings.describe());
+        return phy_gateway::Settings::load(Some(path)).map(|settings| settings.describe());
     }
     if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(schedule::FILE_NAME)) && path.exists() {
         let jobs = Schedule::at(path).describe(schedule::now())?;

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args, Subcommand};
 use phy_agent_core::chat::Address;
-use phy_agent_core::schedule::{self, Schedule, When};
+use phy_gateway::schedule::{self, Schedule, When};
 
 use crate::cli::At;
 use crate::exit::{Exit, Failure};

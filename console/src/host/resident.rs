@@ -73,7 +73,7 @@ impl Shared {
 
     fn host(&self, workspace: &Workspace, socket: &Path, mind: &mut Option<Mind>) -> Result<(), AgentError> {
         let link = FileLink::connect(workspace, socket)?;
-        let line = link.extension()?;
+        let line = link.hang_up_handle()?;
         let mut agent = Agent::open(workspace, Box::new(link))?.with_mind(mind.take());
         self.swap_line(Some(line));
         let served =

@@ -17,8 +17,8 @@ use super::repeats::Repeats;
 use super::skills::{self, Skill};
 use super::waiting::{Break, Flight};
 use super::{Mind, routing};
-use crate::errand::{Errand, Origin};
 use crate::models::Chain;
+use crate::request::{Origin, TaskRequest};
 use crate::run::Run;
 use crate::{AgentError, Aid};
 
@@ -95,7 +95,8 @@ impl Thread {
 
 impl<'r, 'a> Dialogue<'r, 'a> {
     pub fn open(mind: &'r Mind, run: &'r mut Run<'a>) -> Result<Self, AgentError> {
-        let origin = Errand::read(run.journal, &run.task.id)?.map(|errand| errand.origin).unwrap_or_default();
+        let origin =
+            TaskRequest::read(run.journal, &run.task.id)?.map(|request| request.origin).unwrap_or_default();
         let mut history = History::load(run, origin.conversation.clone().unwrap_or_else(|| MAIN.to_owned()))?;
         history.close_calls(run)?;
         run.journal.set_question(None)?;

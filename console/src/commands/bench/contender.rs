@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use phy_agent_core::{Aid, Mind};
+use phy_gateway::schedule::CronTool;
 
 use super::Options;
 use super::session::Sessions;
@@ -20,7 +21,7 @@ impl Contender {
     pub fn all(options: &Options) -> Result<Vec<Self>, Failure> {
         let mut all = Vec::new();
         for name in &options.model {
-            Mind::open(name, options.settings.as_deref()).map_err(Failure::bad_input)?;
+            Mind::open(name, options.settings.as_deref(), &CronTool).map_err(Failure::bad_input)?;
             all.push(Self::Model { name: name.clone(), settings: options.settings.clone() });
         }
         for folder in &options.session {

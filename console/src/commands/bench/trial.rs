@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use phy_agent_core::{Agent, AgentError, Aid, Link, Mind, pool_experience, seed_experience};
+use phy_gateway::schedule::CronTool;
 use phy_sim::{Faults, Scenario, Simulator};
 use phy_watchdog::sessions::{Plugins, Supervising};
 use phy_watchdog::{Doors, Settings, Watchdog};
@@ -207,7 +208,7 @@ fn attend(
             };
             return Ok(Some((operator.link.audit(stage.scenario.goals())?, claim)));
         }
-        Contender::Model { name, settings } => Some(Mind::open(name, settings.as_deref())?),
+        Contender::Model { name, settings } => Some(Mind::open(name, settings.as_deref(), &CronTool)?),
         Contender::Planner | Contender::Sessions(_) => None,
     };
     let witness = Witness::new(watchdog, stage, Arc::clone(notes))?;
