@@ -11,7 +11,7 @@ use phy_workspaces::{Problem, Workspace};
 
 use crate::compile;
 use crate::request::TaskRequest;
-use crate::run::{Run, Scribe};
+use crate::run::{Reviewer, Run, Scribe};
 use crate::scope::{Scope, ScopedLink};
 use crate::{AgentError, Link, Mind};
 use phy_workspaces::files::sessions::{Claim, Conclusion, Entry, Owner, Stage};
@@ -191,7 +191,13 @@ impl Agent {
         }
         let mind =
             self.mind.as_ref().filter(|_| may_use_model && compile::asked_for(&task.instruction).is_none());
-        let run = Run::begin(&self.workspace, &self.journal, &mut self.link, task, mind)?;
+        let run = Run::begin(
+            &self.workspace,
+            &self.journal,
+            &mut self.link,
+            task,
+            mind.map(|mind| mind as &dyn Reviewer),
+        )?;
         let task = match mind {
             Some(mind) => mind.conduct(run),
             None => run.finish(),

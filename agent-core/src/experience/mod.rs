@@ -15,7 +15,7 @@ use std::path::Path;
 use phy_workspaces::text::{excerpt, suggestion};
 use phy_workspaces::{Problem, Workspace};
 
-pub(crate) use self::notebook::{Notebook, furniture_of};
+pub(crate) use self::notebook::{EndedTask, Notebook, furniture_of};
 pub use self::promotion::{Experience, Insight, Standing};
 use self::store::Store;
 

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use phy_workspaces::Problem;
 use phy_workspaces::action::{Record, Status};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::goal::Goal;
+use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::CONFIRM;
+use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state;
-use phy_workspaces::task::{Check, Decision, Finding, Step, TaskState, Verdict};
+use phy_workspaces::task::{Check, Decision, Finding, Step, Task, TaskState, Verdict};
 use phy_workspaces::text::{self, json};
+use phy_workspaces::{Problem, Workspace};
 
 use super::episode::{Call, Cause, Episode, FORMAT, Find, Setback, kind_of, workflow_of};
 use super::store::Store;
 use super::{publish, safety};
-use crate::run::Run;
 
 /// How far back in the journal a task's actions are looked for.
 const RECENT_ACTIONS: u64 = 5000;
@@ -57,6 +58,15 @@ fn acquaintance(node: &Node) -> Acquaintance {
     (node.id.clone(), node.class.clone())
 }
 
+/// A task at its end, with the world as it left it.
+pub(crate) struct EndedTask<'a> {
+    pub task: &'a Task,
+    pub workspace: &'a Workspace,
+    pub journal: &'a Journal,
+    pub scene: &'a Scene,
+    pub profiles: &'a [Profile],
+}
+
 impl Notebook {
     pub fn note_refusal(&mut self, step: &Step, reason: &str) {
         self.refusals.push((step.action_type.clone(), reason.to_owned()));
@@ -75,7 +85,7 @@ impl Notebook {
     }
 
     /// Keeps the episode of a task that ends on a verdict. Any other task leaves nothing.
-    pub fn close(&self, run: &Run<'_>, verdicts: &[Verdict]) -> Result<(), Problem> {
+    pub fn close(&self, run: &EndedTask<'_>, verdicts: &[Verdict]) -> Result<(), Problem> {
         let verdict = match (run.task.state, verdicts.last().map(|verdict| verdict.decision)) {
             (TaskState::Succeeded, Some(Decision::Success)) => Decision::Success,
             (TaskState::Failed, Some(Decision::Failure)) => Decision::Failure,
@@ -84,7 +94,7 @@ impl Notebook {
         if run.journal.setting::<String>(LEARNED_SETTING)?.as_ref() == Some(&run.task.id) {
             return Ok(());
         }
-        let (task, workspace) = (&run.task, run.scribe.workspace);
+        let (task, workspace) = (run.task, run.workspace);
         let mut records =
             run.journal.actions_after(run.journal.action_count()?.saturating_sub(RECENT_ACTIONS))?;
         records.retain(|record| record.action.terms.task.as_ref() == Some(&task.id));
@@ -114,7 +124,7 @@ impl Notebook {
     }
 
     /// What is wanted by description, such as `a pipette`, is whatever the search turned up and the task then used.
-    fn finds(&self, run: &Run<'_>, records: &[Record]) -> BTreeSet<Find> {
+    fn finds(&self, run: &EndedTask<'_>, records: &[Record]) -> BTreeSet<Find> {
         let is_used = |id: &str| {
             run.task.goals.iter().any(|goal| goal.condition.subject() == id)
                 || records.iter().any(|record| acts_on(record, id))
@@ -132,7 +142,7 @@ impl Notebook {
         self.sightings.iter().filter(is_it).map(|(_, find)| find.clone()).collect()
     }
 
-    fn setbacks(&self, run: &Run<'_>, records: &[Record], verdicts: &[Verdict]) -> BTreeSet<Setback> {
+    fn setbacks(&self, run: &EndedTask<'_>, records: &[Record], verdicts: &[Verdict]) -> BTreeSet<Setback> {
         let refused = |action: &str, reason: &str| Setback {
             cause: Cause::Refused,
             // A model can make up any name.
@@ -142,7 +152,7 @@ impl Notebook {
                 "an unknown action"
             }
             .to_owned(),
-            reason: generalised(reason, &run.scene),
+            reason: generalised(reason, run.scene),
         };
         let plain = |cause, subject| Setback { cause, subject, reason: String::new() };
         let of_action = |record: &Record| match is_refused_by_rehearsal(record) {
@@ -153,7 +163,7 @@ impl Notebook {
         };
         let of_check = |check: &Check| {
             let goal = run.task.goals.iter().find(|goal| goal.id == check.goal)?;
-            Some(plain(cause_of(check, goal, records, &run.scene)?, kind_of(goal)))
+            Some(plain(cause_of(check, goal, records, run.scene)?, kind_of(goal)))
         };
         let by_critic = self.refusals.iter().map(|(action, reason)| refused(action, reason));
         let failed = records.iter().filter(|record| record.outcome.status == Status::Failed).map(of_action);

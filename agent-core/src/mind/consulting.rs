@@ -6,10 +6,10 @@ use phy_workspaces::Problem;
 use phy_workspaces::task::Tone;
 use serde::Serialize;
 
-use super::waiting::{self, Break, Flight};
+use super::waiting::{self, Flight};
 use super::{Mind, clipped};
 use crate::models::{Answer, Chain, Exhausted, Message, Prompt, Reply, Usage};
-use crate::run::Run;
+use crate::run::{Break, Run};
 
 const EXCHANGES: &str = "exchanges";
 const MAX_SHOWN_CHARS: usize = 4000;

@@ -3,10 +3,9 @@
 use phy_workspaces::Problem;
 use serde::{Deserialize, Serialize};
 
-use super::waiting::Break;
 use super::{Mind, clipped};
 use crate::models::{INTERRUPTED, Message, Prompt, TOKEN_BYTES};
-use crate::run::Run;
+use crate::run::{Break, Run};
 
 const SHOWN_PICTURES: usize = 3;
 const MAX_SUMMARY_CHARS: usize = 3000;

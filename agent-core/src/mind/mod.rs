@@ -1,23 +1,18 @@
 //! A language model at the controls. It proposes; the same critic, gate and verifier as the planner's decide.
 
-mod brief;
 mod consulting;
 mod dialogue;
 pub(crate) mod goals;
-mod helpers;
 mod history;
-mod motion;
-mod opinion;
+mod output;
+mod prompt;
 mod queries;
-mod repeats;
+mod review;
 mod routing;
 mod scheduler;
-mod scheduling;
 pub(crate) mod schemas;
 mod skills;
-mod tools;
 mod trial;
-mod understanding;
 mod waiting;
 
 use std::path::Path;
@@ -29,7 +24,6 @@ use tokio::runtime::{Builder, Runtime};
 
 use self::dialogue::Dialogue;
 pub use self::scheduler::{ScheduleReply, Scheduler};
-pub(crate) use self::waiting::Break;
 use crate::models::{Roster, Secrets, Settings};
 use crate::run::Run;
 use crate::{AgentError, mcp};

@@ -7,9 +7,9 @@ use phy_workspaces::task::Finding;
 use phy_workspaces::text::{excerpt, suggestion};
 use serde_json::{Value, json};
 
+use super::output::{Output, said};
 use super::skills::Skill;
-use super::tools::{Output, said};
-use super::{brief, schemas};
+use super::{prompt, schemas};
 use crate::AgentError;
 use crate::evidence_image::EvidenceImage;
 use crate::models::Picture;
@@ -22,9 +22,9 @@ fn unknown(run: &Run<'_>, id: &str) -> String {
 
 pub(super) fn scene(run: &Run<'_>, word: &str) -> Output {
     if let Some(node) = run.scene.node(word) {
-        return said(format!("{}\n{}", brief::object(node, &run.scene), json!(node)));
+        return said(format!("{}\n{}", prompt::object(node, &run.scene), json!(node)));
     }
-    let lines = run.scene.nodes.iter().map(|node| brief::object(node, &run.scene));
+    let lines = run.scene.nodes.iter().map(|node| prompt::object(node, &run.scene));
     let found: Vec<String> =
         lines.filter(|line| line.to_lowercase().contains(&word.to_lowercase())).collect();
     if found.is_empty() { Err(unknown(run, word)) } else { said(found.join("\n")) }
@@ -36,7 +36,7 @@ pub(super) fn state(run: &Run<'_>, robot: &str) -> Output {
     let actions: Vec<Value> = schemas::offered(profile).map(schemas::parameters).collect();
     said(format!(
         "{}\n{}",
-        brief::robot(profile, &run.scene),
+        prompt::robot(profile, &run.scene),
         json!({"arms": profile.arms, "limits": profile.limits, "actions": actions})
     ))
 }
@@ -60,7 +60,7 @@ pub(super) fn notes(run: &Run<'_>, skills: &BTreeMap<String, Skill>, name: &str)
     match skills.get(name) {
         Some(skill) => said(&skill.body),
         None if name == "lessons" => said(
-            brief::lessons(run)
+            prompt::lessons(run)
                 .iter()
                 .fold("Newest first:".to_owned(), |text, note| text + "\n- " + &note.summary),
         ),

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use phy_workspaces::text::fresh_id;
 use serde_json::{Map, Value, json};
 
+use super::api::Api;
 use super::conversation::call_id;
-use super::provider::{Api, Endpoint};
-use super::{Call, Failure, Native, Reply, ToolSpec, Usage, salvage};
+use super::provider::Endpoint;
+use super::{Call, Failure, Native, Reply, ToolSpec, Usage, call_repair};
 
 const MAX_CALLS: usize = 64;
 
@@ -81,11 +82,11 @@ impl Draft {
             }
             Some(end) => end == End::Truncated,
         };
-        let (mut text, mut drafts) = (salvage::without_reasoning(&self.text), self.calls);
+        let (mut text, mut drafts) = (call_repair::without_reasoning(&self.text), self.calls);
         let is_in_text = drafts.is_empty() && !tools.is_empty();
         if is_in_text {
             let broken = || Failure::unavailable("a tool call in the text was cut short or broken");
-            let (prose, calls) = salvage::calls_in(&text, tools)
+            let (prose, calls) = call_repair::calls_in(&text, tools)
                 .ok_or_else(|| if is_truncated { Failure::Truncated } else { broken() })?;
             let draft = |(name, arguments): (String, Value)| CallDraft {
                 name,
@@ -121,12 +122,12 @@ impl Draft {
 fn tidied(drafts: Vec<CallDraft>) -> impl Iterator<Item = (Call, Value)> {
     let (mut seen, mut ids) = (HashSet::new(), HashSet::new());
     drafts.into_iter().filter_map(move |CallDraft { id, name, arguments: text, mut fields, .. }| {
-        let arguments = salvage::arguments(Value::String(text.clone()));
+        let arguments = call_repair::arguments(Value::String(text.clone()));
         if !id.is_empty() && !seen.insert((id.clone(), name.clone(), arguments.to_string())) {
             return None;
         }
         let id = if !id.is_empty() && ids.insert(id.clone()) { id } else { call_id(&fresh_id()) };
         fields.insert("function".to_owned(), json!({"arguments": text}));
-        Some((Call { id, name: salvage::tool_name(&name), arguments }, fields.into()))
+        Some((Call { id, name: call_repair::tool_name(&name), arguments }, fields.into()))
     })
 }

@@ -8,9 +8,10 @@ use reqwest::{Client, Response};
 use serde_json::Value;
 use sse_stream::SseStream;
 
+use super::api::Api;
 use super::draft::{Draft, End};
-use super::provider::{Api, Endpoint};
-use super::request::{self, Form};
+use super::provider::Endpoint;
+use super::request::{Form, Request};
 use super::{Failure, Message, Prompt, Reply, Secrets, Usage, anthropic, chat, responses};
 use crate::web::root_cause;
 
@@ -32,7 +33,12 @@ impl Attempt<'_> {
     /// Where another form of the request may be taken, that is tried too.
     pub async fn ask(&self, prompt: &Prompt) -> Result<(Reply, Usage), Failure> {
         let body = |form| {
-            let mut body = request::body(self.endpoint, prompt, form);
+            let request = Request::new(self.endpoint, prompt, form);
+            let mut body = match self.endpoint.api {
+                Api::Chat => chat::body(&request),
+                Api::Responses => responses::body(&request),
+                Api::Anthropic => anthropic::body(&request),
+            };
             self.secrets.hide_in(&mut body);
             body
         };

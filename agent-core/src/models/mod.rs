@@ -1,6 +1,8 @@
 //! Language models: what is said to them and what they answer, whoever serves them.
 
 mod anthropic;
+mod api;
+mod call_repair;
 mod chain;
 mod chat;
 mod conversation;
@@ -11,19 +13,18 @@ mod outside_tools;
 mod provider;
 mod request;
 mod responses;
-mod salvage;
 mod secrets;
 mod settings;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::api::Api;
+pub(crate) use self::call_repair::sole_json;
 pub(crate) use self::chain::{Answer, Chain, Roster};
 pub(crate) use self::conversation::INTERRUPTED;
 pub(crate) use self::failure::{Exhausted, Failure};
-use self::provider::Api;
 pub(crate) use self::request::TOKEN_BYTES;
-pub(crate) use self::salvage::sole_json;
 pub(crate) use self::secrets::Secrets;
 pub(crate) use self::settings::{McpServer, Settings};
 

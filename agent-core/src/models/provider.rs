@@ -2,32 +2,9 @@
 
 use phy_workspaces::text::{excerpt, suggestion};
 use reqwest::Url;
-use serde::{Deserialize, Serialize};
 
+use super::api::Api;
 use super::settings::Settings;
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Serialize)]
-#[serde(try_from = "String", rename_all = "lowercase")]
-pub(crate) enum Api {
-    /// Chat completions.
-    #[serde(rename = "openai")]
-    Chat,
-    Responses,
-    Anthropic,
-}
-
-impl TryFrom<String> for Api {
-    type Error = &'static str;
-
-    fn try_from(word: String) -> Result<Self, Self::Error> {
-        match word.to_lowercase().as_str() {
-            "openai" => Ok(Self::Chat),
-            "responses" => Ok(Self::Responses),
-            "anthropic" => Ok(Self::Anthropic),
-            _ => Err("`api` is openai, responses or anthropic"),
-        }
-    }
-}
 
 struct Preset {
     name: &'static str,

@@ -1,9 +1,8 @@
-//! A prompt as one endpoint is to get it: in its format, repaired, and with a budget for the reply.
+//! A prompt as one endpoint is to get it: repaired, and with a budget for the reply.
 
-use serde_json::Value;
-
-use super::provider::{Api, Endpoint};
-use super::{Message, Prompt, anthropic, chat, conversation, responses};
+use super::api::Api;
+use super::provider::Endpoint;
+use super::{Message, Prompt, conversation};
 
 /// Bytes to a token, on the cautious side.
 pub(crate) const TOKEN_BYTES: usize = 3;
@@ -27,18 +26,15 @@ pub(super) struct Request<'a> {
     pub reply_tokens: Option<usize>,
 }
 
-pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt, form: Form) -> Value {
-    let messages = conversation::repaired(&prompt.messages, endpoint, form != Form::Plain);
-    let left = endpoint.context_tokens.saturating_sub(tokens(prompt, &messages)).max(LEAST_REPLY_TOKENS);
-    // A hosted model's own limit is the best default. A local one may go on for ever.
-    let wanted =
-        endpoint.reply_tokens.or((endpoint.is_local || endpoint.api == Api::Anthropic).then_some(16_384));
-    let reply_tokens = wanted.map(|wanted| wanted.min(left)).filter(|_| form != Form::Unlimited);
-    let request = Request { endpoint, prompt, messages, reply_tokens };
-    match endpoint.api {
-        Api::Chat => chat::body(&request),
-        Api::Responses => responses::body(&request),
-        Api::Anthropic => anthropic::body(&request),
+impl<'a> Request<'a> {
+    pub fn new(endpoint: &'a Endpoint, prompt: &'a Prompt, form: Form) -> Self {
+        let messages = conversation::repaired(&prompt.messages, endpoint, form != Form::Plain);
+        let left = endpoint.context_tokens.saturating_sub(tokens(prompt, &messages)).max(LEAST_REPLY_TOKENS);
+        // A hosted model's own limit is the best default. A local one may go on for ever.
+        let wanted =
+            endpoint.reply_tokens.or((endpoint.is_local || endpoint.api == Api::Anthropic).then_some(16_384));
+        let reply_tokens = wanted.map(|wanted| wanted.min(left)).filter(|_| form != Form::Unlimited);
+        Self { endpoint, prompt, messages, reply_tokens }
     }
 }
 

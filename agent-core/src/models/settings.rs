@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::provider::Api;
+use super::api::Api;
 
 const FORMAT: u32 = 1;
 

@@ -1,6 +1,8 @@
 //! One task from instruction to verdict: plan, carry out, verify, and revise within a bound.
 
+mod breaks;
 mod execution;
+mod reviewer;
 mod scribe;
 
 use phy_workspaces::action::Record;
@@ -15,12 +17,13 @@ use phy_workspaces::state;
 use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace};
 
+pub(crate) use self::breaks::{Break, PERIOD};
 pub(crate) use self::execution::Ending;
 use self::execution::Execution;
+pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
-use crate::experience::{Experience, Notebook};
-use crate::mind::{Break, Mind};
+use crate::experience::{EndedTask, Experience, Notebook};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
 use crate::{AgentError, Aid, Link, instruction};
@@ -51,7 +54,7 @@ pub(crate) struct Run<'a> {
     /// The journal's actions up to this one have been seen.
     actions_seen: u64,
     /// The model that may refuse more than the rules have.
-    mind: Option<&'a Mind>,
+    mind: Option<&'a dyn Reviewer>,
 }
 
 /// Some robot cannot see what it has done, and asks.
@@ -73,7 +76,7 @@ impl<'a> Run<'a> {
         journal: &'a Journal,
         link: &'a mut (dyn Link + 'static),
         mut task: Task,
-        mind: Option<&'a Mind>,
+        mind: Option<&'a dyn Reviewer>,
     ) -> Result<Self, AgentError> {
         let is_resumed = std::mem::replace(&mut task.state, TaskState::Running) == TaskState::Running;
         let mut scribe = Scribe::new(workspace, journal);
@@ -144,8 +147,10 @@ impl<'a> Run<'a> {
             let speaker = if self.mind.is_some() { "agent" } else { "planner" };
             self.scribe.say(speaker, Tone::Bad, format!("failure: {}", self.task.reason))?;
         }
+        let Self { task, journal, scene, profiles, .. } = &self;
+        let ended = EndedTask { task, workspace: self.scribe.workspace, journal, scene, profiles };
         // A fault in learning never changes a task's result.
-        if let Err(problem) = self.notebook.close(&self, &self.verdicts) {
+        if let Err(problem) = self.notebook.close(&ended, &self.verdicts) {
             tracing::warn!(%problem);
         }
         self.scribe.show_task(&self.task, self.verdicts.last());

@@ -6,8 +6,7 @@ use phy_workspaces::task::{Task, TaskState, Tone};
 use super::{Dialogue, End, State};
 use crate::Aid;
 use crate::mind::queries;
-use crate::mind::waiting::Break;
-use crate::run::Stage;
+use crate::run::{Break, Stage};
 
 impl Dialogue<'_, '_> {
     pub(super) fn hand_to_planner(&mut self) -> Result<End, Break> {
@@ -21,7 +20,7 @@ impl Dialogue<'_, '_> {
     }
 
     /// The planner's end stands as the task's until another action has run.
-    pub(in crate::mind) fn note_pursuit(&mut self, state: TaskState, reason: &str) -> Result<(), Problem> {
+    pub(super) fn note_pursuit(&mut self, state: TaskState, reason: &str) -> Result<(), Problem> {
         self.judged = Some(((state, reason.to_owned()), self.run.journal.action_count()?));
         Ok(())
     }

@@ -1,7 +1,13 @@
 //! One task under a model. Its conversations think side by side and post to one bus; this loop acts for them in turn.
 
 mod ending;
+mod motion;
+mod repeats;
+mod scheduling;
+mod subagents;
+mod tools;
 mod turns;
+mod understanding;
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -9,17 +15,17 @@ use std::time::Instant;
 
 use phy_workspaces::task::{Task, TaskState, Tone};
 
+use self::motion::Attempt;
+use self::repeats::Repeats;
 use super::consulting::Ticketed;
 use super::goals::Criteria;
 use super::history::History;
-use super::motion::Attempt;
-use super::repeats::Repeats;
 use super::skills::{self, Skill};
-use super::waiting::{Break, Flight};
+use super::waiting::Flight;
 use super::{Mind, routing};
 use crate::models::Chain;
 use crate::request::{Origin, TaskRequest};
-use crate::run::Run;
+use crate::run::{Break, Run};
 use crate::{AgentError, Aid};
 
 /// The conversation that goes on from task to task.
@@ -29,19 +35,19 @@ const MAIN: &str = "main";
 type End = (TaskState, String);
 
 pub(super) struct Dialogue<'r, 'a> {
-    pub mind: &'r Mind,
-    pub run: &'r mut Run<'a>,
+    mind: &'r Mind,
+    run: &'r mut Run<'a>,
     /// The first is the main agent's, and the rest are sub-agents'.
-    pub threads: Vec<Thread>,
+    threads: Vec<Thread>,
     /// The thread that commands each robot, where that is not the first.
-    pub owners: BTreeMap<String, usize>,
-    pub attempts: Vec<Attempt>,
-    pub criteria: Criteria,
-    pub skills: BTreeMap<String, Skill>,
+    owners: BTreeMap<String, usize>,
+    attempts: Vec<Attempt>,
+    criteria: Criteria,
+    skills: BTreeMap<String, Skill>,
     /// The names in a plain command that are in no scene yet.
-    pub unseen: Vec<String>,
-    pub origin: Origin,
-    pub has_changed_schedule: bool,
+    unseen: Vec<String>,
+    origin: Origin,
+    has_changed_schedule: bool,
     bus: (Sender<Ticketed>, Receiver<Ticketed>),
     /// How many turns all threads have had together.
     turns: u64,
@@ -51,22 +57,22 @@ pub(super) struct Dialogue<'r, 'a> {
     judged: Option<(End, u64)>,
 }
 
-pub(super) struct Thread {
-    pub speaker: String,
-    pub parent: Option<usize>,
-    pub depth: usize,
+struct Thread {
+    speaker: String,
+    parent: Option<usize>,
+    depth: usize,
     /// What a sub-agent was spawned for.
-    pub job: String,
-    pub state: State,
+    job: String,
+    state: State,
     /// What it is told at its next turn.
-    pub inbox: Vec<String>,
+    inbox: Vec<String>,
     history: History,
     repeats: Repeats,
     /// The light model has it, until anything goes wrong.
     is_light: bool,
 }
 
-pub(super) enum State {
+enum State {
     Ready,
     Thinking {
         ticket: u64,

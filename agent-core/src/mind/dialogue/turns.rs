@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::task::Tone;
 
+use super::subagents::MAX_DEPTH;
 use super::{Dialogue, End, State};
 use crate::mind::consulting::{Post, show_words};
-use crate::mind::helpers::MAX_DEPTH;
-use crate::mind::waiting::{self, Break};
-use crate::mind::{brief, clipped, schemas};
+use crate::mind::waiting;
+use crate::mind::{clipped, prompt, schemas};
 use crate::models::{Exhausted, Message, Prompt, Reply, ToolSpec};
+use crate::run::Break;
 
 const MAX_RESULT_CHARS: usize = 8000;
 const MAX_SHOWN_CHARS: usize = 300;
@@ -57,7 +58,7 @@ impl Dialogue<'_, '_> {
         }
     }
 
-    pub(in crate::mind) fn tools(&self, thread: usize) -> Vec<ToolSpec> {
+    pub(super) fn tools(&self, thread: usize) -> Vec<ToolSpec> {
         let mut tools = schemas::tools(
             self.run,
             &self.robots_of(thread),
@@ -93,7 +94,7 @@ impl Dialogue<'_, '_> {
 
     fn ask(&mut self, place: usize) -> Result<(), Break> {
         let (system, situation) =
-            (brief::system(self.run, &self.skills), brief::situation(self.run, &self.role(place)));
+            (prompt::system(self.run, &self.skills), prompt::situation(self.run, &self.role(place)));
         let tools = self.tools(place);
         let (mind, thread) = (self.mind, &mut self.threads[place]);
         if !thread.inbox.is_empty() {
@@ -102,7 +103,7 @@ impl Dialogue<'_, '_> {
                 Message::user(mind.secrets.hide(&std::mem::take(&mut thread.inbox).join("\n\n"))),
             )?;
         }
-        // The rest of the context is for the brief, the tools and the reply.
+        // The rest of the context is for the prompt, the tools and the reply.
         let room = thread.chain(mind).first().context_tokens / 3;
         if thread.history.tokens() > room {
             thread.history.shorten(mind, self.run, room / 2, false)?;

@@ -6,10 +6,10 @@ use phy_workspaces::task::Tone;
 use phy_workspaces::text::{excerpt, fresh_id};
 use serde_json::{Value, json};
 
-use super::clipped;
-use super::dialogue::{Dialogue, State, Thread};
-use super::history::History;
-use super::tools::{Output, said};
+use super::{Dialogue, State, Thread};
+use crate::mind::clipped;
+use crate::mind::history::History;
+use crate::mind::output::{Output, said};
 
 pub(super) const MAX_DEPTH: usize = 2;
 const MAX_AT_ONCE: usize = 4;

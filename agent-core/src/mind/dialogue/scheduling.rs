@@ -4,9 +4,9 @@ use phy_workspaces::Problem;
 use phy_workspaces::action::Parameters;
 use phy_workspaces::task::Tone;
 
-use super::dialogue::Dialogue;
-use super::tools::{Output, said};
-use super::{ScheduleReply, Scheduler};
+use super::Dialogue;
+use crate::mind::output::{Output, said};
+use crate::mind::{ScheduleReply, Scheduler};
 use crate::models::ToolSpec;
 use crate::request::Requester;
 

@@ -10,12 +10,11 @@ use phy_workspaces::text::{excerpt, suggestion};
 use serde::Serialize;
 use serde_json::json;
 
-use super::dialogue::Dialogue;
-use super::schemas::offered;
-use super::tools::{Output, said};
-use super::waiting::Break;
+use super::Dialogue;
+use crate::mind::output::{Output, said};
+use crate::mind::schemas::offered;
 use crate::planner::Plan;
-use crate::run::{Progress, Run};
+use crate::run::{Break, Progress, Reviewer, Run};
 
 /// How near its goal a walk must be seen to end.
 const ARRIVAL_M: f64 = 0.15;
@@ -163,7 +162,7 @@ impl Dialogue<'_, '_> {
 
     pub(super) fn achieve(&mut self, thread: usize, goals: Vec<Goal>) -> Result<Output, Break> {
         let own: Vec<Profile> = self.robots_of(thread).into_iter().cloned().collect();
-        let mut named = goals.iter().filter_map(|goal| super::goals::refs(&goal.condition).1);
+        let mut named = goals.iter().filter_map(|goal| crate::mind::goals::refs(&goal.condition).1);
         if let Err(why) = named.try_for_each(|robot| self.require_command(thread, robot)) {
             return Ok(Err(why));
         }

@@ -8,20 +8,14 @@ use phy_workspaces::text::{excerpt, suggestion};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::dialogue::Dialogue;
-use super::waiting::{Break, PERIOD};
-use super::{clipped, goals, queries};
+use super::Dialogue;
 use crate::Aid;
-use crate::models::{Call, Picture};
+use crate::mind::output::{Output, said};
+use crate::mind::{clipped, goals, queries};
+use crate::models::Call;
+use crate::run::{Break, PERIOD};
 
 const MAX_QUESTION_CHARS: usize = 400;
-
-/// What goes back to the model. An error is an answer too.
-pub(super) type Output = Result<(String, Vec<Picture>), String>;
-
-pub(super) fn said(text: impl ToString) -> Output {
-    Ok((text.to_string(), Vec::new()))
-}
 
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case")]

@@ -5,13 +5,12 @@ use phy_workspaces::task::Tone;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::dialogue::Dialogue;
-use super::goals;
-use super::schemas::object;
-use super::waiting::Break;
+use super::Dialogue;
 use crate::instruction;
+use crate::mind::goals;
+use crate::mind::schemas::object;
 use crate::models::{Message, Prompt, Reply, sole_json};
-use crate::run::Run;
+use crate::run::{Break, Run};
 
 const TRANSLATE: &str = "Turn the instruction for the robots into goals, as JSON. Give no goal that it does not ask for. \
     If it is a question, or asks for anything that these goals cannot say, give none.";
