@@ -10,7 +10,7 @@ use phy_workspaces::task::{Task, TaskState};
 use phy_workspaces::{Problem, Workspace};
 
 use crate::compile;
-use crate::request::TaskRequest;
+use crate::request::{TaskRequest, while_watched};
 use crate::run::{Reviewer, Run, Scribe};
 use crate::scope::{Scope, ScopedLink};
 use crate::{AgentError, Link, Mind};
@@ -152,7 +152,8 @@ impl Agent {
         let Some(mut request) = TaskRequest::read(&self.journal, &task.id)? else {
             return self.conduct(task, true);
         };
-        if request.end_reason().is_some() {
+        if let Some(why) = request.end_reason(&self.workspace) {
+            request.cancel(&self.journal, why)?;
             task.cancel();
             Scribe::new(&self.workspace, &self.journal).save(&task)?;
             return Ok(task);
@@ -160,7 +161,8 @@ impl Agent {
         let first = self.journal.remark_count()?;
         request
             .update(&self.journal, |request| request.first_remark = request.first_remark.or(Some(first)))?;
-        let task = self.conduct(task, !request.origin.is_for_planner)?;
+        let (workspace, may_use_model) = (self.workspace.clone(), !request.origin.is_for_planner);
+        let task = while_watched(&workspace, &request.id, || self.conduct(task, may_use_model))??;
         let last = self.journal.remark_count()?;
         request.update(&self.journal, |request| request.last_remark = Some(last))?;
         Ok(task)

@@ -1,10 +1,16 @@
 //! The Tool API, and the gateway's life cycle.
 
+use std::time::Duration;
+
+use phy_agent_core::Agent;
+use phy_agent_core::request::{CancelReason, TaskRequest};
+use phy_workspaces::action::Status;
 use phy_workspaces::files::sessions;
+use phy_workspaces::store::Lease;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Gateway, Sandbox, TOKEN, http, signal, wait_until};
+use crate::support::{Gateway, McpClient, Sandbox, TOKEN, http, signal, wait_until};
 
 const SLOW: &str = "--sim ph_rainbow --speed 0.2";
 const FAST: &str = "--sim ph_rainbow --speed max";
@@ -265,6 +271,41 @@ fn closing_halts_the_robots_first_and_keeps_the_tasks_for_a_prompt_restart() {
 }
 
 #[test]
+fn the_task_of_a_killed_requester_ends_in_mid_motion_under_an_agent_that_lives() {
+    for is_gateway in [true, false] {
+        let sandbox = Sandbox::new();
+        let _watchdog = sandbox.serve(SLOW);
+        let _host = McpClient::start(&sandbox);
+        wait_until("the agent", || Agent::is_hosted(&sandbox.workspace()));
+        let ids = if is_gateway {
+            let gateway = Gateway::start(&sandbox, "");
+            // A deleted lock is taken again, and does not pass for a death.
+            std::fs::remove_file(sandbox.path("ws/shared/.gateway.lock")).unwrap();
+            let ids = [(); 2].map(|()| gateway.begin("workspace.achieve", dog_at_far()));
+            await_walk(&sandbox);
+            gateway.end(Signal::KILL);
+            ids
+        } else {
+            let (mut client, mut arguments) = (McpClient::start(&sandbox), dog_at_far());
+            arguments["wait"] = false.into();
+            let begun = [(); 2].map(|()| client.call("achieve", arguments.clone()));
+            await_walk(&sandbox);
+            client.kill();
+            begun.map(|result| result["structuredContent"]["run_id"].as_str().unwrap().to_owned())
+        };
+        let journal = sandbox.journal().unwrap();
+        for id in &ids {
+            wait_until("its end", || journal.task(id).unwrap().is_some_and(|task| task.is_cancelled()));
+            let request = TaskRequest::read(&journal, id).unwrap().unwrap();
+            assert_eq!(request.cancel_reason, Some(CancelReason::Abandonment));
+        }
+        await_standstill(&sandbox);
+        let walks = sandbox.records().into_iter().filter(|record| record.action.action_type == "navigate_to");
+        assert_eq!(Vec::from_iter(walks.map(|walk| walk.outcome.status)), [Status::Cancelled]);
+    }
+}
+
+#[test]
 fn a_task_whose_gateway_was_away_for_long_moves_nothing() {
     let sandbox = Sandbox::new();
     let gateway = Gateway::start(&sandbox, SLOW);
@@ -283,7 +324,11 @@ fn a_task_whose_gateway_was_away_for_long_moves_nothing() {
         journal.set_setting(&name, &errand).unwrap();
     }
     let _watchdog = sandbox.serve(FAST);
+    // As a frozen gateway would, so that only the time tells.
+    let lease =
+        Lease::take(&sandbox.path("ws/shared/.gateway.lock"), "gateway", None, Duration::ZERO).unwrap();
     sandbox.run("ask --workspace ws -- send humanoid to 1, 2").expect(0, "success");
+    drop(lease);
     assert!(
         sandbox
             .records()

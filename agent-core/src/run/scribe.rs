@@ -105,13 +105,16 @@ impl<'a> Scribe<'a> {
         Ok(())
     }
 
-    /// Whether the task's session has been cancelled, or its request has lapsed.
+    /// Whether the task's session has been cancelled, or its request has ended.
     pub fn is_withdrawn(&self, task: &Task) -> bool {
+        if let Ok(Some(mut request)) = TaskRequest::read(self.journal, &task.id)
+            && let Some(why) = request.end_reason(self.workspace)
+        {
+            // A gateway that comes back is to tell why.
+            warn_of(request.cancel(self.journal, why));
+            return true;
+        }
         sessions::is_withdrawn(&self.workspace.sessions_file(), &task.id)
-            || TaskRequest::read(self.journal, &task.id)
-                .ok()
-                .flatten()
-                .is_some_and(|request| request.end_reason().is_some())
     }
 
     pub fn learn(

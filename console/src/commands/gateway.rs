@@ -41,9 +41,10 @@ pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, F
     }
     gateway.halt(resident.dismiss());
     output::warn("the robots are halted");
-    gateway.close();
-    output::warn("the channels and services are closed");
-    resident.await_leaving();
+    gateway.close(|| {
+        output::warn("the channels and services are closed");
+        resident.await_leaving();
+    });
     // Nothing is parked, since that would be a motion after the halt.
     drop(watchdog);
     Ok(Exit::Done)

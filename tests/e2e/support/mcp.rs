@@ -41,6 +41,10 @@ impl McpClient {
         messages.find(|message| message["id"] == id).unwrap()["result"].take()
     }
 
+    pub fn kill(mut self) {
+        self.server.kill().unwrap();
+    }
+
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({"name": tool, "arguments": arguments}))
     }

@@ -8,7 +8,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use phy_agent_core::request::{CancelReason, Requester, TaskRequest};
+use phy_agent_core::request::{CancelReason, MCP_LEASE, Requester, TaskRequest};
+use phy_workspaces::store::{Holder, Lease};
 use phy_workspaces::text::fresh_id;
 use phy_workspaces::{Problem, Workspace};
 use rmcp::model::{
@@ -38,7 +39,11 @@ pub struct McpServer {
 
 impl McpServer {
     pub fn open(workspace: &Workspace) -> Result<Self, Problem> {
-        Ok(Self { api: WorkspaceApi::open(workspace)?, requester: Requester::Mcp { server: fresh_id() } })
+        remove_old_leases(workspace);
+        let requester = Requester::Mcp { server: fresh_id() };
+        let lease =
+            Lease::take(&requester.lease_file(workspace), "MCP server", None, Duration::from_secs(1))?;
+        Ok(Self { api: WorkspaceApi::open(workspace, lease)?, requester })
     }
 
     /// Returns as soon as the input ends, whatever calls are under way.
@@ -88,6 +93,17 @@ impl McpServer {
         for request in self.requests().iter().rev() {
             let _ = self.api.cancel(&request.id, CancelReason::Cancel);
             let _ = self.api.file_away(request);
+        }
+    }
+}
+
+/// Those of servers that have ended. One that names no holder is being taken just now.
+fn remove_old_leases(workspace: &Workspace) {
+    let files = std::fs::read_dir(workspace.shared()).into_iter().flatten().flatten();
+    let leases = files.filter(|file| file.file_name().to_string_lossy().starts_with(MCP_LEASE));
+    for path in leases.map(|file| file.path()) {
+        if Holder::read(&path).is_some() && !Lease::is_held(&path) {
+            let _ = std::fs::remove_file(path);
         }
     }
 }

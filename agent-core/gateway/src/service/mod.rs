@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant, SystemTime};
 
 use phy_agent_core::chat::{ChannelSetup, Open};
-use phy_agent_core::request::{CancelReason, TaskRequest};
+use phy_agent_core::request::{CancelReason, Requester, TaskRequest};
 use phy_workspaces::access::{Admission, Secret, TOKEN_VARIABLE};
 use phy_workspaces::store::Lease;
 use phy_workspaces::text::{excerpt, suggestion};
@@ -56,7 +56,6 @@ pub struct Gateway {
     services: Services,
     server: tokio::task::JoinHandle<std::io::Result<()>>,
     runtime: Arc<Runtime>,
-    _lease: Lease,
 }
 
 /// With the secrets that it has read. A registered kind hides a built-in one of its name.
@@ -106,8 +105,8 @@ impl<'a> Prepared<'a> {
         let Self { options, runtime, listener, admission, channels, secrets } = self;
         let Options { settings, has_model, serial_ports, tell, .. } = options;
         let lease =
-            Lease::take(&workspace.shared().join(".gateway.lock"), "gateway", None, Duration::from_secs(1))?;
-        let api = WorkspaceApi::open(workspace)?;
+            Lease::take(&Requester::Api.lease_file(workspace), "gateway", None, Duration::from_secs(1))?;
+        let api = WorkspaceApi::open(workspace, lease)?;
         let outbox = Outbox::start(&api, &channels, settings.notify.clone(), secrets);
         let notifier = Arc::new(Notifier { api: Arc::clone(&api), outbox: Arc::clone(&outbox), tell });
         let (bus, queue) = Bus::open(&api, &outbox, &notifier)?;
@@ -144,12 +143,12 @@ impl<'a> Prepared<'a> {
         ));
         let own_bus = Arc::clone(&bus);
         let router = std::thread::spawn(move || router.serve(&own_bus, &queue));
-        Ok(Gateway { api, bus, outbox, router, services, server, runtime, _lease: lease })
+        Ok(Gateway { api, bus, outbox, router, services, server, runtime })
     }
 }
 
 impl Gateway {
-    /// The first step of closing. An agent that is not this process's would go on with the open tasks, so they end.
+    /// The first step of closing. The open tasks are kept for a restart only if no other process hosts the agent.
     pub fn halt(&self, has_own_agent: bool) {
         let open = TaskRequest::open(&self.api.reader()).unwrap_or_default();
         for request in open.iter().rev().filter(|request| !has_own_agent && background::is_gateways(request))
@@ -160,7 +159,8 @@ impl Gateway {
     }
 
     /// Every message that was accepted gets its answer, now or after the next start.
-    pub fn close(self) {
+    /// The lease outlasts `await_agent`, or an agent of this process would cancel the tasks that a restart is to take up.
+    pub fn close(self, await_agent: impl FnOnce()) {
         self.bus.close();
         let _ = self.router.join();
         self.services.end();
@@ -168,5 +168,6 @@ impl Gateway {
         self.server.abort();
         // A channel's thread keeps the runtime, since it would panic if that ended under it.
         Arc::into_inner(self.runtime).into_iter().for_each(Runtime::shutdown_background);
+        await_agent();
     }
 }

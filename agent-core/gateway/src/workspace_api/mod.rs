@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use phy_agent_core::request::{CancelReason, TaskRequest};
 use phy_workspaces::control::{Confirmation, Halt, LinkError, Request, Status, latch};
 use phy_workspaces::journal::Journal;
+use phy_workspaces::store::Lease;
 use phy_workspaces::text::{digest, excerpt, fresh_id};
 use phy_workspaces::{Problem, Workspace};
 
@@ -33,6 +34,7 @@ const BRAKING_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct WorkspaceApi {
     /// As it was at the start. Robots may have joined since.
     first_seen: Workspace,
+    lease: Mutex<Lease>,
     watchdogs: Mutex<Watchdogs>,
     reader: Mutex<Journal>,
     writer: Mutex<Journal>,
@@ -84,10 +86,12 @@ pub(crate) fn invocation_id(prefix: &str, key: Option<&str>) -> String {
 }
 
 impl WorkspaceApi {
-    pub fn open(workspace: &Workspace) -> Result<Arc<Self>, Problem> {
+    /// `lease` is the requester's, without which no agent works on its tasks.
+    pub fn open(workspace: &Workspace, lease: Lease) -> Result<Arc<Self>, Problem> {
         let journal = || Journal::open(&workspace.journal_file()).map(Mutex::new);
         Ok(Arc::new(Self {
             first_seen: workspace.clone(),
+            lease: Mutex::new(lease),
             watchdogs: Mutex::default(),
             reader: journal()?,
             writer: journal()?,
@@ -96,6 +100,11 @@ impl WorkspaceApi {
             is_closing: AtomicBool::new(false),
             opened: Timestamp::now(),
         }))
+    }
+
+    /// Takes the lease again if its file was deleted. Until that works, tasks are cancelled as abandoned.
+    pub fn restore_lease(&self) {
+        let _ = locked(&self.lease).restore(None);
     }
 
     /// For the paths that no robot has a part in.

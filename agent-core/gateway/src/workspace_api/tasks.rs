@@ -115,6 +115,7 @@ impl WorkspaceApi {
             told_remark: 0,
             is_end_told: false,
         };
+        self.restore_lease();
         Agent::install_files(self.home(), status.speed.is_some())?;
         // A file that is being edited is found out before the id is used up.
         sessions::read(&self.home().sessions_file())?;
@@ -132,17 +133,12 @@ impl WorkspaceApi {
         self.reader().task(id)
     }
 
-    fn unfinished_actions(&self, task: &str) -> Result<Vec<Record>, Problem> {
-        let mut records = Vec::new();
-        for robot in self.workspace().robots() {
-            records.extend(self.reader().unfinished_actions(&robot.id)?);
-        }
-        records.retain(|record| record.action.terms.task.as_deref() == Some(task));
-        Ok(records)
+    fn unfinished_actions(&self, request: &TaskRequest) -> Result<Vec<Record>, Problem> {
+        request.unfinished_actions(&self.workspace(), &self.reader())
     }
 
     pub(super) fn standing(&self, request: &TaskRequest) -> Result<Invocation, ApiError> {
-        let end_reason = request.end_reason();
+        let end_reason = request.end_reason(self.home());
         let called_off =
             || (Phase::after(end_reason), end_reason.unwrap_or(CancelReason::Cancel).cause().to_owned());
         let mut task = self.task(&request.id)?;
@@ -159,7 +155,7 @@ impl WorkspaceApi {
             Some(_) if end_reason.is_none() => (Phase::Running, String::new()),
             Some(_) => {
                 // An agent that is paused or gone writes no ending, but it moves nothing more either.
-                let (status, is_out) = (self.status(), !self.unfinished_actions(&request.id)?.is_empty());
+                let (status, is_out) = (self.status(), !self.unfinished_actions(request)?.is_empty());
                 match (is_out, status.robots.is_empty()) {
                     (true, true) => (Phase::Unknown, "the watchdog ended while this ran".to_owned()),
                     (false, _)
@@ -221,12 +217,10 @@ impl WorkspaceApi {
 
     pub(super) fn call_off(&self, request: &mut TaskRequest, why: CancelReason) -> Result<(), ApiError> {
         if request.cancel_reason.is_none() {
-            request.update(&self.writer(), |request| {
-                request.cancel_reason = request.cancel_reason.or(Some(why))
-            })?;
+            request.cancel(&self.writer(), why)?;
         }
         // The agent would see it only at its next turn, and the motion is not to go on until then.
-        for record in self.unfinished_actions(&request.id)?.into_iter().rev() {
+        for record in self.unfinished_actions(request)?.into_iter().rev() {
             let _ = self.cancel_action(&record.robot, &record.action.id);
         }
         Ok(())
@@ -242,7 +236,7 @@ impl WorkspaceApi {
         let renewal = request.origin.requester.lifetime() * 3 / 4;
         let is_due = request.timers.as_ref().is_none_or(|timers| timers.good_until.remaining() < renewal);
         let is_over = self.task(&request.id)?.is_some_and(|task| task.state.is_final());
-        match request.end_reason().or(status.estop.then_some(CancelReason::EStop)) {
+        match request.end_reason(self.home()).or(status.estop.then_some(CancelReason::EStop)) {
             _ if is_over => {}
             Some(why) => self.call_off(request, why)?,
             None if is_ours && is_due => request.update(&self.writer(), TaskRequest::renew)?,
@@ -253,9 +247,7 @@ impl WorkspaceApi {
             && (standing.cancel_reason.is_some() || standing.phase == Phase::Cancelled)
         {
             // Otherwise the cause would change as time goes by.
-            request.update(&self.writer(), |request| {
-                request.cancel_reason = request.end_reason().or(Some(CancelReason::Cancel))
-            })?;
+            request.cancel(&self.writer(), standing.cancel_reason.unwrap_or(CancelReason::Cancel))?;
         }
         Ok(standing)
     }

@@ -1,18 +1,26 @@
 //! A task that came from a remote caller: who asked, where the answer goes, and for how long the request holds.
 
+mod watch;
+
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use phy_workspaces::Problem;
+use phy_workspaces::action::Record;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::store::Lease;
 use phy_workspaces::time::Moment;
+use phy_workspaces::{Problem, Workspace};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::watch::while_watched;
 use crate::chat::Address;
 
 /// The names of the journal's settings begin with these.
 const STORED: &str = "errand/";
 const OPEN: &str = "open errand/";
+/// The name of an MCP server's lock begins with this.
+pub const MCP_LEASE: &str = ".mcp-";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskRequest {
@@ -87,7 +95,15 @@ pub enum CancelReason {
 }
 
 impl Requester {
-    /// How long a task outlasts the program that took it. A gateway may be restarting, but an MCP client is gone.
+    /// The lock that its process holds for as long as it lives.
+    pub fn lease_file(&self, workspace: &Workspace) -> PathBuf {
+        workspace.shared().join(match self {
+            Self::Mcp { server } => format!("{MCP_LEASE}{server}.lock"),
+            _ => ".gateway.lock".to_owned(),
+        })
+    }
+
+    /// How long a request holds unless it is renewed. A gateway that is back within this time takes its tasks up again.
     pub fn lifetime(&self) -> Duration {
         Duration::from_secs(if matches!(self, Self::Mcp { .. }) { 20 } else { 120 })
     }
@@ -99,7 +115,7 @@ impl CancelReason {
             Self::Cancel | Self::Stop => "it was called off",
             Self::Deadline => "its deadline passed",
             Self::EStop => "the e-stop was pressed",
-            Self::Abandonment => "the program that took it was away for too long",
+            Self::Abandonment => "the program that took it had ended, or was away for too long",
         }
     }
 }
@@ -166,8 +182,37 @@ impl TaskRequest {
         self.good_until = Timestamp::now().checked_add(lifetime).unwrap_or(Timestamp::MAX);
     }
 
+    /// The actions of its task that are queued or running, oldest first.
+    pub fn unfinished_actions(
+        &self,
+        workspace: &Workspace,
+        journal: &Journal,
+    ) -> Result<Vec<Record>, Problem> {
+        let mut records = Vec::new();
+        for robot in workspace.robots() {
+            records.extend(journal.unfinished_actions(&robot.id)?);
+        }
+        records.retain(|record| record.action.terms.task.as_ref() == Some(&self.id));
+        Ok(records)
+    }
+
+    /// The first reason stays, whatever comes later.
+    pub fn cancel(&mut self, journal: &Journal, why: CancelReason) -> Result<(), Problem> {
+        match self.cancel_reason {
+            Some(_) => Ok(()),
+            None => {
+                self.update(journal, |request| request.cancel_reason = request.cancel_reason.or(Some(why)))
+            }
+        }
+    }
+
     /// Why it must move nothing any more.
-    pub fn end_reason(&self) -> Option<CancelReason> {
+    pub fn end_reason(&self, workspace: &Workspace) -> Option<CancelReason> {
+        let is_requester_gone = || !Lease::is_held(&self.origin.requester.lease_file(workspace));
+        self.stored_end_reason().or_else(|| is_requester_gone().then_some(CancelReason::Abandonment))
+    }
+
+    fn stored_end_reason(&self) -> Option<CancelReason> {
         let Timers { deadline, good_until, .. } = self.timers();
         let is_late = deadline.is_some_and(|deadline| deadline.remaining().is_zero());
         self.cancel_reason
@@ -199,7 +244,7 @@ mod tests {
             let [deadline, good_until] =
                 [deadline_s, good_s].map(|seconds| Moment::after(Duration::from_secs(seconds)));
             let timers = Some(Timers { posted: Moment::now(), deadline: Some(deadline), good_until });
-            TaskRequest { timers, ..dated(ago_s) }.end_reason()
+            TaskRequest { timers, ..dated(ago_s) }.stored_end_reason()
         };
         assert_eq!(end_reason(-3600, 0, 100), Some(CancelReason::Deadline));
         assert_eq!(end_reason(-3600, 100, 0), Some(CancelReason::Abandonment));
@@ -208,7 +253,7 @@ mod tests {
 
     #[test]
     fn one_with_only_dates_keeps_them_and_gains_nothing_from_a_date_set_back() {
-        let lapses = [10, 70, -3600].map(|ago_s| dated(ago_s).end_reason());
+        let lapses = [10, 70, -3600].map(|ago_s| dated(ago_s).stored_end_reason());
         assert_eq!(lapses, [None, Some(CancelReason::Deadline), Some(CancelReason::Abandonment)]);
         let mut renewed = dated(10);
         renewed.renew();
