@@ -87,6 +87,15 @@ fn the_context_has_the_workspace_in_brief_and_tools_give_the_detail() {
 }
 
 #[test]
+fn a_lesson_that_cannot_be_written_is_told() {
+    let too_far = call("execute_robot_action", action("dog", "navigate_to", json!({"x": 99, "y": 0})));
+    let lab = Lab::playing("", vec![too_far, say("It is too far.")]);
+    lab.sandbox.write("ws/shared/LESSONS.md", b"not text: \xff");
+    lab.ask("go very far").expect(1, "this lesson is not kept");
+    assert_eq!(std::fs::read(lab.sandbox.path("ws/shared/LESSONS.md")).unwrap(), b"not text: \xff");
+}
+
+#[test]
 fn runs_are_evaluated_and_those_that_do_not_wait_go_side_by_side() {
     let unawaited = |robot, x, y| {
         let mut arguments = action(robot, "navigate_to", json!({"x": x, "y": y}));

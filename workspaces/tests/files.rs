@@ -289,6 +289,27 @@ proptest! {
 }
 
 #[test]
+fn a_full_file_of_lessons_is_kept_whole_and_goes_on_with_the_pinned_ones() {
+    for start in [lessons::TEMPLATE, "```yaml\nversion: runtime_lessons_v1\nlessons: []\n```\n"] {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, read) =
+            (folder.path().join("LESSONS.md"), |name| text::read(&folder.path().join(name)).unwrap());
+        std::fs::write(&path, start).unwrap();
+        ["padding", "go slowly"].iter().for_each(|note| lessons::add_note(&path, note).unwrap());
+        lessons::mark(&path, 1, "go slowly", lessons::Standing::Pinned).unwrap();
+        let short = read("LESSONS.md").unwrap();
+        let full = short.replace("padding", &"x".repeat(text::MAX_FILE_BYTES as usize - short.len()));
+        std::fs::write(&path, &full).unwrap();
+
+        ["one", "two"].iter().for_each(|note| lessons::add_note(&path, note).unwrap());
+        let fresh = read("LESSONS.md").unwrap();
+        assert_eq!(lessons::summaries(&fresh).unwrap(), ["go slowly", "one", "two"]);
+        assert_eq!(fresh.contains("```yaml"), start.contains("```yaml"));
+        assert!(read("LESSONS~1.md") == Some(full) && read("LESSONS~2.md").is_none());
+    }
+}
+
+#[test]
 fn a_lesson_is_marked_in_place_in_a_file_as_people_save_it() {
     use lessons::Standing;
     let folder = tempfile::tempdir().unwrap();

@@ -128,10 +128,17 @@ impl<'a> Scribe<'a> {
         let [task, subject, reasoning, reason] =
             [task.id.as_str(), subject, reasoning, reason].map(str::to_owned);
         let lesson = Lesson { task, source, subject, parameters: parameters.clone(), reasoning, reason };
-        warn_of(
-            lessons::append(&self.workspace.lessons_file(), &lesson)
-                .and_then(|()| self.tell(Entry::Lesson).map(drop)),
-        );
+        warn_of(match lessons::append(&self.workspace.lessons_file(), &lesson) {
+            Ok(()) => self.tell(Entry::Lesson).map(drop),
+            Err(problem) => {
+                let Lesson { subject, reason, .. } = lesson;
+                self.say(
+                    "agent",
+                    Tone::Bad,
+                    format!("this lesson is not kept ({problem}): {subject}: {reason}"),
+                )
+            }
+        });
     }
 
     pub fn show_task(&self, task: &Task, verdict: Option<&Verdict>) {

@@ -9,7 +9,7 @@ use super::sessions::{Conclusion, Entry, Stage};
 use crate::action::Parameters;
 use crate::text::data::Kind;
 use crate::text::yaml::{Format, Node, YamlFile};
-use crate::text::{excerpt, json, line_at, markdown_inline, suggestion, within_limit};
+use crate::text::{MAX_FILE_BYTES, excerpt, json, line_at, markdown_inline, suggestion, within_limit};
 use crate::{Problem, store, time};
 
 pub const TEMPLATE: &str = "# Lessons Learned\n";
@@ -27,6 +27,8 @@ const FORMAT: Format = Format {
     list: &["lessons"],
     tidy,
 };
+/// Half of what a file may hold, so that there is always room to pin a lesson.
+const FULL_BYTES: usize = MAX_FILE_BYTES as usize / 2;
 const NOTE_BULLET: &str = "- **Note**: ";
 const STANDING_BULLET: &str = "- **Standing**: ";
 
@@ -164,7 +166,34 @@ pub fn warnings(text: &str) -> Result<Vec<Problem>, Problem> {
 }
 
 pub fn append(path: &Path, lesson: &Lesson) -> Result<(), Problem> {
-    store::update(path, |text| appended(text, lesson))
+    add(path, |text| appended(text, lesson))
+}
+
+/// A full file is kept whole as `LESSONS~1.md`, and so on, and goes on with its pinned lessons.
+fn add(path: &Path, added: impl Fn(&str) -> Result<String, Problem>) -> Result<(), Problem> {
+    store::update(path, |text| {
+        let pinned = (text.len() > FULL_BYTES).then(|| only_pinned(text)).transpose()?;
+        // If little would go, every further lesson would make another copy.
+        let Some(pinned) = pinned.filter(|pinned| pinned.len() < text.len() / 2) else { return added(text) };
+        let fresh = added(&pinned)?;
+        store::write(&store::free_name(path, true), text).map(|()| fresh)
+    })
+}
+
+fn only_pinned(text: &str) -> Result<String, Problem> {
+    let is_pinned = |note: Note| note.standing == Standing::Pinned;
+    let Some(mut file) = yaml_form(text)? else {
+        let mut sections = sections(text).into_iter();
+        let head = sections.next();
+        return Ok(head
+            .into_iter()
+            .chain(sections.filter(|section| is_pinned(Note::from_prose(section))))
+            .collect());
+    };
+    if let Some(Value::Array(lessons)) = file.body.get_mut("lessons") {
+        lessons.retain(|lesson| Note::from_yaml(lesson).is_some_and(is_pinned));
+    }
+    file.render()
 }
 
 pub fn appended(text: &str, lesson: &Lesson) -> Result<String, Problem> {
@@ -206,7 +235,7 @@ pub fn notes(text: &str) -> Result<Vec<Note>, Problem> {
 
 /// Adds a lesson in the operator's own words.
 pub fn add_note(path: &Path, note: &str) -> Result<(), Problem> {
-    store::update(path, |text| {
+    add(path, |text| {
         let Some(mut file) = yaml_form(text)? else {
             let head = if text.trim().is_empty() { TEMPLATE } else { text }.trim_end();
             return within_limit(format!(
@@ -226,7 +255,7 @@ pub(crate) fn add_session(
     conclusion: &Conclusion,
 ) -> Result<(), Problem> {
     let (session, summary) = (&entry.session, conclusion.to_string());
-    store::update(path, |text| {
+    add(path, |text| {
         // A workspace of the session runtime that has no lessons yet gets them in its own form.
         let blank = text.trim().is_empty().then(|| YamlFile::parse("", &FORMAT)).transpose()?;
         let Some(mut file) = yaml_form(text)?.or(blank) else {
@@ -301,10 +330,12 @@ fn sections(text: &str) -> Vec<&str> {
 }
 
 fn push_yaml(file: &mut YamlFile, task: &str, phase: &str, summary: &str, metadata: Value) {
-    let position = file.entries().len() + 1;
+    // A pinned lesson keeps its id when those before it are put aside.
+    let mut ids = (file.entries().len() + 1..).map(|position| format!("lesson_{task}_{position}"));
+    let id = ids.find(|id| file.entries().iter().all(|lesson| lesson["id"] != *id));
     file.body["updated_at"] = time::precise_stamp().into();
     file.push(json!({
-        "id": format!("lesson_{task}_{position}"),
+        "id": id,
         "timestamp": time::precise_stamp(),
         "session_id": task,
         "phase": phase,

@@ -38,14 +38,16 @@ pub(crate) fn write_generated(
     write(path, content)
 }
 
-/// To the first free name with `~1`, `~2` and so on, before the extension if it `has_extension`.
 pub(crate) fn move_aside(path: &Path, has_extension: bool) -> Result<(), Problem> {
+    fs::rename(path, free_name(path, has_extension)).at_path("move aside", path)
+}
+
+/// The first with `~1`, `~2` and so on, before the extension if it `has_extension`.
+pub(crate) fn free_name(path: &Path, has_extension: bool) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (stem, extension) = name.split_at(name.rfind('.').filter(|_| has_extension).unwrap_or(name.len()));
-    let aside = (1..)
-        .map(|number| path.with_file_name(format!("{stem}~{number}{extension}")))
-        .find(|aside| !aside.exists());
-    fs::rename(path, aside.unwrap_or_default()).at_path("move aside", path)
+    let mut names = (1..).map(|number| path.with_file_name(format!("{stem}~{number}{extension}")));
+    names.find(|aside| !aside.exists()).unwrap_or_default()
 }
 
 /// `false` if the file no longer holds `old`. That is asked at the last moment, and checked on what was displaced.
