@@ -225,5 +225,6 @@ fn the_original_s_smoke_session_runs_on_its_dummy_and_is_not_called_verified() {
     sandbox.run("sessions --workspace ws").expect(1, "1 of 2");
     sandbox.expect_session("long", Stage::Succeeded, "");
     sandbox.expect_session("short", Stage::Failed, "MAX_STEPS_EXCEEDED");
-    assert_eq!(sandbox.episode("long")["metadata"]["verified"], false);
+    let metadata = &sandbox.episode("long")["metadata"];
+    assert_eq!((&metadata["verified"], &metadata["preflight"]["warnings"]), (&json!(false), &json!([])));
 }

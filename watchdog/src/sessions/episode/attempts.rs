@@ -146,9 +146,7 @@ impl Attempts<'_, '_, '_> {
     }
 
     fn conclude(&self, ending: Ending, verdict: Option<&Verdict>) -> Conclusion {
-        // The dummy has no world, so its word is all that there is to know.
-        let is_audit = &*self.order.spec.verification_profile == "audit"
-            || self.order.target.runtime.target_runtime == crate::sessions::dummy::RUNTIME;
+        let is_audit = self.order.takes_targets_word();
         let unmet =
             verdict.iter().flat_map(|verdict| &verdict.checks).filter(|check| check.finding != Finding::Met);
         let unmet: Vec<String> = unmet.map(|check| format!("{}: {}", check.goal, check.note)).collect();

@@ -282,7 +282,7 @@ impl Episode<'_, '_> {
         }
         if self.claim.entry.session.goals.is_empty()
             && order.spec.expect.is_empty()
-            && &*order.spec.verification_profile != "audit"
+            && !order.takes_targets_word()
         {
             self.findings.warnings.push(attempts::UNVERIFIABLE.to_owned());
         }

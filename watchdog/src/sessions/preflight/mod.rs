@@ -49,6 +49,12 @@ impl Order<'_> {
         self.spec.overrides().target_adapter.unwrap_or_else(|| self.target.runtime.target_adapter.clone())
     }
 
+    /// The dummy has no world, so its word is all that there is to know.
+    pub fn takes_targets_word(&self) -> bool {
+        &*self.spec.verification_profile == "audit"
+            || self.target.runtime.target_runtime == super::dummy::RUNTIME
+    }
+
     pub fn terms(&self) -> Option<&Terms> {
         self.lane.map(|lane| &self.context.shared.terms[lane])
     }
