@@ -1,10 +1,16 @@
-# Sourced from the repository's root: installs rclpy on Fast DDS outside the checkout, and has rosidl generate the types
-# of Nav2 and control_msgs, which have no wheels. The wheels name no author, so each is pinned and serves only tests.
-rclpy="${XDG_CACHE_HOME:-$HOME/.cache}/phy-console-ci/rclpy"
-export PHY_RCLPY_PYTHON="$rclpy/bin/python"
-rclpy_sum="$(find tests/interop/ros_interfaces -type f | sort | xargs cat | cksum)"
-if [ "$(cat "$rclpy/installed" 2>/dev/null)" != "$rclpy_sum" ]; then
-  [ -x "$PHY_RCLPY_PYTHON" ] || micromamba create --quiet --yes --prefix "$rclpy" --channel conda-forge python=3.12 pip
+# rclpy on Fast DDS. rosidl generates the types of Nav2 and control_msgs, which have no wheels.
+# The wheels name no author, so each is pinned and serves only tests.
+covers=(
+  watchdog/src/{hardware,standby}
+  tests/interop/{rclpy_robot.py,ros_interfaces,test_ros2.py}
+)
+export PHY_RCLPY_PYTHON="$cache/rclpy/bin/python"
+
+install() {
+  local rclpy="$cache/rclpy" rclpy_sum package sources
+  rclpy_sum="$(find tests/interop/ros_interfaces -type f | sort | xargs cat | cksum)"
+  [ "$(cat "$rclpy/installed" 2>/dev/null)" != "$rclpy_sum" ] || return 0
+  conda_install "$rclpy" python python=3.12 pip
   "$PHY_RCLPY_PYTHON" -m pip install --quiet --disable-pip-version-check --prefer-binary \
     --requirement tests/interop/ros_interfaces/requirements.txt
   # The wheels name the Python of the machine that built them.
@@ -23,4 +29,4 @@ if [ "$(cat "$rclpy/installed" 2>/dev/null)" != "$rclpy_sum" ]; then
     )
   done
   echo "$rclpy_sum" >"$rclpy/installed"
-fi
+}
