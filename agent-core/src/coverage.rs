@@ -1,7 +1,7 @@
 //! What a goal about every item in some state, such as `rejects`, needs beyond the items that are known to be so.
 
 use phy_workspaces::geometry::Point;
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state::State;
 
@@ -26,7 +26,7 @@ impl std::fmt::Display for Unseen<'_> {
 
 /// Doors are on the map, so a goal about all of them needs no search.
 pub(crate) fn needs_search(condition: &Condition) -> bool {
-    State::parse(condition.subject()).is_some_and(|state| !matches!(state, State::Open | State::Closed))
+    matches!(condition.subject, Selector::Every(state) if !matches!(state, State::Open | State::Closed))
 }
 
 /// Places come first, since they may hold more items.
@@ -42,7 +42,7 @@ pub(crate) fn unseen(scene: &Scene) -> impl Iterator<Item = Unseen<'_>> {
 pub(crate) fn wrongly_rejected<'a>(condition: &Condition, bound: &[Goal], scene: &'a Scene) -> Vec<&'a Node> {
     let Some(bin) = condition.rejects_into() else { return Vec::new() };
     let is_sent_there = |id: &str| {
-        bound.iter().any(|goal| goal.condition.subject() == id && goal.condition.support() == Some(bin))
+        bound.iter().any(|goal| goal.condition.subject.is(id) && goal.condition.support() == Some(bin))
     };
     let is_stray = |node: &&Node| {
         scene.support(&node.id).is_some_and(|under| under.id == bin)

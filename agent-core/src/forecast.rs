@@ -18,9 +18,8 @@ pub(crate) fn apply(scene: &mut Scene, profile: &Profile, command: &Command) {
         ("pick" | "receive", _) => {
             let free = profile.arms.iter().find(|arm| !robot.holding.contains_key(&arm.name));
             robot.holding.extend(free.map(|arm| (arm.name.clone(), object.to_owned())));
-            let is_grade =
-                |edge: &Edge| State::parse(&edge.target).is_some_and(|state| state != State::Facing);
-            scene.edges.retain(|edge| edge.source != object || is_grade(edge));
+            scene.edges.retain(|edge| edge.source != object);
+            scene.states.retain(|known| known.object != object || known.state != State::Facing);
             // What is gripped turns with the arm, which swings back to the front.
             scene
                 .node_mut(object)
@@ -74,8 +73,8 @@ fn turn(node: &mut Node, angle: f64) {
 fn slide(scene: &mut Scene, command: &Command, to: State) -> Option<()> {
     let door = command.word("target")?;
     scene.node_mut(door)?.center = state::handle_when(scene, scene.node(door)?, to)?;
-    scene.edges.retain(|edge| edge.source != door);
-    scene.edges.push(to.edge(door, 1.0));
+    scene.states.retain(|known| known.object != door);
+    scene.states.push(to.of(door, 1.0));
     Some(())
 }
 

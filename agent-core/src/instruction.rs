@@ -1,13 +1,11 @@
 //! The plain commands that the built-in planner understands, as goals.
 
 use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::predicate::{Predicate, Signature, Sort};
 use phy_workspaces::profile::Profile;
+use phy_workspaces::spelling::read_condition;
 use phy_workspaces::text::{excerpt, is_plain_id};
-
-pub(crate) const USUAL_PH_TOLERANCE: f64 = 0.15;
-pub(crate) const USUAL_PLACE_TOLERANCE_M: f64 = 0.1;
-const FORMS: &str = "`bring TUBE to pH 6`, `put OBJECT on SUPPORT`, `put OBJECT in CONTAINER`, \
-                     `give OBJECT to ROBOT`, `pick up OBJECT` (with one robot), `send ROBOT to X, Y`, `send ROBOT to POSE` and `inspect OBJECT`, joined by `and`";
+use serde_json::{Map, Number, Value};
 
 /// The words of the plain commands, for completion.
 pub const COMMAND_WORDS: [&str; 10] =
@@ -53,43 +51,45 @@ pub fn goals(instruction: &str, robots: &[Profile]) -> Result<Vec<Goal>, String>
     let clauses = words
         .split(|word| ["and", "then"].contains(&word.to_lowercase().as_str()))
         .filter(|clause| !clause.is_empty());
+    let usages = Vec::from_iter(Predicate::SIGNATURES.iter().map(|signature| signature.usage));
+    let forms = format!("{}, joined by `and`", usages.join(", "));
     let mut goals = Vec::new();
     for clause in clauses {
         let not_understood = || {
-            format!("with no model, \"{}\" is not understood; it knows {FORMS}", excerpt(&clause.join(" ")))
+            format!("with no model, \"{}\" is not understood; it knows {forms}", excerpt(&clause.join(" ")))
         };
         let condition = condition(clause, robots).ok_or_else(not_understood)?;
         goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
     }
-    if goals.is_empty() { Err(format!("the instruction is empty; it knows {FORMS}")) } else { Ok(goals) }
+    if goals.is_empty() { Err(format!("the instruction is empty; it knows {forms}")) } else { Ok(goals) }
 }
 
 fn condition(clause: &[&str], robots: &[Profile]) -> Option<Condition> {
-    let lower: Vec<String> = clause.iter().map(|word| word.to_lowercase()).collect();
-    let name = |place: usize| Some(clause[place].to_owned()).filter(|id| is_plain_id(id));
-    let number = |place: usize| clause[place].parse().ok().filter(|number: &f64| number.is_finite());
-    let ph = |tolerance| Some(Condition::Ph { object: name(1)?, target: number(4)?, tolerance });
-    match lower.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["bring" | "adjust" | "set", _, "to", "ph", _] => ph(USUAL_PH_TOLERANCE),
-        ["bring" | "adjust" | "set", _, "to", "ph", _, "±" | "+-" | "+/-", _] => ph(number(6)?),
-        ["put" | "place", _, "on" | "onto", _] => Some(Condition::On { object: name(1)?, support: name(3)? }),
-        ["put" | "place", _, "in" | "into", _] => {
-            Some(Condition::In { object: name(1)?, container: name(3)? })
-        }
-        ["give" | "bring", _, "to", _] => Some(Condition::Held { object: name(1)?, robot: name(3)? }),
-        ["send" | "move", _, "to", _, _] => Some(Condition::At {
-            robot: name(1)?,
-            x: number(3)?,
-            y: number(4)?,
-            tolerance: USUAL_PLACE_TOLERANCE_M,
-        }),
-        ["send" | "move", _, "to", _] => Some(Condition::On { object: name(1)?, support: name(3)? }),
-        ["pick", "up", _] if let [only] = robots => {
-            Some(Condition::Held { object: name(2)?, robot: only.id.clone() })
-        }
-        ["inspect" | "find", _] => Some(Condition::Inspected { object: name(1)? }),
-        _ => None,
+    Predicate::SIGNATURES.iter().find_map(|signature| {
+        signature.phrases.iter().find_map(|phrase| by_phrase(clause, signature, phrase, robots))
+    })
+}
+
+fn by_phrase(clause: &[&str], signature: &Signature, phrase: &str, robots: &[Profile]) -> Option<Condition> {
+    if phrase.split(' ').count() != clause.len() {
+        return None;
     }
+    let mut fields = Map::from_iter([("kind".to_owned(), signature.kind.into())]);
+    for (expected, word) in phrase.split(' ').zip(clause) {
+        let value = match signature.slots().find(|slot| slot.key == expected) {
+            Some(slot) if slot.is_ref() => Value::from(is_plain_id(word).then_some(*word)?),
+            Some(_) => Number::from_f64(word.parse().ok()?)?.into(),
+            None if expected.split('|').any(|choice| choice.eq_ignore_ascii_case(word)) => continue,
+            None => return None,
+        };
+        fields.insert(expected.to_owned(), value);
+    }
+    // A lone robot need not be named.
+    if let ([only], Some(slot)) = (robots, signature.slots().find(|slot| matches!(slot.sort, Sort::Robot(_))))
+    {
+        fields.entry(slot.key).or_insert(only.id.as_str().into());
+    }
+    read_condition(fields).ok()
 }
 
 #[cfg(test)]
@@ -114,6 +114,14 @@ mod tests {
     }
 
     #[test]
+    fn only_a_lone_robot_need_not_be_named() {
+        let robots = ["arm", "dog"].map(|id| Profile { id: id.into(), ..Profile::default() });
+        assert_eq!(goals("Pick up cube", &robots[..1]).unwrap()[0].condition.to_string(), "cube held by arm");
+        assert_eq!(goals("give cube to dog", &robots[..1]).unwrap()[0].condition.robot(), Some("dog"));
+        assert!(goals("pick up cube", &robots).is_err());
+    }
+
+    #[test]
     fn half_an_instruction_is_not_followed() {
         let refusal = goals("inspect rack and make tea", &[]).unwrap_err();
         assert!(refusal.contains("\"make tea\"") && refusal.contains("put OBJECT on SUPPORT"), "{refusal}");
@@ -126,7 +134,7 @@ mod tests {
         #[test]
         fn any_goal_that_is_read_names_plain_refs(text in "((把|调到|检查|上|put|bring|send|inspect|to|on|pH|and|±|-?[0-9.]{1,3}|\\PC{1,4}) ){0,8}") {
             for goal in goals(&text, &[]).unwrap_or_default() {
-                prop_assert!(is_plain_id(goal.condition.subject()));
+                prop_assert!(goal.condition.subject.id().is_some_and(is_plain_id));
             }
         }
     }

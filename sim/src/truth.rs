@@ -1,9 +1,10 @@
 //! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports ask.
 
 use phy_workspaces::control::Audit;
-use phy_workspaces::geometry::{Footprint, Point, round};
-use phy_workspaces::goal::{Condition, Goal, Truth};
-use phy_workspaces::state::{self, State};
+use phy_workspaces::geometry::{Footprint, round};
+use phy_workspaces::goal::{Condition, Goal, Selector, Truth};
+use phy_workspaces::predicate::{Held, In, On, Ph, Predicate};
+use phy_workspaces::state::State;
 use phy_workspaces::text;
 
 use crate::TICK_S;
@@ -24,36 +25,37 @@ pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
 
 /// Finds the objects that a goal describes, and judges it on them.
 fn judge_among(world: &World, condition: &Condition, goals: &[Goal]) -> Option<(Option<f64>, bool)> {
-    let subject = condition.subject();
-    if let Some(state) = State::parse(subject) {
-        let holds = |object: usize| {
-            judge(world, &condition.about(&world.objects[object].spec.id)).is_some_and(|(_, is_met)| is_met)
-        };
-        let bin = condition.rejects_into();
-        let is_sent_there = |object: usize| {
-            let spec = &world.objects[object].spec;
-            let names_it = |id: &str| {
-                id == spec.id || spec.printed.is_some() && state::label_of(id) == spec.printed.as_deref()
-            };
-            goals.iter().any(|goal| goal.condition.support() == bin && names_it(goal.condition.subject()))
-        };
-        let is_right = |object: usize| match is_in_state(world, object, state) {
-            true => holds(object),
-            false => bin.is_none() || !holds(object) || is_sent_there(object),
-        };
-        let mut movable =
-            (0..world.objects.len()).filter(|&object| !world.objects[object].spec.kind.is_fixed());
-        return Some((None, movable.all(is_right)));
+    match &condition.subject {
+        Selector::Named(id) => judge(world, id, &condition.predicate),
+        Selector::Every(state) => Some((None, holds_of_every(world, *state, condition, goals))),
+        Selector::Labelled(label) => {
+            // One item must meet all the goals about its label.
+            let alike =
+                || goals.iter().map(|goal| &goal.condition).filter(|it| it.subject == condition.subject);
+            let met = |id: &&str| alike().filter(|it| holds(world, id, &it.predicate)).count();
+            let specs = world.objects.iter().map(|object| &object.spec);
+            let items =
+                specs.filter(|spec| spec.printed.as_ref() == Some(label)).map(|spec| spec.id.as_str());
+            judge(world, items.max_by_key(met)?, &condition.predicate)
+        }
     }
-    let Some(label) = state::label_of(subject) else { return judge(world, condition) };
-    // One item must meet all the goals about its label.
-    let met = |id: &&str| {
-        let alike = goals.iter().filter(|goal| goal.condition.subject() == subject);
-        alike.filter(|goal| judge(world, &goal.condition.about(id)).is_some_and(|(_, is_met)| is_met)).count()
-    };
-    let items =
-        world.objects.iter().map(|object| &object.spec).filter(|spec| spec.printed.as_deref() == Some(label));
-    judge(world, &condition.about(items.map(|spec| spec.id.as_str()).max_by_key(met)?))
+}
+
+/// Rejects must also hold nothing else, unless another goal sends it there.
+fn holds_of_every(world: &World, state: State, condition: &Condition, goals: &[Goal]) -> bool {
+    let bin = condition.rejects_into();
+    let mut movable =
+        world.objects.iter().map(|object| &object.spec).enumerate().filter(|(_, spec)| !spec.kind.is_fixed());
+    movable.all(|(index, spec)| {
+        let names_it = |subject: &Selector| match subject {
+            Selector::Labelled(label) => spec.printed.as_ref() == Some(label),
+            other => other.is(&spec.id),
+        };
+        let is_sent_there =
+            || goals.iter().any(|goal| goal.condition.support() == bin && names_it(&goal.condition.subject));
+        let is_so = holds(world, &spec.id, &condition.predicate);
+        if is_in_state(world, index, state) { is_so } else { bin.is_none() || !is_so || is_sent_there() }
+    })
 }
 
 fn rests_on(world: &World, object: usize, support: usize) -> bool {
@@ -89,28 +91,29 @@ fn is_in_state(world: &World, index: usize, state: State) -> bool {
     }
 }
 
-fn judge(world: &World, condition: &Condition) -> Option<(Option<f64>, bool)> {
+fn holds(world: &World, subject: &str, predicate: &Predicate) -> bool {
+    judge(world, subject, predicate).is_some_and(|(_, is_met)| is_met)
+}
+
+fn judge(world: &World, subject: &str, predicate: &Predicate) -> Option<(Option<f64>, bool)> {
     let robot = |id: &str| world.robots.iter().find(|robot| robot.id() == id);
-    Some(match condition {
-        Condition::Ph { object, target, tolerance } => {
-            let ph = world.objects[world.index_of(object)?].liquid.whole().ph()?;
+    let object = world.index_of(subject);
+    Some(match predicate {
+        Predicate::Ph(Ph { target, tolerance }) => {
+            let ph = world.objects[object?].liquid.whole().ph()?;
             (Some(ph), (ph - target).abs() <= *tolerance)
         }
-        Condition::In { object, .. } if condition.state().is_some() => {
-            (None, is_in_state(world, world.index_of(object)?, condition.state()?))
+        Predicate::Is(state) => (None, is_in_state(world, object?, *state)),
+        Predicate::On(On { support }) | Predicate::In(In { container: support }) => {
+            (None, rests_on(world, object?, world.index_of(support)?))
         }
-        Condition::On { object, support } | Condition::In { object, container: support } => {
-            (None, rests_on(world, world.index_of(object)?, world.index_of(support)?))
-        }
-        Condition::Held { object, robot: id } => {
-            (None, robot(id)?.arm_holding(world.index_of(object)?).is_some())
-        }
-        Condition::At { robot: id, x, y, tolerance } => {
-            let distance = robot(id)?.pose(&world.physics).point().ground_distance(Point::new(*x, *y, 0.0));
-            (Some(distance), distance <= *tolerance)
+        Predicate::Held(Held { robot: id }) => (None, robot(id)?.arm_holding(object?).is_some()),
+        Predicate::At(at) => {
+            let distance = robot(subject)?.pose(&world.physics).point().ground_distance(at.place());
+            (Some(distance), distance <= at.tolerance)
         }
         // Having been looked at is a fact about the cameras.
-        Condition::Inspected { object } => (None, world.views.close.contains(&world.index_of(object)?)),
+        Predicate::Inspected(_) => (None, world.views.close.contains(&object?)),
     })
 }
 

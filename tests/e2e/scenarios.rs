@@ -176,7 +176,7 @@ fn a_snapshot_keeps_doors_and_mishaps() {
     let (_, stored) = sandbox.journal().unwrap().snapshot(&name).unwrap().unwrap();
     simulator.restore(&stored).unwrap();
     assert!(simulator.scene().node("obstacle_1").is_some_and(|node| node.center.z > 0.0));
-    assert!(simulator.scene().edges.iter().any(|edge| edge.target == "state:closed"));
+    assert!(simulator.scene().states.iter().any(|known| known.state == phy_workspaces::state::State::Closed));
 }
 
 #[test]

@@ -20,7 +20,9 @@ pub mod text;
 pub mod time;
 
 pub use layout::{RobotFolder, Workspace, expand_home};
-pub use phy_model::{action, chemistry, chunk, evidence, figure, geometry, goal, profile, scene, state};
+pub use phy_model::{
+    action, chemistry, chunk, evidence, figure, geometry, goal, predicate, profile, scene, spelling, state,
+};
 #[doc(hidden)]
 pub use picture_file::PictureFile;
 pub use problem::{AtPath, Problem};

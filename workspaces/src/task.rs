@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::action::Parameters;
 use crate::goal::Goal;
+pub use crate::predicate::Finding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -151,18 +152,6 @@ pub struct Check {
     /// What a vessel had been given when it was measured, so that a correction can be taken up after a stop.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub added_ml: BTreeMap<String, f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Finding {
-    Met,
-    /// Off target, or too near the limit for the instrument to tell.
-    Missed,
-    /// Nothing has been measured since the last action on the object.
-    NoEvidence,
-    /// The sensors contradict each other.
-    Conflict,
 }
 
 /// One line of the agent's transcript.

@@ -135,6 +135,7 @@ fn scene() -> Scene {
         floor: None,
         nodes: vec![cup],
         edges: vec![edge],
+        states: Vec::new(),
         robots: [("bot".into(), robot)].into(),
     }
 }

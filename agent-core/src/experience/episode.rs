@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use phy_workspaces::action::Status;
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::task::Decision;
-use phy_workspaces::text::json;
 use serde::{Deserialize, Serialize};
 
 pub(super) const FORMAT: u64 = 1;
@@ -67,7 +66,7 @@ pub(super) enum Cause {
 /// A search ended at this piece of furniture.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Find {
-    pub wanted: String,
+    pub wanted: Selector,
     pub place: String,
 }
 
@@ -78,10 +77,7 @@ impl Episode {
 }
 
 pub(super) fn kind_of(goal: &Goal) -> String {
-    match goal.condition.state() {
-        Some(state) => state.word().to_owned(),
-        None => json::to_value(goal)["kind"].as_str().unwrap_or("goal").to_owned(),
-    }
+    goal.condition.predicate.kind().to_owned()
 }
 
 pub(super) fn workflow_of(goals: &[Goal]) -> String {

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use phy_workspaces::action::{Record, Status};
 use phy_workspaces::evidence::Phase;
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::CONFIRM;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
-use phy_workspaces::state;
 use phy_workspaces::task::{Check, Decision, Finding, Step, Task, TaskState, Verdict};
 use phy_workspaces::text::{self, json};
 use phy_workspaces::{Problem, Workspace};
@@ -37,7 +36,7 @@ type Acquaintance = (String, String);
 pub(crate) struct Notebook {
     refusals: Vec<(String, String)>,
     /// What the last plan looked for, and the things that were known before it.
-    search: Option<(String, BTreeSet<Acquaintance>)>,
+    search: Option<(Selector, BTreeSet<Acquaintance>)>,
     /// What searches have turned up, by the id of the thing.
     sightings: Vec<(String, Find)>,
 }
@@ -73,7 +72,7 @@ impl Notebook {
     }
 
     /// Called before each plan is carried out, with what it looks for.
-    pub fn note_plan(&mut self, scene: &Scene, sought: Option<&str>) {
+    pub fn note_plan(&mut self, scene: &Scene, sought: Option<&Selector>) {
         if let Some((wanted, before)) = self.search.take() {
             let new = known(scene).filter(|node| !before.contains(&acquaintance(node)));
             self.sightings.extend(new.filter_map(|node| {
@@ -81,7 +80,7 @@ impl Notebook {
                 Some((node.id.clone(), Find { wanted: wanted.clone(), place }))
             }));
         }
-        self.search = sought.map(|wanted| (wanted.to_owned(), known(scene).map(acquaintance).collect()));
+        self.search = sought.map(|wanted| (wanted.clone(), known(scene).map(acquaintance).collect()));
     }
 
     /// Keeps the episode of a task that ends on a verdict. Any other task leaves nothing.
@@ -126,18 +125,15 @@ impl Notebook {
     /// What is wanted by description, such as `a pipette`, is whatever the search turned up and the task then used.
     fn finds(&self, run: &EndedTask<'_>, records: &[Record]) -> BTreeSet<Find> {
         let is_used = |id: &str| {
-            run.task.goals.iter().any(|goal| goal.condition.subject() == id)
+            run.task.goals.iter().any(|goal| goal.condition.subject.is(id))
                 || records.iter().any(|record| acts_on(record, id))
         };
-        let is_it = |(id, find): &&(String, Find)| match (
-            run.scene.node(&find.wanted),
-            state::label_of(&find.wanted),
-        ) {
-            (Some(node), _) => node.id == *id,
-            (None, Some(label)) => {
+        let is_it = |(id, find): &&(String, Find)| match &find.wanted {
+            Selector::Named(wanted) if run.scene.node(wanted).is_some() => wanted == id,
+            Selector::Labelled(label) => {
                 run.scene.node(id).is_some_and(|node| node.class.eq_ignore_ascii_case(label))
             }
-            (None, None) => is_used(id),
+            _ => is_used(id),
         };
         self.sightings.iter().filter(is_it).map(|(_, find)| find.clone()).collect()
     }
@@ -193,10 +189,10 @@ fn is_refused_by_rehearsal(record: &Record) -> bool {
 
 fn cause_of(check: &Check, goal: &Goal, records: &[Record], scene: &Scene) -> Option<Cause> {
     let has_asked = records.iter().any(|record| record.action.action_type == CONFIRM);
-    let subject = goal.condition.subject();
     // Of a thing that is only described, nobody can say that no action was about it.
-    let is_named = scene.node(subject).is_some() || scene.robots.contains_key(subject);
-    let was_worked_on = !is_named || records.iter().any(|record| acts_on(record, subject));
+    let named =
+        goal.condition.subject.id().filter(|id| scene.node(id).is_some() || scene.robots.contains_key(*id));
+    let was_worked_on = named.is_none_or(|id| records.iter().any(|record| acts_on(record, id)));
     match check.finding {
         Finding::Met => None,
         Finding::Conflict => Some(Cause::Unsettled),

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::action::Status;
-use phy_workspaces::goal::Goal;
-use phy_workspaces::state;
+use phy_workspaces::goal::{Goal, Selector};
+use phy_workspaces::spelling::write_selector;
 use phy_workspaces::text::{self, is_plain_id};
 use serde::Serialize;
 
@@ -78,8 +78,8 @@ impl Experience {
     }
 
     /// In how many tasks `wanted` was found at a piece of furniture, if that is promoted; else 0.
-    pub(crate) fn finds(&self, wanted: &str, place: &str) -> usize {
-        let is_it = |insight: &&Insight| matches!(&insight.kind, Kind::Place(find) if find.wanted == wanted && find.place == place);
+    pub(crate) fn finds(&self, wanted: &Selector, place: &str) -> usize {
+        let is_it = |insight: &&Insight| matches!(&insight.kind, Kind::Place(find) if find.wanted == *wanted && find.place == place);
         self.promoted().find(is_it).map_or(0, |insight| insight.support)
     }
 
@@ -92,7 +92,7 @@ impl Experience {
             match &insight.kind {
                 Kind::Lesson { workflow } => lessons.push(rank(*workflow == own)),
                 Kind::Place(find) => {
-                    places.push(rank(goals.iter().any(|goal| goal.condition.subject() == find.wanted)))
+                    places.push(rank(goals.iter().any(|goal| goal.condition.subject == find.wanted)))
                 }
                 Kind::Skill { .. } | Kind::Diagnostic { .. } => {}
             }
@@ -204,12 +204,12 @@ fn places(episodes: &[Episode]) -> impl Iterator<Item = Insight> {
     let finds = episodes.iter().filter(|episode| episode.is_success()).flat_map(|episode| &episode.finds);
     grouped(finds.map(|find| (find, ()))).into_iter().map(|(find, tasks)| {
         let Find { wanted, place } = find;
-        let name = slug(&["where", wanted, place]).chars().take(64).collect();
+        let name = slug(&["where", &write_selector(wanted), place]).chars().take(64).collect();
         Insight::new(
             name,
             Kind::Place(find.clone()),
             tasks.len(),
-            format!("Look for {} at {place} first.", state::spoken(wanted)),
+            format!("Look for {wanted} at {place} first."),
         )
     })
 }

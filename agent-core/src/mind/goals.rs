@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use phy_workspaces::Problem;
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::{Condition, Goal, Selector};
+use phy_workspaces::predicate::{Predicate, Signature, Slot, Sort};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::scene::Scene;
+use phy_workspaces::spelling::{read_condition, write_condition, write_selector, write_state};
 use phy_workspaces::state::{self, State};
-use phy_workspaces::task::Tone;
+use phy_workspaces::task::{Task, Tone};
 use phy_workspaces::text::{excerpt, is_plain_id, suggestion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::schemas::object;
-use crate::instruction::{USUAL_PH_TOLERANCE, USUAL_PLACE_TOLERANCE_M};
 use crate::run::Run;
 
 const MAX_GOALS: usize = 24;
@@ -59,34 +60,14 @@ impl Criteria {
     }
 }
 
-/// The objects and robots that a goal names.
-pub(super) fn refs(condition: &Condition) -> (Vec<&str>, Option<&str>) {
-    match condition {
-        Condition::Ph { object, .. } | Condition::Inspected { object } => (vec![object], None),
-        Condition::On { object, support } | Condition::In { object, container: support } => {
-            (vec![object, support], None)
-        }
-        Condition::Held { object, robot } => (vec![object], Some(robot)),
-        Condition::At { robot, .. } => (Vec::new(), Some(robot)),
-    }
-}
-
 /// `unseen` are the names that the planner may search for.
 pub fn read(stated: Vec<Map<String, Value>>, unseen: &[String], scene: &Scene) -> Result<Vec<Goal>, String> {
     if !(1..=MAX_GOALS).contains(&stated.len()) {
         return Err(format!("give from 1 to {MAX_GOALS} goals"));
     }
     let mut goals: Vec<Goal> = Vec::new();
-    for mut fields in stated {
-        let usual = if fields.get("kind") == Some(&json!("ph")) {
-            USUAL_PH_TOLERANCE
-        } else {
-            USUAL_PLACE_TOLERANCE_M
-        };
-        fields.retain(|_, value| !value.is_null());
-        fields.entry("tolerance").or_insert(usual.into());
-        let condition = serde_json::from_value(Value::Object(fields))
-            .map_err(|error| format!("a goal cannot be read: {error}"))?;
+    for fields in stated {
+        let condition = read_condition(fields).map_err(|why| format!("a goal cannot be read: {why}"))?;
         check(&condition, unseen, scene)?;
         if goals.iter().all(|goal| goal.condition != condition) {
             goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
@@ -96,120 +77,109 @@ pub fn read(stated: Vec<Map<String, Value>>, unseen: &[String], scene: &Scene) -
 }
 
 fn check(condition: &Condition, unseen: &[String], scene: &Scene) -> Result<(), String> {
-    let (objects, robot) = refs(condition);
-    let may_be_found = |id: &str| is_plain_id(id) && unseen.iter().any(|name| name == id);
-    let is_sound = |id: &str| {
-        let is_description = match state::label_of(id) {
-            Some(label) => {
-                id == condition.subject() && (1..=MAX_LABEL_CHARS).contains(&label.chars().count())
-            }
-            None if id == condition.subject() => State::parse(id) == Some(State::Defective),
-            None => condition.state().is_some(),
-        };
-        is_description || scene.node(id).is_some() || may_be_found(id)
+    let is_known =
+        |id: &str| scene.node(id).is_some() || is_plain_id(id) && unseen.iter().any(|name| name == id);
+    let is_fit = match &condition.subject {
+        Selector::Named(_) => true,
+        Selector::Labelled(label) => (1..=MAX_LABEL_CHARS).contains(&label.chars().count()),
+        Selector::Every(state) => *state == State::Defective,
     };
-    if let Some(id) = objects.into_iter().find(|id| !is_sound(id)) {
+    let subject = write_selector(&condition.subject);
+    let unfit = (!is_fit).then_some(subject.as_str());
+    if let Some(id) = unfit.or_else(|| condition.objects().into_iter().find(|id| !is_known(id))) {
         let advice = suggestion(id, scene.nodes.iter().map(|node| node.id.as_str()));
         return Err(format!(
             "there is no ref `{}` ({advice}); to have it searched for, list it under `unseen`",
             excerpt(id)
         ));
     }
-    if let Some(id) = robot.filter(|id| !scene.robots.contains_key(*id)) {
+    if let Some(id) = condition.robot().filter(|id| !scene.robots.contains_key(*id)) {
         return Err(format!(
             "there is no robot `{}`; {}",
             excerpt(id),
             suggestion(id, scene.robots.keys().map(String::as_str))
         ));
     }
-    match condition {
-        Condition::Ph { target, .. } if !(0.0..=14.0).contains(target) => {
-            Err("a pH is from 0 to 14".to_owned())
+    let (written, signature) = (write_condition(condition), Signature::of(condition.predicate.kind()));
+    let mut slots = signature.into_iter().flat_map(|signature| signature.parameters);
+    slots.try_for_each(|slot| match (slot.sort, written.get(slot.key).and_then(Value::as_f64)) {
+        (Sort::Quantity { name, min, max }, Some(value)) if !(min..=max).contains(&value) => {
+            Err(format!("{name} is from {min} to {max}"))
         }
-        Condition::Ph { tolerance, .. } | Condition::At { tolerance, .. }
-            if *tolerance <= 0.0 || *tolerance > MAX_TOLERANCE =>
-        {
-            Err(format!("a tolerance is above 0 and at most {MAX_TOLERANCE}"))
+        (Sort::Tolerance { .. }, Some(value)) if value <= 0.0 || value > MAX_TOLERANCE => {
+            Err(format!("a {} is above 0 and at most {MAX_TOLERANCE}", slot.key))
         }
         _ => Ok(()),
-    }
+    })
 }
 
-pub(super) const KINDS: &str = "Kinds: inspected(object) on(object,support) in(object,container) \
-    held(object,robot) at(robot,x,y,tolerance?) ph(object,target,tolerance?).";
+/// The prompt has a budget, so a rarer predicate is in it only where the task calls for it.
+fn offered(task: &Task) -> impl Iterator<Item = &'static Signature> {
+    let is_used = |kind: &str| task.goals.iter().any(|goal| goal.condition.predicate.kind() == kind);
+    Predicate::SIGNATURES.iter().filter(move |it| it.is_cued_by(&task.instruction) || is_used(it.kind))
+}
 
-/// A list of goals in few tokens, to go with `KINDS`.
-pub(super) fn flat_schema() -> Value {
-    let typed = |kind: &str, names: [&'static str; 4]| names.map(|name| (name, json!({"type": kind})));
-    let words = typed("string", ["object", "support", "container", "robot"]);
-    let numbers = typed("number", ["x", "y", "target", "tolerance"]);
-    json!({"type": "array", "items": object([("kind", json!({"type": "string"}))], words.into_iter().chain(numbers))})
+pub(super) fn kinds(task: &Task) -> String {
+    format!("Kinds: {}.", Vec::from_iter(offered(task).map(Signature::to_string)).join(" "))
+}
+
+fn plain_schema(slot: &Slot) -> Value {
+    json!({"type": if slot.is_ref() { "string" } else { "number" }})
+}
+
+/// A list of goals in few tokens, to go with `kinds`.
+pub(super) fn flat_schema(task: &Task) -> Value {
+    let mut slots: Vec<&Slot> = offered(task).flat_map(Signature::slots).collect();
+    slots.sort_by_key(|slot| (!slot.is_ref(), slot.default().is_some()));
+    let fields = slots.into_iter().map(|slot| (slot.key, plain_schema(slot)));
+    json!({"type": "array", "items": object([("kind", json!({"type": "string"}))], fields)})
 }
 
 /// A list of goals whose refs may be any word.
 pub fn schema() -> Value {
-    schema_among(&[], &Scene::default(), &[], None)
+    let option = |signature: &Signature| {
+        let fields = |is_optional: bool| {
+            let slots = signature.slots().filter(move |slot| slot.default().is_some() == is_optional);
+            slots.map(|slot| (slot.key, plain_schema(slot)))
+        };
+        object([tag(signature)].into_iter().chain(fields(false)), fields(true))
+    };
+    list_of(Predicate::SIGNATURES.iter().map(option))
 }
 
-/// With `names`, each ref must be one that fits its place, or one of those. `goals` are the task's own.
-pub(super) fn schema_among(
-    profiles: &[Profile],
-    scene: &Scene,
-    goals: &[Goal],
-    names: Option<&[String]>,
-) -> Value {
-    let among = |ids: Vec<&String>| match names {
-        Some(_) => (!ids.is_empty()).then(|| json!({"type": "string", "enum": ids})),
-        None => Some(json!({"type": "string"})),
-    };
+/// A strict schema, in which each ref must be one that fits its place, or one of `names`.
+pub(super) fn schema_among(profiles: &[Profile], scene: &Scene, task: &Task, names: &[String]) -> Value {
     // Labels and states are offered only where the task's own goals or a door call for them.
-    let stated = goals.iter().flat_map(|goal| refs(&goal.condition).0);
-    let doors = scene.nodes.iter().any(state::is_door).then_some([State::Open.name(), State::Closed.name()]);
-    let described: BTreeSet<String> =
-        stated.filter(|id| !is_plain_id(id)).chain(doors.into_iter().flatten()).map(str::to_owned).collect();
-    let things = |fits: fn(&Node) -> bool| {
-        let known = scene.nodes.iter().filter(|node| fits(node)).map(|node| &node.id);
-        among(known.chain(names.unwrap_or_default()).chain(&described).collect())
-    };
-    let robots = |walks: bool| {
-        let able = profiles
-            .iter()
-            .filter(|profile| if walks { profile.cruise_m_s.is_some() } else { !profile.arms.is_empty() });
-        among(able.map(|profile| &profile.id).collect())
-    };
-    let (loose, number) =
-        (|| things(|node| !node.fixed || state::is_door(node)), || Some(json!({"type": "number"})));
-    let kinds = [
-        ("inspected", vec![("object", things(|_| true))]),
-        (
-            "on",
-            vec![
-                ("object", loose()),
-                ("support", things(|node| node.surface.as_ref().is_some_and(|top| !top.contains))),
-            ],
-        ),
-        (
-            "in",
-            vec![
-                ("object", loose()),
-                ("container", things(|node| node.surface.as_ref().is_some_and(|top| top.contains))),
-            ],
-        ),
-        ("held", vec![("object", loose()), ("robot", robots(false))]),
-        ("at", vec![("robot", robots(true)), ("x", number()), ("y", number())]),
-        ("ph", vec![("object", things(|node| node.vessel.is_some())), ("target", number())]),
-    ];
-    let options = kinds.into_iter().filter_map(|(kind, fields)| {
-        let tag = ("kind", Some(json!({"type": "string", "enum": [kind]})));
-        let required = [tag]
-            .into_iter()
-            .chain(fields)
-            .map(|(name, schema)| Some((name, schema?)))
-            .collect::<Option<Vec<_>>>()?;
-        // A strict schema can have no optional field.
-        let tolerance = (names.is_none() && ["ph", "at"].contains(&kind))
-            .then(|| ("tolerance", json!({"type": "number"})));
-        Some(object(required, tolerance))
+    let stated = task.goals.iter().map(|goal| &goal.condition).flat_map(|condition| {
+        let selector = condition.subject.id().is_none().then(|| write_selector(&condition.subject));
+        selector.into_iter().chain(condition.state().map(write_state))
     });
-    json!({"type": "array", "maxItems": MAX_GOALS, "items": {"anyOf": options.collect::<Vec<_>>()}})
+    let doors = scene.nodes.iter().any(state::is_door).then_some([State::Open, State::Closed]);
+    let described: BTreeSet<String> = stated.chain(doors.into_iter().flatten().map(write_state)).collect();
+    let field = |slot: &Slot| {
+        let ids: Vec<&String> = match slot.sort {
+            Sort::Object(sort) => {
+                let known = scene.nodes.iter().filter(|node| sort.fits(node)).map(|node| &node.id);
+                known.chain(names).chain(&described).collect()
+            }
+            Sort::Robot(sort) => {
+                profiles.iter().filter(|it| sort.fits(it)).map(|profile| &profile.id).collect()
+            }
+            _ => return Some((slot.key, plain_schema(slot))),
+        };
+        (!ids.is_empty()).then(|| (slot.key, json!({"type": "string", "enum": ids})))
+    };
+    list_of(offered(task).filter_map(|signature| {
+        // A strict schema can have no optional field.
+        let required = signature.slots().filter(|slot| slot.default().is_none()).map(field);
+        Some(object([Some(tag(signature))].into_iter().chain(required).collect::<Option<Vec<_>>>()?, None))
+    }))
+}
+
+fn tag(signature: &Signature) -> (&'static str, Value) {
+    ("kind", json!({"type": "string", "enum": [signature.kind]}))
+}
+
+fn list_of(options: impl Iterator<Item = Value>) -> Value {
+    json!({"type": "array", "maxItems": MAX_GOALS, "items": {"anyOf": Vec::from_iter(options)}})
 }

@@ -8,7 +8,7 @@ use phy_workspaces::files::sessions;
 use phy_workspaces::geometry::{Footprint, Point, round};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
-use phy_workspaces::state::State;
+use phy_workspaces::spelling::{write_selector, write_state};
 use phy_workspaces::text;
 
 use super::clipped;
@@ -149,10 +149,7 @@ pub(super) fn object(node: &Node, scene: &Scene) -> String {
             .support_edge(&node.id)
             .map(|edge| format!("{} {}", format!("{:?}", edge.relation).to_lowercase(), edge.target)),
     );
-    let own = scene.edges.iter().filter(|edge| edge.source == node.id);
-    facts.extend(
-        own.filter_map(|edge| State::parse(&edge.target)).map(|state| format!("in {}", state.name())),
-    );
+    facts.extend(scene.states_of(&node.id).map(|state| format!("in {}", write_state(state))));
     facts.extend(scene.holders(&node.id).iter().map(|robot| format!("held by {robot}")));
     facts.extend(node.vessel.iter().map(|vessel| match vessel.label {
         Some(_) => format!("{} of {} mL", round(vessel.volume_ml, 1), vessel.capacity_ml),
@@ -187,13 +184,13 @@ pub(super) fn lessons(run: &Run<'_>) -> Vec<lessons::Note> {
 
 /// The pinned ones, and then those that share the most words with the task.
 fn lessons_for(run: &Run<'_>) -> Vec<String> {
-    let subjects = run.task.goals.iter().map(|goal| goal.condition.subject());
+    let subjects = run.task.goals.iter().map(|goal| write_selector(&goal.condition.subject).to_lowercase());
     let words = run
         .task
         .instruction
         .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
         .filter(|word| word.len() > 3);
-    let words: Vec<String> = words.chain(subjects).map(str::to_lowercase).collect();
+    let words: Vec<String> = words.map(str::to_lowercase).chain(subjects).collect();
     let (pinned, mut others): (Vec<_>, Vec<_>) =
         lessons(run).into_iter().partition(|note| note.standing == Standing::Pinned);
     others.sort_by_cached_key(|note| {

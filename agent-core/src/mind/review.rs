@@ -67,8 +67,9 @@ impl Reviewer for Mind {
         let mut pictures = Vec::new();
         for (goal, check) in run.task.goals.iter().zip(&verdict.checks) {
             text += &format!("\n- {}: {}", goal.condition, check.note);
+            let Some(subject) = goal.condition.subject.id() else { continue };
             if let Some((caption, picture)) =
-                queries::picture_of(run, goal.condition.subject())?.filter(|_| pictures.len() < MAX_PICTURES)
+                queries::picture_of(run, subject)?.filter(|_| pictures.len() < MAX_PICTURES)
             {
                 pictures.push(picture);
                 text += &format!("; picture {}: {caption}", pictures.len());

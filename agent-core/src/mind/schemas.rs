@@ -123,10 +123,10 @@ fn actions(robots: &[&Profile]) -> (String, Value) {
 /// `robots` are those that this conversation may command.
 pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn: bool) -> Vec<ToolSpec> {
     let has_achieve = !robots.is_empty() && !Aid::Achieve.is_withheld(run.journal);
-    let goals = || [("goals", goals::flat_schema())];
+    let goals = || [("goals", goals::flat_schema(&run.task))];
     let unseen = || ("unseen", json!({"type": "array", "items": word()}));
     let wait = || ("wait", json!({"type": "boolean"}));
-    let how = format!("{} `unseen` lists names to search for.", goals::KINDS);
+    let how = format!("{} `unseen` lists names to search for.", goals::kinds(&run.task));
     let mut tools = Vec::new();
     if has_achieve {
         tools.push(tool(

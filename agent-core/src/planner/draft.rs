@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::geometry::{Point, Pose, wrap_angle};
-use phy_workspaces::goal::Condition;
+use phy_workspaces::goal::Selector;
+use phy_workspaces::predicate::Predicate;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state::State;
@@ -21,9 +22,9 @@ pub(super) struct Draft<'a> {
     pub scene: Scene,
     pub dead_ends: &'a [Point],
     pub experience: &'a Experience,
-    pub sought: Option<String>,
+    pub sought: Option<Selector>,
     /// Objects that a goal wants in a hand, and that are not put down to make room.
-    pub kept_in_hand: Vec<&'a str>,
+    pub kept_in_hand: Vec<String>,
     /// Items whose label must end up to the front.
     pub must_face: Vec<String>,
     /// How many verdicts there have been. A second look is taken from another side.
@@ -40,18 +41,19 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(situation: &Situation<'a>) -> Self {
-        let held = situation.goals.iter().filter(|goal| matches!(goal.condition, Condition::Held { .. }));
+        let bound = bind(situation.goals, situation.scene);
+        let subjects = |is_it: fn(&Predicate) -> bool| {
+            let conditions = bound.iter().map(|goal| &goal.condition).filter(|it| is_it(&it.predicate));
+            conditions.filter_map(|it| it.subject.id().map(str::to_owned)).collect::<Vec<_>>()
+        };
         Self {
             profiles: situation.profiles,
             scene: situation.scene.clone(),
             dead_ends: situation.dead_ends,
             experience: situation.experience,
             sought: None,
-            kept_in_hand: held.map(|goal| goal.condition.subject()).collect(),
-            must_face: (bind(situation.goals, situation.scene).iter().map(|goal| &goal.condition))
-                .filter(|condition| condition.state() == Some(State::Facing))
-                .map(|condition| condition.subject().to_owned())
-                .collect(),
+            kept_in_hand: subjects(|predicate| matches!(predicate, Predicate::Held(_))),
+            must_face: subjects(|predicate| *predicate == Predicate::Is(State::Facing)),
             round: situation.verdicts.len(),
             notes: Vec::new(),
             steps: Vec::new(),

@@ -2,7 +2,7 @@
 
 use phy_workspaces::chemistry::Solution;
 use phy_workspaces::geometry::round;
-use phy_workspaces::goal::Condition;
+use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Instrument, Node, Scene, Vessel};
 use phy_workspaces::state::REFERENCE;
@@ -43,7 +43,7 @@ impl<'a> Draft<'a> {
         let tools = self.tools(chemist)?;
         let mut jobs = Vec::new();
         for goal in situation.goals {
-            if let Condition::Ph { object, target, tolerance } = &goal.condition {
+            if let Some((object, ph)) = goal.condition.ph() {
                 let checks = situation
                     .verdicts
                     .iter()
@@ -51,7 +51,7 @@ impl<'a> Draft<'a> {
                     .filter(|check| check.goal == goal.id);
                 jobs.extend(self.job(
                     object,
-                    (*target, *tolerance),
+                    (ph.target, ph.tolerance),
                     &checks.collect::<Vec<_>>(),
                     situation,
                     &tools,
@@ -220,7 +220,7 @@ impl<'a> Draft<'a> {
             (0..stocks.len()).filter(|&stock| is_on_its_way(&stocks[stock].id)).collect();
         let chosen = recipe::choose(&orders, stocks, &at_hand, true).or_else(|open| {
             // A delicate recipe is the last resort, once there is nowhere left to look for better stocks.
-            let can_search = self.clone().search_for("").unwrap_or(false);
+            let can_search = self.clone().search_for(&Selector::named("reagents")).unwrap_or(false);
             if can_search { Err(open) } else { recipe::choose(&orders, stocks, &at_hand, false) }
         });
         let chosen = chosen.map_err(|open| {
@@ -234,7 +234,7 @@ impl<'a> Draft<'a> {
                 order.capacity_ml,
                 found.as_deref().unwrap_or("none"),
             );
-            Obstacle::Unseen { sought: Sought::Thing("reagents".to_owned()), otherwise }
+            Obstacle::Unseen { sought: Sought::Thing(Selector::named("reagents")), otherwise }
         })?;
         let mut recipes: Vec<Recipe> = jobs.iter().map(|_| Recipe { doses: Vec::new(), risk: 0.0 }).collect();
         places.into_iter().zip(chosen).for_each(|(place, recipe)| recipes[place] = recipe);
@@ -350,6 +350,5 @@ fn stocks(scene: &Scene, goal_vessels: &[&str]) -> Vec<Stock> {
 }
 
 fn goal_vessels<'a>(situation: &Situation<'a>) -> Vec<&'a str> {
-    let conditions = situation.goals.iter().map(|goal| &goal.condition);
-    conditions.filter(|condition| matches!(condition, Condition::Ph { .. })).map(Condition::subject).collect()
+    situation.goals.iter().filter_map(|goal| Some(goal.condition.ph()?.0)).collect()
 }

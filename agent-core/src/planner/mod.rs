@@ -14,10 +14,11 @@ mod sorting;
 mod stance;
 
 use phy_workspaces::geometry::{Point, Pose};
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::{Condition, Goal, Selector};
+use phy_workspaces::predicate::Subgoal;
 use phy_workspaces::profile::{GO_TO, Profile};
 use phy_workspaces::scene::Scene;
-use phy_workspaces::state::{self, State};
+use phy_workspaces::state::State;
 use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
 
@@ -48,15 +49,15 @@ pub(crate) struct Plan {
     /// It only looks for something, and the goals are planned for after it.
     pub is_search: bool,
     /// What it looks for, if that is one thing.
-    pub sought: Option<String>,
+    pub sought: Option<Selector>,
     /// What to say if no search finds it.
     pub otherwise: Option<String>,
 }
 
 /// What a search is for.
 enum Sought {
-    /// Its ref, or words for it. It may be anywhere.
-    Thing(String),
+    /// It may be anywhere.
+    Thing(Selector),
     /// Of something whose place is known.
     CloseView(String),
     /// A place on this furniture.
@@ -79,11 +80,13 @@ impl Obstacle {
         why
     }
 
-    fn unseen(wanted: &str) -> Self {
-        Self::Unseen {
-            sought: Sought::Thing(wanted.to_owned()),
-            otherwise: format!("{} was not found anywhere that a robot can look", state::spoken(wanted)),
-        }
+    fn unseen(name: &str) -> Self {
+        Self::unmatched(Selector::named(name))
+    }
+
+    fn unmatched(wanted: Selector) -> Self {
+        let otherwise = format!("{wanted} was not found anywhere that a robot can look");
+        Self::Unseen { sought: Sought::Thing(wanted), otherwise }
     }
 }
 
@@ -145,8 +148,7 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
     let mut goals: Vec<&Goal> = bound.iter().chain(&inspections).collect();
     goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
     for goal in goals {
-        let subject = goal.condition.subject();
-        if draft.has_touched(subject)
+        if goal.condition.subject.id().is_some_and(|id| draft.has_touched(id))
             || check_place(goal, situation.scene, situation.fresh).finding != Finding::Met
         {
             reach_goal(draft, &goal.condition)?;
@@ -157,18 +159,24 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
 
 /// No goal may undo an earlier one: rejects make room, stacks grow from below, and doors close on
 /// finished work. Things go into hands, and robots to their places, last.
-fn order(condition: &Condition, goals: &[Goal], scene: &Scene) -> (u8, usize) {
-    let wanted_under = |id: &&str| {
-        goals.iter().filter(|goal| goal.condition.subject() == *id).find_map(|goal| goal.condition.support())
+fn order<'a>(condition: &'a Condition, goals: &'a [Goal], scene: &Scene) -> (u8, usize) {
+    // What a goal puts its subject on or by must be in its own place first.
+    let base = |condition: &&Condition| -> Option<&'a Condition> {
+        let objects = condition.predicate.definition().objects();
+        let mut conditions = goals.iter().map(|goal| &goal.condition);
+        conditions.find(|other| {
+            objects.iter().any(|id| other.subject.is(id))
+                && !other.predicate.definition().objects().is_empty()
+        })
     };
-    match (condition, condition.state()) {
-        (Condition::Held { .. }, _) => (5, 0),
-        (Condition::At { .. }, _) => (6, 0),
-        (_, Some(State::Open | State::Closed)) => (4, 0),
-        (_, Some(State::Facing)) => (2, 0),
-        (_, Some(_)) => (3, 0),
-        _ if State::Defective.holds(scene, condition.subject()) => (0, 0),
-        _ => (1, std::iter::successors(condition.support(), wanted_under).take(goals.len()).skip(1).count()),
+    match condition.predicate.definition().subgoal(scene) {
+        Subgoal::Give { .. } => (5, 0),
+        Subgoal::Navigate { .. } => (6, 0),
+        Subgoal::Slide(_) => (4, 0),
+        Subgoal::Face => (2, 0),
+        Subgoal::Grade(_) => (3, 0),
+        _ if condition.subject.id().is_some_and(|id| State::Defective.holds(scene, id)) => (0, 0),
+        _ => (1, std::iter::successors(Some(condition), base).take(goals.len()).skip(1).count()),
     }
 }
 
@@ -185,49 +193,48 @@ pub(crate) fn check_probe(situation: &Situation<'_>) -> Option<Plan> {
     };
     let searching = || {
         let mut draft = Draft::new(situation);
-        draft.search_for("a liquid of known pH").ok()?.then(|| draft.into_plan(true))
+        draft.search_for(&Selector::named("a liquid of known pH")).ok()?.then(|| draft.into_plan(true))
     };
     // A long way round is only for a reading that would otherwise not count.
     measuring(false).or_else(|| probe.has_doubt().then(|| measuring(true).or_else(searching)).flatten())
 }
 
 fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstacle> {
-    let steps_before = draft.len();
-    match condition {
-        Condition::Ph { .. } => return Ok(()),
-        Condition::In { object, .. } if let Some(state) = condition.state() => match state {
-            State::Open | State::Closed if !state.holds(&draft.scene, object) => {
-                draft.slide(object, state).map(drop)?
-            }
-            State::Facing => draft.face(object)?,
-            State::Sound if State::Defective.holds(&draft.scene, object) => {
-                return Err(format!("{object} is defective").into());
-            }
-            _ => {}
-        },
-        Condition::On { object: robot, support: pose } if draft.scene.robots.contains_key(robot) => {
-            draft.add(draft.profile(robot)?, GO_TO, json!({"target": pose}), &format!("go to {pose}"))?;
+    let Some(subject) = condition.subject.id() else {
+        condition.support().map_or(Ok(()), |support| draft.survey_first(support))?;
+        return Err(Obstacle::unmatched(condition.subject.clone()));
+    };
+    let (steps_before, subgoal) = (draft.len(), condition.predicate.definition().subgoal(&draft.scene));
+    match &subgoal {
+        Subgoal::Titrate => return Ok(()),
+        Subgoal::Slide(state) if !state.holds(&draft.scene, subject) => {
+            draft.slide(subject, *state).map(drop)?
         }
-        Condition::On { object, support } | Condition::In { object, container: support } => {
-            draft.put(object, support)?
+        Subgoal::Face => draft.face(subject)?,
+        Subgoal::Grade(State::Sound) if State::Defective.holds(&draft.scene, subject) => {
+            return Err(format!("{subject} is defective").into());
         }
-        Condition::Held { object, robot } => draft.bring(object, draft.profile(robot)?)?,
-        Condition::At { robot, x, y, .. } => {
-            let (profile, place) = (draft.profile(robot)?, Point::new(*x, *y, 0.0));
-            let yaw = draft.pose(profile).point().bearing_to(place);
-            draft.walk(profile, Pose::new(*x, *y, yaw), "go to its place")?;
+        Subgoal::Put { support: pose } if draft.scene.robots.contains_key(subject) => {
+            draft.add(draft.profile(subject)?, GO_TO, json!({"target": pose}), &format!("go to {pose}"))?;
+        }
+        Subgoal::Put { support } => draft.put(subject, support)?,
+        Subgoal::Give { robot } => draft.bring(subject, draft.profile(robot)?)?,
+        Subgoal::Navigate { to } => {
+            let profile = draft.profile(subject)?;
+            let yaw = draft.pose(profile).point().bearing_to(*to);
+            draft.walk(profile, Pose::new(to.x, to.y, yaw), "go to its place")?;
             if draft.len() == steps_before {
                 draft.add(profile, "observe", json!({}), "confirm its place")?;
             }
         }
-        Condition::Inspected { .. } => {}
+        Subgoal::Slide(_) | Subgoal::Grade(_) | Subgoal::Look => {}
     }
     // Nothing to do but no fresh evidence, or looking is the goal.
     // The step that put it right this time round brings its own evidence.
-    let is_just_done = draft.has_touched(condition.subject())
-        && matches!(condition.state(), Some(State::Open | State::Facing));
+    let is_just_done =
+        draft.has_touched(subject) && matches!(subgoal, Subgoal::Slide(State::Open) | Subgoal::Face);
     if draft.len() == steps_before && !is_just_done {
-        draft.inspect(condition.subject())?;
+        draft.inspect(subject)?;
     }
     Ok(())
 }

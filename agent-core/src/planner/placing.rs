@@ -25,8 +25,7 @@ fn is_witness(profile: &Profile, pose: Pose, node: &Node) -> bool {
 impl<'a> Draft<'a> {
     pub fn put(&mut self, object: &str, support: &str) -> Result<(), Obstacle> {
         if self.located(object).is_err() {
-            // Before the search, so that no robot leaves what it has found to look at where it goes.
-            self.located(support).ok().map_or(Ok(()), |surface| self.require_survey(&surface))?;
+            self.survey_first(support)?;
         }
         let (node, surface) = (self.located(object)?, self.located(support)?);
         if surface.surface.is_none() {
@@ -58,6 +57,11 @@ impl<'a> Draft<'a> {
         })?;
         self.place(last, &node, &surface, &format!("put {object} {preposition} {support}"))?;
         if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
+    }
+
+    /// Before a search, so that no robot leaves what it has found to look at where it goes.
+    pub fn survey_first(&self, support: &str) -> Result<(), Obstacle> {
+        self.located(support).ok().map_or(Ok(()), |surface| self.require_survey(&surface))
     }
 
     /// What stands there must be known before anything is put among it.
@@ -105,7 +109,7 @@ impl<'a> Draft<'a> {
         }
         // Tools go back last, and what a goal wants held goes back only if nothing else can.
         let is_tool = |id: &str| self.scene.node(id).is_some_and(|node| node.instrument.is_some());
-        let spare = held.iter().min_by_key(|id| (self.kept_in_hand.contains(&id.as_str()), is_tool(id)));
+        let spare = held.iter().min_by_key(|id| (self.kept_in_hand.contains(id), is_tool(id)));
         self.put_aside(profile, spare.ok_or_else(|| format!("{} has no hand", profile.id))?)
     }
 

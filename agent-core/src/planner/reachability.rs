@@ -2,7 +2,7 @@
 
 use phy_workspaces::chemistry::ph_from_color;
 use phy_workspaces::geometry::Point;
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Instrument, Node, Scene};
 
@@ -20,7 +20,7 @@ pub fn first_unreachable(
 ) -> Option<(usize, String)> {
     let why_not = |count: usize| {
         let (solutions, others): (Vec<Goal>, Vec<Goal>) =
-            goals[..count].iter().cloned().partition(|goal| matches!(goal.condition, Condition::Ph { .. }));
+            goals[..count].iter().cloned().partition(|goal| goal.condition.ph().is_some());
         let (fresh, experience) = (Fresh::default(), &Experience::default());
         let situation = Situation {
             goals: &others,
@@ -34,7 +34,7 @@ pub fn first_unreachable(
         };
         let mut draft = Draft::new(&situation);
         // What the stocks can make is chemistry, which a run finds out. Here only reach counts.
-        let vessels: Vec<&str> = solutions.iter().map(|goal| goal.condition.subject()).collect();
+        let vessels: Vec<&str> = solutions.iter().filter_map(|goal| goal.condition.subject.id()).collect();
         let chemist = if vessels.is_empty() { Ok(()) } else { draft.chemist(&vessels).map(drop) };
         let mut places = scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some());
         if others.iter().any(|goal| coverage::needs_search(&goal.condition))
@@ -70,10 +70,10 @@ pub fn first_unreachable(
 /// The place in `goals` of a pH goal that no verdict could call met, and why.
 pub fn first_unverifiable(goals: &[Goal], scene: &Scene) -> Option<(usize, String)> {
     let ph_goals = || {
-        goals.iter().enumerate().filter_map(|(place, goal)| match &goal.condition {
-            Condition::Ph { object, tolerance, .. } => Some((place, object, *tolerance)),
-            _ => None,
-        })
+        goals
+            .iter()
+            .enumerate()
+            .filter_map(|(place, goal)| goal.condition.ph().map(|(vessel, ph)| (place, vessel, ph.tolerance)))
     };
     let accuracy = |node: &Node| match node.instrument? {
         Instrument::PhProbe { accuracy } => Some(accuracy),

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
 use phy_workspaces::state;
@@ -24,7 +25,7 @@ fn is_in_view(node: &Node) -> bool {
 
 impl<'a> Draft<'a> {
     /// Plans a look at the most promising place. `false` if there is none left.
-    pub fn search_for(&mut self, wanted: &str) -> Result<bool, String> {
+    pub fn search_for(&mut self, wanted: &Selector) -> Result<bool, String> {
         // A place that was looked over before something went missing may hold it now.
         let lost_s = self
             .scene
@@ -38,7 +39,7 @@ impl<'a> Draft<'a> {
         };
         let is_unread = |node: &Node| {
             let has_print =
-                state::label_of(wanted).is_some() && node.class == state::UNREAD && !node.surveyed;
+                matches!(wanted, Selector::Labelled(_)) && node.class == state::UNREAD && !node.surveyed;
             !node.missing && (has_print || node.vessel.as_ref().is_some_and(|vessel| vessel.label.is_none()))
         };
         let finds = |node: &Node| {
@@ -51,7 +52,7 @@ impl<'a> Draft<'a> {
             None => 3,
         };
         // Before any of those come what is wanted itself, and where earlier tasks have found it.
-        let rank = |node: &Node| (node.id != wanted, Reverse(finds(node)), habit(node));
+        let rank = |node: &Node| (!wanted.is(&node.id), Reverse(finds(node)), habit(node));
         let places = self.scene.nodes.iter().filter(|node| is_unsearched(node) || is_unread(node));
         let option = |node| Some((rank(node), self.best_viewer(node)?, node));
         let best = places.filter_map(option).min_by(|a, b| a.0.cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)));
@@ -61,15 +62,10 @@ impl<'a> Draft<'a> {
         };
         let place = node.id.clone();
         let why = if finds(node) > 0 { ", which earlier tasks found there" } else { "" };
-        let aim = if place == wanted {
-            String::new()
-        } else {
-            format!(", looking for {}{why}", state::spoken(wanted))
-        };
+        let aim = if wanted.is(&place) { String::new() } else { format!(", looking for {wanted}{why}") };
         self.notes.push(format!("{} scans {place}{aim}", profile.id));
-        self.sought = Some(wanted.to_owned());
-        self.scan(profile, pose, &place, &format!("look for {}", state::spoken(wanted)))
-            .map_err(Obstacle::into_reason)?;
+        self.sought = Some(wanted.clone());
+        self.scan(profile, pose, &place, &format!("look for {wanted}")).map_err(Obstacle::into_reason)?;
         Ok(true)
     }
 

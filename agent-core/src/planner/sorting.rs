@@ -1,6 +1,6 @@
 //! Goals about every item in some state: look everywhere, judge each item, and keep sound ones out of the rejects.
 
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::state::State;
 
 use super::draft::Draft;
@@ -20,7 +20,7 @@ impl Draft<'_> {
         let sought = |unseen: Unseen<'_>| match unseen {
             Unseen::Place(place) => Some(Sought::CloseView(place.id.clone())),
             Unseen::BlindSpot(place, at) => Some(Sought::BlindSpot(place.id.clone(), at)),
-            Unseen::Item(item) if item.missing => Some(Sought::Thing(item.id.clone())),
+            Unseen::Item(item) if item.missing => Some(Sought::Thing(Selector::named(&item.id))),
             Unseen::Item(item) if has_inspections || State::Doubtful.holds(&self.scene, &item.id) => None,
             Unseen::Item(item) => Some(Sought::CloseView(item.id.clone())),
         };
@@ -52,12 +52,12 @@ pub(super) fn inspections(situation: &Situation<'_>, bound: &[Goal]) -> Vec<Goal
         return Vec::new();
     };
     let is_inspected = |id: &str| {
-        let mut own = bound.iter().filter(|goal| goal.condition.subject() == id);
+        let mut own = bound.iter().filter(|goal| goal.condition.subject.is(id));
         own.any(|goal| matches!(goal.condition.state(), Some(State::Sound | State::Judged)))
     };
     let judged = |unseen| match unseen {
         Unseen::Item(item) if !is_inspected(&item.id) => {
-            Some(Goal { id: goal.id.clone(), condition: State::Judged.of(&item.id) })
+            Some(Goal { id: goal.id.clone(), condition: Condition::new(&item.id, State::Judged) })
         }
         _ => None,
     };

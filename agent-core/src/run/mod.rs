@@ -9,11 +9,10 @@ use phy_workspaces::action::Record;
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::geometry::Point;
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Scene;
-use phy_workspaces::state;
 use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace};
 
@@ -252,7 +251,7 @@ impl<'a> Run<'a> {
 
     /// The steps as they have ended are then the scribe's plan.
     pub fn execute(&mut self, plan: Plan) -> Result<Ending, AgentError> {
-        self.notebook.note_plan(&self.scene, plan.sought.as_deref());
+        self.notebook.note_plan(&self.scene, plan.sought.as_ref());
         self.scribe.begin_plan(&self.task, &plan)?;
         Execution::new(self, plan.steps).complete()
     }
@@ -282,15 +281,11 @@ impl<'a> Run<'a> {
 
     /// Where nothing has seen an object, a check says whose word it rests on.
     fn testimony_on(&self, goal: &Goal) -> Result<Option<String>, AgentError> {
-        if !takes_testimony(&self.profiles)
-            || !matches!(goal.condition, Condition::On { .. } | Condition::In { .. })
-        {
-            return Ok(None);
-        }
+        let is_asked = takes_testimony(&self.profiles) && goal.condition.support().is_some();
+        let Some(subject) = goal.condition.subject.id().filter(|_| is_asked) else { return Ok(None) };
         let recent = self.journal.actions_after(self.actions_seen.saturating_sub(RECENT_ACTIONS))?;
-        let is_about_it = |record: &&Record| {
-            record.action.parameters.get("object").is_some_and(|object| object == goal.condition.subject())
-        };
+        let is_about_it =
+            |record: &&Record| record.action.parameters.get("object").is_some_and(|object| object == subject);
         let last = recent
             .iter()
             .rfind(is_about_it)
@@ -367,7 +362,7 @@ impl<'a> Run<'a> {
         self.scribe.say("verify", Tone::Plain, format!("{what}: {}", conditions.join("; ")))?;
         let mut unmet = Vec::new();
         for (goal, check) in self.goals().iter().zip(&verdict.checks) {
-            let (subject, is_met) = (state::spoken(goal.condition.subject()), check.finding == Finding::Met);
+            let (subject, is_met) = (&goal.condition.subject, check.finding == Finding::Met);
             let was_met = self.verdicts.last().is_some_and(|last| {
                 last.checks.iter().any(|old| old.goal == goal.id && old.finding == Finding::Met)
             });

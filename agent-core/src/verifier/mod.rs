@@ -9,15 +9,14 @@ pub(crate) mod session;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::Problem;
 use phy_workspaces::evidence::Measurement;
-use phy_workspaces::geometry::{Point, round};
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::predicate::{Judgement, Measurements, Sighting};
 use phy_workspaces::scene::Scene;
-use phy_workspaces::state::State;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 
 pub(crate) use self::ph::UNCHECKED;
@@ -29,22 +28,22 @@ use crate::coverage;
 /// The plan revisions that one task may have.
 pub(crate) const MAX_REVISIONS: u32 = 4;
 
-/// The measurements of each goal's subject since the last action on it, oldest first.
+/// The measurements of all that the goals name, since the last action on it, oldest first.
 #[derive(Default)]
-pub(crate) struct Fresh(BTreeMap<String, Vec<Measurement>>);
+pub(crate) struct Fresh(pub Measurements);
 
 impl Fresh {
     pub fn read(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Self, Problem> {
         let (bound, references) = (bind(goals, scene), Reference::all(goals, scene));
         let subjects = bound
             .iter()
-            .map(|goal| goal.condition.subject())
+            .flat_map(|goal| goal.condition.objects().into_iter().chain(goal.condition.subject.id()))
             .chain(references.iter().map(|liquid| liquid.id));
         let of_subject = |subject: &str| {
             let readings = journal.fresh_readings(subject)?;
             Ok((subject.to_owned(), readings.into_iter().map(|reading| reading.value).collect()))
         };
-        subjects.map(of_subject).collect::<Result<_, _>>().map(Self)
+        BTreeSet::from_iter(subjects).into_iter().map(of_subject).collect::<Result<_, _>>().map(Self)
     }
 
     fn of(&self, subject: &str) -> &[Measurement] {
@@ -58,15 +57,6 @@ impl Fresh {
             _ => None,
         })
     }
-
-    /// What the last sighting showed: a position, and all that was noted with it.
-    fn last_sighting(&self, subject: &str) -> &[Measurement] {
-        let all = self.of(subject);
-        &all[all
-            .iter()
-            .rposition(|measurement| matches!(measurement, Measurement::Position { .. }))
-            .unwrap_or(all.len())..]
-    }
 }
 
 /// `earlier` is the task's last verdict, and `revisions` how many it has had.
@@ -79,11 +69,11 @@ pub(crate) fn judge(
 ) -> Verdict {
     let probe = ProbeCheck::of(goals, scene, fresh);
     let bound = bind(goals, scene);
-    let check = |goal: &Goal| match &goal.condition {
-        Condition::Ph { object, target, tolerance } => {
-            ph::check((&goal.id, object), (*target, *tolerance), probe.as_ref(), scene, fresh)
+    let check = |goal: &Goal| match goal.condition.ph() {
+        Some((vessel, ph)) => {
+            ph::check((&goal.id, vessel), (ph.target, ph.tolerance), probe.as_ref(), scene, fresh)
         }
-        _ => check_described(goal, &bound, scene, fresh),
+        None => check_described(goal, &bound, scene, fresh),
     };
     let checks: Vec<Check> = goals.iter().map(check).collect();
     let has_conflict = |checks: &[Check]| checks.iter().any(|check| check.finding == Finding::Conflict);
@@ -99,14 +89,7 @@ pub(crate) fn judge(
 
 /// Checks a goal on each object that it is about, and reports the first that falls short.
 fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) -> Check {
-    let described = goal.condition.subject();
-    let check = |one: &Goal| {
-        let (check, id) = (check_place(one, scene, fresh), one.condition.subject());
-        match id == described || check.note.contains(id) {
-            true => check,
-            false => Check { note: format!("{id}: {}", check.note), ..check },
-        }
-    };
+    let check = |one: &Goal| check_one(one, one.condition.subject != goal.condition.subject, scene, fresh);
     let checks: Vec<Check> = bound.iter().filter(|one| one.id == goal.id).map(check).collect();
     if let Some(short) = checks.iter().find(|check| check.finding != Finding::Met) {
         return short.clone();
@@ -122,85 +105,25 @@ fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) ->
     Check { goal: goal.id.clone(), finding, measured: None, note, added_ml: BTreeMap::new() }
 }
 
-/// Any goal but a pH.
+/// Any goal but a pH, once its subject is bound.
 pub(crate) fn check_place(goal: &Goal, scene: &Scene, fresh: &Fresh) -> Check {
-    let subject = goal.condition.subject();
-    let sighting = fresh.last_sighting(subject);
-    let checked = |finding, measured, note| Check {
-        goal: goal.id.clone(),
-        finding,
-        measured,
-        note,
-        added_ml: BTreeMap::new(),
+    check_one(goal, false, scene, fresh)
+}
+
+/// `says_which` has the note name the subject, for a goal that only described it.
+fn check_one(goal: &Goal, says_which: bool, scene: &Scene, fresh: &Fresh) -> Check {
+    let condition = &goal.condition;
+    let seen = condition.subject.id().and_then(|id| Sighting::of(id, scene, &fresh.0));
+    let Judgement { finding, measured, note } = match &seen {
+        Some(seen) => condition.predicate.definition().check(seen),
+        None => Judgement::no_evidence("no evidence of it since the last action on it"),
     };
-    let Some(Measurement::Position { at, accuracy_m, .. }) = sighting.first() else {
-        return checked(
-            Finding::NoEvidence,
-            None,
-            "no evidence of it since the last action on it".to_owned(),
-        );
+    let whereabouts = seen.map(|seen| seen.whereabouts()).unwrap_or_default();
+    let which = if says_which { format!("{}: ", condition.subject) } else { String::new() };
+    let note = match note {
+        Some(note) => format!("{which}{note}"),
+        None if finding == Finding::Met => format!("{which}{whereabouts}"),
+        None => format!("want {condition}, but it was {whereabouts}"),
     };
-    let shows = |is_it: fn(&Measurement) -> bool| sighting.iter().any(is_it);
-    let known = match () {
-        () if shows(|it| matches!(it, Measurement::Camera { .. })) => "seen",
-        () if scene.robots.contains_key(subject) => "measured",
-        () if shows(|it| matches!(it, Measurement::Grip { .. })) => "felt in the gripper",
-        () => "reported by its driver",
-    };
-    if let Some(wanted) = goal.condition.state() {
-        let seen = sighting.iter().filter_map(|seen| match seen {
-            Measurement::Relation { target, .. } => State::parse(target),
-            _ => None,
-        });
-        let states: Vec<State> = seen
-            .filter(|state| {
-                (*state == State::Facing) == (wanted == State::Facing) && state.holds(scene, subject)
-            })
-            .collect();
-        let words: Vec<&str> = states.iter().map(|state| state.word()).collect();
-        return match states.iter().find(|state| state.satisfies(wanted)) {
-            Some(state) => checked(Finding::Met, None, format!("{}, {known} at {at}", state.word())),
-            None if words.is_empty() => checked(
-                Finding::Missed,
-                None,
-                format!("{known} at {at}, but not found to be {}", wanted.word()),
-            ),
-            None => checked(
-                Finding::Missed,
-                None,
-                format!("want it {}, but it looks {}", wanted.word(), words.join(" and ")),
-            ),
-        };
-    }
-    let (is_met, measured) = match &goal.condition {
-        Condition::On { support, .. } | Condition::In { container: support, .. } => {
-            let is_seen_there = sighting
-                .iter()
-                .any(|seen| matches!(seen, Measurement::Relation { target, .. } if target == support));
-            // A robot is at a named pose, and rests on nothing in the scene.
-            let rests_there = scene.robots.contains_key(subject)
-                || scene.support(subject).is_some_and(|node| node.id == *support);
-            (is_seen_there && rests_there, None)
-        }
-        Condition::Held { robot: wanted, .. } => {
-            let is_gripped = sighting
-                .iter()
-                .any(|seen| matches!(seen, Measurement::Grip { robot, .. } if robot == wanted));
-            (is_gripped && scene.holders(subject) == [wanted], None)
-        }
-        Condition::At { x, y, tolerance, .. } => {
-            let distance = at.ground_distance(Point::new(*x, *y, 0.0));
-            (distance + accuracy_m <= *tolerance, Some(round(distance, 3)))
-        }
-        Condition::Inspected { .. } | Condition::Ph { .. } => (
-            fresh.of(subject).iter().any(|seen| matches!(seen, Measurement::Position { close: true, .. })),
-            None,
-        ),
-    };
-    match is_met {
-        true => checked(Finding::Met, measured, format!("{known} at {at}")),
-        false => {
-            checked(Finding::Missed, measured, format!("want {}, but it was {known} at {at}", goal.condition))
-        }
-    }
+    Check { goal: goal.id.clone(), finding, measured, note, added_ml: BTreeMap::new() }
 }

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use phy_workspaces::chemistry::ph_from_color;
 use phy_workspaces::evidence::Measurement;
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::scene::Scene;
 
 use super::{Fresh, Reference};
@@ -69,8 +69,7 @@ pub(crate) struct ProbeCheck<'a> {
 impl<'a> ProbeCheck<'a> {
     /// `None` until a goal's vessel has been measured.
     pub fn of(goals: &'a [Goal], scene: &'a Scene, fresh: &Fresh) -> Option<Self> {
-        let ph_goals = goals.iter().filter(|goal| matches!(goal.condition, Condition::Ph { .. }));
-        let vessels = ph_goals.map(|goal| goal.condition.subject());
+        let vessels = goals.iter().filter_map(|goal| Some(goal.condition.ph()?.0));
         let readings: Vec<(&str, (f64, f64))> = vessels.filter_map(|id| Some((id, fresh.ph(id)?))).collect();
         let (_, (_, accuracy)) = *readings.first()?;
 

@@ -2,6 +2,8 @@
 
 use phy_workspaces::chemistry::{Label, Solute, Solution, indicator_color};
 use phy_workspaces::geometry::Point;
+use phy_workspaces::goal::Condition;
+use phy_workspaces::predicate::Ph;
 use phy_workspaces::scene::{Node, Vessel};
 use phy_workspaces::state::REFERENCE;
 
@@ -48,7 +50,7 @@ impl Lab {
             rgb: indicator_color(target + self.tube + error).map(|channel| channel.round() as u8),
             noise: 1.6,
         }));
-        let condition = Condition::Ph { object: "tube".into(), target, tolerance: TOLERANCE };
+        let condition = Condition::new("tube", Ph { target, tolerance: TOLERANCE });
         judge(&[Goal { id: "goal".into(), condition }], &scene, &fresh, None, 0).checks.remove(0)
     }
 

@@ -1,7 +1,7 @@
 //! Liquids of known pH, by which a probe is checked.
 
 use phy_workspaces::chemistry::{Label, Solute, Solution};
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state::REFERENCE;
 
@@ -20,8 +20,8 @@ pub(crate) struct Reference<'a> {
 impl<'a> Reference<'a> {
     /// Certified buffers first, then the stocks from the most used. None if no goal is about a pH.
     pub fn all(goals: &[Goal], scene: &'a Scene) -> Vec<Self> {
-        let ph_goals = goals.iter().filter(|goal| matches!(goal.condition, Condition::Ph { .. }));
-        let vessels: Vec<&Node> = ph_goals.filter_map(|goal| scene.node(goal.condition.subject())).collect();
+        let vessels: Vec<&Node> =
+            goals.iter().filter_map(|goal| scene.node(goal.condition.ph()?.0)).collect();
         if vessels.is_empty() {
             return Vec::new();
         }

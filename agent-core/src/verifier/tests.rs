@@ -1,5 +1,8 @@
 use phy_workspaces::chemistry::indicator_color;
 use phy_workspaces::evidence::{Evidence, Phase, Reading};
+use phy_workspaces::geometry::Point;
+use phy_workspaces::goal::Condition;
+use phy_workspaces::predicate::{At, Held, Ph};
 use phy_workspaces::scene::{Node, RobotView, Vessel};
 
 use super::*;
@@ -7,7 +10,7 @@ use super::*;
 fn goals(count: usize) -> Vec<Goal> {
     let goal = |number| Goal {
         id: format!("g{number}"),
-        condition: Condition::Ph { object: format!("v{number}"), target: 7.0, tolerance: 0.15 },
+        condition: Condition::new(&format!("v{number}"), Ph { target: 7.0, tolerance: 0.15 }),
     };
     (0..count).map(goal).collect()
 }
@@ -92,15 +95,15 @@ fn only_what_a_camera_saw_is_called_seen() {
     scene.robots.insert("robot".into(), RobotView { holding, ..RobotView::default() });
     let note = |condition: Condition, more: &[Measurement]| {
         let at = Measurement::Position { at: Point::default(), accuracy_m: 0.01, close: false };
-        let fresh = Fresh([(condition.subject().to_owned(), [&[at], more].concat())].into());
+        let fresh = Fresh([(condition.subject.to_string(), [&[at], more].concat())].into());
         check_place(&Goal { id: "goal".into(), condition }, &scene, &fresh).note
     };
-    let held = || Condition::Held { object: "cube".into(), robot: "robot".into() };
+    let held = || Condition::new("cube", Held { robot: "robot".into() });
     let grip = Measurement::Grip { robot: "robot".into(), force_n: 3.0 };
     let camera = Measurement::Camera { robot: "robot".into() };
     assert!(note(held(), &[camera, grip.clone()]).starts_with("seen at"));
     assert!(note(held(), &[grip]).starts_with("felt in the gripper at"));
     assert!(note(held(), &[]).contains("it was reported by its driver at"));
-    let arrived = Condition::At { robot: "robot".into(), x: 0.0, y: 0.0, tolerance: 0.1 };
+    let arrived = Condition::new("robot", At { x: 0.0, y: 0.0, tolerance: 0.1 });
     assert!(note(arrived, &[]).starts_with("measured at"));
 }

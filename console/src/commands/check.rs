@@ -257,7 +257,7 @@ fn environment(text: &str) -> Result<Found, Problem> {
     let summary = format!(
         "{} nodes, {} relations, {} robots, {} objects",
         scene.nodes.len(),
-        scene.edges.len(),
+        scene.edges.len() + scene.states.len(),
         scene.robots.len(),
         objects.len()
     );

@@ -1,7 +1,8 @@
 //! Draws an episode's faults from its seed.
 
 use phy_workspaces::chemistry::{Label, Solute};
-use phy_workspaces::goal::Condition;
+use phy_workspaces::goal::Selector;
+use phy_workspaces::predicate::Predicate;
 use phy_workspaces::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -115,13 +116,10 @@ impl Scenario {
         let conditions = || self.goals.iter().map(|goal| &goal.condition);
         let place_of = |id: &str| self.objects.iter().position(|object| object.id == id);
         let wanting = |state| conditions().filter(|condition| condition.state() == Some(state)).count();
-        let vessels: Vec<usize> = conditions()
-            .filter(|condition| matches!(condition, Condition::Ph { .. }))
-            .filter_map(|condition| place_of(condition.subject()))
-            .collect();
-        let sure = || conditions().filter(|condition| State::parse(condition.subject()).is_none());
+        let vessels: Vec<usize> = conditions().filter_map(|condition| place_of(condition.ph()?.0)).collect();
+        let sure = || conditions().filter(|condition| !matches!(condition.subject, Selector::Every(_)));
         let supports: Vec<usize> = sure().filter_map(|condition| place_of(condition.support()?)).collect();
-        let held = conditions().filter(|condition| matches!(condition, Condition::Held { .. })).count();
+        let held = conditions().filter(|condition| matches!(condition.predicate, Predicate::Held(_))).count();
         let picks = supports.len() + held + vessels.len().min(2);
         let perches = supports.iter().filter(|&&support| !self.objects[support].kind.is_furniture()).count();
         let inspections = wanting(State::Sound) + wanting(State::Judged);

@@ -105,36 +105,12 @@ pub(super) struct Object {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Goal {
     pub id: String,
-    pub kind: GoalKind,
-    pub object: Option<String>,
-    pub label: Option<String>,
-    pub target: Option<f64>,
-    pub tolerance: Option<f64>,
-    pub support: Option<String>,
-    pub container: Option<String>,
-    pub robot: Option<String>,
-    pub x: Option<f64>,
-    pub y: Option<f64>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum GoalKind {
-    Ph,
-    On,
-    In,
-    Held,
-    At,
-    Inspected,
-    Open,
-    Closed,
-    Facing,
-    Sound,
-    Judged,
-    Rejects,
+    pub kind: String,
+    /// The signature of its kind says which there may be.
+    #[serde(flatten)]
+    pub keys: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Deserialize)]

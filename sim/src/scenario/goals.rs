@@ -1,13 +1,16 @@
 //! From `[[goals]]` and `[[faults]]` to their checked forms.
 
 use phy_workspaces::Problem;
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::{Condition, Goal, Selector};
+use phy_workspaces::predicate::{In, ObjectSort, Predicate, Signature, Slot, Sort};
+use phy_workspaces::spelling::{read_condition, write_selector};
 use phy_workspaces::state::{self, State};
-
-use super::format::{self, GoalKind};
-use super::objects::printed_label;
-use super::{ObjectSpec, RobotSpec, resolve};
 use phy_workspaces::text::toml::Table;
+use phy_workspaces::text::{excerpt, suggestion};
+use serde_json::{Map, Value};
+
+use super::objects::printed_label;
+use super::{ObjectSpec, RobotSpec, format, resolve};
 
 /// What a ref must be, and how to say so.
 pub(super) type Need = (fn(&ObjectSpec) -> bool, &'static str);
@@ -22,6 +25,21 @@ const SUPPORT: Need = (
     "a table, shelf, cabinet, fixture, stand or puck",
 );
 const CONTAINER: Need = (|object| object.surface().is_some_and(|surface| surface.contains), "a rack or tray");
+
+/// The states that a goal may have as its kind, and of what.
+const STATES: [(State, Need); 5] = [
+    (State::Open, CLOSABLE),
+    (State::Closed, CLOSABLE),
+    (State::Facing, LABELLED),
+    (State::Sound, LOOSE),
+    (State::Judged, LOOSE),
+];
+/// The kind for every defective item in a container.
+const REJECTS: &str = "rejects";
+/// Stands for `object`.
+const LABEL: &str = "label";
+/// No room is wider.
+const MAX_COORDINATE_M: f64 = 50.0;
 
 pub(super) fn find(
     table: Table<'_>,
@@ -46,77 +64,144 @@ pub(super) fn goals(
     robots: &[RobotSpec],
 ) -> Result<Vec<Goal>, Problem> {
     let checked = written.iter().enumerate().map(|(index, goal)| {
-        let condition = condition(top.entry("goals", index), goal, objects, robots)?;
+        let condition = Reader { table: top.entry("goals", index), goal, objects, robots }.condition()?;
         Ok(Goal { id: goal.id.clone(), condition })
     });
     checked.collect()
 }
 
-fn condition(
-    table: Table<'_>,
-    goal: &format::Goal,
-    objects: &[ObjectSpec],
-    robots: &[RobotSpec],
-) -> Result<Condition, Problem> {
-    let named = |key, id, need| find(table, key, id, objects, need).map(|index| objects[index].id.clone());
-    let object = |need| match (&goal.label, &goal.object) {
-        (None, _) => named("object", &goal.object, need),
-        (Some(label), None) => any_labelled(table, label, objects),
-        (Some(_), Some(_)) => {
-            Err(table.problem("label", "there is an `object` too").remedy("use one of the two"))
-        }
-    };
-    let being = |object: String, state: State| state.of(&object);
-    let robot = || {
-        let id = table.required("robot", goal.robot.as_ref())?;
-        resolve(table, "robot", id, robots.iter().map(|robot| robot.profile.id.as_str())).map(|_| id.clone())
-    };
-    let number = |key, value, range| table.within(key, table.required(key, value)?, range);
-    table.allow_only(match goal.kind {
-        GoalKind::Ph => &["object", "target", "tolerance"],
-        GoalKind::On => &["object", "label", "support"],
-        GoalKind::In => &["object", "label", "container"],
-        GoalKind::Held => &["object", "label", "robot"],
-        GoalKind::At => &["robot", "x", "y", "tolerance"],
-        GoalKind::Inspected | GoalKind::Open | GoalKind::Closed | GoalKind::Judged => &["object"],
-        GoalKind::Facing | GoalKind::Sound => &["object", "label"],
-        GoalKind::Rejects => &["container"],
-    })?;
-    Ok(match goal.kind {
-        GoalKind::Ph => Condition::Ph {
-            object: object(VESSEL)?,
-            target: number("target", goal.target, 0.0..=14.0)?,
-            tolerance: number("tolerance", goal.tolerance, 0.001..=7.0)?,
-        },
-        GoalKind::On => {
-            Condition::On { object: object(LOOSE)?, support: named("support", &goal.support, SUPPORT)? }
-        }
-        GoalKind::In => Condition::In {
-            object: object(LOOSE)?,
-            container: named("container", &goal.container, CONTAINER)?,
-        },
-        GoalKind::Held => Condition::Held { object: object(LOOSE)?, robot: robot()? },
-        GoalKind::At => Condition::At {
-            robot: robot()?,
-            x: number("x", goal.x, -50.0..=50.0)?,
-            y: number("y", goal.y, -50.0..=50.0)?,
-            tolerance: number("tolerance", goal.tolerance.or(Some(0.1)), 0.02..=10.0)?,
-        },
-        GoalKind::Inspected => Condition::Inspected { object: object(ANYTHING)? },
-        GoalKind::Open => being(state::door_id(&object(CLOSABLE)?), State::Open),
-        GoalKind::Closed => being(state::door_id(&object(CLOSABLE)?), State::Closed),
-        GoalKind::Facing => being(object(LABELLED)?, State::Facing),
-        GoalKind::Sound => being(object(LOOSE)?, State::Sound),
-        GoalKind::Judged => being(object(LOOSE)?, State::Judged),
-        GoalKind::Rejects => Condition::In {
-            object: State::Defective.name().to_owned(),
-            container: named("container", &goal.container, CONTAINER)?,
-        },
-    })
+struct Reader<'a> {
+    table: Table<'a>,
+    goal: &'a format::Goal,
+    objects: &'a [ObjectSpec],
+    robots: &'a [RobotSpec],
 }
 
-fn any_labelled(table: Table<'_>, written: &str, objects: &[ObjectSpec]) -> Result<String, Problem> {
-    let label = printed_label(table, written)?;
-    resolve(table, "label", &label, objects.iter().filter_map(|object| object.printed.as_deref()))?;
-    Ok(state::labelled(&label))
+impl Reader<'_> {
+    fn condition(&self) -> Result<Condition, Problem> {
+        self.refuse_unknown_keys()?;
+        let kind = self.goal.kind.as_str();
+        if let Some(signature) = Signature::of(kind) {
+            return self.by_signature(signature);
+        }
+        if let Some(&(state, need)) = STATES.iter().find(|(state, _)| state.word() == kind) {
+            return self.in_state(state, need);
+        }
+        if kind == REJECTS {
+            self.table.allow_only(&["container"])?;
+            let predicate = In { container: self.object("container", CONTAINER)? }.into();
+            return Ok(Condition { subject: Selector::Every(State::Defective), predicate });
+        }
+        let known = Predicate::SIGNATURES.iter().map(|signature| signature.kind);
+        let known = known.chain(STATES.map(|(state, _)| state.word())).chain([REJECTS]);
+        Err(self
+            .table
+            .problem("kind", format!("unknown name `{}`", excerpt(kind)))
+            .remedy(suggestion(kind, known)))
+    }
+
+    fn refuse_unknown_keys(&self) -> Result<(), Problem> {
+        let mut known = vec!["id", "kind", LABEL];
+        for slot in Predicate::SIGNATURES.iter().flat_map(Signature::slots) {
+            known.extend((!known.contains(&slot.key)).then_some(slot.key));
+        }
+        match self.goal.keys.keys().find(|key| !known.contains(&key.as_str())) {
+            Some(key) => Err(self
+                .table
+                .problem(key, format!("unknown key `{}`", excerpt(key)))
+                .remedy(suggestion(key, known))),
+            None => Ok(()),
+        }
+    }
+
+    fn by_signature(&self, signature: &Signature) -> Result<Condition, Problem> {
+        let takes_label = signature.subject.sort == Sort::Object(ObjectSort::Loose);
+        let keys = signature.slots().map(|slot| slot.key).chain(takes_label.then_some(LABEL));
+        self.table.allow_only(&Vec::from_iter(keys))?;
+        let subject = match self.label()? {
+            Some(labelled) => write_selector(&labelled).into(),
+            None => self.value(&signature.subject)?,
+        };
+        let mut fields = Map::from_iter([("kind".to_owned(), signature.kind.into())]);
+        fields.insert(signature.subject.key.to_owned(), subject);
+        for slot in signature.parameters {
+            fields.insert(slot.key.to_owned(), self.value(slot)?);
+        }
+        read_condition(fields).map_err(|why| self.table.problem("kind", why))
+    }
+
+    fn in_state(&self, state: State, need: Need) -> Result<Condition, Problem> {
+        let takes_label = matches!(state, State::Facing | State::Sound);
+        self.table.allow_only(if takes_label { &["object", LABEL] } else { &["object"] })?;
+        let subject = match (self.label()?, state) {
+            (Some(labelled), _) => labelled,
+            (None, State::Open | State::Closed) => {
+                Selector::Named(state::door_id(&self.object("object", need)?))
+            }
+            (None, _) => Selector::Named(self.object("object", need)?),
+        };
+        Ok(Condition { subject, predicate: state.into() })
+    }
+
+    fn label(&self) -> Result<Option<Selector>, Problem> {
+        let Some(written) = self.text(LABEL)? else { return Ok(None) };
+        if self.goal.keys.contains_key("object") {
+            return Err(self.table.problem(LABEL, "there is an `object` too").remedy("use one of the two"));
+        }
+        let label = printed_label(self.table, &written)?;
+        resolve(
+            self.table,
+            LABEL,
+            &label,
+            self.objects.iter().filter_map(|object| object.printed.as_deref()),
+        )?;
+        Ok(Some(Selector::Labelled(label)))
+    }
+
+    fn value(&self, slot: &Slot) -> Result<Value, Problem> {
+        let number = |min: f64, max: f64| {
+            let written = self.typed(slot.key, "a number", Value::as_f64)?.or(slot.default());
+            self.table.within(slot.key, self.table.required(slot.key, written)?, min..=max)
+        };
+        Ok(match slot.sort {
+            Sort::Object(sort) => self.object(slot.key, need_of(sort))?.into(),
+            Sort::Robot(_) => {
+                let id = self.table.required(slot.key, self.text(slot.key)?)?;
+                resolve(
+                    self.table,
+                    slot.key,
+                    &id,
+                    self.robots.iter().map(|robot| robot.profile.id.as_str()),
+                )?;
+                id.into()
+            }
+            Sort::Coordinate => number(-MAX_COORDINATE_M, MAX_COORDINATE_M)?.into(),
+            Sort::Quantity { min, max, .. } | Sort::Tolerance { min, max, .. } => number(min, max)?.into(),
+        })
+    }
+
+    fn object(&self, key: &str, need: Need) -> Result<String, Problem> {
+        find(self.table, key, &self.text(key)?, self.objects, need)
+            .map(|index| self.objects[index].id.clone())
+    }
+
+    fn text(&self, key: &str) -> Result<Option<String>, Problem> {
+        self.typed(key, "text in quotes", |value| value.as_str().map(str::to_owned))
+    }
+
+    fn typed<T>(&self, key: &str, what: &str, read: fn(&Value) -> Option<T>) -> Result<Option<T>, Problem> {
+        let misfit =
+            || self.table.problem(key, format!("`{key}` has the wrong type")).remedy(format!("give {what}"));
+        self.goal.keys.get(key).map(|value| read(value).ok_or_else(misfit)).transpose()
+    }
+}
+
+fn need_of(sort: ObjectSort) -> Need {
+    match sort {
+        ObjectSort::Any => ANYTHING,
+        ObjectSort::Loose => LOOSE,
+        ObjectSort::Vessel => VESSEL,
+        ObjectSort::Support => SUPPORT,
+        ObjectSort::Container => CONTAINER,
+    }
 }

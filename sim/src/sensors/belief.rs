@@ -304,8 +304,8 @@ impl Belief {
                     confidence: node.confidence,
                 });
             }
-            scene.edges.extend(
-                current.states(world, object).into_iter().map(|state| state.edge(&node.id, node.confidence)),
+            scene.states.extend(
+                current.states(world, object).into_iter().map(|state| state.of(&node.id, node.confidence)),
             );
         }
         scene.nodes = current.tracks.into_iter().flatten().map(|track| track.node).collect();
@@ -336,12 +336,7 @@ impl Belief {
                 .map(|(relation, on)| Measurement::Relation { relation, target: on.id.clone() }),
         );
         let states = self.states(world, sighting.object).into_iter();
-        values.extend(
-            states.map(|state| Measurement::Relation {
-                relation: Relation::In,
-                target: state.name().to_owned(),
-            }),
-        );
+        values.extend(states.map(|state| Measurement::State { state }));
         for (robot, arm) in world.holders(sighting.object) {
             let (id, hold) = (world.robots[robot].id(), &world.robots[robot].arms[arm].gripper.hold);
             values.extend(

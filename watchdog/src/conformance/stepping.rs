@@ -76,7 +76,8 @@ impl Stepped {
         let is_in_place = before.robots.iter().all(|(id, then)| {
             after.robots.get(id).is_some_and(|now| now.pose.point().distance(then.pose.point()) < 0.002)
         });
-        let is_same = self.driver.now() == tick && after.nodes == before.nodes && after.edges == before.edges;
+        let is_same = self.driver.now() == tick
+            && (after.nodes, after.edges, after.states) == (before.nodes, before.edges, before.states);
         require(is_same && is_in_place, "a snapshot does not bring back its time and its scene")?;
         require(self.driver.restore("{}").is_err(), "it takes what is no snapshot for one")
     }

@@ -140,7 +140,8 @@ impl Files {
     /// Writes the scene now, unless only its clock has moved on.
     pub fn catch_up(&mut self, scene: &Scene) {
         let is_shown = |shown: &Scene| {
-            (&shown.nodes, &shown.edges, &shown.robots) == (&scene.nodes, &scene.edges, &scene.robots)
+            (&shown.nodes, &shown.edges, &shown.states, &shown.robots)
+                == (&scene.nodes, &scene.edges, &scene.states, &scene.robots)
         };
         if self.is_scene_behind && !self.published.as_ref().is_some_and(is_shown) {
             self.write_scene(scene, true);

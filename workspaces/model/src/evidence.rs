@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use crate::chemistry::Rgb;
 use crate::geometry::Point;
 use crate::scene::Relation;
+use crate::state::State;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     /// The object or robot that was measured.
     pub subject: String,
-    #[serde(flatten)]
     pub value: Measurement,
 }
 
@@ -40,6 +40,9 @@ pub enum Measurement {
     Relation {
         relation: Relation,
         target: String,
+    },
+    State {
+        state: State,
     },
     Grip {
         robot: String,

@@ -1,8 +1,11 @@
 //! What a task must bring about. A goal names a state of the world, never a step.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use crate::state::{self, State};
+use crate::predicate::{In, On, Ph, Predicate, Signature, Sort};
+use crate::state::State;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
@@ -11,82 +14,102 @@ pub struct Goal {
     pub condition: Condition,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Condition {
-    Ph { object: String, target: f64, tolerance: f64 },
-    On { object: String, support: String },
-    In { object: String, container: String },
-    Held { object: String, robot: String },
-    At { robot: String, x: f64, y: f64, tolerance: f64 },
-    Inspected { object: String },
+/// A predicate, and what it must hold of.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition {
+    pub subject: Selector,
+    pub predicate: Predicate,
+}
+
+/// Which objects are meant.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Selector {
+    /// An object or a robot, by its ref. A search may also give words, such as `a pipette`.
+    Named(String),
+    /// Any one item with this label. It must be the same one in all goals about that label.
+    Labelled(String),
+    /// Every item in this state, found yet or not.
+    Every(State),
+}
+
+impl Selector {
+    pub fn named(id: &str) -> Self {
+        Self::Named(id.to_owned())
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        if let Self::Named(id) = self { Some(id) } else { None }
+    }
+
+    /// Whether it names exactly this ref.
+    pub fn is(&self, id: &str) -> bool {
+        self.id() == Some(id)
+    }
 }
 
 impl Condition {
+    pub fn new(id: &str, predicate: impl Into<Predicate>) -> Self {
+        Self { subject: Selector::named(id), predicate: predicate.into() }
+    }
+
+    /// The same predicate of another object.
+    #[must_use]
+    pub fn about(&self, id: &str) -> Self {
+        Self::new(id, self.predicate.clone())
+    }
+
     /// The state that the subject must be in, if that is what the condition asks.
     pub fn state(&self) -> Option<State> {
-        match self {
-            Self::In { container, .. } => State::parse(container),
-            _ => None,
-        }
+        if let Predicate::Is(state) = self.predicate { Some(state) } else { None }
     }
 
     /// What the subject must stand on or in, if that is what the condition asks.
     pub fn support(&self) -> Option<&str> {
-        match self {
-            Self::On { support, .. } | Self::In { container: support, .. } if self.state().is_none() => {
-                Some(support)
-            }
+        match &self.predicate {
+            Predicate::On(On { support }) | Predicate::In(In { container: support }) => Some(support),
             _ => None,
         }
     }
 
+    /// The vessel and its pH, if that is what the condition asks.
+    pub fn ph(&self) -> Option<(&str, Ph)> {
+        if let Predicate::Ph(ph) = self.predicate { Some((self.subject.id()?, ph)) } else { None }
+    }
+
     /// The container, if the condition is that it hold every defective item.
     pub fn rejects_into(&self) -> Option<&str> {
-        self.support().filter(|_| State::parse(self.subject()) == Some(State::Defective))
+        self.support().filter(|_| self.subject == Selector::Every(State::Defective))
     }
 
-    /// The same condition on another subject.
-    #[must_use]
-    pub fn about(&self, id: &str) -> Self {
-        let mut other = self.clone();
-        let (Self::Ph { object: subject, .. }
-        | Self::On { object: subject, .. }
-        | Self::In { object: subject, .. }
-        | Self::Held { object: subject, .. }
-        | Self::Inspected { object: subject }
-        | Self::At { robot: subject, .. }) = &mut other;
-        id.clone_into(subject);
-        other
+    /// The refs of all objects that it names, the subject first.
+    pub fn objects(&self) -> Vec<&str> {
+        let subject = self.subject.id().filter(|_| !self.is_about_robot());
+        subject.into_iter().chain(self.predicate.definition().objects()).collect()
     }
 
-    /// The object or robot whose evidence decides the goal.
-    pub fn subject(&self) -> &str {
+    /// The robot that it names.
+    pub fn robot(&self) -> Option<&str> {
+        if self.is_about_robot() { self.subject.id() } else { self.predicate.definition().robot() }
+    }
+
+    fn is_about_robot(&self) -> bool {
+        Signature::of(self.predicate.kind()).is_some_and(|it| matches!(it.subject.sort, Sort::Robot(_)))
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ph { object, .. }
-            | Self::On { object, .. }
-            | Self::In { object, .. }
-            | Self::Held { object, .. }
-            | Self::Inspected { object } => object,
-            Self::At { robot, .. } => robot,
+            Self::Named(id) => f.write_str(id),
+            Self::Labelled(label) => write!(f, "an item labelled \"{label}\""),
+            Self::Every(state) => write!(f, "every {state} item"),
         }
     }
 }
 
-impl std::fmt::Display for Condition {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ", state::spoken(self.subject()))?;
-        match self {
-            Self::Ph { target, tolerance, .. } => write!(f, "at pH {target} ± {tolerance}"),
-            Self::On { support, .. } => write!(f, "on {support}"),
-            Self::In { container, .. } => match State::parse(container) {
-                Some(state) => f.write_str(state.word()),
-                None => write!(f, "in {container}"),
-            },
-            Self::Held { robot, .. } => write!(f, "held by {robot}"),
-            Self::At { x, y, .. } => write!(f, "at ({x}, {y})"),
-            Self::Inspected { .. } => f.write_str("inspected"),
-        }
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.subject, self.predicate.definition())
     }
 }
 

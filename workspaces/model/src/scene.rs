@@ -6,14 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::chemistry::{Label, Rgb, Solution};
 use crate::geometry::{Bounds, Footprint, Point, Pose};
+use crate::state::{ObjectState, State};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scene {
     /// The driver's clock when this was current.
     pub seconds: f64,
     pub floor: Option<Bounds>,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
+    pub states: Vec<ObjectState>,
     pub robots: BTreeMap<String, RobotView>,
 }
 
@@ -162,7 +164,6 @@ impl Edge {
     /// Whether it says what its source stands on or in.
     pub fn is_support(&self) -> bool {
         matches!(self.relation, Relation::On | Relation::In)
-            && crate::state::State::parse(&self.target).is_none()
     }
 }
 
@@ -227,6 +228,10 @@ impl Scene {
         self.node(&self.support_edge(id)?.target)
     }
 
+    pub fn states_of(&self, id: &str) -> impl Iterator<Item = State> {
+        self.states.iter().filter(move |known| known.object == id).map(|known| known.state)
+    }
+
     /// The highest surface under a point, and what it belongs to.
     pub fn surface_under(&self, point: Point) -> Option<(&Node, Surface)> {
         let below = self.nodes.iter().filter(|node| node.footprint().distance(point) < 0.0);
@@ -262,6 +267,7 @@ impl Scene {
         self.floor = self.floor.or(other.floor);
         self.nodes.extend(other.nodes);
         self.edges.extend(other.edges);
+        self.states.extend(other.states);
         self.robots.extend(other.robots);
     }
 }

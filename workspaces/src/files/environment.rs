@@ -13,7 +13,7 @@ use crate::profile::LengthUnit;
 use crate::scene::{Edge, Node, Relation, RobotView, Scene};
 use crate::text::fence::Prose;
 use crate::text::{self, excerpt, json};
-use crate::{Problem, store, time};
+use crate::{Problem, spelling, store, time};
 
 const TEMPLATE: &str = "# Environment State
 
@@ -86,12 +86,14 @@ impl Environment {
                 items(&graph["edges"]).filter_map(typed).collect(),
             )
         };
+        let (edges, states) = spelling::read_edges(edges);
         let robots = members(self.part(if self.is_v2() { "targets" } else { "robots" }));
         Scene {
             seconds: self.part("clock_s").as_f64().unwrap_or_default(),
             floor: typed(&self.part("map")["bounds"]),
             nodes,
             edges,
+            states,
             robots: robots.filter_map(|(id, robot)| Some((id.clone(), typed(robot)?))).collect(),
         }
     }
@@ -283,7 +285,7 @@ fn show_v2(body: &mut Value, scene: &Scene) {
 fn with_foreign(old: &Value, source_key: &str, scene: &Scene, show: impl Fn(&Edge) -> Value) -> Vec<Value> {
     let ours: HashSet<&str> = scene.nodes.iter().map(|node| node.id.as_str()).collect();
     let foreign = items(old).filter(|edge| edge[source_key].as_str().is_none_or(|id| !ours.contains(id)));
-    scene.edges.iter().map(show).chain(foreign.cloned()).collect()
+    spelling::write_edges(scene).iter().map(show).chain(foreign.cloned()).collect()
 }
 
 fn node_from_v2(id: &str, object: &Value) -> Node {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::geometry::Point;
 use crate::scene::Scene;
+use crate::spelling::write_edges;
 use crate::text::json::to_value;
 
 const NOTICED_M: f64 = 0.005;
@@ -25,11 +26,11 @@ pub(super) fn follow(graph: &mut Value, scene: &Scene) {
         let now = own.center.with_z(center.z + own.center.z - last_z.unwrap_or(own.center.z)).rounded(4);
         Some((place, id.to_owned(), *own, now, now.distance(center) > NOTICED_M, last.is_some()))
     });
+    let written = write_edges(scene);
     for (place, id, own, now, has_moved, was_shown) in twins.collect::<Vec<_>>() {
         graph["nodes"][place]["center"] = to_value(&now);
         let Some(edges) = graph.get_mut("edges").and_then(Value::as_array_mut) else { continue };
-        let current: Vec<Value> =
-            scene.edges.iter().filter(|edge| edge.source == own.id).map(to_value).collect();
+        let current: Vec<Value> = written.iter().filter(|edge| edge.source == own.id).map(to_value).collect();
         let link = |edge: &Value| (edge["relation"].clone(), edge["target"].clone());
         let shown = edges.iter().filter(|edge| edge["source"] == own.id.as_str());
         if has_moved || (was_shown && !shown.map(link).eq(current.iter().map(link))) {

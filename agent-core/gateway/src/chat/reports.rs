@@ -35,7 +35,7 @@ fn untold(api: &WorkspaceApi, request: &TaskRequest) -> Result<(Vec<String>, u64
 fn evidence(api: &WorkspaceApi, request: &TaskRequest) -> Result<Vec<EvidenceImage>, ApiError> {
     let goals = api.task(&request.id)?.map(|task| task.goals).unwrap_or_default();
     let mut images: Vec<EvidenceImage> = Vec::new();
-    for image in goals.iter().flat_map(|goal| api.image(goal.condition.subject())) {
+    for image in goals.iter().filter_map(|goal| api.image(goal.condition.subject.id()?).ok()) {
         if images.len() < MAX_PICTURES && images.iter().all(|other| other.name != image.name) {
             images.push(image);
         }

@@ -108,6 +108,7 @@ impl WorkspaceApi {
                 require_ref(&scene, id)?;
                 scene.nodes.retain(|node| node.id == id);
                 scene.edges.retain(|edge| edge.source == id || edge.target == id);
+                scene.states.retain(|known| known.object == id);
                 scene.robots.retain(|robot, _| robot == id);
                 json!(scene)
             }

@@ -162,7 +162,7 @@ impl Dialogue<'_, '_> {
 
     pub(super) fn achieve(&mut self, thread: usize, goals: Vec<Goal>) -> Result<Output, Break> {
         let own: Vec<Profile> = self.robots_of(thread).into_iter().cloned().collect();
-        let mut named = goals.iter().filter_map(|goal| crate::mind::goals::refs(&goal.condition).1);
+        let mut named = goals.iter().filter_map(|goal| goal.condition.robot());
         if let Err(why) = named.try_for_each(|robot| self.require_command(thread, robot)) {
             return Ok(Err(why));
         }

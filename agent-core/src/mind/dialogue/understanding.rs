@@ -1,6 +1,6 @@
 //! From an instruction to goals without tools: by the rules, or by an answer that must fit a schema.
 
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::task::Tone;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -40,15 +40,15 @@ impl Dialogue<'_, '_> {
             instruction::goals(&self.run.task.instruction, &self.run.profiles).unwrap_or_default(),
             &self.run.scene,
         );
-        let named = || plain.iter().map(|goal| goals::refs(&goal.condition));
+        let named = || plain.iter().map(|goal| &goal.condition);
         let unseen: Vec<String> = named()
-            .flat_map(|(objects, _)| objects)
+            .flat_map(Condition::objects)
             .filter(|id| scene.node(id).is_none())
             .map(str::to_owned)
             .collect();
         if !plain.is_empty()
             && unseen.is_empty()
-            && named().filter_map(|(_, robot)| robot).all(|id| scene.robots.contains_key(id))
+            && named().filter_map(Condition::robot).all(|id| scene.robots.contains_key(id))
         {
             self.criteria.are_fixed = true;
             self.criteria.adopt(self.run, plain, "planner")?;
@@ -75,7 +75,7 @@ impl Dialogue<'_, '_> {
         let messages =
             examples.chain([Message::user(self.mind.secrets.hide(&run.task.instruction))]).collect();
         let schema = object(
-            [("goals", goals::schema_among(&run.profiles, &run.scene, &run.task.goals, Some(&self.unseen)))],
+            [("goals", goals::schema_among(&run.profiles, &run.scene, &run.task, &self.unseen))],
             None,
         );
         let reply = match self.mind.consult(
@@ -107,7 +107,7 @@ fn grounded(goals: Vec<Goal>, run: &Run<'_>) -> Result<Vec<Goal>, String> {
     let names_any =
         run.scene.nodes.iter().map(|node| &node.id).chain(run.scene.robots.keys()).any(|id| is_named(id));
     let is_stray = |goal: &&Goal| {
-        let (objects, robot) = goals::refs(&goal.condition);
+        let (objects, robot) = (goal.condition.objects(), goal.condition.robot());
         names_any && !objects.into_iter().chain(robot).any(is_named)
     };
     match goals.iter().find(is_stray) {

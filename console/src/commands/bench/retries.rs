@@ -3,17 +3,15 @@
 use phy_workspaces::action::{Action, Record};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Condition, Goal};
-use phy_workspaces::state::{self, State};
+use phy_workspaces::state::State;
 
 /// Two placings this near each other are for the same tray or stack.
 const SAME_PLACE_M: f64 = 0.25;
 
 pub(super) fn has_any(records: &[Record], goals: &[Goal], has_faults: bool) -> bool {
     let about = |id: &str| -> Vec<&Condition> {
-        let may_be_it = |subject: &str| {
-            subject == id || state::label_of(subject).is_some() || State::parse(subject).is_some()
-        };
-        goals.iter().map(|goal| &goal.condition).filter(|goal| may_be_it(goal.subject())).collect()
+        let may_be_it = |goal: &&Condition| goal.subject.id().is_none_or(|named| named == id);
+        goals.iter().map(|goal| &goal.condition).filter(may_be_it).collect()
     };
     let wants = |id: &str, states: &[State]| {
         about(id).iter().any(|goal| goal.state().is_some_and(|state| states.contains(&state)))

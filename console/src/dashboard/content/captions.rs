@@ -155,7 +155,7 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
 fn of_verdict(verdict: &Verdict, story: &Story) -> Caption {
     let unmet = || verdict.checks.iter().filter(|check| check.finding != Finding::Met);
     let subjects = unmet().filter_map(|check| story.goals().iter().find(|goal| goal.id == check.goal));
-    let names = subjects.map(|goal| goal.condition.subject()).collect::<Vec<_>>().join(", ");
+    let names = subjects.map(|goal| goal.condition.subject.to_string()).collect::<Vec<_>>().join(", ");
     let (all, met) = (verdict.checks.len(), verdict.checks.len() - unmet().count());
     match verdict.decision {
         Decision::Success => Layer::Verifier.says(

@@ -89,7 +89,16 @@ impl Itemised for Scene {
             let contents = node.vessel.as_ref().map(|vessel| (vessel.ph, &vessel.added_ml));
             (
                 node.id.clone(),
-                format!("{:?}", (supports.get(node.id.as_str()), node.missing, node.surveyed, contents)),
+                format!(
+                    "{:?}",
+                    (
+                        supports.get(node.id.as_str()),
+                        Vec::from_iter(self.states_of(&node.id)),
+                        node.missing,
+                        node.surveyed,
+                        contents
+                    )
+                ),
             )
         });
         let robots = self

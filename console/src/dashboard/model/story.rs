@@ -2,7 +2,7 @@
 
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::chronicle::{Dated, Entry};
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::task::{Check, Step, Task, TaskState, Verdict};
 
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl Story {
 
     /// Every measurement of what a goal asks for, in order.
     pub fn readings(&self, goal: &Goal) -> Vec<f64> {
-        if let Condition::Ph { object, .. } = &goal.condition {
+        if let Some((object, _)) = goal.condition.ph() {
             let names_it =
                 |progress: &&Progress| progress.step.parameters.values().any(|value| value == object);
             return self

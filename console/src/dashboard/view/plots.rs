@@ -1,6 +1,7 @@
 //! Each goal's readings on a scale, against its tolerance band.
 
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
+use phy_workspaces::predicate::{At, Ph, Predicate};
 use phy_workspaces::task::{Check, Finding};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -30,11 +31,11 @@ pub(super) fn rows(model: &Model, area: Rect) -> Rows {
     let is_roomy = 3 * goals.len() < usize::from(area.height);
     for goal in goals {
         let check = model.story.check(goal);
-        match goal.condition {
-            Condition::Ph { target, tolerance, .. } => {
+        match goal.condition.predicate {
+            Predicate::Ph(Ph { target, tolerance }) => {
                 rows.extend(plot(model, goal, (target, tolerance, "pH"), area.width))
             }
-            Condition::At { tolerance, .. } => {
+            Predicate::At(At { tolerance, .. }) => {
                 rows.extend(plot(model, goal, (0.0, tolerance, "m off"), area.width))
             }
             _ => {
@@ -82,7 +83,10 @@ fn plot(model: &Model, goal: &Goal, (target, tolerance, unit): (f64, f64, &str),
     let last = readings.last().map_or(span("     --", QUIET), |last| {
         span(&format!(" {last:>6.2} {}", if is_inside(*last) { "within" } else { "OUT" }), style(*last))
     });
-    let head = [finding_mark(model.story.check(goal)), cell(goal.condition.subject(), NAME_CELLS, STRONG)];
+    let head = [
+        finding_mark(model.story.check(goal)),
+        cell(&goal.condition.subject.to_string(), NAME_CELLS, STRONG),
+    ];
     let band = format!("{target:.2} ± {tolerance:.2} {unit}");
     let (ends, between) = ([target - reach, target + reach], (2 * middle + 1).saturating_sub(12));
     let axis =

@@ -57,7 +57,7 @@ fn labelled(name: &str, text: &str, width: usize) -> Line<'static> {
 fn goals(story: &Story, area: Rect) -> Vec<Line<'static>> {
     if area.height < TALL || story.goals().len() > MAX_GOAL_ROWS {
         let names = story.goals().iter().flat_map(|goal| {
-            [finding_mark(story.check(goal)), span(&format!("{}  ", goal.condition.subject()), Style::new())]
+            [finding_mark(story.check(goal)), span(&format!("{}  ", goal.condition.subject), Style::new())]
         });
         return vec![Line::from_iter([label("goals")].into_iter().chain(names))];
     }
@@ -183,6 +183,7 @@ fn measured(value: &Measurement) -> String {
         Measurement::Relation { relation, target } => {
             format!("{} {target}", format!("{relation:?}").to_lowercase())
         }
+        Measurement::State { state } => state.to_string(),
         Measurement::Grip { robot, force_n } => format!("gripped by {robot}, {force_n:.1} N"),
     }
 }

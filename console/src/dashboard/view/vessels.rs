@@ -1,6 +1,6 @@
 //! The vessels that pH goals name, in the colours and at the levels that were last seen.
 
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::task::Finding;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -16,20 +16,18 @@ const CAPTION_ROWS: u16 = 3;
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 fn goals(model: &Model) -> Vec<(&Goal, f64)> {
-    model
-        .story
-        .goals()
-        .iter()
-        .filter_map(|goal| {
-            if let Condition::Ph { target, .. } = goal.condition { Some((goal, target)) } else { None }
-        })
-        .collect()
+    model.story.goals().iter().filter_map(|goal| Some((goal, goal.condition.ph()?.1.target))).collect()
 }
 
 pub(super) fn height(model: &Model, area: Rect) -> u16 {
     // A presentation gives all its room to the world until there is a liquid to see.
     let is_worth_showing = |(goal, _): &(&Goal, f64)| {
-        let vessel = model.scene.value.node(goal.condition.subject()).and_then(|node| node.vessel.as_ref());
+        let vessel = goal
+            .condition
+            .subject
+            .id()
+            .and_then(|id| model.scene.value.node(id))
+            .and_then(|node| node.vessel.as_ref());
         !model.is_presenting || vessel.is_some_and(|vessel| vessel.volume_ml > 0.0)
     };
     if !goals(model).iter().any(is_worth_showing) { 0 } else { CAPTION_ROWS + (area.height / 7).clamp(1, 6) }
@@ -48,7 +46,7 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
 }
 
 fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize) -> Vec<Line<'static>> {
-    let node = model.scene.value.node(goal.condition.subject());
+    let node = goal.condition.subject.id().and_then(|id| model.scene.value.node(id));
     let vessel = node.and_then(|node| node.vessel.as_ref());
     // The top of the drawing is half the vessel, since they are seldom fuller than that.
     let eighths = vessel
@@ -71,7 +69,7 @@ fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize
     };
     let reading = vessel.and_then(|vessel| vessel.ph).map_or("--".to_owned(), |ph| format!("{ph:.2}{mark}"));
     // Names in a row of vessels mostly differ at their ends.
-    let id = goal.condition.subject();
+    let id = &goal.condition.subject.to_string();
     let name = match id.char_indices().rev().nth(width - 3).filter(|_| id.chars().count() >= width) {
         Some((tail, _)) => span(&format!("…{}", &id[tail..]), Style::new()),
         None => span(id, Style::new()),

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Session, Stage};
 use crate::Problem;
+use crate::predicate::{Predicate, Signature, Slot};
 use crate::text::data::{Kind, mentions};
 use crate::text::keys::{self, EntryKeys};
 use crate::text::yaml::{Content, Format, Node};
@@ -44,8 +45,6 @@ const TEXT_KEYS: [&str; 11] = [
     "session_id", "task_description", "target_ref", "skillruntime_ref", "skill_ref", "depends_on", "claimed_by",
     "claim_token", "parent_session_id", "goal_id", "parent_goal_id",
 ];
-const GOAL_TEXT_KEYS: [&str; 5] = ["id", "object", "support", "container", "robot"];
-const GOAL_OTHER_KEYS: [&str; 5] = ["kind", "target", "tolerance", "x", "y"];
 
 fn tidy(entry: &mut Node) -> Result<(), Problem> {
     entry.respell(KEYS.known)?;
@@ -55,11 +54,16 @@ fn tidy(entry: &mut Node) -> Result<(), Problem> {
     super::additions::queries_mut(entry).try_for_each(tidy_goals)
 }
 
+fn goal_keys(is_wanted: fn(&Slot) -> bool) -> Vec<&'static str> {
+    let slots = Predicate::SIGNATURES.iter().flat_map(Signature::slots).filter(|slot| is_wanted(slot));
+    ["id", "kind"].into_iter().chain(slots.map(|slot| slot.key)).collect()
+}
+
 fn tidy_goals(holder: &mut Node) -> Result<(), Problem> {
     holder.respell(&["goals", "expect"])?;
     for goal in holder.get_mut("goals").into_iter().flat_map(Node::items_mut) {
-        goal.respell(&[GOAL_TEXT_KEYS, GOAL_OTHER_KEYS].concat())?;
-        goal.keep_as_text(&GOAL_TEXT_KEYS);
+        goal.respell(&goal_keys(|_| true))?;
+        goal.keep_as_text(&goal_keys(Slot::is_ref));
         if let Some(Node { content: Content::Scalar(kind, _), .. }) = goal.get_mut("kind") {
             *kind = kind.trim().to_lowercase();
         }

@@ -1,0 +1,137 @@
+//! What a predicate means: how evidence decides it, and what brings it about.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Measurement;
+use crate::geometry::Point;
+use crate::scene::Scene;
+use crate::state::State;
+
+/// `Display` gives the words that follow the subject, such as `on table`.
+pub trait Definition: Display {
+    /// The objects that it names, other than its subject.
+    fn objects(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// The robot that it names, other than its subject.
+    fn robot(&self) -> Option<&str> {
+        None
+    }
+
+    /// What the evidence says. With no sighting of the subject, this is not asked.
+    fn check(&self, seen: &Sighting<'_>) -> Judgement;
+
+    /// What the planner must do to the subject, in a scene as the earlier steps should leave it.
+    fn subgoal(&self, scene: &Scene) -> Subgoal;
+}
+
+/// What the planner knows how to do to an object or a robot.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subgoal {
+    /// Put it on or in this. A robot goes to the named pose.
+    Put {
+        support: String,
+    },
+    /// Get it into this robot's hand.
+    Give {
+        robot: String,
+    },
+    Navigate {
+        to: Point,
+    },
+    /// Open or close it.
+    Slide(State),
+    /// Turn its label to the front.
+    Face,
+    /// Look closely, in the hope of finding it so.
+    Grade(State),
+    Look,
+    /// Dose it. All such vessels are planned together, since they share stocks and tools.
+    Titrate,
+}
+
+/// For each object or robot, what has been measured since the last action on it, oldest first.
+pub type Measurements = BTreeMap<String, Vec<Measurement>>;
+
+/// The last time that something was located since the last action on it.
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    pub id: &'a str,
+    pub at: Point,
+    pub accuracy_m: f64,
+    /// All that was measured with that position, or after it.
+    pub noted: &'a [Measurement],
+    pub scene: &'a Scene,
+    pub fresh: &'a Measurements,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    Met,
+    /// Off target, or too near the limit for the instrument to tell.
+    Missed,
+    /// Nothing has been measured since the last action on the object.
+    NoEvidence,
+    /// The sensors contradict each other.
+    Conflict,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Judgement {
+    pub finding: Finding,
+    pub measured: Option<f64>,
+    /// With none, the verifier says what was wanted and where the subject was.
+    pub note: Option<String>,
+}
+
+impl Judgement {
+    pub fn of(is_met: bool) -> Self {
+        Self { finding: if is_met { Finding::Met } else { Finding::Missed }, measured: None, note: None }
+    }
+
+    pub fn no_evidence(note: impl Into<String>) -> Self {
+        Self { finding: Finding::NoEvidence, measured: None, note: Some(note.into()) }
+    }
+
+    #[must_use]
+    pub fn measuring(self, value: f64) -> Self {
+        Self { measured: Some(value), ..self }
+    }
+
+    #[must_use]
+    pub fn noting(self, note: String) -> Self {
+        Self { note: Some(note), ..self }
+    }
+}
+
+impl<'a> Sighting<'a> {
+    pub fn of(id: &'a str, scene: &'a Scene, fresh: &'a Measurements) -> Option<Self> {
+        let all = fresh.get(id)?;
+        all.iter().enumerate().rev().find_map(|(index, measurement)| match *measurement {
+            Measurement::Position { at, accuracy_m, .. } => {
+                Some(Self { id, at, accuracy_m, noted: &all[index..], scene, fresh })
+            }
+            _ => None,
+        })
+    }
+
+    pub fn shows(&self, is_it: impl Fn(&Measurement) -> bool) -> bool {
+        self.noted.iter().any(is_it)
+    }
+
+    /// Where it is and how that is known, such as `seen at (1, 0, 0.8)`.
+    pub fn whereabouts(&self) -> String {
+        let known = match () {
+            () if self.shows(|it| matches!(it, Measurement::Camera { .. })) => "seen",
+            () if self.scene.robots.contains_key(self.id) => "measured",
+            () if self.shows(|it| matches!(it, Measurement::Grip { .. })) => "felt in the gripper",
+            () => "reported by its driver",
+        };
+        format!("{known} at {}", self.at)
+    }
+}

@@ -1,0 +1,198 @@
+//! How files, the journal and the wire write states and selectors. Nothing else knows these spellings.
+//!
+//! Both have a colon, which no id may hold, so they fit wherever an id does: a door is `IN` `state:open`, and a goal
+//! may be about `label:tea`.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use crate::evidence::{Measurement, Reading};
+use crate::geometry::Bounds;
+use crate::goal::{Condition, Selector};
+use crate::predicate::{In, Predicate, Signature, Sort};
+use crate::scene::{Edge, Node, Relation, RobotView, Scene};
+use crate::state::{ObjectState, State};
+use crate::text::json::to_value;
+use crate::text::{excerpt, suggestion};
+
+const STATE: &str = "state:";
+const LABEL: &str = "label:";
+const KIND: &str = "kind";
+
+/// Such as `state:open`.
+pub fn write_state(state: State) -> String {
+    format!("{STATE}{state}")
+}
+
+fn read_state(text: &str) -> Option<State> {
+    let word = text.strip_prefix(STATE)?;
+    State::ALL.into_iter().find(|state| state.word() == word)
+}
+
+pub fn write_selector(selector: &Selector) -> String {
+    match selector {
+        Selector::Named(id) => id.clone(),
+        Selector::Labelled(label) => format!("{LABEL}{label}"),
+        Selector::Every(state) => write_state(*state),
+    }
+}
+
+pub fn read_selector(text: &str) -> Selector {
+    match (text.strip_prefix(LABEL), read_state(text)) {
+        (Some(label), _) => Selector::Labelled(label.to_owned()),
+        (_, Some(state)) => Selector::Every(state),
+        _ => Selector::named(text),
+    }
+}
+
+/// A scene's edges as a file has them, which is with its states.
+pub fn write_edges(scene: &Scene) -> Vec<Edge> {
+    let edge = |known: &ObjectState| Edge {
+        source: known.object.clone(),
+        relation: Relation::In,
+        target: write_state(known.state),
+        confidence: known.confidence,
+    };
+    scene.edges.iter().cloned().chain(scene.states.iter().map(edge)).collect()
+}
+
+pub fn read_edges(written: Vec<Edge>) -> (Vec<Edge>, Vec<ObjectState>) {
+    let (mut edges, mut states) = (Vec::new(), Vec::new());
+    for edge in written {
+        match read_state(&edge.target) {
+            Some(state) => states.push(state.of(&edge.source, edge.confidence)),
+            None => edges.push(edge),
+        }
+    }
+    (edges, states)
+}
+
+/// Its `kind`, its subject and its parameters.
+pub fn write_condition(condition: &Condition) -> Map<String, Value> {
+    let predicate = match &condition.predicate {
+        Predicate::Is(state) => Predicate::In(In { container: write_state(*state) }),
+        other => other.clone(),
+    };
+    let mut fields = Map::from_iter([(KIND.to_owned(), predicate.kind().into())]);
+    if let (Some(signature), Value::Object(own)) = (Signature::of(predicate.kind()), to_value(&predicate)) {
+        fields.insert(signature.subject.key.to_owned(), write_selector(&condition.subject).into());
+        fields.extend(own);
+    }
+    fields
+}
+
+/// A key that is null counts as missing, and one that the kind does not have is passed over.
+pub fn read_condition(mut fields: Map<String, Value>) -> Result<Condition, String> {
+    fields.retain(|_, value| !value.is_null());
+    let text = |key: &str| match fields.get(key) {
+        Some(Value::String(text)) => Ok(text.as_str()),
+        Some(_) => Err(format!("`{key}` must be text")),
+        None => Err(format!("the key `{key}` is missing")),
+    };
+    let kind = text(KIND)?;
+    let signature = Signature::of(kind).ok_or_else(|| {
+        let advice = suggestion(kind, Predicate::SIGNATURES.iter().map(|known| known.kind));
+        format!("there is no kind `{}`; {advice}", excerpt(kind))
+    })?;
+    let subject = match (signature.subject.sort, text(signature.subject.key)?) {
+        (Sort::Robot(_), id) => Selector::named(id),
+        (_, written) => read_selector(written),
+    };
+    for slot in signature.parameters {
+        match (fields.get(slot.key), slot.default()) {
+            (None, Some(default)) => drop(fields.insert(slot.key.to_owned(), default.into())),
+            (None, None) => return Err(format!("the key `{}` is missing, in {signature}", slot.key)),
+            (Some(_), _) => {}
+        }
+    }
+    let predicate = match serde_json::from_value(Value::Object(fields)).map_err(|error| error.to_string())? {
+        Predicate::In(In { container }) if let Some(state) = read_state(&container) => Predicate::Is(state),
+        other => other,
+    };
+    Ok(Condition { subject, predicate })
+}
+
+impl Serialize for Selector {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        write_selector(self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Selector {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|text| read_selector(&text))
+    }
+}
+
+impl Serialize for Condition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        write_condition(self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Condition {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_condition(Map::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct WrittenScene<'a> {
+    seconds: f64,
+    floor: Option<Bounds>,
+    nodes: Cow<'a, [Node]>,
+    edges: Vec<Edge>,
+    robots: Cow<'a, BTreeMap<String, RobotView>>,
+}
+
+impl Serialize for Scene {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (nodes, robots) = (Cow::Borrowed(&self.nodes[..]), Cow::Borrowed(&self.robots));
+        WrittenScene { seconds: self.seconds, floor: self.floor, nodes, edges: write_edges(self), robots }
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Scene {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let WrittenScene { seconds, floor, nodes, edges, robots } = WrittenScene::deserialize(deserializer)?;
+        let (edges, states) = read_edges(edges);
+        Ok(Self { seconds, floor, nodes: nodes.into_owned(), edges, states, robots: robots.into_owned() })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct WrittenReading {
+    subject: String,
+    #[serde(flatten)]
+    value: Measurement,
+}
+
+impl Serialize for Reading {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let value = match &self.value {
+            Measurement::State { state } => {
+                Measurement::Relation { relation: Relation::In, target: write_state(*state) }
+            }
+            other => other.clone(),
+        };
+        WrittenReading { subject: self.subject.clone(), value }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Reading {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let WrittenReading { subject, value } = WrittenReading::deserialize(deserializer)?;
+        let value = match value {
+            Measurement::Relation { target, .. } if let Some(state) = read_state(&target) => {
+                Measurement::State { state }
+            }
+            other => other,
+        };
+        Ok(Self { subject, value })
+    }
+}
