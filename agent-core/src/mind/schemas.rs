@@ -99,8 +99,15 @@ pub fn parameters(spec: &ActionSpec) -> Value {
         )
     };
     let mut schema = object(fields(false), fields(true));
-    schema["description"] = format!("{}: {}", spec.name, spec.description).into();
+    schema["description"] = format!("{}: {}", spec.name, described(spec)).into();
     schema
+}
+
+/// What an action does, with its preconditions and effects.
+fn described(spec: &ActionSpec) -> String {
+    let parts = [("Needs", spec.preconditions_in_words()), ("Afterwards", spec.effects_in_words())];
+    let parts = parts.into_iter().filter(|(_, words)| !words.is_empty());
+    parts.fold(spec.description.clone(), |text, (title, words)| format!("{text}. {title}: {words}"))
 }
 
 /// The actions' signatures, and one flat schema for the parameters of all. A choice of shapes costs three times as much.

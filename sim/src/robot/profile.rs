@@ -2,6 +2,7 @@
 
 use phy_workspaces::geometry::Bounds;
 use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Length, Number};
+use phy_workspaces::profile::standard::{self, carrying, laboratory};
 use phy_workspaces::profile::{ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog};
 
 use super::gripper::OPENING_M;
@@ -62,7 +63,8 @@ impl Model {
     }
 
     fn actions(&self) -> Vec<ActionSpec> {
-        let mut actions = if self.top_speed_m_s.is_some() { travelling() } else { Vec::new() };
+        let mut actions =
+            if self.top_speed_m_s.is_some() { vec![standard::navigate_to()] } else { Vec::new() };
         let arm = choice(&self.arms.iter().map(|arm| arm.name).collect::<Vec<_>>());
         actions.extend(match self.repertoire {
             Repertoire::Carrier => carrying(),
@@ -102,49 +104,10 @@ fn choice(words: &[&str]) -> ParameterKind {
     Choice { of: words.iter().map(ToString::to_string).collect() }
 }
 
-fn travelling() -> Vec<ActionSpec> {
-    let navigate = ActionSpec::new("navigate_to", "Walk to a place, round furniture and other robots");
-    vec![navigate.moving(Moves::Base).with_optional("yaw", Number { min: -7.0, max: 7.0 })]
-}
-
-fn carrying() -> Vec<ActionSpec> {
-    vec![
-        ActionSpec::new("scan", "Look something over and read its labels").with_ref("target", Role::Named),
-        ActionSpec::new("stow", "Draw the empty hands back to their resting places"),
-        ActionSpec::new("pick", "Grasp an object and lift it").with_ref("object", Role::Lifted),
-        ActionSpec::new("place", "Put a held object down with its middle at a point")
-            .with_ref("object", Role::Carried)
-            .moving(Moves::Tool),
-        ActionSpec::new("offer", "Hold an object out, with its middle at a point")
-            .with_ref("object", Role::Carried)
-            .moving(Moves::Tool),
-        ActionSpec::new("receive", "Grasp an object that another robot holds out")
-            .with_ref("object", Role::Lifted),
-        ActionSpec::new("release", "Let go of an object that another robot has grasped")
-            .with_ref("object", Role::Carried),
-        ActionSpec::new("open", "Slide a door up by its handle").with_ref("target", Role::Changed),
-        ActionSpec::new("close", "Slide a door down by its handle").with_ref("target", Role::Changed),
-    ]
-}
-
-fn laboratory() -> Vec<ActionSpec> {
-    vec![
-        ActionSpec::new("dispense", "Move liquid between vessels in one stroke of the held pipette")
-            .with_ref("source", Role::Changed)
-            .with_ref("target", Role::Changed)
-            .with("volume_ml", Number { min: 0.005, max: 5.0 }),
-        ActionSpec::new("mix", "Mix a vessel with the held pipette").with_ref("target", Role::Changed),
-        ActionSpec::new("measure_ph", "Dip the held probe and wait for a steady reading")
-            .with_ref("target", Role::Reached),
-    ]
-}
-
 fn desktop() -> Vec<ActionSpec> {
     vec![
-        ActionSpec::new("pick_up", "Grasp an object and lift it").with_ref("target", Role::Lifted),
-        ActionSpec::new("put_down", "Put a held object down, on the table or beside it")
-            .with_ref("target", Role::Carried)
-            .with_optional("location", choice(&["table", "floor"])),
+        standard::pick_up(),
+        standard::put_down(),
         ActionSpec::new("push", "Push an object 5 cm; forward is +x and left is +y")
             .with_ref("target", Role::Changed)
             .with_optional("direction", choice(&["forward", "backward", "left", "right"])),

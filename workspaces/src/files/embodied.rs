@@ -69,13 +69,35 @@ fn supported_actions(text: &str) -> Vec<String> {
 /// Writes the file. One that somebody else has written or added to is kept beside it.
 pub fn publish(path: &Path, profile: &Profile) -> Result<(), Problem> {
     let is_generated = |old: &str| {
-        old == NO_PROFILE
-            || parse(old).is_ok_and(|read| read.profile.is_some_and(|profile| render(&profile) == old))
+        // Release 0.1.0 wrote no section of preconditions and effects.
+        let gives_it = |profile: Profile| render(&profile) == old || render_with(&profile, "") == old;
+        old == NO_PROFILE || parse(old).is_ok_and(|read| read.profile.is_some_and(gives_it))
     };
     store::write_generated(path, &render(profile), is_generated)
 }
 
 pub fn render(profile: &Profile) -> String {
+    render_with(profile, &preconditions_and_effects(profile))
+}
+
+fn preconditions_and_effects(profile: &Profile) -> String {
+    let rows = profile.actions.iter().filter_map(|spec| {
+        let (needs, effects) = (spec.preconditions_in_words(), spec.effects_in_words());
+        (!needs.is_empty() || !effects.is_empty())
+            .then(|| vec![format!("`{}`", spec.name), cell(&needs), cell(&effects)])
+    });
+    let rows: Vec<Vec<String>> = rows.collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    format!(
+        "## Preconditions and Effects\n\n\
+         What an action handles must be where it was last seen, behind no closed door and, unless stated, in no other robot's hand.\n\n{}\n",
+        table(&["Action", "Needs", "Afterwards"], rows)
+    )
+}
+
+fn render_with(profile: &Profile, schemas: &str) -> String {
     let actions = profile.actions.iter().map(|spec| {
         let parameters: Vec<String> =
             spec.parameters.iter().map(|p| describe(p, profile.length_unit)).collect();
@@ -89,7 +111,7 @@ pub fn render(profile: &Profile) -> String {
         "# Robot Embodiment Declaration\n\n\
          The watchdog writes this file at each start. It enforces its own copy, so edits here change no limit.\n\n\
          ## Identity\n\n- **Name**: {}\n- **Type**: {}\n- **Driver**: {}\n\n\
-         ## Supported Actions\n\n{}\n## Physical Constraints\n\n{}\n\
+         ## Supported Actions\n\n{}\n{schemas}## Physical Constraints\n\n{}\n\
          ## Profile\n\nThe same as data, in metres and radians.\n\n```json\n{}\n```\n",
         markdown_inline(&profile.id),
         markdown_inline(&profile.kind),

@@ -1,14 +1,20 @@
 //! A robot's profile: what it can be asked to do and the limits that it must keep, as data.
 
 mod command;
+mod effect;
 pub mod jog;
 mod limits;
+mod precondition;
 mod reach;
+mod schema;
+pub mod standard;
 
 use serde::{Deserialize, Serialize};
 
 pub use command::{Command, Refusal};
+pub use effect::ActionEffect;
 pub use limits::{Clearance, JointRange, Limits, Zone};
+pub use precondition::{Attempt, Precondition, Tool};
 pub use reach::{Approach, Arm};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +70,7 @@ pub struct Camera {
     pub reading_range_m: f64,
 }
 
+/// An action's schema. The gate reads its parameters; the critic and the planner, its preconditions and effects too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActionSpec {
     pub name: String,
@@ -72,6 +79,11 @@ pub struct ActionSpec {
     /// What `x`, `y` and `z` are a goal for, if it has them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moves: Option<Moves>,
+    /// Those that it declares. `all_preconditions` adds those that are implied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub preconditions: Vec<Precondition>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<ActionEffect>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,6 +149,8 @@ impl ActionSpec {
             description: description.to_owned(),
             parameters: Vec::new(),
             moves: None,
+            preconditions: Vec::new(),
+            effects: Vec::new(),
         }
     }
 

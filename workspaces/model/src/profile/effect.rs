@@ -1,0 +1,127 @@
+//! What an action should do to the scene, for planning ahead. Only evidence says what it did do.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Command, Profile};
+use crate::geometry::{Point, Pose, wrap_angle};
+use crate::scene::{Edge, Node, Scene, Vessel};
+use crate::state::{self, State};
+
+/// Each `String` is the name of one of the action's parameters. With that left out, there is no effect.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionEffect {
+    /// The base stands at `x`, `y`, and heads along `yaw` if that is given.
+    Navigate,
+    Grasp(String),
+    Release(String),
+    /// It stays in the hand, with its middle at `x`, `y`, `z`.
+    HoldOut(String),
+    /// It is let go with its middle at `x`, `y`, `z`, and rests on what is under that.
+    PutDown(String),
+    Slide {
+        door: String,
+        to: State,
+    },
+    Transfer {
+        from: String,
+        to: String,
+        ml: String,
+    },
+    Mix(String),
+}
+
+impl ActionEffect {
+    pub fn apply(&self, scene: &mut Scene, profile: &Profile, command: &Command) {
+        self.try_apply(scene, profile, command).unwrap_or_default();
+    }
+
+    fn try_apply(&self, scene: &mut Scene, profile: &Profile, command: &Command) -> Option<()> {
+        let robot = scene.robots.get_mut(&profile.id)?;
+        let base = robot.pose;
+        match self {
+            Self::Navigate => {
+                let (goal, yaw) = (command.point()?, command.number("yaw").unwrap_or(base.yaw));
+                robot.pose = Pose::new(goal.x, goal.y, yaw);
+                let held =
+                    scene.nodes.iter_mut().filter(|node| robot.holding.values().any(|id| *id == node.id));
+                held.for_each(|node| turn(node, yaw - base.yaw));
+            }
+            Self::Grasp(object) => {
+                let object = command.word(object)?;
+                let free = profile.arms.iter().find(|arm| !robot.holding.contains_key(&arm.name));
+                robot.holding.extend(free.map(|arm| (arm.name.clone(), object.to_owned())));
+                scene.edges.retain(|edge| edge.source != object);
+                scene.states.retain(|known| known.object != object || known.state != State::Facing);
+                // What is gripped turns with the arm, which swings back to the front.
+                let node = scene.node_mut(object)?;
+                turn(node, base.yaw - base.point().bearing_to(node.center));
+            }
+            Self::Release(object) => {
+                let object = command.word(object)?;
+                robot.holding.retain(|_, held| held != object);
+            }
+            Self::HoldOut(object) => scene.node_mut(command.word(object)?)?.center = command.point()?,
+            Self::PutDown(object) => {
+                let (object, point) = (command.word(object)?, command.point()?);
+                robot.holding.retain(|_, held| held != object);
+                rest_at(scene, object, point, base)?;
+            }
+            Self::Slide { door, to } => {
+                let door = command.word(door)?;
+                let handle = state::handle_when(scene, scene.node(door)?, *to)?;
+                scene.node_mut(door)?.center = handle;
+                scene.states.retain(|known| known.object != door);
+                scene.states.push(to.of(door, 1.0));
+            }
+            Self::Transfer { from, to, ml } => {
+                let (from, to, ml) = (command.word(from)?, command.word(to)?, command.number(ml)?);
+                vessel(scene, from)?.volume_ml -= ml;
+                let target = vessel(scene, to)?;
+                *target.added_ml.entry(from.to_owned()).or_default() += ml;
+                (target.volume_ml, target.needs_mixing) = (target.volume_ml + ml, true);
+            }
+            Self::Mix(it) => vessel(scene, command.word(it)?)?.needs_mixing = false,
+        }
+        Some(())
+    }
+}
+
+fn rest_at(scene: &mut Scene, object: &str, point: Point, base: Pose) -> Option<()> {
+    let node = scene.node_mut(object)?;
+    node.center = point;
+    node.surface.iter_mut().for_each(|top| top.z = point.z + node.size.z / 2.0);
+    turn(node, base.point().bearing_to(point) - base.yaw);
+    let (support, surface) = scene.surface_under(point)?;
+    let (relation, target) = (surface.relation(), support.id.clone());
+    scene.edges.push(Edge { source: object.to_owned(), relation, target, confidence: 1.0 });
+    Some(())
+}
+
+/// Vessels and tools are round and have no front.
+fn turn(node: &mut Node, angle: f64) {
+    if node.vessel.is_none() && node.instrument.is_none() {
+        node.yaw = wrap_angle(node.yaw + angle);
+    }
+}
+
+fn vessel<'a>(scene: &'a mut Scene, id: &str) -> Option<&'a mut Vessel> {
+    scene.node_mut(id)?.vessel.as_mut()
+}
+
+impl fmt::Display for ActionEffect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Navigate => f.write_str("it stands at the place"),
+            Self::Grasp(it) => write!(f, "it holds {it}"),
+            Self::Release(it) => write!(f, "it no longer holds {it}"),
+            Self::HoldOut(it) => write!(f, "it holds {it} at the point"),
+            Self::PutDown(it) => write!(f, "{it} rests at the point"),
+            Self::Slide { door, to } => write!(f, "{door} is {to}"),
+            Self::Transfer { from, to, ml } => write!(f, "{ml} of {from} lies unmixed in {to}"),
+            Self::Mix(it) => write!(f, "{it} is mixed"),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The actions that the planner knows by name. A robot offers one by putting its schema in its profile.
+
+use super::ParameterKind::{Choice, Number};
+use super::{ActionEffect as Effect, ActionSpec, Moves, Precondition as Needs, Role, Tool};
+use crate::state::State;
+
+const OBJECT: &str = "object";
+const TARGET: &str = "target";
+
+pub fn all() -> Vec<ActionSpec> {
+    [vec![navigate_to(), pick_up(), put_down()], carrying(), laboratory()].concat()
+}
+
+/// Those of a robot that fetches things, hands them over and works doors.
+pub fn carrying() -> Vec<ActionSpec> {
+    let slide = |name, description, to| {
+        ActionSpec::new(name, description)
+            .with_ref(TARGET, Role::Changed)
+            .needing(Needs::FreeHandForDoor(TARGET.into()))
+            .causing(Effect::Slide { door: TARGET.into(), to })
+    };
+    vec![
+        ActionSpec::new("scan", "Look something over and read its labels").with_ref(TARGET, Role::Named),
+        ActionSpec::new("stow", "Draw the empty hands back to their resting places"),
+        pick(),
+        place(),
+        ActionSpec::new("offer", "Hold an object out, with its middle at a point")
+            .with_ref(OBJECT, Role::Carried)
+            .moving(Moves::Tool)
+            .causing(Effect::HoldOut(OBJECT.into())),
+        ActionSpec::new("receive", "Grasp an object that another robot holds out")
+            .with_ref(OBJECT, Role::Lifted)
+            .needing(Needs::HeldByAnother(OBJECT.into()))
+            .causing(Effect::Grasp(OBJECT.into())),
+        ActionSpec::new("release", "Let go of an object that another robot has grasped")
+            .with_ref(OBJECT, Role::Carried)
+            .needing(Needs::HeldByAnother(OBJECT.into()))
+            .causing(Effect::Release(OBJECT.into())),
+        slide("open", "Slide a door up by its handle", State::Open),
+        slide("close", "Slide a door down by its handle", State::Closed),
+    ]
+}
+
+/// Those of a robot that works with a pipette and a pH probe.
+pub fn laboratory() -> Vec<ActionSpec> {
+    const SOURCE: &str = "source";
+    const VOLUME: &str = "volume_ml";
+    vec![
+        ActionSpec::new("dispense", "Move liquid between vessels in one stroke of the held pipette")
+            .with_ref(SOURCE, Role::Changed)
+            .with_ref(TARGET, Role::Changed)
+            .with(VOLUME, Number { min: 0.005, max: 5.0 })
+            .needing(Needs::HoldingTool(Tool::Pipette))
+            .needing(Needs::LabelRead(SOURCE.into()))
+            .needing(Needs::Contains { vessel: SOURCE.into(), ml: VOLUME.into() })
+            .needing(Needs::HasRoom { vessel: TARGET.into(), ml: VOLUME.into() })
+            .causing(Effect::Transfer { from: SOURCE.into(), to: TARGET.into(), ml: VOLUME.into() }),
+        ActionSpec::new("mix", "Mix a vessel with the held pipette")
+            .with_ref(TARGET, Role::Changed)
+            .needing(Needs::HoldingTool(Tool::Pipette))
+            .needing(Needs::Vessel(TARGET.into()))
+            .causing(Effect::Mix(TARGET.into())),
+        ActionSpec::new("measure_ph", "Dip the held probe and wait for a steady reading")
+            .with_ref(TARGET, Role::Reached)
+            .needing(Needs::HoldingTool(Tool::PhProbe))
+            .needing(Needs::NotEmpty(TARGET.into()))
+            .needing(Needs::Mixed(TARGET.into())),
+    ]
+}
+
+pub fn navigate_to() -> ActionSpec {
+    ActionSpec::new("navigate_to", "Walk to a place, round furniture and other robots")
+        .moving(Moves::Base)
+        .with_optional("yaw", Number { min: -7.0, max: 7.0 })
+        .causing(Effect::Navigate)
+}
+
+pub fn pick() -> ActionSpec {
+    ActionSpec::new("pick", "Grasp an object and lift it")
+        .with_ref(OBJECT, Role::Lifted)
+        .causing(Effect::Grasp(OBJECT.into()))
+}
+
+pub fn place() -> ActionSpec {
+    ActionSpec::new("place", "Put a held object down with its middle at a point")
+        .with_ref(OBJECT, Role::Carried)
+        .moving(Moves::Tool)
+        .causing(Effect::PutDown(OBJECT.into()))
+}
+
+/// PhyAgentOS's name for `pick`.
+pub fn pick_up() -> ActionSpec {
+    ActionSpec::new("pick_up", "Grasp an object and lift it")
+        .with_ref(TARGET, Role::Lifted)
+        .causing(Effect::Grasp(TARGET.into()))
+}
+
+/// PhyAgentOS's way to put something down, at a spot of the robot's choice.
+pub fn put_down() -> ActionSpec {
+    ActionSpec::new("put_down", "Put a held object down, on the table or beside it")
+        .with_ref(TARGET, Role::Carried)
+        .with_optional("location", Choice { of: vec!["table".into(), "floor".into()] })
+        .causing(Effect::Release(TARGET.into()))
+}
