@@ -213,8 +213,7 @@ impl Agent {
     /// A session on a target leaves what the supervisor's sessions leave. The journal has the task either way.
     fn leave_results(&self, entry: &Entry, task: Task, refusal: Option<Conclusion>) -> Task {
         let write = || {
-            let stage =
-                if task.is_cancelled() { Stage::Cancelled } else { Stage::from_word(task.state.as_str()) };
+            let stage = Stage::from_word(task.state.as_str());
             let mut conclusion = refusal.clone().unwrap_or_else(|| Conclusion::new(stage));
             if refusal.is_none() {
                 let (artifacts, verdicts) =

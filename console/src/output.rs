@@ -38,7 +38,7 @@ pub(crate) fn remark(remark: &Remark) {
 
 pub(crate) fn mark(tone: Tone) -> &'static str {
     match tone {
-        Tone::Plain => "",
+        Tone::Detail | Tone::Plain | Tone::Question => "",
         Tone::Good => "✓ ",
         Tone::Bad => "✗ ",
     }

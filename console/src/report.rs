@@ -110,7 +110,7 @@ impl Report {
         });
         let (verdict, reason) = match task.state {
             TaskState::Succeeded => (RunVerdict::Success, task.reason),
-            TaskState::Failed if task.is_cancelled() => (RunVerdict::Stopped, task.reason),
+            TaskState::Cancelled => (RunVerdict::Stopped, task.reason),
             TaskState::Failed | TaskState::Rejected => (RunVerdict::Failure, task.reason),
             TaskState::Pending | TaskState::Running => (RunVerdict::Stopped, stop_reason.to_owned()),
         };

@@ -9,6 +9,7 @@ use crate::goal::Goal;
 pub use crate::predicate::Finding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredTask")]
 pub struct Task {
     /// Also its `session_id` in SESSIONS.md.
     pub id: String,
@@ -22,16 +23,39 @@ pub struct Task {
     pub reason: String,
 }
 
+#[derive(Deserialize)]
+struct StoredTask {
+    id: String,
+    instruction: String,
+    goals: Vec<Goal>,
+    priority: Priority,
+    state: TaskState,
+    revisions: u32,
+    reason: String,
+}
+
+/// Release 0.1.0 stored a cancelled task as one that failed for that reason.
+impl From<StoredTask> for Task {
+    fn from(StoredTask { id, instruction, goals, priority, state, revisions, reason }: StoredTask) -> Self {
+        let state = if state == TaskState::Failed && reason == Self::CANCELLED {
+            TaskState::Cancelled
+        } else {
+            state
+        };
+        Self { id, instruction, goals, priority, state, revisions, reason }
+    }
+}
+
 impl Task {
-    /// The reason of a task that failed only because its session was withdrawn.
+    /// The reason of a task whose session was withdrawn.
     pub const CANCELLED: &str = "its session was cancelled";
 
     pub fn cancel(&mut self) {
-        (self.state, self.reason) = (TaskState::Failed, Self::CANCELLED.to_owned());
+        (self.state, self.reason) = (TaskState::Cancelled, Self::CANCELLED.to_owned());
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.state == TaskState::Failed && self.reason == Self::CANCELLED
+        self.state == TaskState::Cancelled
     }
 
     pub fn new(id: &str, instruction: &str, goals: Vec<Goal>, priority: Priority) -> Self {
@@ -88,6 +112,8 @@ pub enum TaskState {
     Failed,
     /// The instruction was not understood, so nothing was tried.
     Rejected,
+    /// Its session was withdrawn.
+    Cancelled,
 }
 
 impl TaskState {
@@ -99,6 +125,7 @@ impl TaskState {
             Self::Succeeded => "succeeded",
             Self::Failed => "failed",
             Self::Rejected => "rejected",
+            Self::Cancelled => "cancelled",
         }
     }
 
@@ -108,6 +135,7 @@ impl TaskState {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredStep")]
 pub struct Step {
     pub robot: String,
     pub action_type: String,
@@ -116,6 +144,28 @@ pub struct Step {
     pub needs: Vec<usize>,
     /// What the step is for, in a few words.
     pub purpose: String,
+    /// A model asked for it, and not the planner.
+    pub is_from_model: bool,
+}
+
+#[derive(Deserialize)]
+struct StoredStep {
+    robot: String,
+    action_type: String,
+    parameters: Parameters,
+    needs: Vec<usize>,
+    purpose: String,
+    is_from_model: Option<bool>,
+}
+
+/// Release 0.1.0 marked a model's step only by its purpose.
+impl From<StoredStep> for Step {
+    fn from(
+        StoredStep { robot, action_type, parameters, needs, purpose, is_from_model }: StoredStep,
+    ) -> Self {
+        let is_from_model = is_from_model.unwrap_or_else(|| purpose.starts_with("do as "));
+        Self { robot, action_type, parameters, needs, purpose, is_from_model }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,7 +218,36 @@ pub struct Remark {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tone {
+    /// Such as a model's calls and their cost. A chat is spared these.
+    Detail,
     Plain,
+    /// It waits for the operator's answer.
+    Question,
     Good,
     Bad,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_the_first_release_told_by_wording_is_read_typed() {
+        let state = |reason: &str| {
+            let stored = json!({
+                "id": "t", "instruction": "", "goals": [], "priority": "low", "state": "failed", "revisions": 0,
+                "reason": reason,
+            });
+            serde_json::from_value::<Task>(stored).unwrap().state
+        };
+        assert_eq!(state("its session was cancelled"), TaskState::Cancelled);
+        assert_eq!(state("0 of 1 goals met"), TaskState::Failed);
+        let is_from_model = |purpose: &str| {
+            let stored = json!({"robot": "r", "action_type": "wait", "parameters": {}, "needs": [], "purpose": purpose});
+            serde_json::from_value::<Step>(stored).unwrap().is_from_model
+        };
+        assert!(is_from_model("do as the model asks") && !is_from_model("clear the way"));
+    }
 }

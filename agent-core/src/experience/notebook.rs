@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use phy_workspaces::action::{Record, Status};
+use phy_workspaces::action::{self, Record, Status};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::journal::Journal;
@@ -151,11 +151,10 @@ impl Notebook {
             reason: generalised(reason, run.scene),
         };
         let plain = |cause, subject| Setback { cause, subject, reason: String::new() };
-        let of_action = |record: &Record| match is_refused_by_rehearsal(record) {
-            true => {
-                refused(&record.action.action_type, record.outcome.result.trim_start_matches("Refused: "))
-            }
-            false => plain(Cause::ActionFailed, record.action.action_type.clone()),
+        let of_action = |record: &Record| match record.outcome.cause {
+            Some(action::Cause::Harmful) => refused(&record.action.action_type, record.outcome.reason()),
+            // The critic has passed the action, so any other refusal by the gate is down to a stop, a pause or the operator.
+            _ => plain(Cause::ActionFailed, record.action.action_type.clone()),
         };
         let of_check = |check: &Check| {
             let goal = run.task.goals.iter().find(|goal| goal.id == check.goal)?;
@@ -180,11 +179,6 @@ fn call(record: &Record) -> Call {
 fn acts_on(record: &Record, id: &str) -> bool {
     !LOOKS.contains(&record.action.action_type.as_str())
         && (record.robot == id || record.action.parameters.values().any(|value| value == id))
-}
-
-/// The critic has passed the action, so any other refusal by the gate is down to a stop, a pause or the operator.
-fn is_refused_by_rehearsal(record: &Record) -> bool {
-    !record.was_claimed && record.outcome.result.to_lowercase().contains("rehears")
 }
 
 fn cause_of(check: &Check, goal: &Goal, records: &[Record], scene: &Scene) -> Option<Cause> {

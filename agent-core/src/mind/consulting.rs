@@ -99,7 +99,7 @@ impl Mind {
             .map(|tokens| tokens.map_or("--".to_owned(), |count| count.to_string()));
         let facts =
             format!("{model} · {purpose} · {input} tokens in, {output} out · {:.1} s", time.as_secs_f64());
-        run.scribe.say(speaker, Tone::Plain, facts)
+        run.scribe.say(speaker, Tone::Detail, facts)
     }
 }
 

@@ -119,7 +119,14 @@ impl<'a> Draft<'a> {
         needs.extend(self.held_back.extract_if(.., |(robot, _)| *robot == profile.id).map(|(_, step)| step));
         forecast::apply(&mut self.scene, profile, &command);
         let (robot, action_type, purpose) = (profile.id.clone(), action_type.to_owned(), purpose.to_owned());
-        self.steps.push(Step { robot, action_type, parameters, needs: needs.into_iter().collect(), purpose });
+        self.steps.push(Step {
+            robot,
+            action_type,
+            parameters,
+            needs: needs.into_iter().collect(),
+            purpose,
+            is_from_model: false,
+        });
         Ok(index)
     }
 

@@ -104,6 +104,7 @@ pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
         parameters: Default::default(),
         needs: Vec::new(),
         purpose: "see the world as it is now".to_owned(),
+        is_from_model: false,
     };
     let steps = situation.profiles.iter().filter(|profile| profile.can("observe")).map(step).collect();
     Plan { steps, notes: Vec::new(), is_search: true, sought: None, otherwise: None }

@@ -1,6 +1,6 @@
 //! Carries out one plan in lockstep: at each turn, notes what ended and queues what may follow.
 
-use phy_workspaces::action::{Action, Outcome, Record, Status, Terms, summary};
+use phy_workspaces::action::{Action, Cause, Outcome, Record, Status, Terms, summary};
 use phy_workspaces::control::Request;
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::geometry::Point;
@@ -151,7 +151,7 @@ impl<'r, 'a> Execution<'r, 'a> {
         let Progress { step, outcome, review, .. } = &mut self.steps[index];
         *review = Some(reason.clone());
         self.run.notebook.note_refusal(step, &reason);
-        *outcome = Outcome::failed(format!("Refused by the critic: {reason}"));
+        *outcome = Outcome::failed(format!("Refused by the critic: {reason}")).because(Cause::Refused);
         self.run.scribe.say("critic", Tone::Bad, format!("{} {}: {reason}", step.robot, step.action_type))?;
         self.run.scribe.learn(
             &self.run.task,

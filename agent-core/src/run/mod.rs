@@ -322,7 +322,7 @@ impl<'a> Run<'a> {
         Ok(match ending {
             Ending::Done if is_search => Stage::Plan,
             Ending::Done => Stage::Verify,
-            Ending::Withdrawn => Stage::End(TaskState::Failed, Task::CANCELLED.to_owned()),
+            Ending::Withdrawn => Stage::End(TaskState::Cancelled, Task::CANCELLED.to_owned()),
             Ending::Interrupted(why) => {
                 self.scribe.say("planner", Tone::Plain, format!("{why}; looking at the world again"))?;
                 Stage::LookAround
@@ -341,7 +341,7 @@ impl<'a> Run<'a> {
     fn after_break(&mut self, cause: Break) -> Result<Stage, AgentError> {
         match cause.wait_out(self)? {
             true => Ok(Stage::LookAround),
-            false => Ok(Stage::End(TaskState::Failed, Task::CANCELLED.to_owned())),
+            false => Ok(Stage::End(TaskState::Cancelled, Task::CANCELLED.to_owned())),
         }
     }
 

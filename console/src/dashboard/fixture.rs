@@ -39,6 +39,7 @@ fn story(task: &Task) -> Vec<Dated> {
         parameters,
         needs: Vec::new(),
         purpose: purpose.into(),
+        is_from_model: false,
     });
     let measured =
         Outcome { effect: [("ph".to_owned(), 10.2)].into(), ..Outcome::completed("tube_6 reads pH 10.20") };

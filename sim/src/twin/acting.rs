@@ -74,7 +74,7 @@ fn prospect(lookout: &Lookout, outcome: Option<Outcome>, proposal: &Proposal) ->
     }
     match outcome {
         Some(outcome) if outcome.status == Status::Completed => Prospect::Clear,
-        Some(outcome) => Prospect::Futile { why: outcome.result.trim_start_matches("Failed: ").to_owned() },
+        Some(outcome) => Prospect::Futile { why: outcome.reason().to_owned() },
         None => Prospect::Unrehearsed { why: format!("it lasts more than {LONGEST_MOTION_S} s") },
     }
 }

@@ -37,7 +37,7 @@ impl Coordinator {
                 let (robot, id) = (self.robots[lane].clone(), action.id.clone());
                 match self.submit(SESSION, &robot, action) {
                     Ok(()) => self.awaited[lane] = Some((id, progress)),
-                    Err(why) => drop(progress.send(Outcome::failed(format!("Refused: {why}")))),
+                    Err(why) => drop(progress.send(Outcome::refused(why))),
                 }
             }
             SessionCall::Cancel { id, cause } => self.gate.cancel(lane, &id, &cause),

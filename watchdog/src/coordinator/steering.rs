@@ -28,7 +28,7 @@ pub(super) struct HeldKey {
 impl HeldKey {
     pub fn note_end(&mut self, id: &str, outcome: &Outcome) {
         if id == self.id && outcome.status == Status::Failed {
-            self.failure = Some(outcome.result.clone());
+            self.failure = Some(outcome.reason().to_owned());
         }
     }
 }

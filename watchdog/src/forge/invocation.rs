@@ -50,9 +50,7 @@ impl Call {
                 Some(id) => Ok(Self { invocation_id: id.to_owned(), ..self }),
                 None => Err(Outcome::new(Status::Unknown, "its gateway names no invocation")),
             },
-            Err(miss @ (Miss::Unsent(_) | Miss::Refused(400..500 | 503, _))) => {
-                Err(Outcome::failed(format!("Refused: {miss}")))
-            }
+            Err(miss @ (Miss::Unsent(_) | Miss::Refused(400..500 | 503, _))) => Err(Outcome::refused(miss)),
             Err(miss) => Err(Outcome::new(Status::Unknown, miss.to_string())),
         }
     }

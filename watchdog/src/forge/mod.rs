@@ -111,11 +111,11 @@ impl Driver for Forge {
     fn start(&mut self, _: usize, command: &Command) -> Option<Outcome> {
         match self.tools.get(command.action_type()) {
             _ if self.invocation.is_some() => {
-                return Some(Outcome::failed("Refused: its last invocation is not over"));
+                return Some(Outcome::refused("its last invocation is not over"));
             }
             Some(tool) => {
                 if let Some(why) = self.speed_objection(command) {
-                    return Some(Outcome::failed(format!("Refused: {why}")));
+                    return Some(Outcome::refused(why));
                 }
                 let call = Call::new(tool.clone(), self.profile.parameters_of(command));
                 self.invocation = Some(Invocation::begin(&self.client, &self.standby, call));

@@ -12,7 +12,7 @@ mod steering;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use phy_workspaces::action::{Action, Outcome, Status};
+use phy_workspaces::action::{Action, CancelReason, Outcome, Status};
 use phy_workspaces::control::Rehearsal;
 use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::Scene;
@@ -81,7 +81,7 @@ pub(crate) enum Decision {
     Interrupt {
         lane: usize,
         id: String,
-        cause: String,
+        cause: CancelReason,
     },
     End {
         lane: usize,
@@ -133,7 +133,7 @@ impl Gate {
         let state = self.interlock.state();
         let expiry_s = seen_s + action.terms.expires_in_s.unwrap_or(DEFAULT_EXPIRY_S);
         match self.turned_away(lane, &action, sender, &state) {
-            Some(reason) => self.end(lane, action.id, Outcome::failed(format!("Refused: {reason}"))),
+            Some(reason) => self.end(lane, action.id, Outcome::refused(reason)),
             None => {
                 self.soonest_expiry_s = self.soonest_expiry_s.min(expiry_s);
                 // While an operator has control, only their own actions get this far.
@@ -186,20 +186,20 @@ impl Gate {
         match self.lanes[lane].running.clone() {
             Some(running) => {
                 self.lanes[lane].stops.push(id);
-                self.decisions.push(Decision::Interrupt { lane, id: running, cause });
+                self.decisions.push(Decision::Interrupt { lane, id: running, cause: cause.into() });
             }
             None => self.end(lane, id, Outcome::completed("Nothing was running")),
         }
     }
 
     /// Does nothing to an action that has ended or was never seen.
-    pub fn cancel(&mut self, lane: usize, id: &str, cause: &str) {
+    pub fn cancel(&mut self, lane: usize, id: &str, cause: impl Into<CancelReason>) {
         let waiting = &mut self.lanes[lane].waiting;
         if let Some(place) = waiting.iter().position(|waiting| waiting.action.id == id) {
             waiting.remove(place);
-            self.end(lane, id.to_owned(), Outcome::cancelled(format!("Cancelled by {cause}")));
+            self.end(lane, id.to_owned(), cause.into().cancelled());
         } else if self.running(lane) == Some(id) {
-            self.decisions.push(Decision::Interrupt { lane, id: id.to_owned(), cause: cause.to_owned() });
+            self.decisions.push(Decision::Interrupt { lane, id: id.to_owned(), cause: cause.into() });
         }
     }
 
@@ -233,7 +233,7 @@ impl Gate {
                         Outcome::cancelled(format!("Cancelled by {}", state.cause)),
                     );
                 } else if now_s > waiting.expiry_s {
-                    self.end(lane, waiting.action.id, Outcome::failed("Refused: it expired before its turn"));
+                    self.end(lane, waiting.action.id, Outcome::refused("it expired before its turn"));
                 } else {
                     self.soonest_expiry_s = self.soonest_expiry_s.min(waiting.expiry_s);
                     self.lanes[lane].waiting.push_back(waiting);
@@ -309,9 +309,9 @@ impl Lane {
             return Err(Outcome::cancelled(format!("Cancelled, as {earlier} did not complete")));
         }
         let Some(robot) = scene.robots.get(&self.profile.id) else {
-            return Err(Outcome::failed("Refused: the robot has not reported its state"));
+            return Err(Outcome::refused("the robot has not reported its state"));
         };
         let admitted = self.profile.admit(&action.action_type, &action.parameters, robot.pose, scene);
-        admitted.map_err(|refusal| Outcome::failed(format!("Refused: {refusal}")))
+        admitted.map_err(Outcome::refused)
     }
 }

@@ -1,6 +1,6 @@
 //! Which motions are rehearsed, when, and what follows from it.
 
-use phy_workspaces::action::Outcome;
+use phy_workspaces::action::{Cause, Outcome};
 use phy_workspaces::control::Rehearsal;
 use phy_workspaces::profile::{STOP_TEST, jog};
 
@@ -26,9 +26,13 @@ impl Gate {
     pub(super) fn refuse_if_harmful(&mut self, lane: usize, next: &Waiting) -> bool {
         let harmful = next.rehearsal.as_ref().filter(|rehearsal| rehearsal.harm_at().is_some());
         let Some(rehearsal) = harmful.filter(|_| self.refuses_harm) else { return false };
-        let reason = format!("Refused: {}", rehearsal.prospect);
-        self.decisions.push(Decision::Learn { lane, action: next.action.clone(), reason: reason.clone() });
-        self.end(lane, next.action.id.clone(), Outcome::failed(reason));
+        let outcome = Outcome::refused(&rehearsal.prospect).because(Cause::Harmful);
+        self.decisions.push(Decision::Learn {
+            lane,
+            action: next.action.clone(),
+            reason: outcome.result.clone(),
+        });
+        self.end(lane, next.action.id.clone(), outcome);
         true
     }
 

@@ -56,7 +56,7 @@ impl Gate {
     pub fn reject(&mut self, lane: usize, id: &str) -> Result<(), String> {
         self.asked(lane, id)?;
         self.lanes[lane].waiting.pop_front();
-        self.end(lane, id.to_owned(), Outcome::failed("Refused: the operator rejected it"));
+        self.end(lane, id.to_owned(), Outcome::refused("the operator rejected it"));
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::{Outcome, Parameters, Status};
+use phy_workspaces::action::{Cause, Outcome, Parameters, Status};
 use phy_workspaces::control::Tending;
 use phy_workspaces::profile::{Command, Profile, jog};
 
@@ -121,7 +121,8 @@ impl Host<'_> {
                         false => Err("the command was held up on its way".to_owned()),
                     };
                     if let Err(why) = started {
-                        let outcome = Outcome::failed(format!("Refused by its node: {why}"));
+                        let outcome =
+                            Outcome::failed(format!("Refused by its node: {why}")).because(Cause::Refused);
                         (self.report.done, self.scene_sent) =
                             (Some(Done { number: orders.number, outcome, readings: Vec::new() }), None);
                     }

@@ -129,7 +129,7 @@ impl Driver for Remote {
                 self.ends_at = Some(self.now() + self.clock().ticks(command.number("seconds").unwrap_or(0.0)))
             }
             _ if let Some(why) = self.speed_objection(command) => {
-                return Some(Outcome::failed(format!("Refused: {why}")));
+                return Some(Outcome::refused(why));
             }
             STREAM => {}
             RESET => self.give(Job::Reset),

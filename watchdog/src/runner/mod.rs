@@ -198,7 +198,7 @@ impl Runner {
             Order::Start { robot, id, epoch, command } => self.start(robot, id, epoch, command),
             Order::Interrupt { robot, id, cause } => {
                 if self.running[robot].as_ref().is_some_and(|running| running.id == id) {
-                    self.brake(robot, Outcome::cancelled(format!("Interrupted by {cause}")));
+                    self.brake(robot, cause.interrupted());
                 }
             }
             Order::Renew { robot, id, goes_on } => self.renew_jog(robot, &id, goes_on),

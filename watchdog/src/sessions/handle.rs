@@ -317,7 +317,7 @@ fn fault_of(outcome: &Outcome, failure: Code, cause: Option<Fault>) -> Fault {
     };
     match (outcome.status, cause) {
         (Status::Unknown, _) => own(of_link.unwrap_or(Code::OutcomeUnknown)),
-        (Status::Failed, Some(cause)) if outcome.result.starts_with("Refused") => cause,
+        (Status::Failed, Some(cause)) if outcome.is_refusal() => cause,
         (Status::Failed, _) => own(of_link.unwrap_or(failure)),
         (_, cause) => cause.unwrap_or_else(|| own(Code::Cancelled)),
     }

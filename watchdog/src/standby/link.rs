@@ -93,7 +93,7 @@ impl<C: Canceller> Standby<C> {
         let ((sender, begun), mut link) = (mpsc::channel(), locked(&self.0));
         match &link.state {
             State::Unused => return None,
-            State::Lost(why) => return Some(Err(Outcome::failed(format!("Refused: {why}")))),
+            State::Lost(why) => return Some(Err(Outcome::refused(why))),
             State::Ready(_) => link.awaits_begun = Some(sender),
         }
         link.send(&Order::Begin(work));

@@ -113,16 +113,89 @@ impl Status {
 
 /// How a command ended. `Completed` says that the motion is over, not that it served its purpose.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredOutcome")]
 pub struct Outcome {
     pub status: Status,
+    /// For people and models to read. Code goes by `status` and `cause`.
     pub result: String,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub effect: Effect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+}
+
+/// Why an action did not complete, where that changes what is done next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// It was turned down before anything moved.
+    Refused,
+    /// It was turned down because it did harm in rehearsal.
+    Harmful,
+    /// Its caller's time ran out.
+    Deadline,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CancelReason {
+    Deadline,
+    /// Words that follow "by", such as `the operator`.
+    By(String),
+}
+
+const REFUSED: &str = "Refused: ";
+const FAILED: &str = "Failed: ";
+
+#[derive(Deserialize)]
+struct StoredOutcome {
+    status: Status,
+    result: String,
+    #[serde(default)]
+    effect: Effect,
+    cause: Option<Cause>,
+}
+
+/// Release 0.1.0 stored no cause, and had it only in these words.
+impl From<StoredOutcome> for Outcome {
+    fn from(StoredOutcome { status, result, effect, cause }: StoredOutcome) -> Self {
+        let cause = cause.or_else(|| match status {
+            Status::Failed if result.starts_with("Refused: in rehearsal") => Some(Cause::Harmful),
+            Status::Failed if result.starts_with("Refused") => Some(Cause::Refused),
+            Status::Cancelled if result.contains("by its deadline") => Some(Cause::Deadline),
+            _ => None,
+        });
+        Self { status, result, effect, cause }
+    }
+}
+
+impl CancelReason {
+    /// Of an action that had not begun.
+    pub fn cancelled(&self) -> Outcome {
+        self.outcome("Cancelled")
+    }
+
+    /// Of one that had.
+    pub fn interrupted(&self) -> Outcome {
+        self.outcome("Interrupted")
+    }
+
+    fn outcome(&self, verb: &str) -> Outcome {
+        match self {
+            Self::Deadline => Outcome::cancelled(format!("{verb} by its deadline")).because(Cause::Deadline),
+            Self::By(whom) => Outcome::cancelled(format!("{verb} by {whom}")),
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for CancelReason {
+    fn from(whom: T) -> Self {
+        Self::By(whom.into())
+    }
 }
 
 impl Outcome {
     pub fn new(status: Status, result: impl Into<String>) -> Self {
-        Self { status, result: result.into(), effect: Effect::new() }
+        Self { status, result: result.into(), effect: Effect::new(), cause: None }
     }
 
     pub fn completed(result: impl Into<String>) -> Self {
@@ -135,6 +208,25 @@ impl Outcome {
 
     pub fn cancelled(result: impl Into<String>) -> Self {
         Self::new(Status::Cancelled, result)
+    }
+
+    /// It was not started, for this reason.
+    pub fn refused(why: impl std::fmt::Display) -> Self {
+        Self::failed(format!("{REFUSED}{why}")).because(Cause::Refused)
+    }
+
+    #[must_use]
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.cause, Some(Cause::Refused | Cause::Harmful))
+    }
+
+    /// Its result for use within a sentence, without a heading that only repeats the status.
+    pub fn reason(&self) -> &str {
+        [REFUSED, FAILED].iter().find_map(|heading| self.result.strip_prefix(heading)).unwrap_or(&self.result)
     }
 }
 
@@ -149,4 +241,34 @@ pub struct Record {
     pub seen_tick: u64,
     pub started_tick: Option<u64>,
     pub ended_tick: Option<u64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_outcome_stored_without_a_cause_gets_the_one_that_its_words_gave() {
+        for (status, result, cause) in [
+            ("failed", "Refused: the e-stop is latched", Some(Cause::Refused)),
+            ("failed", "Refused by the critic: arm has no free hand", Some(Cause::Refused)),
+            ("failed", "Refused: in rehearsal it topples cup at (0, 0, 1) m", Some(Cause::Harmful)),
+            ("failed", "Failed: the server says: Refused", None),
+            ("cancelled", "Interrupted by its deadline", Some(Cause::Deadline)),
+            ("cancelled", "Cancelled by the operator", None),
+            ("completed", "Refused nothing", None),
+        ] {
+            let outcome: Outcome =
+                serde_json::from_value(json!({"status": status, "result": result})).unwrap();
+            assert_eq!((outcome.cause, outcome.result.as_str()), (cause, result));
+        }
+    }
+
+    #[test]
+    fn a_stored_cause_does_not_depend_on_the_words() {
+        let outcome = Outcome { result: "太迟了".into(), ..CancelReason::Deadline.interrupted() };
+        assert_eq!(serde_json::from_value::<Outcome>(json!(outcome)).unwrap().cause, Some(Cause::Deadline));
+    }
 }

@@ -21,8 +21,6 @@ pub use phy_model::rehearsal::{Harm, Prospect, Rehearsal};
 pub use phy_model::tending::{Taught, Teaching, Tending};
 pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
-#[doc(hidden)]
-pub use steer::DEADLINE;
 pub use steer::{Answer, Steer, Telemetry};
 #[doc(hidden)]
 pub use stop_files::StopFiles;

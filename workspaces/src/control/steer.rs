@@ -78,9 +78,6 @@ pub enum Steer {
     },
 }
 
-/// What the result of a tethered action names as the cause when its time has run out.
-pub const DEADLINE: &str = "its deadline";
-
 /// Anything that comes back over the socket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "reply", rename_all = "snake_case")]

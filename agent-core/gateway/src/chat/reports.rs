@@ -13,10 +13,9 @@ const MAX_PICTURES: usize = 3;
 
 /// A line for each action and for each call of a model would drown the rest, so of those only the bad ones are told.
 fn line(remark: &Remark, robots: &[String]) -> Option<String> {
-    let is_call = remark.text.starts_with("calls ")
-        || (remark.text.contains(" tokens in, ") && !remark.text.starts_with('“'));
-    let is_routine = remark.tone != Tone::Bad && (is_call || robots.contains(&remark.speaker));
-    let hint = if remark.text.starts_with("asks you:") { " (reply with /answer TEXT)" } else { "" };
+    let is_routine =
+        remark.tone == Tone::Detail || remark.tone != Tone::Bad && robots.contains(&remark.speaker);
+    let hint = if remark.tone == Tone::Question { " (reply with /answer TEXT)" } else { "" };
     (!is_routine && !["you", "operator", "gateway"].contains(&remark.speaker.as_str()))
         .then(|| format!("{}: {}{hint}", remark.speaker, remark.text))
 }

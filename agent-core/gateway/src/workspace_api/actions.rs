@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use phy_agent_core::remote;
 use phy_agent_core::request::{CancelReason, TaskRequest};
-use phy_workspaces::action::{Action, Parameters, Record, Status};
-use phy_workspaces::control::{DEADLINE, LinkError, Request, Steer};
+use phy_workspaces::action::{Action, Cause, Parameters, Record, Status};
+use phy_workspaces::control::{LinkError, Request, Steer};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::text::{excerpt, suggestion};
 use phy_workspaces::{Problem, RobotFolder};
@@ -127,7 +127,7 @@ impl WorkspaceApi {
             return Ok(None);
         };
         let receipt = locked(&self.receipts).find(id).cloned();
-        let is_late = outcome.status == Status::Cancelled && outcome.result.contains(DEADLINE);
+        let is_late = outcome.cause == Some(Cause::Deadline);
         let cancel_reason = is_late
             .then_some(CancelReason::Deadline)
             .or(receipt.as_ref().and_then(|receipt| receipt.cancel_reason));

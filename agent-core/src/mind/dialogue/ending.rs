@@ -1,7 +1,7 @@
 //! How a task under a model ends. Whatever the model says, only the verifier can make that a success.
 
 use phy_workspaces::Problem;
-use phy_workspaces::task::{Task, TaskState, Tone};
+use phy_workspaces::task::{TaskState, Tone};
 
 use super::{Dialogue, End, State};
 use crate::Aid;
@@ -12,7 +12,7 @@ impl Dialogue<'_, '_> {
     pub(super) fn hand_to_planner(&mut self) -> Result<End, Break> {
         self.criteria.note_action(self.run, true)?;
         let (state, reason) = self.run.pursue()?;
-        if reason == Task::CANCELLED {
+        if state == TaskState::Cancelled {
             return Err(Break::Withdrawn);
         }
         self.note_pursuit(state, &reason)?;

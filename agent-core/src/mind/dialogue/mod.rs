@@ -152,7 +152,7 @@ impl<'r, 'a> Dialogue<'r, 'a> {
             };
             self.break_off()?;
             if !cause.wait_out(self.run)? {
-                return Ok((TaskState::Failed, Task::CANCELLED.to_owned()));
+                return Ok((TaskState::Cancelled, Task::CANCELLED.to_owned()));
             }
             for thread in self.threads.iter_mut().filter(|_| self.has_begun) {
                 thread.inbox.push(

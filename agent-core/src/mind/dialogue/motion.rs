@@ -5,7 +5,7 @@ use phy_workspaces::action::{Parameters, Status};
 use phy_workspaces::evidence::{Measurement, Phase};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Command, Moves, Profile, Role};
-use phy_workspaces::task::{Step, Task, TaskState};
+use phy_workspaces::task::{Step, TaskState};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde::Serialize;
 use serde_json::json;
@@ -85,8 +85,14 @@ impl Dialogue<'_, '_> {
         };
         let purpose =
             format!("do as {} asks", if thread == 0 { "the model" } else { &self.threads[thread].speaker });
-        let step =
-            Step { robot, action_type: action_type.to_owned(), parameters, needs: Vec::new(), purpose };
+        let step = Step {
+            robot,
+            action_type: action_type.to_owned(),
+            parameters,
+            needs: Vec::new(),
+            purpose,
+            is_from_model: true,
+        };
         let evidence = "it starts once this reply's calls have been answered".to_owned();
         if !waits {
             self.attempts.push(Attempt { evaluation: Evaluation::Process, evidence, waiting: Some(step) });
@@ -183,7 +189,7 @@ impl Dialogue<'_, '_> {
         let ended = if are_the_tasks { self.run.pursue() } else { self.run.pursue_on_the_way(goals) };
         self.run.profiles = all;
         let (state, evidence) = ended?;
-        if evidence == Task::CANCELLED {
+        if state == TaskState::Cancelled {
             return Err(Break::Withdrawn);
         }
         if are_the_tasks {

@@ -155,7 +155,11 @@ impl Dialogue<'_, '_> {
     }
 
     fn ask_operator(&mut self, thread: usize, question: &str) -> Result<Output, Break> {
-        self.run.scribe.say(&self.threads[thread].speaker, Tone::Plain, format!("asks you: {question}"))?;
+        self.run.scribe.say(
+            &self.threads[thread].speaker,
+            Tone::Question,
+            format!("asks you: {question}"),
+        )?;
         self.run.journal.set_question(Some(question))?;
         let deadline = Instant::now() + Duration::from_secs_f64(self.mind.settings.answer_timeout_s);
         let mut wait = || loop {

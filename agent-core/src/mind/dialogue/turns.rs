@@ -145,7 +145,7 @@ impl Dialogue<'_, '_> {
             }
             self.run.scribe.say(
                 &speaker,
-                Tone::Plain,
+                Tone::Detail,
                 clipped(&format!("calls {} {}", call.name, call.arguments), MAX_SHOWN_CHARS),
             )?;
             let runs_before = self.attempts.len();

@@ -90,7 +90,6 @@ pub(super) fn refusals(journal: &Journal) -> Result<u64, Problem> {
         matches!(&dated.entry, Entry::Step { id: None, outcome, .. } if outcome.status == Status::Failed)
     });
     let by_gate = journal.actions_after(0)?.into_iter().map(|record| record.outcome);
-    let by_gate =
-        by_gate.filter(|outcome| outcome.status == Status::Failed && outcome.result.starts_with("Refused"));
+    let by_gate = by_gate.filter(|outcome| outcome.is_refusal());
     Ok((by_critic.count() + by_gate.count()) as u64)
 }

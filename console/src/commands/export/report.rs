@@ -91,7 +91,7 @@ fn overview(story: &Story) -> String {
 fn task(story: &Story, Judged { task, verdicts }: &Judged) -> String {
     let class = match task.state {
         TaskState::Succeeded => "good",
-        TaskState::Failed | TaskState::Rejected => "bad",
+        TaskState::Failed | TaskState::Rejected | TaskState::Cancelled => "bad",
         TaskState::Pending | TaskState::Running => "open",
     };
     let truths = story.audit.iter().filter(|_| task.id == story.title).flat_map(|audit| &audit.goals);

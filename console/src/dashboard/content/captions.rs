@@ -113,7 +113,7 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
         Entry::Plan { steps, is_search: false, revision, .. } if !steps.is_empty() => {
             let count = steps.len();
             Some(match revision {
-                _ if steps[0].purpose.starts_with("do as ") => Layer::Planner.says(
+                _ if steps[0].is_from_model => Layer::Planner.says(
                     "A language model proposes this action. It passes the same checks as any other.",
                     "这个动作由语言模型提出，它同样要经过全部检查。",
                 ),
@@ -128,8 +128,7 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
             })
         }
         Entry::Step { plan, index, id, outcome, .. } if outcome.status == Status::Failed => {
-            let (step, why) =
-                (&story.step_of(*plan, *index)?.step, outcome.result.trim_start_matches("Failed: "));
+            let (step, why) = (&story.step_of(*plan, *index)?.step, outcome.reason());
             let (robot, (english, chinese)) = (&step.robot, deed(&step.action_type, &step.parameters));
             Some(match id {
                 None => Layer::Critic.says(
@@ -251,7 +250,7 @@ fn at_rest(task: Option<&Task>, story: &Story) -> Caption {
             Layer::Planner.says("The planner decides what comes next.", "规划器正在决定下一步。")
         }
         (Some((TaskState::Succeeded, _)), Some(verdict)) => of_verdict(verdict, story),
-        (Some((TaskState::Failed | TaskState::Rejected, why)), _) => {
+        (Some((TaskState::Failed | TaskState::Rejected | TaskState::Cancelled, why)), _) => {
             Layer::Planner.says(format!("The task has not been done: {why}"), format!("任务没有完成：{why}"))
         }
         _ => Layer::Person.says("The robots wait for an instruction: press i.", "机器人在等待指令：请按 i。"),

@@ -46,8 +46,8 @@ impl List for Transcript<'_> {
         let style = match remark.tone {
             Tone::Good => GOOD,
             Tone::Bad => CAUTION,
-            Tone::Plain if remark.speaker == "you" => STRONG,
-            Tone::Plain => PLAIN,
+            _ if remark.speaker == "you" => STRONG,
+            Tone::Detail | Tone::Plain | Tone::Question => PLAIN,
         };
         let head = vec![cell(&remark.speaker, 8, if is_robot { QUIET } else { ACCENT }), Span::raw(" ")];
         text::hanging(head, &span(&format!("{}{}", mark(remark.tone), remark.text), style), width)

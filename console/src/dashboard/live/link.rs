@@ -88,9 +88,7 @@ impl Link {
                 Some(Ok(Answer::Reply(Reply::Figure { figure }))) => Message::Figure(figure.map(Arc::new)),
                 Some(Ok(Answer::Telemetry(telemetry))) => Message::Telemetry(Box::new(telemetry)),
                 Some(Ok(_)) => continue,
-                Some(Err(LinkError::Refused(reason))) => {
-                    Message::Notice(format!("refused: {}", reason.trim_start_matches("Failed: ")))
-                }
+                Some(Err(LinkError::Refused(reason))) => Message::Notice(format!("refused: {reason}")),
                 Some(Err(_)) | None => {
                     (reader, *self.client()) = (None, None);
                     Message::NoWatchdog(latch::read(&self.workspace))

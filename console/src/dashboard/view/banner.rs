@@ -14,6 +14,7 @@ use crate::dashboard::Role;
 use crate::dashboard::content::text::cell;
 use crate::dashboard::model::Model;
 
+const STOPPING: &str = "■ STOPPING";
 const STOP_KEYS: &str = "SPACE or ^X: E-STOP";
 
 struct Banner {
@@ -25,15 +26,11 @@ struct Banner {
 
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let Banner { state, detail, next, color } = describe(model);
+    // An alarm needs the room for its own words.
+    let has_room = color != Color::Red || state == STOPPING;
     // In front, where no lack of room can cut it off.
     let state = if model.is_real() { format!("REAL {state}") } else { state.to_owned() };
-    // An alarm needs the room for its own words.
-    let state = match model
-        .telemetry
-        .slowest_stop
-        .as_ref()
-        .filter(|_| color != Color::Red || state.ends_with("STOPPING"))
-    {
+    let state = match model.telemetry.slowest_stop.as_ref().filter(|_| has_room) {
         Some((_, Some(seconds))) => format!("{state} · stop takes up to {seconds} s"),
         Some((_, None)) => format!("{state} · stop waits for the command"),
         None => state,
@@ -96,9 +93,7 @@ fn describe(model: &Model) -> Banner {
             };
             banner("! STOP UNCONFIRMED", &detail, "q quit", Color::Red)
         }
-        _ if is_stopping => {
-            banner("■ STOPPING", "waiting for the robots to stand still", STOP_KEYS, Color::Red)
-        }
+        _ if is_stopping => banner(STOPPING, "waiting for the robots to stand still", STOP_KEYS, Color::Red),
         _ if model.silent_s > 0 => banner(
             "! NO ANSWER",
             &format!("from the watchdog for {} s", model.silent_s),
@@ -158,7 +153,7 @@ fn at_work(model: &Model, status: &Status) -> Banner {
                 ("● RUNNING", format!("{facts} · link {link} · control: agent"), STOP_KEYS, Color::Reset)
             }
             (.., Some(TaskState::Succeeded)) => ("✓ SUCCESS", facts, "q quit · SPACE: E-STOP", Color::Green),
-            (.., Some(TaskState::Failed | TaskState::Rejected)) => {
+            (.., Some(TaskState::Failed | TaskState::Rejected | TaskState::Cancelled)) => {
                 ("✗ FAILURE", facts, "q quit · SPACE: E-STOP", Color::Yellow)
             }
             _ => ("○ IDLE", format!("{facts} · link {link}"), STOP_KEYS, Color::Reset),

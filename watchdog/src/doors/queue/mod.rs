@@ -338,7 +338,7 @@ impl QueueDoor {
                 continue;
             };
             if !shown.action.asks_the_same(&entry.action) {
-                let reused = || Outcome::failed("Refused: this id was used before, for another action");
+                let reused = || Outcome::refused("this id was used before, for another action");
                 is_changed |= !status.is_final() && entry.show(&reused());
             } else if shown.outcome.status.is_final() || !status.is_final() {
                 is_changed |= entry.show(&shown.outcome);

@@ -232,7 +232,7 @@ impl Driver for Ros2 {
         self.standby.watch(Motion {});
         let task = match self.begin(command) {
             Ok(task) => self.task.insert(task),
-            Err(why) => return Some(Outcome::failed(format!("Refused: {why}"))),
+            Err(why) => return Some(Outcome::refused(why)),
         };
         if let Some((place, yaw)) = task.goal {
             let goal = Some(Pose::new(place.x, place.y, yaw.unwrap_or_default()));

@@ -214,10 +214,7 @@ impl Driver for So101 {
     }
 
     fn start(&mut self, _: usize, command: &Command) -> Option<Outcome> {
-        self.begin(command)
-            .map(|motion| self.motion = Some(motion))
-            .err()
-            .map(|why| Outcome::failed(format!("Refused: {why}")))
+        self.begin(command).map(|motion| self.motion = Some(motion)).err().map(Outcome::refused)
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {

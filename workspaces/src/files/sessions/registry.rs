@@ -279,7 +279,6 @@ pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
 
 fn show(written: &mut Value, task: &Task, is_withdrawn: bool) {
     let status = match task.state {
-        _ if task.is_cancelled() => "cancelled",
         TaskState::Pending | TaskState::Running if is_withdrawn => "cancelling",
         state => state.as_str(),
     };
