@@ -12,6 +12,8 @@ mod coverage;
 mod critic;
 mod evidence_image;
 mod experience;
+#[cfg(test)]
+mod fixture;
 mod forecast;
 mod instruction;
 mod link;

@@ -350,3 +350,17 @@ fn a_profile_lists_its_actions_with_or_without_headings() {
         assert_eq!(embodied::parse(text).unwrap().supported, expected, "{text}");
     }
 }
+
+#[test]
+fn a_profile_states_preconditions_and_effects_and_replaces_the_first_release_s_without_a_copy() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("EMBODIED.md");
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/0.1.0/finished/EMBODIED.md");
+    std::fs::copy(stored, &path).unwrap();
+    let profile = embodied::parse(&std::fs::read_to_string(&path).unwrap()).unwrap().profile.unwrap();
+    embodied::publish(&path, &profile).unwrap();
+    let written = std::fs::read_to_string(&path).unwrap();
+    assert!(written.contains("| `pick` | a free hand | it holds object |"), "{written}");
+    assert_eq!(embodied::parse(&written).unwrap().supported.len(), profile.actions.len());
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}

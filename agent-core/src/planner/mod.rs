@@ -12,6 +12,8 @@ mod recipe;
 mod search;
 mod sorting;
 mod stance;
+#[cfg(test)]
+mod tests;
 
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::{Condition, Goal, Selector};

@@ -1,6 +1,8 @@
 //! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
 
 mod ph;
+#[cfg(test)]
+mod place_tests;
 mod probe;
 #[cfg(test)]
 mod probe_tests;

@@ -47,3 +47,6 @@ pub(crate) fn findings(profile: &Profile, scene: &Scene, command: &Command) -> S
     }
     found.join("; ")
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,188 @@
+use phy_workspaces::chemistry::Solute;
+use phy_workspaces::predicate::{At, In, On, Ph};
+use phy_workspaces::scene::Instrument;
+
+use super::*;
+use crate::fixture::{Room, goals, held, labelled, on, rejects};
+
+impl Room {
+    fn plan(&self, conditions: &[Condition]) -> Result<Plan, String> {
+        plan(&Situation {
+            goals: &goals(conditions.to_vec()),
+            profiles: &self.profiles,
+            scene: &self.scene,
+            fresh: &self.fresh,
+            verdicts: &[],
+            dead_ends: &[],
+            searches: 0,
+            experience: &Experience::default(),
+        })
+    }
+
+    /// Plans, and plays the plan on paper. Returns its steps but the walks, such as `pick red`.
+    #[track_caller]
+    fn achieve(&mut self, conditions: &[Condition]) -> Vec<String> {
+        let steps = self.plan(conditions).unwrap().steps;
+        for step in &steps {
+            self.act(&step.robot, &step.action_type, json!(step.parameters)).unwrap();
+        }
+        let shown = |step: &Step| {
+            let named = ["object", "target"].iter().find_map(|name| step.parameters.get(*name)?.as_str());
+            Vec::from_iter([step.action_type.as_str()].into_iter().chain(named)).join(" ")
+        };
+        steps.iter().filter(|step| step.action_type != "navigate_to").map(shown).collect()
+    }
+
+    #[track_caller]
+    fn cannot(&self, conditions: &[Condition], reason: &str) {
+        let why = self.plan(conditions).err().unwrap();
+        assert!(why.contains(reason), "{why}");
+    }
+}
+
+fn three_pucks() -> Room {
+    Room::workcell().puck("red", 0.4, 0.2).puck("green", 0.4, 0.0).puck("blue", 0.4, -0.2)
+}
+
+#[test]
+fn a_stack_grows_from_below_in_whatever_order_its_goals_come() {
+    let mut room = three_pucks();
+    let steps = room.achieve(&[on("red", "green"), on("green", "blue")]);
+    assert_eq!(steps, ["pick green", "place green", "pick red", "place red"]);
+    assert_eq!((room.support("red"), room.support("green")), (Some("green"), Some("blue")));
+}
+
+#[test]
+fn what_lies_on_top_is_put_aside_first() {
+    let mut room = three_pucks().puck("lid", 0.4, 0.2);
+    assert_eq!(room.achieve(&[on("red", "blue")]), ["pick lid", "place lid", "pick red", "place red"]);
+    assert_eq!(room.support("lid"), Some("table"));
+}
+
+#[test]
+fn finished_work_is_only_looked_at_and_then_only_without_evidence() {
+    let room = || three_pucks().puck("lid", 0.4, 0.2);
+    assert_eq!(room().achieve(&[on("lid", "red")]), ["scan lid"]);
+    assert!(room().seen(&["lid"]).achieve(&[on("lid", "red")]).is_empty());
+}
+
+#[test]
+fn a_full_hand_is_emptied_and_what_must_stay_in_it_is_taken_last() {
+    let mut room = three_pucks().holding("arm", "blue").seen(&["blue"]);
+    let steps = room.achieve(&[held("blue", "arm"), on("red", "green")]);
+    assert_eq!(steps, ["place blue", "pick red", "place red", "pick blue"]);
+}
+
+#[test]
+fn a_hand_that_was_stopped_on_its_way_is_drawn_back_first() {
+    let mut room = three_pucks();
+    room.scene.robots.get_mut("arm").unwrap().is_reaching = true;
+    assert_eq!(room.achieve(&[held("red", "arm")]), ["stow", "pick red"]);
+}
+
+#[test]
+fn what_cannot_be_done_is_refused_with_the_reason() {
+    let room = three_pucks().table("far", 4.0, 0.0).puck("away", 4.0, 0.0).item("tin", "tea", 0.6, 0.0);
+    room.cannot(&[held("away", "arm")], "arm finds it too far away");
+    room.cannot(&[on("red", "far")], "no robot finds room for red on far");
+    room.cannot(&[on("red", "tin")], "nothing can be put on tin");
+    room.cannot(&[held("red", "army")], "did you mean `arm`?");
+    room.cannot(&[held("ghost", "arm")], "ghost was not found anywhere");
+    room.cannot(&[Condition::new("arm", At { x: 1.0, y: 2.0, tolerance: 0.1 })], "no action `navigate_to`");
+    room.being("tin", State::Defective).cannot(&[Condition::new("tin", State::Sound)], "tin is defective");
+}
+
+#[test]
+fn goals_that_rest_on_each_other_do_not_hang_the_planner() {
+    let mut room = three_pucks();
+    room.achieve(&[on("red", "blue"), on("blue", "red")]);
+    assert_ne!(room.support("red") == Some("blue"), room.support("blue") == Some("red"));
+}
+
+#[test]
+fn an_object_out_of_reach_is_fetched_and_handed_over() {
+    let mut room =
+        Room::workcell().table("far", -4.0, 0.0).item("tin", "tea", -3.8, 0.0).rover("rover", -2.0, 2.0);
+    let steps = room.plan(&[held("tin", "arm")]).unwrap().steps;
+    let place = |action: &str| steps.iter().position(|step| step.action_type == action).unwrap();
+    assert!(steps[place("receive")].needs.contains(&place("offer")));
+    assert!(steps[place("release")].needs.contains(&place("receive")));
+    assert_eq!(room.achieve(&[held("tin", "arm")]), ["pick tin", "offer tin", "receive tin", "release tin"]);
+    assert_eq!(room.scene.holders("tin"), ["arm"]);
+}
+
+#[test]
+fn a_door_is_opened_for_the_work_and_closed_after_it() {
+    let mut room = Room::new()
+        .cabinet("safe", 0.0, 0.0)
+        .item("tin", "tea", 0.05, 0.0)
+        .table("desk", 3.0, 3.0)
+        .rover("rover", 2.0, 0.0);
+    let steps = room.achieve(&[Condition::new("safe.door", State::Closed), on("tin", "desk")]);
+    assert_eq!(steps, ["open safe.door", "pick tin", "place tin", "close safe.door"]);
+}
+
+#[test]
+fn a_search_looks_at_one_place_at_a_time_and_at_shelves_before_nearer_tables() {
+    let mut room = Room::new().table("desk", 2.0, 0.0).shelf("shelf", -4.0, 0.0).rover("rover", 0.0, 0.0);
+    room.scene.nodes.iter_mut().for_each(|node| node.surveyed = false);
+    let wanted = [labelled("tea", phy_workspaces::predicate::Held { robot: "rover".into() })];
+    let plan = room.plan(&wanted).unwrap();
+    assert_eq!((plan.is_search, plan.sought), (true, Some(Selector::Labelled("tea".into()))));
+    for place in ["shelf", "desk"] {
+        assert_eq!(room.achieve(&wanted), [format!("scan {place}")]);
+        room = room.with(place, |node| node.surveyed = true);
+    }
+    room.cannot(&wanted, "an item labelled \"tea\" was not found");
+    room.profiles[0].camera = None;
+    room.cannot(&wanted, "teach it");
+}
+
+#[test]
+fn a_label_means_a_sound_item_and_the_one_that_is_furthest_along() {
+    let room = || {
+        let room = Room::workcell().tray("tray", 0.5, -0.3).item("first", "Tea", 0.4, 0.3);
+        room.item("second", "tea", 0.4, 0.15).item("other", "coffee", 0.4, 0.0)
+    };
+    let wanted = [labelled("tea", In { container: "tray".into() })];
+    assert_eq!(room().achieve(&wanted), ["pick first", "place first"]);
+    assert_eq!(room().being("first", State::Defective).achieve(&wanted), ["pick second", "place second"]);
+    assert_eq!(room().holding("arm", "second").achieve(&wanted), ["place second"]);
+    room().cannot(&[labelled("cocoa", On { support: "table".into() })], "\"cocoa\" was not found");
+}
+
+#[test]
+fn rejects_wait_until_every_item_is_judged_and_lose_their_sound_ones() {
+    let mut room =
+        Room::workcell().tray("bin", 0.5, -0.3).item("good", "box", 0.5, -0.3).item("bad", "box", 0.4, 0.3);
+    room = room.being("good", State::Sound);
+    assert!(room.plan(&[rejects("bin")]).unwrap().is_search);
+    assert_eq!(room.achieve(&[rejects("bin")]), ["scan bad"]);
+    room = room.being("bad", State::Defective);
+    assert_eq!(room.achieve(&[rejects("bin")]), ["pick good", "place good", "pick bad", "place bad"]);
+    assert_eq!(room.support("bad"), Some("bin"));
+}
+
+#[test]
+fn a_robot_that_stands_at_its_place_only_confirms_it() {
+    let mut room = Room::new().rover("rover", 0.0, 0.0);
+    let there = [Condition::new("rover", At { x: 2.0, y: 0.0, tolerance: 0.1 })];
+    assert!(room.achieve(&there).is_empty());
+    assert_eq!(room.scene.robots["rover"].pose.point(), Point::new(2.0, 0.0, 0.0));
+    assert_eq!(room.achieve(&there), ["observe"]);
+}
+
+#[test]
+fn a_ph_that_the_probe_cannot_resolve_or_no_stock_can_make_is_refused() {
+    let room = Room::workcell()
+        .tube("tube", 0.0, 0.4, 0.2)
+        .tube("acid", 14.0, 0.4, 0.1)
+        .with("acid", |acid| {
+            acid.vessel.as_mut().unwrap().label = Some([(Solute::HydrochloricAcid, 0.1)].into())
+        })
+        .tool("pipette", Instrument::Pipette { capacity_ml: 5.0, step_ml: 0.005 }, 0.4, -0.1)
+        .tool("probe", Instrument::PhProbe { accuracy: 0.05 }, 0.4, -0.2);
+    let ph = |target, tolerance| [Condition::new("tube", Ph { target, tolerance })];
+    room.cannot(&ph(1.1, 0.05), "cannot verify tube to ± 0.05");
+    room.cannot(&ph(10.0, 0.15), "the stocks cannot bring tube to pH 10");
+}
