@@ -76,7 +76,6 @@ impl Workspace {
     }
 
     /// Adds a folder under `targets/` for each of these, so that a lone robot's workspace stays as it is.
-    #[doc(hidden)]
     pub fn with_targets(mut self, ids: &[String]) -> Result<Self, Problem> {
         self.robots.retain(|robot| !ids.contains(&robot.id));
         let folder = self.targets_folder();
@@ -85,18 +84,16 @@ impl Workspace {
     }
 
     /// Held by a watchdog that runs the sessions of all robots here.
-    #[doc(hidden)]
     pub fn supervisor_lease_file(&self) -> PathBuf {
         self.shared.join(".supervisor.lock")
     }
 
-    #[doc(hidden)]
+    /// Held by the one agent that works in this workspace.
     pub fn agent_lease_file(&self) -> PathBuf {
         self.shared.join(".agent.lock")
     }
 
     /// The same as `open`, without the folders of targets.
-    #[doc(hidden)]
     pub fn open_robots(path: &Path) -> Result<Self, Problem> {
         let path = path.canonicalize().at_path("open the workspace", path)?;
         let is_fleet = |root: &Path| root.join("shared/ENVIRONMENT.md").exists();

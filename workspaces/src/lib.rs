@@ -3,7 +3,6 @@
 //! Markdown files are what people and models read and edit, the journal is the record of what
 //! happened, and the socket carries what cannot wait for a file. This crate knows no other layer.
 
-#[doc(hidden)]
 pub mod access;
 pub mod chronicle;
 pub mod control;
@@ -11,8 +10,8 @@ pub mod files;
 pub mod journal;
 mod layout;
 mod picture_file;
+mod platform;
 mod problem;
-#[doc(hidden)]
 pub mod runtime;
 pub mod store;
 pub mod task;
@@ -23,6 +22,5 @@ pub use layout::{RobotFolder, Workspace, expand_home};
 pub use phy_model::{
     action, chemistry, chunk, evidence, figure, geometry, goal, predicate, profile, scene, spelling, state,
 };
-#[doc(hidden)]
 pub use picture_file::PictureFile;
 pub use problem::{AtPath, Problem};

@@ -7,12 +7,11 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::store::platform;
+use crate::platform;
 
 static BOOT: LazyLock<String> = LazyLock::new(platform::boot_id);
 
 /// An `Instant` that can be stored, and that means the same to every process of this machine.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment {
     boot: String,

@@ -72,7 +72,6 @@ impl Client {
     }
 
     /// Ends the connection, also for its other handles.
-    #[doc(hidden)]
     pub fn hang_up(&self) {
         let _ = self.reader.get_ref().shutdown(std::net::Shutdown::Both);
     }

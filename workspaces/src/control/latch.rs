@@ -42,7 +42,6 @@ pub fn write(workspace: &Workspace, stop: &Stop) -> Result<(), Problem> {
 }
 
 /// Whether the latch is gone although nobody has reset it.
-#[doc(hidden)]
 pub fn is_lost(workspace: &Workspace) -> bool {
     !path(workspace).exists() && !workspace.shared().join(RESET_FILE).exists()
 }

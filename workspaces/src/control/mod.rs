@@ -12,7 +12,6 @@ mod stop_words;
 use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
-#[doc(hidden)]
 pub use halt::{Confirmation, Halt};
 pub use phy_model::goal::Audit;
 pub use phy_model::injection::Injection;
@@ -22,9 +21,7 @@ pub use phy_model::tending::{Taught, Teaching, Tending};
 pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
 pub use steer::{Answer, Steer, Telemetry};
-#[doc(hidden)]
 pub use stop_files::StopFiles;
-#[doc(hidden)]
 pub use stop_words::means_stop;
 
 use crate::action::Action;

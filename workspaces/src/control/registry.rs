@@ -6,7 +6,8 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use crate::store::{self, FileId, Holder, Lease, platform};
+use crate::platform;
+use crate::store::{self, FileId, Holder, Lease};
 use crate::{AtPath, Problem, RobotFolder, Workspace, text};
 
 impl Workspace {
@@ -22,7 +23,6 @@ impl Workspace {
     }
 
     /// A robot whose watchdog lives, but whose lease or socket is missing. A watchdog restores both within moments.
-    #[doc(hidden)]
     pub fn unreachable_robot(&self) -> Option<&RobotFolder> {
         let is_reachable = |robot: &RobotFolder| {
             let holder = Holder::read(&robot.lease_file());
@@ -35,7 +35,6 @@ impl Workspace {
 
 impl RobotFolder {
     /// Whether a live watchdog holds this robot, also while the file of its lease is missing.
-    #[doc(hidden)]
     pub fn is_served(&self) -> bool {
         Lease::is_held(&self.lease_file()) || Lease::is_held(&self.path)
     }
@@ -90,7 +89,6 @@ impl Endpoint {
     }
 
     /// Makes again what was deleted or replaced. If that was the socket, this is its new listener.
-    #[doc(hidden)]
     pub fn restore(&mut self, workspace: &Workspace) -> Result<Option<UnixListener>, Problem> {
         if self.listing.as_ref().is_some_and(|listing| !listing.exists()) {
             self.list(workspace);
@@ -104,7 +102,6 @@ impl Endpoint {
     }
 
     /// Not so once another folder has taken the workspace's place.
-    #[doc(hidden)]
     pub fn is_found_from(&self, workspace: &Workspace) -> bool {
         is_socket_of(&self.socket, workspace)
     }

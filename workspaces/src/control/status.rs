@@ -27,7 +27,6 @@ pub struct Status {
 
 impl Status {
     /// Of two watchdogs that share a fleet.
-    #[doc(hidden)]
     #[must_use]
     pub fn merged(mut self, other: Self) -> Self {
         let is_confirmed =
@@ -70,7 +69,6 @@ pub struct RobotStatus {
 
 impl RobotStatus {
     /// For people. It is "still" only if that is measured.
-    #[doc(hidden)]
     pub fn motion(&self) -> &'static str {
         match (self.unmeasured, self.moving) {
             (true, _) => "motion unknown",

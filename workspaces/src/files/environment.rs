@@ -49,7 +49,6 @@ impl Environment {
     }
 
     /// What may have been meant as part of the scene, and is not read.
-    #[doc(hidden)]
     pub fn warnings(&self) -> Vec<Problem> {
         fn misfit<T: DeserializeOwned>(item: &Value) -> Option<String> {
             T::deserialize(item).err().map(|error| excerpt(&error.to_string()))
@@ -150,7 +149,6 @@ impl Environment {
     }
 
     /// An empty file of the second dialect, which the session runtime uses.
-    #[doc(hidden)]
     pub fn template_v2() -> String {
         let body = json!({
             "schema_version": V2, "updated_at": time::stamp(), "targets": {}, "objects": {},
@@ -173,7 +171,6 @@ impl Environment {
 
 /// Whether a program that takes no lease is rewriting the file, as the original's watchdog does each second.
 /// It waits up to three seconds to find out, but only if the file is that new and has lost our prose.
-#[doc(hidden)]
 pub fn is_kept_by_another(path: &Path) -> bool {
     const PATIENCE_US: i64 = 3_000_000;
     let written = || {

@@ -133,7 +133,6 @@ fn tidy(lesson: &mut Node) -> Result<(), Problem> {
 }
 
 /// What may have been meant as a lesson or a standing, and is not read as one.
-#[doc(hidden)]
 pub fn warnings(text: &str) -> Result<Vec<Problem>, Problem> {
     let known = [Standing::Pinned, Standing::Usual, Standing::Retired].map(Standing::as_str);
     let unknown_standing = |word: &str, line: usize| {

@@ -16,7 +16,6 @@ pub mod task;
 use crate::text::markdown_inline;
 
 /// Of one file, in a status. `check` shows them all.
-#[doc(hidden)]
 pub const MAX_WARNINGS: usize = 3;
 
 fn table(columns: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {

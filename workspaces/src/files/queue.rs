@@ -257,7 +257,6 @@ impl Entry {
     }
 
     /// Refuses an action that would not read back as itself.
-    #[doc(hidden)]
     pub fn require_readable(&self) -> Result<(), Problem> {
         let is_same = Self::parse(self.to_value(), 0)?.action.id == self.action.id;
         is_same.then_some(()).ok_or_else(|| Problem::new("an `id` cannot begin or end with a space"))

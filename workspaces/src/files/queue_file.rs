@@ -10,7 +10,8 @@ use std::time::Duration;
 use super::queue::{Entry, MAX_WAITING_BYTES, Queue, require_unique_ids};
 use super::queue_stops;
 use crate::action::Action;
-use crate::store::{self, platform};
+use crate::platform;
+use crate::store::{self};
 use crate::{AtPath, Problem, RobotFolder, text};
 
 /// The exchange is safe without the lock, so a frozen holder delays us no longer than this.
@@ -49,7 +50,6 @@ impl QueueFile {
     }
 
     /// `known` is a queue and the digest of the content that it stands for. It saves parsing that content again.
-    #[doc(hidden)]
     pub fn draft_from(&self, known: Option<(Queue, String)>) -> Result<Draft, Problem> {
         // Where the lock cannot even be created, the file must still be read: it may hold a stop.
         let lock = store::lock(&self.path, LOCK_PATIENCE).ok().flatten();
@@ -70,7 +70,6 @@ impl QueueFile {
     }
 
     /// Like `publish`, but finished entries that `may_go` leave early if the file has grown long.
-    #[doc(hidden)]
     pub fn publish_shedding(
         &self,
         draft: &mut Draft,
@@ -117,7 +116,6 @@ impl QueueFile {
     }
 
     /// The ids of the unfinished stops in a file that cannot be read as a queue. One may be empty.
-    #[doc(hidden)]
     pub fn stops_in_unclear(path: &Path) -> Vec<String> {
         queue_stops::open_stops(path)
     }

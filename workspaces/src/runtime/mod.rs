@@ -9,7 +9,6 @@ mod sensors;
 
 use std::path::Path;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::catalog::{
@@ -21,30 +20,7 @@ pub use self::findings::{Finding, Findings};
 pub use self::sensors::{Channel, PerceptionConfig, PluginCandidate, SensorConfig, Size};
 use crate::Problem;
 use crate::text::{self, yaml::Node};
-
-/// `dog` for `target://dog`.
-pub fn bare(reference: &str) -> &str {
-    reference.trim().rsplit("://").next().unwrap_or_default()
-}
-
-/// One of a fixed set of words, in lower case however it was written.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "String")]
-pub struct Word(String);
-
-impl<T: AsRef<str>> From<T> for Word {
-    fn from(text: T) -> Self {
-        Self(text.as_ref().trim().to_lowercase())
-    }
-}
-
-impl std::ops::Deref for Word {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
+pub use crate::text::{Word, bare};
 
 /// A plain YAML file of the runtime.
 pub trait Config: DeserializeOwned {

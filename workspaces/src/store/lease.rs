@@ -47,7 +47,6 @@ impl Lease {
     }
 
     /// As `take`, and locks the folder too. So nobody gets the lease by deleting its file.
-    #[doc(hidden)]
     pub fn take_with_folder(
         path: &Path,
         name: &str,
@@ -78,13 +77,12 @@ impl Lease {
         Ok(())
     }
 
-    #[doc(hidden)]
+    /// Whether the folder that it was taken in has since been deleted or replaced.
     pub fn has_lost_folder(&self) -> bool {
         self.folder.as_ref().is_some_and(|folder| folder.id != self.path.parent().and_then(FileId::at))
     }
 
     /// Takes and writes it again if its file was deleted, replaced or changed, or if there is a new socket to name.
-    #[doc(hidden)]
     pub fn restore(&mut self, socket: Option<&Path>) -> Result<(), Problem> {
         if self.has_lost_folder() {
             self.folder = Some(lock_folder(&self.path, &self.holder.name, RESTORE_PATIENCE)?);

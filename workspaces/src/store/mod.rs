@@ -1,7 +1,6 @@
 //! Writing files that other programs read and write at the same time.
 
 mod lease;
-pub(crate) mod platform;
 mod watch;
 
 use std::fs::{self, File, TryLockError};
@@ -9,11 +8,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use crate::platform::{data_folder, open_file_limit, release_memory, settings_folder};
 pub use lease::{Holder, Lease};
-pub use platform::{data_folder, open_file_limit, release_memory, settings_folder};
 pub use watch::{FileId, Fingerprint, Watch};
 
-use crate::{AtPath, Problem, text};
+use crate::{AtPath, Problem, platform, text};
 
 const MAX_TRIES: usize = 50;
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -82,7 +81,6 @@ pub fn write_if_missing(path: &Path, content: &str) -> Result<(), Problem> {
 /// Reads, changes and replaces a file under its lock. A missing file reads as empty.
 ///
 /// Editors take no lock, so if the file has been saved meanwhile, the change is made again on what was saved.
-#[doc(hidden)]
 pub fn update(path: &Path, mut change: impl FnMut(&str) -> Result<String, Problem>) -> Result<(), Problem> {
     let Some(_lock) = lock(path, LOCK_PATIENCE)? else {
         return Err(Problem::new("another program keeps this file locked").in_file(path));

@@ -17,7 +17,7 @@ impl Watch {
                 hint();
             }
         };
-        let config = Config::default().with_event_kinds(super::platform::file_events());
+        let config = Config::default().with_event_kinds(crate::platform::file_events());
         let watcher = RecommendedWatcher::new(handler, config).and_then(|mut watcher| {
             folders.iter().try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))?;
             Ok(watcher)
@@ -41,7 +41,6 @@ impl Fingerprint {
 }
 
 /// What tells a file or folder from another of the same name, for as long as it is kept open.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileId(u64, u64);
 

@@ -36,7 +36,6 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
 }
 
 /// Refuses text that is about to be written, if `read` would then refuse it.
-#[doc(hidden)]
 pub fn within_limit(text: String) -> Result<String, Problem> {
     if text.len() as u64 > MAX_FILE_BYTES {
         return Err(Problem::new("the file is full: this change would take it past 16 MiB").remedy(SHORTEN));

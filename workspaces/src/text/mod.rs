@@ -5,16 +5,16 @@ mod decode;
 mod escape;
 pub(crate) mod fence;
 pub mod json;
-#[doc(hidden)]
 pub mod keys;
-#[doc(hidden)]
 pub mod toml;
+mod word;
 pub(crate) mod yaml;
 
 pub use data::unfenced;
 pub use decode::{MAX_FILE_BYTES, decode, read, read_bytes, within_limit};
 pub use escape::{markdown_inline, printable, shell_word};
 pub use phy_model::text::{excerpt, is_plain_id, suggestion};
+pub use word::{Word, bare};
 
 /// The deepest nesting that any file may have.
 pub const MAX_DEPTH: usize = 64;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::Session;
 use crate::Problem;
 use crate::files::targets::TARGET;
-use crate::runtime::bare;
+use crate::text::bare;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {

@@ -10,17 +10,12 @@ mod spec;
 use std::collections::HashSet;
 use std::path::Path;
 
-#[doc(hidden)]
 pub use self::additions::write_goals;
-#[doc(hidden)]
 pub use self::entry::{Conclusion, Entry, Stage};
 use self::format::FORMAT;
-#[doc(hidden)]
 pub use self::registry::{Claim, append, close_unclaimed, retire};
 pub use self::registry::{cancel, publish, set_priority, with_task};
-#[doc(hidden)]
 pub use self::schedule::{Owner, Schedule};
-#[doc(hidden)]
 pub use self::spec::{Expectation, Spec, Step};
 use super::targets::AGENT_SKILL;
 use crate::Problem;
@@ -80,7 +75,7 @@ impl Session {
         Ok(Self {
             id: required("session_id")?.to_owned(),
             description: required("task_description")?.to_owned(),
-            skill: crate::runtime::bare(skill).to_owned(),
+            skill: crate::text::bare(skill).to_owned(),
             status: match Stage::from_word(status) {
                 Stage::Held => status.to_lowercase(),
                 stage => stage.to_string(),
@@ -99,18 +94,17 @@ pub fn parse(text: &str) -> Result<Vec<Session>, Problem> {
     Ok(entries(text)?.into_iter().map(|entry| entry.session).collect())
 }
 
-#[doc(hidden)]
+/// The entries of a file, in its order.
 pub fn read_entries(path: &Path) -> Result<Vec<Entry>, Problem> {
     entries(&text::read(path)?.unwrap_or_default()).map_err(|problem| problem.in_file(path))
 }
 
-#[doc(hidden)]
+/// The entries of a text, in its order.
 pub fn entries(text: &str) -> Result<Vec<Entry>, Problem> {
     entries_of(&open(text)?)
 }
 
 /// The entries, and a warning for all that will not run although it may be meant to.
-#[doc(hidden)]
 pub fn read_with_warnings(path: &Path) -> Result<(Vec<Entry>, Vec<Problem>), Problem> {
     let read = open(&text::read(path)?.unwrap_or_default()).and_then(|file| with_warnings(&file));
     let (entries, warnings) = read.map_err(|problem| problem.in_file(path))?;
@@ -121,7 +115,6 @@ pub fn read_with_warnings(path: &Path) -> Result<(Vec<Entry>, Vec<Problem>), Pro
 }
 
 /// Whether somebody has asked for a session to end. That counts in a file that cannot be read, too.
-#[doc(hidden)]
 pub fn is_withdrawn(path: &Path, id: &str) -> bool {
     let text = text::read(path).ok().flatten().unwrap_or_default();
     parse(&text).map_or_else(
@@ -131,7 +124,6 @@ pub fn is_withdrawn(path: &Path, id: &str) -> bool {
 }
 
 /// Reads each waiting session's details too.
-#[doc(hidden)]
 pub fn check(text: &str) -> Result<(Vec<Entry>, Vec<Problem>), Problem> {
     let file = open(text)?;
     let (entries, warnings) = with_warnings(&file)?;

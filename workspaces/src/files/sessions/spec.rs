@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::Problem;
 use crate::action::Parameters;
-use crate::runtime::Word;
+use crate::text::Word;
 use crate::text::yaml::Node;
 
 const MAX_STEPS: usize = 100_000;

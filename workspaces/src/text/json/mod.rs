@@ -138,7 +138,6 @@ pub(crate) fn blocks(text: &str) -> Vec<Block> {
 }
 
 /// A file whose data is one JSON value, bare or in a fence with prose around it.
-#[doc(hidden)]
 pub struct Document {
     parsed: Parsed,
     prose: Option<fence::Prose>,

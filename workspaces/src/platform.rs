@@ -48,7 +48,6 @@ pub(crate) fn socket_folder() -> Result<PathBuf, Problem> {
 }
 
 /// How many files and sockets this process may have open. That is 256 on macOS, unless it was raised.
-#[doc(hidden)]
 pub fn open_file_limit() -> u64 {
     rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX)
 }
@@ -101,7 +100,6 @@ fn link_and_rename(staged: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// Gives freed memory back to the system. glibc would keep it, for as long as the process lives.
-#[doc(hidden)]
 pub fn release_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
