@@ -27,9 +27,9 @@ impl Draft<'_> {
             }
             let snapshot = self.clone();
             let robot = self.bring_to_any(object, "the front", |profile| {
-                snapshot.spot_on(profile, &node, &shelf).is_some()
+                snapshot.spot_on(profile, &node, &shelf, None).is_some()
             })?;
-            self.place(robot, &node, &shelf, &format!("turn {object} to the front"))?;
+            self.place(robot, &node, &shelf, None, &format!("turn {object} to the front"))?;
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ mod tests;
 
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::{Condition, Goal, Selector};
-use phy_workspaces::predicate::Subgoal;
+use phy_workspaces::predicate::{Sighting, Subgoal};
 use phy_workspaces::profile::{GO_TO, Profile};
 use phy_workspaces::scene::Scene;
 use phy_workspaces::state::State;
@@ -151,10 +151,16 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
     let mut goals: Vec<&Goal> = bound.iter().chain(&inspections).collect();
     goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
     for goal in goals {
-        if goal.condition.subject.id().is_some_and(|id| draft.has_touched(id))
+        let landmarks = goal.condition.predicate.definition().landmarks();
+        if goal.condition.subject.id().iter().chain(&landmarks).any(|id| draft.has_touched(id))
             || check_place(goal, situation.scene, situation.fresh).finding != Finding::Met
         {
             reach_goal(draft, &goal.condition)?;
+            for id in landmarks {
+                if !draft.has_touched(id) && Sighting::of(id, situation.scene, &situation.fresh.0).is_none() {
+                    draft.inspect(id)?;
+                }
+            }
         }
     }
     Ok(())
@@ -172,13 +178,14 @@ fn order<'a>(condition: &'a Condition, goals: &'a [Goal], scene: &Scene) -> (u8,
                 && !other.predicate.definition().objects().is_empty()
         })
     };
-    match condition.predicate.definition().subgoal(scene) {
+    let subject = condition.subject.id().unwrap_or_default();
+    match condition.predicate.definition().subgoal(subject, scene) {
         Subgoal::Give { .. } => (5, 0),
         Subgoal::Navigate { .. } => (6, 0),
         Subgoal::Slide(_) => (4, 0),
         Subgoal::Face => (2, 0),
         Subgoal::Grade(_) => (3, 0),
-        _ if condition.subject.id().is_some_and(|id| State::Defective.holds(scene, id)) => (0, 0),
+        _ if State::Defective.holds(scene, subject) => (0, 0),
         _ => (1, std::iter::successors(Some(condition), base).take(goals.len()).skip(1).count()),
     }
 }
@@ -207,9 +214,12 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
         condition.support().map_or(Ok(()), |support| draft.survey_first(support))?;
         return Err(Obstacle::unmatched(condition.subject.clone()));
     };
-    let (steps_before, subgoal) = (draft.len(), condition.predicate.definition().subgoal(&draft.scene));
+    let (steps_before, subgoal) =
+        (draft.len(), condition.predicate.definition().subgoal(subject, &draft.scene));
     match &subgoal {
         Subgoal::Titrate => return Ok(()),
+        Subgoal::Find { object } => return Err(Obstacle::unseen(object)),
+        Subgoal::Impossible(why) => return Err(why.clone().into()),
         Subgoal::Slide(state) if !state.holds(&draft.scene, subject) => {
             draft.slide(subject, *state).map(drop)?
         }
@@ -217,10 +227,10 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
         Subgoal::Grade(State::Sound) if State::Defective.holds(&draft.scene, subject) => {
             return Err(format!("{subject} is defective").into());
         }
-        Subgoal::Put { support: pose } if draft.scene.robots.contains_key(subject) => {
+        Subgoal::Put { support: pose, .. } if draft.scene.robots.contains_key(subject) => {
             draft.add(draft.profile(subject)?, GO_TO, json!({"target": pose}), &format!("go to {pose}"))?;
         }
-        Subgoal::Put { support } => draft.put(subject, support)?,
+        Subgoal::Put { support, region } => draft.put(subject, support, *region)?,
         Subgoal::Give { robot } => draft.bring(subject, draft.profile(robot)?)?,
         Subgoal::Navigate { to } => {
             let profile = draft.profile(subject)?;

@@ -1,6 +1,6 @@
 //! Putting objects down: on a free spot that a hand can get to.
 
-use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Node;
 use phy_workspaces::state;
@@ -22,8 +22,13 @@ fn is_witness(profile: &Profile, pose: Pose, node: &Node) -> bool {
     profile.can(CONFIRM) && profile.may_reach(pose, node.center, None, &node.id).is_ok()
 }
 
+fn is_within(region: Option<Footprint>, point: Point) -> bool {
+    region.is_none_or(|region| region.distance(point) <= 0.0)
+}
+
 impl<'a> Draft<'a> {
-    pub fn put(&mut self, object: &str, support: &str) -> Result<(), Obstacle> {
+    /// With a `region`, the object's middle must be in that.
+    pub fn put(&mut self, object: &str, support: &str, region: Option<Footprint>) -> Result<(), Obstacle> {
         if self.located(object).is_err() {
             self.survey_first(support)?;
         }
@@ -31,14 +36,16 @@ impl<'a> Draft<'a> {
         if surface.surface.is_none() {
             return Err(format!("nothing can be put on {support}").into());
         }
-        let lies_there = self.scene.holders(object).is_empty()
+        let is_in_region = is_within(region, node.center);
+        let lies_there = is_in_region
+            && self.scene.holders(object).is_empty()
             && self.scene.surface_under(node.center).is_some_and(|(under, _)| under.id == support);
         if let Some(witness) =
             self.profiles.iter().rfind(|profile| lies_there && is_witness(profile, self.pose(profile), &node))
         {
             return self.confirm(witness, object, support);
         }
-        if self.scene.support(object).is_some_and(|current| current.id == support) {
+        if is_in_region && self.scene.support(object).is_some_and(|current| current.id == support) {
             return Ok(());
         }
         self.require_survey(&surface)?;
@@ -47,7 +54,7 @@ impl<'a> Draft<'a> {
             self.clear_top(support)?;
         }
         let snapshot = self.clone();
-        let has_spot = |profile: &Profile| snapshot.spot_on(profile, &node, &surface).is_some();
+        let has_spot = |profile: &Profile| snapshot.spot_on(profile, &node, &surface, region).is_some();
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
         let last = self.bring_to_any(object, support, has_spot).map_err(|obstacle| match obstacle {
             Obstacle::Impossible(_) if !snapshot.profiles.iter().any(has_spot) => {
@@ -55,7 +62,7 @@ impl<'a> Draft<'a> {
             }
             obstacle => obstacle,
         })?;
-        self.place(last, &node, &surface, &format!("put {object} {preposition} {support}"))?;
+        self.place(last, &node, &surface, region, &format!("put {object} {preposition} {support}"))?;
         if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
     }
 
@@ -96,10 +103,10 @@ impl<'a> Draft<'a> {
         let mut surfaces: Vec<Node> = self.scene.nodes.iter().filter(suits).cloned().collect();
         let here = if node.instrument.is_some() { node.center } else { self.pose(profile).point() };
         surfaces.sort_by(|a, b| a.footprint().distance(here).total_cmp(&b.footprint().distance(here)));
-        let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface).is_some());
+        let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface, None).is_some());
         let surface =
             surface.ok_or_else(|| format!("{} finds no free place to put {object} down", profile.id))?;
-        self.place(profile, &node, surface, &format!("put {object} down"))
+        self.place(profile, &node, surface, None, &format!("put {object} down"))
     }
 
     pub fn free_a_hand(&mut self, profile: &'a Profile) -> Result<(), Obstacle> {
@@ -134,10 +141,11 @@ impl<'a> Draft<'a> {
         profile: &Profile,
         node: &Node,
         surface: &Node,
+        region: Option<Footprint>,
         purpose: &str,
     ) -> Result<(), Obstacle> {
         let (pose, spot) = self
-            .spot_on(profile, node, surface)
+            .spot_on(profile, node, surface, region)
             .ok_or_else(|| format!("there is no room on {}", surface.id))?;
         self.walk(profile, self.stance_to_face(profile, &node.id, surface, spot).unwrap_or(pose), purpose)?;
         self.add(
@@ -150,12 +158,18 @@ impl<'a> Draft<'a> {
     }
 
     /// Where the robot stands, and where the object's middle goes.
-    pub fn spot_on(&self, profile: &Profile, node: &Node, surface: &Node) -> Option<(Pose, Point)> {
+    pub fn spot_on(
+        &self,
+        profile: &Profile,
+        node: &Node,
+        surface: &Node,
+        region: Option<Footprint>,
+    ) -> Option<(Pose, Point)> {
         let (area, surface_z, here) =
             (surface.footprint(), surface.surface.filter(|_| profile.can("place"))?.z, self.pose(profile));
         if !surface.fixed {
             let spot = surface.center.with_z(surface_z + node.size.z / 2.0).rounded(3);
-            return Some((self.stance_to_reach(profile, spot, &node.id)?, spot));
+            return Some((self.stance_to_reach(profile, spot, &node.id)?, spot)).filter(|_| region.is_none());
         }
         let is_neighbour = |other: &&Node| {
             other.id != node.id
@@ -173,7 +187,7 @@ impl<'a> Draft<'a> {
         let extent = area
             .half
             .map(|half| (half - node.size.x / 2.0 - if half > 0.19 { 0.07 } else { 0.015 }).max(0.0));
-        let nearest = area.pose.to_local(area.nearest(here.point()));
+        let nearest = area.pose.to_local(area.nearest(region.map_or(here, |region| region.pose).point()));
         let line = |axis: usize, near: f64| {
             let steps = (-SEARCH_STEPS..=SEARCH_STEPS)
                 .map(move |step| ((near / GRID_M).round() + f64::from(step)) * GRID_M);
@@ -183,8 +197,10 @@ impl<'a> Draft<'a> {
             .flat_map(|x| line(1, nearest.y).map(move |y| Point::new(x, y, surface_z + node.size.z / 2.0)));
         let mut spots: Vec<(f64, Point)> =
             grid.map(|spot| area.pose.to_map(spot).rounded(3)).map(|spot| (room(spot), spot)).collect();
-        spots.retain(|(room, _)| {
-            *room >= LEAST_ROOM_M && area.half.iter().all(|half| *half > node.size.x / 2.0)
+        spots.retain(|(room, spot)| {
+            *room >= LEAST_ROOM_M
+                && is_within(region, *spot)
+                && area.half.iter().all(|half| *half > node.size.x / 2.0)
         });
         // Behind a door, an arm has room only along the middle.
         let is_enclosed = state::door_of(&self.scene, &surface.id).is_some();

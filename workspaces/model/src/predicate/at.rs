@@ -39,7 +39,7 @@ impl Definition for At {
         Judgement::of(distance + seen.accuracy_m <= self.tolerance).measuring(round(distance, 3))
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
         Subgoal::Navigate { to: self.place() }
     }
 }

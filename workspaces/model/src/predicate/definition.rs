@@ -6,7 +6,7 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Measurement;
-use crate::geometry::Point;
+use crate::geometry::{Footprint, Point};
 use crate::scene::Scene;
 use crate::state::State;
 
@@ -14,6 +14,11 @@ use crate::state::State;
 pub trait Definition: Display {
     /// The objects that it names, other than its subject.
     fn objects(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// Those of its objects that must have been sighted too, since it depends on where they are.
+    fn landmarks(&self) -> Vec<&str> {
         Vec::new()
     }
 
@@ -26,15 +31,16 @@ pub trait Definition: Display {
     fn check(&self, seen: &Sighting<'_>) -> Judgement;
 
     /// What the planner must do to the subject, in a scene as the earlier steps should leave it.
-    fn subgoal(&self, scene: &Scene) -> Subgoal;
+    fn subgoal(&self, subject: &str, scene: &Scene) -> Subgoal;
 }
 
 /// What the planner knows how to do to an object or a robot.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subgoal {
-    /// Put it on or in this. A robot goes to the named pose.
+    /// Put it on or in this, with its middle in the region if there is one. A robot goes to the named pose.
     Put {
         support: String,
+        region: Option<Footprint>,
     },
     /// Get it into this robot's hand.
     Give {
@@ -52,6 +58,12 @@ pub enum Subgoal {
     Look,
     /// Dose it. All such vessels are planned together, since they share stocks and tools.
     Titrate,
+    /// What to do depends on this other object, whose place is not known.
+    Find {
+        object: String,
+    },
+    /// Why nothing would help.
+    Impossible(String),
 }
 
 /// For each object or robot, what has been measured since the last action on it, oldest first.
@@ -122,6 +134,16 @@ impl<'a> Sighting<'a> {
 
     pub fn shows(&self, is_it: impl Fn(&Measurement) -> bool) -> bool {
         self.noted.iter().any(is_it)
+    }
+
+    /// It was seen on or in this, and nothing since has shown it elsewhere.
+    pub fn rests_on(&self, support: &str) -> bool {
+        let is_seen_there =
+            self.shows(|it| matches!(it, Measurement::Relation { target, .. } if target == support));
+        // A robot is at a named pose, and rests on nothing in the scene.
+        let is_still_there = self.scene.robots.contains_key(self.id)
+            || self.scene.support(self.id).is_some_and(|node| node.id == support);
+        is_seen_there && is_still_there
     }
 
     /// Where it is and how that is known, such as `seen at (1, 0, 0.8)`.

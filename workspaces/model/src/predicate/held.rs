@@ -34,7 +34,7 @@ impl Definition for Held {
         Judgement::of(is_gripped && seen.scene.holders(seen.id) == [&self.robot])
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
         Subgoal::Give { robot: self.robot.clone() }
     }
 }

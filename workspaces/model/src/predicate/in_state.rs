@@ -24,7 +24,7 @@ impl Definition for State {
         })
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
         match self {
             Self::Open | Self::Closed => Subgoal::Slide(*self),
             Self::Facing => Subgoal::Face,

@@ -28,7 +28,7 @@ impl Definition for Inspected {
         Judgement::of(all.any(|it| matches!(it, Measurement::Position { close: true, .. })))
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
         Subgoal::Look
     }
 }

@@ -35,7 +35,7 @@ impl Definition for Ph {
         Judgement::no_evidence("no reading of a checked probe")
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
         Subgoal::Titrate
     }
 }

@@ -3,7 +3,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Definition, Judgement, ObjectSort, Sighting, Signature, Slot, Subgoal};
-use crate::evidence::Measurement;
 use crate::scene::Scene;
 
 /// An object rests on this, or a robot stands at this named pose.
@@ -40,27 +39,17 @@ impl In {
     };
 }
 
-/// It was seen there, and nothing since has shown it elsewhere.
-fn rests(seen: &Sighting<'_>, support: &str) -> Judgement {
-    let is_seen_there =
-        seen.shows(|it| matches!(it, Measurement::Relation { target, .. } if target == support));
-    // A robot is at a named pose, and rests on nothing in the scene.
-    let is_still_there = seen.scene.robots.contains_key(seen.id)
-        || seen.scene.support(seen.id).is_some_and(|node| node.id == support);
-    Judgement::of(is_seen_there && is_still_there)
-}
-
 impl Definition for On {
     fn objects(&self) -> Vec<&str> {
         vec![&self.support]
     }
 
     fn check(&self, seen: &Sighting<'_>) -> Judgement {
-        rests(seen, &self.support)
+        Judgement::of(seen.rests_on(&self.support))
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
-        Subgoal::Put { support: self.support.clone() }
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
+        Subgoal::Put { support: self.support.clone(), region: None }
     }
 }
 
@@ -70,11 +59,11 @@ impl Definition for In {
     }
 
     fn check(&self, seen: &Sighting<'_>) -> Judgement {
-        rests(seen, &self.container)
+        Judgement::of(seen.rests_on(&self.container))
     }
 
-    fn subgoal(&self, _: &Scene) -> Subgoal {
-        Subgoal::Put { support: self.container.clone() }
+    fn subgoal(&self, _: &str, _: &Scene) -> Subgoal {
+        Subgoal::Put { support: self.container.clone(), region: None }
     }
 }
 
