@@ -3,7 +3,7 @@
 use phy_workspaces::control::Audit;
 use phy_workspaces::geometry::{Footprint, round};
 use phy_workspaces::goal::{Condition, Goal, Selector, Truth};
-use phy_workspaces::predicate::{Held, In, On, Ph, Predicate};
+use phy_workspaces::predicate::{Held, In, Near, On, Ph, Predicate};
 use phy_workspaces::state::State;
 use phy_workspaces::text;
 
@@ -111,6 +111,14 @@ fn judge(world: &World, subject: &str, predicate: &Predicate) -> Option<(Option<
         Predicate::At(at) => {
             let distance = robot(subject)?.pose(&world.physics).point().ground_distance(at.place());
             (Some(distance), distance <= at.tolerance)
+        }
+        Predicate::Near(Near { other, gap: allowed }) => {
+            let pair = [object?, world.index_of(other)?];
+            let [a, b] =
+                pair.map(|object| (world.underside(object), world.objects[object].spec.size.x / 2.0));
+            let gap = a.0.ground_distance(b.0) - a.1 - b.1;
+            let bears_both = |support| pair.iter().all(|&object| rests_on(world, object, support));
+            (Some(gap), pair[0] != pair[1] && gap <= *allowed && (0..world.objects.len()).any(bears_both))
         }
         // Having been looked at is a fact about the cameras.
         Predicate::Inspected(_) => (None, world.views.close.contains(&object?)),

@@ -128,6 +128,33 @@ fn a_reference_buffer_corrects_a_drifting_probe() {
 }
 
 #[test]
+fn an_object_is_put_near_another_and_truly_is() {
+    let goal = |object: &str, other: &str| {
+        format!(
+            "[[goals]]\nid = \"{object}\"\nkind = \"near\"\nobject = \"{object}\"\nother = \"{other}\"\n\n"
+        )
+    };
+    let table = without(&without(&text_of("tabletop"), &["[[goals]]"]), &["[[faults]]"]);
+    let text = format!("{table}\n{}", goal("red", "blue"));
+    let before = scenario(&text);
+    assert!(!Simulator::new(&before, 1).audit(before.goals()).unwrap().goals[0].is_met);
+    let report = play(&text);
+    assert!(report.verdict == RunVerdict::Success && is_smooth(&report), "{report:?}");
+    for (old, new, message) in [
+        ("other = \"blue\"", "other = \"table\"", "not a loose object"),
+        ("other = \"blue\"", "other = 3", "wrong type"),
+        ("other = \"blue\"", "othr = \"blue\"", "did you mean `other`?"),
+        ("other = \"blue\"", "support = \"blue\"", "does not apply to this kind"),
+        ("other = \"blue\"", "other = \"blue\"\ngap = 0", "`gap` is out of range"),
+        ("other = \"blue\"", "", "needs the key `other`"),
+        ("kind = \"near\"", "kind = \"neer\"", "did you mean `near`?"),
+    ] {
+        let problem = Scenario::parse(&replaced(&text, old, new)).err().unwrap().to_string();
+        assert!(problem.contains(message), "{problem}");
+    }
+}
+
+#[test]
 fn what_is_not_there_or_not_sound_is_no_success() {
     let all_cracked = replaced(
         &text_of("line_changeover"),

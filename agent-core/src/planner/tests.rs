@@ -1,5 +1,5 @@
 use phy_workspaces::chemistry::Solute;
-use phy_workspaces::predicate::{At, In, On, Ph};
+use phy_workspaces::predicate::{At, In, Near, On, Ph};
 use phy_workspaces::scene::Instrument;
 
 use super::*;
@@ -185,4 +185,20 @@ fn a_ph_that_the_probe_cannot_resolve_or_no_stock_can_make_is_refused() {
     let ph = |target, tolerance| [Condition::new("tube", Ph { target, tolerance })];
     room.cannot(&ph(1.1, 0.05), "cannot verify tube to ± 0.05");
     room.cannot(&ph(10.0, 0.15), "the stocks cannot bring tube to pH 10");
+}
+
+#[test]
+fn an_object_goes_near_another_once_that_is_in_its_own_place() {
+    let near = |object: &str, other: &str| Condition::new(object, Near { other: other.into(), gap: 0.1 });
+    let mut room = three_pucks();
+    let steps = room.achieve(&[near("red", "blue"), near("blue", "green")]);
+    assert_eq!(steps, ["pick blue", "place blue", "scan green", "pick red", "place red"]);
+    let [red, blue] = ["red", "blue"].map(|id| room.scene.node(id).unwrap().center);
+    assert!((0.085..=0.15).contains(&red.distance(blue)), "{red} {blue}");
+    assert!(room.seen(&["red", "blue"]).achieve(&[near("red", "blue")]).is_empty());
+
+    three_pucks().cannot(&[near("red", "red")], "near itself");
+    three_pucks().cannot(&[near("red", "ghost")], "ghost was not found");
+    three_pucks().holding("arm", "blue").cannot(&[near("red", "blue")], "blue rests on nothing");
+    three_pucks().puck("lid", 0.4, 0.0).cannot(&[near("red", "lid")], "no robot finds room");
 }

@@ -2,7 +2,7 @@
 
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Condition;
-use phy_workspaces::predicate::{At, In, Inspected};
+use phy_workspaces::predicate::{At, In, Inspected, Near};
 use phy_workspaces::state::State;
 
 use super::*;
@@ -114,4 +114,15 @@ fn rejects_are_complete_only_when_nothing_is_unseen_and_nothing_sound_is_among_t
         Finding::Met,
         "",
     );
+}
+
+#[test]
+fn near_takes_evidence_of_both_on_one_support_and_allows_for_both_errors() {
+    let wanted = [Condition::new("red", Near { other: "blue".into(), gap: 0.1 })];
+    let apart = |metres: f64| Room::workcell().puck("blue", 0.4, 0.0).puck("red", 0.4, metres);
+    finds(&apart(0.139).seen(&["red", "blue"]), &wanted, Finding::Met, "");
+    finds(&apart(0.141).seen(&["red", "blue"]), &wanted, Finding::Missed, "want red within 0.1 m of blue");
+    finds(&apart(0.1).seen(&["red"]), &wanted, Finding::NoEvidence, "no evidence of blue");
+    finds(&stack().seen(&["red", "blue"]), &wanted, Finding::Missed, "");
+    finds(&apart(0.1).holding("arm", "red").seen(&["red", "blue"]), &wanted, Finding::Missed, "");
 }

@@ -8,6 +8,7 @@ mod definition;
 mod held;
 mod in_state;
 mod inspected;
+mod near;
 mod ph;
 mod resting;
 mod signature;
@@ -18,6 +19,7 @@ pub use at::At;
 pub use definition::{Definition, Finding, Judgement, Measurements, Sighting, Subgoal};
 pub use held::Held;
 pub use inspected::Inspected;
+pub use near::Near;
 pub use ph::Ph;
 pub use resting::{In, On};
 pub use signature::{ObjectSort, RobotSort, Signature, Slot, Sort};
@@ -62,7 +64,7 @@ macro_rules! predicates {
     };
 }
 
-predicates!(Inspected, On, In, Held, At, Ph);
+predicates!(Inspected, On, In, Held, At, Ph, Near);
 
 impl From<State> for Predicate {
     fn from(state: State) -> Self {

@@ -1,0 +1,85 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Definition, Judgement, ObjectSort, Sighting, Signature, Slot, Sort, Subgoal};
+use crate::geometry::{Footprint, round};
+use crate::scene::Scene;
+
+/// What a plan leaves unused of the gap, for the errors of the hand and of two sightings.
+const SPARE_M: f64 = 0.03;
+
+/// An object rests on the same thing as this other one, with no more than `gap` metres between them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Near {
+    pub other: String,
+    pub gap: f64,
+}
+
+impl Near {
+    pub const SIGNATURE: Signature = Signature {
+        kind: "near",
+        subject: Slot::object("object", ObjectSort::Loose),
+        parameters: &[
+            Slot::object("other", ObjectSort::Loose),
+            Slot::new("gap", Sort::Tolerance { default: 0.1, min: 0.08, max: 2.0 }),
+        ],
+        phrases: &["put|place object near|beside other", "put|place object next to other"],
+        usage: "`put OBJECT near OBJECT`",
+        cues: &["near", "beside", "next to", "close to", "旁", "附近"],
+    };
+
+    /// How far apart their middles are when they touch.
+    fn touching_m(&self, subject: &str, scene: &Scene) -> f64 {
+        [subject, &self.other].iter().filter_map(|id| scene.node(id)).map(|node| node.size.x / 2.0).sum()
+    }
+}
+
+impl Definition for Near {
+    fn objects(&self) -> Vec<&str> {
+        vec![&self.other]
+    }
+
+    fn landmarks(&self) -> Vec<&str> {
+        self.objects()
+    }
+
+    fn check(&self, seen: &Sighting<'_>) -> Judgement {
+        let Some(other) = Sighting::of(&self.other, seen.scene, seen.fresh) else {
+            return Judgement::no_evidence(format!(
+                "no evidence of {} since the last action on it",
+                self.other
+            ));
+        };
+        let support = seen.scene.support(other.id).filter(|_| seen.id != other.id);
+        let is_beside = support.is_some_and(|under| seen.rests_on(&under.id) && other.rests_on(&under.id));
+        let gap = seen.at.ground_distance(other.at) - self.touching_m(seen.id, seen.scene);
+        Judgement::of(is_beside && gap + seen.accuracy_m + other.accuracy_m <= self.gap)
+            .measuring(round(gap, 3))
+    }
+
+    fn subgoal(&self, subject: &str, scene: &Scene) -> Subgoal {
+        let Some(other) = scene.node(&self.other).filter(|node| !node.missing) else {
+            return Subgoal::Find { object: self.other.clone() };
+        };
+        match scene.support(&other.id) {
+            _ if subject == other.id => Subgoal::Impossible(format!("{subject} cannot be put near itself")),
+            None => {
+                Subgoal::Impossible(format!("{} rests on nothing, so nothing can be put near it", other.id))
+            }
+            Some(under) => {
+                let radius = self.touching_m(subject, scene) + self.gap - SPARE_M;
+                Subgoal::Put {
+                    support: under.id.clone(),
+                    region: Some(Footprint::circle(other.center, radius)),
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Near {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "within {} m of {}", self.gap, self.other)
+    }
+}
