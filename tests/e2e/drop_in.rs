@@ -254,3 +254,27 @@ fn the_original_s_node_of_an_object_follows_it() {
             && edges.iter().map(|edge| &edge["relation"]).eq(["HELD_BY"])
     });
 }
+
+#[test]
+fn a_held_object_is_put_beside_another() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ws/ENVIRONMENT.md", KITCHEN);
+    let _watchdog = sandbox.serve("--driver simulation --speed max");
+    assert!(
+        sandbox
+            .read("ws/EMBODIED.md")
+            .contains("| `put_beside` | it holds target | it no longer holds target |")
+    );
+    let act = |action: &str| sandbox.run(&format!("act --workspace ws {action}"));
+    let beside = |other: &str| act(&format!(r#"put_beside {{"target": "pear", "other": "{other}"}}"#));
+    beside("mug").expect(1, "does not hold pear");
+    act(r#"pick_up {"target": "pear"}"#).expect(0, "Picked up pear");
+    beside("pear").expect(1, "not another loose object");
+    beside("mug").expect(0, "Put pear down beside mug");
+    let objects = &body(&sandbox)["objects"];
+    let [x, y] = ["x", "y"].map(|axis| {
+        let [pear, mug] = ["pear", "mug"].map(|id| objects[id]["position"][axis].as_f64().unwrap());
+        pear - mug
+    });
+    assert!(objects["pear"]["location"] == "table" && (6.0..9.0).contains(&x.hypot(y)), "{objects}");
+}

@@ -3,7 +3,9 @@
 use phy_workspaces::geometry::Bounds;
 use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Length, Number};
 use phy_workspaces::profile::standard::{self, carrying, laboratory};
-use phy_workspaces::profile::{ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog};
+use phy_workspaces::profile::{
+    ActionEffect, ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog,
+};
 
 use super::gripper::OPENING_M;
 use super::kinematics::{HAND_M, MAX_BEARING};
@@ -108,6 +110,10 @@ fn desktop() -> Vec<ActionSpec> {
     vec![
         standard::pick_up(),
         standard::put_down(),
+        ActionSpec::new("put_beside", "Put a held object down beside another")
+            .with_ref("target", Role::Carried)
+            .with_ref("other", Role::Reached)
+            .causing(ActionEffect::Release("target".into())),
         ActionSpec::new("push", "Push an object 5 cm; forward is +x and left is +y")
             .with_ref("target", Role::Changed)
             .with_optional("direction", choice(&["forward", "backward", "left", "right"])),

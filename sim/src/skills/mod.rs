@@ -1,5 +1,6 @@
 //! Commands as sequences of phases. They steer by what the robot believes, and physics decides what happens.
 
+mod beside;
 mod desktop;
 mod doors;
 mod handling;
@@ -177,6 +178,7 @@ fn write(script: &mut Script<'_>, command: &Command) -> Result<String, String> {
         "measure_ph" => script.measure_ph(object("target")?),
         "pick_up" => script.pick(object("target")?),
         "put_down" => script.put_down(object("target")?, command.word("location") != Some("floor")),
+        "put_beside" => script.put_beside(object("target")?, object("other")?),
         "push" => script.push(object("target")?, command.word("direction").unwrap_or("forward")),
         "point_to" => script.point_to(object("target")?),
         "nod_head" => script.gesture(true),
