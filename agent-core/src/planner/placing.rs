@@ -62,6 +62,8 @@ impl<'a> Draft<'a> {
             }
             obstacle => obstacle,
         })?;
+        // The support may have lain on the object, and so have been put aside by now.
+        let surface = self.located(support)?;
         self.place(last, &node, &surface, region, &format!("put {object} {preposition} {support}"))?;
         if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
     }

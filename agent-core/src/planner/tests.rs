@@ -60,6 +60,13 @@ fn what_lies_on_top_is_put_aside_first() {
 }
 
 #[test]
+fn a_stack_is_turned_over() {
+    let mut room = three_pucks().puck("lid", 0.4, 0.2);
+    assert_eq!(room.achieve(&[on("red", "lid")]), ["pick lid", "place lid", "pick red", "place red"]);
+    assert_eq!((room.support("red"), room.support("lid")), (Some("lid"), Some("table")));
+}
+
+#[test]
 fn finished_work_is_only_looked_at_and_then_only_without_evidence() {
     let room = || three_pucks().puck("lid", 0.4, 0.2);
     assert_eq!(room().achieve(&[on("lid", "red")]), ["scan lid"]);
