@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::{Action, CancelReason};
+use phy_workspaces::action::{Action, Canceller};
 
 use super::Coordinator;
 use crate::doors::Outbox;
@@ -56,14 +56,14 @@ impl Coordinator {
 
     pub(super) fn cut_late_tethers(&mut self) {
         let now = Instant::now();
-        self.cut_tethers(&CancelReason::Deadline, |tether| tether.deadline <= now);
+        self.cut_tethers(&Canceller::Deadline, |tether| tether.deadline <= now);
     }
 
     pub(super) fn cut_tethers_of(&mut self, connection: u64) {
         self.cut_tethers(&"its caller going away".into(), |tether| tether.connection == connection);
     }
 
-    fn cut_tethers(&mut self, cause: &CancelReason, is_over: impl Fn(&Tether) -> bool) {
+    fn cut_tethers(&mut self, cause: &Canceller, is_over: impl Fn(&Tether) -> bool) {
         for Tether { lane, id, .. } in self.tethers.open.extract_if(.., |tether| is_over(tether)) {
             self.gate.cancel(lane, &id, cause.clone());
         }

@@ -12,7 +12,7 @@ mod steering;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use phy_workspaces::action::{Action, CancelReason, Outcome, Status};
+use phy_workspaces::action::{Action, Canceller, Outcome, Status};
 use phy_workspaces::control::Rehearsal;
 use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::Scene;
@@ -81,7 +81,7 @@ pub(crate) enum Decision {
     Interrupt {
         lane: usize,
         id: String,
-        cause: CancelReason,
+        cause: Canceller,
     },
     End {
         lane: usize,
@@ -193,7 +193,7 @@ impl Gate {
     }
 
     /// Does nothing to an action that has ended or was never seen.
-    pub fn cancel(&mut self, lane: usize, id: &str, cause: impl Into<CancelReason>) {
+    pub fn cancel(&mut self, lane: usize, id: &str, cause: impl Into<Canceller>) {
         let waiting = &mut self.lanes[lane].waiting;
         if let Some(place) = waiting.iter().position(|waiting| waiting.action.id == id) {
             waiting.remove(place);

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::Sender;
 
-use phy_workspaces::action::{CancelReason, Outcome};
+use phy_workspaces::action::{Canceller, Outcome};
 use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Injection, Speed};
 use phy_workspaces::goal::Goal;
@@ -24,7 +24,7 @@ pub(crate) enum Order {
     Interrupt {
         robot: usize,
         id: String,
-        cause: CancelReason,
+        cause: Canceller,
     },
     /// Gives a running jog a new lease, or ends the one that it has.
     Renew {

@@ -137,7 +137,7 @@ pub enum Cause {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CancelReason {
+pub enum Canceller {
     Deadline,
     /// Words that follow "by", such as `the operator`.
     By(String),
@@ -168,7 +168,7 @@ impl From<StoredOutcome> for Outcome {
     }
 }
 
-impl CancelReason {
+impl Canceller {
     /// Of an action that had not begun.
     pub fn cancelled(&self) -> Outcome {
         self.outcome("Cancelled")
@@ -187,7 +187,7 @@ impl CancelReason {
     }
 }
 
-impl<T: Into<String>> From<T> for CancelReason {
+impl<T: Into<String>> From<T> for Canceller {
     fn from(whom: T) -> Self {
         Self::By(whom.into())
     }
@@ -268,7 +268,7 @@ mod tests {
 
     #[test]
     fn a_stored_cause_does_not_depend_on_the_words() {
-        let outcome = Outcome { result: "太迟了".into(), ..CancelReason::Deadline.interrupted() };
+        let outcome = Outcome { result: "太迟了".into(), ..Canceller::Deadline.interrupted() };
         assert_eq!(serde_json::from_value::<Outcome>(json!(outcome)).unwrap().cause, Some(Cause::Deadline));
     }
 }

@@ -97,7 +97,7 @@ impl Dialogue<'_, '_> {
         let tool = match serde_json::from_value(json!({"name": call.name, "arguments": unwrapped(arguments)}))
         {
             Ok(tool) => tool,
-            Err(error) if error.to_string().starts_with("unknown variant") => {
+            Err(_) if self.tools(thread).iter().all(|tool| tool.name != call.name) => {
                 let offered = self.tools(thread);
                 let advice = suggestion(&call.name, offered.iter().map(|tool| tool.name.as_str()));
                 return Ok(Err(format!("there is no tool `{}`; {advice}", excerpt(&call.name))));

@@ -140,10 +140,7 @@ fn follow(
 /// A session that another program has claimed, or that is for a robot which is not here, is not waited for.
 fn is_drained(workspace: &Workspace, entries: &[Entry]) -> bool {
     let (schedule, is_ours) = (Schedule::of(entries), |entry: &Entry| {
-        entry
-            .claimed_by
-            .as_ref()
-            .map_or(entry.session.is_for_agent(), |by| by.starts_with(sessions::Claim::CLAIMANT))
+        entry.claimed_by.as_ref().map_or(entry.session.is_for_agent(), |_| entry.has_our_claim())
     });
     let is_absent = |entry: &Entry| {
         workspace

@@ -145,10 +145,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         let path = workspace.sessions_file();
 
         let is_idle = |entry: &&Entry| self.is_ours(entry) && !self.running.contains_key(&entry.session.id);
-        let was_ours = |entry: &&Entry| {
-            entry.stage == Stage::Cancelling
-                || entry.claimed_by.as_ref().is_some_and(|by| by.starts_with(Claim::CLAIMANT))
-        };
+        let was_ours = |entry: &&Entry| entry.stage == Stage::Cancelling || entry.has_our_claim();
         for entry in
             schedule.entries.iter().filter(|entry| entry.stage.is_active()).filter(is_idle).filter(was_ours)
         {

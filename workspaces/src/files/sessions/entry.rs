@@ -26,6 +26,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether a phy-console has claimed it, and not some other program.
+    pub fn has_our_claim(&self) -> bool {
+        self.claimed_by.as_ref().is_some_and(|by| by.starts_with(super::Claim::CLAIMANT))
+    }
+
     pub(super) fn new(mut session: Session, written: &Value, line: usize, doubt: Option<Problem>) -> Self {
         if doubt.is_some() && Stage::from_word(&session.status) != Stage::Held {
             session.status = Stage::Held.to_string();

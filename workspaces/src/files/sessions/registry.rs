@@ -60,7 +60,7 @@ pub struct Claim {
 
 impl Claim {
     /// How `claimed_by` begins in our claims.
-    pub const CLAIMANT: &str = "phy-console";
+    pub(super) const CLAIMANT: &str = "phy-console";
 
     /// Claims the session that `pick` chooses from the file as it is under the lock.
     pub fn take(
