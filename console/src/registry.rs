@@ -1,7 +1,8 @@
 use phy_agent_core::chat;
+use phy_drivers::BUILT_IN;
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
-use phy_watchdog::hardware::{BUILT_IN, RobotFile, Unusable};
+use phy_watchdog::hardware::{RobotFile, Unusable};
 use phy_watchdog::sessions::Plugins;
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::text::{excerpt, suggestion};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use phy_watchdog::{Clock, Driver, DriverFault, Observation, RobotState};
+use phy_hal::{Clock, Driver, DriverFault, Observation, RobotState};
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::evidence::{Measurement, Reading};
@@ -19,7 +19,7 @@ use crate::skills::{Activity, Floor};
 use crate::snapshot::Snapshot;
 use crate::world::World;
 use crate::{TICK_S, render, truth};
-use phy_watchdog::target::{Chunk, Feedback, Promise, STREAM, Sensed, Target, Terms};
+use phy_hal::target::{Chunk, Feedback, Promise, STREAM, Sensed, Target, Terms};
 
 /// All the robots of a scenario, in one world.
 pub struct Simulator {
@@ -269,7 +269,7 @@ impl Driver for Simulator {
     }
 
     /// The camera stays on what the last command was about.
-    fn frame(&mut self, robot: usize) -> Option<phy_watchdog::Picture> {
+    fn frame(&mut self, robot: usize) -> Option<phy_hal::Picture> {
         Some(render::picture(self.world.solids(Some(robot)), self.view(robot, self.robots[robot].focus)))
     }
 

@@ -3,7 +3,6 @@
 //! The true state of the world and its faults stay in here. What leaves is what sensors would report.
 
 mod driver;
-#[doc(hidden)]
 pub mod emulator;
 mod mishaps;
 mod noise;

@@ -1,8 +1,8 @@
 //! The physical claims of the simulator, and its scenario format.
 #![allow(clippy::unwrap_used)]
 
+use phy_hal::Driver;
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::Driver;
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::text;
 use proptest::prelude::*;

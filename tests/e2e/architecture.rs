@@ -31,19 +31,19 @@ fn layers_depend_only_as_the_architecture_allows() {
         );
     }
     let allowed = [
-        "phy-agent-core -> phy-workspaces",
-        "phy-console -> phy-agent-core",
-        "phy-console -> phy-gateway",
-        "phy-console -> phy-sim",
-        "phy-console -> phy-watchdog",
-        "phy-console -> phy-workspaces",
-        "phy-gateway -> phy-agent-core",
-        "phy-gateway -> phy-workspaces",
-        "phy-sim -> phy-watchdog",
-        "phy-sim -> phy-workspaces",
-        "phy-watchdog -> phy-workspaces",
-        "phy-workspaces -> phy-model",
+        ("phy-agent-core", &["phy-workspaces"][..]),
+        (
+            "phy-console",
+            &["phy-agent-core", "phy-drivers", "phy-gateway", "phy-sim", "phy-watchdog", "phy-workspaces"],
+        ),
+        ("phy-drivers", &["phy-hal", "phy-watchdog", "phy-workspaces"]),
+        ("phy-gateway", &["phy-agent-core", "phy-workspaces"]),
+        ("phy-hal", &["phy-model"]),
+        ("phy-sim", &["phy-hal", "phy-workspaces"]),
+        ("phy-watchdog", &["phy-hal", "phy-workspaces"]),
+        ("phy-workspaces", &["phy-model"]),
     ];
-    assert_eq!(Vec::from_iter(arrows), allowed);
+    let allowed = allowed.iter().flat_map(|(from, all)| all.iter().map(move |to| format!("{from} -> {to}")));
+    assert_eq!(arrows, allowed.collect());
     assert_eq!(binaries, ["phy-console"]);
 }

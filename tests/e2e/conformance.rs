@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
+use phy_drivers::BUILT_IN;
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_watchdog::conformance::{self, Bench, Step};
-use phy_watchdog::hardware::{BUILT_IN, RobotFile};
+use phy_watchdog::hardware::RobotFile;
 use serde_json::json;
 
 use crate::support::{Arm, Fake, Puppet, RAINBOW, Rig, Sandbox, scenario};

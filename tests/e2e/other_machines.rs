@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use phy_watchdog::node::{self, Wire};
+use phy_drivers::node::{self, Wire};
 use phy_watchdog::{Driver, RobotState};
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::geometry::Pose;

@@ -7,31 +7,27 @@ mod board;
 pub mod conformance;
 mod coordinator;
 mod doors;
-mod driver;
-mod forge;
 mod gate;
 pub mod hardware;
-#[doc(hidden)]
-pub mod node;
-mod rehearsal;
-mod remote;
+pub mod remote;
 mod replay;
 mod runner;
 mod safety;
 mod service;
 pub mod sessions;
-#[doc(hidden)]
 pub mod standby;
-pub mod target;
 mod wire;
 
 pub use doors::Connection;
 #[doc(hidden)]
 pub use doors::RpcServer;
-pub use driver::{Clock, Driver, DriverFault, Observation, Picture, RobotState, ToolState};
-pub use rehearsal::{Intent, Proposal, Rehearser, Stroke};
+pub use phy_hal::{
+    Clock, Driver, DriverFault, Intent, Observation, Picture, Proposal, Rehearser, RobotState, Stroke,
+    ToolState, target,
+};
 pub use replay::{Playback, fork, replay};
 pub use service::{Attendance, Doors, Settings, Watchdog};
+pub use wire::http;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -7,8 +7,8 @@ use phy_workspaces::chronicle::{Act, Entry};
 use phy_workspaces::control::{Audit, Injection, Steer};
 use phy_workspaces::journal::{Call, Cue, Journal};
 
-use crate::driver::{Driver, DriverFault, stored_name};
-use crate::target::{Promise, Target};
+use phy_hal::target::{Promise, Target};
+use phy_hal::{Driver, DriverFault, stored_name};
 
 /// Takes a newly made driver through its recorded run, up to the moment of an audit or else to the last result.
 pub fn replay(driver: &mut dyn Driver, journal: &Journal, until: Option<&Audit>) -> Result<(), Problem> {
@@ -110,7 +110,7 @@ fn tell(driver: &mut dyn Driver, cue: &Cue) -> Result<(), DriverFault> {
         Cue::Call(call) => call,
         Cue::Inject { injection } => return driver.inject(injection),
         Cue::Feed { robot, chunk } => {
-            return target_of(driver, *robot).map(|target| target.feed(*robot, chunk, Promise::new().0));
+            return target_of(driver, *robot).map(|target| target.feed(*robot, chunk, Promise::channel().0));
         }
         Cue::Finish { robot } => return target_of(driver, *robot).map(|target| target.finish(*robot)),
         _ => return Err(DriverFault("the tape is from a newer phy-console".to_owned())),

@@ -17,13 +17,13 @@ use phy_workspaces::{AtPath, Problem, Workspace};
 use crate::board::{Board, DriverHealth};
 use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
 use crate::doors::{Connection, Outbox, QueueDoor, RpcServer, SocketDoor};
-use crate::driver::{Driver, stored_name};
 use crate::locked;
-use crate::rehearsal::Rehearser;
 use crate::runner::{Order, Report, Runner};
 use crate::safety::{Heartbeat, Interlock, Keeper, Tenure, Upkeep, watch_signs_of_life};
 use crate::sessions::{Supervising, Supervisor};
-use crate::target::Terms;
+use phy_hal::Rehearser;
+use phy_hal::target::Terms;
+use phy_hal::{Driver, stored_name};
 
 /// A watchdog that has lost its console needs a moment to brake and let go of its robots.
 const LEASE_PATIENCE: Duration = Duration::from_secs(2);
@@ -309,7 +309,7 @@ impl Drop for Watchdog {
 }
 
 fn terms_of(driver: &mut dyn Driver) -> Vec<Terms> {
-    let usual = Terms { is_simulated: driver.clock().can_hold, ..Terms::default() };
+    let usual = if driver.clock().can_hold { Terms::simulated(None) } else { Terms::default() };
     (0..driver.profiles().len())
         .map(|robot| driver.target().map_or_else(|| usual.clone(), |target| target.terms(robot)))
         .collect()

@@ -11,7 +11,6 @@ pub mod journal;
 mod layout;
 mod picture_file;
 mod platform;
-mod problem;
 pub mod runtime;
 pub mod store;
 pub mod task;
@@ -19,8 +18,8 @@ pub mod text;
 pub mod time;
 
 pub use layout::{RobotFolder, Workspace, expand_home};
+pub use phy_model::{AtPath, Problem};
 pub use phy_model::{
     action, chemistry, chunk, evidence, figure, geometry, goal, predicate, profile, scene, spelling, state,
 };
 pub use picture_file::PictureFile;
-pub use problem::{AtPath, Problem};

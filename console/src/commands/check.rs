@@ -6,7 +6,7 @@ use phy_agent_core::{Mind, first_unreachable, first_unverifiable};
 use phy_gateway::schedule::{self, Schedule, heartbeat};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
-use phy_watchdog::hardware::{self, RobotFile, Unusable};
+use phy_watchdog::hardware::{RobotFile, Unusable};
 use phy_workspaces::action::{Status, summary};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;
@@ -101,7 +101,7 @@ fn check_robot(path: &Path, registry: &Registry) -> Exit {
     let (findings, failure) = match opened {
         Ok((mut driver, file)) => {
             let link = Ok(format!("the robot {} answers, and is as its file says", file.id()));
-            ([link].into_iter().chain(hardware::check(&file, driver.as_mut())).collect(), Exit::Failed)
+            ([link].into_iter().chain(phy_drivers::check(&file, driver.as_mut())).collect(), Exit::Failed)
         }
         Err(Unusable::Robot(problems)) => (problems.into_iter().map(Err).collect(), Exit::Failed),
         Err(other) => (vec![Err(Problem::new(Failure::from(other).message))], Exit::BadInput),

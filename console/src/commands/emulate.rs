@@ -2,13 +2,35 @@
 
 use std::fs::File;
 use std::io::{BufRead, Write};
+use std::path::Path;
 use std::sync::mpsc;
 
-use phy_sim::emulator::{Emulator, ORDERS, ROBOT_FILE};
-use phy_workspaces::{AtPath, text};
+use phy_drivers::so101::{self, Setup};
+use phy_sim::emulator::{Emulator, Motor, ORDERS, ROBOT_FILE, Rig};
+use phy_watchdog::hardware::RobotFile;
+use phy_workspaces::{AtPath, Problem, text};
 
 use crate::exit::{Exit, Failure};
 use crate::{cli, host, output};
+
+fn read_rig(robot_file: &Path, port: &Path) -> Result<Rig, Problem> {
+    let file = RobotFile::load(robot_file)?;
+    let setup = Setup::read(&file)?;
+    if setup.port() != port {
+        return Err(file
+            .problem("port", "this file is not for an emulated arm")
+            .remedy("choose another folder, or write `port = \"port\"`"));
+    }
+    let motor = |so101::Motor { id, drive_mode, homing_offset, range_min, range_max }| Motor {
+        id,
+        drive_mode,
+        homing_offset,
+        range_min,
+        range_max,
+    };
+    let (base, table_z) = setup.stand();
+    Ok(Rig { motors: setup.motors().map(motor), base, table_z, nodes: setup.nodes().cloned().collect() })
+}
 
 pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
     let folder = options.dir.clone().unwrap_or_else(|| {
@@ -31,7 +53,7 @@ pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
         });
     }
     let mut log = options.log.as_ref().map(|path| File::create(path).at_path("write", path)).transpose()?;
-    let mut emulator = Emulator::open(&folder)?;
+    let mut emulator = Emulator::open(&folder, read_rig)?;
     options.fault.iter().try_for_each(|fault| emulator.obey(fault).map(drop)).map_err(Failure::bad_input)?;
 
     output::say(&format!(

@@ -3,8 +3,8 @@
 use std::sync::mpsc;
 
 use phy_agent_core::Agent;
+use phy_drivers::so101;
 use phy_gateway::{McpServer, Options, Prepared, Settings};
-use phy_watchdog::hardware::so101;
 use phy_workspaces::Workspace;
 use phy_workspaces::control::Halt;
 

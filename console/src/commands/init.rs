@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use phy_agent_core::Agent;
+use phy_drivers::{BUILT_IN, so101};
 use phy_sim::Scenario;
-use phy_watchdog::hardware::{BUILT_IN, so101};
 use phy_workspaces::files::embodied::NO_PROFILE;
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::Queue;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
-use phy_watchdog::node::{self, Wire};
+use phy_drivers::node::{self, Wire};
 use phy_workspaces::{AtPath, Problem, store, text};
 
 use crate::exit::{Exit, Failure};

@@ -34,6 +34,6 @@ pub(super) fn run(folder: Option<&Path>, driver: &str) -> Result<Exit, Failure> 
     folder.into_iter().flat_map(Workspace::open).for_each(|workspace| logging::start(&workspace, "standby"));
     tracing::info!(process = std::process::id(), "standing by");
     let socket = std::io::stdin().as_fd().try_clone_to_owned().map_err(Failure::failed)?;
-    phy_watchdog::hardware::stand_by(driver, socket.into()).map_err(Failure::failed)?;
+    phy_drivers::stand_by(driver, socket.into()).map_err(Failure::failed)?;
     Ok(Exit::Done)
 }

@@ -2,12 +2,12 @@
 
 use std::f32::consts::{FRAC_PI_2, PI};
 
-use phy_watchdog::hardware::so101::Setup;
 use phy_workspaces::figure::{Solid, View};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::scene::Node;
 use rapier3d::prelude::*;
 
+use super::Rig;
 use crate::robot::linkage::{Gains, Link, LinkPlan, mass};
 use crate::world::{Part, USUAL_FRICTION, empty_physics, point, upright, vector};
 
@@ -96,8 +96,8 @@ fn parts_of_thing(node: &Node) -> Vec<Part> {
 }
 
 impl Body {
-    pub fn build(setup: &Setup) -> Self {
-        let (mut physics, (base, table_z)) = (empty_physics(), setup.stand());
+    pub fn build(rig: &Rig) -> Self {
+        let (mut physics, base, table_z) = (empty_physics(), rig.base, rig.table_z);
         let stand = upright(base.point(), base.yaw);
         let mut parent = physics.insert_body(RigidBodyBuilder::fixed().pose(stand));
         physics.insert_collider(
@@ -114,7 +114,7 @@ impl Body {
                 .local_frame1(Pose::from_parts(origin.into(), turn * hinge))
                 .local_frame2(Pose::from_rotation(hinge));
             let (motor, middle) = (
-                setup.motors()[joint],
+                rig.motors[joint],
                 JOINTS.get(joint + 1).map_or(Vector::ZERO, |next| Vector::from(next.0) / 2.0),
             );
             let travel = (motor.range_max - motor.range_min) as f32 * 2.0 * PI / 4095.0;
@@ -153,7 +153,7 @@ impl Body {
             }
             Thing { id: node.id.clone(), body, parts }
         };
-        let things = setup.nodes().map(thing).collect();
+        let things = rig.nodes.iter().map(thing).collect();
         Self { physics, links, things, grasp: None, stand }
     }
 

@@ -11,23 +11,36 @@ use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use phy_watchdog::hardware::RobotFile;
-use phy_watchdog::hardware::so101::Setup;
+use phy_workspaces::geometry::Pose;
+use phy_workspaces::scene::Node;
 use phy_workspaces::store::{self, Lease};
 use phy_workspaces::{AtPath, Problem};
 
 use self::body::{Body, JAW};
 pub use self::orders::ORDERS;
+pub use self::servo::Motor;
 use self::servo::Servo;
 use self::wire::Wire;
 use crate::{TICK_S, render, ticks};
 
+/// As LeRobot names them, from the base outward.
+const MOTORS: [&str; 6] =
+    ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"];
 pub const ROBOT_FILE: &str = "arm.toml";
 const PICTURE_PERIOD_S: f64 = 0.2;
 /// After a longer hold-up, as when a laptop sleeps, the lost time is not made up.
 const MAX_ARREARS_S: f64 = 0.5;
 /// A servo forgets half a frame when the line falls silent.
 const FRAME_GAP: Duration = Duration::from_millis(50);
+
+/// The arm and the table that a robot file describes.
+pub struct Rig {
+    /// From the base outward.
+    pub motors: [Motor; 6],
+    pub base: Pose,
+    pub table_z: f64,
+    pub nodes: Vec<Node>,
+}
 
 pub struct Emulator {
     body: Body,
@@ -52,22 +65,21 @@ pub struct Emulator {
 
 impl Emulator {
     /// Writes a robot file and a calibration into the folder unless it has them, and builds the arm that they describe.
-    pub fn open(folder: &Path) -> Result<Self, Problem> {
+    /// `read` is given the paths of the robot file and of the port that it must name.
+    pub fn open(
+        folder: &Path,
+        read: impl FnOnce(&Path, &Path) -> Result<Rig, Problem>,
+    ) -> Result<Self, Problem> {
         fs::create_dir_all(folder).at_path("create the folder", folder)?;
         let lease = Lease::take(&folder.join(".emulator.lock"), "the emulated arm", None, Duration::ZERO)?;
         store::write_if_missing(&folder.join(ROBOT_FILE), include_str!("practice.toml"))?;
         store::write_if_missing(&folder.join("calibration.json"), include_str!("calibration.json"))?;
-        let file = RobotFile::load(&folder.join(ROBOT_FILE))?;
-        let (setup, port) = (Setup::read(&file)?, folder.join("port"));
-        if setup.port() != port {
-            return Err(file
-                .problem("port", "this file is not for an emulated arm")
-                .remedy("choose another folder, or write `port = \"port\"`"));
-        }
+        let port = folder.join("port");
+        let rig = read(&folder.join(ROBOT_FILE), &port)?;
         let mut emulator = Self {
-            body: Body::build(&setup),
-            servos: setup
-                .motors()
+            body: Body::build(&rig),
+            servos: rig
+                .motors
                 .into_iter()
                 .enumerate()
                 .map(|(joint, motor)| Servo::new(motor, joint == JAW))

@@ -1,6 +1,6 @@
 //! Faults on demand, one to a line.
 
-use phy_watchdog::hardware::so101::MOTORS;
+use super::MOTORS;
 use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde_json::{Map, Value, json};

@@ -78,7 +78,7 @@ fn obey(servo: &mut Servo, instruction: u8, parameters: &[u8]) -> Option<Vec<u8>
 
 #[cfg(test)]
 mod tests {
-    use phy_watchdog::hardware::so101::Motor;
+    use crate::emulator::Motor;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

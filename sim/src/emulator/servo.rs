@@ -4,8 +4,6 @@
 
 use std::f64::consts::TAU;
 
-use phy_watchdog::hardware::so101::Motor;
-
 use super::body::Pull;
 use crate::TICK_S;
 use crate::robot::linkage::Gains;
@@ -42,6 +40,17 @@ pub(super) struct Faults {
     /// The angle at which a hand holds the joint.
     pub held_at: Option<f64>,
     pub reported_count: Option<i32>,
+}
+
+/// What a calibration has written into a servo.
+#[derive(Clone, Copy, Default)]
+pub struct Motor {
+    pub id: u8,
+    /// Not zero if it counts the other way round.
+    pub drive_mode: u8,
+    pub homing_offset: i32,
+    pub range_min: i32,
+    pub range_max: i32,
 }
 
 pub(super) struct Servo {

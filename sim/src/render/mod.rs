@@ -2,7 +2,7 @@
 
 mod raster;
 
-use phy_watchdog::Picture;
+use phy_hal::Picture;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Solid, View};
 use sha2::{Digest, Sha256};

@@ -1,6 +1,6 @@
 //! What a policy observes: two cameras, depth, and the first arm's own state, all in the frame of the base.
 
-use phy_watchdog::target::{Array, Frame, Sensed};
+use phy_hal::target::{Array, Frame, Sensed};
 use phy_workspaces::figure::View;
 use phy_workspaces::geometry::{Point, Pose};
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use phy_watchdog::{RobotState, ToolState};
+use phy_hal::{RobotState, ToolState};
 use phy_workspaces::geometry::{Point, wrap_angle};
 use phy_workspaces::profile::Clearance;
 

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use phy_watchdog::DriverFault;
-use phy_watchdog::target::{ActionSpace, Chunk, Feedback, Promise};
+use phy_hal::DriverFault;
+use phy_hal::target::{ActionSpace, Chunk, Feedback, Promise};
 use phy_workspaces::action::Outcome;
 use phy_workspaces::geometry::Point;
 

@@ -1,6 +1,6 @@
 //! Running a command in a staged world, as the simulator would.
 
-use phy_watchdog::{Driver, Proposal, RobotState};
+use phy_hal::{Driver, Proposal, RobotState};
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::control::{Prospect, Rehearsal};
 use phy_workspaces::geometry::Point;
@@ -20,7 +20,7 @@ const PATH_STEP_M: f64 = 0.02;
 
 pub(super) fn act(mut twin: Simulator, proposal: &Proposal, is_called_off: &dyn Fn() -> bool) -> Rehearsal {
     let (robot, command) = (proposal.robot, &proposal.command);
-    if command.action_type() == phy_watchdog::target::STREAM {
+    if command.action_type() == phy_hal::target::STREAM {
         return Rehearsal::impossible("a policy decides its way as it goes");
     }
     let is_handled = |(id, role): &(&str, Role)| match role {

@@ -8,7 +8,7 @@ mod mishaps;
 mod staging;
 mod stand_in;
 
-use phy_watchdog::{Intent, Proposal, Rehearser};
+use phy_hal::{Intent, Proposal, Rehearser};
 use phy_workspaces::control::{Prospect, Rehearsal};
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::Profile;

@@ -1,6 +1,6 @@
 //! From the believed scene and the robots' own reports to a world.
 
-use phy_watchdog::{Proposal, RobotState};
+use phy_hal::{Proposal, RobotState};
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::scene::{Node, RobotView, Scene};
 use phy_workspaces::state;

@@ -2,7 +2,7 @@
 //!
 //! This is geometry alone. It finds what is hit and what is let go in the air, but not what falls over after.
 
-use phy_watchdog::Stroke;
+use phy_hal::Stroke;
 use phy_workspaces::control::{Harm, Prospect, Rehearsal};
 use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;

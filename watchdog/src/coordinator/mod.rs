@@ -34,12 +34,12 @@ pub(crate) use self::sessions::SessionCall;
 use self::steering::HeldKey;
 use self::tethers::Tethers;
 use crate::doors::{Outbox, QueueDoor};
-use crate::driver::Clock;
 use crate::gate::{Decision, Gate, with_session_actions};
 use crate::locked;
 use crate::runner::{Order, Report, Settlement};
 use crate::safety::State;
 use crate::service::{Settings, Shared};
+use phy_hal::Clock;
 
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 /// How long closing waits for robots to stand still.

@@ -10,7 +10,7 @@ use phy_workspaces::evidence::{Evidence, Phase};
 use phy_workspaces::journal::{Cue, Journal};
 use phy_workspaces::{AtPath, Problem};
 
-use crate::driver::{Observation, Picture};
+use phy_hal::{Observation, Picture};
 
 pub(crate) const EPOCH_SETTING: &str = "epoch";
 

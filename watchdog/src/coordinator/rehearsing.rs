@@ -13,9 +13,9 @@ use phy_workspaces::files::lessons::{self, Lesson, Source};
 use phy_workspaces::profile::Command;
 
 use super::{Coordinator, DriverLink, Event, Fact};
-use crate::rehearsal::{Proposal, Rehearser};
 use crate::runner::Order;
 use crate::service::Shared;
+use phy_hal::{Proposal, Rehearser};
 
 const GLANCE_PERIOD: Duration = Duration::from_millis(10);
 

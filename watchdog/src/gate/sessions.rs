@@ -4,7 +4,7 @@ use phy_workspaces::action::Action;
 use phy_workspaces::profile::{ActionSpec, Profile};
 
 use super::Gate;
-use crate::target::{RESET, STREAM, Terms};
+use phy_hal::target::{RESET, STREAM, Terms};
 
 /// The sender of a session's actions. No connection has this number.
 pub(crate) const SESSION: u64 = u64::MAX;

@@ -4,30 +4,30 @@ use std::collections::BTreeSet;
 
 use phy_workspaces::Problem;
 
-use super::{RobotFile, so101};
+use super::RobotFile;
 use crate::Driver;
-use crate::runner::MAX_STATE_AGE_S;
-use crate::safety::LimitWatch;
+use phy_hal::LimitWatch;
+use phy_hal::MAX_STATE_AGE_S;
 
 /// Long enough for a sensor that has stopped to show as stale.
 const WATCH_S: f64 = 0.8;
 
+/// Who measures a robot.
+#[derive(Clone, Copy)]
+pub enum Measured {
+    Here,
+    ByItsServer,
+}
+
 /// Each finding: what is as it should be, or a problem with its remedy.
-pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Problem>> {
-    let mut findings = match file.driver() {
-        "remote" | "forge" => {
+pub fn check(file: &RobotFile, driver: &mut dyn Driver, measured: Measured) -> Vec<Result<String, Problem>> {
+    let mut findings = match measured {
+        Measured::ByItsServer => {
             vec![Ok("only its server measures it; the gate holds its commands to their parameters' limits"
                 .to_owned())]
         }
-        _ => vec![observations(driver), refs(driver), limits(driver)],
+        Measured::Here => vec![observations(driver), refs(driver), limits(driver)],
     };
-    if let ("so101", [.., roll]) = (file.driver(), &driver.state(0).joints[..]) {
-        findings.push(Ok(format!(
-            "wrist_roll reads {:.0}°. Compare that with the arm: at 0°, {}. If it is not so, calibrate again and hold it so",
-            roll.to_degrees().round() + 0.0,
-            so101::WRIST_ZERO
-        )));
-    }
     findings.extend(file.camera().map(|camera| {
         let png = camera.take(|| true).map_err(|why| {
             file.problem("camera", why)

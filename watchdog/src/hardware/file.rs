@@ -47,7 +47,7 @@ impl RobotFile {
         keys.any(|key| ["driver", "port", "calibration"].contains(&key))
     }
 
-    pub(super) fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
+    pub fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
         if text.len() > MAX_BYTES {
             return Err(Problem::new(format!(
                 "a robot file may have {MAX_BYTES} bytes, and this has {}",
@@ -82,7 +82,6 @@ impl RobotFile {
     }
 
     /// Equal for equal texts.
-    #[doc(hidden)]
     pub fn digest(&self) -> String {
         text::digest(self.text.as_bytes())
     }
@@ -112,10 +111,8 @@ impl RobotFile {
         Problem::new(cause).in_file(&self.path).at_line(line)
     }
 
-    pub(crate) fn checked<T>(
-        &self,
-        check: impl FnOnce(Table<'_>) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+    /// Runs a driver's own checks on the top table, whose problems name their lines.
+    pub fn checked<T>(&self, check: impl FnOnce(Table<'_>) -> Result<T, Problem>) -> Result<T, Problem> {
         check(Source::parse(&self.text)?.top()).map_err(|problem| problem.in_file(&self.path))
     }
 
@@ -142,7 +139,7 @@ impl RobotFile {
 }
 
 /// The refs that a file has declared so far.
-pub(super) struct Refs(Vec<String>);
+pub struct Refs(Vec<String>);
 
 impl Refs {
     pub const MOST: usize = 1000;

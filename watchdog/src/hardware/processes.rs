@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// Each one's id and its folder.
-pub(super) fn all() -> impl Iterator<Item = (u32, PathBuf)> {
+pub fn all() -> impl Iterator<Item = (u32, PathBuf)> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())))
 }

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Setup;
-use crate::target::{Briefing, Code, Fault, Frame};
 use crate::wire::rpc::{self, Envelope};
 use crate::wire::{Address, Packet, Socket, Trouble};
+use phy_hal::target::{Briefing, Code, Fault, Frame};
 
 /// How soon a stop gets onto the wire while a reply is awaited.
 const POLL: Duration = Duration::from_millis(4);

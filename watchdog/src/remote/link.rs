@@ -15,8 +15,8 @@ use super::client::{Client, Miss};
 use super::standby::{RemoteCanceller, Session};
 use crate::locked;
 use crate::standby::Standby;
-use crate::target::{Array, Briefing, Code, Description, Fault, Feedback, Frame, Promise, Sensed};
 use crate::wire::{Packet, rpc};
+use phy_hal::target::{Array, Briefing, Code, Description, Fault, Feedback, Frame, Promise, Sensed};
 
 const IDLE_PERIOD: Duration = Duration::from_millis(250);
 const CLOSING_PATIENCE: Duration = Duration::from_secs(1);

@@ -3,7 +3,7 @@
 mod client;
 mod link;
 mod setup;
-pub(crate) mod speed;
+pub mod speed;
 mod standby;
 
 use std::sync::Arc;
@@ -19,12 +19,15 @@ use serde_json::Value;
 
 use self::client::Client;
 use self::link::{Desk, Job, Link};
-pub(crate) use self::setup::{SEND_STOP, Setup, parameter};
-pub(crate) use self::standby::RemoteCanceller;
+pub use self::setup::parameter;
+pub(crate) use self::setup::{SEND_STOP, Setup};
+pub use self::standby::RemoteCanceller;
 use crate::hardware::{RobotFile, Unusable};
-use crate::standby::Launcher;
-use crate::target::{Briefing, Chunk, Description, Feedback, Promise, RESET, STREAM, Sensed, Target, Terms};
 use crate::{Clock, Driver, DriverFault, Intent, Observation, RobotState, locked};
+use phy_hal::Launcher;
+use phy_hal::target::{
+    Briefing, Chunk, Description, Feedback, Promise, RESET, STREAM, Sensed, Target, Terms,
+};
 
 const TICK: Duration = Duration::from_millis(20);
 /// For the last stop to get onto the wire.
@@ -43,15 +46,15 @@ pub(crate) struct Remote {
 }
 
 /// Opens a robot file's robot, and makes sure that its server answers.
-pub(crate) fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
-    let (mut remote, (opened, answer)) = (Remote::new(Setup::of_file(file)?), Promise::new());
+pub fn open(file: &RobotFile) -> Result<Box<dyn Driver>, Unusable> {
+    let (mut remote, (opened, answer)) = (Remote::new(Setup::of_file(file)?), Promise::channel());
     remote.open(0, &Briefing { session_id: "check".to_owned(), ..Briefing::default() }, opened);
     match answer
         .recv_timeout(Duration::from_secs(10))
         .map_err(|_| "it does not answer".to_owned())
         .and_then(|answer| answer.map_err(|fault| fault.message))
     {
-        Ok(_) => remote.close(0, Promise::new().0),
+        Ok(_) => remote.close(0, Promise::channel().0),
         Err(why) => {
             let problem: Problem = file
                 .problem("endpoint", why)
@@ -112,7 +115,7 @@ impl Driver for Remote {
 
     fn clock(&self) -> Clock {
         // No call of this driver waits for anything, so only a starved machine could make it late.
-        Clock { patience: Duration::from_secs(2), ..Clock::wall(TICK) }
+        Clock::wall(TICK).with_patience(Duration::from_secs(2))
     }
 
     fn profiles(&self) -> Vec<Profile> {

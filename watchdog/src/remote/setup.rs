@@ -13,8 +13,8 @@ use serde_json::Value;
 
 use super::speed::{ANGULAR, LINEAR};
 use crate::hardware::{RobotFile, Unusable};
-use crate::target::{Stopping, Terms};
 use crate::wire::{Address, rpc};
+use phy_hal::target::{Stopping, Terms};
 
 /// The server's own `stop`, since the action of that name is the watchdog's.
 pub(crate) const SEND_STOP: &str = "send_stop";
@@ -26,7 +26,7 @@ pub(super) const STOP_ACTIONS: [&str; 2] = [STOP_MOVE, SEND_STOP];
 
 /// What another process needs in order to send a stop.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Server {
+pub struct Server {
     robot: String,
     endpoint: Option<String>,
     token_env: Option<String>,
@@ -157,7 +157,7 @@ impl Setup {
                 actions,
                 ..Profile::default()
             },
-            terms: Terms { actions: space, is_simulated: false, stopping, has_reset: true },
+            terms: Terms::real(space, stopping).with_reset(),
             endpoint: None,
             token_env: config.token_env.clone(),
             token: config
@@ -192,11 +192,7 @@ impl Setup {
 }
 
 /// The tighter of the entry's limit and the contract's.
-pub(crate) fn parameter(
-    name: &str,
-    limit: &Value,
-    contract: Option<&Contract>,
-) -> Result<ParameterKind, String> {
+pub fn parameter(name: &str, limit: &Value, contract: Option<&Contract>) -> Result<ParameterKind, String> {
     let most = contract.and_then(|contract| match name {
         _ if LINEAR.contains(&name) => contract.safety.max_linear_velocity_mps,
         _ if ANGULAR.contains(&name) => contract.safety.max_angular_velocity_radps,

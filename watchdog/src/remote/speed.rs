@@ -9,7 +9,7 @@ pub(super) const ANGULAR: [&str; 2] = ["vyaw", "angular_z"];
 const TURN_LIMIT_RAD_S: f64 = 0.5;
 
 /// Why this command may not run at reduced speed.
-pub(crate) fn objection(command: &Command) -> Option<String> {
+pub fn objection(command: &Command) -> Option<String> {
     let stated = |names: &[&str]| {
         names.iter().filter_map(|name| command.number(name)).map(f64::abs).reduce(f64::hypot)
     };
@@ -30,7 +30,7 @@ pub(crate) fn objection(command: &Command) -> Option<String> {
 }
 
 /// An operator reads this before approving, so it tells of the refusal that would follow.
-pub(crate) fn unknown_intent(objection: Option<String>) -> Intent {
+pub fn unknown_intent(objection: Option<String>) -> Intent {
     let refusal = objection.map(|why| format!(". It will be refused: {why}")).unwrap_or_default();
     Intent::Unknown(format!("only its server knows which way it goes{refusal}"))
 }

@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::client::{Client, Miss};
 use super::setup::{Server, Setup};
 use crate::standby::Canceller;
-use crate::target::Briefing;
+use phy_hal::target::Briefing;
 
 /// A server may answer only once its running request is over.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(crate) struct RemoteCanceller(Setup);
+pub struct RemoteCanceller(Setup);
 
 /// The server's session in which the robot was told to move.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Session {
+pub struct Session {
     id: String,
     skill_id: Option<String>,
     endpoint: Option<String>,

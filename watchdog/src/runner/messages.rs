@@ -11,8 +11,8 @@ use phy_workspaces::profile::Command;
 use phy_workspaces::scene::Scene;
 
 use crate::doors::Outbox;
-use crate::driver::{Observation, Picture};
-use crate::rehearsal::Proposal;
+use phy_hal::Proposal;
+use phy_hal::{Observation, Picture};
 
 pub(crate) enum Order {
     Start {

@@ -26,19 +26,15 @@ use self::pace::Pace;
 use self::standstill::Idle;
 pub(crate) use self::targets::{Offer, TargetCall};
 use crate::coordinator::Event;
-use crate::driver::{Clock, Driver};
 use crate::locked;
-use crate::rehearsal::Proposal;
-use crate::safety::LimitWatch;
 use crate::service::Shared;
+use phy_hal::Proposal;
+use phy_hal::{Clock, Driver};
+use phy_hal::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
 
 /// How often a runner with nothing to do shows that it is alive.
 const IDLE_PERIOD: Duration = Duration::from_millis(100);
 const SCENE_PERIOD: Duration = Duration::from_millis(200);
-/// A measurement older than this is stale.
-pub(crate) const MAX_STATE_AGE_S: f64 = 0.25;
-/// A robot that still moves this long after a stop has not obeyed it.
-pub(crate) const MAX_BRAKING_S: f64 = 3.0;
 
 struct Running {
     id: String,

@@ -7,7 +7,7 @@ use phy_workspaces::journal::Cue;
 
 use super::Runner;
 use crate::gate::chunks;
-use crate::target::{
+use phy_hal::target::{
     ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Promise, STREAM, Sensed,
 };
 

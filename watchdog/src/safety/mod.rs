@@ -2,12 +2,10 @@
 
 mod interlock;
 mod keeper;
-mod limits;
 mod monitor;
 mod upkeep;
 
 pub(crate) use interlock::{Interlock, Operator, State};
 pub(crate) use keeper::Keeper;
-pub(crate) use limits::LimitWatch;
 pub(crate) use monitor::{Heartbeat, watch_signs_of_life};
 pub(crate) use upkeep::{Tenure, Upkeep};

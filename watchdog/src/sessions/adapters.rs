@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use phy_workspaces::runtime::{Channel, Size, Skill};
 
 use super::Plugins;
-use crate::target::{Array, Frame};
+use phy_hal::target::{Array, Frame};
 
 /// These change nothing: their targets have the usual keys, or no observation at all.
 const PLAIN: [&str; 5] =

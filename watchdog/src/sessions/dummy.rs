@@ -8,10 +8,10 @@ use phy_workspaces::scene::{RobotView, Scene};
 use serde_json::Value;
 
 use super::{Config, Plugins};
-use crate::target::{
+use crate::{Clock, Driver, DriverFault, Observation, RobotState};
+use phy_hal::target::{
     ActionSpace, Array, Briefing, Chunk, Description, Feedback, Frame, Promise, STREAM, Sensed, Target, Terms,
 };
-use crate::{Clock, Driver, DriverFault, Observation, RobotState};
 
 pub(super) const RUNTIME: &str = "DummySimTargetRuntime";
 const TICK: Duration = Duration::from_millis(50);
@@ -57,7 +57,7 @@ impl Target for Dummy {
         let space = ActionSpace::new("delta_eef_pose_gripper", 1.0 / TICK.as_secs_f64());
         let space = (0..self.action_dim)
             .fold(space, |space, index| space.with(&format!("a{index}"), f64::MIN, f64::MAX));
-        Terms { actions: Some(space), is_simulated: true, ..Terms::default() }
+        Terms::simulated(Some(space))
     }
 
     fn open(&mut self, _: usize, _: &Briefing, opened: Promise<Description>) {
@@ -118,12 +118,10 @@ impl Driver for Dummy {
         if let Some((done, rows)) = self.fed.take() {
             self.steps += rows;
             let is_done = self.steps >= self.success_after_steps;
-            done.keep(Feedback {
-                claims_success: is_done,
-                is_done,
-                reward: f64::from(is_done),
-                sensed: None,
-            });
+            let mut feedback = Feedback::default();
+            (feedback.claims_success, feedback.is_done, feedback.reward) =
+                (is_done, is_done, f64::from(is_done));
+            done.keep(feedback);
         }
         let ended = self.ends_at.take_if(|end| *end <= self.state.tick);
         Ok(Vec::from_iter(ended.map(|_| (0, Outcome::completed("Done")))))

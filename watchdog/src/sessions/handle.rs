@@ -13,7 +13,7 @@ use crate::coordinator::{Event, SessionCall};
 use crate::locked;
 use crate::runner::{Offer, Order, TargetCall};
 use crate::service::Shared;
-use crate::target::{
+use phy_hal::target::{
     ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Frame, Promise, STREAM, Sensed,
 };
 
@@ -153,7 +153,7 @@ impl<'a> Handle<'a> {
     }
 
     fn promised<T>(&mut self, call: impl FnOnce(Promise<T>) -> TargetCall) -> Result<T, Fault> {
-        let (promise, answer) = Promise::new();
+        let (promise, answer) = Promise::channel();
         self.check().map(|()| self.robot.call(call(promise)))?;
         self.answer(&answer)?
     }
@@ -249,7 +249,7 @@ impl<'a> Handle<'a> {
     ) -> Result<Feedback, Fault> {
         self.begin_stream()?;
         let (stream, (done, answer)) =
-            (self.out.as_ref().map(|out| out.id.clone()).unwrap_or_default(), Promise::new());
+            (self.out.as_ref().map(|out| out.id.clone()).unwrap_or_default(), Promise::channel());
         let fed = self.check().map(|()| {
             self.robot.call(TargetCall::Feed(Offer { stream, chunk, contract, observed, max_age_s }, done))
         });
@@ -296,7 +296,7 @@ impl<'a> Handle<'a> {
 impl Drop for Handle<'_> {
     fn drop(&mut self) {
         self.break_off(Fault::new(Code::Cancelled, "the end of its session"));
-        let (closed, answer) = Promise::new();
+        let (closed, answer) = Promise::channel();
         if self.is_open {
             self.robot.call(TargetCall::Close(closed));
             let _ = answer.recv_timeout(CLOSING_PATIENCE);

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::{Bridge, Perceiver, Policy, adapters, bridges, dummy, perception, policy};
 use crate::Driver;
 use crate::remote::{Remote, Setup};
-use crate::target::Frame;
+use phy_hal::target::Frame;
 
 /// A plug-in's own settings, as its entry has them.
 pub type Config = Map<String, Value>;

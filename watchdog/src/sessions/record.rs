@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::supervisor::Context;
 use crate::Picture;
 use crate::locked;
-use crate::target::Frame;
+use phy_hal::target::Frame;
 
 /// The journal's word on a session that may have moved something. It outranks any copy of SESSIONS.md.
 #[derive(Serialize, Deserialize)]

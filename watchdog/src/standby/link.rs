@@ -20,7 +20,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_millis(50);
 const RESTART_PERIOD: Duration = Duration::from_millis(500);
 
 /// Until it is started it does nothing, as in `check`.
-pub(crate) struct Standby<C: Canceller>(Arc<Mutex<Link<C>>>);
+pub struct Standby<C: Canceller>(Arc<Mutex<Link<C>>>);
 
 struct Link<C: Canceller> {
     state: State,

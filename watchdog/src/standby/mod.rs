@@ -6,21 +6,17 @@
 mod link;
 mod process;
 
-use std::process::Command;
-use std::sync::Arc;
-
 use phy_workspaces::action::Outcome;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::link::Standby;
-pub(crate) use self::process::serve;
+pub use phy_hal::Launcher;
 
-/// Gives the command that starts a standby process. The driver adds its own name as the last argument.
-pub type Launcher = Arc<dyn Fn() -> Command + Send + Sync>;
+pub use self::link::Standby;
+pub use self::process::serve;
 
 /// A driver's part in the standby process.
-pub(crate) trait Canceller: Sized + 'static {
+pub trait Canceller: Sized + 'static {
     const DRIVER: &str;
     /// How to reach the robot. It holds no secret, since the process inherits the environment.
     type Address: Serialize + DeserializeOwned + Clone + Send + 'static;

@@ -16,7 +16,7 @@ const RETRY_PERIOD: Duration = Duration::from_millis(20);
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Returns once the watchdog has gone or fallen silent, and its work is over.
-pub(crate) fn serve<C: Canceller>(socket: UnixStream) -> Result<(), String> {
+pub fn serve<C: Canceller>(socket: UnixStream) -> Result<(), String> {
     let mut reader = BufReader::new(socket.try_clone().map_err(|error| error.to_string())?);
     let connected = read_message(&mut reader).map_err(|error| error.to_string()).and_then(C::connect);
     let tell = |notice: Notice<C::Work>| drop(write_message(&socket, &notice));

@@ -5,7 +5,7 @@ use reqwest::{Client, ClientBuilder};
 use tokio::runtime::{Builder, Runtime};
 
 /// It takes no proxy and follows no redirect, so a request goes only where a robot's file says.
-pub(crate) fn prepare(url: &str) -> Result<(Runtime, ClientBuilder), String> {
+pub fn prepare(url: &str) -> Result<(Runtime, ClientBuilder), String> {
     #[allow(deprecated, reason = "the other provider needs a long C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;

@@ -1,6 +1,6 @@
 //! msgpack over WebSocket, as the target RPC and the openpi policy socket speak it, and plain HTTP.
 
-pub(crate) mod http;
+pub mod http;
 mod packet;
 pub(crate) mod rpc;
 mod socket;

@@ -6,7 +6,7 @@ use rmpv::ValueRef;
 use serde_json::{Map, Value};
 use tungstenite::Bytes;
 
-use crate::target::{Array, Frame};
+use phy_hal::target::{Array, Frame};
 
 /// How the keys of an array's own map are written. Neither of the two peers reads the other's form.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -186,7 +186,7 @@ pub(crate) fn pack(data: &Value, at: &[&str], arrays: &Frame, keys: Keys) -> Byt
         }
     }
     let mut message =
-        Vec::with_capacity(1024 + arrays.values().map(|array| array.data.len() + 128).sum::<usize>());
+        Vec::with_capacity(1024 + arrays.values().map(|array| array.raw().len() + 128).sum::<usize>());
     // Writing to memory cannot fail.
     let _ = rmpv::encode::write_value_ref(&mut message, &view(data, Some(at), arrays, keys));
     message.into()
@@ -195,8 +195,8 @@ pub(crate) fn pack(data: &Value, at: &[&str], arrays: &Frame, keys: Keys) -> Byt
 fn view_array(array: &Array, keys: Keys) -> ValueRef<'_> {
     let members = [
         ("__ndarray__", ValueRef::Boolean(true)),
-        ("data", ValueRef::Binary(&array.data)),
-        ("dtype", array.code.as_str().into()),
+        ("data", ValueRef::Binary(array.raw())),
+        ("dtype", array.type_string().into()),
         ("shape", ValueRef::Array(array.shape().iter().map(|length| (*length).into()).collect())),
     ];
     let key =

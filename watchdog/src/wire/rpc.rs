@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tungstenite::Bytes;
 
 use super::{Keys, Packet, pack};
-use crate::target::Frame;
+use phy_hal::target::Frame;
 
 const VERSION: &str = "phyagentos.runtime_rpc.v2";
 pub const SCHEMES: [&str; 1] = ["targetws"];

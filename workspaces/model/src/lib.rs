@@ -12,6 +12,7 @@ pub mod goal;
 pub mod injection;
 pub mod posture;
 pub mod predicate;
+mod problem;
 pub mod profile;
 pub mod rehearsal;
 pub mod scene;
@@ -19,3 +20,5 @@ pub mod spelling;
 pub mod state;
 pub mod tending;
 pub mod text;
+
+pub use problem::{AtPath, Problem};

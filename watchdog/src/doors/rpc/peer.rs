@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use tungstenite::Bytes;
 
-use crate::target::{Code, Fault};
 use crate::wire::rpc::{self, Envelope};
 use crate::wire::{Packet, Socket, Trouble};
+use phy_hal::target::{Code, Fault};
 
 const PING_PERIOD: Duration = Duration::from_millis(250);
 /// While its robot moves, a client that answers no ping for this long is lost.

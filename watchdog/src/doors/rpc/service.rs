@@ -14,9 +14,9 @@ use serde_json::{Map, Value, json};
 use super::peer::Peer;
 use crate::service::Shared;
 use crate::sessions::{Handle, MAX_OBSERVATION_AGE_S, Reservation};
-use crate::target::{Code, Fault, Frame};
 use crate::wire::Packet;
 use crate::wire::rpc::{self, Envelope};
+use phy_hal::target::{Code, Fault, Frame};
 
 const REMEMBERED_OBSERVATIONS: usize = 64;
 const OBSERVATION_PREFIX: &str = "phy_obs_";

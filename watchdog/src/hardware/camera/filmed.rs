@@ -13,7 +13,7 @@ use phy_workspaces::scene::Scene;
 use super::Camera;
 use crate::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState};
 
-use crate::target::{STREAM, Target};
+use phy_hal::target::{STREAM, Target};
 
 /// These must not wait for a camera.
 const UNFILMED: [&str; 4] = [jog::ACTION, STOP_TEST, "wait", STREAM];
@@ -213,7 +213,7 @@ impl Driver for Filmed {
         tended
     }
 
-    fn start_standby(&mut self, launcher: &crate::standby::Launcher) -> Result<(), DriverFault> {
+    fn start_standby(&mut self, launcher: &phy_hal::Launcher) -> Result<(), DriverFault> {
         self.driver.start_standby(launcher)
     }
 

@@ -11,7 +11,7 @@ use crate::sessions::policy::Source;
 use crate::sessions::preflight::{Order, Plan};
 use crate::sessions::record::{Record, warn_of};
 use crate::sessions::skills::{self, Ending, Work};
-use crate::target::{Array, Code, Fault, Frame};
+use phy_hal::target::{Array, Code, Fault, Frame};
 
 /// The retries that `verification_profile: recovery` allows at least.
 const RECOVERY_RETRIES: u32 = 2;

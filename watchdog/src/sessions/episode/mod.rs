@@ -19,7 +19,7 @@ use super::record::{Ran, Record, warn_of};
 use super::skills::Work;
 use super::supervisor::Context;
 use super::{Handle, Reservation};
-use crate::target::{Code, Fault, RESET};
+use phy_hal::target::{Code, Fault, RESET};
 
 /// A target that has just refused a connection is given this long before the next.
 const RETRY_REST: Duration = Duration::from_secs(1);

@@ -6,7 +6,7 @@ use super::vision::{self, Cloud, Color, Lens};
 use super::{Perceiver, Percept};
 use crate::sessions::Config;
 use crate::sessions::plugins::settings;
-use crate::target::{Array, Frame};
+use phy_hal::target::{Array, Frame};
 
 fn array<'a>(frame: &'a Frame, key: &str) -> Result<&'a Array, String> {
     frame.get(key).ok_or_else(|| format!("the observation has no `{key}`"))

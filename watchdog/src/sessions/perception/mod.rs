@@ -11,7 +11,7 @@ use phy_workspaces::runtime::results::Artifacts;
 
 use super::Plugins;
 use crate::Picture;
-use crate::target::{Array, Code, Fault, Frame};
+use phy_hal::target::{Array, Code, Fault, Frame};
 
 const MAX_OBJECTS: usize = 500;
 

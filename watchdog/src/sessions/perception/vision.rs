@@ -2,7 +2,7 @@
 
 use phy_workspaces::geometry::Point;
 
-use crate::target::Array;
+use phy_hal::target::Array;
 
 /// Smaller patches are noise.
 const LEAST_PIXELS: usize = 6;

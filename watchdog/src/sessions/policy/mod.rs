@@ -10,7 +10,7 @@ use phy_workspaces::chunk::Chunk;
 pub(super) use self::openpi::Openpi;
 use super::plugins::{Config, Make};
 use super::{Handle, Plugins};
-use crate::target::{Code, Fault, Frame};
+use phy_hal::target::{Code, Fault, Frame};
 
 pub trait Policy: Send {
     /// The keys that it reads, beside those of its skill's `input_contract`. `observation/KEY` is the target's `KEY`.

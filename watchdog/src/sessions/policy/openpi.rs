@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::{Inference, late};
 use crate::sessions::Handle;
-use crate::target::{Code, Fault, Frame};
 use crate::wire::{Address, Keys, Packet, Socket, Trouble, pack};
+use phy_hal::target::{Code, Fault, Frame};
 use phy_workspaces::access::Secret;
 
 const POLL: Duration = Duration::from_millis(10);

@@ -6,7 +6,7 @@ use phy_workspaces::geometry::Point;
 use super::{Inference, Policy};
 use crate::sessions::Config;
 use crate::sessions::perception::vision::{self, Cloud, Color, Lens};
-use crate::target::{Array, Frame};
+use phy_hal::target::{Array, Frame};
 
 const INPUTS: [&str; 5] = [
     "observation/image",

@@ -18,8 +18,8 @@ use super::skills::Work;
 use super::supervisor::Context;
 use crate::locked;
 use crate::remote::Setup;
-use crate::target::{Briefing, Terms};
 use crate::wire::{Address, rpc};
+use phy_hal::target::{Briefing, Terms};
 
 /// What the files say of one session.
 pub(super) struct Order<'a> {

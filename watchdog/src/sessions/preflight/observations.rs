@@ -8,7 +8,7 @@ use super::{Order, Plan};
 use crate::sessions::adapters::mismatches;
 use crate::sessions::perception::Pipeline;
 use crate::sessions::skills::Work;
-use crate::target::Frame;
+use phy_hal::target::Frame;
 
 const NO_OUTPUT: &str = "PERCEPTION_OUTPUT_MISSING";
 const BAD_PERCEPTION: &str = "PERCEPTION_CONFIG_INVALID";

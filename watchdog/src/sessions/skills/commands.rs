@@ -6,7 +6,7 @@ use phy_workspaces::task::Tone;
 use super::Ending;
 use crate::sessions::Handle;
 use crate::sessions::record::Record;
-use crate::target::Fault;
+use phy_hal::target::Fault;
 
 const LONGEST_WAIT_S: f64 = 3600.0;
 

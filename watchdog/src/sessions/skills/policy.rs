@@ -16,7 +16,7 @@ use crate::sessions::handle::Observed;
 use crate::sessions::plugins::Adapt;
 use crate::sessions::policy::{Inference, Source};
 use crate::sessions::record::Record;
-use crate::target::{Code, Fault};
+use phy_hal::target::{Code, Fault};
 
 const USUAL_MAX_STEPS: u64 = 600;
 /// A policy whose answers are dropped this often in a row is too slow for its target.

@@ -18,7 +18,7 @@ use crate::locked;
 use crate::safety::State;
 use crate::sessions::record::Record;
 use crate::sessions::{Reservation, episode};
-use crate::target::{Code, Fault};
+use phy_hal::target::{Code, Fault};
 
 struct Worker {
     is_withdrawn: Arc<AtomicBool>,

@@ -6,7 +6,7 @@ use phy_workspaces::files::sessions::{self, Conclusion, Entry, Schedule, Stage};
 
 use super::Context;
 use super::files::Files;
-use crate::target::Code;
+use phy_hal::target::Code;
 
 pub(super) fn obey(context: &Context<'_>, files: &Files) -> Result<(), Problem> {
     let is_stop = |entry: &&Entry| {

@@ -1,0 +1,14 @@
+//! The hardware abstraction layer: the traits that a robot is reached through, simulated or real.
+//!
+//! The watchdog knows a robot only as a `Driver`. Nothing here knows the watchdog, a file or a device.
+
+mod driver;
+mod limits;
+mod rehearsal;
+mod state;
+pub mod target;
+
+pub use driver::{Clock, Driver, Launcher, Observation, Picture, stored_name};
+pub use limits::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
+pub use rehearsal::{Intent, Proposal, Rehearser, Stroke};
+pub use state::{DriverFault, RobotState, ToolState};
