@@ -21,7 +21,7 @@ fn read_rig(robot_file: &Path, port: &Path) -> Result<Rig, Problem> {
             .problem("port", "this file is not for an emulated arm")
             .remedy("choose another folder, or write `port = \"port\"`"));
     }
-    let motor = |so101::Motor { id, drive_mode, homing_offset, range_min, range_max }| Motor {
+    let motor = |so101::Motor { id, drive_mode, homing_offset, range_min, range_max, .. }| Motor {
         id,
         drive_mode,
         homing_offset,
