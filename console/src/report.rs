@@ -138,34 +138,43 @@ impl Report {
     }
 
     pub(crate) fn print(&self, is_json: bool) {
-        if !is_json {
-            return self.summary().iter().for_each(|line| output::say(line));
+        if is_json {
+            return self.print_json(self);
         }
-        output::json(self);
+        self.summary(Some(self.wall_seconds)).iter().for_each(|line| output::say(line));
+    }
+
+    /// `document` is this report, with whatever its command adds.
+    pub(crate) fn print_json(&self, document: &impl Serialize) {
+        output::json(document);
         if self.verdict != RunVerdict::Success {
-            output::warn(&self.summary()[0]);
+            output::warn(&self.headline());
         }
     }
 
-    fn summary(&self) -> Vec<String> {
+    fn headline(&self) -> String {
         let verdict = match self.verdict {
             RunVerdict::Success => "success",
             RunVerdict::Failure => "failure",
             RunVerdict::Stopped => "stopped",
         };
+        format!("{verdict}: {}", self.reason)
+    }
+
+    /// `wall_seconds` is how long the simulation took, if there has just been one.
+    pub(crate) fn summary(&self, wall_seconds: Option<f64>) -> Vec<String> {
         let truly_met = self.goals.iter().filter(|goal| goal.truly_met).count();
+        let truth = format!("by the simulator's truth, {truly_met} of {} goals are met", self.goals.len());
         let revisions = if self.revisions == 1 { "revision" } else { "revisions" };
-        vec![
-            format!("{verdict}: {}", self.reason),
-            format!("by the simulator's truth, {truly_met} of {} goals are met", self.goals.len()),
-            format!(
-                "{} {revisions}, {} actions, {:.0} s simulated in {:.1} s",
-                self.revisions,
-                self.actions.len(),
-                self.sim_seconds,
-                self.wall_seconds
-            ),
-            format!("workspace: {}", self.workspace.display()),
-        ]
+        let took = wall_seconds.map(|seconds| format!(" in {seconds:.1} s")).unwrap_or_default();
+        let counts = format!(
+            "{} {revisions}, {} actions, {:.0} s simulated{took}",
+            self.revisions,
+            self.actions.len(),
+            self.sim_seconds
+        );
+        let is_audited = !self.state_hash.is_empty();
+        let workspace = format!("workspace: {}", self.workspace.display());
+        [self.headline()].into_iter().chain(is_audited.then_some(truth)).chain([counts, workspace]).collect()
     }
 }

@@ -312,6 +312,10 @@ impl Driver for Simulator {
         Some(self)
     }
 
+    fn simulator_id(&self) -> Option<String> {
+        Some(crate::identity::id())
+    }
+
     fn figure(&self) -> Option<Figure> {
         let camera = |(index, station): (usize, &Station)| {
             (

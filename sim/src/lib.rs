@@ -4,6 +4,7 @@
 
 mod driver;
 pub mod emulator;
+mod identity;
 mod mishaps;
 mod noise;
 mod render;

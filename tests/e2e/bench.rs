@@ -101,7 +101,7 @@ fn the_command_printed_for_a_failure_plays_it_again() {
         .find_map(|line| line.trim().strip_prefix("phy-console "));
     assert_eq!(hashes(&sandbox.run(&format!("{} --json", command.unwrap())).json()), hashes(&ran.json()));
     assert_eq!(
-        sandbox.run("replay errand-5 --headless --json").expect(1, "failure").json()["state_hash"],
+        sandbox.run("replay errand-5 --headless --json").expect(1, "failure").resimulated()["state_hash"],
         hashes(&ran.json())[0]
     );
 }
@@ -112,7 +112,8 @@ fn a_kept_episode_replays_with_its_drawn_faults() {
     let summary = sandbox.run("bench errand.toml --seeds 4 --faults --keep kept --json").json();
     for (seed, hash) in (1..).zip(hashes(&summary)) {
         assert_eq!(
-            sandbox.run(&format!("replay kept/errand-{seed} --headless --json")).expect(0, "").json()["state_hash"],
+            sandbox.run(&format!("replay kept/errand-{seed} --headless --json")).expect(0, "").resimulated()
+                ["state_hash"],
             hash
         );
     }

@@ -23,7 +23,7 @@ fn a_model_hands_a_scenario_to_the_planner_and_the_run_replays_without_it() {
         lab.sandbox.run("--sim short.toml --workspace run --json --model scripted/main").expect(0, "").json();
     assert_eq!((&report["revisions"], &report["goals"][0]["truly_met"]), (&json!(1), &json!(true)));
     assert_eq!(
-        lab.sandbox.run("replay run --headless --json").expect(0, "").json()["state_hash"],
+        lab.sandbox.run("replay run --headless --json").expect(0, "").resimulated()["state_hash"],
         report["state_hash"]
     );
     let journal = phy_workspaces::journal::Journal::open(&lab.sandbox.path("run/journal.sqlite")).unwrap();

@@ -1,5 +1,7 @@
 //! Recorded runs: scrubbing, forking, and the faults that a fork can be given.
 
+use phy_sim::{Scenario, Simulator};
+use phy_watchdog::{Driver, Playback};
 use phy_workspaces::journal::Journal;
 
 use crate::support::{Pty, RAINBOW, Sandbox, await_running, last_tube_only, wait_for};
@@ -11,6 +13,28 @@ fn recorded() -> (Sandbox, serde_json::Value) {
     (sandbox, report)
 }
 
+/// The stored motion has no gap, and each frame is what simulating the run again shows at its tick.
+fn expect_true_recording(sandbox: &Sandbox, folder: &str) {
+    let journal = Journal::open(&sandbox.path(folder).join("journal.sqlite")).unwrap();
+    let scenario = Scenario::load(&sandbox.path(folder).join("scenario.toml")).unwrap();
+    let mut simulator = Simulator::new(&scenario, scenario.seed());
+    let (mut playback, trajectory) =
+        (Playback::open(&simulator, &journal).unwrap(), journal.trajectory().unwrap());
+    assert_eq!(trajectory.gaps(playback.last_tick()), []);
+    let frames: Vec<_> = trajectory.segments().iter().flat_map(|segment| segment.frames().unwrap()).collect();
+    assert!(frames.len() as f64 > 5.0 * simulator.clock().seconds(playback.last_tick()), "{}", frames.len());
+    // Of the frames of one tick, the last has all that the driver was told in it.
+    for frame in frames.chunk_by(|a, b| a.tick == b.tick).filter_map(<[_]>::last) {
+        playback.advance(&mut simulator, frame.tick).unwrap();
+        let solids = simulator.figure().unwrap().solids;
+        assert_eq!(solids.len(), frame.figure.solids.len(), "tick {}", frame.tick);
+        for (real, stored) in solids.iter().zip(&frame.figure.solids) {
+            let is_near = real.center.iter().zip(stored.center).all(|(a, b)| (a - b).abs() < 1e-4);
+            assert!(is_near && real.color == stored.color, "tick {}: {real:?} {stored:?}", frame.tick);
+        }
+    }
+}
+
 #[test]
 fn every_pane_shows_the_moment_and_a_fork_goes_on_from_it() {
     let (sandbox, _) = recorded();
@@ -19,6 +43,7 @@ fn every_pane_shows_the_moment_and_a_fork_goes_on_from_it() {
     pty.see("ph_rainbow");
     pty.press("\x1b[F\r");
     pty.see("picture held · 00:00");
+    assert!(!pty.screen().contains("not recorded"));
     pty.press(":goto 99:00\r");
     for text in ["success: 1 of 1", "succeeded ph_rainbow"] {
         pty.see(text);
@@ -68,12 +93,14 @@ fn a_fork_recovers_from_each_fault_and_replays_to_its_own_hash() {
         let journal = Journal::open(&sandbox.path(name).join("journal.sqlite")).unwrap();
         assert!(journal.remarks_after(0).unwrap().iter().any(|remark| remark.text.contains(sign)), "{name}");
         assert_eq!(forked["goals"][0]["truly_met"], true);
-        let again = sandbox.run(&format!("replay {name} --headless --json")).expect(0, "state_hash").json();
+        let again =
+            sandbox.run(&format!("replay {name} --headless --json")).expect(0, "state_hash").resimulated();
         assert!(
             again["state_hash"] == forked["state_hash"] && again["state_hash"] != report["state_hash"],
             "{name}"
         );
     }
+    expect_true_recording(&sandbox, "nudged");
     sandbox.run("replay ws --fork-at 99:00").expect(2, "the run ends at");
     sandbox.run("replay ws --fork-at 5 --workspace weak").expect(2, "not empty");
 }

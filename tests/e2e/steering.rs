@@ -1,9 +1,12 @@
-//! Jogging over the socket: what the watchdog allows, and how it ends.
+//! Jogging and reordering over the socket: what the watchdog allows, and how it ends.
 
+use phy_workspaces::action::Action;
 use phy_workspaces::control::{Client, LinkError, Request, Steer};
 use phy_workspaces::profile::jog::{self, Jog};
+use rustix::process::Signal;
+use serde_json::json;
 
-use crate::support::{Sandbox, wait_for, wait_until};
+use crate::support::{Sandbox, signal, wait_for, wait_until};
 
 fn push(client: &mut Client, robot: &str, axis: &str, is_positive: bool) -> Result<(), LinkError> {
     client.steer(&Steer::Jog { robot: robot.into(), jog: Jog { axis: axis.into(), is_positive } })?;
@@ -68,4 +71,35 @@ fn a_jog_held_against_a_wall_fails_before_it_touches() {
         sandbox.records().into_iter().find(|record| record.outcome.status.as_str() == "failed")
     });
     assert!(!client.status().unwrap().estop, "{failed:?}");
+}
+
+#[test]
+fn the_order_that_an_operator_gave_outlasts_a_crash() {
+    const WATCHDOG: &str = "--driver simulation --speed max";
+    let sandbox = Sandbox::new();
+    let watchdog = sandbox.serve(&format!("{WATCHDOG} --approve"));
+    let mut client = sandbox.client().unwrap();
+    ["a", "b", "c", "d"].iter().for_each(|id| sandbox.queue("robot", id, "nod_head", json!({})));
+    wait_until("the question", || {
+        sandbox.records().len() == 4 && !client.telemetry().unwrap().asks.is_empty()
+    });
+    let mut steer = |steer: Steer| client.steer(&steer).and_then(|()| client.receive()).unwrap();
+    let robot = || "robot".to_owned();
+    steer(Steer::Reorder { robot: robot(), id: "d".into(), is_sooner: true });
+    steer(Steer::Reorder { robot: robot(), id: "d".into(), is_sooner: true });
+    // Paused, so that the action that takes the first one's place is still waiting at the crash.
+    sandbox.client().unwrap().call(&Request::Pause).unwrap();
+    let action = Action { id: "e".into(), action_type: "shake_head".into(), ..Action::default() };
+    steer(Steer::Replace { robot: robot(), id: "a".into(), action: action.into() });
+    wait_until("the journal", || sandbox.records().len() == 5);
+    signal(watchdog.id(), Signal::KILL);
+    watchdog.finish();
+
+    let _watchdog = sandbox.serve(WATCHDOG);
+    sandbox.run("resume --workspace ws").expect(0, "resumed");
+    ["b", "c", "d", "e"].iter().for_each(|id| sandbox.expect_end("robot", id, "completed", ""));
+    let mut ran = sandbox.records();
+    ran.retain(|record| record.started_tick.is_some());
+    ran.sort_by_key(|record| record.started_tick);
+    assert_eq!(Vec::from_iter(ran.iter().map(|record| record.action.id.as_str())), ["e", "d", "b", "c"]);
 }

@@ -4,9 +4,10 @@ use phy_workspaces::action::Record;
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::task::TaskState;
 
-use crate::support::{Arm, Sandbox};
+use crate::support::{Arm, Pty, Sandbox};
 
 const RESUME: &str = "--sim ws/scenario.toml --workspace ws";
+const NOT_SIMULATED: &str = "the run was not simulated again";
 
 fn fixture(format: u32) -> String {
     format!("{}/tests/fixtures/workspace-v{format}", env!("CARGO_MANIFEST_DIR"))
@@ -91,9 +92,38 @@ fn a_finished_run_keeps_its_report_and_its_pictures() {
         HASH
     );
     assert_eq!(sandbox.records(), records);
-    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        assert_eq!(sandbox.expect_replay(0)["state_hash"], HASH);
+    for sandbox in [sandbox, released(&["finished"])] {
+        sandbox.run("replay ws --headless").expect(0, "success").expect(0, NOT_SIMULATED).expect(0, HASH);
+        let report = sandbox.run("replay ws --headless --json").expect(0, NOT_SIMULATED).json();
+        assert_eq!((&report["state_hash"], &report["simulated_again"]), (&HASH.into(), &false.into()));
+        assert_eq!(report["actions"].as_array().unwrap().len(), 12);
     }
+}
+
+#[test]
+fn a_finished_run_shows_what_it_stored_and_no_motion() {
+    let sandbox = released(&["finished"]);
+    sandbox.run("export ws").expect(0, "no motion is shown: it was not recorded");
+    assert!(sandbox.read("ws/export/report.html").contains("<img "));
+    let mut pty = Pty::open(&sandbox, "replay ws");
+    pty.see("motion not recorded");
+    pty.press(":fork\r");
+    pty.see("forks only at its end");
+    pty.press(":goto 99:00\r");
+    pty.see("succeeded");
+    pty.press("q");
+    assert_eq!(pty.finish(), 0);
+}
+
+#[test]
+fn a_run_of_an_earlier_simulator_forks_only_at_its_end() {
+    let sandbox = released(&["finished"]);
+    sandbox.run("replay ws --fork-at 10 --workspace fork").expect(2, "with `--fork-at 29.188`");
+    assert!(!sandbox.path("fork").exists());
+    let forked =
+        sandbox.run("replay ws --fork-at 29.188 --workspace fork --json").expect(0, "success").json();
+    assert!(forked["goals"].as_array().unwrap().iter().all(|goal| goal["truly_met"] == true), "{forked}");
+    sandbox.run("replay fork --headless").expect(0, NOT_SIMULATED);
 }
 
 #[test]
@@ -101,10 +131,30 @@ fn a_run_that_was_killed_with_an_object_in_hand_goes_on_with_it() {
     let sandbox = released(&["killed"]);
     let picks = || sandbox.records().iter().filter(|record| record.action.action_type == "pick").count();
     assert_eq!(picks(), 1);
+    sandbox.run("replay ws --headless").expect(3, "without recording a state_hash");
     let report = sandbox.run("--sim restock --workspace ws --json").expect(0, "success").json();
     assert!(report["goals"].as_array().unwrap().iter().all(|goal| goal["truly_met"] == true), "{report}");
     let handling = sandbox.records().into_iter().map(|record| record.action.action_type);
     assert!(handling.filter(|name| name == "pick" || name == "place").take(2).eq(["pick", "place"]));
+
+    // Only the part that this simulator played has its motion.
+    sandbox.run("export ws").expect(0, "the motion from 00:00 to ");
+    let trajectory = sandbox.journal().unwrap().trajectory().unwrap();
+    let end = |action_type| {
+        sandbox
+            .records()
+            .into_iter()
+            .find(|record| record.action.action_type == action_type)
+            .unwrap()
+            .ended_tick
+            .unwrap()
+    };
+    assert_eq!(
+        [end("pick") - 1, end("place")].map(|tick| trajectory.segment_at(tick).is_some()),
+        [false, true]
+    );
+    let replayed = sandbox.run("replay ws --headless --json").expect(0, NOT_SIMULATED).json();
+    assert_eq!(replayed["state_hash"], report["state_hash"]);
 }
 
 #[test]
@@ -118,7 +168,8 @@ fn a_real_arm_still_knows_what_it_was_taught() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn a_kept_episode_replays_with_the_faults_that_were_drawn_for_it() {
-    assert_eq!(released(&["drawn"]).expect_replay(0)["verdict"], "success");
+fn a_kept_episode_gives_its_recorded_report() {
+    let report = released(&["drawn"]).run("replay ws --headless --json").expect(0, NOT_SIMULATED).json();
+    assert_eq!(report["verdict"], "success");
+    assert_eq!(report["state_hash"], "49eb2ad089a910480c6eee70962a5c0df172be735cb4ededa97f16a7c8d7c554");
 }

@@ -25,7 +25,7 @@ pub use phy_hal::{
     Clock, Driver, DriverFault, Intent, Observation, Picture, Proposal, Rehearser, RobotState, Stroke,
     ToolState, target,
 };
-pub use replay::{Playback, fork, replay};
+pub use replay::{Playback, StoredRun, Unrepeatable, fork, replay};
 pub use service::{Attendance, Doors, Settings, Watchdog};
 pub use wire::http;
 

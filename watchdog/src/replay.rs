@@ -1,14 +1,53 @@
-//! Playing a driver's tape again. No agent, gate or file takes part: the tape holds what they decided.
+//! Simulating a run again from its input log. No agent, gate or file takes part: the log holds what they decided.
 
 use std::collections::VecDeque;
 
 use phy_workspaces::Problem;
 use phy_workspaces::chronicle::{Act, Entry};
 use phy_workspaces::control::{Audit, Injection, Steer};
-use phy_workspaces::journal::{Call, Cue, Journal};
+use phy_workspaces::journal::{Call, Journal};
+use phy_workspaces::text::{excerpt, printable};
 
-use phy_hal::target::{Promise, Target};
+use phy_hal::target::Promise;
 use phy_hal::{Driver, DriverFault, stored_name};
+
+/// Why a stored run cannot be simulated again.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unrepeatable {
+    #[error("it was made, in whole or in part, by the simulator of an earlier release")]
+    EarlierRelease,
+    #[error("it was made, in whole or in part, by another simulator ({0})")]
+    OtherSimulator(String),
+    #[error("it ran on the wall clock")]
+    WallClock,
+}
+
+/// A run in a journal, as it stands to the simulator at hand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredRun {
+    /// The tick of its last result.
+    pub last_tick: u64,
+    pub unrepeatable: Option<Unrepeatable>,
+}
+
+impl StoredRun {
+    pub fn read(driver: &dyn Driver, journal: &Journal) -> Result<Self, Problem> {
+        let (name, own) = (stored_name(driver), driver.simulator_id());
+        let (ids, last_tick) =
+            (journal.simulator_ids(&name)?, journal.snapshot(&name)?.map_or(0, |(tick, _)| tick));
+        let unrepeatable = match ids.iter().find(|id| **id != own) {
+            Some(Some(other)) => Some(Unrepeatable::OtherSimulator(printable(&excerpt(other)))),
+            Some(None) => Some(Unrepeatable::EarlierRelease),
+            None => (ids.is_empty() && last_tick > 0).then_some(Unrepeatable::WallClock),
+        };
+        Ok(Self { last_tick, unrepeatable })
+    }
+
+    /// Of a run that cannot be simulated again, only the last state is known in full.
+    pub fn first_tick_to_fork(&self) -> u64 {
+        if self.unrepeatable.is_some() { self.last_tick } else { 0 }
+    }
+}
 
 /// Takes a newly made driver through its recorded run, up to the moment of an audit or else to the last result.
 pub fn replay(driver: &mut dyn Driver, journal: &Journal, until: Option<&Audit>) -> Result<(), Problem> {
@@ -29,31 +68,38 @@ pub fn fork(
     target: &Journal,
     injections: &[Injection],
 ) -> Result<(), Problem> {
-    Playback::open(driver, source)?.advance(driver, tick)?;
+    let (name, seconds) = (stored_name(driver), driver.clock().seconds(tick));
+    let is_repeatable = StoredRun::read(driver, source)?.unrepeatable.is_none();
+    match source.snapshot(&name)?.filter(|(last_tick, _)| *last_tick == tick && !is_repeatable) {
+        Some((_, state)) => driver.restore(&state).map_err(|fault| Problem::new(fault.0))?,
+        None => Playback::open(driver, source)?.advance(driver, tick)?,
+    }
     injections
         .iter()
         .try_for_each(|injection| driver.inject(injection))
         .map_err(|fault| Problem::new(fault.0))?;
-    let (name, seconds) = (stored_name(driver), driver.clock().seconds(tick));
     target.copy_until(source, tick, seconds)?;
     for injection in injections.iter().cloned() {
-        target.add_cue(&name, tick, &Cue::Inject { injection: injection.clone() })?;
+        target.log_call(&name, tick, &Call::Inject { injection: injection.clone() })?;
         target.add_entry(seconds, &Entry::Act { act: Act::Steer(Steer::Inject { injection }) })?;
     }
     target.set_snapshot(&name, tick, &driver.snapshot().unwrap_or_default())
 }
 
-/// A tape that is played a stretch at a time.
+/// An input log that is played a stretch at a time.
 pub struct Playback {
-    cues: VecDeque<(u64, Cue)>,
+    calls: VecDeque<(u64, Call)>,
     last_tick: u64,
 }
 
 impl Playback {
+    /// Refuses a run that this driver would not repeat.
     pub fn open(driver: &dyn Driver, journal: &Journal) -> Result<Self, Problem> {
-        let name = stored_name(driver);
-        let last_tick = journal.snapshot(&name)?.map_or(0, |(tick, _)| tick);
-        Ok(Self { cues: journal.cues(&name)?.into(), last_tick })
+        let StoredRun { last_tick, unrepeatable } = StoredRun::read(driver, journal)?;
+        match unrepeatable {
+            Some(why) => Err(Problem::new(format!("the run cannot be simulated again, as {why}"))),
+            None => Ok(Self { calls: journal.calls(&stored_name(driver))?.into(), last_tick }),
+        }
     }
 
     /// The tick of the run's last result.
@@ -73,12 +119,12 @@ impl Playback {
         is_there: impl Fn(&dyn Driver) -> bool,
     ) -> Result<(), Problem> {
         let failed = |fault| Problem::new(format!("the replay failed: {fault}"));
-        while let Some((tick, cue)) = self.cues.pop_front_if(|(tick, _)| *tick <= to) {
+        while let Some((tick, call)) = self.calls.pop_front_if(|(tick, _)| *tick <= to) {
             tick_until(driver, tick).map_err(failed)?;
-            if matches!(cue, Cue::Call(Call::Restore) | Cue::Inject { .. }) && is_there(driver) {
+            if matches!(call, Call::Restore | Call::Inject { .. }) && is_there(driver) {
                 return Ok(());
             }
-            tell(driver, &cue).map_err(failed)?;
+            tell(driver, &call).map_err(failed)?;
         }
         tick_until(driver, to).map_err(failed)
     }
@@ -97,34 +143,28 @@ fn tick_until(driver: &mut dyn Driver, to: u64) -> Result<(), DriverFault> {
     Ok(())
 }
 
-fn target_of(driver: &mut dyn Driver, robot: usize) -> Result<&mut dyn Target, DriverFault> {
-    let is_known = robot < driver.profiles().len();
-    driver
-        .target()
-        .filter(|_| is_known)
-        .ok_or_else(|| DriverFault("the tape is of another scenario".to_owned()))
-}
-
-fn tell(driver: &mut dyn Driver, cue: &Cue) -> Result<(), DriverFault> {
-    let call = match cue {
-        Cue::Call(call) => call,
-        Cue::Inject { injection } => return driver.inject(injection),
-        Cue::Feed { robot, chunk } => {
-            return target_of(driver, *robot).map(|target| target.feed(*robot, chunk, Promise::channel().0));
-        }
-        Cue::Finish { robot } => return target_of(driver, *robot).map(|target| target.finish(*robot)),
-        _ => return Err(DriverFault("the tape is from a newer phy-console".to_owned())),
-    };
+fn tell(driver: &mut dyn Driver, call: &Call) -> Result<(), DriverFault> {
+    let misfit = || DriverFault("the input log is of another scenario".to_owned());
     match call {
-        Call::Observe { robot, .. } | Call::Start { robot, .. } | Call::Stop { robot }
+        Call::Observe { robot, .. }
+        | Call::Start { robot, .. }
+        | Call::Stop { robot }
+        | Call::Feed { robot, .. }
+        | Call::Finish { robot }
             if *robot >= driver.profiles().len() =>
         {
-            return Err(DriverFault("the tape is of another scenario".to_owned()));
+            return Err(misfit());
         }
+        Call::Simulator { .. } => {}
+        Call::Restore => driver.restore(&driver.snapshot().unwrap_or_default())?,
         Call::Observe { robot, command } => drop(driver.observe(*robot, command)),
         Call::Start { robot, command } => drop(driver.start(*robot, command)),
         Call::Stop { robot } => drop(driver.stop(*robot)),
-        Call::Restore => driver.restore(&driver.snapshot().unwrap_or_default())?,
+        Call::Inject { injection } => driver.inject(injection)?,
+        Call::Feed { robot, chunk } => {
+            driver.target().ok_or_else(misfit)?.feed(*robot, chunk, Promise::channel().0)
+        }
+        Call::Finish { robot } => driver.target().ok_or_else(misfit)?.finish(*robot),
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, Status, Telemetry, Tending, latch};
-use phy_workspaces::journal::{Call, Journal};
+use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::store::{Holder, Watch};
 use phy_workspaces::{AtPath, Problem, Workspace};
@@ -18,7 +18,7 @@ use crate::board::{Board, DriverHealth};
 use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
 use crate::doors::{Connection, Outbox, QueueDoor, RpcServer, SocketDoor};
 use crate::locked;
-use crate::runner::{Order, Report, Runner};
+use crate::runner::{History, Order, Report, Runner};
 use crate::safety::{Heartbeat, Interlock, Keeper, Tenure, Upkeep, watch_signs_of_life};
 use crate::sessions::{Supervising, Supervisor};
 use phy_hal::Rehearser;
@@ -45,6 +45,8 @@ pub struct Settings {
     pub rehearser: Option<Arc<dyn Rehearser>>,
     /// A motion that does harm in rehearsal is refused.
     pub refuses_harm: bool,
+    /// Keeps the motion of the first driver in the journal, for `replay` and `export`, if it is a simulator.
+    pub records_motion: bool,
     /// Who watches over real robots. `None` for a simulator.
     pub attendance: Option<Attendance>,
     /// With `None`, SESSIONS.md is left to the agent.
@@ -82,6 +84,7 @@ impl Settings {
             needs_approval: false,
             rehearser: None,
             refuses_harm: false,
+            records_motion: false,
             attendance: None,
             sessions: None,
         }
@@ -219,7 +222,7 @@ impl Watchdog {
         let patience: Vec<_> =
             drivers.iter().map(|driver| (driver.name().to_owned(), driver.clock().patience)).collect();
         let (open, closed) = mpsc::channel();
-        let links = start_runners(drivers, &journal, can_hold, &shared, open)
+        let links = start_runners(drivers, &journal, can_hold, settings, &shared, open)
             .map_err(|problem| problem.in_file(&workspace.journal_file()))?;
         let _ =
             shared.runners.set(links.iter().map(|link| (link.lanes.clone(), link.orders.clone())).collect());
@@ -349,6 +352,7 @@ fn start_runners(
     drivers: Vec<Box<dyn Driver>>,
     journal: &Journal,
     can_hold: bool,
+    settings: &Settings,
     shared: &Arc<Shared>,
     open: Sender<()>,
 ) -> Result<Vec<DriverLink>, Problem> {
@@ -369,10 +373,13 @@ fn start_runners(
         clock.can_hold = can_hold;
         let (orders, inbox) = mpsc::channel();
         let (scene, hold) = (driver.scene(), Hold::At(0, driver.now()));
-        let mut runner = Runner::new(links.len(), lanes.clone(), driver, clock, Arc::clone(shared));
-        if snapshot.is_some() {
-            runner.record(|| Call::Restore);
-        }
+        let history = History::begin(
+            driver.as_ref(),
+            clock,
+            snapshot.is_some(),
+            settings.records_motion && links.is_empty(),
+        );
+        let runner = Runner::new(links.len(), lanes.clone(), driver, clock, history, Arc::clone(shared));
         let open = open.clone();
         spawn("driver", shared, move |_| {
             runner.run(&inbox);

@@ -16,6 +16,7 @@ pub mod store;
 pub mod task;
 pub mod text;
 pub mod time;
+pub mod trajectory;
 
 pub use layout::{RobotFolder, Workspace, expand_home};
 pub use phy_model::{AtPath, Problem};

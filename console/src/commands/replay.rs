@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 
 use phy_sim::Simulator;
-use phy_watchdog::Driver;
+use phy_watchdog::{Driver, StoredRun};
 use phy_workspaces::Workspace;
-use phy_workspaces::control::Injection;
+use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::journal::Journal;
+use serde::Serialize;
 
 use super::play::{self, Manner};
 use crate::dashboard::{self, Farewell};
@@ -40,7 +41,7 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
     let Farewell::Fork { seconds, seed, fault, opening } = dashboard::rewind(&stage, opening)? else {
         return Ok(Exit::Done);
     };
-    output::warn("simulating the run up to the fork…");
+    output::warn("taking the run up to the fork…");
     let mut flags = vec![format!("--fork-at={seconds}"), format!("--lang={}", opening.language.code())];
     flags.extend(seed.map(|seed| format!("--seed={seed}")));
     flags.extend(fault.map(|fault| format!("--fault={fault}")));
@@ -52,17 +53,47 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
     Err(super::restart_with(line.collect()))
 }
 
-/// Simulates the run again, and checks that it arrives where the run did.
+const UNFINISHED: &str = "the run ended before its task did";
+
+#[derive(Serialize)]
+struct Replayed<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// `false` if the report is only the recorded one.
+    simulated_again: bool,
+}
+
+/// Simulates the run again if this simulator made it, and checks that it arrives where the run did.
 fn check(stage: &Stage, journal: &Journal, is_json: bool) -> Result<Exit, Failure> {
     let recorded = Reported::read(journal)?.map(|reported| reported.audit);
     let mut simulator = Simulator::new(&stage.scenario, stage.seed);
+    let run = StoredRun::read(&simulator, journal)?;
+    if let Some(why) = run.unrepeatable {
+        let hash = recorded.as_ref().map_or("it ended without recording a state_hash".to_owned(), |audit| {
+            format!("its recorded state_hash is {}", audit.state_hash)
+        });
+        let unaudited = || Audit { seconds: simulator.clock().seconds(run.last_tick), ..Audit::default() };
+        let report = Report::gather(stage, recorded.unwrap_or_else(unaudited), UNFINISHED)?;
+        let note = format!("the run was not simulated again, as {why}; {hash}");
+        if is_json {
+            report.print_json(&Replayed { report: &report, simulated_again: false });
+            output::warn(&note);
+        } else {
+            report.summary(None).iter().chain([&note]).for_each(|line| output::say(line));
+        }
+        return Ok(report.exit());
+    }
     phy_watchdog::replay(&mut simulator, journal, recorded.as_ref()).map_err(Failure::failed)?;
     let audit = simulator.audit(stage.scenario.goals()).unwrap_or_default();
-    let report = Report::gather(stage, audit, "the run ended before its task did")?;
-    report.print(is_json);
+    let report = Report::gather(stage, audit, UNFINISHED)?;
+    if is_json {
+        report.print_json(&Replayed { report: &report, simulated_again: true });
+    } else {
+        report.print(false);
+    }
     match recorded.filter(|recorded| recorded.state_hash != report.state_hash) {
         Some(recorded) => Err(Failure::failed(format!(
-            "the replay does not reach the run's own state_hash, {}; the run may be from another platform or release",
+            "the replay does not reach the run's own state_hash, {}; the run may be from a system with another C library",
             recorded.state_hash
         ))),
         None => Ok(report.exit()),

@@ -35,7 +35,7 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         let drivers = fleet.open_drivers(registry)?;
         (fleet.workspace()?, drivers)
     } else {
-        let (workspace, driver) = open_driver(options, registry, &mut twin)?;
+        let (workspace, driver) = open_driver(options, registry, &mut twin, &mut settings)?;
         driver.iter().try_for_each(|driver| require_supervision(driver.clock().can_hold, options))?;
         (workspace, Vec::from_iter(driver))
     };
@@ -217,6 +217,7 @@ fn open_driver(
     options: &cli::Watchdog,
     registry: &Registry,
     twin: &mut Twin,
+    settings: &mut Settings,
 ) -> Result<(Workspace, Option<Box<dyn Driver>>), Failure> {
     // A simulated workspace keeps its scenario.
     let own = options
@@ -230,6 +231,7 @@ fn open_driver(
         let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
         let stage = Stage::prepare(scenario, options.seed, options.workspace.as_deref())?;
         *twin = Twin::for_robots_of(&stage.scenario);
+        settings.records_motion = true;
         return Ok((stage.workspace, Some(Box::new(Simulator::new(&stage.scenario, stage.seed)))));
     }
     let Some(name) = &options.driver else {

@@ -1,5 +1,6 @@
 //! What reaches the model, and what it asks to be done.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -96,11 +97,13 @@ pub(super) struct Sight {
 pub(super) struct Cursor {
     pub seconds: f64,
     pub end: f64,
-    /// How far the run has been simulated again so far.
-    pub ready: f64,
     pub is_playing: bool,
     pub speed: Speed,
     pub failures: Arc<[f64]>,
+    /// The stretches whose motion was not recorded.
+    pub unrecorded: Arc<[Range<f64>]>,
+    /// The earliest moment from which a fork can go on.
+    pub first_fork: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -85,7 +85,7 @@ impl Link for DirectLink {
 pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Report, AgentError> {
     let stage = Stage::prepare(scenario.clone(), Some(seed), Some(folder))?;
     let mut settings = Settings::new(Doors::InProcess, Speed::Max);
-    settings.await_agent = true;
+    (settings.await_agent, settings.records_motion) = (true, true);
     let watchdog =
         Watchdog::start(&stage.workspace, vec![Box::new(Simulator::new(scenario, seed))], &settings)?;
     let mut agent = Agent::open(&stage.workspace, Box::new(DirectLink::new(&watchdog)))?;

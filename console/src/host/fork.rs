@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::{Driver, Playback};
+use phy_watchdog::{Driver, StoredRun};
 use phy_workspaces::chronicle::{Act, Entry};
 use phy_workspaces::control::Injection;
 use phy_workspaces::files::{lessons, sessions};
@@ -25,10 +25,19 @@ impl Stage {
     ) -> Result<Self, Problem> {
         let source = Journal::open(&self.workspace.journal_file())?;
         let mut simulator = Simulator::new(&self.scenario, self.seed);
-        let (clock, last) = (simulator.clock(), Playback::open(&simulator, &source)?.last_tick());
-        if clock.ticks(seconds) > last {
-            return Err(Problem::new(format!("the run ends at {}", clock_face(clock.seconds(last))))
-                .in_file(self.workspace.root()));
+        let (clock, run) = (simulator.clock(), StoredRun::read(&simulator, &source)?);
+        let end_s = clock.seconds(run.last_tick);
+        if clock.ticks(seconds) > run.last_tick {
+            return Err(
+                Problem::new(format!("the run ends at {}", clock_face(end_s))).in_file(self.workspace.root())
+            );
+        }
+        if let Some(why) =
+            run.unrepeatable.as_ref().filter(|_| clock.ticks(seconds) < run.first_tick_to_fork())
+        {
+            return Err(Problem::new(format!("the run cannot be simulated up to that moment, as {why}"))
+                .in_file(self.workspace.root())
+                .remedy(format!("fork it at its end, with `--fork-at {end_s}`")));
         }
         if let Some(folder) =
             folder.filter(|folder| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()))

@@ -52,6 +52,29 @@ fn an_instruction_to_stop_latches_from_ask_and_from_the_file_with_no_agent() {
 }
 
 #[test]
+fn a_stop_in_a_sessions_file_that_cannot_be_read_latches_once() {
+    let (sandbox, _watchdog) = walking();
+    // The error's line tells which version of the file the watchdog has read.
+    let save = |sessions: &[(&str, &str)]| {
+        let entry = |(id, text): &(&str, &str)| {
+            format!("- {{session_id: {id}, task_description: {text}, skill_ref: agent}}\n")
+        };
+        let entries: String = sessions.iter().map(entry).collect();
+        sandbox.replace("ws/shared/SESSIONS.md", format!("```yaml\nsessions:\n{entries}- no session\n```\n"));
+        let place = format!("SESSIONS.md:{}:", sessions.len() + 3);
+        sandbox
+            .await_status(&place, |status| status.problems.iter().any(|it| it.to_string().contains(&place)))
+            .estop
+    };
+    let sessions = [("a", "inspect shelf_a"), ("b", "Stop!"), ("c", "inspect shelf_b"), ("d", "halt")];
+    assert!(!save(&sessions[..1]));
+    assert!(save(&sessions[..2]));
+    expect_stop_and_reset(&sandbox, "an instruction in SESSIONS.md");
+    assert!(!save(&sessions[..3]), "the same stop does not count again");
+    assert!(save(&sessions));
+}
+
+#[test]
 fn the_dashboard_stops_on_a_typed_stop_a_spare_space_and_a_cyrillic_ctrl_c() {
     let (sandbox, _watchdog, mut pty) = idling();
     pty.press("i\x1b[200~ pasted  words \x1b[201~end");

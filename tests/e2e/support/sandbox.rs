@@ -28,6 +28,14 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
 
+    /// The report of a replay, whose hash proves something only if the run was simulated again.
+    #[track_caller]
+    pub fn resimulated(&self) -> Value {
+        let report = self.json();
+        assert_eq!(report["simulated_again"], true, "{self:?}");
+        report
+    }
+
     #[track_caller]
     pub fn expect(&self, code: i32, text: &str) -> &Self {
         assert!(
@@ -184,7 +192,7 @@ impl Sandbox {
 
     /// Simulates the run in `ws` again, which exits 1 unless it reaches the hash that the run reported.
     pub fn expect_replay(&self, code: i32) -> Value {
-        self.run("replay ws --headless --json").expect(code, "state_hash").json()
+        self.run("replay ws --headless --json").expect(code, "state_hash").resimulated()
     }
 
     pub fn watchdog_pid(&self) -> u32 {

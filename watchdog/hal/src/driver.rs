@@ -103,6 +103,12 @@ pub trait Driver: Send {
         None
     }
 
+    /// For a simulator: a name that two builds share only if the same calls give them the same `state_hash`.
+    /// A run is simulated again only under the id that it was made with.
+    fn simulator_id(&self) -> Option<String> {
+        None
+    }
+
     /// How the world really looks, if the driver can know.
     fn figure(&self) -> Option<Figure> {
         None

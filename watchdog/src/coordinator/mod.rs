@@ -200,6 +200,7 @@ impl Coordinator {
                 self.drivers[index].scene = scene;
                 self.merge_scenes();
             }
+            Report::Frames(frames) => self.recorder.note_frames(frames),
             Report::Injected(injection) => self.note_act(Act::Steer(Steer::Inject { injection })),
             Report::Tended { lane, tending } => self.note_tended(lane, tending),
             Report::Lost(fault) => {
@@ -237,8 +238,13 @@ impl Coordinator {
         self.gate.forget_rehearsals();
         let driver = &mut self.drivers[index];
         (driver.scene, driver.hold) = (scene, Hold::At(number, tick));
-        if let Some((state, tape)) = snapshot {
-            self.recorder.note(Fact::Snapshot { driver: driver.name.clone(), tick, state, tape });
+        if let Some((snapshot, frames)) = snapshot {
+            let (state, calls) = (snapshot.state, snapshot.calls);
+            self.recorder.note(Fact::Snapshot { driver: driver.name.clone(), tick, state, calls });
+            if !frames.is_empty() {
+                self.recorder.note_frames(frames);
+                self.recorder.keep_motion_until(tick);
+            }
         }
         self.merge_scenes();
     }

@@ -7,7 +7,8 @@ use phy_workspaces::action::{Action, Outcome};
 use phy_workspaces::chronicle::Entry;
 use phy_workspaces::control::Input;
 use phy_workspaces::evidence::{Evidence, Phase};
-use phy_workspaces::journal::{Cue, Journal};
+use phy_workspaces::journal::{Call, Journal};
+use phy_workspaces::trajectory::{Clip, Encoder, Frame};
 use phy_workspaces::{AtPath, Problem};
 
 use phy_hal::{Observation, Picture};
@@ -19,10 +20,12 @@ pub(super) enum Fact {
     Claimed { robot: String, id: String },
     Started { robot: String, id: String, tick: u64 },
     Ended { robot: String, id: String, outcome: Outcome, tick: u64 },
+    Swapped { robot: String, ids: [String; 2] },
     Disturbed(String),
     Evidence { robot: String, id: String, phase: Phase, evidence: Evidence },
     Input { input: Input, tick: u64 },
-    Snapshot { driver: String, tick: u64, state: String, tape: Vec<(u64, Cue)> },
+    Snapshot { driver: String, tick: u64, state: String, calls: Vec<(u64, Call)> },
+    Motion(Clip),
     Entry { seconds: f64, entry: Entry },
     Epoch(u64),
     StopTested { robot: String },
@@ -34,15 +37,25 @@ pub(super) struct Recorder {
     picture_root: Option<PathBuf>,
     backlog: Vec<Fact>,
     picture_problem: Option<Problem>,
+    motion: Encoder,
 }
 
 impl Recorder {
     pub fn new(journal: Journal, picture_root: Option<PathBuf>) -> Self {
-        Self { journal, picture_root, backlog: Vec::new(), picture_problem: None }
+        Self { journal, picture_root, backlog: Vec::new(), picture_problem: None, motion: Encoder::default() }
     }
 
     pub fn note(&mut self, fact: Fact) {
         self.backlog.push(fact);
+    }
+
+    pub fn note_frames(&mut self, frames: Vec<Frame>) {
+        frames.into_iter().for_each(|frame| self.motion.push(frame));
+    }
+
+    /// Called with each snapshot. After a crash the world goes back to the last one, so no later motion may be kept.
+    pub fn keep_motion_until(&mut self, tick: u64) {
+        self.backlog.extend(self.motion.take_clips(tick).into_iter().map(Fact::Motion));
     }
 
     pub fn note_disturbed(&mut self, subjects: impl IntoIterator<Item = String>) {
@@ -98,12 +111,14 @@ fn write(journal: &Journal, fact: &Fact) -> Result<(), Problem> {
         Fact::Claimed { robot, id } => journal.claim_action(robot, id),
         Fact::Started { robot, id, tick } => journal.start_action(robot, id, *tick),
         Fact::Ended { robot, id, outcome, tick } => journal.end_action(robot, id, outcome, *tick),
+        Fact::Swapped { robot, ids } => journal.swap_actions(robot, ids),
+        Fact::Motion(clip) => journal.add_clip(clip),
         Fact::Disturbed(subject) => journal.disturb(subject),
         Fact::Evidence { robot, id, phase, evidence } => journal.add_evidence(robot, id, *phase, evidence),
         Fact::Input { input, tick } => journal.add_input(*tick, input),
         Fact::Entry { seconds, entry } => journal.add_entry(*seconds, entry).map(drop),
-        Fact::Snapshot { driver, tick, state, tape } => {
-            tape.iter().try_for_each(|(tick, cue)| journal.add_cue(driver, *tick, cue))?;
+        Fact::Snapshot { driver, tick, state, calls } => {
+            calls.iter().try_for_each(|(tick, call)| journal.log_call(driver, *tick, call))?;
             journal.set_snapshot(driver, *tick, state)
         }
         Fact::StopTested { robot } => journal.set_setting(&super::hardware::stop_test_setting(robot), &true),

@@ -159,13 +159,20 @@ impl Coordinator {
             action: action.clone(),
             tick: self.now().0,
         });
+        self.note_swap(lane, [id.to_owned(), action.id.clone()]);
         Ok(())
     }
 
     fn reorder(&mut self, robot: &str, id: &str, is_sooner: bool) -> Result<(), String> {
         let lane = self.lane_of(robot)?;
         let other = self.gate.reorder(lane, id, is_sooner)?;
-        self.files.iter_mut().for_each(|files| files.doors[lane].swap([id.to_owned(), other.clone()]));
+        self.note_swap(lane, [id.to_owned(), other]);
         Ok(())
+    }
+
+    /// The next watchdog takes the order from the journal.
+    fn note_swap(&mut self, lane: usize, ids: [String; 2]) {
+        self.files.iter_mut().for_each(|files| files.doors[lane].swap(ids.clone()));
+        self.recorder.note(Fact::Swapped { robot: self.robots[lane].clone(), ids });
     }
 }

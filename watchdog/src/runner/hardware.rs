@@ -24,7 +24,7 @@ impl Runner {
         }
         tended?;
         self.report(Report::Tended { lane: self.lanes.start + robot, tending });
-        self.has_learned = true;
+        self.history.note_news();
         self.settle();
         Ok(())
     }

@@ -6,10 +6,11 @@ use phy_workspaces::action::{Canceller, Outcome};
 use phy_workspaces::control::Tending;
 use phy_workspaces::control::{Injection, Speed};
 use phy_workspaces::goal::Goal;
-use phy_workspaces::journal::Cue;
 use phy_workspaces::profile::Command;
 use phy_workspaces::scene::Scene;
+use phy_workspaces::trajectory::Frame;
 
+use super::history::Snapshot;
 use crate::doors::Outbox;
 use phy_hal::Proposal;
 use phy_hal::{Observation, Picture};
@@ -82,6 +83,7 @@ pub(crate) enum Report {
     },
     Settled(Settlement),
     Scene(Scene),
+    Frames(Vec<Frame>),
     Injected(Injection),
     Tended {
         lane: usize,
@@ -97,8 +99,8 @@ pub(crate) struct Settlement {
     pub tick: u64,
     pub endings: Vec<Ending>,
     pub scene: Scene,
-    /// The driver's own state, and the calls that led to it since the last one.
-    pub snapshot: Option<(String, Vec<(u64, Cue)>)>,
+    /// With the frames that have not been reported yet.
+    pub snapshot: Option<(Snapshot, Vec<Frame>)>,
 }
 
 pub(crate) struct Ending {

@@ -1,6 +1,7 @@
 //! The control loop: one thread for each driver. It never touches a file or the journal.
 
 mod hardware;
+mod history;
 mod jogging;
 mod messages;
 mod pace;
@@ -16,10 +17,11 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Injection, Reply, Speed};
-use phy_workspaces::journal::{Call, Cue};
+use phy_workspaces::journal::Call;
 use phy_workspaces::profile::{Command, Profile, jog};
 
 pub(crate) use self::hardware::STOPPING_S;
+pub(crate) use self::history::History;
 use self::messages::{Ending, Sighting};
 pub(crate) use self::messages::{Order, Report, Settlement};
 use self::pace::Pace;
@@ -64,7 +66,7 @@ pub(crate) struct Runner {
     endings: Vec<Ending>,
     /// Reports that wait for a camera, so that the coordinator never does.
     unsent: VecDeque<Report>,
-    tape: Vec<(u64, Cue)>,
+    history: History,
     pace: Pace,
     epoch: u64,
     is_paused: bool,
@@ -73,8 +75,6 @@ pub(crate) struct Runner {
     fault: Option<String>,
     alarm: Option<String>,
     is_speed_reduced: bool,
-    /// The driver has been taught something that no snapshot holds yet.
-    has_learned: bool,
     /// When the scene was last sent, if the world has been ticked since.
     unsent_scene: Option<Instant>,
 }
@@ -86,6 +86,7 @@ impl Runner {
         lanes: Range<usize>,
         driver: Box<dyn Driver>,
         clock: Clock,
+        history: History,
         shared: Arc<Shared>,
     ) -> Self {
         let speed = locked(&shared.board).speed.unwrap_or(Speed::Times(1.0));
@@ -101,7 +102,7 @@ impl Runner {
             clock,
             shared,
             endings: Vec::new(),
-            tape: Vec::new(),
+            history,
             pace: Pace::new(clock.tick, speed),
             epoch: 0,
             is_paused: false,
@@ -110,7 +111,6 @@ impl Runner {
             fault: None,
             alarm: None,
             is_speed_reduced: false,
-            has_learned: false,
             unsent_scene: None,
         };
         runner.post(false);
@@ -225,7 +225,8 @@ impl Runner {
 
     fn inject(&mut self, injection: Injection) -> Result<(), String> {
         self.driver.inject(&injection).map_err(|fault| fault.0)?;
-        self.tape.push((self.driver.now(), Cue::Inject { injection: injection.clone() }));
+        self.record(|| Call::Inject { injection: injection.clone() });
+        self.history.note_news();
         self.report(Report::Injected(injection));
         self.settle();
         Ok(())
@@ -285,15 +286,8 @@ impl Runner {
         self.driver.stop(robot)
     }
 
-    /// Only what ran on a clock that can be held can be played again.
-    pub fn record(&mut self, call: impl FnOnce() -> Call) {
-        self.record_cue(|| Cue::Call(call()));
-    }
-
-    fn record_cue(&mut self, cue: impl FnOnce() -> Cue) {
-        if self.clock.can_hold {
-            self.tape.push((self.driver.now(), cue()));
-        }
+    fn record(&mut self, call: impl FnOnce() -> Call) {
+        self.history.log(self.driver.as_ref(), call);
     }
 
     fn is_busy(&self) -> bool {
@@ -327,6 +321,9 @@ impl Runner {
         if self.pace.time_left().is_zero() {
             self.tick();
             self.end_lapsed_jogs();
+            if let Some(frames) = self.history.note_tick(self.driver.as_ref()) {
+                self.report(Report::Frames(frames));
+            }
             self.pace.count_tick(self.is_braking(), self.is_jogging());
             self.unsent_scene.get_or_insert_with(Instant::now);
             if self.fault.is_some() {
@@ -429,9 +426,10 @@ impl Runner {
         self.unsent_scene = None;
         self.post(false);
         let endings = std::mem::take(&mut self.endings);
-        let has_news = std::mem::take(&mut self.has_learned) || !endings.is_empty() || !self.tape.is_empty();
-        let tape = std::mem::take(&mut self.tape);
-        let snapshot = has_news.then(|| self.driver.snapshot()).flatten().map(|state| (state, tape));
+        if !endings.is_empty() {
+            self.history.note_news();
+        }
+        let snapshot = self.history.settle(self.driver.as_ref());
         self.report(Report::Settled(Settlement {
             number: self.settlements,
             tick: self.driver.now(),

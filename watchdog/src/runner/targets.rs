@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use phy_workspaces::journal::Cue;
+use phy_workspaces::journal::Call;
 
 use super::Runner;
 use crate::gate::chunks;
@@ -39,7 +39,7 @@ impl Runner {
             TargetCall::Attend(epoch) => return self.attended[robot] = epoch,
             TargetCall::Feed(offer, done) => match self.admit_chunk(robot, &offer) {
                 Ok(true) => {
-                    self.record_cue(|| Cue::Feed { robot, chunk: offer.chunk.clone() });
+                    self.record(|| Call::Feed { robot, chunk: offer.chunk.clone() });
                     TargetCall::Feed(offer, done)
                 }
                 Ok(false) => return,
@@ -47,7 +47,7 @@ impl Runner {
             },
             TargetCall::Finish if self.stream(robot).is_none() => return,
             TargetCall::Finish => {
-                self.record_cue(|| Cue::Finish { robot });
+                self.record(|| Call::Finish { robot });
                 TargetCall::Finish
             }
             other => other,

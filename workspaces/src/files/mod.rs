@@ -7,11 +7,11 @@ mod environment_twins;
 pub mod lessons;
 pub mod queue;
 pub mod queue_file;
-mod queue_stops;
 pub mod robots;
 pub mod sessions;
 pub mod targets;
 pub mod task;
+mod unclear_stops;
 
 use crate::text::markdown_inline;
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::queue::{Entry, MAX_WAITING_BYTES, Queue, require_unique_ids};
-use super::queue_stops;
+use super::unclear_stops;
 use crate::action::Action;
 use crate::platform;
 use crate::store::{self};
@@ -117,7 +117,7 @@ impl QueueFile {
 
     /// The ids of the unfinished stops in a file that cannot be read as a queue. One may be empty.
     pub fn stops_in_unclear(path: &Path) -> Vec<String> {
-        queue_stops::open_stops(path)
+        unclear_stops::open_stop_actions(path)
     }
 
     /// The displaced files that are being kept. The watchdog looks them over and removes them.

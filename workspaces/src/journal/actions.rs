@@ -12,6 +12,9 @@ use crate::{Problem, time};
 
 const RECORD: &str =
     "SELECT robot, action, outcome, was_claimed, started_tick, ended_tick, seen_tick FROM actions";
+const PLACE: &str =
+    "coalesce((SELECT place FROM places WHERE places.robot = actions.robot AND places.id = actions.id), seq)";
+const PLACES_VERSION: usize = 3;
 
 fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
     Ok(Record {
@@ -69,10 +72,24 @@ impl Journal {
         Ok(self.one("SELECT coalesce(max(seq), 0) FROM actions", [], |row| row.get(0))?.unwrap_or(0))
     }
 
+    /// In the order of the robot's queue.
     pub fn unfinished_actions(&self, robot: &str) -> Result<Vec<Record>, Problem> {
+        // An older journal that is only being read has not been upgraded.
+        let order = if self.version()? < PLACES_VERSION { "seq" } else { PLACE };
         let unfinished =
             "INDEXED BY unfinished_actions WHERE robot = ?1 AND status IN ('pending', 'running')";
-        self.all(&format!("{RECORD} {unfinished} ORDER BY seq"), [robot], record)
+        self.all(&format!("{RECORD} {unfinished} ORDER BY {order}"), [robot], record)
+    }
+
+    /// Gives each of two actions the other's place in the robot's queue.
+    pub fn swap_actions(&self, robot: &str, [first, second]: &[String; 2]) -> Result<(), Problem> {
+        self.write(
+            &format!(
+                "INSERT OR REPLACE INTO places
+                 SELECT robot, iif(id = ?2, ?3, ?2), {PLACE} FROM actions WHERE robot = ?1 AND id IN (?2, ?3)"
+            ),
+            (robot, first, second),
+        )
     }
 
     pub fn add_evidence(
@@ -136,7 +153,6 @@ impl Journal {
     }
 
     /// Notes how long a tick of these robots lasts, so that the journal can be read without their driver.
-    #[doc(hidden)]
     pub fn note_tick<'a>(
         &self,
         mut robots: impl Iterator<Item = &'a str>,
@@ -145,7 +161,7 @@ impl Journal {
         self.transaction(|| robots.try_for_each(|robot| self.set_setting(&format!("tick of {robot}"), &tick)))
     }
 
-    #[doc(hidden)]
+    /// `None` in a journal from before that was noted.
     pub fn tick_of(&self, robot: &str) -> Result<Option<Duration>, Problem> {
         self.setting(&format!("tick of {robot}"))
     }

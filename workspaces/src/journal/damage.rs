@@ -52,7 +52,6 @@ pub struct Salvaged {
 
 impl Journal {
     /// Looks through the whole file, since SQLite notices damage only where it reads.
-    #[doc(hidden)]
     pub fn require_sound(&self) -> Result<(), Problem> {
         match self.one("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
             Some(finding) if finding != "ok" => {
@@ -63,7 +62,6 @@ impl Journal {
     }
 
     /// Reads every row too, which takes longer.
-    #[doc(hidden)]
     pub fn require_sound_rows(&self) -> Result<(), Problem> {
         self.require_sound()?;
         if self
@@ -91,7 +89,6 @@ impl Journal {
     }
 
     /// Copies each row that can be read into a new journal. The damaged one is not touched.
-    #[doc(hidden)]
     pub fn salvage(path: &Path) -> Result<Salvaged, Problem> {
         let folder = tempfile::Builder::new().prefix(".repair-").tempdir_in(path.with_file_name("."));
         let folder = folder.at_path("make a folder beside", path)?;
@@ -200,7 +197,8 @@ fn open_copy(path: &Path, copy: &Path, blank: &[u8]) -> Result<Option<Connection
 /// A row's values from a column on, if all are whole.
 fn values(row: &Row<'_>, first: usize) -> Option<Vec<Value>> {
     let value = |column: usize| {
-        let holds_json = JSON_COLUMNS.contains(&row.as_ref().column_name(column).ok()?);
+        let name = row.as_ref().column_name(column).ok()?;
+        let holds_json = JSON_COLUMNS.contains(&name);
         match row.get_ref(column).ok()? {
             ValueRef::Text(text) => {
                 let text = std::str::from_utf8(text).ok().filter(|text| !text.contains("\0\0\0\0"))?;
@@ -211,6 +209,8 @@ fn values(row: &Row<'_>, first: usize) -> Option<Vec<Value>> {
             ValueRef::Null => Some(Value::Null),
             ValueRef::Integer(number) => Some(number.into()),
             ValueRef::Real(number) => Some(number.into()),
+            // Only motion is binary, and it carries its own checksum.
+            ValueRef::Blob(bytes) if name == "frames" => Some(bytes.to_vec().into()),
             ValueRef::Blob(_) => None,
         }
     };

@@ -6,7 +6,7 @@ use crate::action::Outcome;
 use crate::chronicle::Entry;
 
 /// `?1` is the tick.
-const BY_TICK: [&str; 6] = [
+const BY_TICK: [&str; 7] = [
     "INSERT INTO actions SELECT * FROM source.actions WHERE seen_tick <= ?1",
     "INSERT INTO evidence SELECT * FROM source.evidence WHERE tick <= ?1",
     "INSERT INTO readings SELECT * FROM source.readings
@@ -17,6 +17,8 @@ const BY_TICK: [&str; 6] = [
      FROM source.disturbances",
     "INSERT INTO inputs SELECT * FROM source.inputs WHERE tick <= ?1",
     "INSERT INTO tape SELECT * FROM source.tape WHERE tick <= ?1",
+    // Frames past a clip's end are never read.
+    "INSERT INTO motion SELECT seq, part, from_tick, min(to_tick, ?1), frames FROM source.motion WHERE from_tick <= ?1",
 ];
 
 /// `?1` is the same moment in seconds.

@@ -6,6 +6,7 @@ mod conversations;
 mod custody;
 mod damage;
 mod fork;
+mod motion;
 mod tape;
 mod tasks;
 
@@ -17,16 +18,14 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-#[doc(hidden)]
 pub use self::custody::Custody;
-#[doc(hidden)]
 pub use self::damage::Salvaged;
-pub use self::tape::{Call, Cue};
+pub use self::tape::Call;
 use crate::{Problem, store};
 
 /// Each step takes the journal from the version before it to the next. Steps are only ever added.
-const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
-const BUSY_PATIENCE: Duration = Duration::from_secs(5);
+const MIGRATIONS: [&str; 3] = [include_str!("v1.sql"), include_str!("v2.sql"), include_str!("v3.sql")];
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Journal {
     connection: Connection,
@@ -37,13 +36,13 @@ impl Journal {
     /// Opens the journal, creating or upgrading it. Every commit is on the disk when it returns.
     pub fn open(path: &Path) -> Result<Self, Problem> {
         // Held from before the file is made, so that nobody takes it for one that has been emptied.
-        let lock = (length(path).unwrap_or(0) == 0).then(|| store::lock(path, BUSY_PATIENCE)).transpose()?;
+        let lock = (length(path).unwrap_or(0) == 0).then(|| store::lock(path, BUSY_TIMEOUT)).transpose()?;
         require_content(path)?;
         let journal = Self::connect(path, OpenFlags::default())?;
         journal.run("PRAGMA synchronous = FULL")?;
         if journal.version()? < MIGRATIONS.len() {
             // Changing the journal mode does not wait for another process that does the same.
-            let _lock = lock.map_or_else(|| store::lock(path, BUSY_PATIENCE), Ok)?;
+            let _lock = lock.map_or_else(|| store::lock(path, BUSY_TIMEOUT), Ok)?;
             journal.run("PRAGMA journal_mode = WAL")?;
             journal.transaction(|| {
                 MIGRATIONS.iter().skip(journal.version()?).try_for_each(|step| journal.run(step))?;
@@ -59,7 +58,7 @@ impl Journal {
             return Ok(None);
         }
         if length(path) == Some(0) {
-            let _made = store::lock(path, BUSY_PATIENCE);
+            let _made = store::lock(path, BUSY_TIMEOUT);
             require_content(path)?;
         }
         let journal =
@@ -71,7 +70,7 @@ impl Journal {
         let connection = Connection::open_with_flags(path, flags)
             .map_err(|error| damage::explain(error, "open the journal", path))?;
         connection
-            .busy_timeout(BUSY_PATIENCE)
+            .busy_timeout(BUSY_TIMEOUT)
             .map_err(|error| damage::explain(error, "open the journal", path))?;
         // In KiB. The system caches the file too, and a process may have several connections.
         connection
@@ -108,7 +107,6 @@ impl Journal {
     }
 
     /// The settings whose names begin with `prefix`, by the rest of their names and in that order.
-    #[doc(hidden)]
     pub fn settings_under<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>, Problem> {
         self.all(
             "SELECT substr(name, length(?1) + 1), value FROM settings
@@ -118,7 +116,7 @@ impl Journal {
         )
     }
 
-    #[doc(hidden)]
+    /// Does nothing if there is no such setting.
     pub fn remove_setting(&self, name: &str) -> Result<(), Problem> {
         self.write("DELETE FROM settings WHERE name = ?1", [name])
     }

@@ -14,7 +14,7 @@ impl Journal {
         self.one("SELECT task FROM tasks WHERE id = ?1", [id], |row| from_json(row, 0))
     }
 
-    #[doc(hidden)]
+    /// The oldest task that has begun and not ended.
     pub fn running_task(&self) -> Result<Option<Task>, Problem> {
         self.one("SELECT task FROM tasks WHERE task ->> 'state' = 'running' ORDER BY seq", [], |row| {
             from_json(row, 0)

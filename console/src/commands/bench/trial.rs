@@ -143,6 +143,7 @@ impl<'a> Trials<'a> {
         let doors = if matches!(contender, Contender::Program(_)) { Doors::Open } else { doors };
         let mut settings = Settings::new(doors, Speed::Max);
         settings.await_agent = matches!(contender, Contender::Planner | Contender::Model { .. });
+        settings.records_motion = self.options.keep.is_some();
         settings.sessions = (!settings.await_agent).then(|| Supervising {
             plugins: self.plugins.clone(),
             judge: phy_agent_core::judge_session,

@@ -10,7 +10,7 @@ use phy_workspaces::time::clock_face;
 
 use super::html::text;
 use super::report::{decision_class, latest, status_class};
-use super::story::Story;
+use super::run_record::{ActionSpan, RunRecord, Sight};
 
 const WIDTH: f64 = 960.0;
 /// The room for labels beside a chart, and below it.
@@ -71,8 +71,8 @@ fn marks(span: f64, steps: &[f64]) -> impl Iterator<Item = f64> {
 struct TimeAxis(f64);
 
 impl TimeAxis {
-    fn of(story: &Story) -> Self {
-        Self(story.end_s.max(1.0))
+    fn of(run: &RunRecord) -> Self {
+        Self(run.end_s.max(1.0))
     }
 
     fn x(&self, seconds: f64) -> f64 {
@@ -92,16 +92,16 @@ impl TimeAxis {
 }
 
 /// A lane for each robot, and one for verdicts and stops.
-pub(super) fn timeline(story: &Story) -> String {
-    let (axis, robots) = (TimeAxis::of(story), story.robots());
+pub(super) fn timeline(run: &RunRecord) -> String {
+    let (axis, robots) = (TimeAxis::of(run), run.robots());
     let height = LANE * (robots.len() + 1) as f64;
     let mut body = axis.grid(height);
     for (lane, robot) in robots.into_iter().enumerate() {
         let top = LANE * lane as f64;
         body += &label(LEFT - 8.0, top + 17.0, "end", &robot.chars().take(14).collect::<String>());
-        for deed in latest(&story.deeds).iter().filter(|deed| deed.record.robot == robot) {
-            let (action, outcome) = (&deed.record.action, &deed.record.outcome);
-            let (from, to) = (axis.x(deed.start_s), axis.x(deed.end_s.unwrap_or(deed.start_s)));
+        for span in latest(&run.spans).iter().filter(|span| span.record.robot == robot) {
+            let (action, outcome) = (&span.record.action, &span.record.outcome);
+            let (from, to) = (axis.x(span.start_s), axis.x(span.end_s.unwrap_or(span.start_s)));
             let hint = format!(
                 "{} {}: {}",
                 action.id,
@@ -119,7 +119,7 @@ pub(super) fn timeline(story: &Story) -> String {
     }
     let middle = height - LANE / 2.0;
     body += &label(LEFT - 8.0, middle + 4.0, "end", "verdicts");
-    for (seconds, verdict) in story.tasks.iter().flat_map(|judged| &judged.verdicts) {
+    for (seconds, verdict) in run.tasks.iter().flat_map(|judged| &judged.verdicts) {
         body += &dot(
             decision_class(verdict.decision),
             (axis.x(*seconds), middle),
@@ -128,8 +128,7 @@ pub(super) fn timeline(story: &Story) -> String {
         );
     }
     body.extend(
-        story
-            .stops_s
+        run.stops_s
             .iter()
             .map(|seconds| line("stop", [0.0, height].into_iter().map(|y| (axis.x(*seconds), y)))),
     );
@@ -138,27 +137,31 @@ pub(super) fn timeline(story: &Story) -> String {
            <span><b class=\"open\">●</b> unfinished, replanned</span> <span><b class=\"bad\">┊</b> e-stop</span></p>\n"
 }
 
-/// Where each robot went: by the film, or else by the evidence of its own place.
-fn routes(story: &Story) -> BTreeMap<&str, Vec<(f64, Point)>> {
+/// Where each robot went: by its recorded motion, and before that began by the evidence of its own place.
+fn routes(run: &RunRecord) -> BTreeMap<&str, Vec<(f64, Point)>> {
     let mut routes: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for frame in &story.film.frames {
-        for (robot, pose) in story.film.robots.iter().zip(&frame.poses) {
-            routes.entry(robot).or_default().push((frame.seconds, pose.point()));
-        }
-    }
-    for (deed, sight) in story.sights().filter(|(deed, _)| !story.film.robots.contains(&deed.record.robot)) {
-        for reading in sight.readings.iter().filter(|reading| reading.subject == deed.record.robot) {
+    let is_unrecorded = |(span, sight): &(&ActionSpan, &Sight)| {
+        !run.motion.robots.contains(&span.record.robot)
+            || run.motion.frames.first().is_none_or(|first| sight.seconds < first.seconds)
+    };
+    for (span, sight) in run.sights().filter(is_unrecorded) {
+        for reading in sight.readings.iter().filter(|reading| reading.subject == span.record.robot) {
             if let Measurement::Position { at, .. } = reading.value {
                 routes.entry(&reading.subject).or_default().push((sight.seconds, at));
             }
+        }
+    }
+    for frame in &run.motion.frames {
+        for (robot, pose) in run.motion.robots.iter().zip(&frame.poses) {
+            routes.entry(robot).or_default().push((frame.seconds, pose.point()));
         }
     }
     routes
 }
 
 /// The believed scene from above, with the robots' routes.
-pub(super) fn map(story: &Story) -> String {
-    let (scene, routes) = (&story.scene, routes(story));
+pub(super) fn map(run: &RunRecord) -> String {
+    let (scene, routes) = (&run.scene, routes(run));
     let corners = scene.nodes.iter().flat_map(|node| {
         let (pose, half) = (node.footprint().pose, node.size.scaled(0.5));
         [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)]
@@ -225,9 +228,9 @@ pub(super) fn map(story: &Story) -> String {
     svg("Map", MAP_HEIGHT, &(body + &labels)) + &legend(routes.into_keys())
 }
 
-pub(super) fn plots(story: &Story) -> String {
+pub(super) fn plots(run: &RunRecord) -> String {
     let (mut ph, mut grip) = (Series::new(), Series::new());
-    for (_, sight) in story.sights() {
+    for (_, sight) in run.sights() {
         for reading in &sight.readings {
             let (series, value) = match reading.value {
                 Measurement::Ph { value, .. } => (&mut ph, value),
@@ -237,14 +240,14 @@ pub(super) fn plots(story: &Story) -> String {
             series.entry(&reading.subject).or_default().push((sight.seconds, value));
         }
     }
-    let travelled = routes(story).into_iter().map(|(robot, route)| {
+    let travelled = routes(run).into_iter().map(|(robot, route)| {
         let sum = route.windows(2).scan(0.0, |metres, leg| {
             *metres += leg[0].1.ground_distance(leg[1].1);
             Some((leg[1].0, *metres))
         });
         (robot, sum.collect())
     });
-    let axis = TimeAxis::of(story);
+    let axis = TimeAxis::of(run);
     plot("Distance travelled, in m", &axis, &travelled.collect(), true)
         + &plot("pH by the probe", &axis, &ph, false)
         + &plot("Grip force, in N", &axis, &grip, false)

@@ -1,4 +1,4 @@
-//! The MCAP file: the story as topics, in the order of time.
+//! The MCAP file: the run as topics, in the order of time.
 
 use std::collections::BTreeMap;
 use std::fs::Permissions;
@@ -18,7 +18,7 @@ use phy_workspaces::{AtPath, Problem};
 use serde_json::{Value, json};
 
 use super::foxglove::{self, Schema, nanoseconds, timestamp};
-use super::story::{Deed, Story};
+use super::run_record::{ActionSpan, RunRecord};
 
 /// Of our own topics and schemas.
 const FORMAT: &str = "1";
@@ -36,23 +36,23 @@ struct Message<'a> {
 struct Messages<'a>(Vec<Message<'a>>);
 
 /// Replaces the file in one step.
-pub(super) fn write(story: &Story, path: &Path) -> Result<(), Problem> {
+pub(super) fn write(run: &RunRecord, path: &Path) -> Result<(), Problem> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let staged = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
     let staged = staged.at_path("write", path)?;
-    encode(story, BufWriter::new(staged.as_file())).at_path("write", path)?;
+    encode(run, BufWriter::new(staged.as_file())).at_path("write", path)?;
     staged.persist(path).map(drop).at_path("replace", path)
 }
 
-fn encode(story: &Story, sink: impl Write + Seek) -> McapResult<()> {
+fn encode(run: &RunRecord, sink: impl Write + Seek) -> McapResult<()> {
     let mut writer =
         WriteOptions::new().library(concat!("phy-console ", env!("CARGO_PKG_VERSION"))).create(sink)?;
     let mut about =
-        BTreeMap::from([("format".to_owned(), FORMAT.to_owned()), ("run".to_owned(), story.title.clone())]);
-    about.extend(story.seed.map(|seed| ("seed".to_owned(), seed.to_string())));
+        BTreeMap::from([("format".to_owned(), FORMAT.to_owned()), ("run".to_owned(), run.title.clone())]);
+    about.extend(run.seed.map(|seed| ("seed".to_owned(), seed.to_string())));
     writer.write_metadata(&Metadata { name: "phy-console".to_owned(), metadata: about })?;
     let mut channels: BTreeMap<String, (u16, u32)> = BTreeMap::new();
-    for Message { seconds, topic, schema, body } in Messages::of(story).0 {
+    for Message { seconds, topic, schema, body } in Messages::of(run).0 {
         let Some(body) = body() else { continue };
         let (channel_id, sequence) = match channels.get(&topic) {
             Some(known) => *known,
@@ -75,14 +75,14 @@ fn encode(story: &Story, sink: impl Write + Seek) -> McapResult<()> {
 }
 
 impl<'a> Messages<'a> {
-    fn of(story: &'a Story) -> Self {
+    fn of(run: &'a RunRecord) -> Self {
         let mut all = Self::default();
-        all.add_motion(story);
-        story.deeds.iter().for_each(|deed| all.add_deed(deed));
-        for remark in &story.remarks {
+        all.add_motion(run);
+        run.spans.iter().for_each(|span| all.add_span(span));
+        for remark in &run.remarks {
             all.add(remark.seconds, "/log", Schema::Log, || Some(foxglove::log(remark)));
         }
-        for judged in &story.tasks {
+        for judged in &run.tasks {
             for (seconds, verdict) in &judged.verdicts {
                 let checks = verdict
                     .checks
@@ -102,26 +102,24 @@ impl<'a> Messages<'a> {
         self.0.push(Message { seconds, topic: topic.to_owned(), schema, body: Box::new(body) });
     }
 
-    fn add_motion(&mut self, story: &'a Story) {
+    fn add_motion(&mut self, run: &'a RunRecord) {
         let mut poses = Vec::new();
-        for frame in &story.film.frames {
+        for frame in &run.motion.frames {
             poses.extend(
-                story.film.robots.iter().zip(&frame.poses).map(|(robot, pose)| (frame.seconds, robot, *pose)),
+                run.motion.robots.iter().zip(&frame.poses).map(|(robot, pose)| (frame.seconds, robot, *pose)),
             );
             self.add(frame.seconds, "/scene", Schema::Scene, || {
                 (!frame.changes.is_empty()).then(|| foxglove::scene(frame.seconds, &frame.changes))
             });
         }
-        // Of a real world there is only what was believed at the end.
-        if story.film.frames.is_empty() {
-            poses.extend(story.scene.robots.iter().map(|(robot, view)| (story.end_s, robot, view.pose)));
+        // Of a real world, or of one whose motion was not recorded, there is only what was believed at the end.
+        if run.motion.frames.is_empty() {
+            poses.extend(run.scene.robots.iter().map(|(robot, view)| (run.end_s, robot, view.pose)));
             let solid = |node: &Node| {
                 Solid::upright(Form::Cuboid, node.center, node.size, node.yaw, node.rgb.unwrap_or(GREY))
             };
-            let solids = story.scene.nodes.iter().filter(|node| !node.missing).map(solid).collect();
-            self.add(story.end_s, "/scene", Schema::Scene, || {
-                Some(foxglove::scene(story.end_s, &[(0, solids)]))
-            });
+            let solids = run.scene.nodes.iter().filter(|node| !node.missing).map(solid).collect();
+            self.add(run.end_s, "/scene", Schema::Scene, || Some(foxglove::scene(run.end_s, &[(0, solids)])));
         }
         for (seconds, robot, pose) in poses {
             self.add(seconds, "/tf", Schema::Transform, move || {
@@ -133,7 +131,7 @@ impl<'a> Messages<'a> {
         }
     }
 
-    fn add_deed(&mut self, Deed { record, start_s, end_s, sights }: &'a Deed) {
+    fn add_span(&mut self, ActionSpan { record, start_s, end_s, sights }: &'a ActionSpan) {
         let (robot, action) = (&record.robot, &record.action);
         let start = record.started_tick.map(|_| (*start_s, Status::Running, ""));
         let end = end_s.map(|seconds| (seconds, record.outcome.status, record.outcome.result.as_str()));

@@ -12,7 +12,7 @@ use phy_workspaces::time::clock_face;
 
 use super::charts;
 use super::html::{table, text};
-use super::story::{Deed, Judged, Sight, Story};
+use super::run_record::{ActionSpan, Judged, RunRecord, Sight};
 use crate::output::mark;
 
 /// Should some text ever slip through unescaped, it could still run nothing and fetch nothing.
@@ -23,21 +23,21 @@ const MAX_ROWS: usize = 5000;
 const MAX_PICTURES: usize = 60;
 const MAX_PICTURE_BYTES: usize = 24 << 20;
 
-pub(super) fn render(story: &Story) -> String {
+pub(super) fn render(run: &RunRecord) -> String {
     let sections = [
-        ("Verdicts", latest(&story.tasks).iter().map(|judged| task(story, judged)).collect()),
-        ("Timeline", charts::timeline(story)),
-        ("Map", charts::map(story)),
-        ("Plots", charts::plots(story)),
-        ("Evidence", gallery(story)),
-        ("Actions", actions(story)),
-        ("Transcript", transcript(story)),
+        ("Verdicts", latest(&run.tasks).iter().map(|judged| task(run, judged)).collect()),
+        ("Timeline", charts::timeline(run)),
+        ("Map", charts::map(run)),
+        ("Plots", charts::plots(run)),
+        ("Evidence", gallery(run)),
+        ("Actions", actions(run)),
+        ("Transcript", transcript(run)),
     ];
     let filled = || sections.iter().filter(|(_, body)| !body.is_empty());
     let links: String = filled().map(|(name, _)| format!("<a href=\"#{name}\">{name}</a>")).collect();
     let body: String =
         filled().map(|(name, body)| format!("<h2 id=\"{name}\">{name}</h2>\n{body}")).collect();
-    let (title, version) = (text(&story.title), env!("CARGO_PKG_VERSION"));
+    let (title, version) = (text(&run.title), env!("CARGO_PKG_VERSION"));
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
@@ -45,7 +45,7 @@ pub(super) fn render(story: &Story) -> String {
          <meta name=\"generator\" content=\"phy-console {version}\">\n\
          <title>{title}</title>\n<style>\n{STYLE}</style></head>\n\
          <body><h1>{title}</h1>\n{}<nav>{links}</nav>\n{body}</body></html>\n",
-        overview(story)
+        overview(run)
     )
 }
 
@@ -70,17 +70,16 @@ pub(super) fn decision_class(decision: Decision) -> &'static str {
     }
 }
 
-fn overview(story: &Story) -> String {
-    let failed = story.deeds.iter().filter(|deed| deed.record.outcome.status == Status::Failed).count();
-    let mut facts: Vec<String> =
-        story.seed.iter().map(|seed| format!("simulated with seed {seed}")).collect();
-    facts.push(format!("lasted {}", clock_face(story.end_s)));
-    facts.push(format!("actions: {}, of which failed: {failed}", story.deeds.len()));
-    if story.deeds.len().max(story.remarks.len()) > MAX_ROWS {
+fn overview(run: &RunRecord) -> String {
+    let failed = run.spans.iter().filter(|span| span.record.outcome.status == Status::Failed).count();
+    let mut facts: Vec<String> = run.seed.iter().map(|seed| format!("simulated with seed {seed}")).collect();
+    facts.push(format!("lasted {}", clock_face(run.end_s)));
+    facts.push(format!("actions: {}, of which failed: {failed}", run.spans.len()));
+    if run.spans.len().max(run.remarks.len()) > MAX_ROWS {
         facts.push(format!("tables show their last {MAX_ROWS} rows"));
     }
     // Not the gaps' own words, which name this machine's folders.
-    let gaps = story
+    let gaps = run
         .gaps
         .iter()
         .map(|gap| if gap.contains('/') { gap.split(':').next().unwrap_or_default() } else { gap });
@@ -88,13 +87,13 @@ fn overview(story: &Story) -> String {
     format!("<p class=\"note\">{}</p>\n", text(&facts.join(" · ")))
 }
 
-fn task(story: &Story, Judged { task, verdicts }: &Judged) -> String {
+fn task(run: &RunRecord, Judged { task, verdicts }: &Judged) -> String {
     let class = match task.state {
         TaskState::Succeeded => "good",
         TaskState::Failed | TaskState::Rejected | TaskState::Cancelled => "bad",
         TaskState::Pending | TaskState::Running => "open",
     };
-    let truths = story.audit.iter().filter(|_| task.id == story.title).flat_map(|audit| &audit.goals);
+    let truths = run.audit.iter().filter(|_| task.id == run.title).flat_map(|audit| &audit.goals);
     let value = |value: Option<f64>| value.map(|value| round(value, 3).to_string()).unwrap_or_default();
     let row = |goal: &Goal| {
         let checks = verdicts.last().into_iter().flat_map(|(_, verdict)| &verdict.checks);
@@ -138,18 +137,16 @@ fn task(story: &Story, Judged { task, verdicts }: &Judged) -> String {
 }
 
 /// Both sides of what failed come first, then the latest results; but they are shown in the order of time.
-fn gallery(story: &Story) -> String {
-    let has_failed = |deed: &Deed| matches!(deed.record.outcome.status, Status::Failed | Status::Unknown);
-    let mut wanted: Vec<(&Deed, &Sight)> = story
-        .sights()
-        .rev()
-        .filter(|(deed, sight)| has_failed(deed) || sight.phase == Phase::After)
-        .collect();
-    wanted.sort_by_key(|(deed, _)| (!has_failed(deed), deed.record.action.action_type == "navigate_to"));
+fn gallery(run: &RunRecord) -> String {
+    let has_failed =
+        |span: &ActionSpan| matches!(span.record.outcome.status, Status::Failed | Status::Unknown);
+    let mut wanted: Vec<(&ActionSpan, &Sight)> =
+        run.sights().rev().filter(|(span, sight)| has_failed(span) || sight.phase == Phase::After).collect();
+    wanted.sort_by_key(|(span, _)| (!has_failed(span), span.record.action.action_type == "navigate_to"));
     let (mut seen, mut bytes) = (BTreeSet::new(), 0);
-    let loaded = wanted.into_iter().filter_map(|(deed, sight)| {
-        let picture = sight.picture.as_ref().filter(|picture| seen.insert(*picture) || has_failed(deed))?;
-        Some((deed, sight, BASE64_STANDARD.encode(picture.png()?)))
+    let loaded = wanted.into_iter().filter_map(|(span, sight)| {
+        let picture = sight.picture.as_ref().filter(|picture| seen.insert(*picture) || has_failed(span))?;
+        Some((span, sight, BASE64_STANDARD.encode(picture.png()?)))
     });
     let fitting = loaded.take(MAX_PICTURES).take_while(|(.., data)| {
         bytes += data.len();
@@ -160,7 +157,7 @@ fn gallery(story: &Story) -> String {
         return String::new();
     }
     shown.sort_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
-    let figure = |(Deed { record, .. }, sight, data): &(&Deed, &Sight, String)| {
+    let figure = |(ActionSpan { record, .. }, sight, data): &(&ActionSpan, &Sight, String)| {
         let what = summary(&record.action.action_type, &record.action.parameters);
         let caption =
             text(&format!("{} {}, {} {what}", clock_face(sight.seconds), record.robot, sight.phase.as_str()));
@@ -179,8 +176,8 @@ fn gallery(story: &Story) -> String {
     )
 }
 
-fn actions(story: &Story) -> String {
-    let row = |Deed { record, start_s, end_s, .. }: &Deed| {
+fn actions(run: &RunRecord) -> String {
+    let row = |ActionSpan { record, start_s, end_s, .. }: &ActionSpan| {
         let (action, outcome) = (&record.action, &record.outcome);
         let cells = vec![
             clock_face(*start_s),
@@ -194,12 +191,12 @@ fn actions(story: &Story) -> String {
     };
     table(
         &["Start", "Robot and id", "Action", "Seconds", "Status", "Result"],
-        latest(&story.deeds).iter().map(row),
+        latest(&run.spans).iter().map(row),
     )
 }
 
-fn transcript(story: &Story) -> String {
-    let rows = latest(&story.remarks).iter().map(|remark| {
+fn transcript(run: &RunRecord) -> String {
+    let rows = latest(&run.remarks).iter().map(|remark| {
         let said = format!("{}{}", mark(remark.tone), remark.text);
         (
             if remark.tone == Tone::Bad { "bad" } else { "" },

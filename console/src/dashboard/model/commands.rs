@@ -42,6 +42,11 @@ impl Model {
             Command::Lesson(text) => self.effects.push(Effect::Act(Act::AddLesson { text })),
             Command::Language(language) => self.language = language,
             Command::Goto(seconds) => self.effects.push(Effect::Transport(Transport::To(seconds))),
+            Command::Fork { .. }
+                if self.cursor.as_ref().is_some_and(|cursor| cursor.seconds < cursor.first_fork) =>
+            {
+                self.notify("this run cannot be simulated again, so it forks only at its end");
+            }
             Command::Fork { seed, fault } => {
                 let opening = Opening { is_presenting: self.is_presenting, language: self.language };
                 let seconds = self.cursor.as_ref().map_or(0.0, |cursor| cursor.seconds);

@@ -1,18 +1,21 @@
 //! The source of a recorded run: one cursor, and what every pane showed at it.
 
+mod frame_cache;
 mod record;
-mod reel;
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
+use phy_sim::Simulator;
+use phy_watchdog::{Clock, Driver, StoredRun};
 use phy_workspaces::Problem;
 use phy_workspaces::control::Speed;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::time::clock_face;
 
+use self::frame_cache::FrameCache;
 use self::record::Record;
-use self::reel::Reel;
-use super::message::{Cursor, Message, Transport};
+use super::message::{Cursor, Message, Transport, Update};
 use crate::host::Stage;
 
 const FRAME: Duration = Duration::from_millis(50);
@@ -21,49 +24,62 @@ const FASTEST: f64 = 64.0;
 const INSTANT_S: f64 = 1e-4;
 
 struct Player {
+    clock: Clock,
     record: Record,
-    reel: Reel,
+    frames: FrameCache,
     cursor: Cursor,
-    /// The frame that the panes show.
-    shown: Option<usize>,
+    /// The tick that the panes show.
+    shown: Option<u64>,
+    /// How many segments of the motion the map has the trails of.
+    traced: usize,
 }
 
 pub(super) fn spawn(stage: &Stage, messages: Sender<Message>) -> Result<Sender<Transport>, Problem> {
     // Opened for writing, so that an older format is upgraded.
     let journal = Journal::open(&stage.workspace.journal_file())?;
-    let mut reel = Reel::open(stage, &journal)?;
-    let record = Record::read(&stage.workspace, &journal, reel.clock())?;
-    reel.plan_frames(&record.events());
-    let (end, failures) = (reel.end_s(), record.failures().into());
-    let cursor =
-        Cursor { seconds: 0.0, end, ready: 0.0, is_playing: false, speed: stage.scenario.speed(), failures };
+    // It is never ticked. It only tells the length of a tick, and from where on a fork could go on.
+    let simulator = Simulator::new(&stage.scenario, stage.seed);
+    let (clock, run) = (simulator.clock(), StoredRun::read(&simulator, &journal)?);
+    let (record, trajectory) = (Record::read(&stage.workspace, &journal, clock)?, journal.trajectory()?);
+    let gaps = trajectory.gaps(run.last_tick);
+    let opening = record::profiles(&stage.workspace).chain(record.visits_in(&journal, &gaps)?);
+    opening.for_each(|update| drop(messages.send(Message::Feed(Box::new(update)))));
+    let cursor = Cursor {
+        seconds: 0.0,
+        end: clock.seconds(run.last_tick),
+        is_playing: false,
+        speed: stage.scenario.speed(),
+        failures: record.failures().into(),
+        unrecorded: gaps.iter().map(|gap| clock.seconds(gap.start)..clock.seconds(gap.end)).collect(),
+        first_fork: clock.seconds(run.first_tick_to_fork()),
+    };
+    let player =
+        Player { clock, record, frames: FrameCache::new(trajectory), cursor, shown: None, traced: 0 };
     let (transport, orders) = mpsc::channel();
-    std::thread::spawn(move || Player { record, reel, cursor, shown: None }.run(&orders, &messages));
+    std::thread::spawn(move || player.run(&orders, &messages));
     Ok(transport)
 }
 
 impl Player {
-    /// The run is simulated again a stretch at a time, so its beginning can be seen while the rest is on its way.
     fn run(mut self, orders: &Receiver<Transport>, messages: &Sender<Message>) {
         let mut last_turn = Instant::now();
         loop {
             let mut out = Vec::new();
-            self.reel.develop(FRAME, &mut out);
-            self.cursor.ready = self.reel.ready_s();
             if self.cursor.is_playing {
                 let factor = if let Speed::Times(factor) = self.cursor.speed { factor } else { FASTEST };
                 let later = self.cursor.seconds + factor * last_turn.elapsed().as_secs_f64();
-                self.cursor.seconds = later.min(self.cursor.ready.max(self.cursor.seconds));
+                self.cursor.seconds = later.min(self.cursor.end);
                 self.cursor.is_playing = self.cursor.seconds < self.cursor.end;
             }
             last_turn = Instant::now();
             self.show(&mut out);
+            let is_tracing = self.trace_a_segment(&mut out);
             if !out.into_iter().all(|message| messages.send(message).is_ok()) {
                 return;
             }
-            let order = match (self.reel.is_ready(), self.cursor.is_playing) {
-                (true, false) => orders.recv().map_err(RecvTimeoutError::from),
-                (is_ready, _) => orders.recv_timeout(if is_ready { FRAME } else { Duration::ZERO }),
+            let order = match (is_tracing, self.cursor.is_playing) {
+                (false, false) => orders.recv().map_err(RecvTimeoutError::from),
+                _ => orders.recv_timeout(if is_tracing { Duration::ZERO } else { FRAME }),
             };
             if order == Err(RecvTimeoutError::Disconnected) {
                 return;
@@ -73,6 +89,26 @@ impl Player {
             }
             order.into_iter().chain(orders.try_iter()).for_each(|order| self.obey(order, messages));
         }
+    }
+
+    /// The trails need every frame, so they come a segment at a time while the run is already on show.
+    /// `false` once all have come.
+    fn trace_a_segment(&mut self, out: &mut Vec<Message>) -> bool {
+        let Some(segment) = self.frames.trajectory().segments().get(self.traced) else { return false };
+        self.traced += 1;
+        let frames = segment.frames().unwrap_or_else(|damage| {
+            let moment = clock_face(self.clock.seconds(damage.tick));
+            out.push(Message::Notice(format!("the recorded motion around {moment} is damaged")));
+            Vec::new()
+        });
+        for (index, frame) in frames.iter().enumerate() {
+            let seconds = self.clock.seconds(frame.tick);
+            for robot in frame.robots.iter().filter(|robot| robot.is_moving || index == 0) {
+                let visit = Update::Visit { robot: robot.id.clone(), seconds, place: robot.pose.point() };
+                out.push(Message::Feed(Box::new(visit)));
+            }
+        }
+        true
     }
 
     fn obey(&mut self, order: Transport, messages: &Sender<Message>) {
@@ -103,10 +139,9 @@ impl Player {
     }
 
     fn show(&mut self, out: &mut Vec<Message>) {
-        let wanted = self.reel.frame_at(self.cursor.seconds + INSTANT_S);
-        if let Some((index, frame)) = wanted.filter(|(index, _)| self.shown != Some(*index)) {
-            self.record.show(frame, out);
-            self.shown = Some(index);
+        let tick = self.clock.ticks(self.cursor.seconds);
+        if self.shown.replace(tick) != Some(tick) {
+            self.record.show(tick, self.frames.frame_at(tick), out);
         }
         out.push(Message::Cursor(self.cursor.clone()));
     }

@@ -1,19 +1,22 @@
 //! The journal of a recorded run, and the files and status that it implies at any moment.
 
+use std::ops::Range;
+
 use phy_watchdog::Clock;
 use phy_workspaces::action::{self, Outcome};
 use phy_workspaces::chronicle::{Act, Dated, Entry};
-use phy_workspaces::control::{Input, Presence, Speed, Status, Steer, Stop, Telemetry};
+use phy_workspaces::control::{Input, Posture, Presence, RobotStatus, Speed, Status, Steer, Stop, Telemetry};
+use phy_workspaces::evidence::{Measurement, Phase};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::{self, Queue};
-use phy_workspaces::files::{lessons, sessions};
+use phy_workspaces::files::{embodied, lessons, sessions};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::LengthUnit;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Remark, Task, Tone};
+use phy_workspaces::trajectory::{Frame, RobotFrame};
 use phy_workspaces::{Problem, Workspace, text};
 
-use super::reel::Frame;
 use crate::dashboard::message::{Message, Read, Update};
 
 /// As many finished entries as a watchdog leaves in ACTION.md.
@@ -30,6 +33,8 @@ pub(super) struct Record {
     inputs: Vec<(u64, Input)>,
     /// LESSONS.md as the run left it.
     lessons: String,
+    /// ENVIRONMENT.md as the run left it: all there is of the world where no motion was recorded.
+    last_scene: Scene,
     /// How many remarks and entries the panes have been given.
     told: Option<(usize, usize)>,
 }
@@ -39,7 +44,7 @@ impl Record {
         let actions = journal.actions_after(0)?;
         let own = |id: &str| actions.iter().filter(|record| record.robot == id).cloned().collect();
         let mut remarks = journal.remarks_after(0)?;
-        // The clock goes back after a crash, and the story must not.
+        // The clock goes back after a crash, and the transcript must not.
         remarks.iter_mut().fold(0.0, |latest: f64, remark| {
             remark.seconds = latest.max(remark.seconds);
             remark.seconds
@@ -51,12 +56,36 @@ impl Record {
             entries: journal.entries_after(0)?,
             inputs: journal.inputs()?,
             lessons: text::read(&workspace.lessons_file()).ok().flatten().unwrap_or_default(),
+            last_scene: Environment::read(&workspace.environment_file())
+                .map(|file| file.scene())
+                .unwrap_or_default(),
             told: None,
         })
     }
 
     fn actions(&self) -> impl Iterator<Item = &action::Record> {
         self.queues.iter().flat_map(|(_, records)| records)
+    }
+
+    /// Where the robots measured themselves in these stretches of ticks.
+    pub fn visits_in(&self, journal: &Journal, stretches: &[Range<u64>]) -> Result<Vec<Update>, Problem> {
+        let mut visits = Vec::new();
+        let is_inside = |tick: u64| stretches.iter().any(|stretch| stretch.contains(&tick));
+        for record in self.actions().filter(|record| record.started_tick.is_some_and(is_inside)) {
+            for phase in [Phase::Before, Phase::After] {
+                let Some(evidence) = journal.evidence(&record.robot, &record.action.id, phase)? else {
+                    continue;
+                };
+                for reading in evidence.readings.into_iter().filter(|reading| reading.subject == record.robot)
+                {
+                    if let Measurement::Position { at, .. } = reading.value {
+                        let seconds = self.clock.seconds(evidence.tick);
+                        visits.push(Update::Visit { robot: reading.subject, seconds, place: at });
+                    }
+                }
+            }
+        }
+        Ok(visits)
     }
 
     /// The moments at which anything began or ended, in order.
@@ -91,13 +120,19 @@ impl Record {
         ticks.into_iter().map(|tick| self.clock.seconds(tick)).collect()
     }
 
-    /// Says all that a watchdog and the files would have said at this frame.
-    pub fn show(&mut self, frame: &Frame, out: &mut Vec<Message>) {
-        let seconds = self.clock.seconds(frame.tick);
-        let mut status = self.status(frame);
-        let mut updates = vec![Update::Scene(scene_file(Scene { seconds, ..Scene::clone(&frame.scene) }))];
+    /// Says all that a watchdog and the files would have said at this tick. With no frame of it, the world is shown
+    /// as it was believed at the end, and with its own clock.
+    pub fn show(&mut self, tick: u64, frame: Option<&Frame>, out: &mut Vec<Message>) {
+        let seconds = self.clock.seconds(tick);
+        let (scene, robots) = match frame {
+            Some(frame) => (Scene { seconds, ..Scene::clone(&frame.scene) }, frame.robots.clone()),
+            None => (self.last_scene.clone(), self.last_poses()),
+        };
+        let mut status = self.status(tick, &robots);
+        status.robots.iter_mut().for_each(|robot| robot.unmeasured = frame.is_none());
+        let mut updates = vec![Update::Scene(scene_file(scene))];
         for (index, (id, records)) in self.queues.iter().enumerate() {
-            let queue = queue_at(records, frame.tick);
+            let queue = queue_at(records, tick);
             let with = |wanted| queue.entries.iter().filter(move |entry| entry.status == Some(wanted));
             for robot in status.robots.iter_mut().filter(|robot| robot.id == *id) {
                 robot.running = with(action::Status::Running).next().map(|entry| entry.action.id.clone());
@@ -105,24 +140,32 @@ impl Record {
             }
             updates.push(Update::Queue(index, Read::of(queue.render(), |_| Ok(queue.entries))));
         }
-        self.tell_story(seconds + ROUNDING_S, &mut updates);
-        let mut telemetry = Telemetry::default();
-        telemetry.postures = frame.robots.iter().map(|(_, posture)| posture.clone()).collect();
+        self.tell_events(seconds + ROUNDING_S, &mut updates);
+        let (mut telemetry, figure) = (Telemetry::default(), frame.map(|frame| frame.figure.clone()));
+        telemetry.postures = robots.iter().map(posture).collect();
         out.push(Message::Status(Box::new(status), None));
-        out.extend([Message::Telemetry(Box::new(telemetry)), Message::Figure(Some(frame.figure.clone()))]);
+        out.extend([Message::Telemetry(Box::new(telemetry)), Message::Figure(figure)]);
         out.extend(updates.into_iter().map(|update| Message::Feed(Box::new(update))));
     }
 
-    fn status(&self, frame: &Frame) -> Status {
+    fn last_poses(&self) -> Vec<RobotFrame> {
+        let last = |(id, _): &(String, _)| {
+            let pose = self.last_scene.robots.get(id).map(|view| view.pose).unwrap_or_default();
+            RobotFrame { id: id.clone(), pose, ..RobotFrame::default() }
+        };
+        self.queues.iter().map(last).collect()
+    }
+
+    fn status(&self, tick: u64, robots: &[RobotFrame]) -> Status {
         let mut status = Status {
             watchdog: Presence::Running,
-            robots: frame.robots.iter().map(|(robot, _)| robot.clone()).collect(),
+            robots: robots.iter().map(robot_status).collect(),
             speed: Some(Speed::Times(1.0)),
-            tick: frame.tick,
-            seconds: self.clock.seconds(frame.tick),
+            tick,
+            seconds: self.clock.seconds(tick),
             ..Status::default()
         };
-        for (_, input) in self.inputs.iter().filter(|(tick, _)| *tick <= frame.tick) {
+        for (_, input) in self.inputs.iter().filter(|(at, _)| *at <= tick) {
             match input {
                 Input::Stop { source } => {
                     status.stop = Some(Stop { source: source.clone(), ..Stop::default() })
@@ -136,7 +179,7 @@ impl Record {
         Status { estop: status.stop.is_some(), ..status }
     }
 
-    fn tell_story(&mut self, seconds: f64, updates: &mut Vec<Update>) {
+    fn tell_events(&mut self, seconds: f64, updates: &mut Vec<Update>) {
         let remarks = self.remarks.partition_point(|remark| remark.seconds <= seconds);
         let entries = self.entries.partition_point(|dated| dated.seconds <= seconds);
         let told = self.told.replace((remarks, entries));
@@ -156,6 +199,31 @@ impl Record {
         updates.push(Update::Lessons(Read::of(lessons, lessons::notes)));
         updates.push(Update::Sessions(Read::of(sessions_file(&self.entries[..entries]), sessions::entries)));
     }
+}
+
+/// Each robot's profile, as its EMBODIED.md has it.
+pub(super) fn profiles(workspace: &Workspace) -> impl Iterator<Item = Update> {
+    workspace.robots().iter().filter_map(|robot| {
+        let profile = embodied::parse(&text::read(&robot.embodied_file()).ok()??).ok()?.profile?;
+        Some(Update::Profile(Box::new(profile)))
+    })
+}
+
+fn robot_status(robot: &RobotFrame) -> RobotStatus {
+    RobotStatus {
+        id: robot.id.clone(),
+        pose: [robot.pose.x, robot.pose.y, robot.pose.yaw],
+        moving: robot.is_moving,
+        progress: robot.progress,
+        ..RobotStatus::default()
+    }
+}
+
+fn posture(robot: &RobotFrame) -> Posture {
+    let mut posture = Posture::default();
+    (posture.route, posture.joints, posture.tools) =
+        (robot.route.clone(), robot.joints.clone(), robot.tools.clone());
+    posture
 }
 
 fn scene_file(scene: Scene) -> Read<Scene> {

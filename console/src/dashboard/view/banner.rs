@@ -165,14 +165,16 @@ fn at_work(model: &Model, status: &Status) -> Banner {
 fn of_replay(model: &Model) -> Banner {
     let (cursor, status) = (model.cursor.as_ref(), model.status.as_ref());
     let pace = match cursor {
-        Some(cursor) if cursor.seconds > cursor.ready => "simulating up to here".to_owned(),
         Some(cursor) if cursor.is_playing => format!("playing {}×", cursor.speed).replace("max×", "max"),
         _ => "picture held".to_owned(),
     };
     let stop = status.and_then(|status| Some(format!("e-stop by {} · ", status.stop.as_ref()?.source)));
     let then =
         stop.or_else(|| Some(format!("override by {} · ", status?.control.as_ref()?))).unwrap_or_default();
-    let detail = format!("{pace} · {} · {then}{}", clock_face(model.seconds), model.name());
+    // A recorded frame always shows how the world really looked.
+    let is_unrecorded = cursor.is_some() && model.figure.is_none();
+    let gap = if is_unrecorded { "motion not recorded · world as at the end · " } else { "" };
+    let detail = format!("{gap}{pace} · {} · {then}{}", clock_face(model.seconds), model.name());
     Banner { state: "▶ REPLAY", detail, next: "a recording · q quit", color: Color::Cyan }
 }
 

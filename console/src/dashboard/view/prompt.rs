@@ -64,12 +64,14 @@ fn draw_timeline(cursor: &Cursor, area: Rect, buffer: &mut Buffer) -> Rect {
     let column =
         |seconds: f64| (seconds / cursor.end.max(1e-9) * f64::from(width.saturating_sub(1))).round() as u16;
     let failures: Vec<u16> = cursor.failures.iter().map(|seconds| column(*seconds)).collect();
+    let is_unrecorded =
+        |cell: u16| cursor.unrecorded.iter().any(|gap| (column(gap.start)..=column(gap.end)).contains(&cell));
     let cells = (0..width).map(|cell| match cell {
         _ if cell == column(cursor.seconds) => Span::styled("●", STRONG),
         _ if failures.contains(&cell) => Span::styled("✗", CAUTION),
+        _ if is_unrecorded(cell) => Span::styled("·", QUIET),
         _ if cell < column(cursor.seconds) => Span::styled("━", ACCENT),
-        _ if cell <= column(cursor.ready) => Span::styled("─", QUIET),
-        _ => Span::styled("·", QUIET),
+        _ => Span::styled("─", QUIET),
     });
     Line::from_iter([now].into_iter().chain(cells).chain([end])).render(area, buffer);
     Rect { x: area.x + before, width, ..area }

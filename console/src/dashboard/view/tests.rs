@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use phy_workspaces::control::Speed;
 use phy_workspaces::files::lessons;
 use phy_workspaces::geometry::{Bounds, Point};
@@ -43,7 +45,8 @@ fn replay() -> Model {
     model.update(Message::Cursor(Cursor {
         seconds: 192.0,
         end: 400.0,
-        ready: 300.0,
+        unrecorded: [Range { start: 306.0, end: 400.0 }].into(),
+        first_fork: 0.0,
         is_playing: false,
         speed: Speed::Max,
         failures,

@@ -12,8 +12,9 @@ use phy_workspaces::journal::Journal;
 use phy_workspaces::store::Lease;
 use phy_workspaces::task::Tone;
 
+use super::Context;
 use super::files::Files;
-use super::{Context, stops};
+use super::stops::StopInstructions;
 use crate::locked;
 use crate::safety::State;
 use crate::sessions::record::Record;
@@ -30,6 +31,7 @@ pub(super) struct Desk<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     wake: SyncSender<()>,
     files: Files,
+    stops: StopInstructions,
     running: HashMap<String, Worker>,
     /// The resets of the stop that have been dealt with.
     resets: u64,
@@ -48,6 +50,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
             scope,
             wake,
             files: Files::default(),
+            stops: StopInstructions::default(),
             running: HashMap::new(),
             resets: 0,
             strangers: None,
@@ -62,7 +65,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         let (state, resets) = (shared.interlock.state(), shared.resets.load(Ordering::SeqCst));
         let is_changed = self.files.refresh(self.context.workspace) || before != self.running.len();
         self.pass_on_cancels(is_changed);
-        let stop_problem = is_changed.then(|| stops::obey(self.context, &self.files).err()).flatten();
+        let stop_problem = is_changed.then(|| self.stops.obey(self.context, &self.files).err()).flatten();
         let mut problem = self.files.problem.clone().or(stop_problem);
         if problem.is_none() && !state.is_closing {
             if self.strangers.is_none() {

@@ -12,6 +12,8 @@ pub(super) struct Files {
     pub entries: Vec<Entry>,
     pub catalog: Arc<Catalog>,
     pub problem: Option<Problem>,
+    /// SESSIONS.md cannot be read, so `entries` is from before that.
+    pub are_entries_stale: bool,
     /// Of entries that will not run, although they may be meant to.
     pub warnings: Vec<Problem>,
 }
@@ -33,9 +35,9 @@ impl Files {
             return false;
         }
         self.warnings.clear();
-        let read = sessions::read_with_warnings(&path)
-            .map(|read| (self.entries, self.warnings) = read)
-            .and_then(|()| Catalog::read(workspace).map(|catalog| self.catalog = catalog.into()));
+        let read = sessions::read_with_warnings(&path).map(|read| (self.entries, self.warnings) = read);
+        self.are_entries_stale = read.is_err();
+        let read = read.and_then(|()| Catalog::read(workspace).map(|catalog| self.catalog = catalog.into()));
         (self.fingerprints, self.problem) = (fingerprints, read.err());
         true
     }

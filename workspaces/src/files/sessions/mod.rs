@@ -6,6 +6,7 @@ mod format;
 mod registry;
 mod schedule;
 mod spec;
+mod stops;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -17,6 +18,7 @@ pub use self::registry::{Claim, append, close_unclaimed, retire};
 pub use self::registry::{cancel, publish, set_priority, with_task};
 pub use self::schedule::{Owner, Schedule};
 pub use self::spec::{Expectation, Spec, Step};
+pub use self::stops::stops_in_unclear;
 use super::targets::AGENT_SKILL;
 use crate::Problem;
 use crate::goal::Goal;

@@ -13,7 +13,7 @@ use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Remark, Task, Verdict};
 use phy_workspaces::{PictureFile, Problem, Workspace};
 
-use super::film::Film;
+use super::motion::Motion;
 use crate::host::{REAL_SETTING, Stage};
 use crate::report::Reported;
 
@@ -21,18 +21,18 @@ use crate::report::Reported;
 const SIMULATED_TICK: Duration = Duration::from_millis(4);
 const REAL_TICK: Duration = Duration::from_millis(20);
 
-pub(super) struct Story {
+pub(super) struct RunRecord {
     pub title: String,
     pub seed: Option<u64>,
     pub tasks: Vec<Judged>,
-    pub deeds: Vec<Deed>,
+    pub spans: Vec<ActionSpan>,
     pub remarks: Vec<Remark>,
     pub stops_s: Vec<f64>,
     /// As believed at the end.
     pub scene: Scene,
     /// The simulator's truth, about the task that has the title for its id.
     pub audit: Option<Audit>,
-    pub film: Film,
+    pub motion: Motion,
     pub end_s: f64,
     /// What could not be included, and why.
     pub gaps: Vec<String>,
@@ -43,7 +43,7 @@ pub(super) struct Judged {
     pub verdicts: Vec<(f64, Verdict)>,
 }
 
-pub(super) struct Deed {
+pub(super) struct ActionSpan {
     pub record: Record,
     pub start_s: f64,
     /// `None` if it has not ended.
@@ -58,7 +58,7 @@ pub(super) struct Sight {
     pub picture: Option<PictureFile>,
 }
 
-impl Story {
+impl RunRecord {
     pub fn read(workspace: &Workspace) -> Result<Self, Problem> {
         let nothing = || {
             Problem::new("nothing has been recorded here")
@@ -69,27 +69,31 @@ impl Story {
         let mut gaps = Vec::new();
         let mut note = |what: &str, problem: Problem| gaps.push(format!("{what}: {problem}"));
         let stage = workspace.scenario_file().exists().then(|| Stage::stored(workspace));
-        let stage = stage.and_then(|stage| stage.map_err(|why| note("no motion is shown", why)).ok());
-        let film = stage.as_ref().map(|(stage, journal)| Film::shoot(stage, journal));
-        let film = film
-            .and_then(|film| film.map_err(|why| note("no motion is shown", why)).ok())
-            .unwrap_or_default();
+        let stage = stage
+            .and_then(|stage| stage.map_err(|why| note("the run's name and seed are missing", why)).ok());
         let scene = Environment::read(&workspace.environment_file()).map(|file| file.scene());
         let scene = scene.map_err(|why| note("the map is empty", why)).unwrap_or_default();
 
         let records = journal.actions_after(0)?;
-        let usual = if journal.setting(REAL_SETTING)? == Some(true) { REAL_TICK } else { SIMULATED_TICK };
-        let tick_s = |robot: &str| Ok::<_, Problem>(journal.tick_of(robot)?.unwrap_or(usual).as_secs_f64());
-        let deed = |record: Record| Deed::read(workspace, &journal, tick_s(&record.robot)?, record);
-        let deeds: Vec<Deed> = records.into_iter().map(deed).collect::<Result<_, _>>()?;
+        let default = if journal.setting(REAL_SETTING)? == Some(true) { REAL_TICK } else { SIMULATED_TICK };
+        let tick_s = |robot: &str| Ok::<_, Problem>(journal.tick_of(robot)?.unwrap_or(default).as_secs_f64());
+        let span = |record: Record| ActionSpan::read(workspace, &journal, tick_s(&record.robot)?, record);
+        let spans: Vec<ActionSpan> = records.into_iter().map(span).collect::<Result<_, _>>()?;
         let first_tick_s = tick_s(workspace.robots().first().map_or("", |robot| &robot.id))?;
         let stops = journal.inputs()?.into_iter().filter(|(_, input)| matches!(input, Input::Stop { .. }));
         let stops_s: Vec<f64> = stops.map(|(tick, _)| tick as f64 * first_tick_s).collect();
         let remarks = journal.remarks_after(0)?;
-        let ends = deeds.iter().map(|deed| deed.end_s.unwrap_or(deed.start_s)).chain(stops_s.iter().copied());
+        let ends = spans.iter().map(|span| span.end_s.unwrap_or(span.start_s)).chain(stops_s.iter().copied());
         let end_s = ends.chain(remarks.iter().map(|remark| remark.seconds)).fold(0.0, f64::max);
 
-        let pictures = deeds.iter().flat_map(|deed| &deed.sights).filter_map(|sight| sight.picture.as_ref());
+        let moved_s =
+            spans.iter().filter(|span| span.record.started_tick.is_some()).filter_map(|span| span.end_s);
+        let motion = if workspace.scenario_file().exists() {
+            Motion::of(&journal.trajectory()?, first_tick_s, moved_s.fold(0.0, f64::max), &mut gaps)
+        } else {
+            Motion::default()
+        };
+        let pictures = spans.iter().flat_map(|span| &span.sights).filter_map(|sight| sight.picture.as_ref());
         let lost =
             pictures.collect::<BTreeSet<_>>().into_iter().filter(|picture| !picture.is_there()).count();
         gaps.extend((lost > 0).then(|| format!("evidence pictures that are missing: {lost}")));
@@ -99,27 +103,27 @@ impl Story {
             seed: stage.map(|(stage, _)| stage.seed),
             tasks: judged_tasks(&journal, end_s)?,
             audit: Reported::read(&journal)?.map(|reported| reported.audit),
-            deeds,
+            spans,
             remarks,
             stops_s,
             scene,
-            film,
+            motion,
             end_s,
             gaps,
         })
     }
 
-    pub fn sights(&self) -> impl DoubleEndedIterator<Item = (&Deed, &Sight)> {
-        self.deeds.iter().flat_map(|deed| deed.sights.iter().map(move |sight| (deed, sight)))
+    pub fn sights(&self) -> impl DoubleEndedIterator<Item = (&ActionSpan, &Sight)> {
+        self.spans.iter().flat_map(|span| span.sights.iter().map(move |sight| (span, sight)))
     }
 
     /// Those that were asked to act.
     pub fn robots(&self) -> BTreeSet<&str> {
-        self.deeds.iter().map(|deed| deed.record.robot.as_str()).collect()
+        self.spans.iter().map(|span| span.record.robot.as_str()).collect()
     }
 }
 
-impl Deed {
+impl ActionSpan {
     fn read(workspace: &Workspace, journal: &Journal, tick_s: f64, record: Record) -> Result<Self, Problem> {
         let seconds = |tick: u64| tick as f64 * tick_s;
         let mut sights = Vec::new();
@@ -136,7 +140,7 @@ impl Deed {
     }
 }
 
-/// Only the chronicle dates a verdict. In a journal without one, verdicts stand at the end.
+/// Only the event log dates a verdict. In a journal without one, verdicts stand at the end.
 fn judged_tasks(journal: &Journal, end_s: f64) -> Result<Vec<Judged>, Problem> {
     let mut dated: BTreeMap<String, Vec<(f64, Verdict)>> = BTreeMap::new();
     for Dated { seconds, entry, .. } in journal.entries_after(0)? {

@@ -1,4 +1,5 @@
-//! Stops in an ACTION.md that cannot be read. Nothing else in such a file is acted on, but a stop must not wait.
+//! Stops in an ACTION.md or a SESSIONS.md that cannot be read. Nothing else in such a file is acted on, but a stop
+//! must not wait.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -13,7 +14,11 @@ use crate::text::data::mentions;
 const REACH_BYTES: usize = 1024;
 
 /// The id of each stop that is not shown as finished. It is empty for one that has none.
-pub(super) fn open_stops(path: &Path) -> Vec<String> {
+pub(super) fn open_stop_actions(path: &Path) -> Vec<String> {
+    stops_in(&read_leniently(path))
+}
+
+pub(super) fn read_leniently(path: &Path) -> String {
     let mut bytes = Vec::new();
     // A file past the limit is looked through at its end, where entries are added.
     let _ = path.is_file().then(|| -> std::io::Result<usize> {
@@ -23,7 +28,7 @@ pub(super) fn open_stops(path: &Path) -> Vec<String> {
     });
     // The words sought are ASCII, which UTF-16 only pads with zeros, so a file of mixed encodings yields them too.
     bytes.retain(|byte| *byte != 0);
-    stops_in(&String::from_utf8_lossy(&bytes))
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn stops_in(text: &str) -> Vec<String> {
@@ -33,14 +38,18 @@ fn stops_in(text: &str) -> Vec<String> {
         let field = |name: &str| mentions(entry, &[name]).next().map_or("", |key| key.word());
         (!Status::from_word(field("status")).is_some_and(Status::is_final)).then(|| field("id").to_owned())
     });
-    let lone = text
-        .lines()
-        .filter(|line| line.trim_matches(|c: char| "-*!. \t\r".contains(c)).eq_ignore_ascii_case(STOP));
-    open.chain(lone.map(|_| String::new())).collect()
+    open.chain(lone_stops(text)).collect()
+}
+
+/// An empty id for each line that holds only the word.
+pub(super) fn lone_stops(text: &str) -> impl Iterator<Item = String> {
+    text.lines()
+        .filter(|line| line.trim_matches(|c: char| "-*!. \t\r".contains(c)).eq_ignore_ascii_case(STOP))
+        .map(|_| String::new())
 }
 
 /// From the brace or the dash that opens an entry to what closes it, or to where the next one begins.
-fn entry_around(text: &str, at: usize) -> &str {
+pub(super) fn entry_around(text: &str, at: usize) -> &str {
     let is_border = |place: usize| {
         let next = text[place + 1..].trim_start_matches(' ');
         ["- ", "```", "~~~"].iter().any(|mark| next.starts_with(mark))

@@ -1,0 +1,150 @@
+//! The recorded motion of a simulated run, which can be shown with no simulator.
+//!
+//! It is kept like a video: a whole frame now and then, and between those only what has changed.
+
+mod delta;
+mod encoder;
+#[cfg(test)]
+mod tests;
+
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
+
+use flate2::read::ZlibDecoder;
+use serde::{Deserialize, Serialize};
+
+use self::delta::{Delta, State};
+pub use self::encoder::Encoder;
+use crate::figure::Figure;
+use crate::geometry::{Point, Pose};
+use crate::scene::Scene;
+
+/// The time between frames while the world moves. There is also one whenever an action ends.
+pub const FRAME_INTERVAL_S: f64 = 0.1;
+/// Of one clip, unpacked. A stored clip is outside input.
+const MAX_CLIP_BYTES: u64 = 256 << 20;
+
+/// The world at one tick.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frame {
+    pub tick: u64,
+    pub robots: Vec<RobotFrame>,
+    /// What was believed. Its clock is not kept, since `tick` has it.
+    pub scene: Arc<Scene>,
+    /// How the world really looked.
+    pub figure: Arc<Figure>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RobotFrame {
+    pub id: String,
+    pub pose: Pose,
+    pub is_moving: bool,
+    pub progress: Option<f64>,
+    /// The corners of the path that the base has still to walk.
+    pub route: Vec<Point>,
+    pub joints: Vec<f64>,
+    pub tools: Vec<Point>,
+}
+
+/// One row of the journal: the frames of a stretch of ticks, as lines of JSON in a zlib stream.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clip {
+    /// 0 if it begins with a whole frame, and otherwise one more than that of the clip before.
+    pub(crate) part: u32,
+    pub(crate) from_tick: u64,
+    pub(crate) to_tick: u64,
+    pub(crate) frames: Vec<u8>,
+}
+
+/// The clips from one whole frame to the next.
+#[derive(Debug)]
+pub struct Segment {
+    from_tick: u64,
+    to_tick: u64,
+    clips: Vec<Clip>,
+}
+
+/// All that was recorded. Nothing is unpacked until its frames are asked for.
+#[derive(Debug, Default)]
+pub struct Trajectory {
+    segments: Vec<Segment>,
+}
+
+impl Trajectory {
+    /// A clip whose predecessor is lost is left out, since it only says what changed.
+    pub(crate) fn of(clips: Vec<Clip>) -> Self {
+        let mut segments: Vec<Segment> = Vec::new();
+        for clip in clips {
+            match segments.last_mut() {
+                _ if clip.part == 0 => {
+                    segments.push(Segment {
+                        from_tick: clip.from_tick,
+                        to_tick: clip.to_tick,
+                        clips: vec![clip],
+                    });
+                }
+                Some(last) if (last.clips.len(), last.to_tick) == (clip.part as usize, clip.from_tick) => {
+                    last.to_tick = clip.to_tick;
+                    last.clips.push(clip);
+                }
+                _ => {}
+            }
+        }
+        Self { segments }
+    }
+
+    /// In the order of time.
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// The index of the segment that covers a tick.
+    pub fn segment_at(&self, tick: u64) -> Option<usize> {
+        let index = self.segments.partition_point(|segment| segment.from_tick <= tick).checked_sub(1)?;
+        (tick <= self.segments[index].to_tick).then_some(index)
+    }
+
+    pub fn last_tick(&self) -> Option<u64> {
+        self.segments.last().map(|segment| segment.to_tick)
+    }
+
+    /// The stretches up to `end` of which nothing was recorded.
+    pub fn gaps(&self, end: u64) -> Vec<Range<u64>> {
+        let ends = [0].into_iter().chain(self.segments.iter().map(|segment| segment.to_tick));
+        let starts = self.segments.iter().map(|segment| segment.from_tick).chain([end]);
+        ends.zip(starts).map(|(from, to)| from..to).filter(|gap| !gap.is_empty()).collect()
+    }
+}
+
+impl Segment {
+    pub fn frames(&self) -> Result<Vec<Frame>, DamagedClip> {
+        let (mut state, mut frames) = (State::default(), Vec::new());
+        for clip in &self.clips {
+            let (mut lines, damaged) = (String::new(), DamagedClip { tick: clip.from_tick });
+            ZlibDecoder::new(&clip.frames[..])
+                .take(MAX_CLIP_BYTES)
+                .read_to_string(&mut lines)
+                .or(Err(damaged))?;
+            for line in lines.lines() {
+                let delta: Delta = serde_json::from_str(line).or(Err(damaged))?;
+                // A fork keeps a clip whole, and only moves its end.
+                if delta.tick > clip.to_tick {
+                    return Ok(frames);
+                }
+                frames.push(
+                    state.apply(delta).filter(|_| frames.len() < encoder::SEGMENT_FRAMES).ok_or(damaged)?,
+                );
+            }
+        }
+        Ok(frames)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the recorded motion is damaged from tick {tick}")]
+pub struct DamagedClip {
+    pub tick: u64,
+}
