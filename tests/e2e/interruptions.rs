@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use phy_agent_core::Agent;
 use phy_console::DirectLink;
 use phy_sim::Simulator;
-use phy_watchdog::{Clock, Connection, Doors, Driver, DriverFault, Observation, RobotState, Settings};
+use phy_watchdog::{Clock, Connection, Driver, DriverFault, Ingress, Observation, RobotState, Settings};
 use phy_workspaces::action::{Effect, Outcome, Record, Status};
 use phy_workspaces::control::{Audit, Reply, Request, Speed};
 use phy_workspaces::goal::Goal;
@@ -109,7 +109,7 @@ fn play_through_stops(
         commands: vec![None; 3],
         tap: tap.clone(),
     };
-    let mut settings = Settings::new(Doors::InProcess, Speed::Max);
+    let mut settings = Settings::new(Ingress::InProcess, Speed::Max);
     settings.await_agent = true;
     let inside = Inside::with_settings(vec![Box::new(driver)], &settings);
     tap.lock().unwrap().stop_key = Some(inside.watchdog.connect().0);

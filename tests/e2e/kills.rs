@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use phy_watchdog::{Doors, Settings, Watchdog};
+use phy_watchdog::{Ingress, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::action::{Record, Status};
 use phy_workspaces::control::{Request, Speed};
@@ -24,9 +24,13 @@ fn no_action_runs_twice_and_none_vanishes() {
         let mut driver = Fake::new("rover", &Rig::default());
         driver.witness = Some(std::fs::File::options().create(true).append(true).open("witness").unwrap());
         let workspace = Workspace::create("ws".as_ref(), &["rover".into()]).unwrap();
-        return Watchdog::start(&workspace, vec![Box::new(driver)], &Settings::new(Doors::Open, Speed::Max))
-            .unwrap()
-            .wait();
+        return Watchdog::start(
+            &workspace,
+            vec![Box::new(driver)],
+            &Settings::new(Ingress::Open, Speed::Max),
+        )
+        .unwrap()
+        .wait();
     }
     let (sandbox, mut dice, mut queued) = (Sandbox::new(), Dice(1), 0);
     let start = || {

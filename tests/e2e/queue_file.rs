@@ -3,7 +3,7 @@
 use std::io::{Seek, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use phy_watchdog::{Doors, Settings};
+use phy_watchdog::{Ingress, Settings};
 use phy_workspaces::action::Status;
 use phy_workspaces::control::Speed;
 use phy_workspaces::files::environment::Environment;
@@ -228,7 +228,7 @@ fn finished_entries_retire_to_the_journal_and_stay_finished() {
 fn with_no_file_events_polling_finds_actions_and_the_estop_file() {
     let inside = Inside::with_settings(
         vec![Box::new(Fake::new("rover", &Rig::default()))],
-        &Settings::new(Doors::OpenPolling, Speed::Max),
+        &Settings::new(Ingress::OpenPolling, Speed::Max),
     );
     std::fs::write(inside.workspace.robots()[0].action_file(), file(&[wait("polled", 0.0)])).unwrap();
     assert_eq!(inside.outcome("rover", "polled").status, Status::Completed);

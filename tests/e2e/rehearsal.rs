@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use phy_sim::{Simulator, Twin};
-use phy_watchdog::{Doors, Driver, Intent, Proposal, Rehearser, Settings};
+use phy_watchdog::{Driver, Ingress, Intent, Proposal, Rehearser, Settings};
 use phy_workspaces::action::Status;
 use phy_workspaces::control::{Harm, Injection, Prospect, Rehearsal, Request, Speed};
 use phy_workspaces::geometry::Point;
@@ -45,7 +45,7 @@ fn proposal(simulator: &Simulator, action_type: &str, parameters: &Value) -> Pro
 }
 
 fn rehearsing(rehearser: Arc<dyn Rehearser>) -> Settings {
-    let mut settings = Settings::new(Doors::InProcess, Speed::Max);
+    let mut settings = Settings::new(Ingress::InProcess, Speed::Max);
     (settings.rehearser, settings.refuses_harm) = (Some(rehearser), true);
     settings
 }

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use http::Message;
 use phy_sim::Scenario;
-use phy_watchdog::{Doors, Settings, Watchdog};
+use phy_watchdog::{Ingress, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request, Speed};
 use phy_workspaces::journal::Journal;
@@ -158,7 +158,7 @@ fn main() {
     let (stopped, stops) = mpsc::channel();
     let driver = Box::new(Timed::new(&scenario, stopped));
     let watchdog =
-        Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
+        Watchdog::start(&workspace, vec![driver], &Settings::new(Ingress::Open, Speed::Times(1.0))).unwrap();
     let (gateway, tally) = (Gateway::start(workspace.root()), Tally::default());
     let mut client = Client::connect(watchdog.socket().unwrap()).unwrap();
 

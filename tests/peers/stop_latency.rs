@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use phy_agent_core::Agent;
 use phy_console::DirectLink;
 use phy_sim::Scenario;
-use phy_watchdog::{Doors, Settings, Watchdog};
+use phy_watchdog::{Ingress, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::action::Action;
 use phy_workspaces::control::{Client, Request, Speed, Status};
@@ -121,7 +121,7 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
     let (stopped, stops) = mpsc::channel();
     let driver = Box::new(Timed::new(&scenario, stopped));
     let watchdog =
-        Watchdog::start(&workspace, vec![driver], &Settings::new(Doors::Open, Speed::Times(1.0))).unwrap();
+        Watchdog::start(&workspace, vec![driver], &Settings::new(Ingress::Open, Speed::Times(1.0))).unwrap();
     // Holding the lease keeps the console from hosting an agent of its own.
     let _lease = Agent::open(&workspace, Box::new(DirectLink::new(&watchdog))).unwrap();
     let [mut client, agent] = [(); 2].map(|()| Client::connect(watchdog.socket().unwrap()).unwrap());

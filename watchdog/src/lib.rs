@@ -3,30 +3,31 @@
 //! Each driver ticks on its own thread and touches no file. One coordinator thread owns the gate, the
 //! journal and the Markdown files. The stop goes around the coordinator, through the `Interlock`.
 
-mod board;
 pub mod conformance;
 mod coordinator;
-mod doors;
 mod gate;
 pub mod hardware;
+mod ingress;
+mod monitor;
 pub mod remote;
 mod replay;
 mod runner;
 mod safety;
 mod service;
 pub mod sessions;
+mod settings;
+mod shared;
 pub mod standby;
 mod wire;
 
-pub use doors::Connection;
-#[doc(hidden)]
-pub use doors::RpcServer;
+pub use ingress::{Connection, RpcServer};
 pub use phy_hal::{
     Clock, Driver, DriverFault, Intent, Observation, Picture, Proposal, Rehearser, RobotState, Stroke,
     ToolState, target,
 };
 pub use replay::{Playback, StoredRun, Unrepeatable, fork, replay};
-pub use service::{Attendance, Doors, Settings, Watchdog};
+pub use service::Watchdog;
+pub use settings::{Attendance, Ingress, Settings};
 pub use wire::http;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,6 +1,5 @@
 //! Starting and ending a watchdog: its leases, its files and its threads.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
@@ -8,150 +7,27 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Speed, Status, Telemetry, Tending, latch};
+use phy_hal::target::Terms;
+use phy_hal::{Driver, stored_name};
+use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Telemetry, latch};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::store::{Holder, Watch};
 use phy_workspaces::{AtPath, Problem, Workspace};
 
-use crate::board::{Board, DriverHealth};
-use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Event, Files, Hold};
-use crate::doors::{Connection, Outbox, QueueDoor, RpcServer, SocketDoor};
+use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Files, Hold};
+use crate::ingress::{Connection, QueueIngress, RpcServer, SocketIngress};
 use crate::locked;
-use crate::runner::{History, Order, Report, Runner};
-use crate::safety::{Heartbeat, Interlock, Keeper, Tenure, Upkeep, watch_signs_of_life};
-use crate::sessions::{Supervising, Supervisor};
-use phy_hal::Rehearser;
-use phy_hal::target::Terms;
-use phy_hal::{Driver, stored_name};
+use crate::monitor::watch_signs_of_life;
+use crate::runner::{History, Runner};
+use crate::safety::{Interlock, Keeper, Tenure, Upkeep};
+use crate::sessions::Supervisor;
+use crate::settings::{Ingress, Settings};
+use crate::shared::{Board, DriverHealth, Event, Order, Shared};
 
 /// A watchdog that has lost its console needs a moment to brake and let go of its robots.
-const LEASE_PATIENCE: Duration = Duration::from_secs(2);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(2);
 const LATCH_POLL: Duration = Duration::from_millis(100);
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    pub doors: Doors,
-    /// For a clock that can be held.
-    pub speed: Speed,
-    /// Holds time at the start until an agent attaches.
-    pub await_agent: bool,
-    /// How often the queues are looked at, for file systems whose events do not arrive.
-    pub poll_period: Duration,
-    /// Each motion waits for an operator to approve it.
-    pub needs_approval: bool,
-    /// Tries each motion that an operator is asked about, and with `refuses_harm` each that is about to start.
-    pub rehearser: Option<Arc<dyn Rehearser>>,
-    /// A motion that does harm in rehearsal is refused.
-    pub refuses_harm: bool,
-    /// Keeps the motion of the first driver in the journal, for `replay` and `export`, if it is a simulator.
-    pub records_motion: bool,
-    /// Who watches over real robots. `None` for a simulator.
-    pub attendance: Option<Attendance>,
-    /// With `None`, SESSIONS.md is left to the agent.
-    #[doc(hidden)]
-    pub sessions: Option<Supervising>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Attendance {
-    /// An operator. The run starts paused, at reduced speed and with approval on, and a robot moves freely only
-    /// once it has passed its stop test.
-    Supervised,
-    /// Nobody. Speed is reduced until every robot has passed its stop test in this workspace.
-    Unattended,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doors {
-    /// The Markdown files and the control socket.
-    Open,
-    /// The same with no file events, as on a file system that sends none.
-    OpenPolling,
-    /// Only `Watchdog::connect`: no file is watched and no picture is drawn.
-    InProcess,
-}
-
-impl Settings {
-    pub fn new(doors: Doors, speed: Speed) -> Self {
-        Self {
-            doors,
-            speed,
-            await_agent: false,
-            poll_period: Duration::from_millis(250),
-            needs_approval: false,
-            rehearser: None,
-            refuses_harm: false,
-            records_motion: false,
-            attendance: None,
-            sessions: None,
-        }
-    }
-}
-
-/// What all threads of one watchdog can reach.
-pub(crate) struct Shared {
-    pub interlock: Arc<Interlock>,
-    pub keeper: Keeper,
-    pub profiles: Vec<Profile>,
-    pub terms: Vec<Terms>,
-    pub board: Mutex<Board>,
-    pub supervisor: Mutex<Option<Heartbeat>>,
-    pub connections: AtomicU64,
-    /// How often a latched stop has been reset.
-    pub resets: AtomicU64,
-    /// The source of the last stop that a client asked for, as opposed to a protective one.
-    pub last_stop_request: Mutex<Option<String>>,
-    events: Sender<Event>,
-    /// Each driver's lanes, and the way to its thread.
-    runners: OnceLock<Vec<(Range<usize>, Sender<Order>)>>,
-}
-
-impl Shared {
-    pub fn send(&self, event: Event) {
-        // Only a watchdog that has ended has nobody to hear it.
-        let _ = self.events.send(event);
-    }
-
-    /// The driver's own thread answers.
-    pub fn tend(&self, lane: usize, tending: Tending, outbox: &Outbox) {
-        if !self.order(lane, |robot| Order::Tend { robot, tending, outbox: outbox.clone() }) {
-            outbox.answer(Err("the driver has ended".into()));
-        }
-    }
-
-    /// `order` is given the robot's index in its driver. `false` if that has ended.
-    pub fn order(&self, lane: usize, order: impl FnOnce(usize) -> Order) -> bool {
-        let runner = self.runners.get().into_iter().flatten().find(|(lanes, _)| lanes.contains(&lane));
-        runner.is_some_and(|(lanes, orders)| orders.send(order(lane - lanes.start)).is_ok())
-    }
-
-    pub fn status(&self) -> Status {
-        let board = locked(&self.board);
-        let mut status = board.status(&self.interlock);
-        status.problems.extend(self.interlock.state().loss);
-        status
-    }
-
-    /// It has stayed only to guard its arms' heat.
-    pub fn is_guarding(&self) -> bool {
-        !locked(&self.board).telemetry.guarded_files.is_empty()
-    }
-
-    /// A guard that has lost its arm is about to end, and must not get in the way of whoever clears up its workspace.
-    pub fn leaves_files_alone(&self) -> bool {
-        let board = locked(&self.board);
-        let is_hot = board.telemetry.postures.iter().any(|posture| posture.is_overheated);
-        let has_fault = board.drivers.iter().any(|driver| driver.fault.is_some());
-        !board.telemetry.guarded_files.is_empty() && has_fault && !is_hot
-    }
-
-    pub fn report_lost_driver(&self, index: usize, fault: String) {
-        self.send(Event::Driver(index, Report::Lost(fault)));
-    }
-}
 
 /// A running watchdog. Dropping it halts the robots and ends it.
 pub struct Watchdog {
@@ -171,7 +47,7 @@ pub struct Watchdog {
 }
 
 struct Holdings {
-    door: SocketDoor,
+    socket: SocketIngress,
     upkeep: Upkeep,
 }
 
@@ -183,12 +59,12 @@ impl Watchdog {
     ) -> Result<Self, Problem> {
         let profiles: Vec<Profile> = drivers.iter().flat_map(|driver| driver.profiles()).collect();
         let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| terms_of(driver.as_mut())).collect();
-        let has_doors = settings.doors != Doors::InProcess;
-        let endpoint = has_doors.then(|| Endpoint::bind(workspace)).transpose()?;
+        let has_files = settings.ingress != Ingress::InProcess;
+        let endpoint = has_files.then(|| Endpoint::bind(workspace)).transpose()?;
         let mut tenures = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
         let journal = Journal::open(&workspace.journal_file())?;
         journal.require_sound()?;
-        let upkeep = has_doors.then(|| Upkeep::new(workspace, std::mem::take(&mut tenures))).transpose()?;
+        let upkeep = has_files.then(|| Upkeep::new(workspace, std::mem::take(&mut tenures))).transpose()?;
         // A fleet with any real robot, or with two worlds, runs on the wall clock.
         let can_hold = matches!(&drivers[..], [only] if only.clock().can_hold);
         let (events, inbox) = mpsc::channel();
@@ -219,7 +95,7 @@ impl Watchdog {
 
         shared.keeper.sync()?;
 
-        let patience: Vec<_> =
+        let timeouts: Vec<_> =
             drivers.iter().map(|driver| (driver.name().to_owned(), driver.clock().patience)).collect();
         let (open, closed) = mpsc::channel();
         let links = start_runners(drivers, &journal, can_hold, settings, &shared, open)
@@ -229,9 +105,12 @@ impl Watchdog {
         let (nudge, nudges) = mpsc::sync_channel(1);
         let (wake, wakes) = mpsc::sync_channel(1);
         wake_on_change(&shared, &links, [nudge.clone(), wake.clone()]);
-        let watches =
-            if settings.doors == Doors::Open { watch_files(workspace, &shared, nudge) } else { Vec::new() };
-        let files = has_doors.then(|| open_files(workspace, &profiles, settings)).transpose()?;
+        let watches = if settings.ingress == Ingress::Open {
+            watch_files(workspace, &shared, nudge)
+        } else {
+            Vec::new()
+        };
+        let files = has_files.then(|| open_files(workspace, &profiles, settings)).transpose()?;
         let mut coordinator =
             Coordinator::new(Arc::clone(&shared), workspace, links, journal, files, settings);
         let (alive, done) = mpsc::channel();
@@ -246,7 +125,7 @@ impl Watchdog {
             holdings: Arc::default(),
             _tenures: tenures,
         };
-        spawn("monitor", &shared, move |shared| watch_signs_of_life(shared, &patience, &done))?;
+        spawn("monitor", &shared, move |shared| watch_signs_of_life(shared, &timeouts, &done))?;
         let holdings = Arc::clone(&watchdog.holdings);
         spawn("latch", &shared, move |shared| keep_latch(shared, &nudges, &holdings))?;
         settings.attendance.into_iter().try_for_each(|attendance| coordinator.meet_robots(attendance))?;
@@ -259,20 +138,19 @@ impl Watchdog {
             })
             .transpose()?;
         watchdog.socket = endpoint.as_ref().map(|(endpoint, _)| endpoint.socket().to_owned());
-        let door =
-            endpoint.map(|(endpoint, listener)| SocketDoor::open(endpoint, listener, Arc::clone(&shared)));
-        *locked(&watchdog.holdings) = door.zip(upkeep).map(|(door, upkeep)| Holdings { door, upkeep });
+        let socket =
+            endpoint.map(|(endpoint, listener)| SocketIngress::open(endpoint, listener, Arc::clone(&shared)));
+        *locked(&watchdog.holdings) = socket.zip(upkeep).map(|(socket, upkeep)| Holdings { socket, upkeep });
         watchdog.coordinator = Some(spawn("coordinator", &shared, move |_| coordinator.run(&inbox))?);
         Ok(watchdog)
     }
 
     /// A client inside the process, and its replies.
     pub fn connect(&self) -> (Connection, Receiver<Reply>) {
-        Connection::open(&self.shared, Outbox::Inside)
+        Connection::open(&self.shared)
     }
 
     /// Serves its robots over the target RPC from now on.
-    #[doc(hidden)]
     pub fn serve_rpc(&self, server: RpcServer) {
         server.serve(Arc::clone(&self.shared));
     }
@@ -303,7 +181,7 @@ impl Drop for Watchdog {
             let _ = orders.send(Order::Exit);
         }
         // A driver has its last word to its robot as it is dropped, and the next watchdog needs its port.
-        let _ = locked(&self.drivers).recv_timeout(LEASE_PATIENCE);
+        let _ = locked(&self.drivers).recv_timeout(LEASE_TIMEOUT);
         if let Err(problem) = self.shared.keeper.sync() {
             tracing::error!(%problem);
         }
@@ -312,9 +190,9 @@ impl Drop for Watchdog {
 }
 
 fn terms_of(driver: &mut dyn Driver) -> Vec<Terms> {
-    let usual = if driver.clock().can_hold { Terms::simulated(None) } else { Terms::default() };
+    let default = if driver.clock().can_hold { Terms::simulated(None) } else { Terms::default() };
     (0..driver.profiles().len())
-        .map(|robot| driver.target().map_or_else(|| usual.clone(), |target| target.terms(robot)))
+        .map(|robot| driver.target().map_or_else(|| default.clone(), |target| target.terms(robot)))
         .collect()
 }
 
@@ -338,7 +216,7 @@ fn take_robots(
     let take = |profile: &Profile| {
         let robot = workspace.robot(&profile.id)?;
         let old_socket = Holder::read(&robot.lease_file()).and_then(|holder| holder.socket);
-        let tenure = Tenure::take(robot, profile, endpoint.map(Endpoint::socket), LEASE_PATIENCE)?;
+        let tenure = Tenure::take(robot, profile, endpoint.map(Endpoint::socket), LEASE_TIMEOUT)?;
         old_socket
             .iter()
             .filter(|socket| old_sockets.contains(socket))
@@ -413,9 +291,9 @@ fn watch_files(workspace: &Workspace, shared: &Shared, nudge: SyncSender<()>) ->
 }
 
 fn open_files(workspace: &Workspace, profiles: &[Profile], settings: &Settings) -> Result<Files, Problem> {
-    let doors = profiles.iter().map(|profile| workspace.robot(&profile.id).map(QueueDoor::new));
+    let queues = profiles.iter().map(|profile| workspace.robot(&profile.id).map(QueueIngress::new));
     let unit = profiles.first().map(|profile| profile.length_unit).unwrap_or_default();
-    Ok(Files::new(workspace.clone(), doors.collect::<Result<_, _>>()?, unit, settings.poll_period))
+    Ok(Files::new(workspace.clone(), queues.collect::<Result<_, _>>()?, unit, settings.poll_period))
 }
 
 fn keep_latch(shared: &Shared, nudges: &Receiver<()>, holdings: &Mutex<Option<Holdings>>) {
@@ -440,11 +318,11 @@ fn keep_latch(shared: &Shared, nudges: &Receiver<()>, holdings: &Mutex<Option<Ho
         is_failing = problem.is_some();
         // Asked again, since the disk may have taken long.
         if may_write()
-            && let Some(Holdings { door, upkeep }) = locked(holdings).as_mut()
+            && let Some(Holdings { socket, upkeep }) = locked(holdings).as_mut()
         {
             shared
                 .interlock
-                .note_loss(upkeep.restore(&shared.interlock, |workspace| door.restore(workspace)));
+                .note_loss(upkeep.restore(&shared.interlock, |workspace| socket.restore(workspace)));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use phy_sim::{Scenario, Simulator, Twin};
 use phy_watchdog::sessions::Supervising;
-use phy_watchdog::{Attendance, Connection, Doors, Driver, RpcServer, Settings, Watchdog};
+use phy_watchdog::{Attendance, Connection, Driver, Ingress, RpcServer, Settings, Watchdog};
 use phy_workspaces::control::{Client, Reply, Request, Speed};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::runtime::Target;
@@ -25,7 +25,7 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
     let fleet = (!options.robot.is_empty())
         .then(|| Fleet::load(&options.robot, options.workspace.as_deref()))
         .transpose()?;
-    let mut settings = Settings::new(Doors::Open, options.speed.unwrap_or(Speed::Times(1.0)));
+    let mut settings = Settings::new(Ingress::Open, options.speed.unwrap_or(Speed::Times(1.0)));
     let server = options.listen.map(|address| RpcServer::bind(address, !options.no_token)).transpose()?;
     let mut twin = Twin::default();
     let mut takeover = None;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use phy_agent_core::{Agent, AgentError, Batch, Link};
 use phy_sim::{Scenario, Simulator};
-use phy_watchdog::{Connection, Doors, Settings, Watchdog};
+use phy_watchdog::{Connection, Ingress, Settings, Watchdog};
 use phy_workspaces::control::{Audit, LinkError, Reply, Request, Speed};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
@@ -84,7 +84,7 @@ impl Link for DirectLink {
 /// Plays a scenario at full speed, keeping its journal in `folder`. A stop ends it, since nobody is there to reset one.
 pub fn run_episode(scenario: &Scenario, seed: u64, folder: &Path) -> Result<Report, AgentError> {
     let stage = Stage::prepare(scenario.clone(), Some(seed), Some(folder))?;
-    let mut settings = Settings::new(Doors::InProcess, Speed::Max);
+    let mut settings = Settings::new(Ingress::InProcess, Speed::Max);
     (settings.await_agent, settings.records_motion) = (true, true);
     let watchdog =
         Watchdog::start(&stage.workspace, vec![Box::new(Simulator::new(scenario, seed))], &settings)?;

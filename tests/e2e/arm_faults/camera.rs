@@ -112,14 +112,13 @@ fn nor_does_a_url_that_hangs() {
 
 #[test]
 fn a_watcher_gets_a_current_frame_or_none() {
-    use phy_workspaces::control::{Answer, Steer};
+    use phy_workspaces::control::{Reply, Steer};
 
     let (sandbox, _arm, _watchdog) = Arm::served();
     let mut client = sandbox.client().unwrap();
     let robot = client.status().unwrap().robots.remove(0).id;
-    let mut frame =
-        || client.steer(&Steer::Frame { robot: robot.clone() }).and_then(|()| client.receive_answer());
-    assert!(matches!(frame(), Ok(Answer::Frame { png_base64: Some(png) }) if png.starts_with("iVBOR")));
+    let mut frame = || client.steer(&Steer::Frame { robot: robot.clone() }).and_then(|()| client.receive());
+    assert!(matches!(frame(), Ok(Reply::Frame { png_base64: Some(png) }) if png.starts_with("iVBOR")));
     wait_until("no frame from a camera that fails", || {
         let _ = std::fs::remove_file(sandbox.path("arm/view.png"));
         frame().is_err_and(|error| error.to_string().contains("no picture"))

@@ -1,6 +1,6 @@
 use std::sync::mpsc::Receiver;
 
-use phy_watchdog::{Connection, Doors, Driver, Settings, Watchdog};
+use phy_watchdog::{Connection, Driver, Ingress, Settings, Watchdog};
 use phy_workspaces::Workspace;
 use phy_workspaces::action::{Action, Outcome};
 use phy_workspaces::control::{Reply, Request, Speed, Status};
@@ -22,7 +22,7 @@ pub struct Inside {
 
 impl Inside {
     pub fn start(drivers: Vec<Box<dyn Driver>>) -> Self {
-        Self::with_settings(drivers, &Settings::new(Doors::InProcess, Speed::Max))
+        Self::with_settings(drivers, &Settings::new(Ingress::InProcess, Speed::Max))
     }
 
     pub fn with_settings(drivers: Vec<Box<dyn Driver>>, settings: &Settings) -> Self {

@@ -11,7 +11,7 @@ use phy_workspaces::text::fresh_id;
 use serde_json::json;
 
 use super::{Bench, Checked, Step, await_some, await_that, require};
-use crate::{Connection, Doors, Settings, Watchdog};
+use crate::{Connection, Ingress, Settings, Watchdog};
 
 type Case = fn(&mut Rig, &mut dyn Bench) -> Checked;
 
@@ -42,7 +42,7 @@ impl Rig {
             let watchdog = Watchdog::start(
                 &workspace,
                 vec![driver],
-                &Settings::new(Doors::InProcess, Speed::Times(4.0)),
+                &Settings::new(Ingress::InProcess, Speed::Times(4.0)),
             )?;
             Ok((watchdog, Journal::open(&workspace.journal_file())?))
         });

@@ -9,7 +9,7 @@ use phy_workspaces::runtime::perceived;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::{Problem, Workspace, store};
 
-use crate::doors::{Intake, QueueDoor};
+use crate::ingress::{Intake, QueueIngress};
 
 /// The least time between writes that nobody is waiting for.
 const QUEUE_PERIOD: Duration = Duration::from_millis(20);
@@ -19,7 +19,7 @@ const SALVAGE_PERIOD: Duration = Duration::from_millis(50);
 pub(crate) struct Files {
     workspace: Workspace,
     unit: LengthUnit,
-    pub doors: Vec<QueueDoor>,
+    pub queues: Vec<QueueIngress>,
     poll_period: Duration,
     next_poll: Instant,
     next_salvage: Instant,
@@ -35,12 +35,17 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    pub fn new(workspace: Workspace, doors: Vec<QueueDoor>, unit: LengthUnit, poll_period: Duration) -> Self {
+    pub fn new(
+        workspace: Workspace,
+        queues: Vec<QueueIngress>,
+        unit: LengthUnit,
+        poll_period: Duration,
+    ) -> Self {
         let now = Instant::now();
         Self {
             workspace,
             unit,
-            doors,
+            queues,
             poll_period,
             next_poll: now,
             next_salvage: now,
@@ -55,18 +60,18 @@ impl Files {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.doors.iter().filter_map(|door| door.problem.as_ref()).chain(&self.scene_problem)
+        self.queues.iter().filter_map(|queue| queue.problem.as_ref()).chain(&self.scene_problem)
     }
 
     pub fn is_current(&self) -> bool {
-        !self.is_scene_behind && self.doors.iter().all(|door| !door.is_behind && door.is_open())
+        !self.is_scene_behind && self.queues.iter().all(|queue| !queue.is_behind && queue.is_open())
     }
 
     /// When there is next something to do, if no event comes first.
     pub fn next_duty(&self) -> Instant {
         let duties = [
-            (self.doors.iter().any(|door| door.is_salvaging() || !door.is_open()), self.next_salvage),
-            (self.doors.iter().any(|door| door.is_behind && door.is_open()), self.next_queue_write),
+            (self.queues.iter().any(|queue| queue.is_salvaging() || !queue.is_open()), self.next_salvage),
+            (self.queues.iter().any(|queue| queue.is_behind && queue.is_open()), self.next_queue_write),
             (self.is_scene_behind, self.next_scene_write),
         ];
         duties.into_iter().filter(|(is_due, _)| *is_due).map(|(_, at)| at).fold(self.next_poll, Instant::min)
@@ -77,14 +82,14 @@ impl Files {
         let is_hinted = std::mem::take(&mut self.is_hinted);
         let (is_polling, is_salvaging) = (now >= self.next_poll, now >= self.next_salvage);
         let mut intake = Vec::new();
-        for (lane, door) in self.doors.iter_mut().enumerate() {
+        for (lane, queue) in self.queues.iter_mut().enumerate() {
             if is_salvaging {
-                intake.extend(door.salvage(journal).into_iter().map(|found| (lane, found)));
+                intake.extend(queue.salvage(journal).into_iter().map(|found| (lane, found)));
             }
-            if (is_polling && door.poll()) || is_hinted || (is_salvaging && !door.is_open()) {
-                // A door whose last write failed opens again only with a write that succeeds.
-                let may_write = door.problem.as_ref().is_some_and(|problem| problem.is_storage);
-                intake.extend(door.sync(journal, may_write).into_iter().map(|found| (lane, found)));
+            if (is_polling && queue.poll()) || is_hinted || (is_salvaging && !queue.is_open()) {
+                // A queue whose last write failed opens again only with a write that succeeds.
+                let may_write = queue.problem.as_ref().is_some_and(|problem| problem.is_storage);
+                intake.extend(queue.sync(journal, may_write).into_iter().map(|found| (lane, found)));
             }
         }
         if is_polling {
@@ -100,7 +105,7 @@ impl Files {
     /// Puts off showing a claim, since a short action may end first and save a write.
     pub fn note_claim(&mut self) {
         let now = Instant::now();
-        if self.next_queue_write < now && self.doors.iter().all(|door| !door.is_behind) {
+        if self.next_queue_write < now && self.queues.iter().all(|queue| !queue.is_behind) {
             self.next_queue_write = now + QUEUE_PERIOD;
         }
     }
@@ -114,9 +119,9 @@ impl Files {
         let now = Instant::now();
         let is_due = now >= self.next_queue_write;
         let mut intake = Vec::new();
-        for (lane, door) in self.doors.iter_mut().enumerate() {
-            if door.is_behind && door.is_open() && (is_due || is_awaited(lane)) {
-                intake.extend(door.sync(journal, true).into_iter().map(|found| (lane, found)));
+        for (lane, queue) in self.queues.iter_mut().enumerate() {
+            if queue.is_behind && queue.is_open() && (is_due || is_awaited(lane)) {
+                intake.extend(queue.sync(journal, true).into_iter().map(|found| (lane, found)));
                 self.next_queue_write = rest_after(now, QUEUE_PERIOD);
             }
         }

@@ -7,14 +7,11 @@ use phy_workspaces::control::{Prospect, Steer, Tending};
 use phy_workspaces::profile::{PARK, Profile, STOP_TEST};
 
 use super::Coordinator;
-use super::recorder::Fact;
-use crate::doors::Outbox;
-use crate::runner::{Order, STOPPING_S};
-use crate::{Attendance, locked};
-
-pub(super) fn stop_test_setting(robot: &str) -> String {
-    format!("stop_tested {robot}")
-}
+use super::recorder::{Fact, stop_test_setting};
+use crate::locked;
+use crate::runner::STOPPING_S;
+use crate::settings::Attendance;
+use crate::shared::{Order, Outbox};
 
 impl Coordinator {
     pub fn meet_robots(&mut self, attendance: Attendance) -> Result<(), Problem> {
@@ -50,9 +47,7 @@ impl Coordinator {
 
     fn reduce_speed(&self, is_on: bool) {
         locked(&self.shared.board).telemetry.is_speed_reduced = is_on;
-        for driver in &self.drivers {
-            driver.order(Order::ReducedSpeed(is_on));
-        }
+        self.drivers.order_all(|| Order::ReducedSpeed(is_on));
     }
 
     /// A protective stop proves nothing about the operator's key.
@@ -81,8 +76,8 @@ impl Coordinator {
 
     /// What the gate or the driver would refuse it for.
     fn parking_objection(&self, lane: usize, profile: &Profile) -> Option<String> {
-        let pose = self.scene.robots.get(&profile.id).map(|robot| robot.pose).unwrap_or_default();
-        let command = match profile.admit(PARK, &Default::default(), pose, &self.scene) {
+        let pose = self.drivers.scene().robots.get(&profile.id).map(|robot| robot.pose).unwrap_or_default();
+        let command = match profile.admit(PARK, &Default::default(), pose, self.drivers.scene()) {
             Ok(command) => command,
             Err(refusal) => return Some(refusal.to_string()),
         };

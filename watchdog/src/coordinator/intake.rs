@@ -5,7 +5,7 @@ use phy_workspaces::action::{Action, Outcome, Record, Status};
 use phy_workspaces::profile::STOP;
 
 use super::{Coordinator, Fact};
-use crate::doors::Intake;
+use crate::ingress::Intake;
 
 impl Coordinator {
     /// Takes up what the last watchdog left. Nothing that is found here moves a robot before `resume`.
@@ -17,7 +17,7 @@ impl Coordinator {
         }
         self.read_queues_now();
         let is_unread =
-            self.files.as_ref().is_some_and(|files| files.doors.iter().any(|door| !door.is_open()));
+            self.files.as_ref().is_some_and(|files| files.queues.iter().any(|queue| !queue.is_open()));
         if is_unread || (0..self.robots.len()).any(|lane| self.gate.waiting(lane) > 0) {
             self.shared.interlock.pause("actions were found in the queue at start");
         }
@@ -27,13 +27,13 @@ impl Coordinator {
 
     fn recover_action(&mut self, lane: usize, record: Record) {
         if let Some(files) = &mut self.files {
-            files.doors[lane].add(record.action.clone());
+            files.queues[lane].add(record.action.clone());
         }
         if record.was_claimed {
             let result = "Outcome unknown: the watchdog ended while this ran. It is not run again";
             self.record_end(lane, record.action.id, Outcome::new(Status::Unknown, result));
         } else {
-            let seen_s = self.driver_of(lane).clock.seconds(record.seen_tick).min(self.now().1);
+            let seen_s = self.drivers.of(lane).clock.seconds(record.seen_tick).min(self.now().1);
             self.gate.offer(lane, record.action, None, seen_s);
         }
     }
@@ -51,7 +51,7 @@ impl Coordinator {
         let mut is_any_lost = false;
         self.lockstep.expected.retain(|(lane, id)| {
             let is_seen = recorder.has_seen(&robots[*lane], id).unwrap_or(false);
-            let may_come = files.as_ref().is_some_and(|files| !files.doors[*lane].is_open());
+            let may_come = files.as_ref().is_some_and(|files| !files.queues[*lane].is_open());
             is_any_lost |= !is_seen && !may_come;
             !is_seen && may_come
         });

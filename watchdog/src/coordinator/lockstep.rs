@@ -2,7 +2,7 @@
 
 use phy_workspaces::control::{Reply, Settled};
 
-use crate::doors::Outbox;
+use crate::shared::Outbox;
 
 #[derive(Default)]
 pub(super) struct Lockstep {

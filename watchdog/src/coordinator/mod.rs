@@ -1,5 +1,7 @@
 //! The one thread that owns the gate, the journal and the files. It may block on a disk; no stop waits for it.
 
+mod actions;
+mod drivers;
 mod files;
 mod hardware;
 mod intake;
@@ -9,98 +11,51 @@ mod rehearsing;
 mod requests;
 mod sessions;
 mod steering;
-mod tethers;
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::{Outcome, Status};
+use phy_workspaces::action::{Canceller, Outcome, Status};
 use phy_workspaces::chronicle::{Act, Entry};
-use phy_workspaces::control::{Request, Settled, Steer};
+use phy_workspaces::control::{Settled, Steer};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Moves;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::{Problem, Workspace};
 
+use self::actions::{Lease, OpenActions};
+use self::drivers::Drivers;
+pub(crate) use self::drivers::{DriverLink, Hold};
 pub(crate) use self::files::Files;
 use self::lockstep::Lockstep;
 pub(crate) use self::recorder::EPOCH_SETTING;
 use self::recorder::{Fact, Recorder};
 use self::rehearsing::Rehearsing;
-pub(crate) use self::sessions::SessionCall;
 use self::steering::HeldKey;
-use self::tethers::Tethers;
-use crate::doors::{Outbox, QueueDoor};
 use crate::gate::{Decision, Gate, with_session_actions};
+use crate::ingress::QueueIngress;
 use crate::locked;
-use crate::runner::{Order, Report, Settlement};
 use crate::safety::State;
-use crate::service::{Settings, Shared};
-use phy_hal::Clock;
+use crate::settings::Settings;
+use crate::shared::{Event, Order, Report, Settlement, Shared};
 
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 /// How long closing waits for robots to stand still.
-const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
-
-pub(crate) enum Event {
-    Request { sender: u64, request: Request, outbox: Outbox },
-    Steer { sender: u64, steer: Steer, sent: Instant, outbox: Outbox },
-    Session(usize, SessionCall),
-    Gone(u64),
-    Driver(usize, Report),
-    FilesChanged,
-    InterlockChanged,
-    Rehearsed,
-}
-
-/// The coordinator's end of one driver's thread.
-pub(crate) struct DriverLink {
-    pub name: String,
-    pub lanes: Range<usize>,
-    pub clock: Clock,
-    pub is_simulated: bool,
-    pub orders: Sender<Order>,
-    pub scene: Scene,
-    pub hold: Hold,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Hold {
-    Released,
-    Requested,
-    /// Held at this settlement and tick, which the scene shows.
-    At(u64, u64),
-    /// Held at this settlement, but commands have been started since.
-    Overtaken(u64),
-}
-
-impl DriverLink {
-    fn order(&self, order: Order) -> bool {
-        self.orders.send(order).is_ok()
-    }
-}
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Coordinator {
     shared: Arc<Shared>,
     robots: Vec<String>,
-    drivers: Vec<DriverLink>,
+    drivers: Drivers,
     gate: Gate,
+    actions: OpenActions,
     recorder: Recorder,
     files: Option<Files>,
     lockstep: Lockstep,
     rehearsing: Rehearsing,
-    scene: Scene,
-    /// Outcomes that the files may show once the journal has them.
-    unshown: Vec<(usize, String, Outcome)>,
-    journal_problem: Option<Problem>,
-    recorded_epoch: u64,
     held_key: Option<HeldKey>,
-    tethers: Tethers,
-    /// For each lane, the action that a session waits for.
-    awaited: Vec<Option<(String, Sender<Outcome>)>>,
 }
 
 impl Coordinator {
@@ -123,27 +78,17 @@ impl Coordinator {
                     .map(|(profile, terms)| with_session_actions(profile, terms))
                     .collect(),
             ),
-            awaited: vec![None; shared.profiles.len()],
+            actions: OpenActions::default(),
             recorder: Recorder::new(journal, files.as_ref().map(|_| workspace.root().to_owned())),
-            rehearsing: Rehearsing::new(
-                settings.rehearser.clone(),
-                workspace.lessons_file(),
-                shared.profiles.len(),
-            ),
+            rehearsing: Rehearsing::new(settings.rehearser.clone(), workspace.lessons_file()),
             shared,
-            drivers,
+            drivers: Drivers::new(drivers),
             files,
             lockstep: Lockstep::new(settings.await_agent),
-            scene: Scene::default(),
-            unshown: Vec::new(),
-            journal_problem: None,
-            recorded_epoch: 0,
             held_key: None,
-            tethers: Tethers::default(),
         };
         coordinator.gate.needs_approval = settings.needs_approval;
         coordinator.gate.refuses_harm = settings.refuses_harm;
-        coordinator.merge_scenes();
         coordinator
     }
 
@@ -151,20 +96,18 @@ impl Coordinator {
         let mut closing_since = None;
         loop {
             let files = self.files.iter().filter(|_| !self.shared.leaves_files_alone());
-            let duties = files.map(Files::next_duty).chain(self.tethers.next_deadline());
+            let duties = files.map(Files::next_duty).chain(self.actions.next_deadline());
             let next_duty = duties.min().map(|duty| duty.saturating_duration_since(Instant::now()));
             let first = events.recv_timeout(next_duty.map_or(LONGEST_SLEEP, |wait| wait.min(LONGEST_SLEEP)));
             first.into_iter().chain(events.try_iter().take(1024)).for_each(|event| self.handle(event));
             if self.turn().is_closing {
                 let is_idle = (0..self.robots.len()).all(|lane| self.gate.running(lane).is_none());
-                if is_idle || closing_since.get_or_insert_with(Instant::now).elapsed() > CLOSING_PATIENCE {
+                if is_idle || closing_since.get_or_insert_with(Instant::now).elapsed() > CLOSING_TIMEOUT {
                     break;
                 }
             }
         }
-        for driver in &self.drivers {
-            driver.order(Order::Exit);
-        }
+        self.drivers.order_all(|| Order::Exit);
     }
 
     fn handle(&mut self, event: Event) {
@@ -181,7 +124,9 @@ impl Coordinator {
             // A guard runs nothing, so it can wait for its next poll.
             Event::FilesChanged if self.shared.is_guarding() => {}
             Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
-            Event::Gone(connection) => self.cut_tethers_of(connection),
+            Event::Gone(connection) => {
+                self.end_leases(&"its caller going away".into(), |lease| lease.connection == connection)
+            }
             Event::InterlockChanged | Event::Rehearsed => {}
         }
     }
@@ -189,22 +134,21 @@ impl Coordinator {
     fn take_report(&mut self, index: usize, report: Report) {
         match report {
             Report::Started { lane, id, tick, before } => {
-                self.tell_session(lane, &id, &Outcome::new(Status::Running, ""));
+                if let Some(session) = self.actions.session_of(lane, &id) {
+                    let _ = session.send(Outcome::new(Status::Running, ""));
+                }
                 let robot = self.robots[lane].clone();
                 self.recorder.note_evidence(&robot, &id, Phase::Before, tick, before.observation);
                 self.recorder.note_disturbed(before.disturbed);
                 self.recorder.note(Fact::Started { robot, id, tick });
             }
             Report::Settled(settlement) => self.take_settlement(index, settlement),
-            Report::Scene(scene) => {
-                self.drivers[index].scene = scene;
-                self.merge_scenes();
-            }
+            Report::Scene(scene) => self.take_scene(index, scene),
             Report::Frames(frames) => self.recorder.note_frames(frames),
             Report::Injected(injection) => self.note_act(Act::Steer(Steer::Inject { injection })),
             Report::Tended { lane, tending } => self.note_tended(lane, tending),
             Report::Lost(fault) => {
-                for lane in self.drivers[index].lanes.clone() {
+                for lane in self.drivers.links()[index].lanes.clone() {
                     if let Some(id) = self.gate.running(lane).map(str::to_owned) {
                         self.gate.finish(
                             lane,
@@ -236,22 +180,15 @@ impl Coordinator {
             }
         }
         self.gate.forget_rehearsals();
-        let driver = &mut self.drivers[index];
-        (driver.scene, driver.hold) = (scene, Hold::At(number, tick));
+        self.drivers.note_held(index, number, tick);
         if let Some((snapshot, frames)) = snapshot {
-            let (state, calls) = (snapshot.state, snapshot.calls);
-            self.recorder.note(Fact::Snapshot { driver: driver.name.clone(), tick, state, calls });
-            if !frames.is_empty() {
-                self.recorder.note_frames(frames);
-                self.recorder.keep_motion_until(tick);
-            }
+            self.recorder.note_snapshot(&self.drivers.links()[index].name, tick, snapshot, frames);
         }
-        self.merge_scenes();
+        self.take_scene(index, scene);
     }
 
-    fn merge_scenes(&mut self) {
-        self.scene = Scene::default();
-        self.drivers.iter().for_each(|driver| self.scene.absorb(driver.scene.clone()));
+    fn take_scene(&mut self, index: usize, scene: Scene) {
+        self.drivers.note_scene(index, scene);
         self.files.iter_mut().for_each(|files| files.is_scene_behind = true);
     }
 
@@ -278,18 +215,17 @@ impl Coordinator {
             self.recorder.note(Fact::Entry { seconds: now_s, entry: Entry::Input { input: input.clone() } });
             self.recorder.note(Fact::Input { input, tick });
         }
-        if std::mem::replace(&mut self.recorded_epoch, state.epoch) != state.epoch {
-            self.recorder.note(Fact::Epoch(state.epoch));
-        }
+        self.recorder.note_epoch(state.epoch);
         self.lockstep.note_epoch(state.epoch);
-        self.cut_late_tethers();
+        let now = Instant::now();
+        self.end_leases(&Canceller::Deadline, |lease| lease.deadline <= now);
         self.gate.sweep(now_s);
         let mut starts = self.carry_out_decisions();
-        if self.may_robots_go(state) && self.journal_problem.is_none() {
+        if self.may_robots_go(state) && self.recorder.problem().is_none() {
             self.gate.admit(
-                &self.scene,
+                self.drivers.scene(),
                 now_s,
-                |lane| self.files.as_ref().is_none_or(|files| files.doors[lane].is_open()),
+                |lane| self.files.as_ref().is_none_or(|files| files.queues[lane].is_open()),
                 |lane, command| self.rehearsing.rehearse(&self.shared, &self.drivers, lane, command),
             );
             starts.extend(self.carry_out_decisions());
@@ -297,12 +233,7 @@ impl Coordinator {
         self.commit(self.lockstep.owes_turn() || state.is_closing);
         for (lane, order) in starts {
             // If the claim could not be committed, the stop has raised the epoch and the runner refuses this.
-            let driver = self.drivers.iter_mut().find(|driver| driver.lanes.contains(&lane));
-            if let Some(driver) = driver.filter(|driver| driver.order(order))
-                && let Hold::At(settlement, _) = driver.hold
-            {
-                driver.hold = Hold::Overtaken(settlement);
-            }
+            self.drivers.start(lane, order);
         }
     }
 
@@ -313,21 +244,19 @@ impl Coordinator {
             match decision {
                 Decision::End { lane, id, outcome } => self.record_end(lane, id, outcome),
                 Decision::Interrupt { lane, id, cause } => {
-                    let driver = self.driver_of(lane);
-                    driver.order(Order::Interrupt { robot: lane - driver.lanes.start, id, cause });
+                    self.drivers.order(lane, |robot| Order::Interrupt { robot, id, cause });
                 }
                 Decision::Learn { lane, action, reason } => self.learn(lane, action, reason),
                 Decision::Start { lane, id, epoch, command, rehearsal } => {
-                    self.rehearsing.note_start(lane, &id, rehearsal);
+                    self.actions.note_claim(lane, &id, rehearsal.map(|rehearsal| rehearsal.prospect));
                     let robot = self.robots[lane].clone();
                     let travels = command.moves() == Some(Moves::Base);
                     self.recorder.note_disturbed(
                         command.disturbs().map(str::to_owned).chain(travels.then(|| robot.clone())),
                     );
                     self.recorder.note(Fact::Claimed { robot, id: id.clone() });
-                    self.unshown.push((lane, id.clone(), Outcome::new(Status::Running, "")));
                     self.files.iter_mut().for_each(Files::note_claim);
-                    let robot = lane - self.driver_of(lane).lanes.start;
+                    let robot = lane - self.drivers.of(lane).lanes.start;
                     starts.push((lane, Order::Start { robot, id, epoch, command }));
                 }
             }
@@ -335,40 +264,43 @@ impl Coordinator {
         starts
     }
 
-    fn record_end(&mut self, lane: usize, id: String, mut outcome: Outcome) {
-        self.rehearsing.note_end(lane, &id, &mut outcome);
-        self.tethers.note_end(lane, &id);
+    fn end_leases(&mut self, cause: &Canceller, is_over: impl Fn(&Lease) -> bool) {
+        for (lane, id) in self.actions.end_leases(is_over) {
+            self.gate.cancel(lane, &id, cause.clone());
+        }
+    }
+
+    fn record_end(&mut self, lane: usize, id: String, outcome: Outcome) {
+        let outcome = self.actions.note_end(lane, &id, outcome);
         let robot = self.robots[lane].clone();
         tracing::info!(robot, ?id, status = outcome.status.as_str(), result = ?outcome.result);
         self.held_key.iter_mut().for_each(|key| key.note_end(&id, &outcome));
-        self.unshown.push((lane, id.clone(), outcome.clone()));
         self.recorder.note(Fact::Ended { robot, id, outcome, tick: self.now().0 });
         self.lockstep.note_news();
     }
 
     fn commit(&mut self, is_urgent: bool) {
         // Everybody learns of an outcome from the journal or after it, so its scene goes out first.
-        if self.unshown.iter().any(|(.., outcome)| outcome.status.is_final()) {
-            self.files.iter_mut().for_each(|files| files.catch_up(&self.scene));
+        if self.actions.has_unshown_end() {
+            self.files.iter_mut().for_each(|files| files.catch_up(self.drivers.scene()));
         }
-        self.journal_problem = self.recorder.commit(is_urgent).err();
-        self.tethers
-            .note_commit(self.journal_problem.as_ref().map_or(Ok(()), |problem| Err(problem.to_string())));
+        self.recorder.commit(is_urgent);
+        self.actions
+            .answer_callers(&self.recorder.problem().map_or(Ok(()), |problem| Err(problem.to_string())));
         self.stop_if_storage_fails();
-        if self.journal_problem.is_none() {
-            self.files.iter_mut().flat_map(|files| &mut files.doors).for_each(QueueDoor::note_committed);
-            for (lane, id, outcome) in std::mem::take(&mut self.unshown) {
-                if outcome.status.is_final() {
-                    self.tell_session(lane, &id, &outcome);
+        if self.recorder.problem().is_none() {
+            self.files.iter_mut().flat_map(|files| &mut files.queues).for_each(QueueIngress::note_committed);
+            self.actions.pass_on_outcomes(|lane, id, outcome| {
+                if let Some(files) = &mut self.files {
+                    files.queues[lane].show(id, outcome);
                 }
-                self.files.iter_mut().for_each(|files| files.doors[lane].show(&id, outcome.clone()));
-            }
+            });
         }
     }
 
     fn storage_problem(&self) -> Option<&Problem> {
         let of_files = self.files.iter().flat_map(Files::problems).filter(|problem| problem.is_storage);
-        self.journal_problem.iter().chain(of_files).next()
+        self.recorder.problem().into_iter().chain(of_files).next()
     }
 
     /// What cannot be recorded must not happen.
@@ -390,10 +322,10 @@ impl Coordinator {
         let intake = files.write_queues(&self.recorder.journal, |lane| is_settling || is_drained(lane));
         if self.shared.is_guarding() {
             // It may stay for days, in which only the clock changes.
-            files.catch_up(&self.scene);
+            files.catch_up(self.drivers.scene());
             files.is_scene_behind = false;
         }
-        files.write_scene(&self.scene, is_settling);
+        files.write_scene(self.drivers.scene(), is_settling);
         self.stop_if_storage_fails();
         let has_intake = !intake.is_empty();
         self.take_in(intake);
@@ -409,29 +341,14 @@ impl Coordinator {
         // Simulated time waits for an operator's answer as it does for the agent's.
         let may_go = self.may_robots_go(state) && self.gate.asks().next().is_none();
         let owes_turn = self.lockstep.owes_turn() && state.pause.is_none() && state.operator.is_none();
-        for driver in &mut self.drivers {
-            match driver.hold {
-                Hold::At(settlement, _) | Hold::Overtaken(settlement) if may_go => {
-                    driver.order(Order::Release { settlement });
-                    driver.hold = Hold::Released;
-                }
-                Hold::Released | Hold::Overtaken(_) if owes_turn => {
-                    driver.order(Order::Hold);
-                    driver.hold = Hold::Requested;
-                }
-                _ => {}
-            }
-        }
-        let held_tick =
-            |driver: &DriverLink| if let Hold::At(_, tick) = driver.hold { Some(tick) } else { None };
+        self.drivers.hold_or_release(may_go, owes_turn);
         if owes_turn
-            && self.journal_problem.is_none()
+            && self.recorder.problem().is_none()
             && self.files.as_ref().is_none_or(Files::is_current)
-            && let Some(ticks) = self.drivers.iter().map(held_tick).collect::<Option<Vec<u64>>>()
+            && let Some(tick) = self.drivers.held_tick()
         {
-            locked(&self.shared.board).scene = self.scene.clone();
-            self.lockstep
-                .give_turn(Settled { tick: ticks.into_iter().max().unwrap_or(0), epoch: state.epoch });
+            locked(&self.shared.board).scene = self.drivers.scene().clone();
+            self.lockstep.give_turn(Settled { tick, epoch: state.epoch });
         }
     }
 
@@ -451,13 +368,9 @@ impl Coordinator {
             .rehearsals()
             .map(|(lane, rehearsal)| (self.robots[lane].clone(), rehearsal.clone()))
             .collect();
-        let warnings = self.files.iter().flat_map(|files| &files.doors).flat_map(|door| &door.warnings);
-        let problems = self.journal_problem.iter().chain(self.files.iter().flat_map(Files::problems));
+        let warnings = self.files.iter().flat_map(|files| &files.queues).flat_map(|queue| &queue.warnings);
+        let problems = self.recorder.problem().into_iter().chain(self.files.iter().flat_map(Files::problems));
         board.problems = problems.chain(warnings).cloned().collect();
-    }
-
-    fn driver_of(&self, lane: usize) -> &DriverLink {
-        &self.drivers[self.drivers.partition_point(|driver| driver.lanes.end <= lane)]
     }
 
     fn now(&self) -> (u64, f64) {

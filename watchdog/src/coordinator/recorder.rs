@@ -3,17 +3,22 @@
 
 use std::path::PathBuf;
 
+use phy_hal::{Observation, Picture};
 use phy_workspaces::action::{Action, Outcome};
 use phy_workspaces::chronicle::Entry;
 use phy_workspaces::control::Input;
 use phy_workspaces::evidence::{Evidence, Phase};
-use phy_workspaces::journal::{Call, Journal};
+use phy_workspaces::journal::Journal;
 use phy_workspaces::trajectory::{Clip, Encoder, Frame};
 use phy_workspaces::{AtPath, Problem};
 
-use phy_hal::{Observation, Picture};
+use crate::shared::Snapshot;
 
 pub(crate) const EPOCH_SETTING: &str = "epoch";
+
+pub(super) fn stop_test_setting(robot: &str) -> String {
+    format!("stop_tested {robot}")
+}
 
 pub(super) enum Fact {
     Seen { robot: String, action: Action, tick: u64 },
@@ -24,7 +29,7 @@ pub(super) enum Fact {
     Disturbed(String),
     Evidence { robot: String, id: String, phase: Phase, evidence: Evidence },
     Input { input: Input, tick: u64 },
-    Snapshot { driver: String, tick: u64, state: String, calls: Vec<(u64, Call)> },
+    Snapshot { driver: String, tick: u64, snapshot: Snapshot },
     Motion(Clip),
     Entry { seconds: f64, entry: Entry },
     Epoch(u64),
@@ -38,11 +43,23 @@ pub(super) struct Recorder {
     backlog: Vec<Fact>,
     picture_problem: Option<Problem>,
     motion: Encoder,
+    /// The last one that was noted.
+    epoch: u64,
+    /// Why the last commit failed.
+    problem: Option<Problem>,
 }
 
 impl Recorder {
     pub fn new(journal: Journal, picture_root: Option<PathBuf>) -> Self {
-        Self { journal, picture_root, backlog: Vec::new(), picture_problem: None, motion: Encoder::default() }
+        Self {
+            journal,
+            picture_root,
+            backlog: Vec::new(),
+            picture_problem: None,
+            motion: Encoder::default(),
+            epoch: 0,
+            problem: None,
+        }
     }
 
     pub fn note(&mut self, fact: Fact) {
@@ -53,9 +70,19 @@ impl Recorder {
         frames.into_iter().for_each(|frame| self.motion.push(frame));
     }
 
-    /// Called with each snapshot. After a crash the world goes back to the last one, so no later motion may be kept.
-    pub fn keep_motion_until(&mut self, tick: u64) {
-        self.backlog.extend(self.motion.take_clips(tick).into_iter().map(Fact::Motion));
+    /// After a crash the world goes back to the last snapshot, so motion is kept only together with one.
+    pub fn note_snapshot(&mut self, driver: &str, tick: u64, snapshot: Snapshot, frames: Vec<Frame>) {
+        self.note(Fact::Snapshot { driver: driver.to_owned(), tick, snapshot });
+        if !frames.is_empty() {
+            self.note_frames(frames);
+            self.backlog.extend(self.motion.take_clips(tick).into_iter().map(Fact::Motion));
+        }
+    }
+
+    pub fn note_epoch(&mut self, epoch: u64) {
+        if std::mem::replace(&mut self.epoch, epoch) != epoch {
+            self.note(Fact::Epoch(epoch));
+        }
     }
 
     pub fn note_disturbed(&mut self, subjects: impl IntoIterator<Item = String>) {
@@ -93,7 +120,15 @@ impl Recorder {
     }
 
     /// With `is_urgent` false, facts that nobody waits for stay for the next commit.
-    pub fn commit(&mut self, is_urgent: bool) -> Result<(), Problem> {
+    pub fn commit(&mut self, is_urgent: bool) {
+        self.problem = self.write_backlog(is_urgent).err();
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        self.problem.as_ref()
+    }
+
+    fn write_backlog(&mut self, is_urgent: bool) -> Result<(), Problem> {
         let can_wait =
             |fact: &Fact| matches!(fact, Fact::Started { .. } | Fact::Evidence { .. } | Fact::Disturbed(_));
         if !self.backlog.is_empty() && (is_urgent || !self.backlog.iter().all(can_wait)) {
@@ -117,11 +152,11 @@ fn write(journal: &Journal, fact: &Fact) -> Result<(), Problem> {
         Fact::Evidence { robot, id, phase, evidence } => journal.add_evidence(robot, id, *phase, evidence),
         Fact::Input { input, tick } => journal.add_input(*tick, input),
         Fact::Entry { seconds, entry } => journal.add_entry(*seconds, entry).map(drop),
-        Fact::Snapshot { driver, tick, state, calls } => {
+        Fact::Snapshot { driver, tick, snapshot: Snapshot { state, calls } } => {
             calls.iter().try_for_each(|(tick, call)| journal.log_call(driver, *tick, call))?;
             journal.set_snapshot(driver, *tick, state)
         }
-        Fact::StopTested { robot } => journal.set_setting(&super::hardware::stop_test_setting(robot), &true),
+        Fact::StopTested { robot } => journal.set_setting(&stop_test_setting(robot), &true),
         // Watchdogs that share a fleet share this setting, and it must never go down.
         Fact::Epoch(epoch) => journal
             .set_setting(EPOCH_SETTING, &journal.setting::<u64>(EPOCH_SETTING)?.unwrap_or(0).max(*epoch)),

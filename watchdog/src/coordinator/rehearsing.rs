@@ -6,38 +6,30 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::{Action, Outcome, Status};
+use phy_hal::{Proposal, Rehearser};
+use phy_workspaces::action::Action;
 use phy_workspaces::chronicle::Entry;
-use phy_workspaces::control::{Prospect, Rehearsal};
+use phy_workspaces::control::Rehearsal;
 use phy_workspaces::files::lessons::{self, Lesson, Source};
 use phy_workspaces::profile::Command;
 
-use super::{Coordinator, DriverLink, Event, Fact};
-use crate::runner::Order;
-use crate::service::Shared;
-use phy_hal::{Proposal, Rehearser};
+use super::drivers::{DriverLink, Drivers};
+use super::{Coordinator, Fact};
+use crate::shared::{Event, Order, Shared};
 
 const GLANCE_PERIOD: Duration = Duration::from_millis(10);
 
 pub(super) struct Rehearsing {
     rehearser: Option<Arc<dyn Rehearser>>,
     lessons_file: PathBuf,
-    /// For each lane, the running action and what its rehearsal showed.
-    running: Vec<Option<(String, Prospect)>>,
 }
 
 impl Rehearsing {
-    pub fn new(rehearser: Option<Arc<dyn Rehearser>>, lessons_file: PathBuf, lanes: usize) -> Self {
-        Self { rehearser, lessons_file, running: vec![None; lanes] }
+    pub fn new(rehearser: Option<Arc<dyn Rehearser>>, lessons_file: PathBuf) -> Self {
+        Self { rehearser, lessons_file }
     }
 
-    pub fn rehearse(
-        &self,
-        shared: &Shared,
-        drivers: &[DriverLink],
-        lane: usize,
-        command: &Command,
-    ) -> Rehearsal {
+    pub fn rehearse(&self, shared: &Shared, drivers: &Drivers, lane: usize, command: &Command) -> Rehearsal {
         let Some(rehearser) = &self.rehearser else { return Rehearsal::impossible("there is no twin") };
         let before = shared.interlock.glance();
         let is_called_off = || shared.interlock.glance() != before;
@@ -49,34 +41,17 @@ impl Rehearsing {
         catch_unwind(AssertUnwindSafe(|| rehearser.rehearse(&proposal, &is_called_off)))
             .unwrap_or_else(|_| Rehearsal::impossible("the twin broke down"))
     }
-
-    pub fn note_start(&mut self, lane: usize, id: &str, rehearsal: Option<Rehearsal>) {
-        self.running[lane] = rehearsal.map(|rehearsal| (id.to_owned(), rehearsal.prospect));
-    }
-
-    /// Nobody should take a motion that went unrehearsed for one that was found harmless.
-    pub fn note_end(&mut self, lane: usize, id: &str, outcome: &mut Outcome) {
-        let Some((_, prospect)) = self.running[lane].take_if(|(running, _)| running == id) else { return };
-        let is_untried = match prospect {
-            Prospect::Unrehearsed { .. } => outcome.status != Status::Cancelled,
-            Prospect::Futile { .. } => outcome.status == Status::Completed,
-            _ => false,
-        };
-        if is_untried {
-            outcome.result += &format!(" ({prospect})");
-        }
-    }
 }
 
 fn propose(
-    drivers: &[DriverLink],
+    drivers: &Drivers,
     lane: usize,
     command: &Command,
     is_called_off: &dyn Fn() -> bool,
 ) -> Option<Proposal> {
-    let driver = drivers.iter().find(|driver| driver.lanes.contains(&lane))?;
+    let driver = drivers.of(lane);
     let (answer, answers) = mpsc::channel();
-    driver.order(Order::Propose { robot: lane - driver.lanes.start, command: command.clone(), answer });
+    drivers.order(lane, |robot| Order::Propose { robot, command: command.clone(), answer });
     let deadline = Instant::now() + 2 * driver.clock.patience;
     let mut proposal = loop {
         match answers.recv_timeout(GLANCE_PERIOD) {
@@ -87,8 +62,10 @@ fn propose(
     };
     // Real robots share a room, but a simulated one is in a world of its own.
     let is_real = |driver: &DriverLink| !driver.is_simulated;
-    let others =
-        drivers.iter().filter(|other| other.lanes != driver.lanes && is_real(other) && is_real(driver));
+    let others = drivers
+        .links()
+        .iter()
+        .filter(|other| other.lanes != driver.lanes && is_real(other) && is_real(driver));
     others.for_each(|other| proposal.scene.absorb(other.scene.clone()));
     Some(proposal)
 }
@@ -96,7 +73,10 @@ fn propose(
 impl Coordinator {
     /// An attached agent writes down what fails under its eyes, and so does a session.
     pub(super) fn learn(&mut self, lane: usize, action: Action, reason: String) {
-        if self.files.is_none() || self.lockstep.has_agent() || self.awaited[lane].is_some() {
+        if self.files.is_none()
+            || self.lockstep.has_agent()
+            || self.actions.session_of(lane, &action.id).is_some()
+        {
             return;
         }
         let lesson = Lesson {

@@ -7,10 +7,10 @@ use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::{Reply, Request, Speed};
 use phy_workspaces::text::{excerpt, suggestion};
 
+use super::actions::Lease;
 use super::{Coordinator, Fact};
-use crate::doors::Outbox;
 use crate::locked;
-use crate::runner::Order;
+use crate::shared::{Order, Outbox};
 
 impl Coordinator {
     pub(super) fn serve(&mut self, sender: u64, request: Request, outbox: Outbox) {
@@ -68,7 +68,7 @@ impl Coordinator {
 
     /// The driver's own thread answers.
     pub(super) fn ask_driver(&self, order: Order, outbox: &Outbox) {
-        if !self.drivers.first().is_some_and(|driver| driver.order(order)) {
+        if !self.drivers.links().first().is_some_and(|driver| driver.order(order)) {
             outbox.answer(Err("the driver has ended".into()));
         }
     }
@@ -115,17 +115,32 @@ impl Coordinator {
 
     fn set_speed(&self, speed: Speed) -> Result<(), String> {
         *locked(&self.shared.board).speed.as_mut().ok_or("these robots run on the wall clock")? = speed;
-        for driver in &self.drivers {
-            driver.order(Order::Speed(speed));
-        }
+        self.drivers.order_all(|| Order::Speed(speed));
         Ok(())
     }
 
     pub(super) fn submit(&mut self, sender: u64, robot: &str, action: Action) -> Result<(), String> {
         let lane = self.lane_of(robot)?;
         self.require_new(robot, &action)?;
-        self.files.iter_mut().for_each(|files| files.doors[lane].add(action.clone()));
+        self.files.iter_mut().for_each(|files| files.queues[lane].add(action.clone()));
         self.offer(lane, action, Some(sender));
+        Ok(())
+    }
+
+    /// `caller` is answered once the journal has the action.
+    pub(super) fn submit_leased(
+        &mut self,
+        robot: &str,
+        mut action: Action,
+        lease: Lease,
+        caller: &Outbox,
+    ) -> Result<(), String> {
+        let (lane, id) = (self.lane_of(robot)?, action.id.clone());
+        // So that the next watchdog, which knows of no lease, refuses it.
+        action.terms.epoch.get_or_insert(self.shared.interlock.glance().0);
+        self.submit(lease.connection, robot, action)?;
+        let record = self.actions.record(lane, &id);
+        (record.lease, record.unanswered) = (Some(lease), Some(caller.clone()));
         Ok(())
     }
 

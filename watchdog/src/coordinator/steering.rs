@@ -2,18 +2,20 @@
 
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use phy_workspaces::action::{Action, Outcome, Status, Terms};
 use phy_workspaces::chronicle::{Act, Entry};
-use phy_workspaces::control::Steer;
+use phy_workspaces::control::{Reply, Steer};
 use phy_workspaces::profile::STOP;
 use phy_workspaces::profile::jog::{self, Jog};
 use phy_workspaces::text::fresh_id;
 
+use super::actions::Lease;
 use super::{Coordinator, Fact};
-use crate::doors::Outbox;
-use crate::runner::Order;
+use crate::shared::{Order, Outbox};
 
-const LEASE: Duration = Duration::from_millis((jog::LEASE_S * 1000.0) as u64);
+const JOG_LEASE: Duration = Duration::from_millis((jog::LEASE_S * 1000.0) as u64);
+const LONGEST_LEASE: Duration = Duration::from_secs(86_400);
 
 /// The last jog that was started.
 pub(super) struct HeldKey {
@@ -48,14 +50,15 @@ impl Coordinator {
                 self.rehearse_parking(id);
                 return outbox.answer(Ok(()));
             }
-            Steer::Scene => return outbox.show(&self.scene),
+            Steer::Scene => return outbox.send(Reply::Scene(Box::new(self.drivers.scene().clone()))),
             Steer::Frame { robot } => return self.ask_for_frame(robot, outbox),
             Steer::Tether { robot, action, within_ms, .. } => {
-                match self.tether(
-                    (sender, &outbox),
+                let deadline = sent + Duration::from_millis(*within_ms).min(LONGEST_LEASE);
+                match self.submit_leased(
                     robot,
                     *action.clone(),
-                    (sent, Duration::from_millis(*within_ms)),
+                    Lease { connection: sender, deadline },
+                    &outbox,
                 ) {
                     Ok(()) => return self.note_act(Act::Steer(steer)),
                     refused => refused,
@@ -92,11 +95,11 @@ impl Coordinator {
             Ok(lane) => lane,
             Err(unknown) => return outbox.answer(Err(unknown)),
         };
-        let (driver, (answer, picture)) = (self.driver_of(lane), std::sync::mpsc::channel());
-        driver.order(Order::Frame { robot: lane - driver.lanes.start, answer });
+        let (answer, picture) = std::sync::mpsc::channel();
+        self.drivers.order(lane, |robot| Order::Frame { robot, answer });
         std::thread::spawn(move || match picture.recv().ok().flatten().map(|picture| (picture.png)()) {
             Some(png) if png.is_empty() => outbox.answer(Err("the camera gives no picture".to_owned())),
-            png => outbox.show_frame(png.as_deref()),
+            png => outbox.send(Reply::Frame { png_base64: png.map(|png| BASE64_STANDARD.encode(png)) }),
         });
     }
 
@@ -112,14 +115,14 @@ impl Coordinator {
         if self.shared.interlock.glance().1 {
             return Err("the robots are paused; resume to jog, and the agent stays held".to_owned());
         }
-        if sent.elapsed() > LEASE {
+        if sent.elapsed() > JOG_LEASE {
             return Err("the jog arrived too late".to_owned());
         }
         let is_busy = self.gate.running(lane).is_some() || self.gate.waiting(lane) > 0;
         let same_key = self.held_key.as_mut().filter(|key| key.lane == lane && key.jog == *jog);
         let is_renewal = same_key.is_some();
         if let Some(key) = same_key
-            && std::mem::replace(&mut key.repeated, sent).elapsed() < LEASE
+            && std::mem::replace(&mut key.repeated, sent).elapsed() < JOG_LEASE
             && let Some(failure) = &key.failure
         {
             return Err(failure.clone());
@@ -141,8 +144,7 @@ impl Coordinator {
 
     fn renew_jog(&self, lane: usize, goes_on: bool) {
         if let Some(key) = self.held_key.as_ref().filter(|key| key.lane == lane) {
-            let driver = self.driver_of(lane);
-            driver.order(Order::Renew { robot: lane - driver.lanes.start, id: key.id.clone(), goes_on });
+            self.drivers.order(lane, |robot| Order::Renew { robot, id: key.id.clone(), goes_on });
         }
     }
 
@@ -153,7 +155,7 @@ impl Coordinator {
             return Err("reject it instead".to_owned());
         }
         self.gate.replace(lane, id, action.clone())?;
-        self.files.iter_mut().for_each(|files| files.doors[lane].add(action.clone()));
+        self.files.iter_mut().for_each(|files| files.queues[lane].add(action.clone()));
         self.recorder.note(Fact::Seen {
             robot: robot.to_owned(),
             action: action.clone(),
@@ -172,7 +174,7 @@ impl Coordinator {
 
     /// The next watchdog takes the order from the journal.
     fn note_swap(&mut self, lane: usize, ids: [String; 2]) {
-        self.files.iter_mut().for_each(|files| files.doors[lane].swap(ids.clone()));
+        self.files.iter_mut().for_each(|files| files.queues[lane].swap(ids.clone()));
         self.recorder.note(Fact::Swapped { robot: self.robots[lane].clone(), ids });
     }
 }

@@ -1,4 +1,4 @@
-//! The gate: every command passes here, whichever door it came through.
+//! The gate: every command passes here, whichever way it came in.
 //!
 //! It does no input or output. It is told what happened, and answers with decisions to carry out.
 

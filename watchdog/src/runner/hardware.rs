@@ -5,15 +5,18 @@ use phy_workspaces::control::Tending;
 use phy_workspaces::geometry::round;
 use phy_workspaces::profile::STOP_TEST;
 
-use super::{Report, Runner, Running};
+use super::{Runner, Running};
+use crate::shared::Report;
 
 /// The effect of a stop test that was stopped while it counted: the seconds from the brake to the standstill.
 pub(crate) const STOPPING_S: &str = "stopping_s";
 
 impl Runner {
     pub(super) fn tend(&mut self, robot: usize, tending: Tending) -> Result<(), String> {
-        if self.running[robot].is_some() && matches!(tending, Tending::Teach(_) | Tending::Forget { .. }) {
-            return Err(format!("{} is busy; wait until it stands still", self.profiles[robot].id));
+        if self.robots[robot].running.is_some()
+            && matches!(tending, Tending::Teach(_) | Tending::Forget { .. })
+        {
+            return Err(format!("{} is busy; wait until it stands still", self.robots[robot].profile.id));
         }
         let had_torque = self.driver.state(robot).has_torque;
         let tended = self.driver.tend(robot, &tending).map_err(|fault| fault.0);
@@ -31,9 +34,10 @@ impl Runner {
 
     pub(super) fn heed_alarms(&mut self) {
         let of_robot = |robot: usize| Some((robot, self.driver.state(robot).alarm.clone()?));
-        let alarms: Vec<(usize, String)> = (0..self.running.len()).filter_map(of_robot).collect();
+        let alarms: Vec<(usize, String)> = (0..self.robots.len()).filter_map(of_robot).collect();
         let was_alarmed = self.alarm.is_some();
-        self.alarm = alarms.first().map(|(robot, alarm)| format!("{}: {alarm}", self.profiles[*robot].id));
+        self.alarm =
+            alarms.first().map(|(robot, alarm)| format!("{}: {alarm}", self.robots[*robot].profile.id));
         for (robot, alarm) in alarms {
             self.brake(robot, Outcome::failed(format!("Protective stop: {alarm}")));
         }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use phy_hal::{Clock, Driver};
 use phy_workspaces::journal::Call;
 use phy_workspaces::trajectory::{FRAME_INTERVAL_S, Frame, RobotFrame};
 
-use phy_hal::{Clock, Driver};
+use crate::shared::Snapshot;
 
 /// Frames are handed over this many at a time, so that the coordinator packs them while the world moves on.
 const BATCH: usize = 16;
@@ -24,12 +25,6 @@ struct Motion {
     interval: u64,
     next_tick: u64,
     frames: Vec<Frame>,
-}
-
-/// The driver's own state, and the calls that led to it since the last snapshot.
-pub(crate) struct Snapshot {
-    pub state: String,
-    pub calls: Vec<(u64, Call)>,
 }
 
 impl History {

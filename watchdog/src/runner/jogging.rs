@@ -7,18 +7,18 @@ use super::Runner;
 
 impl Runner {
     pub(super) fn new_lease(&self) -> u64 {
-        self.driver.now() + self.clock.ticks(jog::LEASE_S)
+        self.driver.now() + self.time.clock.ticks(jog::LEASE_S)
     }
 
     pub(super) fn renew_jog(&mut self, robot: usize, id: &str, goes_on: bool) {
         let until = if goes_on { self.new_lease() } else { 0 };
-        let running = self.running[robot].iter_mut().filter(|running| running.id == id);
+        let running = self.robots[robot].running.iter_mut().filter(|running| running.id == id);
         running.flat_map(|running| &mut running.lease).for_each(|lease| *lease = until);
     }
 
     pub(super) fn end_lapsed_jogs(&mut self) {
-        for robot in 0..self.running.len() {
-            let lapsed = self.running[robot].as_ref().filter(|running| {
+        for robot in 0..self.robots.len() {
+            let lapsed = self.robots[robot].running.as_ref().filter(|running| {
                 running.braking.is_none() && running.lease.is_some_and(|lease| lease <= self.driver.now())
             });
             if let Some(running) = lapsed {
@@ -29,6 +29,6 @@ impl Runner {
     }
 
     pub(super) fn is_jogging(&self) -> bool {
-        self.running.iter().flatten().any(|running| running.lease.is_some())
+        self.running().any(|running| running.lease.is_some())
     }
 }

@@ -3,18 +3,19 @@
 mod hardware;
 mod history;
 mod jogging;
-mod messages;
 mod pace;
+mod reports;
 mod standstill;
 mod targets;
+mod time;
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use phy_hal::{Clock, Driver, LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S, Proposal};
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Injection, Reply, Speed};
 use phy_workspaces::journal::Call;
@@ -22,21 +23,14 @@ use phy_workspaces::profile::{Command, Profile, jog};
 
 pub(crate) use self::hardware::STOPPING_S;
 pub(crate) use self::history::History;
-use self::messages::{Ending, Sighting};
-pub(crate) use self::messages::{Order, Report, Settlement};
-use self::pace::Pace;
+use self::reports::Reports;
 use self::standstill::Idle;
-pub(crate) use self::targets::{Offer, TargetCall};
-use crate::coordinator::Event;
+use self::time::Time;
 use crate::locked;
-use crate::service::Shared;
-use phy_hal::Proposal;
-use phy_hal::{Clock, Driver};
-use phy_hal::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
+use crate::shared::{Ending, Order, Report, Settlement, Shared, Sighting};
 
 /// How often a runner with nothing to do shows that it is alive.
 const IDLE_PERIOD: Duration = Duration::from_millis(100);
-const SCENE_PERIOD: Duration = Duration::from_millis(200);
 
 struct Running {
     id: String,
@@ -51,32 +45,29 @@ struct Running {
     lease: Option<u64>,
 }
 
+/// All that a runner knows of one of its robots.
+struct Robot {
+    profile: Profile,
+    running: Option<Running>,
+    /// The epoch in which a session has it.
+    session_epoch: Option<u64>,
+    idle: Idle,
+}
+
 pub(crate) struct Runner {
     index: usize,
     /// This driver's robots among all of the watchdog's.
     lanes: Range<usize>,
     driver: Box<dyn Driver>,
-    clock: Clock,
-    profiles: Vec<Profile>,
     shared: Arc<Shared>,
-    running: Vec<Option<Running>>,
-    /// For each robot, the epoch in which a session has it.
-    attended: Vec<Option<u64>>,
-    idle: Vec<Idle>,
-    endings: Vec<Ending>,
-    /// Reports that wait for a camera, so that the coordinator never does.
-    unsent: VecDeque<Report>,
+    robots: Vec<Robot>,
+    time: Time,
+    reports: Reports,
     history: History,
-    pace: Pace,
     epoch: u64,
-    is_paused: bool,
-    is_held: bool,
-    settlements: u64,
     fault: Option<String>,
     alarm: Option<String>,
     is_speed_reduced: bool,
-    /// When the scene was last sent, if the world has been ticked since.
-    unsent_scene: Option<Instant>,
 }
 
 impl Runner {
@@ -90,28 +81,20 @@ impl Runner {
         shared: Arc<Shared>,
     ) -> Self {
         let speed = locked(&shared.board).speed.unwrap_or(Speed::Times(1.0));
+        let robot = |profile| Robot { profile, running: None, session_epoch: None, idle: Idle::default() };
         let runner = Self {
             index,
-            running: lanes.clone().map(|_| None).collect(),
-            attended: vec![None; lanes.len()],
-            idle: vec![Idle::default(); lanes.len()],
-            unsent: VecDeque::new(),
             lanes,
-            profiles: driver.profiles(),
+            robots: driver.profiles().into_iter().map(robot).collect(),
             driver,
-            clock,
+            time: Time::new(clock, speed),
+            reports: Reports::new(index, Arc::clone(&shared)),
             shared,
-            endings: Vec::new(),
             history,
-            pace: Pace::new(clock.tick, speed),
             epoch: 0,
-            is_paused: false,
-            is_held: clock.can_hold,
-            settlements: 0,
             fault: None,
             alarm: None,
             is_speed_reduced: false,
-            unsent_scene: None,
         };
         runner.post(false);
         runner
@@ -119,18 +102,18 @@ impl Runner {
 
     pub fn run(mut self, orders: &Receiver<Order>) {
         let served = catch_unwind(AssertUnwindSafe(|| self.serve(orders)));
-        self.send_reports();
+        self.reports.send();
         let Err(panic) = served else { return };
         let message =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let name = self.profiles.first().map_or("", |profile| &profile.driver);
+        let name = self.robots.first().map_or("", |robot| &robot.profile.driver);
         let fault = format!("the driver `{name}` panicked: {}", message.unwrap_or("no message"));
         {
             let health = &mut locked(&self.shared.board).drivers[self.index];
             (health.fault, health.stale_at) = (Some(fault.clone()), Some(Instant::now()));
         }
         self.shared.interlock.stop(&fault);
-        for robot in 0..self.running.len() {
+        for robot in 0..self.robots.len() {
             // One robot that cannot be told must not keep the others from being told.
             let _ = catch_unwind(AssertUnwindSafe(|| self.driver.stop(robot)));
         }
@@ -150,35 +133,31 @@ impl Runner {
             let is_ticking = self.may_tick();
             wait = if is_ticking { self.advance() } else { IDLE_PERIOD };
             if !is_ticking {
-                self.pace.restart();
+                self.time.pace.restart();
             }
             self.end_those_at_standstill();
-            if !self.endings.is_empty() {
+            if !self.reports.endings.is_empty() {
                 self.settle();
             }
-            if self.unsent_scene.take_if(|sent| !is_ticking || sent.elapsed() > SCENE_PERIOD).is_some() {
-                self.report(Report::Scene(self.driver.scene()));
-            }
-            let is_frozen = self.is_paused && !self.may_tick();
+            self.reports.add_scene_if_due(self.driver.as_ref(), is_ticking);
+            let is_frozen = self.time.is_paused && !self.may_tick();
             self.post(is_frozen);
-            if !self.driver.is_taking_picture() {
-                self.send_reports();
-            }
+            self.reports.send_unless_waiting(self.driver.as_ref());
         }
     }
 
     fn obey_interlock(&mut self) {
         let (epoch, is_paused) = self.shared.interlock.glance();
         let is_new_epoch = std::mem::replace(&mut self.epoch, epoch) != epoch;
-        self.is_paused = is_paused;
+        self.time.is_paused = is_paused;
         // Time that cannot be held is paused by stopping what moves.
-        let must_stop = is_new_epoch || (is_paused && !self.clock.can_hold && self.is_busy());
+        let must_stop = is_new_epoch || (is_paused && !self.time.clock.can_hold && self.is_busy());
         if !must_stop {
             return;
         }
         let cause = if is_new_epoch { self.shared.interlock.state().cause } else { "a pause".to_owned() };
-        for robot in 0..self.running.len() {
-            match &self.running[robot] {
+        for robot in 0..self.robots.len() {
+            match &self.robots[robot].running {
                 Some(running) if running.epoch != epoch || is_paused => {
                     self.brake(robot, Outcome::cancelled(format!("Interrupted by {cause}")));
                 }
@@ -193,7 +172,7 @@ impl Runner {
         match order {
             Order::Start { robot, id, epoch, command } => self.start(robot, id, epoch, command),
             Order::Interrupt { robot, id, cause } => {
-                if self.running[robot].as_ref().is_some_and(|running| running.id == id) {
+                if self.robots[robot].running.as_ref().is_some_and(|running| running.id == id) {
                     self.brake(robot, cause.interrupted());
                 }
             }
@@ -209,8 +188,8 @@ impl Runner {
             }
             Order::Target { robot, call } => self.call_target(robot, call),
             Order::Hold => self.settle(),
-            Order::Release { settlement } => self.is_held &= settlement != self.settlements,
-            Order::Speed(speed) => self.pace = Pace::new(self.clock.tick, speed),
+            Order::Release { settlement } => self.time.release(settlement),
+            Order::Speed(speed) => self.time.set_speed(speed),
             Order::Audit { goals, outbox } => {
                 // What is reported must be on the tape.
                 self.settle();
@@ -237,16 +216,19 @@ impl Runner {
         let before = self.sight(robot, &command);
         // The last look before anything moves: a stop may have come since the gate decided.
         let (current, is_paused) = self.shared.interlock.glance();
-        if epoch != current || (is_paused && !self.clock.can_hold) {
+        if epoch != current || (is_paused && !self.time.clock.can_hold) {
             let cause =
                 if epoch == current { "a pause".to_owned() } else { self.shared.interlock.state().cause };
             let outcome = Outcome::cancelled(format!("Cancelled by {cause}"));
-            return self.endings.push(Ending { lane, id, outcome, after: None });
+            return self.reports.endings.push(Ending { lane, id, outcome, after: None });
         }
         let tick = self.driver.now();
         self.report(Report::Started { lane, id: id.clone(), tick, before });
-        let mut limits =
-            LimitWatch::new(&self.profiles[robot], self.driver.state(robot), self.clock.seconds(tick));
+        let mut limits = LimitWatch::new(
+            &self.robots[robot].profile,
+            self.driver.state(robot),
+            self.time.clock.seconds(tick),
+        );
         let lease = (command.action_type() == jog::ACTION).then(|| self.new_lease());
         if lease.is_some() || self.is_speed_reduced {
             limits.cap_speeds(jog::SPEED_LIMIT_M_S);
@@ -254,35 +236,37 @@ impl Runner {
         self.record(|| Call::Start { robot, command: command.clone() });
         let outcome = self.driver.start(robot, &command);
         // Every ending holds time, so a flood of instant commands would otherwise freeze the other robots.
-        let are_others_running = self.running.iter().any(Option::is_some);
+        let are_others_running = self.running().next().is_some();
         let instant = outcome.clone().filter(|_| are_others_running);
-        self.running[robot] = Some(Running { id, epoch, command, limits, braking: None, instant, lease });
+        self.robots[robot].running =
+            Some(Running { id, epoch, command, limits, braking: None, instant, lease });
         if let Some(outcome) = outcome.filter(|_| !are_others_running) {
             self.end(robot, outcome);
         }
     }
 
     fn end_if_instant(&mut self, robot: usize) {
-        if let Some(outcome) = self.running[robot].as_mut().and_then(|running| running.instant.take()) {
+        if let Some(outcome) = self.robots[robot].running.as_mut().and_then(|running| running.instant.take())
+        {
             self.end(robot, outcome);
         }
     }
 
     fn brake(&mut self, robot: usize, mut outcome: Outcome) {
-        if let Some(mut running) = self.running[robot].take_if(|running| running.braking.is_none()) {
+        if let Some(mut running) = self.robots[robot].running.take_if(|running| running.braking.is_none()) {
             let is_fair_test = self.is_fair_stop_test(robot, &running);
             outcome.effect = self.stop(robot);
             outcome.effect.extend(is_fair_test.then(|| (STOPPING_S.to_owned(), 0.0)));
             let outcome = running.instant.take().unwrap_or(outcome);
             running.braking = Some((self.driver.now(), outcome));
-            self.running[robot] = Some(running);
-            self.pace.restart();
+            self.robots[robot].running = Some(running);
+            self.time.pace.restart();
         }
     }
 
     fn stop(&mut self, robot: usize) -> Effect {
         self.record(|| Call::Stop { robot });
-        self.idle[robot].note_stop();
+        self.robots[robot].idle.note_stop();
         self.driver.stop(robot)
     }
 
@@ -291,20 +275,20 @@ impl Runner {
     }
 
     fn is_busy(&self) -> bool {
-        self.running.iter().flatten().any(|running| running.braking.is_none())
+        self.running().any(|running| running.braking.is_none())
     }
 
     fn is_braking(&self) -> bool {
-        self.running.iter().flatten().any(|running| running.braking.is_some())
+        self.running().any(|running| running.braking.is_some())
     }
 
     fn is_still(&self) -> bool {
-        self.fault.is_none() && (0..self.running.len()).all(|robot| !self.driver.state(robot).is_moving)
+        self.fault.is_none() && (0..self.robots.len()).all(|robot| !self.driver.state(robot).is_moving)
     }
 
     /// A stop does not wait for a pause to end or for the agent to answer.
     fn may_tick(&mut self) -> bool {
-        let is_waiting = self.clock.can_hold && (self.is_held || self.is_paused || self.is_starved());
+        let is_waiting = self.time.clock.can_hold && (self.time.is_held_or_paused() || self.is_starved());
         let is_unconfirmed = || locked(&self.shared.board).drivers[self.index].still_in_epoch < self.epoch;
         !is_waiting
             || self.is_braking()
@@ -314,43 +298,45 @@ impl Runner {
 
     /// Ticks if a tick is due, and returns how long there is nothing to do.
     fn advance(&mut self) -> Duration {
-        if self.running.iter().all(Option::is_none) && self.fault.is_none() && self.driver.rest(0) {
-            self.driver.rest(self.pace.take_idle_ticks());
+        if self.running().next().is_none() && self.fault.is_none() && self.driver.rest(0) {
+            self.driver.rest(self.time.pace.take_idle_ticks());
             return IDLE_PERIOD;
         }
-        if self.pace.time_left().is_zero() {
+        if self.time.pace.time_left().is_zero() {
             self.tick();
             self.end_lapsed_jogs();
             if let Some(frames) = self.history.note_tick(self.driver.as_ref()) {
                 self.report(Report::Frames(frames));
             }
-            self.pace.count_tick(self.is_braking(), self.is_jogging());
-            self.unsent_scene.get_or_insert_with(Instant::now);
+            self.time.pace.count_tick(self.is_braking(), self.is_jogging());
+            self.reports.note_tick();
             if self.fault.is_some() {
-                return self.clock.tick.min(IDLE_PERIOD);
+                return self.time.clock.tick.min(IDLE_PERIOD);
             }
         }
-        self.pace.time_left().min(IDLE_PERIOD)
+        self.time.pace.time_left().min(IDLE_PERIOD)
     }
 
     fn tick(&mut self) {
         let ticked = self.driver.tick().map_err(|fault| fault.0);
         let now = self.driver.now();
         let is_stale = |robot: &usize| {
-            self.clock.seconds(now.saturating_sub(self.driver.state(*robot).tick)) > MAX_STATE_AGE_S
+            self.time.clock.seconds(now.saturating_sub(self.driver.state(*robot).tick)) > MAX_STATE_AGE_S
         };
-        let stale = (0..self.running.len()).find(is_stale);
+        let stale = (0..self.robots.len()).find(is_stale);
         let ticked = ticked.and_then(|ended| {
-            stale.map_or(Ok(ended), |robot| Err(format!("the state of {} is stale", self.profiles[robot].id)))
+            stale.map_or(Ok(ended), |robot| {
+                Err(format!("the state of {} is stale", self.robots[robot].profile.id))
+            })
         });
         match ticked {
             Ok(ended) => {
                 self.fault = None;
                 ended.into_iter().for_each(|(robot, outcome)| self.end(robot, outcome));
-                (0..self.running.len()).for_each(|robot| self.end_if_instant(robot));
+                (0..self.robots.len()).for_each(|robot| self.end_if_instant(robot));
                 self.heed_alarms();
-                (0..self.running.len()).for_each(|robot| self.watch_idle(robot, now));
-                (0..self.running.len()).for_each(|robot| self.enforce_limits(robot, now));
+                (0..self.robots.len()).for_each(|robot| self.watch_idle(robot, now));
+                (0..self.robots.len()).for_each(|robot| self.enforce_limits(robot, now));
             }
             Err(fault) => {
                 let fault = format!("the driver `{}` failed: {fault}", self.driver.name());
@@ -362,18 +348,18 @@ impl Runner {
     }
 
     fn enforce_limits(&mut self, robot: usize, now: u64) {
-        if let Some(running) = self.running[robot].as_mut().filter(|running| running.braking.is_none())
-            && let Err(broken) = running.limits.check(self.driver.state(robot), self.clock.seconds(now))
+        if let Some(running) = self.robots[robot].running.as_mut().filter(|running| running.braking.is_none())
+            && let Err(broken) = running.limits.check(self.driver.state(robot), self.time.clock.seconds(now))
         {
             self.brake(robot, Outcome::failed(format!("Protective stop: {broken}")));
-            self.shared.interlock.stop(&format!("{} broke a limit: {broken}", self.profiles[robot].id));
+            self.shared.interlock.stop(&format!("{} broke a limit: {broken}", self.robots[robot].profile.id));
         }
     }
 
     fn fail(&mut self, fault: &str) {
         self.post(false);
         self.shared.interlock.stop(fault);
-        for robot in 0..self.running.len() {
+        for robot in 0..self.robots.len() {
             let effect = self.stop(robot);
             self.end(
                 robot,
@@ -383,22 +369,25 @@ impl Runner {
     }
 
     /// A robot that declares a slow stop gets that long, and one that declares no bound gets no more than any.
-    fn braking_patience_s(&self, robot: usize) -> f64 {
+    fn braking_timeout_s(&self, robot: usize) -> f64 {
         let declared_s = self.shared.terms[self.lanes.start + robot].stopping.seconds();
         MAX_BRAKING_S + if declared_s.is_finite() { declared_s } else { 0.0 }
     }
 
     fn end_those_at_standstill(&mut self) {
-        for robot in 0..self.running.len() {
-            let Some(Running { braking: Some((since, outcome)), .. }) = &self.running[robot] else {
+        for robot in 0..self.robots.len() {
+            let Some(Running { braking: Some((since, outcome)), .. }) = &self.robots[robot].running else {
                 continue;
             };
-            let (mut outcome, braking_s) = (outcome.clone(), self.clock.seconds(self.driver.now() - since));
+            let (mut outcome, braking_s) =
+                (outcome.clone(), self.time.clock.seconds(self.driver.now() - since));
             if !self.driver.state(robot).is_moving {
                 hardware::note_stopping_time(&mut outcome, braking_s);
                 self.end(robot, outcome);
-            } else if braking_s > self.braking_patience_s(robot) {
-                self.shared.interlock.stop(&format!("{} did not stop when told", self.profiles[robot].id));
+            } else if braking_s > self.braking_timeout_s(robot) {
+                self.shared
+                    .interlock
+                    .stop(&format!("{} did not stop when told", self.robots[robot].profile.id));
                 outcome.status = Status::Unknown;
                 outcome.result += ", but the robot did not come to a standstill";
                 self.end(robot, outcome);
@@ -407,11 +396,13 @@ impl Runner {
     }
 
     fn end(&mut self, robot: usize, outcome: Outcome) {
-        let Some(Running { id, command, .. }) = self.running.get_mut(robot).and_then(Option::take) else {
+        let Some(Running { id, command, .. }) =
+            self.robots.get_mut(robot).and_then(|robot| robot.running.take())
+        else {
             return;
         };
         let after = Some(self.sight(robot, &command));
-        self.endings.push(Ending { lane: self.lanes.start + robot, id, outcome, after });
+        self.reports.endings.push(Ending { lane: self.lanes.start + robot, id, outcome, after });
     }
 
     fn sight(&mut self, robot: usize, command: &Command) -> Sighting {
@@ -421,17 +412,15 @@ impl Runner {
     }
 
     fn settle(&mut self) {
-        self.settlements += 1;
-        self.is_held = self.clock.can_hold;
-        self.unsent_scene = None;
+        let number = self.time.hold();
         self.post(false);
-        let endings = std::mem::take(&mut self.endings);
+        let endings = std::mem::take(&mut self.reports.endings);
         if !endings.is_empty() {
             self.history.note_news();
         }
         let snapshot = self.history.settle(self.driver.as_ref());
         self.report(Report::Settled(Settlement {
-            number: self.settlements,
+            number,
             tick: self.driver.now(),
             snapshot,
             endings,
@@ -440,14 +429,11 @@ impl Runner {
     }
 
     fn report(&mut self, report: Report) {
-        self.unsent.push_back(report);
-        if !self.driver.is_taking_picture() {
-            self.send_reports();
-        }
+        self.reports.add(report, self.driver.as_ref());
     }
 
-    fn send_reports(&mut self) {
-        self.unsent.drain(..).for_each(|report| self.shared.send(Event::Driver(self.index, report)));
+    fn running(&self) -> impl Iterator<Item = &Running> {
+        self.robots.iter().filter_map(|robot| robot.running.as_ref())
     }
 
     fn post(&self, is_frozen: bool) {
@@ -462,7 +448,7 @@ impl Runner {
         for (robot, posture) in board.telemetry.postures[self.lanes.clone()].iter_mut().enumerate() {
             self.driver.state(robot).show(posture);
         }
-        let seconds = self.clock.seconds(tick);
+        let seconds = self.time.clock.seconds(tick);
         if seconds >= board.seconds {
             (board.tick, board.seconds) = (tick, seconds);
         }
@@ -472,8 +458,8 @@ impl Runner {
             self.fault.clone().or_else(|| self.alarm.clone()).or_else(|| self.uncommanded_motion());
         (health.is_still, health.stale_at) = (is_at_standstill || is_frozen, self.stale_at());
         health.lanes = self.lanes.clone();
-        health.warning = (0..self.running.len()).find_map(|robot| {
-            Some(format!("{}: {}", self.profiles[robot].id, self.driver.state(robot).warning.as_ref()?))
+        health.warning = (0..self.robots.len()).find_map(|robot| {
+            Some(format!("{}: {}", self.robots[robot].profile.id, self.driver.state(robot).warning.as_ref()?))
         });
         if is_at_standstill {
             health.still_in_epoch = self.epoch;

@@ -1,42 +1,16 @@
 //! A session's calls to a target.
 
-use std::sync::Arc;
-use std::time::Instant;
-
+use phy_hal::target::{Code, Description, Fault, STREAM, Sensed};
 use phy_workspaces::journal::Call;
 
 use super::Runner;
 use crate::gate::chunks;
-use phy_hal::target::{
-    ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Promise, STREAM, Sensed,
-};
-
-pub(crate) enum TargetCall {
-    /// The epoch in which a session has the robot, or `None` once none has.
-    Attend(Option<u64>),
-    Open(Briefing, Promise<Description>),
-    Sense(Promise<Sensed>),
-    Feed(Offer, Promise<Feedback>),
-    Finish,
-    Close(Promise<()>),
-}
-
-/// A chunk, and what the gate must know of it.
-pub(crate) struct Offer {
-    /// The id of its stream.
-    pub stream: String,
-    pub chunk: Chunk,
-    /// The contract's limits, which hold beside the driver's own.
-    pub contract: Option<Arc<ActionSpace>>,
-    /// When the observation that it was decided from was made.
-    pub observed: (u64, Instant),
-    pub max_age_s: f64,
-}
+use crate::shared::{Offer, TargetCall};
 
 impl Runner {
     pub(super) fn call_target(&mut self, robot: usize, call: TargetCall) {
         let call = match call {
-            TargetCall::Attend(epoch) => return self.attended[robot] = epoch,
+            TargetCall::Attend(epoch) => return self.robots[robot].session_epoch = epoch,
             TargetCall::Feed(offer, done) => match self.admit_chunk(robot, &offer) {
                 Ok(true) => {
                     self.record(|| Call::Feed { robot, chunk: offer.chunk.clone() });
@@ -67,7 +41,7 @@ impl Runner {
 
     /// The id of the stream that runs. The interlock was obeyed just before, so one of an earlier epoch is braking.
     fn stream(&self, robot: usize) -> Option<&str> {
-        let running = self.running[robot].as_ref()?;
+        let running = self.robots[robot].running.as_ref()?;
         (running.command.action_type() == STREAM && running.braking.is_none()).then_some(&running.id)
     }
 
@@ -83,8 +57,8 @@ impl Runner {
             .try_for_each(|space| chunks::admit(space, &offer.chunk));
         checked.map_err(|why| Fault::new(Code::ActionRefused, why))?;
         let (tick, at) = offer.observed;
-        let age_s = if self.clock.can_hold {
-            self.clock.seconds(self.driver.now().saturating_sub(tick))
+        let age_s = if self.time.clock.can_hold {
+            self.time.clock.seconds(self.driver.now().saturating_sub(tick))
         } else {
             at.elapsed().as_secs_f64()
         };
@@ -99,8 +73,8 @@ impl Runner {
 
     /// A session has yet to say what comes next. Simulated time waits for it, so its latency changes nothing.
     pub(super) fn is_starved(&mut self) -> bool {
-        (0..self.running.len()).any(|robot| {
-            (self.attended[robot] == Some(self.epoch) && self.running[robot].is_none())
+        (0..self.robots.len()).any(|robot| {
+            (self.robots[robot].session_epoch == Some(self.epoch) && self.robots[robot].running.is_none())
                 || (self.stream(robot).is_some()
                     && self.driver.target().is_some_and(|target| target.is_starved(robot)))
         })

@@ -2,25 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use phy_hal::target::{Array, Frame};
 use phy_workspaces::runtime::{Channel, Size, Skill};
 
-use super::Plugins;
-use phy_hal::target::{Array, Frame};
-
 /// These change nothing: their targets have the usual keys, or no observation at all.
-const PLAIN: [&str; 5] =
+pub(super) const PLAIN: [&str; 5] =
     ["identity", "dummy_sim_adapter", "go2_builtin_adapter", "g1_builtin_adapter", "scout_adapter"];
 /// The first takes a state of any length. The others are the original's, for a state of eight numbers.
 pub(super) const FOR_POLICIES: [&str; 3] = ["openpi_adapter", "openpi_pi05_adapter", "dummy_openpi_adapter"];
 
-pub(super) fn register(plugins: Plugins) -> Plugins {
-    PLAIN
-        .iter()
-        .fold(plugins, |plugins, name| plugins.with_adapter(name, Ok))
-        .with_adapter("libero_adapter", libero)
-}
-
-fn libero(mut frame: Frame) -> Result<Frame, String> {
+pub(super) fn libero(mut frame: Frame) -> Result<Frame, String> {
     let numbers = |key: &str, count: usize| {
         let found = frame.get(key).and_then(Array::numbers).filter(|numbers| numbers.len() == count);
         found.ok_or_else(|| format!("`{key}` must hold {count} numbers"))

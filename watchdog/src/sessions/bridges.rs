@@ -3,8 +3,7 @@
 use phy_workspaces::chunk::Chunk;
 use serde::Deserialize;
 
-use super::Plugins;
-use super::plugins::settings;
+use super::config::{Config, settings};
 
 /// The original's name for the checks that our gate makes of every chunk. It clamps nothing.
 pub(super) const GATE: &str = "safety_clamp";
@@ -29,16 +28,18 @@ pub trait Bridge: Send {
 
 pub(super) type NamedBridge = (String, Box<dyn Bridge>);
 
-pub(super) fn register(plugins: Plugins) -> Plugins {
-    plugins
-        .with_bridge("denormalization", |config| {
-            Ok(Box::new(
-                settings::<Denormalization>(config)
-                    .map_err(|_| "it needs `low` and `high`, or `mean` and `std`")?,
-            ))
-        })
-        .with_bridge("clip", |config| Ok(Box::new(Clip(settings(config)?))))
-        .with_bridge("drop_rotation", |_| Ok(Box::new(DropRotation)))
+pub(super) fn denormalization(config: &Config) -> Result<Box<dyn Bridge>, String> {
+    let bridge =
+        settings::<Denormalization>(config).map_err(|_| "it needs `low` and `high`, or `mean` and `std`")?;
+    Ok(Box::new(bridge))
+}
+
+pub(super) fn clip(config: &Config) -> Result<Box<dyn Bridge>, String> {
+    Ok(Box::new(Clip(settings(config)?)))
+}
+
+pub(super) fn drop_rotation(_: &Config) -> Result<Box<dyn Bridge>, String> {
+    Ok(Box::new(DropRotation))
 }
 
 #[derive(Deserialize)]

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
+use phy_hal::target::{
+    ActionSpace, Array, Briefing, Chunk, Description, Feedback, Frame, Promise, STREAM, Sensed, Target, Terms,
+};
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::profile::{ActionSpec, Command, Profile};
 use phy_workspaces::scene::{RobotView, Scene};
 use serde_json::Value;
 
-use super::{Config, Plugins};
+use super::Config;
 use crate::{Clock, Driver, DriverFault, Observation, RobotState};
-use phy_hal::target::{
-    ActionSpace, Array, Briefing, Chunk, Description, Feedback, Frame, Promise, STREAM, Sensed, Target, Terms,
-};
 
 pub(super) const RUNTIME: &str = "DummySimTargetRuntime";
 const TICK: Duration = Duration::from_millis(50);
@@ -32,11 +32,7 @@ struct Dummy {
     fed: Option<(Promise<Feedback>, usize)>,
 }
 
-pub(super) fn register(plugins: Plugins) -> Plugins {
-    plugins.with_target(RUNTIME, open)
-}
-
-fn open(id: &str, config: &Config) -> Result<Box<dyn Driver>, String> {
+pub(super) fn open(id: &str, config: &Config) -> Result<Box<dyn Driver>, String> {
     let count = |section: &str, key: &str, usual: u64, most: u64| {
         let written = config.get(key).or_else(|| config.get(section)?.get(key));
         let count = written.map_or(Some(usual), Value::as_u64).filter(|count| (1..=most).contains(count));

@@ -4,18 +4,16 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use phy_hal::target::{
+    ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Frame, Promise, STREAM, Sensed,
+};
 use phy_workspaces::action::{Action, Outcome, Parameters, Status, Terms};
 use phy_workspaces::runtime::perceived::Run;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::text::fresh_id;
 
-use crate::coordinator::{Event, SessionCall};
 use crate::locked;
-use crate::runner::{Offer, Order, TargetCall};
-use crate::service::Shared;
-use phy_hal::target::{
-    ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Frame, Promise, STREAM, Sensed,
-};
+use crate::shared::{Event, Offer, Order, SessionCall, Shared, TargetCall};
 
 const PERIOD: Duration = Duration::from_millis(10);
 /// Beyond what a robot declares, for an action that was cancelled to end and be recorded.

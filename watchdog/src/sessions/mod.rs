@@ -4,6 +4,8 @@
 
 mod adapters;
 mod bridges;
+mod config;
+mod context;
 mod dummy;
 mod episode;
 mod handle;
@@ -20,9 +22,10 @@ use phy_workspaces::runtime::Case;
 use phy_workspaces::task::Verdict;
 
 pub use self::bridges::{ActionForm, Bridge};
+pub use self::config::Config;
 pub(crate) use self::handle::{Handle, Reservation};
 pub use self::perception::{Perceiver, Percept};
-pub use self::plugins::{Config, Plugins};
+pub use self::plugins::Plugins;
 pub use self::policy::{Inference, Policy};
 pub(crate) use self::supervisor::Supervisor;
 
@@ -30,7 +33,6 @@ pub(crate) use self::supervisor::Supervisor;
 pub(crate) const MAX_OBSERVATION_AGE_S: f64 = 1.0;
 
 /// How a watchdog runs sessions.
-#[doc(hidden)]
 #[derive(Clone)]
 pub struct Supervising {
     pub plugins: Plugins,

@@ -3,19 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use phy_hal::target::Frame;
 use phy_workspaces::Workspace;
 use phy_workspaces::runtime::{Config as _, Contract, Target, bare};
-use serde_json::{Map, Value};
 
+use super::config::{Config, Make};
 use super::{Bridge, Perceiver, Policy, adapters, bridges, dummy, perception, policy};
 use crate::Driver;
 use crate::remote::{Remote, Setup};
-use phy_hal::target::Frame;
 
-/// A plug-in's own settings, as its entry has them.
-pub type Config = Map<String, Value>;
-
-pub(super) type Make<T> = Arc<dyn Fn(&Config) -> Result<Box<T>, String> + Send + Sync>;
 pub(super) type Adapt = Arc<dyn Fn(Frame) -> Result<Frame, String> + Send + Sync>;
 type Open = Arc<dyn Fn(&str, &Config) -> Result<Box<dyn Driver>, String> + Send + Sync>;
 
@@ -50,9 +46,17 @@ impl Default for Plugins {
         }
         let empty =
             Self { targets: none(), adapters: none(), policies: none(), bridges: none(), perceivers: none() };
-        [adapters::register, bridges::register, dummy::register, perception::register, policy::register]
+        adapters::PLAIN
             .iter()
-            .fold(empty, |plugins, register| register(plugins))
+            .fold(empty, |plugins, name| plugins.with_adapter(name, Ok))
+            .with_adapter("libero_adapter", adapters::libero)
+            .with_bridge("denormalization", bridges::denormalization)
+            .with_bridge("clip", bridges::clip)
+            .with_bridge("drop_rotation", bridges::drop_rotation)
+            .with_target(dummy::RUNTIME, dummy::open)
+            .with_perceiver("color_segmenter", perception::segmenter)
+            .with_perceiver("object_3d_builder", perception::builder)
+            .with_policy("reach_and_grasp", policy::reach_and_grasp)
     }
 }
 
@@ -113,13 +117,12 @@ impl Plugins {
     }
 
     /// Whether a target of TARGETS.md needs a driver of its own.
-    #[doc(hidden)]
     pub fn drives(&self, target: &Target) -> bool {
         target.is_enabled()
             && (target.is_proxied() || self.targets.get(&target.runtime.target_runtime).is_some())
     }
 
-    #[doc(hidden)]
+    /// The driver of a target that it `drives`.
     pub fn open_target(&self, workspace: &Workspace, target: &Target) -> Result<Box<dyn Driver>, String> {
         let Some(open) = self.targets.get(&target.runtime.target_runtime) else {
             let contract = target
@@ -137,9 +140,4 @@ impl Plugins {
             Err(format!("its driver must serve just the robot `{}`", target.id))
         }
     }
-}
-
-/// A plug-in's settings as its own type.
-pub(super) fn settings<T: serde::de::DeserializeOwned>(config: &Config) -> Result<T, String> {
-    serde_json::from_value(config.clone().into()).map_err(|error| error.to_string())
 }

@@ -13,7 +13,7 @@ use phy_workspaces::{AtPath, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::supervisor::Context;
+use super::context::Context;
 use crate::Picture;
 use crate::locked;
 use phy_hal::target::Frame;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Answer, Reply, Request, Status, Steer, Telemetry};
+use super::{Reply, Request, Status, Steer, Telemetry};
 
 const MAX_MESSAGE_BYTES: u64 = 4 << 20;
 const USUAL_PATIENCE: Duration = Duration::from_secs(10);
@@ -92,18 +92,10 @@ impl Client {
         write_message(self.reader.get_ref(), steer)
     }
 
-    /// As `receive`, for a client that also steers.
-    pub fn receive_answer(&mut self) -> Result<Answer, LinkError> {
-        match read_message(&mut self.reader)? {
-            Answer::Reply(Reply::Refused { reason }) => Err(LinkError::Refused(reason)),
-            answer => Ok(answer),
-        }
-    }
-
     pub fn telemetry(&mut self) -> Result<Telemetry, LinkError> {
         self.steer(&Steer::Telemetry)?;
-        match self.receive_answer()? {
-            Answer::Telemetry(telemetry) => Ok(telemetry),
+        match self.receive()? {
+            Reply::Telemetry(telemetry) => Ok(*telemetry),
             other => Err(LinkError::Garbled(format!("{other:?}"))),
         }
     }

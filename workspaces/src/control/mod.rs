@@ -20,7 +20,7 @@ pub use phy_model::rehearsal::{Harm, Prospect, Rehearsal};
 pub use phy_model::tending::{Taught, Teaching, Tending};
 pub use registry::{Endpoint, running_workspaces};
 pub use status::{Presence, RobotStatus, Speed, Status, Stop};
-pub use steer::{Answer, Steer, Telemetry};
+pub use steer::{Steer, Telemetry};
 pub use stop_files::StopFiles;
 pub use stop_words::means_stop;
 
@@ -94,6 +94,12 @@ pub enum Reply {
     /// `None` from a driver that cannot know.
     Figure {
         figure: Option<Figure>,
+    },
+    Telemetry(Box<Telemetry>),
+    Scene(Box<Scene>),
+    /// `None` if its driver takes pictures only around actions, or none at all.
+    Frame {
+        png_base64: Option<String>,
     },
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Injection, Posture, Rehearsal, Reply};
+use super::{Injection, Posture, Rehearsal};
 use crate::action::Action;
 use crate::profile::jog::Jog;
 use crate::scene::Scene;
@@ -76,21 +76,6 @@ pub enum Steer {
     Frame {
         robot: String,
     },
-}
-
-/// Anything that comes back over the socket.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "reply", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Answer {
-    Telemetry(Telemetry),
-    Scene(Box<Scene>),
-    /// `None` if its driver takes pictures only around actions, or none at all.
-    Frame {
-        png_base64: Option<String>,
-    },
-    #[serde(untagged)]
-    Reply(Reply),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use phy_agent_core::served_profiles;
-use phy_workspaces::control::{Answer, Client, LinkError, Status, Steer};
+use phy_workspaces::control::{Client, LinkError, Reply, Status, Steer};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::{RobotFolder, Workspace};
@@ -88,16 +88,16 @@ impl WatchdogHandle {
     }
 
     pub fn scene(&self) -> Result<Scene, LinkError> {
-        self.ask(|client| match client.steer(&Steer::Scene).and_then(|()| client.receive_answer())? {
-            Answer::Scene(scene) => Ok(*scene),
+        self.ask(|client| match client.steer(&Steer::Scene).and_then(|()| client.receive())? {
+            Reply::Scene(scene) => Ok(*scene),
             other => Err(LinkError::Garbled(format!("{other:?}"))),
         })
     }
 
     pub fn frame(&self, robot: &str) -> Result<Option<String>, LinkError> {
         let steer = Steer::Frame { robot: robot.to_owned() };
-        self.ask(|client| match client.steer(&steer).and_then(|()| client.receive_answer())? {
-            Answer::Frame { png_base64 } => Ok(png_base64),
+        self.ask(|client| match client.steer(&steer).and_then(|()| client.receive())? {
+            Reply::Frame { png_base64 } => Ok(png_base64),
             other => Err(LinkError::Garbled(format!("{other:?}"))),
         })
     }

@@ -8,7 +8,7 @@ use phy_agent_core::{Agent, AgentError, Aid, Link, Mind, pool_experience, seed_e
 use phy_gateway::schedule::CronTool;
 use phy_sim::{Faults, Scenario, Simulator};
 use phy_watchdog::sessions::{Plugins, Supervising};
-use phy_watchdog::{Doors, Settings, Watchdog};
+use phy_watchdog::{Ingress, Settings, Watchdog};
 use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::TaskState;
@@ -137,11 +137,11 @@ impl<'a> Trials<'a> {
     }
 
     fn start_watchdog(&self, stage: &Stage, contender: &Contender) -> Result<Watchdog, Problem> {
-        // A model looks at pictures, and only a watchdog with doors draws them.
-        let doors =
-            if matches!(contender, Contender::Planner) { Doors::InProcess } else { Doors::OpenPolling };
-        let doors = if matches!(contender, Contender::Program(_)) { Doors::Open } else { doors };
-        let mut settings = Settings::new(doors, Speed::Max);
+        // A model looks at pictures, and only a watchdog with files draws them.
+        let ingress =
+            if matches!(contender, Contender::Planner) { Ingress::InProcess } else { Ingress::OpenPolling };
+        let ingress = if matches!(contender, Contender::Program(_)) { Ingress::Open } else { ingress };
+        let mut settings = Settings::new(ingress, Speed::Max);
         settings.await_agent = matches!(contender, Contender::Planner | Contender::Model { .. });
         settings.records_motion = self.options.keep.is_some();
         settings.sessions = (!settings.await_agent).then(|| Supervising {

@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::control::{Answer, Client, LinkError, Reply, Request, Steer, Stop, Supervision, latch};
+use phy_workspaces::control::{Client, LinkError, Reply, Request, Steer, Stop, Supervision, latch};
 use phy_workspaces::{Workspace, time};
 
 use crate::dashboard::Role;
@@ -80,13 +80,13 @@ impl Link {
 
     fn listen(&self, mut reader: Option<Client>) {
         loop {
-            let message = match reader.as_mut().map(Client::receive_answer) {
-                Some(Ok(Answer::Reply(Reply::Status(status)))) => {
+            let message = match reader.as_mut().map(Client::receive) {
+                Some(Ok(Reply::Status(status))) => {
                     self.note_answer();
                     Message::Status(status, self.beaten().take().map(|sent| sent.elapsed()))
                 }
-                Some(Ok(Answer::Reply(Reply::Figure { figure }))) => Message::Figure(figure.map(Arc::new)),
-                Some(Ok(Answer::Telemetry(telemetry))) => Message::Telemetry(Box::new(telemetry)),
+                Some(Ok(Reply::Figure { figure })) => Message::Figure(figure.map(Arc::new)),
+                Some(Ok(Reply::Telemetry(telemetry))) => Message::Telemetry(telemetry),
                 Some(Ok(_)) => continue,
                 Some(Err(LinkError::Refused(reason))) => Message::Notice(format!("refused: {reason}")),
                 Some(Err(_)) | None => {

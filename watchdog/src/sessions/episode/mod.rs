@@ -14,10 +14,10 @@ use phy_workspaces::task::Tone;
 use phy_workspaces::text::{excerpt, suggestion};
 
 use self::attempts::Attempts;
+use super::context::Context;
 use super::preflight::{Order, Plan};
 use super::record::{Ran, Record, warn_of};
 use super::skills::Work;
-use super::supervisor::Context;
 use super::{Handle, Reservation};
 use phy_hal::target::{Code, Fault, RESET};
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::vision::{self, Cloud, Color, Lens};
 use super::{Perceiver, Percept};
 use crate::sessions::Config;
-use crate::sessions::plugins::settings;
+use crate::sessions::config::settings;
 use phy_hal::target::{Array, Frame};
 
 fn array<'a>(frame: &'a Frame, key: &str) -> Result<&'a Array, String> {
@@ -14,7 +14,7 @@ fn array<'a>(frame: &'a Frame, key: &str) -> Result<&'a Array, String> {
 
 struct Segmenter(Vec<Color>);
 
-pub(super) fn segmenter(config: &Config) -> Result<Box<dyn Perceiver>, String> {
+pub(in crate::sessions) fn segmenter(config: &Config) -> Result<Box<dyn Perceiver>, String> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Written {
@@ -48,7 +48,7 @@ struct Builder {
     max_size_m: Option<f64>,
 }
 
-pub(super) fn builder(config: &Config) -> Result<Box<dyn Perceiver>, String> {
+pub(in crate::sessions) fn builder(config: &Config) -> Result<Box<dyn Perceiver>, String> {
     Ok(Box::new(settings::<Builder>(config)?))
 }
 

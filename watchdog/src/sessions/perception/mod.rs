@@ -5,13 +5,13 @@ pub(super) mod vision;
 
 use std::time::Instant;
 
+use phy_hal::target::{Array, Code, Fault, Frame};
 use phy_workspaces::geometry::{Point, Pose, round};
 use phy_workspaces::runtime::perceived::{Run, Seen};
 use phy_workspaces::runtime::results::Artifacts;
 
-use super::Plugins;
+pub(super) use self::builtin::{builder, segmenter};
 use crate::Picture;
-use phy_hal::target::{Array, Code, Fault, Frame};
 
 const MAX_OBJECTS: usize = 500;
 
@@ -45,12 +45,6 @@ impl Percept {
     pub fn new(label: &str, confidence: f64) -> Self {
         Self { label: label.to_owned(), confidence, ..Self::default() }
     }
-}
-
-pub(super) fn register(plugins: Plugins) -> Plugins {
-    plugins
-        .with_perceiver("color_segmenter", builtin::segmenter)
-        .with_perceiver("object_3d_builder", builtin::builder)
 }
 
 pub(super) struct Pipeline {

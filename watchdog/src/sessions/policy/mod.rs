@@ -5,12 +5,13 @@ mod reach;
 
 use std::time::{Duration, Instant};
 
+use phy_hal::target::{Code, Fault, Frame};
 use phy_workspaces::chunk::Chunk;
 
 pub(super) use self::openpi::Openpi;
-use super::plugins::{Config, Make};
-use super::{Handle, Plugins};
-use phy_hal::target::{Code, Fault, Frame};
+pub(super) use self::reach::make as reach_and_grasp;
+use super::Handle;
+use super::config::{Config, Make};
 
 pub trait Policy: Send {
     /// The keys that it reads, beside those of its skill's `input_contract`. `observation/KEY` is the target's `KEY`.
@@ -34,10 +35,6 @@ impl Inference {
     pub fn new(rows: Vec<Vec<f64>>, is_done: bool) -> Result<Self, String> {
         Ok(Self { chunk: rows.try_into()?, is_done })
     }
-}
-
-pub(super) fn register(plugins: Plugins) -> Plugins {
-    plugins.with_policy("reach_and_grasp", reach::make)
 }
 
 pub(super) enum Source {

@@ -34,7 +34,7 @@ struct Reach {
     closing: Option<f64>,
 }
 
-pub(super) fn make(_: &Config) -> Result<Box<dyn Policy>, String> {
+pub(in crate::sessions) fn make(_: &Config) -> Result<Box<dyn Policy>, String> {
     Ok(Box::new(Reach::default()))
 }
 

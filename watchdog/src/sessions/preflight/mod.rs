@@ -12,10 +12,10 @@ use phy_workspaces::runtime::{Config, Contract, Findings, SensorConfig, Skill, T
 use phy_workspaces::text::suggestion;
 use serde_json::json;
 
+use super::context::Context;
 use super::perception::Pipeline;
 use super::plugins::Adapt;
 use super::skills::Work;
-use super::supervisor::Context;
 use crate::locked;
 use crate::remote::Setup;
 use crate::wire::{Address, rpc};

@@ -13,20 +13,15 @@ use phy_workspaces::{AtPath, Problem, Workspace};
 
 use self::desk::Desk;
 use super::Supervising;
+use super::context::Context;
 use crate::locked;
-use crate::service::Shared;
+use crate::shared::Shared;
 
 /// For the sessions that run to record their ends as the watchdog closes.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Whoever looks at the lease holds it for a moment.
 const LEASE_PATIENCE: Duration = Duration::from_millis(100);
-
-pub(super) struct Context<'a> {
-    pub shared: &'a Shared,
-    pub workspace: &'a Workspace,
-    pub settings: &'a Supervising,
-}
 
 /// Dropping it waits for its thread, which ends when the watchdog closes.
 pub(crate) struct Supervisor {

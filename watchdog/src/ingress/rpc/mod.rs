@@ -12,7 +12,7 @@ use phy_workspaces::access::{Admission, Unwelcome};
 use tungstenite::handshake::server::{Callback, ErrorResponse, Request, Response};
 use tungstenite::http::StatusCode;
 
-use crate::service::Shared;
+use crate::shared::Shared;
 use crate::wire::Socket;
 
 const MAX_CONNECTIONS: usize = 64;
@@ -46,7 +46,7 @@ impl RpcServer {
                         let (admission, shared) = (Arc::clone(&admission), Arc::clone(&shared));
                         let _ = std::thread::Builder::new()
                             .name("rpc".into())
-                            .spawn(move || greet(stream, Doorman(&admission), &shared));
+                            .spawn(move || greet(stream, Auth(&admission), &shared));
                     }
                     Ok(_) => {}
                     // Out of file descriptors, most likely; some may come free.
@@ -57,9 +57,9 @@ impl RpcServer {
     }
 }
 
-struct Doorman<'a>(&'a Admission);
+struct Auth<'a>(&'a Admission);
 
-impl Callback for Doorman<'_> {
+impl Callback for Auth<'_> {
     fn on_request(self, request: &Request, response: Response) -> Result<Response, ErrorResponse> {
         let status = match self.0.judge(|name| request.headers().get(name).map(|value| value.as_bytes())) {
             Ok(()) => return Ok(response),
@@ -72,10 +72,10 @@ impl Callback for Doorman<'_> {
     }
 }
 
-fn greet(stream: TcpStream, doorman: Doorman<'_>, shared: &Shared) {
+fn greet(stream: TcpStream, auth: Auth<'_>, shared: &Shared) {
     if Socket::prepare(&stream, Duration::MAX).is_ok()
         && let Ok(socket) =
-            tungstenite::accept_hdr_with_config(stream, doorman, Socket::config(MAX_REQUEST_BYTES))
+            tungstenite::accept_hdr_with_config(stream, auth, Socket::config(MAX_REQUEST_BYTES))
     {
         service::serve(&peer::Peer::new(Socket::new(socket)), shared);
     }

@@ -1,57 +1,17 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use phy_workspaces::control::Tending;
-use phy_workspaces::control::{Answer, Reply, Request, Steer, Supervision, Telemetry};
+use base64::prelude::Engine;
+use phy_workspaces::control::{Reply, Request, Steer, Supervision, Telemetry, Tending};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::text::{excerpt, printable};
 
-use crate::coordinator::Event;
 use crate::locked;
 use crate::safety::{Heartbeat, Operator};
-use crate::service::Shared;
-
-/// Replies past this many unread ones are dropped, so that a client that does not read blocks nobody.
-const UNREAD_REPLIES: usize = 1024;
-
-/// Where the replies to one client go.
-#[derive(Clone)]
-pub(crate) enum Outbox {
-    Inside(SyncSender<Reply>),
-    Socket(SyncSender<Answer>),
-}
-
-impl Outbox {
-    pub fn send(&self, reply: Reply) {
-        match self {
-            Self::Inside(replies) => drop(replies.try_send(reply)),
-            Self::Socket(answers) => drop(answers.try_send(Answer::Reply(reply))),
-        }
-    }
-
-    pub fn show(&self, scene: &Scene) {
-        match self {
-            Self::Inside(_) => self.answer(Err("inside the process, use `Connection::scene`".to_owned())),
-            Self::Socket(answers) => drop(answers.try_send(Answer::Scene(Box::new(scene.clone())))),
-        }
-    }
-
-    pub fn show_frame(&self, png: Option<&[u8]>) {
-        let png_base64 = png.map(|png| BASE64_STANDARD.encode(png));
-        match self {
-            Self::Inside(_) => self.answer(Err("frames go only over the socket".to_owned())),
-            Self::Socket(answers) => drop(answers.try_send(Answer::Frame { png_base64 })),
-        }
-    }
-
-    pub fn answer(&self, result: Result<(), String>) {
-        self.send(result.map_or_else(|reason| Reply::Refused { reason }, |()| Reply::Done));
-    }
-}
+use crate::shared::{Event, Outbox, Shared};
 
 /// One client of a watchdog, over the socket or inside the process.
 pub struct Connection {
@@ -61,10 +21,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn open<T>(shared: &Arc<Shared>, outbox: fn(SyncSender<T>) -> Outbox) -> (Self, Receiver<T>) {
-        let (sender, replies) = sync_channel(UNREAD_REPLIES);
+    pub(crate) fn open(shared: &Arc<Shared>) -> (Self, Receiver<Reply>) {
+        let (outbox, replies) = Outbox::open();
         let id = shared.connections.fetch_add(1, Ordering::Relaxed);
-        (Self { id, shared: Arc::clone(shared), outbox: outbox(sender) }, replies)
+        (Self { id, shared: Arc::clone(shared), outbox }, replies)
     }
 
     pub fn profiles(&self) -> &[Profile] {
@@ -132,12 +92,10 @@ impl Connection {
         telemetry
     }
 
-    /// Never blocks. Inside the process, use `telemetry` in place of `Steer::Telemetry`.
+    /// Never blocks.
     pub fn steer(&self, steer: Steer) {
         match (steer, &self.outbox) {
-            (Steer::Telemetry, Outbox::Socket(answers)) => {
-                drop(answers.try_send(Answer::Telemetry(self.telemetry())))
-            }
+            (Steer::Telemetry, outbox) => outbox.send(Reply::Telemetry(Box::new(self.telemetry()))),
             // A hand may be trapped, so this does not wait for the journal either.
             (Steer::Tend { robot, tending: Tending::TorqueOff }, outbox)
                 if let Some(lane) = self.shared.profiles.iter().position(|profile| profile.id == robot) =>
@@ -156,7 +114,6 @@ impl Connection {
     }
 
     /// Latches the stop for as long as this watchdog runs. It stays only to watch the arms of these robot files.
-    #[doc(hidden)]
     pub fn stay_as_guard(&self, files: Vec<String>) {
         locked(&self.shared.board).telemetry.guarded_files = files;
         self.shared.interlock.stop("an arm was left holding with no console");

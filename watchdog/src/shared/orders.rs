@@ -1,19 +1,20 @@
 //! What the coordinator and a runner say to each other.
 
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::time::Instant;
 
+use phy_hal::target::{ActionSpace, Briefing, Chunk, Description, Feedback, Promise, Sensed};
+use phy_hal::{Observation, Picture, Proposal};
 use phy_workspaces::action::{Canceller, Outcome};
-use phy_workspaces::control::Tending;
-use phy_workspaces::control::{Injection, Speed};
+use phy_workspaces::control::{Injection, Speed, Tending};
 use phy_workspaces::goal::Goal;
+use phy_workspaces::journal::Call;
 use phy_workspaces::profile::Command;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::trajectory::Frame;
 
-use super::history::Snapshot;
-use crate::doors::Outbox;
-use phy_hal::Proposal;
-use phy_hal::{Observation, Picture};
+use super::Outbox;
 
 pub(crate) enum Order {
     Start {
@@ -51,7 +52,7 @@ pub(crate) enum Order {
     },
     Target {
         robot: usize,
-        call: super::TargetCall,
+        call: TargetCall,
     },
     /// Holds time, if it can be held, and asks for a `Settlement`.
     Hold,
@@ -72,6 +73,28 @@ pub(crate) enum Order {
     /// The interlock has changed.
     Wake,
     Exit,
+}
+
+pub(crate) enum TargetCall {
+    /// The epoch in which a session has the robot, or `None` once none has.
+    Attend(Option<u64>),
+    Open(Briefing, Promise<Description>),
+    Sense(Promise<Sensed>),
+    Feed(Offer, Promise<Feedback>),
+    Finish,
+    Close(Promise<()>),
+}
+
+/// A chunk, and what the gate must know of it.
+pub(crate) struct Offer {
+    /// The id of its stream.
+    pub stream: String,
+    pub chunk: Chunk,
+    /// The contract's limits, which hold beside the driver's own.
+    pub contract: Option<Arc<ActionSpace>>,
+    /// When the observation that it was decided from was made.
+    pub observed: (u64, Instant),
+    pub max_age_s: f64,
 }
 
 pub(crate) enum Report {
@@ -101,6 +124,12 @@ pub(crate) struct Settlement {
     pub scene: Scene,
     /// With the frames that have not been reported yet.
     pub snapshot: Option<(Snapshot, Vec<Frame>)>,
+}
+
+/// The driver's own state, and the calls that led to it since the last snapshot.
+pub(crate) struct Snapshot {
+    pub state: String,
+    pub calls: Vec<(u64, Call)>,
 }
 
 pub(crate) struct Ending {

@@ -14,15 +14,15 @@ use phy_workspaces::control::{Endpoint, LinkError, Request, Steer, read_message,
 use phy_workspaces::{Problem, Workspace};
 use serde::Deserialize;
 
-use super::{Connection, Outbox};
+use super::Connection;
 use crate::locked;
-use crate::service::Shared;
+use crate::shared::Shared;
 
-/// The open streams; `None` once the door has closed.
+/// The open streams; `None` once it has closed.
 type Clients = Arc<Mutex<Option<HashMap<RawFd, Arc<UnixStream>>>>>;
 
 /// Closes every connection when it is dropped.
-pub(crate) struct SocketDoor {
+pub(crate) struct SocketIngress {
     /// More than one only after the workspace's folder was replaced, since a socket is named after it.
     listeners: Vec<(Endpoint, Acceptor)>,
     clients: Clients,
@@ -32,7 +32,7 @@ pub(crate) struct SocketDoor {
 /// Dropping it ends the thread that accepts on its listener.
 struct Acceptor(Arc<UnixListener>);
 
-impl SocketDoor {
+impl SocketIngress {
     pub fn open(endpoint: Endpoint, listener: UnixListener, shared: Arc<Shared>) -> Self {
         let clients: Clients = Arc::new(Mutex::new(Some(HashMap::new())));
         Self { listeners: vec![(endpoint, Acceptor::start(listener, &clients, &shared))], clients, shared }
@@ -92,7 +92,7 @@ impl Drop for Acceptor {
 }
 
 fn serve(stream: &Arc<UnixStream>, shared: &Arc<Shared>) {
-    let (connection, replies) = Connection::open(shared, Outbox::Socket);
+    let (connection, replies) = Connection::open(shared);
     let writer = Arc::clone(stream);
     let _ = thread::Builder::new().name("replies".into()).spawn(move || {
         let _ = replies.iter().try_for_each(|reply| write_message(&writer, &reply));
@@ -111,12 +111,12 @@ fn serve(stream: &Arc<UnixStream>, shared: &Arc<Shared>) {
     }
 }
 
-impl Drop for SocketDoor {
+impl Drop for SocketIngress {
     fn drop(&mut self) {
         for stream in locked(&self.clients).take().into_iter().flat_map(HashMap::into_values) {
             let _ = stream.shutdown(Shutdown::Both);
         }
-        // Wakes the accepting thread, which then finds the door closed.
+        // Wakes the accepting thread, which then finds it closed.
         self.listeners.iter().for_each(|(endpoint, _)| drop(UnixStream::connect(endpoint.socket())));
     }
 }

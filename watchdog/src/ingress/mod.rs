@@ -7,6 +7,5 @@ mod socket;
 
 pub use self::rpc::RpcServer;
 pub use connection::Connection;
-pub(crate) use connection::Outbox;
-pub(crate) use queue::{Intake, QueueDoor};
-pub(crate) use socket::SocketDoor;
+pub(crate) use queue::{Intake, QueueIngress};
+pub(crate) use socket::SocketIngress;

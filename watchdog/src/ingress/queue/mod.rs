@@ -1,4 +1,4 @@
-//! One robot's ACTION.md as a door: new entries come in, outcomes go out, and finished entries retire.
+//! One robot's ACTION.md as a way in: new entries come in, outcomes go out, and finished entries retire.
 
 mod naming;
 mod salvage;
@@ -59,7 +59,7 @@ impl Shown {
     }
 }
 
-pub(crate) struct QueueDoor {
+pub(crate) struct QueueIngress {
     robot: String,
     file: QueueFile,
     shown: HashMap<String, Shown>,
@@ -86,7 +86,7 @@ pub(crate) struct QueueDoor {
     pub warnings: Vec<Problem>,
 }
 
-impl QueueDoor {
+impl QueueIngress {
     pub fn new(robot: &RobotFolder) -> Self {
         Self {
             robot: robot.id.clone(),

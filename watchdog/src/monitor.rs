@@ -1,41 +1,19 @@
 //! Silence means stop: from the supervising console, and from a driver.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use phy_workspaces::control::Supervision;
 
-use super::Interlock;
 use crate::locked;
-use crate::service::Shared;
+use crate::shared::Shared;
 
-/// Consoles beat ten times a second. With the monitor's own period this stays within 500 ms.
-const BEAT_PATIENCE: Duration = Duration::from_millis(350);
 const PERIOD: Duration = Duration::from_millis(50);
 
-pub(crate) struct Heartbeat {
-    pub connection: u64,
-    pub supervision: Supervision,
-    pub last: Instant,
-}
-
-impl Heartbeat {
-    pub fn is_late(&self) -> bool {
-        self.supervision != Supervision::OpenSocket && self.last.elapsed() > BEAT_PATIENCE
-    }
-
-    pub fn lose(&self, interlock: &Interlock, cause: &str) {
-        match self.supervision {
-            Supervision::BeatOrStop => interlock.stop(cause),
-            Supervision::BeatOrPause | Supervision::OpenSocket => interlock.pause(cause),
-        }
-    }
-}
-
-/// Runs until `done` closes. `patience` has an entry for each driver.
-pub(crate) fn watch_signs_of_life(shared: &Shared, patience: &[(String, Duration)], done: &Receiver<()>) {
+/// Runs until `done` closes. `timeouts` has an entry for each driver.
+pub(crate) fn watch_signs_of_life(shared: &Shared, timeouts: &[(String, Duration)], done: &Receiver<()>) {
     // Silence is counted in our own turns, so that a frozen process does not blame its drivers on waking.
-    let mut silences = vec![(0, Duration::ZERO); patience.len()];
+    let mut silences = vec![(0, Duration::ZERO); timeouts.len()];
     while done.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
         let is_latched = shared.interlock.state().latch.is_some();
         let (_, is_paused) = shared.interlock.glance();
@@ -46,12 +24,12 @@ pub(crate) fn watch_signs_of_life(shared: &Shared, patience: &[(String, Duration
                 heartbeat.lose(&shared.interlock, "the console fell silent");
             }
         }
-        for (index, ((name, patience), (pulse, silence))) in patience.iter().zip(&mut silences).enumerate() {
+        for (index, ((name, timeout), (pulse, silence))) in timeouts.iter().zip(&mut silences).enumerate() {
             let mut board = locked(&shared.board);
             let health = &mut board.drivers[index];
             *silence = if health.pulse == *pulse { *silence + PERIOD } else { Duration::ZERO };
             *pulse = health.pulse;
-            if *silence > *patience && health.fault.is_none() {
+            if *silence > *timeout && health.fault.is_none() {
                 let fault = format!("the driver `{name}` does not answer");
                 health.fault = Some(fault.clone());
                 drop(board);

@@ -3,20 +3,20 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use phy_hal::target::{Code, Fault, Frame};
 use phy_workspaces::action::summary;
 use phy_workspaces::files::sessions::Step;
 use phy_workspaces::profile::{Profile, STOP, jog};
 use phy_workspaces::runtime::ToolPolicy;
 use phy_workspaces::text::{excerpt, fresh_id, suggestion};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::peer::Peer;
-use crate::service::Shared;
 use crate::sessions::{Handle, MAX_OBSERVATION_AGE_S, Reservation};
+use crate::shared::Shared;
 use crate::wire::Packet;
 use crate::wire::rpc::{self, Envelope};
-use phy_hal::target::{Code, Fault, Frame};
 
 const REMEMBERED_OBSERVATIONS: usize = 64;
 const OBSERVATION_PREFIX: &str = "phy_obs_";
