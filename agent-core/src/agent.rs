@@ -14,7 +14,7 @@ use crate::request::{TaskRequest, while_watched};
 use crate::run::{Reviewer, Run, Scribe};
 use crate::scope::{Scope, ScopedLink};
 use crate::{AgentError, Link, Mind};
-use phy_workspaces::files::sessions::{Claim, Conclusion, Entry, Owner, Stage};
+use phy_workspaces::files::sessions::{Claim, Conclusion, Owner, Session, Stage};
 use phy_workspaces::runtime::results::{self, Artifacts};
 use phy_workspaces::runtime::{Catalog, Findings};
 use serde_json::{Value, json};
@@ -104,14 +104,12 @@ impl Agent {
     fn claim_next(&self) -> Result<Option<Task>, Problem> {
         let (path, catalog) =
             (self.workspace.sessions_file(), Catalog::read(&self.workspace).unwrap_or_default());
-        let task_of = |entry: &Entry| {
-            let session = &entry.session;
-            Task::new(&session.id, &session.description, session.goals.clone(), session.priority)
-        };
-        let is_own = |entry: &Entry| catalog.is_agents(&entry.session.skill);
-        let entries = sessions::read_entries(&path)?;
+        let task_of =
+            |entry: &Session| Task::new(&entry.id, &entry.description, entry.goals.clone(), entry.priority);
+        let is_own = |entry: &Session| catalog.is_agents(&entry.skill);
+        let entries = sessions::read(&path)?;
         for entry in entries.iter().filter(|entry| is_own(entry) && !entry.stage.is_final()) {
-            match self.journal.task(&entry.session.id)? {
+            match self.journal.task(&entry.id)? {
                 // A stale copy of the file does not make a finished task run again.
                 Some(finished) => sessions::publish(&path, &finished)?,
                 None if entry.stage == Stage::Claimed => return Ok(Some(task_of(entry))),
@@ -125,7 +123,7 @@ impl Agent {
             return Ok(None);
         }
         let has_supervisor = Lease::is_held(&self.workspace.supervisor_lease_file());
-        let owner = |entry: &Entry| match (is_own(entry), entry.stage) {
+        let owner = |entry: &Session| match (is_own(entry), entry.stage) {
             (true, Stage::Pending) => Owner::Asker,
             (false, _) if has_supervisor && self.workspace.robot(catalog.robot(&entry.target)).is_ok() => {
                 Owner::Other
@@ -170,13 +168,10 @@ impl Agent {
 
     fn conduct(&mut self, mut task: Task, may_use_model: bool) -> Result<Task, AgentError> {
         let path = self.workspace.sessions_file();
-        let entry = sessions::read_entries(&path)
-            .unwrap_or_default()
-            .into_iter()
-            .find(|entry| entry.session.id == task.id);
+        let entry = sessions::read(&path).unwrap_or_default().into_iter().find(|entry| entry.id == task.id);
         self.link.scope = None;
         if let Some(entry) =
-            entry.as_ref().filter(|entry| entry.target != targets::TARGET || !entry.session.is_for_agent())
+            entry.as_ref().filter(|entry| entry.target != targets::TARGET || !entry.is_for_agent())
         {
             let (catalog, mut findings) =
                 (Catalog::read(&self.workspace).map_err(|problem| problem.to_string()), Findings::of(entry));
@@ -211,7 +206,7 @@ impl Agent {
     }
 
     /// A session on a target leaves what the supervisor's sessions leave. The journal has the task either way.
-    fn leave_results(&self, entry: &Entry, task: Task, refusal: Option<Conclusion>) -> Task {
+    fn leave_results(&self, entry: &Session, task: Task, refusal: Option<Conclusion>) -> Task {
         let write = || {
             let stage = Stage::from_word(task.state.as_str());
             let mut conclusion = refusal.clone().unwrap_or_else(|| Conclusion::new(stage));

@@ -1,7 +1,7 @@
 //! A session that gives the agent one target, and only the tools that its skill exposes.
 
 use phy_workspaces::control::{LinkError, Reply, Request};
-use phy_workspaces::files::sessions::Entry;
+use phy_workspaces::files::sessions::Session;
 use phy_workspaces::files::targets::{AGENT_SKILL, TARGET};
 use phy_workspaces::profile::{Profile, STOP};
 use phy_workspaces::runtime::{Catalog, Findings, Skill, Target, ToolPolicy};
@@ -21,12 +21,12 @@ pub(crate) struct Scope {
 impl Scope {
     /// `None` for the plain skill `agent` on the whole workspace, as it is on any target that is not known.
     pub fn of(
-        entry: &Entry,
+        entry: &Session,
         catalog: &Catalog,
         profiles: &[Profile],
         findings: &mut Findings,
     ) -> Option<Self> {
-        let (id, is_plain) = (&entry.session.skill, entry.session.skill == AGENT_SKILL);
+        let (id, is_plain) = (&entry.skill, entry.skill == AGENT_SKILL);
         let own = profiles
             .iter()
             .find(|profile| profile.id == entry.target)

@@ -9,15 +9,13 @@ mod host;
 mod logging;
 mod output;
 mod registry;
-mod report;
 mod terminal_kind;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-pub use host::{DirectLink, run_episode};
+pub use host::{ActionReport, DirectLink, GoalReport, Report, RunVerdict, run_episode};
 pub use registry::Registry;
-pub use report::{ActionReport, GoalReport, Report, RunVerdict};
 
 /// Runs the command line of this process with these drivers.
 pub fn run(registry: &Registry) -> ExitCode {

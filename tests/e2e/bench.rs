@@ -116,6 +116,9 @@ fn a_kept_episode_replays_with_its_drawn_faults() {
                 ["state_hash"],
             hash
         );
+        assert!(
+            !sandbox.run(&format!("export kept/errand-{seed}")).expect(0, "wrote").stderr.contains("motion")
+        );
     }
 }
 

@@ -131,6 +131,8 @@ fn the_same_command_finishes_the_rainbow_after_kills_of_either_process() {
         assert!(report["goals"].as_array().unwrap().iter().all(|goal| goal["truly_met"] == true));
         assert_eq!(sandbox.expect_replay(0)["state_hash"], report["state_hash"]);
         let records = sandbox.records();
+        let last_tick = records.iter().filter_map(|record| record.ended_tick).max().unwrap();
+        assert_eq!(sandbox.journal().unwrap().trajectory().unwrap().gaps(last_tick), []);
         assert!(
             finished.values().all(|old| records.contains(old))
                 && records.iter().all(|record| record.outcome.status.is_final())

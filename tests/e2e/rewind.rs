@@ -2,7 +2,8 @@
 
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::{Driver, Playback};
-use phy_workspaces::journal::Journal;
+use phy_workspaces::journal::{Call, Journal};
+use phy_workspaces::scene::Scene;
 
 use crate::support::{Pty, RAINBOW, Sandbox, await_running, last_tube_only, wait_for};
 
@@ -26,6 +27,7 @@ fn expect_true_recording(sandbox: &Sandbox, folder: &str) {
     // Of the frames of one tick, the last has all that the driver was told in it.
     for frame in frames.chunk_by(|a, b| a.tick == b.tick).filter_map(<[_]>::last) {
         playback.advance(&mut simulator, frame.tick).unwrap();
+        assert_eq!(*frame.scene, Scene { seconds: 0.0, ..simulator.scene() }, "tick {}", frame.tick);
         let solids = simulator.figure().unwrap().solids;
         assert_eq!(solids.len(), frame.figure.solids.len(), "tick {}", frame.tick);
         for (real, stored) in solids.iter().zip(&frame.figure.solids) {
@@ -103,6 +105,37 @@ fn a_fork_recovers_from_each_fault_and_replays_to_its_own_hash() {
     expect_true_recording(&sandbox, "nudged");
     sandbox.run("replay ws --fork-at 99:00").expect(2, "the run ends at");
     sandbox.run("replay ws --fork-at 5 --workspace weak").expect(2, "not empty");
+}
+
+#[test]
+fn a_run_of_another_simulator_keeps_its_motion_also_through_a_repair() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.run("--sim tabletop --workspace ws --json").expect(0, "success").json();
+    expect_true_recording(&sandbox, "ws");
+    let export = || {
+        assert!(!sandbox.run("export ws").expect(0, "wrote").stderr.contains("motion"));
+        let bytes = std::fs::read(sandbox.path("ws/export/run.mcap")).unwrap();
+        let messages = mcap::MessageStream::new(&bytes).unwrap().map(Result::unwrap);
+        Vec::from_iter(
+            messages.filter(|message| message.channel.topic == "/scene").map(|it| it.data.to_vec()),
+        )
+    };
+    let shown = export();
+    assert!(shown.len() as f64 > 5.0 * report["sim_seconds"].as_f64().unwrap(), "{}", shown.len());
+
+    let path = sandbox.path("ws/journal.sqlite");
+    let other = Call::Simulator { id: "revision 0".to_owned() };
+    Journal::open(&path).unwrap().log_call("sim arm", 0, &other).unwrap();
+    let replayed =
+        sandbox.run("replay ws --headless --json").expect(0, "another simulator (revision 0)").json();
+    assert!(replayed["simulated_again"] == false && replayed["state_hash"] == report["state_hash"]);
+    assert_eq!(export(), shown);
+
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes[..100].fill(0xff);
+    std::fs::write(&path, bytes).unwrap();
+    sandbox.run("repair --workspace ws").expect(0, "saved");
+    assert_eq!(export(), shown);
 }
 
 #[test]

@@ -253,14 +253,14 @@ fn goals_are_compiled_into_dependent_sessions_across_the_fleet() {
     sandbox
         .run("ask --workspace ws -- compile: put naoh on bench")
         .expect(0, "sessions; the last is judged by the goals");
-    let entries = sessions::read_entries(&sandbox.path(FILE)).unwrap().split_off(1);
-    let target_of = |id: &String| &entries.iter().find(|entry| entry.session.id == *id).unwrap().target;
+    let entries = sessions::read(&sandbox.path(FILE)).unwrap().split_off(1);
+    let target_of = |id: &String| &entries.iter().find(|entry| entry.id == *id).unwrap().target;
     assert!(
         entries.iter().any(|entry| entry.depends_on.iter().any(|id| *target_of(id) != entry.target)),
         "{entries:#?}"
     );
-    entries.iter().for_each(|entry| sandbox.expect_session(&entry.session.id, Stage::Succeeded, ""));
-    assert_eq!(sandbox.episode(&entries.last().unwrap().session.id)["metadata"]["verified"], true);
+    entries.iter().for_each(|entry| sandbox.expect_session(&entry.id, Stage::Succeeded, ""));
+    assert_eq!(sandbox.episode(&entries.last().unwrap().id)["metadata"]["verified"], true);
 }
 
 #[test]
@@ -277,7 +277,7 @@ fn the_pane_shows_and_steers_sessions() {
     pty.press("5z");
     pty.see("c after long · on arms");
     pty.press("\x1b[B\x1b[B\x1b[Bu");
-    wait_until("b to be raised", || sandbox.session("b").unwrap().session.priority.as_str() == "high");
+    wait_until("b to be raised", || sandbox.session("b").unwrap().priority.as_str() == "high");
     pty.press("\x1b[A\x1b[A\x1b[Ax");
     pty.see("Cancel the session long?");
     pty.press("y");

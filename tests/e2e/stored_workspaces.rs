@@ -62,6 +62,29 @@ fn format_2_resumes_its_second_task_and_keeps_its_schedule_and_experience() {
 }
 
 #[test]
+fn format_3_shows_its_recorded_motion_and_resumes() {
+    let sandbox = Sandbox::new();
+    sandbox.spawn_program("cp".as_ref(), &["-R", &fixture(3), "ws"], &[]).finish().expect(0, "");
+    sandbox.run("check ws").expect(0, "journal.sqlite: ok");
+    let frames = || {
+        let trajectory = sandbox.journal().unwrap().trajectory().unwrap();
+        assert_eq!(trajectory.gaps(trajectory.last_tick().unwrap()), []);
+        Vec::from_iter(trajectory.segments().iter().flat_map(|segment| segment.frames().unwrap()))
+    };
+    let stored = frames();
+    let (first, last) = (&stored[0], stored.last().unwrap());
+    assert!(stored.len() > 50 && first.figure != last.figure && first.robots != last.robots);
+    assert!(last.scene.nodes.len() > first.scene.nodes.len());
+    // This exits 1 if the simulator now moves otherwise. Then raise `REVISION` in sim/src/identity.rs.
+    sandbox.run("replay ws --headless").expect(3, "stopped");
+
+    sandbox.run("reset --workspace ws").expect(0, "");
+    sandbox.run(RESUME).expect(0, "success");
+    let resumed = frames();
+    assert!(resumed.starts_with(&stored) && resumed.len() > stored.len() + 50);
+}
+
+#[test]
 fn every_format_up_to_the_present_one_has_its_fixture() {
     let sandbox = Sandbox::new();
     drop(sandbox.serve("--sim tabletop"));

@@ -185,10 +185,10 @@ fn picking() {
     .unwrap();
     let round = |_| {
         let (bytes_ms, _) = timed(|| std::fs::read(file.path()).unwrap());
-        let (read_ms, entries) = timed(|| sessions::read_entries(file.path()).unwrap());
+        let (read_ms, entries) = timed(|| sessions::read(file.path()).unwrap());
         let (pick_ms, picked) = timed(|| {
             let schedule = Schedule::of(&entries);
-            (schedule.doomed().len(), schedule.next(|_| Owner::Asker).map(|entry| entry.session.id.clone()))
+            (schedule.doomed().len(), schedule.next(|_| Owner::Asker).map(|entry| entry.id.clone()))
         });
         assert_eq!(picked, (0, Some("s2".to_owned())));
         [bytes_ms, read_ms, pick_ms]

@@ -65,7 +65,7 @@ const SAMPLES: [Sample; 7] = [
         more: "- session_id: b\n  task_description: y\n  skill_ref: agent\n",
         read: |text| {
             let (entries, warnings) = sessions::check(text)?;
-            let entries: Vec<_> = entries.iter().map(|entry| (&entry.session, &entry.depends_on)).collect();
+            let entries: Vec<_> = entries.iter().map(sessions::Session::unplaced).collect();
             Ok((format!("{entries:?}"), warnings))
         },
     },
@@ -238,10 +238,8 @@ fn text_stays_as_typed_through_a_write() {
         for entry in [members.replace('|', "\n  "), format!("{{{}}}", members.replace('|', ", "))] {
             std::fs::write(&path, fenced("yaml", &format!("sessions:\n- {entry}\n{later}"))).unwrap();
             sessions::set_priority(&path, typed, Priority::High).unwrap();
-            let [first, second] = &sessions::read_entries(&path).unwrap()[..] else {
-                panic!("not two sessions")
-            };
-            assert_eq!([&first.session.id, &first.session.description, &second.depends_on[0]], [typed; 3]);
+            let [first, second] = &sessions::read(&path).unwrap()[..] else { panic!("not two sessions") };
+            assert_eq!([&first.id, &first.description, &second.depends_on[0]], [typed; 3]);
             assert!(std::fs::read_to_string(&path).unwrap().contains(&format!("mine: {typed}\n")), "{typed}");
         }
     }
@@ -259,7 +257,7 @@ fn a_mistyped_status_or_key_holds_its_entry_back_and_says_so() {
     for (more, named) in slips.into_iter().chain([("depends: [b]", "`depends_on`"), ("goal: []", "`goals`")])
     {
         let (entries, warnings) = sessions::check(&session_file(more)).unwrap();
-        assert!(entries[0].stage == Stage::Held && entries[0].session.is_withdrawn(), "{more}");
+        assert!(entries[0].stage == Stage::Held && entries[0].is_withdrawn(), "{more}");
         assert!(
             warnings[0].cause.contains(named) && warnings[0].line == Some(5 + more.lines().count()),
             "{warnings:?}"
@@ -284,7 +282,7 @@ fn a_mistyped_status_or_key_holds_its_entry_back_and_says_so() {
     }
     let bare =
         "Mine.\n\nsession_id: a\ntask_description: x\nskill_ref: s\nStatus: cancelled\n\nNote: more.\n";
-    assert_eq!(sessions::entries(bare).unwrap()[0].stage, Stage::Cancelled);
+    assert_eq!(sessions::parse(bare).unwrap()[0].stage, Stage::Cancelled);
     let stop = Queue::parse(r#"{"action_type": "stop", "status": "pendng"}"#).unwrap();
     assert_eq!(stop.entries[0].status, Some(Status::Pending));
 }
@@ -412,8 +410,7 @@ fn what_could_not_be_read_again_is_not_written() {
 #[test]
 fn a_full_log_and_notes_in_a_generated_file_are_put_aside() {
     let (folder, workspace) = workspace();
-    let (entry, log) =
-        (sessions::entries(&session_file("")).unwrap().remove(0), folder.path().join("LOG.md"));
+    let (entry, log) = (sessions::parse(&session_file("")).unwrap().remove(0), folder.path().join("LOG.md"));
     std::fs::File::create(&log).unwrap().set_len(text::MAX_FILE_BYTES).unwrap();
     results::log(&workspace, &entry, &Conclusion::new(Stage::Succeeded)).unwrap();
     assert_eq!(results::check_log(&text::read(&log).unwrap().unwrap()), Ok(1));

@@ -1,7 +1,7 @@
 //! The session runtime's files: what is kept when they are written, and what any damage to them comes to.
 #![allow(clippy::unwrap_used)]
 
-use phy_workspaces::files::sessions::{self, Claim, Conclusion, Owner, Schedule, Stage};
+use phy_workspaces::files::sessions::{self, Claim, Conclusion, Owner, Schedule, Session, Stage};
 use phy_workspaces::runtime::{self, Config, Contract, PerceptionConfig, SensorConfig};
 use phy_workspaces::task::{Priority, Task};
 use phy_workspaces::{Problem, text};
@@ -44,7 +44,7 @@ fn a_claim_keeps_to_the_table_of_stages() {
     let path = folder.path().join("SESSIONS.md");
     std::fs::write(&path, example!("SESSIONS.md")).unwrap();
     let mut claim = Claim::take(&path, |schedule| schedule.next(|_| Owner::Asker)).unwrap().unwrap();
-    let stage = || sessions::read_entries(&path).unwrap()[3].stage;
+    let stage = || sessions::read(&path).unwrap()[3].stage;
     assert!(
         claim.id() == "survey"
             && claim.conclude(&Conclusion::new(Stage::Succeeded)).is_err()
@@ -85,7 +85,8 @@ proptest! {
         }
         let (before, mut after) = (sessions::parse(&text).unwrap(), sessions::parse(&written).unwrap());
         prop_assert_eq!(after.remove(chosen.min(before.len())).status, "cancelled");
-        prop_assert_eq!(after, before.into_iter().filter(|session| session.id != task.id).collect::<Vec<_>>());
+        let others = before.iter().filter(|session| session.id != task.id);
+        prop_assert_eq!(Vec::from_iter(after.iter().map(Session::unplaced)), Vec::from_iter(others.map(Session::unplaced)));
     }
 
     /// Each round ends what is doomed, or else runs the next session to its given end.
@@ -96,12 +97,12 @@ proptest! {
         let entry = |(number, (priority, needs, _)): (usize, &(usize, Vec<usize>, bool))| {
             format!("- {{session_id: {number}, task_description: x, skill_ref: s, priority: {}, depends_on: {needs:?}}}\n", ["high", "normal", "low"][*priority])
         };
-        let mut entries = sessions::entries(&format!("```yaml\nsessions:\n{}```\n", written.iter().enumerate().map(entry).collect::<String>())).unwrap();
+        let mut entries = sessions::parse(&format!("```yaml\nsessions:\n{}```\n", written.iter().enumerate().map(entry).collect::<String>())).unwrap();
         while entries.iter().any(|entry| entry.stage == Stage::Pending) {
             let schedule = Schedule::of(&entries);
             let is_ready = |number: &usize| entries[*number].stage == Stage::Pending && written[*number].1.iter().all(|need| entries.get(*need).is_some_and(|needed| needed.stage == Stage::Succeeded));
             let best = (0..entries.len()).filter(is_ready).min_by_key(|number| written[*number].0);
-            prop_assert_eq!(schedule.next(|_| Owner::Asker).map(|entry| entry.session.id.parse().unwrap()), best);
+            prop_assert_eq!(schedule.next(|_| Owner::Asker).map(|entry| entry.id.parse().unwrap()), best);
             let doomed: Vec<usize> = schedule.doomed().iter().map(|(id, _)| id.parse().unwrap()).collect();
             prop_assert!(!doomed.iter().any(is_ready) && (best.is_some() || !doomed.is_empty()));
             doomed.into_iter().for_each(|number| entries[number].stage = Stage::Rejected);

@@ -1,6 +1,9 @@
-//! The command line's grammar. Campaigns, exports, experience and schedules keep theirs beside their commands.
+//! The command line's grammar.
 
+mod bench;
+mod cron;
 mod playing;
+mod records;
 mod robots;
 mod serving;
 
@@ -9,7 +12,10 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use phy_workspaces::task::Priority;
 
+pub(crate) use self::bench::{Bench, DEFAULT_TIME_LIMIT_S, MAX_EPISODES};
+pub(crate) use self::cron::{Cron, NewJob};
 pub(crate) use self::playing::{Play, Replay, Sessions, Thinking};
+pub(crate) use self::records::{Experience, ExperienceChange, Export};
 pub(crate) use self::robots::{Act, Emulate, Teach, TorqueOff};
 pub(crate) use self::serving::{Gateway, Hosting, Watchdog};
 
@@ -55,7 +61,7 @@ pub(crate) enum Command {
         subcommand,
         after_help = "Example:\n  phy-console cron add --workspace lab --every 2h 'inspect shelf_a'"
     )]
-    Cron(crate::commands::cron::Cron),
+    Cron(Cron),
     /// Host a robot in a Dora dataflow, for a watchdog on another machine
     #[command(after_help = "Example:\n  phy-console node --robot arm.toml")]
     Node {
@@ -162,11 +168,11 @@ pub(crate) enum Command {
     )]
     Replay(Replay),
     /// Run many episodes, and count how often the agent really succeeds
-    Bench(crate::commands::bench::Options),
+    Bench(Bench),
     /// Write a run as an HTML report and as MCAP
-    Export(crate::commands::export::Options),
+    Export(Export),
     /// Show what a workspace has learned, or retire a piece of it
-    Experience(crate::commands::experience::Options),
+    Experience(Experience),
     /// Validate a scenario, a robot, a workspace or one of its files, without moving anything
     #[command(
         after_help = "Example:\n  phy-console check lesson/ph_rainbow.toml\n  phy-console check --model ollama/qwen3"

@@ -231,10 +231,8 @@ fn queue(text: &str) -> Result<Found, Problem> {
 fn session_list(text: &str) -> Result<Found, Problem> {
     let (entries, warnings) = sessions::check(text)?;
     let pending = sessions::Schedule::of(&entries).pending();
-    let shown = pending
-        .iter()
-        .take(5)
-        .map(|entry| text::excerpt(&format!("{}: {}", entry.session.id, entry.session.description)));
+    let shown =
+        pending.iter().take(5).map(|entry| text::excerpt(&format!("{}: {}", entry.id, entry.description)));
     let first: String = shown.map(|session| format!("; {session}")).collect();
     Ok(Found { summary: format!("{} sessions, {} pending{first}", entries.len(), pending.len()), warnings })
 }

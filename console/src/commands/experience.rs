@@ -1,46 +1,20 @@
 //! `experience`: what a workspace has learned, and retiring a piece of it.
 
-use std::path::PathBuf;
-
 use phy_agent_core::Experience;
 use phy_workspaces::text::json;
 
 use crate::exit::{Exit, Failure};
-use crate::output;
+use crate::{cli, output};
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  phy-console experience --workspace lab\n  \
-    phy-console experience --workspace lab retire learned-held")]
-pub(crate) struct Options {
-    /// The workspace's folder
-    #[arg(long, value_name = "DIR", default_value = ".", global = true)]
-    workspace: PathBuf,
-    /// Print it as JSON
-    #[arg(long, global = true)]
-    json: bool,
-    #[command(subcommand)]
-    change: Option<Change>,
-}
-
-#[derive(clap::Subcommand)]
-enum Change {
-    /// Take a skill, a lesson or a place out of use
-    #[command(after_help = "Example:\n  phy-console experience --workspace lab retire learned-held")]
-    Retire {
-        /// As the list shows it
-        name: String,
-    },
-}
-
-pub(super) fn run(options: &Options) -> Result<Exit, Failure> {
+pub(super) fn run(options: &cli::Experience) -> Result<Exit, Failure> {
     let workspace = super::open(&options.workspace)?;
-    if let Some(Change::Retire { name }) = &options.change {
+    if let Some(cli::ExperienceChange::Retire { name }) = &options.change {
         Experience::retire(&workspace, name)?;
     }
     let experience = Experience::read(&workspace)?;
     match &options.change {
         _ if options.json => output::json(&experience),
-        Some(Change::Retire { name }) => output::say(&format!("retired {name}")),
+        Some(cli::ExperienceChange::Retire { name }) => output::say(&format!("retired {name}")),
         None => list(&experience),
     }
     Ok(Exit::Done)

@@ -1,15 +1,16 @@
 //! `gateway` and `mcp`: a workspace as a service.
 
+use std::ffi::OsString;
 use std::sync::mpsc;
 
 use phy_agent_core::Agent;
 use phy_drivers::so101;
 use phy_gateway::{McpServer, Options, Prepared, Settings};
 use phy_workspaces::Workspace;
-use phy_workspaces::control::Halt;
+use phy_workspaces::control::{Client, Halt, Request};
 
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Resident, Signal};
+use crate::host::{self, Resident, Signal, WatchdogProcess};
 use crate::{Registry, cli, logging, output};
 
 pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, Failure> {
@@ -26,7 +27,7 @@ pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, F
     })?;
     let (signalled, signals) = mpsc::channel();
     host::on_signal(move |signal| signalled.send(signal).unwrap_or(()))?;
-    let (workspace, watchdog) = host::ensure_watchdog(&options.hosting)?;
+    let (workspace, watchdog) = ensure_watchdog(&options.hosting)?;
     logging::start(&workspace, "gateway");
     if mind.is_some() && Agent::is_hosted(&workspace) {
         output::warn(
@@ -55,7 +56,7 @@ pub(super) fn run_mcp(options: &cli::Hosting) -> Result<Exit, Failure> {
     let (ended, endings) = mpsc::channel();
     let signalled = ended.clone();
     host::on_signal(move |signal| signalled.send(Ok(signal)).unwrap_or(()))?;
-    let (workspace, watchdog) = host::ensure_watchdog(options)?;
+    let (workspace, watchdog) = ensure_watchdog(options)?;
     logging::start(&workspace, "mcp");
     let (server, resident) = (McpServer::open(&workspace)?, Resident::start(workspace.root(), mind));
     let own = server.clone();
@@ -78,4 +79,33 @@ fn latch(workspace: &Workspace) {
         Ok(()) => output::warn("the e-stop is latched (Ctrl-C)"),
         Err(problem) => output::warn(&format!("warning: the stop will not outlast a restart: {problem}")),
     }
+}
+
+/// With no source given, only a simulated workspace that nobody serves gets a watchdog.
+fn ensure_watchdog(options: &cli::Hosting) -> Result<(Workspace, Option<WatchdogProcess>), Failure> {
+    let root = &options.at.workspace;
+    let open = || Workspace::open(root).map_err(Failure::bad_input);
+    if !options.robot.is_empty() && !options.unattended {
+        return Err(Failure::bad_input(
+            "no console would supervise this real robot; pass --unattended if that is intended",
+        ));
+    }
+    let flags: Vec<OsString> = options.watchdog_flags();
+    if options.sim.is_none() && options.robot.is_empty() && options.driver.is_none() {
+        let workspace = open()?;
+        let is_served = workspace.sockets().iter().any(|socket| Client::connect(socket).is_ok());
+        if is_served || !workspace.scenario_file().exists() {
+            return match flags.first() {
+                None => Ok((workspace, None)),
+                Some(flag) => Err(Failure::bad_input(format!(
+                    "{} is for a watchdog that this command starts, and it starts none here",
+                    flag.display()
+                ))),
+            };
+        }
+    }
+    let watchdog = WatchdogProcess::start(root, flags.into_iter())?;
+    // Time must not wait for an agent, since another process may hold the lease.
+    Client::connect(&watchdog.socket)?.call(&Request::Detach)?;
+    Ok((open()?, Some(watchdog)))
 }

@@ -3,12 +3,12 @@
 mod act;
 mod approval;
 mod ask;
-pub(crate) mod bench;
+mod bench;
 mod check;
-pub(crate) mod cron;
+mod cron;
 mod emulate;
-pub(crate) mod experience;
-pub(crate) mod export;
+mod experience;
+mod export;
 mod follow;
 mod gateway;
 mod guarding;

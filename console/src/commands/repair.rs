@@ -84,12 +84,12 @@ fn close_actions(robot: &RobotFolder, journal: &Journal) -> Result<Vec<String>, 
 /// A session is claimed in its file before it moves. The agent goes on with a task that the journal still has.
 fn close_sessions(workspace: &Workspace, journal: &Journal) -> Result<Vec<String>, Problem> {
     let (path, mut closed) = (workspace.sessions_file(), Vec::new());
-    for entry in sessions::read_entries(&path)?.iter().filter(|entry| entry.stage.is_active()) {
-        if journal.task(&entry.session.id)?.is_none() {
+    for entry in sessions::read(&path)?.iter().filter(|entry| entry.stage.is_active()) {
+        if journal.task(&entry.id)?.is_none() {
             let conclusion = Conclusion::error(Stage::Failed, "OUTCOME_UNKNOWN", UNKNOWN);
             Claim::inherit(&path, entry)
                 .restore(entry.claim_token.as_deref().unwrap_or_default(), &conclusion)?;
-            closed.push(format!("the session {}", entry.session.id));
+            closed.push(format!("the session {}", entry.id));
         }
     }
     Ok(closed)

@@ -12,8 +12,7 @@ use serde::Serialize;
 use super::play::{self, Manner};
 use crate::dashboard::{self, Farewell};
 use crate::exit::{Exit, Failure};
-use crate::host::Stage;
-use crate::report::Reported;
+use crate::host::{Reported, Stage};
 use crate::{Report, cli, output};
 
 pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, Failure> {

@@ -61,7 +61,7 @@ fn find(workspace: &Workspace) -> Vec<Waiting> {
             .filter(|work| !matches!(work, Waiting::Action { robot, id, .. } if is_over(robot, id)));
         work = open.cloned().collect();
     }
-    let entries = sessions::read_entries(&workspace.sessions_file());
+    let entries = sessions::read(&workspace.sessions_file());
     work.extend(entries.map_or_else(unreadable, |entries| waiting::sessions(&entries).collect()));
     work
 }

@@ -4,7 +4,8 @@ use phy_workspaces::control::{Injection, Speed, Tending};
 use phy_workspaces::text::{excerpt, suggestion};
 
 use super::keys::Intent;
-use super::model::{Language, Pane};
+use super::language::Language;
+use super::pane::Pane;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Command {

@@ -17,8 +17,9 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use serde_json::{Value, json};
 
+use super::language::Language;
 use super::message::{Message, Read, Update};
-use super::model::{Language, Model};
+use super::model::Model;
 use super::palette::Depth;
 use super::{Opening, Role, view};
 
@@ -123,7 +124,7 @@ pub(super) fn model(role: Role) -> Model {
     let lessons = "# Lessons Learned\n\n## Failed Action Attempt\n- **Action**: pick\n- **Critic Rejection**: it is 1.40 m high\n";
     let updates = [
         Update::Scene(Read::of(String::new(), |_| Ok(simulator.scene()))),
-        Update::Sessions(Read::of(sessions::with_task(&later, &task).unwrap(), sessions::entries)),
+        Update::Sessions(Read::of(sessions::with_task(&later, &task).unwrap(), sessions::parse)),
         Update::Queue(0, Read::of(queue.render(), |_| Ok(queue.entries))),
         Update::Lessons(Read::of(lessons.into(), lessons::notes)),
         Update::Journal { remarks, entries: story(&task), is_whole: false },
@@ -162,7 +163,7 @@ impl Model {
     }
 
     pub(super) fn latch(&mut self, confirmed: bool) {
-        let status = self.status.as_mut().unwrap();
+        let status = self.link.status.as_mut().unwrap();
         (status.estop, status.paused) = (true, true);
         status.stop = Some(Stop { source: "Space".into(), at: "2026-01-01T10:00:00Z".into(), confirmed });
     }

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode;
 
 use super::message::Transport;
-use super::model::{Pane, Purpose, Push};
+use super::pane::Pane;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Intent {
@@ -48,6 +48,31 @@ pub(super) enum Intent {
     Help,
     Back,
     Quit,
+}
+
+/// What a text field is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Instruction,
+    Search,
+    Command,
+    Lesson,
+    Answer,
+}
+
+impl Purpose {
+    pub const COUNT: usize = 5;
+}
+
+/// A key of the jog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Push {
+    Up,
+    Down,
+    Left,
+    Right,
+    Rise,
+    Sink,
 }
 
 /// Where a key applies. The model lists the scopes that are in force, the narrowest first.
@@ -115,7 +140,7 @@ pub(super) const BINDINGS: &[Binding] = {
     use Intent::*;
     use KeyCode::{BackTab, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up};
     use super::message::Transport as Go;
-    use super::model::Push as Way;
+    use self::Push as Way;
     &[
         bind(Scope::Live, ["Space", "", "E-stop. Also Ctrl-X, Ctrl-C, or a click on the banner"], &[]),
         bind(Scope::Live, ["r", "", "Reset the e-stop, after a question. Nothing moves yet"], &[(Char('r'), Reset)]),

@@ -45,7 +45,7 @@ pub(super) enum Update {
     Scene(Read<Scene>),
     Queue(usize, Read<Vec<Entry>>),
     Lessons(Read<Vec<Note>>),
-    Sessions(Read<Vec<sessions::Entry>>),
+    Sessions(Read<Vec<sessions::Session>>),
     Profile(Box<Profile>),
     /// What the journal has gained, or with `is_whole` all that it holds.
     Journal {

@@ -10,10 +10,13 @@ mod evidence;
 #[cfg(test)]
 mod fixture;
 mod keys;
+mod language;
 mod live;
 mod message;
 mod model;
+mod opening;
 mod palette;
+mod pane;
 mod picker;
 mod rewind;
 mod terminal;
@@ -28,11 +31,12 @@ use phy_workspaces::Workspace;
 
 use self::bystander::Bystander;
 pub(crate) use self::command::moment;
+pub(crate) use self::language::Language;
 use self::live::Live;
 pub(crate) use self::message::Farewell;
 use self::message::{Effect, Message};
-pub(crate) use self::model::Language;
 use self::model::Model;
+pub(crate) use self::opening::{Opening, Role};
 use self::palette::Depth;
 pub(crate) use self::picker::pick;
 use self::terminal::{Guard, Modes, Screen};
@@ -41,23 +45,6 @@ use crate::host::Stage;
 
 const FRAME: Duration = Duration::from_millis(33);
 const IDLE_PERIOD: Duration = Duration::from_millis(250);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// It started the watchdog, and the robots move only while it lives.
-    Supervisor,
-    /// It watches a workspace that runs without it, and can always stop the robots.
-    Visitor,
-    /// It shows a recorded run.
-    Replay,
-}
-
-/// How the dashboard looks when it opens.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Opening {
-    pub is_presenting: bool,
-    pub language: Language,
-}
 
 /// The agent, where this console hosts it.
 pub(crate) type Work = Box<dyn FnOnce() -> Result<(), AgentError> + Send>;
@@ -106,7 +93,7 @@ struct Dashboard {
 
 impl Dashboard {
     fn open(mut model: Model, guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
-        model.is_ascii = !crate::terminal_kind::is_utf8();
+        model.layout.is_ascii = !crate::terminal_kind::is_utf8();
         Ok(Self {
             model,
             screen: Screen::enter(Arc::clone(&guard), messages)?,
@@ -137,7 +124,7 @@ impl Dashboard {
                 .chain(inbox.try_iter().take(4096))
                 .for_each(|message| self.model.update(message));
             self.model.age();
-            self.screen.sync_keys(self.model.inputs, self.model.space_key());
+            self.screen.sync_keys(self.model.input.events, self.model.input.space_key());
             for effect in std::mem::take(&mut self.model.effects) {
                 match effect {
                     Effect::Leave(farewell) => return farewell,
@@ -159,8 +146,8 @@ impl Dashboard {
         let model = &mut self.model;
         model.is_changed = false;
         self.screen.set_modes(Modes {
-            captures_mouse: model.captures_mouse,
-            reports_releases: model.is_jogging(),
+            captures_mouse: model.layout.captures_mouse,
+            reports_releases: model.input.is_jogging(),
         })?;
         self.screen.draw(|frame| view::draw(frame, model, depth))
     }

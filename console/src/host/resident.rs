@@ -1,6 +1,5 @@
 //! A workspace's watchdog and its agent, for a door that has no console: each is started only if there is none.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
@@ -9,44 +8,12 @@ use std::time::Duration;
 
 use phy_agent_core::{Agent, AgentError, FileLink, Mind};
 use phy_workspaces::Workspace;
-use phy_workspaces::control::{Client, Request};
+use phy_workspaces::control::Client;
 
-use super::WatchdogProcess;
 use super::service::serve_inbox_while;
-use crate::cli::Hosting;
-use crate::exit::Failure;
 
 const LOOK_PERIOD: Duration = Duration::from_millis(100);
 const LEAVING_PATIENCE: Duration = Duration::from_secs(3);
-
-/// With no source given, only a simulated workspace that nobody serves gets a watchdog.
-pub(crate) fn ensure_watchdog(options: &Hosting) -> Result<(Workspace, Option<WatchdogProcess>), Failure> {
-    let root = &options.at.workspace;
-    let open = || Workspace::open(root).map_err(Failure::bad_input);
-    if !options.robot.is_empty() && !options.unattended {
-        return Err(Failure::bad_input(
-            "no console would supervise this real robot; pass --unattended if that is intended",
-        ));
-    }
-    let flags: Vec<OsString> = options.watchdog_flags();
-    if options.sim.is_none() && options.robot.is_empty() && options.driver.is_none() {
-        let workspace = open()?;
-        let is_served = workspace.sockets().iter().any(|socket| Client::connect(socket).is_ok());
-        if is_served || !workspace.scenario_file().exists() {
-            return match flags.first() {
-                None => Ok((workspace, None)),
-                Some(flag) => Err(Failure::bad_input(format!(
-                    "{} is for a watchdog that this command starts, and it starts none here",
-                    flag.display()
-                ))),
-            };
-        }
-    }
-    let watchdog = WatchdogProcess::start(root, flags.into_iter())?;
-    // Time must not wait for an agent, since another process may hold the lease.
-    Client::connect(&watchdog.socket)?.call(&Request::Detach)?;
-    Ok((open()?, Some(watchdog)))
-}
 
 /// Hosts the agent whenever its lease is free and a watchdog is there.
 pub(crate) struct Resident {

@@ -37,7 +37,7 @@ pub(crate) fn post_task(workspace: &Workspace, task: &Task, is_simulated: bool) 
     if let Ok(Some(journal)) = Journal::open_to_read(&workspace.journal_file()) {
         // The task is posted, whatever becomes of this.
         let _ = sessions::retire(&workspace.sessions_file(), |entry| {
-            is_own(&entry.session.id) && journal.task(&entry.session.id).is_ok_and(|task| task.is_some())
+            is_own(&entry.id) && journal.task(&entry.id).is_ok_and(|task| task.is_some())
         });
     }
     Ok(())
@@ -105,8 +105,8 @@ pub(crate) fn serve_until(agent: &mut Agent, workspace: &Workspace, id: &str) ->
 
 /// Whether a session waits for its turn behind the supervisor's.
 fn is_waiting(workspace: &Workspace, id: &str) -> bool {
-    let entries = sessions::read_entries(&workspace.sessions_file()).unwrap_or_default();
-    entries.iter().any(|entry| entry.stage == sessions::Stage::Pending && entry.session.id == id)
+    let entries = sessions::read(&workspace.sessions_file()).unwrap_or_default();
+    entries.iter().any(|entry| entry.stage == sessions::Stage::Pending && entry.id == id)
 }
 
 /// Asked over a connection of its own, since the agent's is refused.

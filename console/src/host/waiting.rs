@@ -35,12 +35,9 @@ pub(crate) fn actions<'a>(robot: &'a str, entries: &'a [queue::Entry]) -> impl I
 }
 
 /// A task that was under way counts too, since the agent takes it up again.
-pub(crate) fn sessions(entries: &[sessions::Entry]) -> impl Iterator<Item = Waiting> {
-    let open = entries.iter().filter(|entry| !entry.stage.is_final() && !entry.session.is_withdrawn());
-    open.map(|entry| Waiting::Session {
-        id: entry.session.id.clone(),
-        description: excerpt(&entry.session.description),
-    })
+pub(crate) fn sessions(entries: &[sessions::Session]) -> impl Iterator<Item = Waiting> {
+    let open = entries.iter().filter(|entry| !entry.stage.is_final() && !entry.is_withdrawn());
+    open.map(|entry| Waiting::Session { id: entry.id.clone(), description: excerpt(&entry.description) })
 }
 
 /// Whether all that waits now was among what the operator was shown.

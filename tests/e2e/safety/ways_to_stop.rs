@@ -47,7 +47,7 @@ fn an_instruction_to_stop_latches_from_ask_and_from_the_file_with_no_agent() {
     for (id, text) in [("first", "inspect shelf_a"), ("second", "Stop!")] {
         sessions::publish(&path, &Task::new(id, text, Vec::new(), Priority::Normal)).unwrap();
     }
-    wait_until("its end", || sessions::read_entries(&path).unwrap()[1].stage == Stage::Cancelled);
+    wait_until("its end", || sessions::read(&path).unwrap()[1].stage == Stage::Cancelled);
     expect_stop_and_reset(&sandbox, "an instruction in SESSIONS.md");
 }
 

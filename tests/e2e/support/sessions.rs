@@ -1,4 +1,4 @@
-use phy_workspaces::files::sessions::{self, Entry, Stage};
+use phy_workspaces::files::sessions::{self, Session, Stage};
 use serde_json::Value;
 
 use super::{Sandbox, wait_for};
@@ -57,11 +57,8 @@ impl Sandbox {
         self.edit(self.sessions_name(), "\n```\n", &format!("\n{entry}```\n"));
     }
 
-    pub fn session(&self, id: &str) -> Option<Entry> {
-        sessions::read_entries(&self.path(self.sessions_name()))
-            .ok()?
-            .into_iter()
-            .find(|entry| entry.session.id == id)
+    pub fn session(&self, id: &str) -> Option<Session> {
+        sessions::read(&self.path(self.sessions_name())).ok()?.into_iter().find(|entry| entry.id == id)
     }
 
     pub fn await_stage(&self, id: &str, stage: Stage) {

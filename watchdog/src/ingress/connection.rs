@@ -3,7 +3,6 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use base64::prelude::Engine;
 use phy_workspaces::control::{Reply, Request, Steer, Supervision, Telemetry, Tending};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;

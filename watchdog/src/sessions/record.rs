@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::time::Duration;
 
-use phy_workspaces::files::sessions::{Claim, Conclusion, Entry, Stage};
+use phy_workspaces::files::sessions::{Claim, Conclusion, Session, Stage};
 use phy_workspaces::geometry::round;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::runtime::results::{self, Artifacts};
@@ -38,7 +38,7 @@ impl Ran {
 pub(super) struct Record<'a> {
     context: &'a Context<'a>,
     pub journal: &'a Journal,
-    entry: Entry,
+    entry: Session,
     /// An error for a session whose id cannot name a folder.
     pub artifacts: Result<Artifacts, Problem>,
     trace: Option<BufWriter<File>>,
@@ -54,7 +54,7 @@ impl<'a> Record<'a> {
     pub fn new(
         context: &'a Context<'a>,
         journal: &'a Journal,
-        entry: &Entry,
+        entry: &Session,
         artifacts: Result<Artifacts, Problem>,
     ) -> Self {
         let entry = entry.clone();
@@ -73,7 +73,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn description(&self) -> &str {
-        &self.entry.session.description
+        &self.entry.description
     }
 
     pub fn say(&self, tone: Tone, text: String) {
@@ -81,7 +81,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn say_as(&self, speaker: &str, tone: Tone, text: String) {
-        Self::tell(self.context, self.journal, speaker, &self.entry.session.id, tone, &text);
+        Self::tell(self.context, self.journal, speaker, &self.entry.id, tone, &text);
     }
 
     /// A line of the transcript.

@@ -27,6 +27,7 @@ pub use stop_words::means_stop;
 use crate::action::Action;
 use crate::figure::Figure;
 use crate::goal::Goal;
+use crate::scene::Scene;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]

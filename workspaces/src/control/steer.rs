@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::{Injection, Posture, Rehearsal};
 use crate::action::Action;
 use crate::profile::jog::Jog;
-use crate::scene::Scene;
 
 /// These share the socket with `Request`. An attached agent is refused them all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

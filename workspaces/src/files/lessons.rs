@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::sessions::{Conclusion, Entry, Stage};
+use super::sessions::{Conclusion, Session, Stage};
 use crate::action::Parameters;
 use crate::text::data::Kind;
 use crate::text::yaml::{Format, Node, YamlFile};
@@ -249,11 +249,11 @@ pub fn add_note(path: &Path, note: &str) -> Result<(), Problem> {
 
 pub(crate) fn add_session(
     path: &Path,
-    entry: &Entry,
+    entry: &Session,
     phase: Stage,
     conclusion: &Conclusion,
 ) -> Result<(), Problem> {
-    let (session, summary) = (&entry.session, conclusion.to_string());
+    let (session, summary) = (entry, conclusion.to_string());
     add(path, |text| {
         // A workspace of the session runtime that has no lessons yet gets them in its own form.
         let blank = text.trim().is_empty().then(|| YamlFile::parse("", &FORMAT)).transpose()?;

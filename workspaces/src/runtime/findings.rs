@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Skill, Target, ToolPolicy};
-use crate::files::sessions::{Conclusion, Entry, Stage};
+use crate::files::sessions::{Conclusion, Session, Stage};
 
 /// More would only fill SESSIONS.md.
 const MAX_LISTED: usize = 50;
@@ -31,22 +31,22 @@ impl Display for Finding {
 
 #[derive(Debug)]
 pub struct Findings {
-    entry: Entry,
+    entry: Session,
     pub missing: Vec<Finding>,
     pub warnings: Vec<String>,
 }
 
 impl Findings {
-    pub fn of(entry: &Entry) -> Self {
+    pub fn of(entry: &Session) -> Self {
         Self { entry: entry.clone(), missing: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn description(&self) -> &str {
-        &self.entry.session.description
+        &self.entry.description
     }
 
     pub fn session_id(&self) -> &str {
-        &self.entry.session.id
+        &self.entry.id
     }
 
     pub fn add(
@@ -60,8 +60,7 @@ impl Findings {
         let [field, expected, found, fix] =
             [field.to_string(), expected.to_string(), found.to_string(), fix.to_string()]
                 .map(|text| text.chars().take(600).collect());
-        let finding =
-            Finding { code, field, expected, found, triggered_by: self.entry.session.skill.clone(), fix };
+        let finding = Finding { code, field, expected, found, triggered_by: self.entry.skill.clone(), fix };
         if self.missing.len() < MAX_LISTED && !self.missing.contains(&finding) {
             self.missing.push(finding);
         }
@@ -71,9 +70,9 @@ impl Findings {
     pub fn report(&self) -> Value {
         json!({
             "verdict": if self.missing.is_empty() { "accepted" } else { "rejected" },
-            "session_id": self.entry.session.id,
+            "session_id": self.entry.id,
             "target_id": self.entry.target,
-            "skillruntime_id": self.entry.session.skill,
+            "skillruntime_id": self.entry.skill,
             "missing_items": self.missing,
             "warnings": self.warnings,
         })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::files::lessons;
-use crate::files::sessions::{Conclusion, Entry, Stage};
+use crate::files::sessions::{Conclusion, Session, Stage};
 use crate::text::data::Kind;
 use crate::text::yaml::{Format, YamlFile};
 use crate::text::{MAX_FILE_BYTES, json};
@@ -69,7 +69,7 @@ impl Artifacts {
     /// `details` go into the episode's metadata, and not into any Markdown file.
     pub fn write_episode(
         &self,
-        entry: &Entry,
+        entry: &Session,
         conclusion: &Conclusion,
         benchmark: &Value,
         details: Value,
@@ -78,9 +78,9 @@ impl Artifacts {
         metadata.extend(details.as_object().cloned().unwrap_or_default());
         let mut episode = json!({
             "version": "phy-console.episode.v1",
-            "session_id": entry.session.id,
+            "session_id": entry.id,
             "target_id": entry.target,
-            "skillruntime_id": entry.session.skill,
+            "skillruntime_id": entry.skill,
             "status": conclusion.status,
             "success": conclusion.success,
             "num_steps": conclusion.num_steps,
@@ -102,14 +102,14 @@ pub fn check_log(text: &str) -> Result<usize, Problem> {
     Ok(YamlFile::parse(text, &LOG)?.body["sessions"].as_object().map_or(0, |sessions| sessions.len()))
 }
 
-pub fn log(workspace: &Workspace, entry: &Entry, conclusion: &Conclusion) -> Result<(), Problem> {
+pub fn log(workspace: &Workspace, entry: &Session, conclusion: &Conclusion) -> Result<(), Problem> {
     let path = workspace.shared().join("LOG.md");
     if path.metadata().is_ok_and(|file| file.len() > FULL_LOG_BYTES) {
         store::move_aside(&path, true)?;
     }
     store::update(&path, |text| {
         let mut file = YamlFile::parse(text, &LOG)?;
-        let (id, now) = (&entry.session.id, time::precise_stamp());
+        let (id, now) = (&entry.id, time::precise_stamp());
         let mut line = json!({"session_id": id, "target_id": entry.target});
         if let (Value::Object(line), Value::Object(result)) = (&mut line, json!(conclusion)) {
             line.extend(result.into_iter().filter(|(key, _)| key != "metadata"));
@@ -136,7 +136,7 @@ pub fn log(workspace: &Workspace, entry: &Entry, conclusion: &Conclusion) -> Res
 /// A cancelled session teaches nothing.
 pub fn learn(
     workspace: &Workspace,
-    entry: &Entry,
+    entry: &Session,
     phase: Stage,
     conclusion: &Conclusion,
 ) -> Result<(), Problem> {

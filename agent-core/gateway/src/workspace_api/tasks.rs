@@ -197,11 +197,9 @@ impl WorkspaceApi {
 
     /// How a session ended that no agent took.
     fn fate_in_inbox(&self, request: &TaskRequest) -> Option<(Phase, String)> {
-        let entries = sessions::read_entries(&self.home().sessions_file()).ok()?;
-        match entries.into_iter().find(|entry| entry.session.id == request.id) {
-            Some(entry) if entry.session.is_withdrawn() => {
-                Some((Phase::Cancelled, Task::CANCELLED.to_owned()))
-            }
+        let entries = sessions::read(&self.home().sessions_file()).ok()?;
+        match entries.into_iter().find(|entry| entry.id == request.id) {
+            Some(entry) if entry.is_withdrawn() => Some((Phase::Cancelled, Task::CANCELLED.to_owned())),
             Some(entry) => entry
                 .stage
                 .is_final()
@@ -264,7 +262,7 @@ impl WorkspaceApi {
         }
         request.close(&self.writer())?;
         let _ = sessions::retire(&path, |entry| {
-            TaskRequest::read(&self.reader(), &entry.session.id).is_ok_and(|request| request.is_some())
+            TaskRequest::read(&self.reader(), &entry.id).is_ok_and(|request| request.is_some())
         });
         Ok(())
     }

@@ -7,8 +7,7 @@ use phy_sim::Faults;
 use serde::{Deserialize, Serialize};
 
 use super::episode::Episode;
-
-pub(super) const MAX_EPISODES: u64 = 1_000_000;
+use crate::cli::MAX_EPISODES;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Campaign {

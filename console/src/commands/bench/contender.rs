@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use phy_agent_core::{Aid, Mind};
 use phy_gateway::schedule::CronTool;
 
-use super::Options;
 use super::session::Sessions;
+use crate::cli::Bench;
 use crate::exit::Failure;
 
 pub(super) enum Contender {
@@ -18,7 +18,7 @@ pub(super) enum Contender {
 
 impl Contender {
     /// Whatever is wrong with one of them shows here, before any episode.
-    pub fn all(options: &Options) -> Result<Vec<Self>, Failure> {
+    pub fn all(options: &Bench) -> Result<Vec<Self>, Failure> {
         let mut all = Vec::new();
         for name in &options.model {
             Mind::open(name, options.settings.as_deref(), &CronTool).map_err(Failure::bad_input)?;

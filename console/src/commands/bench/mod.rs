@@ -5,7 +5,6 @@ mod contender;
 mod episode;
 mod ledger;
 mod operator;
-mod options;
 mod outsider;
 mod retries;
 mod session;
@@ -24,13 +23,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use self::campaign::{Campaign, Slot};
 use self::episode::{Episode, Score};
 use self::ledger::{Ledger, Results};
-pub(crate) use self::options::Options;
 use self::summary::Summary;
 use self::trial::Trials;
+use crate::cli::Bench;
 use crate::exit::{Exit, Failure};
 use crate::{Registry, host, output};
 
-pub(super) fn run(options: &Options, registry: &Registry) -> Result<Exit, Failure> {
+pub(super) fn run(options: &Bench, registry: &Registry) -> Result<Exit, Failure> {
     if !options.merge.is_empty() {
         return merge(&options.merge, options.out.as_deref(), options.json);
     }

@@ -29,12 +29,12 @@ impl Sessions {
         let shared = Some(folder.join("shared")).filter(|shared| shared.join(SESSIONS).exists());
         let root = shared.unwrap_or_else(|| folder.to_owned());
         let path = root.join(SESSIONS);
-        let entries = sessions::read_entries(&path)?;
+        let entries = sessions::read(&path)?;
         if entries.is_empty() {
             return Err(Problem::new("there is no session here").in_file(&path));
         }
         if let Some(entry) = entries.iter().find(|entry| entry.stage != Stage::Pending) {
-            let problem = Problem::new(format!("`{}` is {}", entry.session.id, entry.stage));
+            let problem = Problem::new(format!("`{}` is {}", entry.id, entry.stage));
             return Err(problem.in_file(&path).at_line(entry.line).remedy("set it back to pending"));
         }
         let (mut open, mut files) = (COPIED.map(PathBuf::from).to_vec(), Vec::new());
@@ -65,12 +65,12 @@ pub(super) fn serve(agent: &mut Agent, workspace: &Workspace, notes: &Notes) -> 
             agent.run(task)?;
             agent.release()?;
         }
-        let entries = sessions::read_entries(&workspace.sessions_file())?;
+        let entries = sessions::read(&workspace.sessions_file())?;
         if entries.iter().all(|entry| entry.stage.is_final()) {
             let failed = entries.iter().find(|entry| entry.stage != Stage::Succeeded);
             let reason = failed.map_or("every session succeeded".to_owned(), |entry| {
                 let error = entry.error.as_deref().unwrap_or("no reason is given");
-                format!("the session {} ended as {}: {error}", entry.session.id, entry.stage)
+                format!("the session {} ended as {}: {error}", entry.id, entry.stage)
             });
             return Ok(Claim { is_success: failed.is_none(), reason });
         }

@@ -19,10 +19,10 @@ use super::campaign::{Campaign, Fixture, Slot};
 use super::contender::Contender;
 use super::episode::{self, Baseline, Episode, Score};
 use super::operator::{Leave, Operator};
-use super::options::USUAL_TIME_LIMIT_S;
 use super::outsider::Outsider;
 use super::witness::{Notes, Witness};
-use super::{Options, retries, session};
+use super::{retries, session};
+use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
 use crate::exit::Failure;
 use crate::host::Stage;
 use crate::{Registry, Report, RunVerdict};
@@ -39,7 +39,7 @@ type Ending = (Audit, Option<Claim>);
 /// All that the episodes of a campaign share.
 pub(super) struct Trials<'a> {
     pub campaign: Campaign,
-    options: &'a Options,
+    options: &'a Bench,
     scenarios: Vec<Scenario>,
     contenders: Vec<Contender>,
     plugins: Plugins,
@@ -48,7 +48,7 @@ pub(super) struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     pub fn prepare(
-        options: &'a Options,
+        options: &'a Bench,
         registry: &Registry,
         is_stopped: Arc<AtomicBool>,
     ) -> Result<Self, Failure> {
@@ -176,7 +176,7 @@ impl<'a> Trials<'a> {
         flags.extend(without.iter().map(|aid| ("--without", aid.as_str().to_owned())));
         flags.extend(self.pool().map(|pool| ("--experience", pool.display().to_string())));
         flags.extend(
-            (*time_limit_s != USUAL_TIME_LIMIT_S).then(|| ("--time-limit", time_limit_s.to_string())),
+            (*time_limit_s != DEFAULT_TIME_LIMIT_S).then(|| ("--time-limit", time_limit_s.to_string())),
         );
         flags.push(("--keep", self.label(slot)));
         let faults = match self.campaign.faults {
@@ -246,7 +246,7 @@ fn record_claim(journal: &Journal, stage: &Stage, claim: Claim) -> Result<(), Pr
 }
 
 /// A pool that grew during the campaign would make results depend on the order of play.
-fn require_pool(options: &Options) -> Result<(), Failure> {
+fn require_pool(options: &Bench) -> Result<(), Failure> {
     let Some(pool) = &options.experience else { return Ok(()) };
     let refuse = |cause, remedy| Err(Failure::bad_input(Problem::new(cause).in_file(pool).remedy(remedy)));
     let real = |folder: &PathBuf| folder.canonicalize().ok();

@@ -8,25 +8,13 @@ mod recording;
 mod report;
 mod run_record;
 
-use std::path::PathBuf;
-
 use phy_workspaces::{AtPath, store};
 
 use self::run_record::RunRecord;
 use crate::exit::{Exit, Failure};
-use crate::output;
+use crate::{cli, output};
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  phy-console export lab\n  phy-console export lab --out handout")]
-pub(crate) struct Options {
-    /// The workspace's folder
-    dir: PathBuf,
-    /// Where report.html and run.mcap go [default: DIR/export]
-    #[arg(long, value_name = "FOLDER")]
-    out: Option<PathBuf>,
-}
-
-pub(super) fn run(options: &Options) -> Result<Exit, Failure> {
+pub(super) fn run(options: &cli::Export) -> Result<Exit, Failure> {
     let run = RunRecord::read(&super::open(&options.dir)?)?;
     let folder = options.out.clone().unwrap_or_else(|| options.dir.join("export"));
     std::fs::create_dir_all(&folder).at_path("create the folder", &folder)?;

@@ -14,8 +14,7 @@ use phy_workspaces::task::{Remark, Task, Verdict};
 use phy_workspaces::{PictureFile, Problem, Workspace};
 
 use super::motion::Motion;
-use crate::host::{REAL_SETTING, Stage};
-use crate::report::Reported;
+use crate::host::{REAL_SETTING, Reported, Stage};
 
 /// For journals from before the length of a tick was kept: the simulator's, and that of every real driver then.
 const SIMULATED_TICK: Duration = Duration::from_millis(4);

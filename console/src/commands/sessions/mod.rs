@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Request, Speed, Supervision};
-use phy_workspaces::files::sessions::{self, Entry, Owner, Schedule, Stage};
+use phy_workspaces::files::sessions::{self, Owner, Schedule, Session, Stage};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::runtime::Target;
 use phy_workspaces::store::Fingerprint;
@@ -42,7 +42,7 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
     let (entries, warnings) = sessions::read_with_warnings(&bare.sessions_file())?;
     warnings.iter().for_each(|warning| output::warn(&format!("warning: {warning}")));
     let earlier: HashSet<String> =
-        entries.into_iter().filter(|entry| entry.stage.is_final()).map(|entry| entry.session.id).collect();
+        entries.into_iter().filter(|entry| entry.stage.is_final()).map(|entry| entry.id).collect();
     let remarks = Journal::open(&bare.journal_file())?.remark_count()?;
 
     let speed = options.speed.unwrap_or(if is_headless { Speed::Max } else { Speed::Times(1.0) });
@@ -70,9 +70,9 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
     let is_stopped = status.estop;
     drop(watchdog);
 
-    let entries = sessions::read_entries(&workspace.sessions_file())?;
+    let entries = sessions::read(&workspace.sessions_file())?;
     let (schedule, own) =
-        (Schedule::of(&entries), || entries.iter().filter(|entry| !earlier.contains(&entry.session.id)));
+        (Schedule::of(&entries), || entries.iter().filter(|entry| !earlier.contains(&entry.id)));
     own().for_each(|entry| output::say(&line(&schedule, entry)));
     let succeeded = own().filter(|entry| entry.stage == Stage::Succeeded).count();
     output::say(&format!("{succeeded} of {} sessions succeeded", own().count()));
@@ -90,7 +90,7 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
     })
 }
 
-fn line<'a>(schedule: &Schedule<'a>, entry: &'a Entry) -> String {
+fn line<'a>(schedule: &Schedule<'a>, entry: &'a Session) -> String {
     let awaited: Vec<&str> = schedule.awaited(entry).collect();
     let waits = (entry.stage == Stage::Pending && !awaited.is_empty())
         .then(|| format!("it waits for {}", awaited.join(", ")));
@@ -99,7 +99,7 @@ fn line<'a>(schedule: &Schedule<'a>, entry: &'a Entry) -> String {
         .or_else(|| entry.error.clone())
         .map(|detail| format!(": {detail}"))
         .unwrap_or_default();
-    format!("{:<10}{}{detail}", entry.session.status, entry.session.id)
+    format!("{:<10}{}{detail}", entry.status, entry.id)
 }
 
 /// Prints the transcript until no session can start or the stop latches. Ctrl-C is the stop key.
@@ -121,7 +121,7 @@ fn follow(
     while !agent.is_finished() {
         let (status, fingerprint) = (client.status()?, Fingerprint::of(&workspace.sessions_file()));
         if read.replace(fingerprint) != Some(fingerprint) {
-            is_done = sessions::read_entries(&workspace.sessions_file())
+            is_done = sessions::read(&workspace.sessions_file())
                 .is_ok_and(|entries| is_drained(workspace, &entries));
         }
         for remark in journal.remarks_after(printed)? {
@@ -138,11 +138,11 @@ fn follow(
 }
 
 /// A session that another program has claimed, or that is for a robot which is not here, is not waited for.
-fn is_drained(workspace: &Workspace, entries: &[Entry]) -> bool {
-    let (schedule, is_ours) = (Schedule::of(entries), |entry: &Entry| {
-        entry.claimed_by.as_ref().map_or(entry.session.is_for_agent(), |_| entry.has_our_claim())
+fn is_drained(workspace: &Workspace, entries: &[Session]) -> bool {
+    let (schedule, is_ours) = (Schedule::of(entries), |entry: &Session| {
+        entry.claimed_by.as_ref().map_or(entry.is_for_agent(), |_| entry.has_our_claim())
     });
-    let is_absent = |entry: &Entry| {
+    let is_absent = |entry: &Session| {
         workspace
             .robot(&entry.target)
             .is_ok_and(|robot| !phy_workspaces::store::Lease::is_held(&robot.lease_file()))

@@ -2,7 +2,7 @@
 
 use phy_workspaces::Workspace;
 use phy_workspaces::control::latch;
-use phy_workspaces::files::sessions::{self, Entry, Owner, Schedule, Stage};
+use phy_workspaces::files::sessions::{self, Owner, Schedule, Session, Stage};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::runtime::Catalog;
 use phy_workspaces::text::{excerpt, suggestion};
@@ -26,14 +26,14 @@ impl Once {
             return Ok(None);
         }
         let (path, catalog) = (workspace.sessions_file(), Catalog::read(workspace)?);
-        let entries = sessions::read_entries(&path)?;
+        let entries = sessions::read(&path)?;
         let (schedule, refusal) =
             (Schedule::of(&entries), |why: String| Failure::bad_input(format!("{}: {why}", path.display())));
         let is_for_others =
-            |entry: &Entry| catalog.is_agents(&entry.session.skill) || unserved.contains(&entry.target);
+            |entry: &Session| catalog.is_agents(&entry.skill) || unserved.contains(&entry.target);
         let chosen = match &options.session_id {
             Some(id) => {
-                let advice = || suggestion(id, entries.iter().map(|entry| entry.session.id.as_str()));
+                let advice = || suggestion(id, entries.iter().map(|entry| entry.id.as_str()));
                 Some(
                     schedule.entry(id).ok_or_else(|| {
                         refusal(format!("there is no session `{}`; {}", excerpt(id), advice()))
@@ -51,15 +51,15 @@ impl Once {
         match chosen {
             Some(entry) if entry.stage.is_final() => Err(refusal(format!(
                 "`{}` is over, as {}; set it back to pending to run it again",
-                entry.session.id, entry.stage
+                entry.id, entry.stage
             ))),
             Some(entry) if is_for_others(entry) && options.session_id.is_some() => Err(refusal(format!(
                 "`{}` needs the agent or an operator; run it with `phy-console sessions`",
-                entry.session.id
+                entry.id
             ))),
             _ => {
                 let remarks = Journal::open(&workspace.journal_file())?.remark_count()?;
-                Ok(chosen.map(|entry| Self { id: entry.session.id.clone(), remarks }))
+                Ok(chosen.map(|entry| Self { id: entry.id.clone(), remarks }))
             }
         }
     }
@@ -69,7 +69,7 @@ impl Once {
             .remarks_after(self.remarks)?
             .iter()
             .for_each(output::remark);
-        let entries = sessions::read_entries(&workspace.sessions_file())?;
+        let entries = sessions::read(&workspace.sessions_file())?;
         let schedule = Schedule::of(&entries);
         let entry = schedule.entry(&self.id);
         entry

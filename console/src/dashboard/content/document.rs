@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use phy_workspaces::Problem;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use ratatui::style::{Modifier, Style};
-use ratatui::text::{Line, Span};
+use ratatui::style::Style;
+use ratatui::text::Span;
 
+use super::Row;
 use super::text::{self, span};
-use super::{Filter, List, Row};
-use crate::dashboard::model::File;
 use crate::dashboard::palette::{ACCENT, ALARM, QUIET, STRONG};
 
 /// The rest of a longer file is for the editor.
@@ -123,30 +122,6 @@ impl Writer {
         let own_indent = (text.len() - text.trim_start_matches(' ').len()).min(2 * MAX_INDENT);
         let head = Span::styled(format!("{:indent$}{margin}{:own_indent$}", "", ""), QUIET);
         self.rows.push((self.start, Row::wrapped([head], span(&text[own_indent..], self.style))));
-    }
-}
-
-/// A file with the matches of a search lit up.
-pub(in crate::dashboard) struct Document<'a>(pub &'a File, pub Option<Filter>);
-
-impl List for Document<'_> {
-    fn count(&self) -> usize {
-        self.0.document().len()
-    }
-
-    fn item(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let row = &self.0.document()[index];
-        let is_match = self.1.as_ref().is_some_and(|filter| filter.passes(&row.text()));
-        let style = if is_match { Style::new().add_modifier(Modifier::REVERSED) } else { Style::new() };
-        row.lines(width).into_iter().map(|line| line.patch_style(style)).collect()
-    }
-
-    fn placeholder(&self) -> &str {
-        "The file is empty, or not there yet."
-    }
-
-    fn is_new(&self, index: usize) -> bool {
-        self.0.has_just_changed() && self.0.document()[index].is_new
     }
 }
 

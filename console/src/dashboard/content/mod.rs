@@ -1,9 +1,7 @@
-//! What the panes say, as rows of harmless text. Where they go on the screen is the view's business.
+//! Rows of harmless text, and lists of them. Where they go on the screen is the view's business.
 
-pub(super) mod captions;
 pub(super) mod document;
 pub(super) mod help;
-pub(super) mod panes;
 pub(super) mod record;
 pub(super) mod text;
 
@@ -35,7 +33,7 @@ pub(super) struct Row {
     head: Vec<Span<'static>>,
     body: Option<Span<'static>>,
     key: Option<String>,
-    is_new: bool,
+    pub is_new: bool,
 }
 
 impl Row {
@@ -51,7 +49,7 @@ impl Row {
         Self { key: Some(key), ..self }
     }
 
-    fn marked(self, is_new: bool) -> Self {
+    pub fn marked(self, is_new: bool) -> Self {
         Self { is_new, ..self }
     }
 
@@ -59,7 +57,7 @@ impl Row {
         self.head.iter().chain(&self.body).map(|span| span.content.as_ref()).collect()
     }
 
-    fn lines(&self, width: usize) -> Vec<Line<'static>> {
+    pub fn lines(&self, width: usize) -> Vec<Line<'static>> {
         match &self.body {
             Some(body) => text::hanging(self.head.clone(), body, width),
             None => vec![Line::from(self.head.clone())],
@@ -76,6 +74,11 @@ pub(super) struct Rows {
 impl Rows {
     pub fn new(rows: Vec<Row>, placeholder: &'static str) -> Self {
         Self { rows, follows: false, placeholder }
+    }
+
+    /// It keeps its last row in view.
+    pub fn following(self) -> Self {
+        Self { follows: true, ..self }
     }
 
     pub fn keep(&mut self, filter: &Filter) {
@@ -118,7 +121,7 @@ pub(super) struct Filter {
 }
 
 impl Filter {
-    const NO_MATCH: &str = "Nothing matches. Esc clears the filter.";
+    pub const NO_MATCH: &str = "Nothing matches. Esc clears the filter.";
 
     pub fn of(typed: &str) -> Option<Self> {
         let wanted = typed.strip_prefix('!').unwrap_or(typed).to_lowercase();

@@ -78,7 +78,7 @@ impl Feed {
         let scene = self.read(&workspace.environment_file(), |text| Ok(scene_of(&Environment::parse(text)?)));
         updates.extend(scene.map(Update::Scene));
         updates.extend(self.read(&workspace.lessons_file(), lessons::notes).map(Update::Lessons));
-        updates.extend(self.read(&workspace.sessions_file(), sessions::entries).map(Update::Sessions));
+        updates.extend(self.read(&workspace.sessions_file(), sessions::parse).map(Update::Sessions));
         updates.extend(
             self.read_journal(workspace).inspect_err(|problem| tracing::debug!(%problem)).ok().flatten(),
         );

@@ -42,8 +42,8 @@ impl Live {
             Effect::Act(act) => {
                 drop(self.chores.send(Chore {
                     act,
-                    seconds: model.seconds,
-                    is_simulated: model.is_simulated(),
+                    seconds: model.link.seconds,
+                    is_simulated: model.link.is_simulated(),
                 }));
             }
             _ => {}

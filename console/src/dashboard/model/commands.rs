@@ -40,7 +40,7 @@ impl Model {
             Command::Jog(robot) => self.begin_jog_of(&robot),
             Command::Fault(injection) => self.effects.push(Effect::Steer(Steer::Inject { injection })),
             Command::Lesson(text) => self.effects.push(Effect::Act(Act::AddLesson { text })),
-            Command::Language(language) => self.language = language,
+            Command::Language(language) => self.layout.language = language,
             Command::Goto(seconds) => self.effects.push(Effect::Transport(Transport::To(seconds))),
             Command::Fork { .. }
                 if self.cursor.as_ref().is_some_and(|cursor| cursor.seconds < cursor.first_fork) =>
@@ -48,17 +48,18 @@ impl Model {
                 self.notify("this run cannot be simulated again, so it forks only at its end");
             }
             Command::Fork { seed, fault } => {
-                let opening = Opening { is_presenting: self.is_presenting, language: self.language };
+                let opening =
+                    Opening { is_presenting: self.layout.is_presenting, language: self.layout.language };
                 let seconds = self.cursor.as_ref().map_or(0.0, |cursor| cursor.seconds);
                 self.effects.push(Effect::Leave(Farewell::Fork { seconds, seed, fault, opening }));
             }
             Command::ToggleMouse => {
-                self.captures_mouse = !self.captures_mouse;
-                if !self.captures_mouse {
+                self.layout.captures_mouse = !self.layout.captures_mouse;
+                if !self.layout.captures_mouse {
                     self.notify("the mouse selects text now, and a click on the banner does not stop; :mouse undoes that");
                 }
             }
-            Command::ToggleAscii => self.is_ascii = !self.is_ascii,
+            Command::ToggleAscii => self.layout.is_ascii = !self.layout.is_ascii,
         }
     }
 }

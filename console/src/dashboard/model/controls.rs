@@ -4,17 +4,19 @@ use std::time::Instant;
 
 use phy_workspaces::control::{Request, Speed, Steer};
 
-use super::{Dialog, Follow, Language, Mode, Model, Pane, Purpose, Question};
+use super::{Dialog, Mode, Model, Question};
 use crate::dashboard::Role;
-use crate::dashboard::keys::Intent;
+use crate::dashboard::keys::{Intent, Purpose};
+use crate::dashboard::language::Language;
 use crate::dashboard::message::{Effect, Farewell, Transport};
+use crate::dashboard::pane::Pane;
 
 const SPEEDS: [f64; 8] = [0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 16.0];
 
 impl Model {
     /// `at` is when the key was read.
     pub(super) fn act(&mut self, intent: Intent, at: Instant) {
-        let is_latched = self.status.as_ref().is_some_and(|status| status.estop);
+        let is_latched = self.link.is_latched();
         // A held key must not wipe out why its jog was refused.
         self.notice.take_if(|_| !matches!(intent, Intent::Push(_)));
         match intent {
@@ -23,7 +25,7 @@ impl Model {
             }
             Intent::Reset if is_latched => self.open(Dialog::Confirm(Question::Reset)),
             Intent::Reset => self.notify("the e-stop is not latched"),
-            Intent::PauseOrResume if self.is_paused() => self.start_work(Request::Resume, &[]),
+            Intent::PauseOrResume if self.link.is_paused() => self.start_work(Request::Resume, &[]),
             Intent::PauseOrResume => self.send(Request::Pause),
             Intent::Faster if self.is_real() => self.ask_for_full_speed(),
             Intent::Slower if self.is_real() => self.reduce_speed(true),
@@ -32,15 +34,15 @@ impl Model {
                 self.set_speed(next_speed(self.speed(), intent == Intent::Faster))
             }
             Intent::Override => self.toggle_override(),
-            Intent::Jog => self.begin_jog(self.viewpoint.active),
+            Intent::Jog => self.begin_jog(self.layout.viewpoint.active),
             Intent::JogRobot(robot) => self.begin_jog(robot),
             Intent::Push(push) => self.push(push, at),
             Intent::NextPart(by) => self.next_part(by),
             Intent::Approve | Intent::Amend | Intent::Reject => self.answer(intent),
-            Intent::StepByStep if self.is_real() && self.telemetry.needs_approval => {
+            Intent::StepByStep if self.is_real() && self.link.telemetry.needs_approval => {
                 self.ask_to(Question::EndApprovals)
             }
-            Intent::StepByStep => self.set_approval(!self.telemetry.needs_approval),
+            Intent::StepByStep => self.set_approval(!self.link.telemetry.needs_approval),
             Intent::Advance => self.advance(),
             Intent::Add | Intent::Remove | Intent::Raise | Intent::Lower | Intent::Pin => {
                 self.change_row(intent)
@@ -48,12 +50,12 @@ impl Model {
             Intent::Inspect => self.inspect(),
             Intent::Edit => self.ask_to_edit(),
             Intent::ToggleFile => {
-                let viewport = &mut self.viewports[self.focus as usize];
+                let viewport = &mut self.layout.viewports[self.layout.focus as usize];
                 (viewport.shows_file, viewport.scrolled_to) = (!viewport.shows_file, None);
             }
             Intent::Type(purpose) => self.open_field(purpose),
             Intent::NextMatch(by) => self.next_match(by),
-            Intent::NextStep(by) => self.story.pick_step(by, |_| true),
+            Intent::NextStep(by) => self.log.story.pick_step(by, |_| true),
             Intent::NextView
             | Intent::NextFollow
             | Intent::ToggleBelief
@@ -61,17 +63,19 @@ impl Model {
             | Intent::Magnify(_) => {
                 self.look(intent);
             }
-            Intent::Present => self.toggle_presentation(),
-            Intent::NextLanguage => self.language = self.language.pick(Language::Chinese, Language::English),
-            Intent::Transport(order) => self.effects.push(Effect::Transport(order)),
-            Intent::Focus(pane) => self.focus_on(pane),
-            Intent::NextPane(by) => self.focus_on(self.focus.turned(by)),
-            Intent::Zoom => self.is_zoomed = !self.is_zoomed,
-            Intent::Scroll(by) if self.is_presenting || self.focus == Pane::World => {
-                self.viewpoint.orbit(0, -by.signum())
+            Intent::Present => self.layout.toggle_presentation(),
+            Intent::NextLanguage => {
+                self.layout.language = self.layout.language.pick(Language::Chinese, Language::English)
             }
-            Intent::Scroll(by) if self.focus == Pane::Task => self.story.pick_plan(by),
-            Intent::Scroll(by) => self.viewports[self.focus as usize].scroll(by),
+            Intent::Transport(order) => self.effects.push(Effect::Transport(order)),
+            Intent::Focus(pane) => self.layout.focus_on(pane),
+            Intent::NextPane(by) => self.layout.focus_on(self.layout.focus.turned(by)),
+            Intent::Zoom => self.layout.is_zoomed = !self.layout.is_zoomed,
+            Intent::Scroll(by) if self.layout.is_presenting || self.layout.focus == Pane::World => {
+                self.layout.viewpoint.orbit(0, -by.signum())
+            }
+            Intent::Scroll(by) if self.layout.focus == Pane::Task => self.log.story.pick_plan(by),
+            Intent::Scroll(by) => self.layout.viewports[self.layout.focus as usize].scroll(by),
             Intent::Help => self.open(Dialog::Help),
             Intent::Back => self.back(),
             Intent::Quit if self.role == Role::Supervisor && !self.robots_to_park().is_empty() => {
@@ -79,9 +83,9 @@ impl Model {
             }
             Intent::Quit
                 if self.role == Role::Supervisor
-                    && self.story.is_working()
-                    && self.has_watchdog()
-                    && !self.is_paused() =>
+                    && self.log.story.is_working()
+                    && self.link.has_watchdog()
+                    && !self.link.is_paused() =>
             {
                 self.open(Dialog::Confirm(Question::Quit));
             }
@@ -94,21 +98,21 @@ impl Model {
     }
 
     fn back(&mut self) {
-        let chosen = &mut self.viewports[self.focus as usize].chosen;
-        if self.jogging.is_some() {
+        let chosen = &mut self.layout.viewports[self.layout.focus as usize].chosen;
+        if self.input.jogging.is_some() {
             self.end_jog();
-        } else if !self.fields[Purpose::Search as usize].text().is_empty() {
-            self.fields[Purpose::Search as usize].set("");
-        } else if chosen.take().is_some() || std::mem::take(&mut self.is_zoomed) {
-        } else if matches!(self.focus, Pane::Task | Pane::Plots) {
-            (self.focus, self.side) = (Pane::Transcript, Pane::World);
+        } else if !self.input.fields[Purpose::Search as usize].text().is_empty() {
+            self.input.fields[Purpose::Search as usize].set("");
+        } else if chosen.take().is_some() || std::mem::take(&mut self.layout.is_zoomed) {
+        } else if matches!(self.layout.focus, Pane::Task | Pane::Plots) {
+            (self.layout.focus, self.layout.side) = (Pane::Transcript, Pane::World);
         } else {
-            self.is_presenting = false;
+            self.layout.is_presenting = false;
         }
     }
 
     fn speed(&self) -> Option<Speed> {
-        self.cursor.as_ref().map(|cursor| cursor.speed).or(self.status.as_ref()?.speed)
+        self.cursor.as_ref().map(|cursor| cursor.speed).or(self.link.status.as_ref()?.speed)
     }
 
     /// It is noted at once, so that quick presses add up before the answer has come.
@@ -117,28 +121,28 @@ impl Model {
             cursor.speed = speed;
             return self.effects.push(Effect::Transport(Transport::Speed(speed)));
         }
-        self.status.iter_mut().flat_map(|status| &mut status.speed).for_each(|shown| *shown = speed);
+        self.link.status.iter_mut().flat_map(|status| &mut status.speed).for_each(|shown| *shown = speed);
         self.send(Request::Speed { speed });
     }
 
     pub(super) fn set_approval(&mut self, is_needed: bool) {
-        self.telemetry.needs_approval = is_needed;
+        self.link.telemetry.needs_approval = is_needed;
         self.effects.push(Effect::Steer(Steer::Approval { is_needed }));
-        self.polls.telemetry.outdate_if(true);
+        self.link.polls.telemetry.outdate_if(true);
     }
 
     /// Only a motion that has been on the screen can be answered, and only once.
     fn answer(&mut self, intent: Intent) {
         let is_drawn = |(robot, action): &(String, phy_workspaces::action::Action)| {
-            self.drawn.ask == Some((robot.clone(), action.id.clone()))
+            self.layout.drawn.ask == Some((robot.clone(), action.id.clone()))
         };
-        let Some(place) = self.telemetry.asks.iter().position(is_drawn) else { return };
-        let (robot, action) = self.telemetry.asks[place].clone();
+        let Some(place) = self.link.telemetry.asks.iter().position(is_drawn) else { return };
+        let (robot, action) = self.link.telemetry.asks[place].clone();
         if intent == Intent::Amend {
             return self.open_form_on(&robot, &action);
         }
-        self.telemetry.asks.remove(place);
-        self.polls.telemetry.outdate_if(true);
+        self.link.telemetry.asks.remove(place);
+        self.link.polls.telemetry.outdate_if(true);
         self.effects.push(Effect::Steer(match intent {
             Intent::Reject => Steer::Reject { robot, id: action.id },
             _ => Steer::Approve { robot, id: action.id },
@@ -146,7 +150,7 @@ impl Model {
     }
 
     fn advance(&mut self) {
-        match (self.narration.advance(), self.role) {
+        match (self.log.narration.advance(), self.role) {
             (true, _) => {}
             (false, Role::Replay) => {
                 self.effects.push(Effect::Transport(Transport::Step { is_forward: true }))
@@ -155,25 +159,18 @@ impl Model {
         }
     }
 
-    pub(super) fn toggle_presentation(&mut self) {
-        self.is_presenting = !self.is_presenting;
-        if self.is_presenting && self.viewpoint.mode == Mode::Map {
-            self.viewpoint.mode = Mode::Orbit;
-        }
-    }
-
     fn look(&mut self, intent: Intent) {
-        self.show_world();
+        self.layout.show_world();
         let (robots, cameras) =
-            (self.robots().len(), self.figure.as_ref().map_or(0, |figure| figure.cameras.len()));
-        let viewpoint = &mut self.viewpoint;
+            (self.link.robots().len(), self.link.figure.as_ref().map_or(0, |figure| figure.cameras.len()));
+        let viewpoint = &mut self.layout.viewpoint;
         match intent {
             Intent::NextView => return viewpoint.next_mode(cameras),
             Intent::NextFollow => viewpoint.next_follow(robots),
             Intent::Orbit(steps) => viewpoint.orbit(steps, 0),
             Intent::Magnify(steps) => viewpoint.magnify(steps),
-            _ if self.figure.is_none()
-                && self.status.as_ref().is_none_or(|status| status.speed.is_none()) =>
+            _ if self.link.figure.is_none()
+                && self.link.status.as_ref().is_none_or(|status| status.speed.is_none()) =>
             {
                 self.notice = Some((
                     "only a simulator knows the truth; this is the believed scene".to_owned(),
@@ -183,24 +180,6 @@ impl Model {
             _ => viewpoint.shows_belief = !viewpoint.shows_belief,
         }
         viewpoint.mode = Mode::Orbit;
-    }
-
-    pub(super) fn follow_object(&mut self, id: String) {
-        (self.viewpoint.follow, self.viewpoint.mode) = (Follow::Object(id), Mode::Orbit);
-    }
-
-    /// The focus stays where it is, unless the world would then be hidden.
-    fn show_world(&mut self) {
-        if !self.is_presenting && self.viewports[Pane::World as usize].area.is_empty() {
-            self.focus_on(Pane::World);
-        }
-    }
-
-    pub(super) fn focus_on(&mut self, pane: Pane) {
-        (self.focus, self.is_presenting) = (pane, false);
-        if !matches!(pane, Pane::Transcript | Pane::Task | Pane::Plots) {
-            self.side = pane;
-        }
     }
 }
 

@@ -7,24 +7,20 @@ use phy_workspaces::control::{Request, Steer};
 use phy_workspaces::files::lessons::Standing;
 use phy_workspaces::task::Priority;
 
-use super::{Dialog, Model, Pane, Question};
-use crate::dashboard::content::record;
+use super::{Dialog, Model, Question, details};
 use crate::dashboard::keys::Intent;
 use crate::dashboard::message::Effect;
+use crate::dashboard::pane::Pane;
 
 const PAUSE_PATIENCE: Duration = Duration::from_secs(3);
 
 impl Model {
-    fn chosen(&self) -> Option<&str> {
-        self.viewports[self.focus as usize].chosen.as_deref()
-    }
-
     pub(super) fn change_row(&mut self, intent: Intent) {
         if intent == Intent::Add {
-            let robot = self.queues.get(self.chosen_queue()).map(|(robot, _)| robot.clone());
+            let robot = self.files.queues.get(self.chosen_queue()).map(|(robot, _)| robot.clone());
             return self.open_form(&robot.unwrap_or_default());
         }
-        let done = self.chosen().map(str::to_owned).and_then(|key| match self.focus {
+        let done = self.layout.chosen().map(str::to_owned).and_then(|key| match self.layout.focus {
             Pane::Actions => self.change_action(&key, intent),
             Pane::Sessions => self.change_session(key, intent),
             _ => self.change_lesson(&key, intent),
@@ -44,12 +40,7 @@ impl Model {
     }
 
     fn change_session(&mut self, id: String, intent: Intent) -> Option<()> {
-        let session = self
-            .sessions
-            .value
-            .iter_mut()
-            .map(|entry| &mut entry.session)
-            .find(|session| session.id == id)?;
+        let session = self.files.sessions.value.iter_mut().find(|session| session.id == id)?;
         let priority = match (intent, session.priority) {
             (Intent::Raise, Priority::Low) | (Intent::Lower, Priority::High) => Priority::Normal,
             (Intent::Raise, _) => Priority::High,
@@ -67,7 +58,7 @@ impl Model {
 
     fn change_lesson(&mut self, key: &str, intent: Intent) -> Option<()> {
         let place: usize = key.parse().ok()?;
-        let note = self.lessons.value.get(place)?;
+        let note = self.files.lessons.value.get(place)?;
         let wanted = if intent == Intent::Pin { Standing::Pinned } else { Standing::Retired };
         let standing = if note.standing == wanted { Standing::Usual } else { wanted };
         self.effects.push(Effect::Act(Act::MarkLesson { place, summary: note.summary.clone(), standing }));
@@ -75,16 +66,17 @@ impl Model {
     }
 
     pub(super) fn inspect(&mut self) {
-        match record::of_row(self, self.focus, self.chosen().unwrap_or_default()) {
+        match details::of_row(self, self.layout.focus, self.layout.chosen().unwrap_or_default()) {
             Some((path, text)) => self.open(Dialog::Record { path, text }),
-            None if self.focus.is_file() => self.notify("choose a row first, with ↑ and ↓"),
+            None if self.layout.focus.is_file() => self.notify("choose a row first, with ↑ and ↓"),
             None => {}
         }
     }
 
     pub(super) fn ask_to_edit(&mut self) {
-        let robot = self.queues.get(self.chosen_queue()).and_then(|(id, _)| self.workspace.robot(id).ok());
-        let file = match (self.focus, robot) {
+        let robot =
+            self.files.queues.get(self.chosen_queue()).and_then(|(id, _)| self.workspace.robot(id).ok());
+        let file = match (self.layout.focus, robot) {
             (Pane::Actions, Some(robot)) => robot.action_file(),
             (Pane::Environment, _) => self.workspace.environment_file(),
             (Pane::Sessions, _) => self.workspace.sessions_file(),
@@ -92,29 +84,29 @@ impl Model {
             _ => return,
         };
         self.end_jog();
-        if self.has_watchdog() {
+        if self.link.has_watchdog() {
             let name = file.strip_prefix(self.workspace.root()).unwrap_or(&file).display().to_string();
             self.send(Request::Pause);
             self.effects.push(Effect::Act(Act::OpenEditor { file: name }));
         }
-        self.awaited_edit = Some((file, Instant::now()));
+        self.input.awaited_edit = Some((file, Instant::now()));
     }
 
     /// The editor takes the stop key away, so it opens only once the robots are known to stand still.
     pub(super) fn review_edit(&mut self) {
-        let Some((file, since)) = self.awaited_edit.take() else { return };
-        let is_still = self.is_simulated() || self.robots().iter().all(|robot| !robot.moving);
-        if !self.has_watchdog() || self.is_paused() && is_still && self.heard > since {
+        let Some((file, since)) = self.input.awaited_edit.take() else { return };
+        let is_still = self.link.is_simulated() || self.link.robots().iter().all(|robot| !robot.moving);
+        if !self.link.has_watchdog() || self.link.is_paused() && is_still && self.link.heard > since {
             self.effects.push(Effect::Edit(file));
         } else if since.elapsed() > PAUSE_PATIENCE {
             self.notify("the robots have not paused, so the editor stays closed");
         } else {
-            self.awaited_edit = Some((file, since));
+            self.input.awaited_edit = Some((file, since));
         }
     }
 
     pub fn note_edited(&mut self, edited: Result<(), String>) {
-        (self.heard, self.is_changed) = (Instant::now(), true);
+        (self.link.heard, self.is_changed) = (Instant::now(), true);
         edited.err().into_iter().for_each(|error| self.notify(error));
     }
 }

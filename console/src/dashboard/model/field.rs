@@ -6,19 +6,6 @@ use ratatui_textarea::{CursorMove, TextArea};
 const MAX_CHARS: usize = 2000;
 const MAX_HISTORY: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::dashboard) enum Purpose {
-    Instruction,
-    Search,
-    Command,
-    Lesson,
-    Answer,
-}
-
-impl Purpose {
-    pub const COUNT: usize = 5;
-}
-
 /// What a key did to the field.
 #[derive(Debug, PartialEq)]
 pub(in crate::dashboard) enum Typed {

@@ -1,19 +1,42 @@
 //! The Markdown files as they were last read, and what has just changed in them.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::Problem;
 use phy_workspaces::files::lessons::Note;
 use phy_workspaces::files::queue::Entry;
 use phy_workspaces::files::sessions;
+use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
+use phy_workspaces::{Problem, Workspace};
 
 use crate::dashboard::content::{Row, document};
 use crate::dashboard::message::Read;
 
 const MARK_TIME: Duration = Duration::from_secs(3);
+
+/// The workspace's files.
+pub(in crate::dashboard) struct Files {
+    pub scene: Loaded<Scene>,
+    /// With each robot's id.
+    pub queues: Vec<(String, Loaded<Vec<Entry>>)>,
+    pub lessons: Loaded<Vec<Note>>,
+    pub sessions: Loaded<Vec<sessions::Session>>,
+    pub profiles: BTreeMap<String, Profile>,
+}
+
+impl Files {
+    pub(super) fn unread(workspace: &Workspace) -> Self {
+        Self {
+            scene: Loaded::default(),
+            queues: workspace.robots().iter().map(|robot| (robot.id.clone(), Loaded::default())).collect(),
+            lessons: Loaded::default(),
+            sessions: Loaded::default(),
+            profiles: BTreeMap::new(),
+        }
+    }
+}
 
 /// A file's last good content.
 #[derive(Default)]
@@ -115,12 +138,10 @@ impl Itemised for Vec<Entry> {
     }
 }
 
-impl Itemised for Vec<sessions::Entry> {
+impl Itemised for Vec<sessions::Session> {
     fn items(&self) -> HashMap<String, String> {
         self.iter()
-            .map(|sessions::Entry { session, .. }| {
-                (session.id.clone(), format!("{} {:?}", session.status, session.priority))
-            })
+            .map(|session| (session.id.clone(), format!("{} {:?}", session.status, session.priority)))
             .collect()
     }
 }

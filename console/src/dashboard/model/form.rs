@@ -8,9 +8,9 @@ use phy_workspaces::scene::Scene;
 use phy_workspaces::text::{excerpt, fresh_id};
 use serde_json::{Value, json};
 
-use super::pane::turn;
 use super::{Dialog, Model};
 use crate::dashboard::message::Effect;
+use crate::dashboard::pane::turn;
 
 const MAX_VALUE_CHARS: usize = 80;
 const ROBOT: usize = 0;
@@ -139,11 +139,16 @@ impl Form {
 
 impl Model {
     fn blank_form(&self, robot: &str, action_type: &str, replaces: Option<String>) -> Option<Form> {
-        let (profile, scene) = (self.profiles.get(robot)?, &self.scene.value);
+        let (profile, scene) = (self.files.profiles.get(robot)?, &self.files.scene.value);
         let spec =
             offered(profile).find(|spec| spec.name == action_type).or_else(|| offered(profile).next())?;
-        let robots =
-            self.profiles.keys().filter(|other| replaces.is_none() || *other == robot).cloned().collect();
+        let robots = self
+            .files
+            .profiles
+            .keys()
+            .filter(|other| replaces.is_none() || *other == robot)
+            .cloned()
+            .collect();
         let mut slots = vec![
             Slot::choice("robot", robot, robots),
             Slot::choice("action", &spec.name, offered(profile).map(|spec| spec.name.clone()).collect()),
@@ -165,7 +170,7 @@ impl Model {
     /// A draft for the same robot is taken up again.
     pub(super) fn open_form(&mut self, robot: &str) {
         let draft =
-            self.form.take().filter(|form| form.replaces.is_none() && form.slots[ROBOT].value == robot);
+            self.input.form.take().filter(|form| form.replaces.is_none() && form.slots[ROBOT].value == robot);
         self.show_form(draft.or_else(|| self.blank_form(robot, "", None)), robot);
     }
 
@@ -178,8 +183,8 @@ impl Model {
     }
 
     fn show_form(&mut self, form: Option<Form>, robot: &str) {
-        self.form = form;
-        match self.form {
+        self.input.form = form;
+        match self.input.form {
             Some(_) => self.open(Dialog::Form),
             None => {
                 self.notify(format!("the EMBODIED.md of {robot} declares no actions to build a form from"))
@@ -188,13 +193,13 @@ impl Model {
     }
 
     pub(super) fn fill_in(&mut self, event: &Event) {
-        let Some(form) = &mut self.form else { return };
+        let Some(form) = &mut self.input.form else { return };
         let before = [ROBOT, ACTION].map(|row| form.slots[row].value.clone());
         let key = event.as_key_event().map(|key| (key.code, key.modifiers.contains(KeyModifiers::CONTROL)));
         let (row, count) = (form.row, form.slots.len());
         match (key, event) {
             (Some((KeyCode::Enter, _)), _) => return self.submit_form(),
-            (Some((KeyCode::Esc, _)), _) => self.dialog = None,
+            (Some((KeyCode::Esc, _)), _) => self.input.dialog = None,
             (Some((KeyCode::Up | KeyCode::BackTab, _)), _) => form.row = turn(row, -1, count),
             (Some((KeyCode::Down | KeyCode::Tab, _)), _) => form.row = turn(row, 1, count),
             (Some((KeyCode::Left, _)), _) => form.slots[row].cycle(-1),
@@ -211,29 +216,29 @@ impl Model {
         if after != before
             && let Some(blank) = self.blank_form(&after[ROBOT], &after[ACTION], replaces)
         {
-            self.form = Some(Form { row, ..blank });
+            self.input.form = Some(Form { row, ..blank });
         }
     }
 
     fn submit_form(&mut self) {
-        let Some(mut form) = self.form.take() else { return };
+        let Some(mut form) = self.input.form.take() else { return };
         let robot = form.slots[ROBOT].value.clone();
         // What waits before it may make it possible, so the operator can insist. The gate checks it again in its turn.
         let refusal = |action: &Action| {
-            let (profile, pose) = (self.profiles.get(&robot)?, self.pose_of(&robot)?);
-            profile.admit(&action.action_type, &action.parameters, pose, &self.scene.value).err()
+            let (profile, pose) = (self.files.profiles.get(&robot)?, self.pose_of(&robot)?);
+            profile.admit(&action.action_type, &action.parameters, pose, &self.files.scene.value).err()
         };
         match form.action().map(|action| (refusal(&action).filter(|_| !form.may_insist), Box::new(action))) {
             Err(objection) => form.objection = Some(objection),
             Ok((Some(refusal), _)) => (form.objection, form.may_insist) = (Some(refusal.0), true),
             Ok((None, action)) => {
-                self.dialog = None;
+                self.input.dialog = None;
                 return self.effects.push(match form.replaces {
                     Some(id) => Effect::Steer(Steer::Replace { robot, id, action }),
                     None => Effect::Send(Request::Submit { robot, action }),
                 });
             }
         }
-        self.form = Some(form);
+        self.input.form = Some(form);
     }
 }

@@ -6,7 +6,7 @@ use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::{PARK, STOP_TEST};
 use phy_workspaces::text::fresh_id;
 
-use super::jog::console_name;
+use super::link::console_name;
 use super::{Dialog, Model, Question};
 use crate::dashboard::message::{Effect, Farewell};
 
@@ -46,60 +46,64 @@ pub(in crate::dashboard) struct Hardware {
 
 impl Model {
     pub fn is_real(&self) -> bool {
-        self.has_watchdog() && !self.is_simulated() && !self.telemetry.is_simulated && self.cursor.is_none()
+        self.link.has_watchdog()
+            && !self.link.is_simulated()
+            && !self.link.telemetry.is_simulated
+            && self.cursor.is_none()
     }
 
     /// Only its server knows where a remote robot is.
     pub fn is_located(&self, robot: &str) -> bool {
-        self.profiles.get(robot).is_none_or(|profile| profile.driver != "remote")
-    }
-
-    /// A robot, and what its driver wants a yes or a no to.
-    pub fn robots_question(&self) -> Option<(String, String)> {
-        let mut robots = self.robots().iter().zip(&self.telemetry.postures);
-        robots.find_map(|(robot, posture)| Some((robot.id.clone(), posture.question.clone()?)))
+        self.files.profiles.get(robot).is_none_or(|profile| profile.driver != "remote")
     }
 
     /// Only a question that has been on the screen can be answered.
     pub(super) fn testify(&mut self, is_yes: bool) {
         if let Some((robot, question)) =
-            self.robots_question().filter(|open| self.drawn.question.as_ref() == Some(open))
+            self.link.robots_question().filter(|open| self.layout.drawn.question.as_ref() == Some(open))
         {
             self.effects.push(Effect::Steer(Steer::Tend {
                 robot,
                 tending: Tending::Answer { question, is_yes: Some(is_yes) },
             }));
-            self.polls.telemetry.outdate_if(true);
+            self.link.polls.telemetry.outdate_if(true);
         }
     }
 
     /// The shoulder and the fingertip of an arm that takes up no floor. Such a robot is drawn to the scale of a desk.
     pub fn desk_arm(&self, id: &str) -> Option<[Point; 2]> {
-        let profile = self.profiles.get(id).filter(|profile| profile.radius_m == 0.0)?;
-        Some([self.pose_of(id)?.to_map(profile.arms.first()?.shoulder), *self.posture(id)?.tools.first()?])
+        let profile = self.files.profiles.get(id).filter(|profile| profile.radius_m == 0.0)?;
+        Some([
+            self.pose_of(id)?.to_map(profile.arms.first()?.shoulder),
+            *self.link.posture(id)?.tools.first()?,
+        ])
     }
 
     /// The robot that was last jogged or at work.
     pub(super) fn active_robot(&self) -> String {
-        self.queues.get(self.viewpoint.active).map(|(robot, _)| robot.clone()).unwrap_or_default()
+        self.files
+            .queues
+            .get(self.layout.viewpoint.active)
+            .map(|(robot, _)| robot.clone())
+            .unwrap_or_default()
     }
 
     pub(super) fn reduce_speed(&mut self, is_on: bool) {
         self.effects.push(Effect::Steer(Steer::ReducedSpeed { is_on }));
-        self.polls.telemetry.outdate_if(true);
+        self.link.polls.telemetry.outdate_if(true);
     }
 
     pub(super) fn ask_for_full_speed(&mut self) {
-        match self.telemetry.untested.first() {
+        match self.link.telemetry.untested.first() {
             Some(robot) => self.notify(format!("{robot} has not passed its stop test")),
             None => self.ask_to(Question::FullSpeed),
         }
     }
 
     pub(super) fn begin_stop_test(&mut self) {
-        let robot = self.telemetry.untested.first().cloned().unwrap_or_else(|| self.active_robot());
-        self.hardware.is_first_test = !self.telemetry.untested.is_empty();
-        match self.profiles.get(&robot).is_some_and(|profile| profile.can(STOP_TEST)) {
+        let robot = self.link.telemetry.untested.first().cloned().unwrap_or_else(|| self.active_robot());
+        self.hardware.is_first_test = !self.link.telemetry.untested.is_empty();
+        match self.files.profiles.get(&robot).is_some_and(|profile| profile.can(STOP_TEST)) {
             true => self.begin_errand(Errand::StopTest, robot),
             false => self.notify(format!("{robot} has no stop test")),
         }
@@ -107,11 +111,15 @@ impl Model {
 
     pub fn robots_to_park(&self) -> Vec<String> {
         let can_park = |id: &String| {
-            self.profiles.get(id).is_some_and(|profile| profile.can(PARK))
+            self.files.profiles.get(id).is_some_and(|profile| profile.can(PARK))
                 && !self.hardware.parked.contains(id)
         };
-        let powered =
-            self.robots().iter().zip(&self.telemetry.postures).filter(|(_, posture)| posture.has_torque);
+        let powered = self
+            .link
+            .robots()
+            .iter()
+            .zip(&self.link.telemetry.postures)
+            .filter(|(_, posture)| posture.has_torque);
         powered.map(|(robot, _)| robot.id.clone()).filter(can_park).collect()
     }
 
@@ -127,13 +135,16 @@ impl Model {
 
     /// What this console knows by itself.
     fn parking_objection(&self) -> Option<String> {
-        let status = self.status.as_ref()?;
-        let holds =
-            |id: &String| self.scene.value.robots.get(id).is_some_and(|robot| !robot.holding.is_empty());
+        let status = self.link.status.as_ref()?;
+        let holds = |id: &String| {
+            self.files.scene.value.robots.get(id).is_some_and(|robot| !robot.holding.is_empty())
+        };
         Some(match (&status.control, self.robots_to_park().into_iter().find(holds)) {
             _ if status.estop => "the e-stop is latched".to_owned(),
-            _ if !self.has_watchdog() || self.silent_s > 0 => "the watchdog does not answer".to_owned(),
-            (Some(other), _) if !self.has_control() => format!("{other} has control"),
+            _ if !self.link.has_watchdog() || self.link.silent_s > 0 => {
+                "the watchdog does not answer".to_owned()
+            }
+            (Some(other), _) if !self.link.has_control() => format!("{other} has control"),
             _ if self.hardware.errand.is_some() => "it is busy".to_owned(),
             (_, Some(robot)) => format!("{robot} holds something"),
             _ => return None,
@@ -141,11 +152,12 @@ impl Model {
     }
 
     fn review_parking_check(&mut self) {
-        let Some(Dialog::Confirm(question @ (Question::CheckingPark(_) | Question::Park))) = &self.dialog
+        let Some(Dialog::Confirm(question @ (Question::CheckingPark(_) | Question::Park))) =
+            &self.input.dialog
         else {
             return;
         };
-        let (robots, answer) = (self.robots_to_park(), self.telemetry.parking.as_ref());
+        let (robots, answer) = (self.robots_to_park(), self.link.telemetry.parking.as_ref());
         let next = match (self.parking_objection(), question, answer) {
             (Some(why), ..) => Question::QuitHolding(why),
             (None, Question::CheckingPark(asked), Some((id, objections))) if asked == id => {
@@ -153,7 +165,7 @@ impl Model {
                 objection
                     .map_or(Question::Park, |(robot, why)| Question::QuitHolding(format!("{robot}: {why}")))
             }
-            _ => return self.polls.telemetry.outdate_if(*question != Question::Park),
+            _ => return self.link.polls.telemetry.outdate_if(*question != Question::Park),
         };
         self.ask_to(next);
     }
@@ -168,9 +180,9 @@ impl Model {
 
     /// With control, the robots can be resumed for one action while the agent stays held.
     fn begin_errand(&mut self, errand: Errand, robot: String) {
-        match self.status.as_ref().map(|status| (status.estop, status.control.clone())) {
+        match self.link.status.as_ref().map(|status| (status.estop, status.control.clone())) {
             Some((true, _)) => return self.notify("the e-stop is latched; reset it first"),
-            Some((_, Some(other))) if !self.has_control() => {
+            Some((_, Some(other))) if !self.link.has_control() => {
                 return self.notify(format!("{other} has control"));
             }
             _ => self.end_jog(),
@@ -187,20 +199,21 @@ impl Model {
     pub(super) fn review_errand(&mut self) {
         self.review_parking_check();
         if let Some(test) = self.hardware.test_result.as_mut().filter(|test| !test.is_judged()) {
-            self.is_changed |= test.judged_at.take_if(|due| *due <= self.polls.telemetry.answers).is_some();
-            self.polls.telemetry.outdate_if(true);
+            self.is_changed |=
+                test.judged_at.take_if(|due| *due <= self.link.polls.telemetry.answers).is_some();
+            self.link.polls.telemetry.outdate_if(true);
         }
         let Some((errand, robot, id)) = self.hardware.errand.clone() else { return };
         let mut entries =
-            self.queues.iter().filter(|(owner, _)| *owner == robot).flat_map(|(_, queue)| &queue.value);
+            self.files.queues.iter().filter(|(owner, _)| *owner == robot).flat_map(|(_, queue)| &queue.value);
         let ended = entries.find(|entry| entry.action.id == id && entry.status.is_some_and(Status::is_final));
         let (status, result) = match ended {
             Some(entry) => (entry.status, entry.result().to_owned()),
-            None if self.has_watchdog() => return,
+            None if self.link.has_watchdog() => return,
             None => (None, "the watchdog was lost".to_owned()),
         };
         (self.hardware.errand, self.is_changed) = (None, true);
-        self.polls.telemetry.outdate_if(true);
+        self.link.polls.telemetry.outdate_if(true);
         if errand == Errand::Parking && status == Some(Status::Completed) {
             self.hardware.parked.push(robot);
             return self.park_next();
@@ -209,7 +222,7 @@ impl Model {
         self.send(Request::GiveBack);
         if errand == Errand::StopTest {
             // The next answer may have been on its way already.
-            let judged_at = Some(self.polls.telemetry.answers + 2);
+            let judged_at = Some(self.link.polls.telemetry.answers + 2);
             self.hardware.test_result = Some(StopTest { robot, result, judged_at });
         } else {
             self.notify(format!("{robot} is not parked: {result}"));

@@ -8,23 +8,15 @@ use phy_workspaces::profile::jog::{self, Jog};
 use phy_workspaces::text::{excerpt, suggestion};
 
 use super::Model;
-use super::pane::turn;
+use super::link::console_name;
+use crate::dashboard::keys::Push;
 use crate::dashboard::message::Effect;
+use crate::dashboard::pane::turn;
 
 /// A key that has waited longer than this is dropped, so that a backlog moves nothing.
 const KEY_PATIENCE: Duration = Duration::from_millis(100);
 /// How long the watchdog may take to grant control.
 const GRANT_PATIENCE: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::dashboard) enum Push {
-    Up,
-    Down,
-    Left,
-    Right,
-    Rise,
-    Sink,
-}
 
 pub(in crate::dashboard) struct Jogging {
     pub robot: usize,
@@ -89,93 +81,85 @@ impl Part<'_> {
     }
 }
 
-pub(super) fn console_name() -> String {
-    format!("console {}", std::process::id())
-}
-
 impl Model {
-    pub fn has_control(&self) -> bool {
-        self.status.as_ref().is_some_and(|status| status.control == Some(console_name()))
-    }
-
-    pub fn is_jogging(&self) -> bool {
-        self.jogging.is_some()
-    }
-
     pub(super) fn toggle_override(&mut self) {
-        if self.has_control() || self.is_jogging() {
+        if self.link.has_control() || self.input.is_jogging() {
             self.end_jog();
             return self.start_work(Request::GiveBack, &[]);
         }
-        self.begin_jog(self.viewpoint.active);
+        self.begin_jog(self.layout.viewpoint.active);
     }
 
     pub(super) fn begin_jog_of(&mut self, id: &str) {
-        match self.queues.iter().position(|(robot, _)| robot == id) {
+        match self.files.queues.iter().position(|(robot, _)| robot == id) {
             Some(robot) => self.begin_jog(robot),
             None => {
-                let advice = suggestion(id, self.queues.iter().map(|(robot, _)| robot.as_str()));
+                let advice = suggestion(id, self.files.queues.iter().map(|(robot, _)| robot.as_str()));
                 self.notify(format!("there is no robot `{}`; {advice}", excerpt(id)));
             }
         }
     }
 
     pub(super) fn begin_jog(&mut self, robot: usize) {
-        if robot >= self.queues.len() {
+        if robot >= self.files.queues.len() {
             return;
         }
-        if !self.has_control() && !self.is_jogging() {
+        if !self.link.has_control() && !self.input.is_jogging() {
             self.send(Request::TakeControl { name: console_name() });
         }
         self.end_jog();
-        if self.status.as_ref().is_some_and(|status| status.estop) {
+        if self.link.is_latched() {
             return self.notify("the e-stop is latched; reset it before jogging");
         }
-        self.jogging = Some(Jogging { robot, part: 0, joint: 0, began: Instant::now(), pushed: None });
-        self.viewpoint.active = robot;
+        self.input.jogging = Some(Jogging { robot, part: 0, joint: 0, began: Instant::now(), pushed: None });
+        self.layout.viewpoint.active = robot;
     }
 
     pub(super) fn end_jog(&mut self) {
         self.let_go();
-        self.jogging = None;
+        self.input.jogging = None;
     }
 
     /// Ends the jog once it is no longer safe, or no longer ours.
     pub(super) fn review_jog(&mut self) {
-        let Some(jogging) = &self.jogging else { return };
-        let is_refused = !self.has_control() && jogging.began.elapsed() > GRANT_PATIENCE;
-        if is_refused || self.silent_s > 0 || self.status.as_ref().is_some_and(|status| status.estop) {
+        let Some(jogging) = &self.input.jogging else { return };
+        let is_refused = !self.link.has_control() && jogging.began.elapsed() > GRANT_PATIENCE;
+        if is_refused || self.link.silent_s > 0 || self.link.is_latched() {
             self.end_jog();
             self.is_changed = true;
         }
     }
 
     pub(super) fn let_go(&mut self) {
-        let Some(jogging) = &mut self.jogging else { return };
+        let Some(jogging) = &mut self.input.jogging else { return };
         if jogging.pushed.take().is_some() {
-            self.effects.push(Effect::Steer(Steer::EndJog { robot: self.queues[jogging.robot].0.clone() }));
+            self.effects
+                .push(Effect::Steer(Steer::EndJog { robot: self.files.queues[jogging.robot].0.clone() }));
         }
     }
 
     pub(super) fn release(&mut self, push: Push) {
-        if self.jogging.as_ref().is_some_and(|jogging| jogging.pushed == Some(push)) {
+        if self.input.jogging.as_ref().is_some_and(|jogging| jogging.pushed == Some(push)) {
             self.let_go();
         }
     }
 
     pub(super) fn next_part(&mut self, by: isize) {
         self.let_go();
-        let Some(jogging) = &mut self.jogging else { return };
-        let count =
-            self.profiles.get(&self.queues[jogging.robot].0).map_or(0, |profile| parts(profile).len());
+        let Some(jogging) = &mut self.input.jogging else { return };
+        let count = self
+            .files
+            .profiles
+            .get(&self.files.queues[jogging.robot].0)
+            .map_or(0, |profile| parts(profile).len());
         (jogging.part, jogging.joint) = (turn(jogging.part, by, count), 0);
     }
 
     pub(super) fn push(&mut self, push: Push, pressed: Instant) {
-        let Some(jogging) = &mut self.jogging else { return };
-        let robot = self.queues[jogging.robot].0.clone();
+        let Some(jogging) = &mut self.input.jogging else { return };
+        let robot = self.files.queues[jogging.robot].0.clone();
         let Some(part) =
-            self.profiles.get(&robot).and_then(|profile| parts(profile).into_iter().nth(jogging.part))
+            self.files.profiles.get(&robot).and_then(|profile| parts(profile).into_iter().nth(jogging.part))
         else {
             return self.notify(format!("the driver of {robot} offers no jog"));
         };

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use phy_workspaces::action::Status;
 use phy_workspaces::control::{Request, Steer};
 
-use super::{Mode, Model, Pane};
+use super::{Mode, Model};
 use crate::dashboard::Role;
 use crate::dashboard::message::{ActionKey, Effect};
+use crate::dashboard::pane::Pane;
 
 const LEAST_PERIOD: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -50,23 +51,23 @@ pub(super) struct Polls {
 
 impl Model {
     pub(super) fn poll(&mut self) {
-        let is_shown = |pane: Pane| !self.viewports[pane as usize].area.is_empty();
+        let is_shown = |pane: Pane| !self.layout.viewports[pane as usize].area.is_empty();
         let (shows_figure, shows_task) =
-            (is_shown(Pane::World) && self.viewpoint.mode != Mode::Map, is_shown(Pane::Task));
-        if self.role != Role::Replay && self.has_watchdog() {
-            if shows_figure && self.polls.figure.take_wish() {
+            (is_shown(Pane::World) && self.layout.viewpoint.mode != Mode::Map, is_shown(Pane::Task));
+        if self.role != Role::Replay && self.link.has_watchdog() {
+            if shows_figure && self.link.polls.figure.take_wish() {
                 self.effects.push(Effect::Send(Request::Figure));
             }
-            if self.polls.telemetry.take_wish() {
+            if self.link.polls.telemetry.take_wish() {
                 self.effects.push(Effect::Steer(Steer::Telemetry));
             }
         }
-        let Some(shown) = self.story.shown().filter(|_| shows_task) else { return };
+        let Some(shown) = self.log.story.shown().filter(|_| shows_task) else { return };
         let status = if self.is_running(shown) { Status::Running } else { shown.outcome.status };
         let wanted = shown.id.clone().map(|id| ((shown.step.robot.clone(), id), status));
-        if wanted != self.polls.evidence {
+        if wanted != self.link.polls.evidence {
             self.effects.extend(wanted.clone().map(|(action, _)| Effect::LoadEvidence(action)));
-            self.polls.evidence = wanted;
+            self.link.polls.evidence = wanted;
         }
     }
 }

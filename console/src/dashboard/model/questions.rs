@@ -40,7 +40,7 @@ impl Model {
 
     /// Any key that is no answer has closed the question.
     pub(super) fn answer_question(&mut self, question: Question, key: KeyCode) {
-        let is_seen = !self.dialog_viewport.area.is_empty();
+        let is_seen = !self.input.dialog_viewport.area.is_empty();
         match (key, question) {
             (KeyCode::Char('y' | 'Y'), question) if is_seen || !question.must_be_seen() => {
                 self.agree(question)
@@ -71,13 +71,13 @@ impl Model {
 
     /// Sends a resume, or gives control back, unless that would start work on real robots which has not been agreed to.
     pub(super) fn start_work(&mut self, request: Request, agreed: &[Waiting]) {
-        let is_latched = self.status.as_ref().is_some_and(|status| status.estop);
+        let is_latched = self.link.is_latched();
         let mut work = self.waiting_work();
         work.retain(|work| match request {
             _ if is_latched => false,
             // With control, only the operator's own actions run. Giving it back cancels them.
-            Request::Resume => !self.has_control() || matches!(work, Waiting::Action { .. }),
-            _ => !self.is_paused() && !matches!(work, Waiting::Action { .. }),
+            Request::Resume => !self.link.has_control() || matches!(work, Waiting::Action { .. }),
+            _ => !self.link.is_paused() && !matches!(work, Waiting::Action { .. }),
         });
         match self.is_real() && !waiting::is_within(&work, agreed) {
             true => self.ask_to(Question::Start(request, work)),
@@ -86,12 +86,13 @@ impl Model {
     }
 
     fn waiting_work(&self) -> Vec<Waiting> {
-        let actions = self.queues.iter().flat_map(|(robot, queue)| waiting::actions(robot, &queue.value));
-        let files = self.queues.iter().map(|(_, queue)| &queue.file).chain([&self.sessions.file]);
+        let actions =
+            self.files.queues.iter().flat_map(|(robot, queue)| waiting::actions(robot, &queue.value));
+        let files = self.files.queues.iter().map(|(_, queue)| &queue.file).chain([&self.files.sessions.file]);
         let unreadable = files
             .flat_map(|file| &file.problem)
             .map(|problem| Waiting::Unreadable { problem: problem.to_string() });
-        actions.chain(waiting::sessions(&self.sessions.value)).chain(unreadable).collect()
+        actions.chain(waiting::sessions(&self.files.sessions.value)).chain(unreadable).collect()
     }
 
     /// The robots stay as they are, since a session's cancel takes a moment to reach its file.

@@ -5,9 +5,10 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{Dialog, Model, Pane};
+use super::{Dialog, Model};
 use crate::dashboard::keys::{self, Intent, Scope};
 use crate::dashboard::message::{Effect, Transport};
+use crate::dashboard::pane::Pane;
 use crate::dashboard::{Role, terminal};
 
 const WHEEL_ROWS: isize = 3;
@@ -15,17 +16,20 @@ const WHEEL_ROWS: isize = 3;
 impl Model {
     /// The scopes of keys that are in force, the narrowest first.
     pub fn scopes(&self) -> Vec<Scope> {
-        let (is_live, pane) = (self.role != Role::Replay, Some(self.focus).filter(|_| !self.is_presenting));
-        let shows_file = self.viewports[self.focus as usize].shows_file;
+        let (is_live, pane) =
+            (self.role != Role::Replay, Some(self.layout.focus).filter(|_| !self.layout.is_presenting));
+        let shows_file = self.layout.viewports[self.layout.focus as usize].shows_file;
         let is_editable = |wanted: Pane| is_live && pane == Some(wanted) && !shows_file;
         let scopes = [
-            (Scope::Jog, self.is_jogging()),
+            (Scope::Jog, self.input.is_jogging()),
             (Scope::Ask, self.ask().is_some()),
-            (Scope::Witness, self.robots_question().is_some()),
-            (Scope::Show, self.is_presenting),
+            (Scope::Witness, self.link.robots_question().is_some()),
+            (Scope::Show, self.layout.is_presenting),
             (
                 Scope::Search,
-                pane.is_some_and(|pane| self.filter(pane).is_some() && (shows_file || pane == Pane::Task)),
+                pane.is_some_and(|pane| {
+                    self.input.filter(pane).is_some() && (shows_file || pane == Pane::Task)
+                }),
             ),
             (Scope::World, pane == Some(Pane::World)),
             (Scope::Task, pane == Some(Pane::Task)),
@@ -41,9 +45,9 @@ impl Model {
     }
 
     pub(super) fn take_input(&mut self, event: &Event, at: Instant) {
-        self.inputs += 1;
+        self.input.events += 1;
         // The reading thread took it for a space in a text field, and none belongs there.
-        if let Some(source) = terminal::stop_source(event, self.space_key()) {
+        if let Some(source) = terminal::stop_source(event, self.input.space_key()) {
             return self.effects.push(Effect::Stop(source));
         }
         if !matches!(event, Event::Mouse(_)) {
@@ -61,8 +65,8 @@ impl Model {
                 return;
             }
             Event::Mouse(mouse) => self.point(*mouse, at),
-            _ if self.typing.is_some() => self.type_in(event),
-            _ if self.dialog == Some(Dialog::Form) => self.fill_in(event),
+            _ if self.input.typing.is_some() => self.type_in(event),
+            _ if self.input.dialog == Some(Dialog::Form) => self.fill_in(event),
             Event::Key(key) if !key.modifiers.contains(KeyModifiers::CONTROL) => self.press(key.code, at),
             Event::Paste(_) => self.notify("a paste is only ever text; press i first"),
             _ => return,
@@ -71,11 +75,11 @@ impl Model {
     }
 
     fn press(&mut self, key: KeyCode, at: Instant) {
-        match (self.dialog.take(), keys::intent(key, &[Scope::Everywhere])) {
+        match (self.input.dialog.take(), keys::intent(key, &[Scope::Everywhere])) {
             (Some(Dialog::Confirm(question)), _) => self.answer_question(question, key),
             (Some(dialog @ (Dialog::Help | Dialog::Record { .. })), Some(Intent::Scroll(rows))) => {
-                self.dialog = Some(dialog);
-                self.dialog_viewport.slide(rows);
+                self.input.dialog = Some(dialog);
+                self.input.dialog_viewport.slide(rows);
             }
             (Some(_), _) => {}
             (None, _) => {
@@ -86,28 +90,35 @@ impl Model {
 
     fn point(&mut self, mouse: MouseEvent, at: Instant) {
         let place = Position::new(mouse.column, mouse.row);
-        let pane = Pane::ALL.into_iter().find(|pane| self.viewports[*pane as usize].area.contains(place));
-        let button =
-            self.drawn.buttons.iter().find(|(area, _)| area.contains(place)).map(|(_, intent)| *intent);
+        let pane =
+            Pane::ALL.into_iter().find(|pane| self.layout.viewports[*pane as usize].area.contains(place));
+        let button = self
+            .layout
+            .drawn
+            .buttons
+            .iter()
+            .find(|(area, _)| area.contains(place))
+            .map(|(_, intent)| *intent);
         let turn = match mouse.kind {
             MouseEventKind::ScrollUp => -1,
             MouseEventKind::ScrollDown => 1,
             _ => 0,
         };
-        let (timeline, is_click) = (self.drawn.timeline, matches!(mouse.kind, MouseEventKind::Down(_)));
+        let (timeline, is_click) =
+            (self.layout.drawn.timeline, matches!(mouse.kind, MouseEventKind::Down(_)));
         match (pane, button, &self.cursor) {
-            _ if self.dialog.is_some() => self.dialog_viewport.slide(turn * WHEEL_ROWS),
-            (Some(Pane::World), ..) if turn != 0 => self.viewpoint.magnify(-turn),
-            (Some(Pane::Task), ..) if turn != 0 => self.story.pick_step(turn, |_| true),
-            (Some(pane), ..) if turn != 0 => self.viewports[pane as usize].slide(turn * WHEEL_ROWS),
+            _ if self.input.dialog.is_some() => self.input.dialog_viewport.slide(turn * WHEEL_ROWS),
+            (Some(Pane::World), ..) if turn != 0 => self.layout.viewpoint.magnify(-turn),
+            (Some(Pane::Task), ..) if turn != 0 => self.log.story.pick_step(turn, |_| true),
+            (Some(pane), ..) if turn != 0 => self.layout.viewports[pane as usize].slide(turn * WHEEL_ROWS),
             (.., Some(cursor)) if turn == 0 && timeline.contains(place) => {
                 let share = f64::from(place.x - timeline.x) / f64::from(timeline.width.max(2) - 1);
                 self.effects.push(Effect::Transport(Transport::To(share * cursor.end)));
             }
-            (_, Some(intent), _) if is_click && self.typing.is_none() => self.act(intent, at),
-            (Some(pane), ..) if is_click && !self.is_presenting => {
-                self.focus_on(pane);
-                self.viewports[pane as usize].click(mouse.row);
+            (_, Some(intent), _) if is_click && self.input.typing.is_none() => self.act(intent, at),
+            (Some(pane), ..) if is_click && !self.layout.is_presenting => {
+                self.layout.focus_on(pane);
+                self.layout.viewports[pane as usize].click(mouse.row);
             }
             _ => {}
         }

@@ -4,6 +4,7 @@ use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use phy_workspaces::control::Steer;
+use phy_workspaces::files::queue::Entry;
 use phy_workspaces::profile::jog::Jog;
 use proptest::prelude::*;
 
@@ -52,9 +53,9 @@ fn a_backlog_of_jog_keys_moves_nothing_and_silence_ends_the_jog() {
     effects(&mut model, "o");
     model.update(Message::Input(Event::Key(KeyCode::Up.into()), Instant::now() - Duration::from_millis(300)));
     assert_eq!(model.effects, []);
-    model.heard -= Duration::from_secs(2);
+    model.link.heard -= Duration::from_secs(2);
     model.age();
-    assert!(!model.is_jogging());
+    assert!(!model.input.is_jogging());
 }
 
 #[test]
@@ -75,11 +76,11 @@ fn only_a_motion_that_was_on_the_screen_is_approved() {
 fn the_form_objects_once_and_keeps_its_draft_over_a_stop() {
     let mut model = model(Role::Supervisor);
     assert_eq!(effects(&mut model, "a↓x\n"), []);
-    assert!(model.form.as_ref().unwrap().objection.as_ref().unwrap().contains("needs a number"));
+    assert!(model.input.form.as_ref().unwrap().objection.as_ref().unwrap().contains("needs a number"));
     model.press_key(KeyCode::Backspace);
     assert_eq!(effects(&mut model, "90↓1\n "), [Effect::Stop("Space")]);
     model.update(Message::StopSent);
-    assert_eq!(model.dialog, None);
+    assert_eq!(model.input.dialog, None);
     let [Effect::Send(Request::Submit { action, .. })] = &effects(&mut model, "a\n")[..] else {
         panic!("nothing was sent")
     };
@@ -112,7 +113,7 @@ fn a_click_on_a_tab_or_a_hint_does_what_its_key_does() {
         };
         model.update(Message::Input(Event::Mouse(click), Instant::now()));
     }
-    assert_eq!((model.focus, model.dialog), (Pane::Task, Some(Dialog::Help)));
+    assert_eq!((model.layout.focus, model.input.dialog), (Pane::Task, Some(Dialog::Help)));
 }
 
 #[test]
@@ -133,7 +134,7 @@ proptest! {
         let mut model = model(Role::Supervisor);
         model.be_asked("a2");
         model.press_keys(&keys);
-        let is_after_word = model.typing.is_some_and(|purpose| model.field(purpose).takes_space());
+        let is_after_word = model.input.typing.is_some_and(|purpose| model.input.field(purpose).takes_space());
         let stop = || vec![Effect::Stop("Space")];
         prop_assert_eq!(effects(&mut model, " "), if is_after_word { vec![] } else { stop() });
         prop_assert_eq!(effects(&mut model, " "), stop());
@@ -142,8 +143,8 @@ proptest! {
 
 fn real_model() -> Model {
     let mut model = model(Role::Supervisor);
-    model.status.as_mut().unwrap().speed = None;
-    (model.telemetry.needs_approval, model.telemetry.is_speed_reduced) = (true, true);
+    model.link.status.as_mut().unwrap().speed = None;
+    (model.link.telemetry.needs_approval, model.link.telemetry.is_speed_reduced) = (true, true);
     model
 }
 
@@ -158,8 +159,8 @@ fn no_single_key_loosens_a_guard_on_real_robots_and_no_paste_confirms() {
     ];
     for (key, is_paused, loosening) in loosenings {
         let mut model = real_model();
-        let status = model.status.as_mut().unwrap();
-        (status.paused, status.control) = (is_paused, (key == "o").then(super::jog::console_name));
+        let status = model.link.status.as_mut().unwrap();
+        (status.paused, status.control) = (is_paused, (key == "o").then(super::link::console_name));
         assert_eq!(effects(&mut model, &format!("{key}{key}{key}n")), [], "{key}");
         assert_eq!(effects(&mut model, key), []);
         model.press_key(KeyCode::Char('y'));
@@ -173,11 +174,11 @@ fn no_single_key_loosens_a_guard_on_real_robots_and_no_paste_confirms() {
 #[test]
 fn a_resume_lists_the_waiting_work_asks_again_for_more_and_can_cancel_it() {
     let mut model = real_model();
-    model.status.as_mut().unwrap().paused = true;
+    model.link.status.as_mut().unwrap().paused = true;
     effects(&mut model, "p");
     let screen = model.render(120, 40, Depth::None).to_string();
     assert!(screen.contains("║   dog: observe") && screen.contains("║   later: inspect rack"), "{screen}");
-    model.queues[0].1.value.push(Entry::pending(crate::dashboard::fixture::action(
+    model.files.queues[0].1.value.push(Entry::pending(crate::dashboard::fixture::action(
         "new",
         "sit",
         serde_json::json!({}),
@@ -189,6 +190,6 @@ fn a_resume_lists_the_waiting_work_asks_again_for_more_and_can_cancel_it() {
             && cancels.contains(&Effect::Send(Request::Cancel { robot: "dog".into(), id: "new".into() }))
     );
 
-    (model.queues[0].1.value, model.sessions.value) = Default::default();
+    (model.files.queues[0].1.value, model.files.sessions.value) = Default::default();
     assert_eq!(effects(&mut model, "p"), [Effect::Send(Request::Resume)]);
 }

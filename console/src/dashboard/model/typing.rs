@@ -6,41 +6,34 @@ use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::means_stop;
 use phy_workspaces::task::Priority;
 
+use super::Model;
 use super::field::Typed;
-use super::{Model, Pane, Purpose};
 use crate::dashboard::command;
+use crate::dashboard::keys::Purpose;
 use crate::dashboard::message::Effect;
-use crate::dashboard::terminal::SpaceKey;
+use crate::dashboard::pane::Pane;
 use crate::host::fresh_session_id;
 
 impl Model {
     pub(super) fn open_field(&mut self, purpose: Purpose) {
         self.end_jog();
-        let purpose = if purpose == Purpose::Instruction && self.question.is_some() {
+        let purpose = if purpose == Purpose::Instruction && self.agent.question.is_some() {
             Purpose::Answer
         } else {
             purpose
         };
-        self.typing = Some(purpose);
+        self.input.typing = Some(purpose);
         if matches!(purpose, Purpose::Search | Purpose::Command) {
-            self.fields[purpose as usize].set("");
+            self.input.fields[purpose as usize].set("");
         }
         if purpose == Purpose::Search {
-            self.searched = if self.is_presenting { Pane::World } else { self.focus };
-        }
-    }
-
-    pub fn space_key(&self) -> SpaceKey {
-        match self.typing.map(|purpose| self.field(purpose).takes_space()) {
-            None => SpaceKey::NoField,
-            Some(true) => SpaceKey::Types,
-            Some(false) => SpaceKey::Stops,
+            self.input.searched = if self.layout.is_presenting { Pane::World } else { self.layout.focus };
         }
     }
 
     pub(super) fn type_in(&mut self, event: &Event) {
-        let Some(purpose) = self.typing else { return };
-        let (scene, field) = (&self.scene.value, &mut self.fields[purpose as usize]);
+        let Some(purpose) = self.input.typing else { return };
+        let (scene, field) = (&self.files.scene.value, &mut self.input.fields[purpose as usize]);
         let refs = scene.robots.keys().chain(scene.nodes.iter().map(|node| &node.id)).map(String::as_str);
         let words: Vec<&str> = match purpose {
             Purpose::Command => match command::completions(field.before_caret()) {
@@ -53,7 +46,7 @@ impl Model {
             Purpose::Search | Purpose::Lesson | Purpose::Answer => refs.collect(),
         };
         let typed = field.take(event, &words);
-        self.typing = self.typing.filter(|_| typed == Typed::Edited);
+        self.input.typing = self.input.typing.filter(|_| typed == Typed::Edited);
         match (purpose, typed) {
             (Purpose::Search, Typed::Left) => field.set(""),
             (_, Typed::Left | Typed::Edited) => {}
@@ -75,7 +68,7 @@ impl Model {
             }
             (Purpose::Answer, Typed::Entered(text)) => {
                 field.commit();
-                let question = self.question.clone().unwrap_or_default();
+                let question = self.agent.question.clone().unwrap_or_default();
                 self.effects.push(Effect::Act(Act::Answer { question, text }));
             }
             (Purpose::Lesson, Typed::Entered(text)) => {
@@ -87,13 +80,13 @@ impl Model {
 
     /// A priority may stand in front, as in `high: inspect rack`.
     fn instruct(&mut self, text: &str) {
-        if !self.has_watchdog() {
+        if !self.link.has_watchdog() {
             return self.notify("with no watchdog of ours, no agent would read it");
         }
-        if let Some(robot) = self.telemetry.untested.first() {
+        if let Some(robot) = self.link.telemetry.untested.first() {
             return self.notify(format!("{robot} must pass its stop test first; type :test"));
         }
-        self.fields[Purpose::Instruction as usize].commit();
+        self.input.fields[Purpose::Instruction as usize].commit();
         let stated = text.split_once([':', '：']).and_then(|(first, rest)| Some((first.parse().ok()?, rest)));
         let (priority, text) = stated.unwrap_or((Priority::Normal, text));
         self.effects.push(Effect::Act(Act::Instruct {
@@ -105,22 +98,27 @@ impl Model {
 
     /// Where a search does not filter rows, it goes to what it finds.
     pub(super) fn next_match(&mut self, by: isize) {
-        let pane = self.searched;
-        let Some(filter) = self.filter(pane) else { return };
-        let viewport = &self.viewports[pane as usize];
+        let pane = self.input.searched;
+        let Some(filter) = self.input.filter(pane) else { return };
+        let viewport = &self.layout.viewports[pane as usize];
         let is_found = match (pane, self.file(pane).filter(|_| viewport.shows_file)) {
             (Pane::World, _) => {
                 let ids = || {
-                    self.scene.value.robots.keys().chain(self.scene.value.nodes.iter().map(|node| &node.id))
+                    self.files
+                        .scene
+                        .value
+                        .robots
+                        .keys()
+                        .chain(self.files.scene.value.nodes.iter().map(|node| &node.id))
                 };
                 let found = ids().filter(|id| filter.passes(id)).min_by_key(|id| id.len()).cloned();
-                self.fields[Purpose::Search as usize].set("");
-                found.map(|id| self.follow_object(id)).is_some()
+                self.input.fields[Purpose::Search as usize].set("");
+                found.map(|id| self.layout.follow_object(id)).is_some()
             }
             (Pane::Task, _) => {
                 for by in [by, -by] {
-                    self.story.pick_step(by, |progress| filter.passes(&progress.text()));
-                    if self.story.shown().is_some_and(|shown| filter.passes(&shown.text())) {
+                    self.log.story.pick_step(by, |progress| filter.passes(&progress.text()));
+                    if self.log.story.shown().is_some_and(|shown| filter.passes(&shown.text())) {
                         return;
                     }
                 }
@@ -135,7 +133,7 @@ impl Model {
                     true => matches.iter().find(|place| **place > now).or(matches.first()),
                     false => matches.iter().rfind(|place| **place < now).or(matches.last()),
                 };
-                next.map(|place| self.viewports[pane as usize].scrolled_to = Some(*place)).is_some()
+                next.map(|place| self.layout.viewports[pane as usize].scrolled_to = Some(*place)).is_some()
             }
             (_, None) => true,
         };

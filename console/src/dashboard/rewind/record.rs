@@ -197,7 +197,7 @@ impl Record {
         let lessons =
             lessons::without_last(&self.lessons, later_lessons).unwrap_or_else(|_| self.lessons.clone());
         updates.push(Update::Lessons(Read::of(lessons, lessons::notes)));
-        updates.push(Update::Sessions(Read::of(sessions_file(&self.entries[..entries]), sessions::entries)));
+        updates.push(Update::Sessions(Read::of(sessions_file(&self.entries[..entries]), sessions::parse)));
     }
 }
 

@@ -30,13 +30,13 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
     let has_room = color != Color::Red || state == STOPPING;
     // In front, where no lack of room can cut it off.
     let state = if model.is_real() { format!("REAL {state}") } else { state.to_owned() };
-    let state = match model.telemetry.slowest_stop.as_ref().filter(|_| has_room) {
+    let state = match model.link.telemetry.slowest_stop.as_ref().filter(|_| has_room) {
         Some((_, Some(seconds))) => format!("{state} · stop takes up to {seconds} s"),
         Some((_, None)) => format!("{state} · stop waits for the command"),
         None => state,
     };
     // In a text field, Space is a space.
-    let next = if model.typing.is_some() {
+    let next = if model.input.typing.is_some() {
         next.replace("SPACE or ", "").replace("SPACE", "^X")
     } else {
         next.to_owned()
@@ -57,10 +57,10 @@ fn describe(model: &Model) -> Banner {
     if model.role == Role::Replay {
         return of_replay(model);
     }
-    let Some(status) = &model.status else {
+    let Some(status) = &model.link.status else {
         return banner("… STARTING", &model.name(), STOP_KEYS, Color::Reset);
     };
-    let is_stopping = status.estop || model.is_stop_unanswered;
+    let is_stopping = status.estop || model.link.is_stop_unanswered;
     if status.watchdog == Presence::Absent {
         return match model.role {
             _ if is_stopping => banner(
@@ -83,20 +83,20 @@ fn describe(model: &Model) -> Banner {
     let mover = status.robots.iter().find(|robot| robot.moving && robot.running.is_none());
     match &status.stop {
         // What a silent watchdog last said is no measurement.
-        Some(stop) if stop.confirmed && model.silent_s == 0 => {
+        Some(stop) if stop.confirmed && model.link.silent_s == 0 => {
             banner("■ STOPPED", &format!("by {}", stop.source), "r reset · q quit", Color::Red)
         }
-        _ if is_stopping && (model.silent_s > 0 || !status.problems.is_empty()) => {
-            let detail = match mover.filter(|_| model.silent_s == 0) {
+        _ if is_stopping && (model.link.silent_s > 0 || !status.problems.is_empty()) => {
+            let detail = match mover.filter(|_| model.link.silent_s == 0) {
                 Some(robot) => format!("{} was last measured moving; cut its power", robot.id),
                 None => "cut power if a robot moves".to_owned(),
             };
             banner("! STOP UNCONFIRMED", &detail, "q quit", Color::Red)
         }
         _ if is_stopping => banner(STOPPING, "waiting for the robots to stand still", STOP_KEYS, Color::Red),
-        _ if model.silent_s > 0 => banner(
+        _ if model.link.silent_s > 0 => banner(
             "! NO ANSWER",
-            &format!("from the watchdog for {} s", model.silent_s),
+            &format!("from the watchdog for {} s", model.link.silent_s),
             STOP_KEYS,
             Color::Red,
         ),
@@ -112,32 +112,36 @@ fn describe(model: &Model) -> Banner {
 
 fn at_work(model: &Model, status: &Status) -> Banner {
     let name = model.name();
-    let link = model.round_trip.map_or("--".to_owned(), |time| format!("{} ms", time.as_millis().max(1)));
+    let link =
+        model.link.round_trip.map_or("--".to_owned(), |time| format!("{} ms", time.as_millis().max(1)));
     let world = match status.speed {
         Some(speed) => format!("{name} · SIM {speed}×").replace("max×", "max"),
-        None if model.telemetry.is_simulated => format!("{name} · SIM"),
+        None if model.link.telemetry.is_simulated => format!("{name} · SIM"),
         None => {
-            format!("{} speed · {name}", if model.telemetry.is_speed_reduced { "reduced" } else { "full" })
+            format!(
+                "{} speed · {name}",
+                if model.link.telemetry.is_speed_reduced { "reduced" } else { "full" }
+            )
         }
     };
-    let rehearsing = if model.telemetry.refuses_harm { " · rehearsing" } else { "" };
+    let rehearsing = if model.link.telemetry.refuses_harm { " · rehearsing" } else { "" };
     let facts = format!("{world} · {}{rehearsing}", clock_face(status.seconds));
-    let is_busy = model.story.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
+    let is_busy = model.log.story.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
     let (state, detail, next, color) =
-        match (&status.pause_reason, &status.control, model.story.task.as_ref().map(|task| task.state)) {
+        match (&status.pause_reason, &status.control, model.log.story.task.as_ref().map(|task| task.state)) {
             (Some(reason), ..) => (
                 "‖ PAUSED",
                 format!("{reason} · {facts}"),
                 "p resume · q quit · SPACE: E-STOP",
                 Color::Yellow,
             ),
-            _ if model.is_jogging() => (
+            _ if model.input.is_jogging() => (
                 "◆ OVERRIDE",
                 format!("JOG · link {link} · {facts}"),
                 "o give back · SPACE: E-STOP",
                 Color::Yellow,
             ),
-            (_, Some(operator), _) if !model.has_control() => {
+            (_, Some(operator), _) if !model.link.has_control() => {
                 ("◆ OVERRIDE", format!("control: {operator} · {facts}"), STOP_KEYS, Color::Yellow)
             }
             (_, Some(_), _) => (
@@ -163,7 +167,7 @@ fn at_work(model: &Model, status: &Status) -> Banner {
 
 /// A held picture is not a stopped robot, so it has words and a colour of its own.
 fn of_replay(model: &Model) -> Banner {
-    let (cursor, status) = (model.cursor.as_ref(), model.status.as_ref());
+    let (cursor, status) = (model.cursor.as_ref(), model.link.status.as_ref());
     let pace = match cursor {
         Some(cursor) if cursor.is_playing => format!("playing {}×", cursor.speed).replace("max×", "max"),
         _ => "picture held".to_owned(),
@@ -172,9 +176,9 @@ fn of_replay(model: &Model) -> Banner {
     let then =
         stop.or_else(|| Some(format!("override by {} · ", status?.control.as_ref()?))).unwrap_or_default();
     // A recorded frame always shows how the world really looked.
-    let is_unrecorded = cursor.is_some() && model.figure.is_none();
+    let is_unrecorded = cursor.is_some() && model.link.figure.is_none();
     let gap = if is_unrecorded { "motion not recorded · world as at the end · " } else { "" };
-    let detail = format!("{gap}{pace} · {} · {then}{}", clock_face(model.seconds), model.name());
+    let detail = format!("{gap}{pace} · {} · {then}{}", clock_face(model.link.seconds), model.name());
     Banner { state: "▶ REPLAY", detail, next: "a recording · q quit", color: Color::Cyan }
 }
 

@@ -13,11 +13,11 @@ use crate::dashboard::palette::{CAUTION, QUIET, STRONG};
 const MAX_ASK_ROWS: usize = 3;
 
 pub(super) fn lines(model: &Model, width: usize) -> Vec<Line<'static>> {
-    match (&model.jogging, model.ask()) {
+    match (&model.input.jogging, model.ask()) {
         (Some(jogging), _) => jog(model, jogging),
         (None, Some((robot, action))) => ask(model, robot, action, width),
         (None, None) => {
-            let message = of_hardware(model).or_else(|| Some(("QUESTION", model.question.clone()?)));
+            let message = of_hardware(model).or_else(|| Some(("QUESTION", model.agent.question.clone()?)));
             let lines = message.iter().flat_map(|(title, text)| {
                 hanging(vec![label(title), Span::raw(" ")], &span(text, STRONG), width)
             });
@@ -27,19 +27,19 @@ pub(super) fn lines(model: &Model, width: usize) -> Vec<Line<'static>> {
 }
 
 fn of_hardware(model: &Model) -> Option<(&'static str, String)> {
-    if let Some((robot, question)) = model.robots_question() {
+    if let Some((robot, question)) = model.link.robots_question() {
         return Some(("LOOK", format!("{robot} asks: {question} y yes · n no")));
     }
-    let is_latched = model.status.as_ref()?.estop;
+    let is_latched = model.link.status.as_ref()?.estop;
     let next = if is_latched { "r resets; " } else { "" };
-    let untested = &model.telemetry.untested;
+    let untested = &model.link.telemetry.untested;
     Some(match (&model.hardware.errand, untested.first(), &model.hardware.test_result) {
         (Some(_), ..) if is_latched => return None,
         (Some((Errand::Parking, robot, _)), ..) => {
             ("PARKING", format!("{robot} folds up, and then its torque goes off."))
         }
         (Some((Errand::StopTest, robot, _)), ..) => {
-            match model.robot(robot).is_some_and(|robot| robot.moving && robot.progress.is_some()) {
+            match model.link.robot(robot).is_some_and(|robot| robot.moving && robot.progress.is_some()) {
                 true => ("STOP TEST", format!("{robot} is moving. Press Space now, and watch it stop.")),
                 false => (
                     "STOP TEST",
@@ -77,8 +77,8 @@ fn label(word: &str) -> Span<'static> {
 
 fn ask(model: &Model, robot: &str, action: &Action, width: usize) -> Vec<Line<'static>> {
     let purpose =
-        model.story.step_with_id(&action.id).map(|progress| format!(", to {}", progress.step.purpose));
-    let others = match model.telemetry.asks.len() - 1 {
+        model.log.story.step_with_id(&action.id).map(|progress| format!(", to {}", progress.step.purpose));
+    let others = match model.link.telemetry.asks.len() - 1 {
         0 => String::new(),
         count => format!(" ({count} more waiting)"),
     };
@@ -107,16 +107,16 @@ fn prospect(rehearsal: &Rehearsal, width: usize) -> Vec<Line<'static>> {
 }
 
 fn jog(model: &Model, jogging: &Jogging) -> Vec<Line<'static>> {
-    let robot = &model.queues[jogging.robot].0;
+    let robot = &model.files.queues[jogging.robot].0;
     let option = |(index, name): (usize, String), chosen: usize| match index == chosen {
         true => span(&format!("[{name}]"), STRONG),
         false => span(&format!(" {name} "), QUIET),
     };
     let robots =
-        model.queues.iter().enumerate().map(|(index, (id, _))| (index, format!("{} {id}", index + 1)));
+        model.files.queues.iter().enumerate().map(|(index, (id, _))| (index, format!("{} {id}", index + 1)));
     let first =
         [label("JOG"), Span::raw(" ")].into_iter().chain(robots.map(|robot| option(robot, jogging.robot)));
-    let profile = model.profiles.get(robot);
+    let profile = model.files.profiles.get(robot);
     let parts = profile.map(parts).unwrap_or_default();
     let Some((profile, part)) = profile.zip(parts.get(jogging.part)) else {
         return vec![
@@ -150,6 +150,7 @@ fn reading(model: &Model, profile: &Profile, part: &Part<'_>, joint: usize) -> O
         }
         PartKind::Tool => {
             let tool = model
+                .link
                 .posture(&profile.id)?
                 .tools
                 .get(profile.arms.iter().position(|arm| arm.name == part.owner)?)?;
@@ -159,7 +160,7 @@ fn reading(model: &Model, profile: &Profile, part: &Part<'_>, joint: usize) -> O
             let axis = part.axes.get(joint)?;
             let (place, range) =
                 profile.limits.joints.iter().enumerate().find(|(_, range)| range.name == *axis)?;
-            let angle = model.posture(&profile.id).and_then(|posture| posture.joints.get(place));
+            let angle = model.link.posture(&profile.id).and_then(|posture| posture.joints.get(place));
             let angle = angle.map_or("--".to_owned(), |angle| format!("{:.1}°", angle.to_degrees()));
             Some(format!(
                 "{axis} {angle} of {:.0}° to {:.0}°",
@@ -168,7 +169,7 @@ fn reading(model: &Model, profile: &Profile, part: &Part<'_>, joint: usize) -> O
             ))
         }
         PartKind::Gripper => {
-            let held = model.scene.value.robots.get(&profile.id)?.holding.get(part.owner);
+            let held = model.files.scene.value.robots.get(&profile.id)?.holding.get(part.owner);
             Some(held.map_or("empty".to_owned(), |object| format!("holds {object}")))
         }
     }

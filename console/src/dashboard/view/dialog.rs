@@ -18,8 +18,8 @@ const NAME_CELLS: usize = 20;
 
 /// Returns where the caret is, in a form.
 pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option<Position> {
-    let form = model.form.as_ref().filter(|_| model.dialog == Some(Dialog::Form));
-    let (title, rows) = match model.dialog.as_ref()? {
+    let form = model.input.form.as_ref().filter(|_| model.input.dialog == Some(Dialog::Form));
+    let (title, rows) = match model.input.dialog.as_ref()? {
         Dialog::Help => ("Keys and commands", help::rows(&model.scopes())),
         Dialog::Record { path, text } => (path.as_str(), record::rows(text)),
         Dialog::Confirm(question) => confirmation(model, question),
@@ -43,18 +43,18 @@ pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option
     );
     block.render(place, buffer);
     if let Some(form) = form {
-        model.dialog_viewport.choose(Some(form.row.to_string()));
+        model.input.dialog_viewport.choose(Some(form.row.to_string()));
     }
-    model.dialog_viewport.area = inner;
-    list::draw(&rows, &mut model.dialog_viewport, inner, buffer);
+    model.input.dialog_viewport.area = inner;
+    list::draw(&rows, &mut model.input.dialog_viewport, inner, buffer);
     let form = form?;
     let column = inner.x + (NAME_CELLS + form.slots[form.row].value.width()) as u16;
-    Some(Position::new(column, model.dialog_viewport.keys.get(form.row)?.1?))
+    Some(Position::new(column, model.input.dialog_viewport.keys.get(form.row)?.1?))
         .filter(|caret| inner.contains(*caret))
 }
 
 fn confirmation(model: &Model, question: &Question) -> (&'static str, Rows) {
-    let robots: Vec<&str> = model.queues.iter().map(|(robot, _)| robot.as_str()).collect();
+    let robots: Vec<&str> = model.files.queues.iter().map(|(robot, _)| robot.as_str()).collect();
     let (title, text) = match question {
         Question::Reset => {
             ("Reset", format!("Clear the e-stop of {}? Nothing moves until you resume.", robots.join(", ")))

@@ -8,9 +8,10 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use crate::dashboard::content::text::{self, cell, span};
-use crate::dashboard::keys::{self, Binding, Intent};
-use crate::dashboard::model::{Dialog, Model, Pane, Purpose};
+use crate::dashboard::keys::{self, Binding, Intent, Purpose};
+use crate::dashboard::model::{Dialog, Model};
 use crate::dashboard::palette::{CAUTION, QUIET, STRONG};
+use crate::dashboard::pane::Pane;
 
 fn button(
     model: &mut Model,
@@ -22,7 +23,7 @@ fn button(
     for span in spans {
         let place = Rect { width: (span.width() as u16).min(room.width), ..*room };
         span.render(place, buffer);
-        model.drawn.buttons.extend(intent.map(|intent| (place, intent)));
+        model.layout.drawn.buttons.extend(intent.map(|intent| (place, intent)));
         *room = Rect { x: place.right(), width: room.width - place.width, ..*room };
     }
 }
@@ -31,7 +32,8 @@ pub(super) fn draw_tabs(model: &mut Model, mut area: Rect, buffer: &mut Buffer) 
     let full: usize = Pane::ALL.iter().map(|pane| pane.name().len() + 3).sum();
     let letters = if full <= usize::from(area.width) { usize::MAX } else { 4 };
     for pane in Pane::ALL {
-        let style = if pane == model.focus { Style::new().add_modifier(Modifier::REVERSED) } else { QUIET };
+        let style =
+            if pane == model.layout.focus { Style::new().add_modifier(Modifier::REVERSED) } else { QUIET };
         let tab = format!("{} {}", pane as usize + 1, &pane.name()[..pane.name().len().min(letters)]);
         button(
             model,
@@ -57,9 +59,9 @@ pub(super) fn draw(model: &mut Model, mut area: Rect, buffer: &mut Buffer) {
     let is_playing = model.cursor.as_ref().is_some_and(|cursor| cursor.is_playing);
     for binding in others.into_iter().chain(help) {
         let word = match binding.hint {
-            "pause" if model.is_paused() => "resume",
-            "override" if model.has_control() => "give back",
-            "step by step" if model.telemetry.needs_approval => "run freely",
+            "pause" if model.link.is_paused() => "resume",
+            "override" if model.link.has_control() => "give back",
+            "step by step" if model.link.telemetry.needs_approval => "run freely",
             "play" if is_playing => "hold",
             hint => hint,
         };
@@ -75,13 +77,16 @@ pub(super) fn draw(model: &mut Model, mut area: Rect, buffer: &mut Buffer) {
 }
 
 fn advice(model: &Model) -> Option<String> {
-    if let Some(field) =
-        model.typing.map(|purpose| model.field(purpose)).filter(|field| !field.candidates.is_empty())
+    if let Some(field) = model
+        .input
+        .typing
+        .map(|purpose| model.input.field(purpose))
+        .filter(|field| !field.candidates.is_empty())
     {
         return Some(field.candidates.join("  "));
     }
-    let advice = match (model.typing, &model.dialog) {
-        (Some(Purpose::Search), _) if model.searched == Pane::World => {
+    let advice = match (model.input.typing, &model.input.dialog) {
+        (Some(Purpose::Search), _) if model.input.searched == Pane::World => {
             "Enter turns the view to this ref · Tab completes · Esc leaves"
         }
         (Some(Purpose::Search), _) => "Enter keeps the search · Esc clears it · ! in front inverts",
@@ -100,9 +105,9 @@ fn advice(model: &Model) -> Option<String> {
 }
 
 fn trouble(model: &Model) -> Option<String> {
-    let status = model.status.as_ref().filter(|_| model.cursor.is_none());
+    let status = model.link.status.as_ref().filter(|_| model.cursor.is_none());
     (model.notice.as_ref().map(|(text, _)| text.clone()))
         .or_else(|| status?.problems.first().map(text::problem))
-        .or_else(|| model.agent_error.as_ref().map(|error| format!("the agent has ended: {error}")))
+        .or_else(|| model.agent.error.as_ref().map(|error| format!("the agent has ended: {error}")))
         .or_else(|| status?.stop.as_ref().map(|stop| format!("stopped by {} at {}", stop.source, stop.at)))
 }

@@ -90,7 +90,7 @@ impl Labels<'_> {
 }
 
 pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
-    let scene = &model.scene.value;
+    let scene = &model.files.scene.value;
     let Some(shown) = extent(model).filter(|_| !area.is_empty()) else { return };
     let projection = Projection::fitting(shown, area);
     let robots: Vec<_> = scene
@@ -100,13 +100,14 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
         .filter(|((id, _), _)| model.is_located(id))
         .map(|((id, view), color)| (id, view, model.pose_of(id).unwrap_or(view.pose), *color))
         .collect();
-    let zones: Vec<&Zone> = model.profiles.values().flat_map(|profile| &profile.limits.keep_out).collect();
+    let zones: Vec<&Zone> =
+        model.files.profiles.values().flat_map(|profile| &profile.limits.keep_out).collect();
     let paint = |context: &mut Context<'_>| {
         for (id, _, pose, color) in &robots {
             let trail: Vec<(f64, f64)> =
-                model.trails.steps(id, model.seconds).map(|place| (place.x, place.y)).collect();
+                model.log.trails.steps(id, model.link.seconds).map(|place| (place.x, place.y)).collect();
             context.draw(&Points { coords: &trail, color: Color::DarkGray });
-            let route = model.posture(id).into_iter().flat_map(|posture| &posture.route);
+            let route = model.link.posture(id).into_iter().flat_map(|posture| &posture.route);
             route.fold(pose.point(), |from, to| {
                 stroke(context, from, *to, *color);
                 *to
@@ -180,10 +181,15 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
 
 /// Hatches the keep-out zones, and fogs the floor that has been in range of no camera.
 fn shade(model: &Model, zones: &[&Zone], projection: &Projection, room: Bounds, buffer: &mut Buffer) {
-    let cameras =
-        model.profiles.values().filter_map(|profile| Some((&profile.id, profile.camera.as_ref()?.range_m)));
+    let cameras = model
+        .files
+        .profiles
+        .values()
+        .filter_map(|profile| Some((&profile.id, profile.camera.as_ref()?.range_m)));
     let views: Vec<(Point, f64)> = cameras
-        .flat_map(|(id, range_m)| model.trails.vantages(id, model.seconds).map(move |place| (place, range_m)))
+        .flat_map(|(id, range_m)| {
+            model.log.trails.vantages(id, model.link.seconds).map(move |place| (place, range_m))
+        })
         .collect();
     for position in projection.area.positions() {
         let (place, cell) = (projection.middle_of(position), &mut buffer[position]);
@@ -202,7 +208,7 @@ fn shade(model: &Model, zones: &[&Zone], projection: &Projection, room: Bounds, 
 
 /// The room, or else all that has a place.
 fn extent(model: &Model) -> Option<Bounds> {
-    let scene = &model.scene.value;
+    let scene = &model.files.scene.value;
     let margin = if scene.robots.keys().all(|id| model.desk_arm(id).is_some()) { 0.3 } else { 0.5 };
     let nodes = scene.nodes.iter().filter(|node| node.size.x > 0.0 || node.fixed).map(|node| node.center);
     let around = nodes

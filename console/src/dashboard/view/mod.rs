@@ -12,6 +12,7 @@ mod picture;
 mod pixels;
 mod plots;
 mod prompt;
+pub(super) mod rows;
 mod show;
 mod task;
 #[cfg(test)]
@@ -25,26 +26,13 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 
-use super::keys::Intent;
-use super::message::ActionKey;
-use super::model::{Model, Pane};
+use super::model::Model;
 use super::palette::Depth;
+use super::pane::Pane;
 
 const LEAST_SIZE: (u16, u16) = (60, 14);
 /// From this size on, the transcript, the world and all files show at once.
 const WIDE_SIZE: (u16, u16) = (110, 30);
-
-/// What the last frame showed, as far as the next click, key or frame needs to know.
-#[derive(Default)]
-pub(super) struct Drawn {
-    pub buttons: Vec<(Rect, Intent)>,
-    pub timeline: Rect,
-    /// The motion that the operator could read about.
-    pub ask: Option<ActionKey>,
-    /// Likewise, a robot and its question.
-    pub question: Option<(String, String)>,
-    picture: picture::Cache,
-}
 
 pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
     let (area, buffer) = (frame.area(), frame.buffer_mut());
@@ -52,8 +40,8 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
     let [top, body, bar, input, bottom] =
         Layout::vertical([Length(1), Fill(1), Length(bar_lines.len() as u16), Length(1), Length(1)])
             .areas(area);
-    model.viewports.iter_mut().for_each(|viewport| viewport.area = Rect::ZERO);
-    model.drawn.buttons.clear();
+    model.layout.viewports.iter_mut().for_each(|viewport| viewport.area = Rect::ZERO);
+    model.layout.drawn.buttons.clear();
     if area.width < LEAST_SIZE.0 || area.height < LEAST_SIZE.1 {
         let (width, height) = LEAST_SIZE;
         let advice = format!(
@@ -61,7 +49,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
             area.width, area.height
         );
         Paragraph::new(advice).wrap(Wrap { trim: true }).render(body, buffer);
-    } else if model.is_presenting {
+    } else if model.layout.is_presenting {
         show::draw(model, body, depth, buffer);
     } else {
         let [tabs, panes] = Layout::vertical([Length(1), Fill(1)]).areas(body);
@@ -71,15 +59,16 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
         }
     }
     fill(&bar_lines, bar, buffer);
-    let is_ask_shown = !bar.is_empty() && !model.is_jogging();
-    model.drawn.ask =
+    let is_ask_shown = !bar.is_empty() && !model.input.is_jogging();
+    model.layout.drawn.ask =
         model.ask().filter(|_| is_ask_shown).map(|(robot, action)| (robot.clone(), action.id.clone()));
-    model.drawn.question = model.robots_question().filter(|_| is_ask_shown && model.drawn.ask.is_none());
+    model.layout.drawn.question =
+        model.link.robots_question().filter(|_| is_ask_shown && model.layout.drawn.ask.is_none());
     let caret = prompt::draw(model, input, buffer);
     hints::draw(model, bottom, buffer);
     let caret = dialog::draw(model, body.union(input), buffer).or(caret);
     banner::draw(model, Rect { y: area.y, height: area.height.min(1), ..top }, buffer);
-    if model.is_ascii {
+    if model.layout.is_ascii {
         ascii::apply(buffer);
     }
     depth.apply(buffer);
@@ -88,17 +77,17 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
 
 fn arrange(model: &Model, screen: Rect, body: Rect) -> Vec<(Pane, Rect)> {
     let is_wide = screen.width >= WIDE_SIZE.0 && screen.height >= WIDE_SIZE.1;
-    let needs_room = matches!(model.focus, Pane::Task | Pane::Plots);
-    if model.is_zoomed || needs_room && !is_wide {
-        return vec![(model.focus, body)];
+    let needs_room = matches!(model.layout.focus, Pane::Task | Pane::Plots);
+    if model.layout.is_zoomed || needs_room && !is_wide {
+        return vec![(model.layout.focus, body)];
     }
     if !is_wide {
         let [left, right] = Layout::horizontal([Percentage(44), Fill(1)]).areas(body);
-        return vec![(Pane::Transcript, left), (model.side, right)];
+        return vec![(Pane::Transcript, left), (model.layout.side, right)];
     }
     let [left, middle, right] = Layout::horizontal([Percentage(33), Fill(1), Percentage(28)]).areas(body);
     if needs_room {
-        return vec![(Pane::Transcript, left), (model.focus, middle.union(right))];
+        return vec![(Pane::Transcript, left), (model.layout.focus, middle.union(right))];
     }
     let [world, actions] = Layout::vertical([Percentage(62), Fill(1)]).areas(middle);
     let [environment, sessions, lessons] =

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Figure, Form, Solid, View};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::scene::Scene;
@@ -10,39 +9,36 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::pixels::{self, SAMPLES};
-use crate::dashboard::model::{Follow, Mode, Model};
+use crate::dashboard::model::{Follow, Mode, Model, PictureCache};
 use crate::dashboard::palette::Depth;
-
-/// The last picture, so that a frame in which the world has not moved does not render it again.
-#[derive(Default)]
-pub(super) struct Cache {
-    of: Option<(Arc<Figure>, View, [usize; 2])>,
-    samples: Vec<Rgb>,
-}
 
 pub(super) fn draw(model: &mut Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
     let [width, height] = [SAMPLES[0] * usize::from(area.width), SAMPLES[1] * usize::from(area.height)];
     let view = view(model, width as f64 / height.max(1) as f64);
-    let truth = model.figure.clone().filter(|_| !model.viewpoint.shows_belief);
+    let truth = model.link.figure.clone().filter(|_| !model.layout.viewpoint.shows_belief);
     let figure = truth.unwrap_or_else(|| Arc::new(Figure { solids: believed(model), cameras: Vec::new() }));
-    let (cache, wanted) = (&mut model.drawn.picture, Some((Arc::clone(&figure), view, [width, height])));
+    let (cache, wanted) =
+        (&mut model.layout.drawn.picture, Some((Arc::clone(&figure), view, [width, height])));
     if cache.of != wanted {
-        *cache = Cache { of: wanted, samples: phy_sim::draw(&figure.solids, view, width, height) };
+        *cache = PictureCache { of: wanted, samples: phy_sim::draw(&figure.solids, view, width, height) };
     }
     pixels::paint(|x, y| cache.samples[y * width + x], area, depth, buffer);
 }
 
 fn view(model: &Model, aspect: f64) -> View {
-    let camera = match model.viewpoint.mode {
-        Mode::Camera(robot) => model.figure.as_ref().and_then(|figure| figure.cameras.get(robot)),
+    let camera = match model.layout.viewpoint.mode {
+        Mode::Camera(robot) => model.link.figure.as_ref().and_then(|figure| figure.cameras.get(robot)),
         _ => None,
     };
-    camera.map_or_else(|| model.viewpoint.view(&model.scene.value, model.robots(), aspect), |(_, view)| *view)
+    camera.map_or_else(
+        || model.layout.viewpoint.view(&model.files.scene.value, model.link.robots(), aspect),
+        |(_, view)| *view,
+    )
 }
 
 /// The scene as ENVIRONMENT.md has it: all that is known of a real robot's world.
 fn believed(model: &Model) -> Vec<Solid> {
-    let scene: &Scene = &model.scene.value;
+    let scene: &Scene = &model.files.scene.value;
     let floor = scene.floor.map(|floor| floor.footprint()).map(|area| {
         Solid::upright(
             Form::Cuboid,
@@ -107,15 +103,16 @@ fn believed(model: &Model) -> Vec<Solid> {
 
 /// What the pane shows, for its title.
 pub(super) fn caption(model: &Model) -> String {
-    let source = if model.figure.is_some() && !model.viewpoint.shows_belief { "true" } else { "believed" };
-    let camera = |robot: usize| model.figure.as_ref()?.cameras.get(robot);
-    match model.viewpoint.mode {
+    let source =
+        if model.link.figure.is_some() && !model.layout.viewpoint.shows_belief { "true" } else { "believed" };
+    let camera = |robot: usize| model.link.figure.as_ref()?.cameras.get(robot);
+    match model.layout.viewpoint.mode {
         Mode::Map => "map".to_owned(),
         Mode::Camera(robot) if let Some((id, _)) = camera(robot) => format!("camera of {id}, {source}"),
-        _ if let Follow::Object(id) = &model.viewpoint.follow => format!("3D on {id}, {source}"),
+        _ if let Follow::Object(id) = &model.layout.viewpoint.follow => format!("3D on {id}, {source}"),
         _ => format!(
             "3D on {}, {source}",
-            model.viewpoint.followed(model.robots()).map_or("the room", |robot| &robot.id)
+            model.layout.viewpoint.followed(model.link.robots()).map_or("the room", |robot| &robot.id)
         ),
     }
 }

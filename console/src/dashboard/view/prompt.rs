@@ -11,22 +11,24 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use crate::dashboard::content::text::span;
+use crate::dashboard::keys::Purpose;
 use crate::dashboard::message::Cursor;
-use crate::dashboard::model::{Model, Purpose};
+use crate::dashboard::model::Model;
 use crate::dashboard::palette::{ACCENT, CAUTION, QUIET, STRONG};
 
 /// Returns where the caret is. The terminal's own cursor goes there, which input methods need.
 pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option<Position> {
-    model.drawn.timeline = Rect::ZERO;
-    let Some(purpose) = model.typing else {
-        let draft = Some(model.field(Purpose::Instruction).text()).filter(|draft| !draft.is_empty());
+    model.layout.drawn.timeline = Rect::ZERO;
+    let Some(purpose) = model.input.typing else {
+        let draft = Some(model.input.field(Purpose::Instruction).text()).filter(|draft| !draft.is_empty());
         match &model.cursor {
-            Some(cursor) => model.drawn.timeline = draw_timeline(cursor, area, buffer),
-            None if model.is_presenting => {}
+            Some(cursor) => model.layout.drawn.timeline = draw_timeline(cursor, area, buffer),
+            None if model.layout.is_presenting => {}
             None => span(
                 &format!(
                     " > {}",
                     model
+                        .agent
                         .question
                         .as_ref()
                         .map(|_| "press i to answer")
@@ -40,7 +42,7 @@ pub(super) fn draw(model: &mut Model, area: Rect, buffer: &mut Buffer) -> Option
         return None;
     };
     let (mark, field) =
-        ([" > ", " / ", " : ", " lesson: ", " answer: "][purpose as usize], model.field(purpose));
+        ([" > ", " / ", " : ", " lesson: ", " answer: "][purpose as usize], model.input.field(purpose));
     let (whole, room) =
         (printable(field.before_caret()), usize::from(area.width).saturating_sub(mark.len() + 1));
     // The start of a long line scrolls out of view.

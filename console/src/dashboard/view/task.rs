@@ -10,8 +10,8 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::plots::finding_mark;
+use super::rows::status_symbol;
 use super::{fill, pixels};
-use crate::dashboard::content::panes::status_symbol;
 use crate::dashboard::content::text::{self, cell, hanging, span};
 use crate::dashboard::message::Sight;
 use crate::dashboard::model::{Model, Plan, Progress, Story};
@@ -23,7 +23,7 @@ const TALL: u16 = 34;
 const MAX_GOAL_ROWS: usize = 8;
 
 pub(super) fn draw(model: &Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
-    let (story, width) = (&model.story, usize::from(area.width));
+    let (story, width) = (&model.log.story, usize::from(area.width));
     let Some(task) = &story.task else {
         fill(&[Line::from(span("No task has begun. Press i to give an instruction.", QUIET))], area, buffer);
         return;
@@ -106,7 +106,7 @@ fn lanes(model: &Model, plan: &Plan, chosen: usize, width: usize) -> Vec<Line<'s
             _ => cell(&format!("{symbol}{}", progress.step.action_type), cells, style),
         }
     };
-    let lanes = model.queues.iter().map(|(robot, _)| {
+    let lanes = model.files.queues.iter().map(|(robot, _)| {
         let marks = plan.steps.iter().enumerate().skip(first).take(room).map(|step| mark(robot, step));
         Line::from_iter([cell(robot, LABEL_CELLS + 1, STRONG)].into_iter().chain(marks))
     });
@@ -138,7 +138,8 @@ fn details(model: &Model, progress: &Progress, width: usize) -> Vec<Line<'static
 }
 
 fn draw_evidence(model: &Model, progress: &Progress, area: Rect, depth: Depth, buffer: &mut Buffer) {
-    let witness = model.witness.as_ref().filter(|witness| Some(&witness.action.1) == progress.id.as_ref());
+    let witness =
+        model.log.witness.as_ref().filter(|witness| Some(&witness.action.1) == progress.id.as_ref());
     // A replay's journal knows the future too.
     let has_happened = [status(model, progress) != Status::Pending, progress.outcome.status.is_final()];
     let halves: [Rect; 2] = Layout::horizontal([Fill(1); 2]).spacing(1).areas(area);

@@ -64,7 +64,7 @@ fn screens() {
     insta::assert_snapshot!("replay", replay().render(80, 24, Depth::None));
     let mut model = screen("");
     let bounds = Bounds { min: Point::new(-1.0, 0.5, 0.0), max: Point::new(1.0, 2.0, 2.0) };
-    let dog = model.profiles.get_mut("dog").unwrap();
+    let dog = model.files.profiles.get_mut("dog").unwrap();
     dog.limits.keep_out.push(Zone { name: "spill".into(), bounds });
     dog.camera.as_mut().unwrap().range_m = 3.0;
     model.be_asked("a2");
@@ -80,18 +80,18 @@ fn the_banner_says_stopped_only_once_that_is_confirmed() {
     let mut model = screen("");
     let banner =
         |model: &mut Model| model.render(80, 24, Depth::None).to_string().lines().next().unwrap().to_owned();
-    model.is_stop_unanswered = true;
+    model.link.is_stop_unanswered = true;
     assert!(banner(&mut model).contains("STOPPING"));
     model.latch(false);
     assert!(banner(&mut model).contains("STOPPING"));
-    model.silent_s = 2;
+    model.link.silent_s = 2;
     assert!(banner(&mut model).contains("STOP UNCONFIRMED"));
     model.latch(true);
     assert!(banner(&mut model).contains("STOP UNCONFIRMED"), "old news is no measurement");
-    model.silent_s = 0;
+    model.link.silent_s = 0;
     assert!(banner(&mut model).contains("STOPPED"));
     model.latch(false);
-    let status = model.status.as_mut().unwrap();
+    let status = model.link.status.as_mut().unwrap();
     (status.robots[0].moving, status.robots[0].running) = (true, None);
     status.problems.push(phy_workspaces::Problem::new("it moves with no command"));
     assert!(banner(&mut model).contains("was last measured moving"));
@@ -100,7 +100,7 @@ fn the_banner_says_stopped_only_once_that_is_confirmed() {
 #[test]
 fn a_stop_whose_answer_came_first_does_not_outlast_its_reset() {
     let mut model = screen("");
-    let cleared = model.status.clone().unwrap();
+    let cleared = model.link.status.clone().unwrap();
     model.latch(true);
     model.update(Message::StopSent);
     model.update(Message::Status(Box::new(cleared), None));
@@ -114,7 +114,7 @@ fn every_screen_keeps_to_its_colours_and_its_banner_at_every_size() {
     let sizes: Vec<(u16, u16)> =
         sizes.chain([(80, 24), (110, 30), (120, 40), (250, 70), (250, 14), (60, 70)]).collect();
     for mut model in SCREENS.map(|(_, keys)| screen(keys)).into_iter().chain([replay()]) {
-        model.transcript.remarks[1].text = "x".repeat(1 << 20);
+        model.log.transcript.remarks[1].text = "x".repeat(1 << 20);
         for (width, height) in sizes.iter().copied() {
             let is_basic = |color| !matches!(color, Color::Rgb(..) | Color::Indexed(_));
             let sixteen = model.render(width, height, Depth::Sixteen);

@@ -16,7 +16,7 @@ const CAPTION_ROWS: u16 = 3;
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 fn goals(model: &Model) -> Vec<(&Goal, f64)> {
-    model.story.goals().iter().filter_map(|goal| Some((goal, goal.condition.ph()?.1.target))).collect()
+    model.log.story.goals().iter().filter_map(|goal| Some((goal, goal.condition.ph()?.1.target))).collect()
 }
 
 pub(super) fn height(model: &Model, area: Rect) -> u16 {
@@ -26,9 +26,9 @@ pub(super) fn height(model: &Model, area: Rect) -> u16 {
             .condition
             .subject
             .id()
-            .and_then(|id| model.scene.value.node(id))
+            .and_then(|id| model.files.scene.value.node(id))
             .and_then(|node| node.vessel.as_ref());
-        !model.is_presenting || vessel.is_some_and(|vessel| vessel.volume_ml > 0.0)
+        !model.layout.is_presenting || vessel.is_some_and(|vessel| vessel.volume_ml > 0.0)
     };
     if !goals(model).iter().any(is_worth_showing) { 0 } else { CAPTION_ROWS + (area.height / 7).clamp(1, 6) }
 }
@@ -46,7 +46,7 @@ pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) {
 }
 
 fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize) -> Vec<Line<'static>> {
-    let node = goal.condition.subject.id().and_then(|id| model.scene.value.node(id));
+    let node = goal.condition.subject.id().and_then(|id| model.files.scene.value.node(id));
     let vessel = node.and_then(|node| node.vessel.as_ref());
     // The top of the drawing is half the vessel, since they are seldom fuller than that.
     let eighths = vessel
@@ -59,6 +59,7 @@ fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize
     });
     // A check speaks only for what the vessel held then.
     let check = model
+        .log
         .story
         .check(goal)
         .filter(|check| vessel.is_some_and(|vessel| vessel.added_ml == check.added_ml));

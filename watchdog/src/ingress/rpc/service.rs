@@ -10,7 +10,7 @@ use phy_workspaces::profile::{Profile, STOP, jog};
 use phy_workspaces::runtime::ToolPolicy;
 use phy_workspaces::text::{excerpt, fresh_id, suggestion};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::peer::Peer;
 use crate::sessions::{Handle, MAX_OBSERVATION_AGE_S, Reservation};

@@ -119,7 +119,7 @@ impl Attempts<'_, '_, '_> {
 
     /// `None` if the session states nothing that could be checked.
     fn verify(&mut self, attempt: usize) -> Result<Option<Verdict>, Fault> {
-        let (goals, expect) = (self.claim.entry.session.goals.clone(), &self.order.spec.expect);
+        let (goals, expect) = (self.claim.entry.goals.clone(), &self.order.spec.expect);
         let frame = self.look(&format!("after_{attempt}"))?;
         if goals.is_empty() && expect.is_empty() {
             return Ok(None);

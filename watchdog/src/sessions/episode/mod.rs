@@ -187,7 +187,7 @@ impl Episode<'_, '_> {
             .as_ref()
             .map_err(|problem| if problem.is_storage { problem.clone() } else { placed(problem.clone()) })?;
         let own = self.handle.as_ref().map(|handle| {
-            Target::of_robot(&entry.target, shared.terms[handle.lane()].is_simulated, &entry.session.skill)
+            Target::of_robot(&entry.target, shared.terms[handle.lane()].is_simulated, &entry.skill)
         });
         let targets = catalog
             .targets
@@ -202,9 +202,7 @@ impl Episode<'_, '_> {
                 .cloned()
                 .or(own)
                 .ok_or_else(|| unknown("target", &entry.target, targets.collect()))?,
-            catalog
-                .skill(&entry.session.skill)
-                .ok_or_else(|| unknown("skill", &entry.session.skill, skills.collect()))?,
+            catalog.skill(&entry.skill).ok_or_else(|| unknown("skill", &entry.skill, skills.collect()))?,
         ))
     }
 
@@ -280,10 +278,7 @@ impl Episode<'_, '_> {
                 "mend the contract",
             );
         }
-        if self.claim.entry.session.goals.is_empty()
-            && order.spec.expect.is_empty()
-            && !order.takes_targets_word()
-        {
+        if self.claim.entry.goals.is_empty() && order.spec.expect.is_empty() && !order.takes_targets_word() {
             self.findings.warnings.push(attempts::UNVERIFIABLE.to_owned());
         }
         if self.findings.missing.is_empty() {

@@ -220,7 +220,7 @@ impl Order<'_> {
     }
 
     pub fn briefing(&self, claim: &Claim, plan: &Plan) -> Briefing {
-        let (written, session) = (&claim.written, &claim.entry.session);
+        let (written, session) = (&claim.written, &claim.entry);
         let (policy_adapter, bridges) = match &plan.work {
             Some(Work::Policy(work)) => (Some(&work.adapter), work.bridge_names()),
             _ => (None, Vec::new()),

@@ -7,7 +7,7 @@ use std::sync::mpsc::SyncSender;
 use std::thread::Scope;
 
 use phy_workspaces::Problem;
-use phy_workspaces::files::sessions::{self, Claim, Conclusion, Entry, Owner, Schedule, Stage};
+use phy_workspaces::files::sessions::{self, Claim, Conclusion, Owner, Schedule, Session, Stage};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::store::Lease;
 use phy_workspaces::task::Tone;
@@ -78,7 +78,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         locked(&shared.board).session_problems = problem.into_iter().chain(warnings).collect();
     }
 
-    fn lane(&self, entry: &Entry) -> Option<usize> {
+    fn lane(&self, entry: &Session) -> Option<usize> {
         self.context
             .shared
             .profiles
@@ -87,16 +87,16 @@ impl<'scope, 'env> Desk<'scope, 'env> {
     }
 
     /// Also a session on a target that nobody serves, so that it is told why it cannot run.
-    fn is_ours(&self, entry: &Entry) -> bool {
+    fn is_ours(&self, entry: &Session) -> bool {
         let is_anothers = || {
-            self.strangers.as_ref().is_some_and(|strangers| strangers.contains(&entry.session.id))
+            self.strangers.as_ref().is_some_and(|strangers| strangers.contains(&entry.id))
                 || self.context.settings.unserved.contains(&entry.target)
                 || self.context.workspace.robot(self.files.catalog.robot(&entry.target)).is_ok()
         };
-        !self.files.catalog.is_agents(&entry.session.skill) && (self.lane(entry).is_some() || !is_anothers())
+        !self.files.catalog.is_agents(&entry.skill) && (self.lane(entry).is_some() || !is_anothers())
     }
 
-    fn is_in_scope(&self, schedule: &Schedule<'_>) -> impl Fn(&Entry) -> bool + use<> {
+    fn is_in_scope(&self, schedule: &Schedule<'_>) -> impl Fn(&Session) -> bool + use<> {
         let (mut wanted, mut open) = (HashSet::new(), Vec::from_iter(self.context.settings.only.clone()));
         while let Some(id) = open.pop() {
             open.extend(
@@ -108,30 +108,30 @@ impl<'scope, 'env> Desk<'scope, 'env> {
             );
             wanted.insert(id);
         }
-        move |entry| wanted.is_empty() || wanted.contains(&entry.session.id)
+        move |entry| wanted.is_empty() || wanted.contains(&entry.id)
     }
 
     /// Unless it was started to run them, what the watchdog finds waits for `resume`.
     fn take_first_look(&mut self) {
-        let is_found = |entry: &&Entry| {
+        let is_found = |entry: &&Session| {
             let is_waiting =
                 matches!(entry.stage, Stage::Pending | Stage::Claimed | Stage::PreflightChecking);
             is_waiting && !self.context.settings.starts_at_once && self.is_ours(entry)
         };
-        let (own, strangers): (Vec<&Entry>, Vec<&Entry>) =
+        let (own, strangers): (Vec<&Session>, Vec<&Session>) =
             self.files.entries.iter().filter(is_found).partition(|entry| self.lane(entry).is_some());
         if !own.is_empty() {
             self.context.shared.interlock.pause("sessions were found in SESSIONS.md at start");
         }
-        self.strangers = Some(strangers.into_iter().map(|entry| entry.session.id.clone()).collect());
+        self.strangers = Some(strangers.into_iter().map(|entry| entry.id.clone()).collect());
     }
 
     fn pass_on_cancels(&self, is_changed: bool) {
         let entries = &self.files.entries;
         for (id, worker) in &self.running {
-            let entry = entries.iter().find(|entry| entry.session.id == *id);
+            let entry = entries.iter().find(|entry| entry.id == *id);
             // A blank file is one that an editor is in the middle of saving.
-            let is_withdrawn = entry.map_or(!entries.is_empty(), |entry| entry.session.is_withdrawn());
+            let is_withdrawn = entry.map_or(!entries.is_empty(), |entry| entry.is_withdrawn());
             let is_unread = is_changed && self.files.problem.is_some();
             let is_withdrawn = is_withdrawn
                 || is_unread && sessions::is_withdrawn(&self.context.workspace.sessions_file(), id);
@@ -147,8 +147,8 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         let (workspace, schedule) = (self.context.workspace, Schedule::of(&self.files.entries));
         let path = workspace.sessions_file();
 
-        let is_idle = |entry: &&Entry| self.is_ours(entry) && !self.running.contains_key(&entry.session.id);
-        let was_ours = |entry: &&Entry| entry.stage == Stage::Cancelling || entry.has_our_claim();
+        let is_idle = |entry: &&Session| self.is_ours(entry) && !self.running.contains_key(&entry.id);
+        let was_ours = |entry: &&Session| entry.stage == Stage::Cancelling || entry.has_our_claim();
         for entry in
             schedule.entries.iter().filter(|entry| entry.stage.is_active()).filter(is_idle).filter(was_ours)
         {
@@ -162,9 +162,9 @@ impl<'scope, 'env> Desk<'scope, 'env> {
             let (mut closable, is_in_scope) = (schedule.doomed(), self.is_in_scope(schedule));
             closable.retain(|(id, _)| schedule.entry(id).is_some_and(&is_in_scope));
             // Their motions were decided before the stop. A policy decides from what it sees after it.
-            let is_scripted = |entry: &&Entry| {
+            let is_scripted = |entry: &&Session| {
                 self.lane(entry).is_some()
-                    && self.files.catalog.skill(&entry.session.skill).is_some_and(|skill| !skill.is_policy())
+                    && self.files.catalog.skill(&entry.skill).is_some_and(|skill| !skill.is_policy())
             };
             let voided = schedule
                 .pending()
@@ -178,7 +178,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
                 &Code::Stopped.to_string(),
                 "its steps were queued before the e-stop was reset; set it back to pending if they still hold",
             );
-            closable.extend(voided.map(|entry| (entry.session.id.clone(), stopped.clone())));
+            closable.extend(voided.map(|entry| (entry.id.clone(), stopped.clone())));
             closable
         };
         if !closable(&schedule).is_empty() {
@@ -190,7 +190,7 @@ impl<'scope, 'env> Desk<'scope, 'env> {
                         self.context,
                         &journal,
                         "session",
-                        &entry.session.id,
+                        &entry.id,
                         Tone::Bad,
                         &conclusion.to_string(),
                     )
@@ -201,18 +201,17 @@ impl<'scope, 'env> Desk<'scope, 'env> {
         Ok(())
     }
 
-    fn next<'s>(&self, schedule: &Schedule<'s>) -> Option<&'s Entry> {
-        let is_pending = |entry: &Entry| {
-            entry.stage == Stage::Pending && !self.files.catalog.is_agents(&entry.session.skill)
-        };
+    fn next<'s>(&self, schedule: &Schedule<'s>) -> Option<&'s Session> {
+        let is_pending =
+            |entry: &Session| entry.stage == Stage::Pending && !self.files.catalog.is_agents(&entry.skill);
         schedule.entries.iter().find(|entry| is_pending(entry))?;
         let (has_agent, is_in_scope) =
             (Lease::is_held(&self.context.workspace.agent_lease_file()), self.is_in_scope(schedule));
         let taken = locked(&self.context.shared.board).in_session.clone();
-        schedule.next(|entry| match self.files.catalog.is_agents(&entry.session.skill) {
+        schedule.next(|entry| match self.files.catalog.is_agents(&entry.skill) {
             true if has_agent => Owner::Other,
             true => Owner::Nobody,
-            false if entry.stage.is_active() || self.running.contains_key(&entry.session.id) => Owner::Other,
+            false if entry.stage.is_active() || self.running.contains_key(&entry.id) => Owner::Other,
             false if !self.is_ours(entry) || !is_in_scope(entry) => Owner::Nobody,
             false if self.lane(entry).is_some_and(|lane| taken[lane]) => Owner::Other,
             false => Owner::Asker,

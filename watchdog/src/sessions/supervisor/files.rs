@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use phy_workspaces::files::sessions::{self, Entry};
+use phy_workspaces::files::sessions::{self, Session};
 use phy_workspaces::runtime::Catalog;
 use phy_workspaces::store::Fingerprint;
 use phy_workspaces::{Problem, Workspace};
@@ -9,7 +9,7 @@ use phy_workspaces::{Problem, Workspace};
 #[derive(Default)]
 pub(super) struct Files {
     fingerprints: Vec<Fingerprint>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Session>,
     pub catalog: Arc<Catalog>,
     pub problem: Option<Problem>,
     /// SESSIONS.md cannot be read, so `entries` is from before that.

@@ -2,7 +2,7 @@
 
 use phy_workspaces::Problem;
 use phy_workspaces::control::means_stop;
-use phy_workspaces::files::sessions::{self, Conclusion, Entry, Schedule, Stage};
+use phy_workspaces::files::sessions::{self, Conclusion, Schedule, Session, Stage};
 
 use super::Context;
 use super::files::Files;
@@ -23,8 +23,7 @@ impl StopInstructions {
             return latch_and_close(context, files);
         }
         // A file that is cut short may no longer show that a stop is over.
-        let is_over =
-            |id: &str| files.entries.iter().any(|entry| entry.session.id == id && entry.stage.is_final());
+        let is_over = |id: &str| files.entries.iter().any(|entry| entry.id == id && entry.stage.is_final());
         let path = context.workspace.sessions_file();
         let ids = sessions::stops_in_unclear(&path, |skill| files.catalog.is_agents(skill));
         let open = ids.iter().filter(|id| !is_over(id)).count();
@@ -36,12 +35,11 @@ impl StopInstructions {
 }
 
 fn latch_and_close(context: &Context<'_>, files: &Files) -> Result<(), Problem> {
-    let is_stop = |entry: &&Entry| {
-        let session = &entry.session;
+    let is_stop = |entry: &&Session| {
         entry.stage == Stage::Pending
-            && files.catalog.is_agents(&session.skill)
-            && session.goals.is_empty()
-            && means_stop(&session.description)
+            && files.catalog.is_agents(&entry.skill)
+            && entry.goals.is_empty()
+            && means_stop(&entry.description)
     };
     if !files.entries.iter().any(|entry| is_stop(&entry)) {
         return Ok(());
@@ -50,12 +48,7 @@ fn latch_and_close(context: &Context<'_>, files: &Files) -> Result<(), Problem> 
     // Closed, so that it does not stop the robots again after the reset.
     let closed = Conclusion::error(Stage::Cancelled, &Code::Stopped.to_string(), "it latched the e-stop");
     let closable = |schedule: &Schedule<'_>| {
-        schedule
-            .entries
-            .iter()
-            .filter(is_stop)
-            .map(|entry| (entry.session.id.clone(), closed.clone()))
-            .collect()
+        schedule.entries.iter().filter(is_stop).map(|entry| (entry.id.clone(), closed.clone())).collect()
     };
     sessions::close_unclaimed(&context.workspace.sessions_file(), closable).map(drop)
 }

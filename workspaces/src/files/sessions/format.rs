@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Session, Stage};
+use super::Stage;
 use crate::Problem;
 use crate::predicate::{Predicate, Signature, Slot};
 use crate::text::data::{Kind, mentions};
@@ -72,12 +72,12 @@ fn tidy_goals(holder: &mut Node) -> Result<(), Problem> {
 }
 
 /// Why a session is held back: its status, or a key, is not quite one of ours.
-pub(super) fn doubt(session: &Session, node: &Node, written: &Value) -> Option<Problem> {
-    let (stage, members) = (Stage::from_word(&session.status), written.as_object()?);
+pub(super) fn doubt(id: &str, status: &str, node: &Node, written: &Value) -> Option<Problem> {
+    let (stage, members) = (Stage::from_word(status), written.as_object()?);
     let doubt = match stage {
-        Stage::Held => Problem::new(format!("its status is `{}`", excerpt(&session.status)))
+        Stage::Held => Problem::new(format!("its status is `{}`", excerpt(status)))
             .at_line(node.get("status")?.line)
-            .remedy(suggestion(&session.status, ["pending", "cancelled"])),
+            .remedy(suggestion(status, ["pending", "cancelled"])),
         _ if stage.is_final() => return None,
         _ => {
             let slip = KEYS.mistaken_status(members);
@@ -87,7 +87,7 @@ pub(super) fn doubt(session: &Session, node: &Node, written: &Value) -> Option<P
         }
     };
     Some(Problem {
-        cause: format!("the session `{}` is held back, as {}", excerpt(&session.id), doubt.cause),
+        cause: format!("the session `{}` is held back, as {}", excerpt(id), doubt.cause),
         ..doubt
     })
 }

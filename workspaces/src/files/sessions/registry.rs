@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Conclusion, Entry, Schedule, Spec, Stage, entries_of, open};
+use super::{Conclusion, Schedule, Session, Spec, Stage, entries_of, open};
 use crate::files::targets::{AGENT_SKILL, TARGET};
 use crate::task::{Priority, Task, TaskState};
 use crate::text::yaml::{Node, YamlFile};
@@ -16,7 +16,7 @@ const KEPT_SPENT: usize = 50;
 
 fn edited(
     text: &str,
-    change: impl FnOnce(&[Entry], &mut YamlFile) -> Result<(), Problem>,
+    change: impl FnOnce(&[Session], &mut YamlFile) -> Result<(), Problem>,
 ) -> Result<String, Problem> {
     let mut file = open(text)?;
     change(&entries_of(&file)?, &mut file)?;
@@ -25,14 +25,18 @@ fn edited(
 
 fn edit(
     path: &Path,
-    mut change: impl FnMut(&[Entry], &mut YamlFile) -> Result<(), Problem>,
+    mut change: impl FnMut(&[Session], &mut YamlFile) -> Result<(), Problem>,
 ) -> Result<(), Problem> {
     store::update(path, |text| edited(text, &mut change))
 }
 
 /// An entry and its data, which is stamped as changed.
-fn touch<'a>(entries: &'a [Entry], file: &'a mut YamlFile, id: &str) -> Option<(&'a Entry, &'a mut Value)> {
-    let place = entries.iter().position(|entry| entry.session.id == id)?;
+fn touch<'a>(
+    entries: &'a [Session],
+    file: &'a mut YamlFile,
+    id: &str,
+) -> Option<(&'a Session, &'a mut Value)> {
+    let place = entries.iter().position(|entry| entry.id == id)?;
     Some((&entries[place], touch_at(file, place)?))
 }
 
@@ -50,7 +54,7 @@ fn conclude(written: &mut Value, conclusion: &Conclusion) {
 #[derive(Debug)]
 pub struct Claim {
     /// As it was before the claim.
-    pub entry: Entry,
+    pub entry: Session,
     pub written: Value,
     pub token: String,
     node: Option<Node>,
@@ -65,17 +69,15 @@ impl Claim {
     /// Claims the session that `pick` chooses from the file as it is under the lock.
     pub fn take(
         path: &Path,
-        pick: impl for<'a> Fn(&Schedule<'a>) -> Option<&'a Entry>,
+        pick: impl for<'a> Fn(&Schedule<'a>) -> Option<&'a Session>,
     ) -> Result<Option<Self>, Problem> {
         let mut claim = None;
         edit(path, |entries, file| {
             claim = None;
             let picked = pick(&Schedule::of(entries));
-            let node = picked
-                .and_then(|picked| entries.iter().position(|entry| entry.session.id == picked.session.id));
+            let node = picked.and_then(|picked| entries.iter().position(|entry| entry.id == picked.id));
             let node = node.and_then(|place| file.nodes().get(place).cloned());
-            if let Some((entry, written)) = picked.and_then(|picked| touch(entries, file, &picked.session.id))
-            {
+            if let Some((entry, written)) = picked.and_then(|picked| touch(entries, file, &picked.id)) {
                 let token = [fresh_id(), fresh_id(), fresh_id()].concat()[..32].to_owned();
                 written["status"] = json!(Stage::Claimed);
                 written["claimed_by"] = format!("{}@{}", Self::CLAIMANT, std::process::id()).into();
@@ -90,7 +92,7 @@ impl Claim {
     }
 
     /// Takes over the claim of a process that has ended.
-    pub fn inherit(path: &Path, entry: &Entry) -> Self {
+    pub fn inherit(path: &Path, entry: &Session) -> Self {
         let token = entry.claim_token.clone().unwrap_or_default();
         Self {
             entry: entry.clone(),
@@ -103,7 +105,7 @@ impl Claim {
     }
 
     pub fn id(&self) -> &str {
-        &self.entry.session.id
+        &self.entry.id
     }
 
     pub fn stage(&self) -> Stage {
@@ -124,7 +126,7 @@ impl Claim {
         Ok(())
     }
 
-    fn write(&self, show: impl Fn(&Entry, &mut Value)) -> Result<(), Problem> {
+    fn write(&self, show: impl Fn(&Session, &mut Value)) -> Result<(), Problem> {
         edit(&self.path, |entries, file| {
             if let Some((entry, written)) = touch(entries, file, self.id()) {
                 written["claim_token"] = self.token.as_str().into();
@@ -143,8 +145,7 @@ impl Claim {
     pub fn advance(&mut self, way: &[Stage]) -> Result<(), Problem> {
         self.pass(way)?;
         self.write(|entry, written| {
-            written["status"] =
-                json!(if entry.session.is_withdrawn() { Stage::Cancelling } else { self.stage });
+            written["status"] = json!(if entry.is_withdrawn() { Stage::Cancelling } else { self.stage });
         })
     }
 
@@ -152,8 +153,7 @@ impl Claim {
     pub fn give_back(&mut self, attempted: Option<u32>) -> Result<(), Problem> {
         self.step(Stage::Pending)?;
         self.write(|entry, written| {
-            written["status"] =
-                json!(if entry.session.is_withdrawn() { Stage::Cancelled } else { Stage::Pending });
+            written["status"] = json!(if entry.is_withdrawn() { Stage::Cancelled } else { Stage::Pending });
             written
                 .as_object_mut()
                 .into_iter()
@@ -185,14 +185,13 @@ impl Claim {
 pub fn close_unclaimed(
     path: &Path,
     judge: impl Fn(&Schedule<'_>) -> Vec<(String, Conclusion)>,
-) -> Result<Vec<(Entry, Conclusion)>, Problem> {
+) -> Result<Vec<(Session, Conclusion)>, Problem> {
     let mut closed = Vec::new();
     edit(path, |entries, file| {
         closed.clear();
         let mut verdicts: HashMap<String, Conclusion> = judge(&Schedule::of(entries)).into_iter().collect();
         for (place, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.stage == Stage::Pending) {
-            let verdict =
-                verdicts.remove(&entry.session.id).filter(|verdict| entry.stage.leads_to(verdict.status));
+            let verdict = verdicts.remove(&entry.id).filter(|verdict| entry.stage.leads_to(verdict.status));
             if let Some((verdict, written)) =
                 verdict.and_then(|verdict| Some((verdict, touch_at(file, place)?)))
             {
@@ -218,15 +217,13 @@ pub fn append(path: &Path, new: Vec<Value>) -> Result<(), Problem> {
 
 /// Removes the finished entries that `is_spent` names, but for the last few. One that has a comment stays, and
 /// so does one that another depends on.
-pub fn retire(path: &Path, is_spent: impl Fn(&Entry) -> bool) -> Result<(), Problem> {
+pub fn retire(path: &Path, is_spent: impl Fn(&Session) -> bool) -> Result<(), Problem> {
     store::update(path, |text| {
-        let (entries, lines) = (super::entries(text)?, text.split_inclusive('\n').collect::<Vec<_>>());
+        let (entries, lines) = (super::parse(text)?, text.split_inclusive('\n').collect::<Vec<_>>());
         let needed: HashSet<&String> = entries.iter().flat_map(|entry| &entry.depends_on).collect();
         let mut spent: Vec<_> = entries
             .array_windows()
-            .filter(|[entry, _]| {
-                entry.stage.is_final() && !needed.contains(&entry.session.id) && is_spent(entry)
-            })
+            .filter(|[entry, _]| entry.stage.is_final() && !needed.contains(&entry.id) && is_spent(entry))
             .map(|[entry, next]| entry.line - 1..next.line - 1)
             .filter(|span| {
                 lines.get(span.clone()).is_some_and(|own| !own.iter().any(|line| line.contains('#')))
@@ -237,10 +234,10 @@ pub fn retire(path: &Path, is_spent: impl Fn(&Entry) -> bool) -> Result<(), Prob
         let rest: String =
             (0..).zip(lines).filter(|(place, _)| !cut.contains(place)).map(|(_, line)| line).collect();
         // The entries were told apart by their first lines alone.
-        let kept =
-            entries.iter().filter(|entry| !cut.contains(&(entry.line - 1))).map(|entry| &entry.session);
-        let is_sound = super::parse(&rest)
-            .is_ok_and(|left| left.len() + spent.len() == entries.len() && left.iter().eq(kept));
+        let kept = entries.iter().filter(|entry| !cut.contains(&(entry.line - 1))).map(Session::unplaced);
+        let is_sound = super::parse(&rest).is_ok_and(|left| {
+            left.len() + spent.len() == entries.len() && left.iter().map(Session::unplaced).eq(kept)
+        });
         Ok(if is_sound { rest } else { text.to_owned() })
     })
 }
@@ -253,7 +250,7 @@ pub fn publish(path: &Path, task: &Task) -> Result<(), Problem> {
 /// What `publish` makes of the file's text.
 pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
     edited(text, |entries, file| {
-        let place = entries.iter().position(|entry| entry.session.id == task.id);
+        let place = entries.iter().position(|entry| entry.id == task.id);
         if place.is_none() {
             let mut written = json!({
                 "session_id": task.id,
@@ -269,7 +266,7 @@ pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
             }
             file.push(written);
         }
-        let is_withdrawn = place.is_some_and(|place| entries[place].session.is_withdrawn());
+        let is_withdrawn = place.is_some_and(|place| entries[place].is_withdrawn());
         touch_at(file, place.unwrap_or(entries.len()))
             .into_iter()
             .for_each(|written| show(written, task, is_withdrawn));
@@ -303,7 +300,7 @@ pub fn cancel(path: &Path, id: &str) -> Result<(), Problem> {
     })
 }
 
-fn change_open(path: &Path, id: &str, apply: impl Fn(&Entry, &mut Value)) -> Result<(), Problem> {
+fn change_open(path: &Path, id: &str, apply: impl Fn(&Session, &mut Value)) -> Result<(), Problem> {
     edit(path, |entries, file| {
         let open = touch(entries, file, id).filter(|(entry, _)| !entry.stage.is_final());
         let over = || Problem::new(format!("the session `{}` is over", excerpt(id)));

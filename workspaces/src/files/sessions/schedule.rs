@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Conclusion, Entry, Stage};
+use super::{Conclusion, Session, Stage};
 use crate::files::targets::TARGET;
 use crate::text::excerpt;
 
@@ -17,38 +17,34 @@ pub enum Owner {
 }
 
 pub struct Schedule<'a> {
-    pub entries: &'a [Entry],
+    pub entries: &'a [Session],
     places: HashMap<&'a str, usize>,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn of(entries: &'a [Entry]) -> Self {
+    pub fn of(entries: &'a [Session]) -> Self {
         Self {
             entries,
-            places: entries
-                .iter()
-                .enumerate()
-                .map(|(place, entry)| (entry.session.id.as_str(), place))
-                .collect(),
+            places: entries.iter().enumerate().map(|(place, entry)| (entry.id.as_str(), place)).collect(),
         }
     }
 
-    pub fn entry(&self, id: &str) -> Option<&'a Entry> {
+    pub fn entry(&self, id: &str) -> Option<&'a Session> {
         self.places.get(id).map(|place| &self.entries[*place])
     }
 
     /// The dependencies that have yet to succeed.
-    pub fn awaited(&self, entry: &'a Entry) -> impl Iterator<Item = &'a str> {
+    pub fn awaited(&self, entry: &'a Session) -> impl Iterator<Item = &'a str> {
         let is_open = |id: &&str| self.entry(id).is_none_or(|needed| needed.stage != Stage::Succeeded);
         entry.depends_on.iter().map(String::as_str).filter(is_open)
     }
 
     /// The pending sessions by priority, oldest first. One with no `created_at` is as old as the newest above it.
-    pub fn pending(&self) -> Vec<&'a Entry> {
+    pub fn pending(&self) -> Vec<&'a Session> {
         let mut newest = i64::MIN;
         let dated = self.entries.iter().map(|entry| {
             newest = newest.max(entry.created.unwrap_or(newest));
-            (entry.session.priority, entry.created.unwrap_or(newest), entry)
+            (entry.priority, entry.created.unwrap_or(newest), entry)
         });
         let mut pending: Vec<_> = dated.filter(|(.., entry)| entry.stage == Stage::Pending).collect();
         pending.sort_by_key(|(priority, created, _)| (*priority, *created));
@@ -56,7 +52,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// A target serves one session at a time, and the agent's own target stands for all of them.
-    pub fn next(&self, owner: impl Fn(&Entry) -> Owner) -> Option<&'a Entry> {
+    pub fn next(&self, owner: impl Fn(&Session) -> Owner) -> Option<&'a Session> {
         let active =
             self.entries.iter().filter(|entry| entry.stage.is_active() && owner(entry) != Owner::Nobody);
         let mut taken: HashSet<&str> = active.map(|entry| entry.target.as_str()).collect();
@@ -100,14 +96,14 @@ impl<'a> Schedule<'a> {
         while let Some(needed) = settled.pop() {
             for &place in &dependants[needed] {
                 if causes.contains_key(&needed) {
-                    let id = &self.entries[needed].session.id;
+                    let id = &self.entries[needed].id;
                     causes.insert(place, ("DEPENDENCY_FAILED", id, "ended as rejected".to_owned()));
                 }
                 open[place] -= 1;
                 settled.extend((open[place] == 0).then_some(place));
             }
         }
-        let verdict = |(place, entry): (usize, &Entry)| {
+        let verdict = |(place, entry): (usize, &Session)| {
             let is_stuck =
                 |id: &&String| self.places.get(id.as_str()).is_some_and(|needed| open[*needed] > 0);
             let cycle = (open[place] > 0).then(|| entry.depends_on.iter().find(is_stuck)).flatten();
@@ -119,7 +115,7 @@ impl<'a> Schedule<'a> {
                 "it depends on `{}`, which {why}; mend that, and set this back to pending",
                 excerpt(id)
             );
-            Some((entry.session.id.clone(), Conclusion::error(Stage::Rejected, code, message)))
+            Some((entry.id.clone(), Conclusion::error(Stage::Rejected, code, message)))
         };
         self.entries.iter().enumerate().filter_map(verdict).collect()
     }

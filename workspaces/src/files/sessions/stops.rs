@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Stage;
 use crate::control::means_stop;
 use crate::files::unclear_stops::{entry_around, lone_stops, read_leniently};
-use crate::runtime::bare;
+use crate::text::bare;
 use crate::text::data::mentions;
 
 /// How much of a description is looked at. A stop word stands at its beginning.

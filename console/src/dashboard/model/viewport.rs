@@ -1,54 +1,6 @@
-//! The panes, and where each stands on the screen and in its list.
+//! Where a pane stands on the screen and in its list.
 
 use ratatui::layout::Rect;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::dashboard) enum Pane {
-    Transcript,
-    World,
-    Actions,
-    Environment,
-    Sessions,
-    Lessons,
-    Task,
-    Plots,
-}
-
-impl Pane {
-    pub const ALL: [Self; 8] = [
-        Self::Transcript,
-        Self::World,
-        Self::Actions,
-        Self::Environment,
-        Self::Sessions,
-        Self::Lessons,
-        Self::Task,
-        Self::Plots,
-    ];
-
-    pub fn name(self) -> &'static str {
-        ["transcript", "world", "action", "environment", "sessions", "lessons", "task", "plots"]
-            [self as usize]
-    }
-
-    pub fn title(self) -> &'static str {
-        ["Transcript", "World", "ACTION.md", "ENVIRONMENT.md", "SESSIONS.md", "LESSONS.md", "Task", "Plots"]
-            [self as usize]
-    }
-
-    pub fn is_file(self) -> bool {
-        matches!(self, Self::Actions | Self::Environment | Self::Sessions | Self::Lessons)
-    }
-
-    pub fn turned(self, by: isize) -> Self {
-        Self::ALL[turn(self as usize, by, Self::ALL.len())]
-    }
-}
-
-/// The place `by` steps on in a ring of `count`.
-pub(super) fn turn(place: usize, by: isize, count: usize) -> usize {
-    (place as isize + by).rem_euclid(count.max(1) as isize) as usize
-}
 
 #[derive(Default)]
 pub(in crate::dashboard) struct Viewport {

@@ -1,3 +1,5 @@
+//! The options of `bench`.
+
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -5,26 +7,26 @@ use std::str::FromStr;
 use phy_agent_core::Aid;
 use phy_sim::Faults;
 
-use super::campaign::MAX_EPISODES;
+pub(crate) const MAX_EPISODES: u64 = 1_000_000;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  phy-console bench ph_rainbow --seeds 100 --faults\n  \
     phy-console bench ph_rainbow --seeds 20 --planner --model ollama/qwen3\n  \
     phy-console bench ph_rainbow --seeds 1000 --faults --shard 3/10 --out part3.jsonl\n  \
     phy-console bench --merge part*.jsonl")]
-pub(crate) struct Options {
+pub(crate) struct Bench {
     /// Files, or the names of built-in scenarios
     #[arg(value_name = "SCENARIO", required_unless_present = "merge")]
-    pub(super) scenarios: Vec<PathBuf>,
+    pub scenarios: Vec<PathBuf>,
     /// How many seeds each agent plays of each scenario
     #[arg(long, value_name = "N", default_value = "10", value_parser = clap::value_parser!(u64).range(1..=MAX_EPISODES))]
-    pub(super) seeds: u64,
+    pub seeds: u64,
     /// The seeds count up from this one
     #[arg(long, value_name = "S", default_value = "1")]
-    pub(super) first_seed: u64,
+    pub first_seed: u64,
     /// Play only this seed
     #[arg(long, value_name = "S", conflicts_with_all = ["seeds", "first_seed"])]
-    pub(super) seed: Option<u64>,
+    pub seed: Option<u64>,
     /// Draw the faults from each seed [default: those written in the scenario]
     #[arg(long)]
     faults: bool,
@@ -33,59 +35,59 @@ pub(crate) struct Options {
     no_faults: bool,
     /// Print the counts and every episode as JSON
     #[arg(long)]
-    pub(super) json: bool,
+    pub json: bool,
     /// Episodes at a time [default: one for each core]
     #[arg(long, value_name = "N")]
-    pub(super) jobs: Option<NonZero<usize>>,
+    pub jobs: Option<NonZero<usize>>,
     /// Add each episode to this JSON Lines file, and skip those that it has already
     #[arg(long, value_name = "FILE")]
-    pub(super) out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Play only the I-th of N equal parts, counted from 1
     #[arg(long, value_name = "I/N", default_value = "1/1")]
-    pub(super) shard: Shard,
+    pub shard: Shard,
     /// Report on the files that --out wrote, and play nothing
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = [
         "scenarios", "seeds", "first_seed", "seed", "faults", "no_faults", "shard", "keep", "planner", "model",
         "session", "agent", "without", "learn", "experience",
     ])]
-    pub(super) merge: Vec<PathBuf>,
+    pub merge: Vec<PathBuf>,
     /// Keep the workspace here for `replay` and `export`; of several episodes, each in a folder of its own
     #[arg(long, value_name = "DIR")]
-    pub(super) keep: Option<PathBuf>,
+    pub keep: Option<PathBuf>,
     /// An episode that takes longer, in real seconds, has failed
-    #[arg(long, value_name = "S", default_value_t = USUAL_TIME_LIMIT_S, value_parser = clap::value_parser!(u32).range(1..))]
-    pub(super) time_limit: u32,
+    #[arg(long, value_name = "S", default_value_t = DEFAULT_TIME_LIMIT_S, value_parser = clap::value_parser!(u32).range(1..))]
+    pub time_limit: u32,
 
     /// The built-in planner; the default when no other agent is named
     #[arg(long, help_heading = "Agents")]
-    pub(super) planner: bool,
+    pub planner: bool,
     /// A language model; repeat it to compare several
     #[arg(long, value_name = "PROVIDER/NAME", help_heading = "Agents")]
-    pub(super) model: Vec<String>,
+    pub model: Vec<String>,
     /// The models' settings [default: ~/.config/phy-console/settings.toml]
     #[arg(long, value_name = "FILE", requires = "model", help_heading = "Agents")]
-    pub(super) settings: Option<PathBuf>,
+    pub settings: Option<PathBuf>,
     /// The sessions of this folder's SESSIONS.md, such as a policy's
     #[arg(long, value_name = "DIR", help_heading = "Agents")]
-    pub(super) session: Vec<PathBuf>,
+    pub session: Vec<PathBuf>,
     /// A shell command that works in $PHY_WORKSPACE, and claims success by exit code 0
     #[arg(long, value_name = "CMD", help_heading = "Agents")]
-    pub(super) agent: Vec<String>,
+    pub agent: Vec<String>,
     /// Take this away from the agents
     #[arg(long, value_name = "achieve|critic|experience", value_delimiter = ',', help_heading = "Agents")]
-    pub(super) without: Vec<Aid>,
+    pub without: Vec<Aid>,
     /// Pool what the episodes learn in this folder
     #[arg(long, value_name = "DIR", help_heading = "Agents")]
-    pub(super) learn: Option<PathBuf>,
+    pub learn: Option<PathBuf>,
     /// Start each episode with what --learn has pooled in this folder
     #[arg(long, value_name = "DIR", help_heading = "Agents")]
-    pub(super) experience: Option<PathBuf>,
+    pub experience: Option<PathBuf>,
 }
 
-pub(super) const USUAL_TIME_LIMIT_S: u32 = 600;
+pub(crate) const DEFAULT_TIME_LIMIT_S: u32 = 600;
 
-impl Options {
-    pub(super) fn faults(&self) -> Faults {
+impl Bench {
+    pub fn faults(&self) -> Faults {
         match (self.faults, self.no_faults) {
             (true, _) => Faults::Drawn,
             (_, true) => Faults::None,
@@ -96,7 +98,7 @@ impl Options {
 
 /// Episodes are dealt out in turn, so that each shard gets its share of the slow scenarios.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Shard {
+pub(crate) struct Shard {
     number: usize,
     count: usize,
 }

@@ -12,10 +12,11 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{self, age, cell, span};
-use super::{Filter, List, Row, Rows};
-use crate::dashboard::model::{File, Model, Pane};
+use crate::dashboard::content::text::{self, age, cell, span};
+use crate::dashboard::content::{Filter, List, Row, Rows};
+use crate::dashboard::model::{File, Model};
 use crate::dashboard::palette::{ACCENT, ALARM, CAUTION, GOOD, QUIET, STRONG, swatch};
+use crate::dashboard::pane::Pane;
 use crate::output::mark;
 
 const PLAIN: Style = Style::new();
@@ -37,12 +38,12 @@ pub(in crate::dashboard) struct Transcript<'a>(pub &'a Model);
 
 impl List for Transcript<'_> {
     fn count(&self) -> usize {
-        self.0.transcript.shown_count()
+        self.0.log.transcript.shown_count()
     }
 
     fn item(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let remark = self.0.transcript.shown(index);
-        let is_robot = self.0.queues.iter().any(|(robot, _)| *robot == remark.speaker);
+        let remark = self.0.log.transcript.shown(index);
+        let is_robot = self.0.files.queues.iter().any(|(robot, _)| *robot == remark.speaker);
         let style = match remark.tone {
             Tone::Good => GOOD,
             Tone::Bad => CAUTION,
@@ -58,7 +59,7 @@ impl List for Transcript<'_> {
     }
 
     fn placeholder(&self) -> &str {
-        match self.0.transcript.remarks.is_empty() {
+        match self.0.log.transcript.remarks.is_empty() {
             true => "The agent has said nothing yet. Press i to give it an instruction.",
             false => Filter::NO_MATCH,
         }
@@ -69,26 +70,26 @@ impl List for Transcript<'_> {
 pub(in crate::dashboard) fn actions(model: &Model, area: Rect) -> Rows {
     let is_open = |entry: &&Entry| entry.status.is_none_or(|status| !status.is_final());
     let open_count: usize =
-        model.queues.iter().map(|(_, queue)| queue.value.iter().filter(is_open).count()).sum();
-    let history = match model.filter(Pane::Actions) {
+        model.files.queues.iter().map(|(_, queue)| queue.value.iter().filter(is_open).count()).sum();
+    let history = match model.input.filter(Pane::Actions) {
         Some(_) => MAX_QUEUE_ROWS,
         None => {
-            usize::from(area.height).saturating_sub(open_count + model.queues.len())
-                / model.queues.len().max(1)
+            usize::from(area.height).saturating_sub(open_count + model.files.queues.len())
+                / model.files.queues.len().max(1)
         }
     };
     let mut rows = Vec::new();
-    for (robot, queue) in &model.queues {
+    for (robot, queue) in &model.files.queues {
         let (open, finished): (Vec<&Entry>, Vec<&Entry>) = queue.value.iter().partition(is_open);
         let state = if open.is_empty() { "idle".to_owned() } else { format!("{} queued", open.len()) };
         rows.push(Row::line([span(robot, STRONG), span(&format!("  {state}"), QUIET)]).keyed(robot.clone()));
         rows.extend(problem_row(&queue.file));
-        let progress = model.robot(robot).and_then(|status| status.progress);
+        let progress = model.link.robot(robot).and_then(|status| status.progress);
         for entry in
             finished[finished.len().saturating_sub(history)..].iter().chain(open.iter().take(MAX_QUEUE_ROWS))
         {
             let id = &entry.action.id;
-            let is_asked = model.telemetry.asks.iter().any(|(_, action)| action.id == *id);
+            let is_asked = model.link.telemetry.asks.iter().any(|(_, action)| action.id == *id);
             let row = entry_row(entry, progress, is_asked, usize::from(area.width));
             rows.push(row.keyed(format!("{robot}\n{id}")).marked(queue.file.is_new(id)));
         }
@@ -131,7 +132,7 @@ fn entry_row(entry: &Entry, progress: Option<f64>, is_asked: bool, width: usize)
 }
 
 pub(in crate::dashboard) fn environment(model: &Model) -> Rows {
-    let (scene, file) = (&model.scene.value, &model.scene.file);
+    let (scene, file) = (&model.files.scene.value, &model.files.scene.file);
     let loose = || scene.nodes.iter().filter(|node| !node.fixed);
     // A real robot searches nothing, so where its furniture and its poses are is what there is to say of them.
     let known = || scene.nodes.iter().filter(|node| node.fixed && model.is_real());
@@ -148,7 +149,7 @@ pub(in crate::dashboard) fn environment(model: &Model) -> Rows {
         rows.push(tracked(row, id, file));
     }
     // The clock runs on between writes of the file.
-    let now_s = model.seconds.floor().max(scene.seconds);
+    let now_s = model.link.seconds.floor().max(scene.seconds);
     for node in loose() {
         let age = node.seen_s.map_or("--".to_owned(), |seen_s| age(now_s - seen_s));
         let dot = node.rgb.map_or(Span::raw(" "), |rgb| span("●", swatch(rgb)));
@@ -194,7 +195,7 @@ fn object_state(scene: &Scene, node: &Node) -> String {
 
 /// What runs, then what waits by priority, then what is over.
 pub(in crate::dashboard) fn sessions(model: &Model) -> Rows {
-    let schedule = Schedule::of(&model.sessions.value);
+    let schedule = Schedule::of(&model.files.sessions.value);
     let others = |is_over: bool| {
         schedule
             .entries
@@ -202,7 +203,6 @@ pub(in crate::dashboard) fn sessions(model: &Model) -> Rows {
             .filter(move |entry| entry.stage != Stage::Pending && entry.stage.is_final() == is_over)
     };
     let rows = others(false).chain(schedule.pending()).chain(others(true)).map(|entry| {
-        let session = &entry.session;
         let awaited = schedule
             .awaited(entry)
             .next()
@@ -215,29 +215,29 @@ pub(in crate::dashboard) fn sessions(model: &Model) -> Rows {
             .filter(|_| target.is_some() && entry.stage.is_final())
             .map(|error| format!(" {error} ·"));
         let facts: String = [awaited, code, target].into_iter().flatten().collect();
-        let style = match session.status.as_str() {
+        let style = match entry.status.as_str() {
             "succeeded" => GOOD,
             "pending" => PLAIN,
-            _ if session.is_over() => CAUTION,
+            _ if entry.is_over() => CAUTION,
             _ => ACCENT,
         };
         let row = Row::line([
-            cell(session.priority.as_str(), 7, QUIET),
-            cell(&session.status, 10, style),
-            span(&session.id, STRONG),
-            span(&format!("{facts} {}", session.description), QUIET),
+            cell(entry.priority.as_str(), 7, QUIET),
+            cell(&entry.status, 10, style),
+            span(&entry.id, STRONG),
+            span(&format!("{facts} {}", entry.description), QUIET),
         ]);
-        tracked(row, &session.id, &model.sessions.file)
+        tracked(row, &entry.id, &model.files.sessions.file)
     });
     Rows::new(
-        problem_row(&model.sessions.file).into_iter().chain(rows).collect(),
+        problem_row(&model.files.sessions.file).into_iter().chain(rows).collect(),
         "No session is waiting. Press i to add one.",
     )
 }
 
 /// The pinned ones stand last, where the pane's end keeps them in view.
 pub(in crate::dashboard) fn lessons(model: &Model) -> Rows {
-    let mut notes: Vec<_> = model.lessons.value.iter().enumerate().collect();
+    let mut notes: Vec<_> = model.files.lessons.value.iter().enumerate().collect();
     notes.sort_by_key(|(_, note)| note.standing == Standing::Pinned);
     let rows = notes.into_iter().map(|(place, note)| {
         let (label, style) = match note.standing {
@@ -246,8 +246,32 @@ pub(in crate::dashboard) fn lessons(model: &Model) -> Rows {
             _ => ("", PLAIN),
         };
         let row = Row::wrapped([span("• ", QUIET)], span(&format!("{label}{}", note.summary), style));
-        tracked(row, &place.to_string(), &model.lessons.file)
+        tracked(row, &place.to_string(), &model.files.lessons.file)
     });
-    let rows = rows.chain(problem_row(&model.lessons.file)).collect();
-    Rows { follows: true, ..Rows::new(rows, "Refusals and failed checks are noted here.") }
+    let rows = rows.chain(problem_row(&model.files.lessons.file)).collect();
+    Rows::new(rows, "Refusals and failed checks are noted here.").following()
+}
+
+/// A file with the matches of a search lit up.
+pub(in crate::dashboard) struct Document<'a>(pub &'a File, pub Option<Filter>);
+
+impl List for Document<'_> {
+    fn count(&self) -> usize {
+        self.0.document().len()
+    }
+
+    fn item(&self, index: usize, width: usize) -> Vec<Line<'static>> {
+        let row = &self.0.document()[index];
+        let is_match = self.1.as_ref().is_some_and(|filter| filter.passes(&row.text()));
+        let style = if is_match { Style::new().add_modifier(Modifier::REVERSED) } else { Style::new() };
+        row.lines(width).into_iter().map(|line| line.patch_style(style)).collect()
+    }
+
+    fn placeholder(&self) -> &str {
+        "The file is empty, or not there yet."
+    }
+
+    fn is_new(&self, index: usize) -> bool {
+        self.0.has_just_changed() && self.0.document()[index].is_new
+    }
 }

@@ -5,8 +5,8 @@ use phy_workspaces::chronicle::{Act, Entry};
 use phy_workspaces::control::{Injection, Input, Steer};
 use phy_workspaces::task::{Decision, Finding, Task, TaskState, Verdict};
 
-use super::text;
-use crate::dashboard::model::{Model, Progress, Story};
+use super::{Model, Progress, Story};
+use crate::dashboard::content::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::dashboard) enum Layer {
@@ -193,7 +193,7 @@ fn of_fault(injection: &Injection) -> Option<Caption> {
 
 /// What to say now: what holds the robots comes first, then news, then what they are doing.
 pub(in crate::dashboard) fn now(model: &Model) -> Caption {
-    let status = model.status.as_ref();
+    let status = model.link.status.as_ref();
     if status.is_some_and(|status| status.estop) {
         return Layer::Watchdog.says(
             "E-stop. The watchdog halts every robot by itself, without asking the agent.",
@@ -206,28 +206,28 @@ pub(in crate::dashboard) fn now(model: &Model) -> Caption {
             "现在由人控制。智能体等待，看门狗仍然检查每个动作。",
         );
     }
-    if model.is_paused() {
+    if model.link.is_paused() {
         return Layer::Watchdog
             .says("Paused. Nothing moves until you press p.", "已暂停。按 p 之前，机器人不会动。");
     }
-    if let Some(headline) = model.narration.headline() {
+    if let Some(headline) = model.log.narration.headline() {
         return headline.clone();
     }
     if let Some((robot, action)) = model.ask() {
         let (english, chinese) = deed(&action.action_type, &action.parameters);
-        let (why, why_chinese) = model.story.step_with_id(&action.id).map(reasons).unwrap_or_default();
+        let (why, why_chinese) = model.log.story.step_with_id(&action.id).map(reasons).unwrap_or_default();
         return Layer::Critic.says(
             format!("Checked and within its limits: {robot} may {english}{why}. Enter lets it."),
             format!("已通过检查：{robot} 可以{chinese}{why_chinese}。按 Enter 执行。"),
         );
     }
-    let followed = model.viewpoint.followed(model.robots());
+    let followed = model.layout.viewpoint.followed(model.link.robots());
     let running = followed
         .into_iter()
-        .chain(model.robots())
-        .find_map(|robot| model.story.step_with_id(robot.running.as_ref()?));
+        .chain(model.link.robots())
+        .find_map(|robot| model.log.story.step_with_id(robot.running.as_ref()?));
     running.map_or_else(
-        || at_rest(model.story.task.as_ref(), &model.story),
+        || at_rest(model.log.story.task.as_ref(), &model.log.story),
         |progress| {
             let (robot, (why, why_chinese)) = (&progress.step.robot, reasons(progress));
             let (english, chinese) = deed(&progress.step.action_type, &progress.step.parameters);

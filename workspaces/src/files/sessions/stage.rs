@@ -1,64 +1,7 @@
-//! What scheduling and the console need of a session, and the stages that it passes.
+//! The stages that a session passes, and how it ends.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use super::Session;
-use crate::Problem;
-use crate::files::targets::TARGET;
-use crate::text::bare;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    pub session: Session,
-    pub stage: Stage,
-    pub target: String,
-    pub depends_on: Vec<String>,
-    /// In microseconds since 1970.
-    pub created: Option<i64>,
-    pub claimed_by: Option<String>,
-    pub claim_token: Option<String>,
-    /// Why it ended badly, with the code in front.
-    pub error: Option<String>,
-    pub line: usize,
-    /// Why it is held back.
-    pub doubt: Option<Box<Problem>>,
-}
-
-impl Entry {
-    /// Whether a phy-console has claimed it, and not some other program.
-    pub fn has_our_claim(&self) -> bool {
-        self.claimed_by.as_ref().is_some_and(|by| by.starts_with(super::Claim::CLAIMANT))
-    }
-
-    pub(super) fn new(mut session: Session, written: &Value, line: usize, doubt: Option<Problem>) -> Self {
-        if doubt.is_some() && Stage::from_word(&session.status) != Stage::Held {
-            session.status = Stage::Held.to_string();
-        }
-        let text = |value: &Value| match value {
-            Value::Null => None,
-            Value::String(text) => Some(text.trim().to_owned()),
-            other => Some(other.to_string()),
-        };
-        let needs = written["depends_on"]
-            .as_array()
-            .map_or(std::slice::from_ref(&written["depends_on"]), Vec::as_slice);
-        let error: Vec<String> =
-            ["error_code", "error_message"].iter().filter_map(|key| text(&written["result"][key])).collect();
-        Self {
-            stage: Stage::from_word(&session.status),
-            session,
-            target: text(&written["target_ref"]).map_or(TARGET.to_owned(), |target| bare(&target).to_owned()),
-            depends_on: needs.iter().filter_map(text).collect(),
-            created: text(&written["created_at"]).and_then(|stamp| crate::time::microseconds(&stamp)),
-            claimed_by: text(&written["claimed_by"]),
-            claim_token: text(&written["claim_token"]),
-            error: (!error.is_empty()).then(|| error.join(": ")),
-            line,
-            doubt: doubt.map(Box::new),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

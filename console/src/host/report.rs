@@ -10,8 +10,8 @@ use phy_workspaces::task::{Finding, TaskState};
 use phy_workspaces::{Problem, Workspace};
 use serde::{Deserialize, Serialize};
 
+use super::Stage;
 use crate::exit::Exit;
-use crate::host::Stage;
 use crate::output;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,20 @@
+//! What a dashboard is opened as.
+
+use super::language::Language;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It started the watchdog, and the robots move only while it lives.
+    Supervisor,
+    /// It watches a workspace that runs without it, and can always stop the robots.
+    Visitor,
+    /// It shows a recorded run.
+    Replay,
+}
+
+/// How the dashboard looks when it opens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Opening {
+    pub is_presenting: bool,
+    pub language: Language,
+}
