@@ -1,6 +1,6 @@
 # The Dora runtime, and a second build of ours with the feature `dora`.
 covers=(
-  watchdog/Cargo.toml watchdog/src/{driver.rs,hardware,node}
+  watchdog/{drivers,hal}
   console/src/commands/node.rs tests/interop/dora_relay.py
 )
 export PHY_CONSOLE_DORA="$target/dora/phy-console"

@@ -1,7 +1,7 @@
 # llama.cpp from conda-forge, and a tiny model.
 covers=(
   agent-core/src/{mind,models,web.rs} scenarios/ph_rainbow.toml
-  workspaces/model/src/profile
+  workspaces/model/src/{predicate,profile}
   tests/interop/{make_model.py,one_tool.jinja,test_mcp.py}
 )
 export PHY_LLAMA_SERVER="$cache/models/llama/bin/llama-server" PHY_GGUF="$cache/models/SmolLM2-135M-Instruct.gguf"
