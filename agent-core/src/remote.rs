@@ -32,5 +32,6 @@ pub fn check_goals(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<V
 
 /// JSON schemas of actions and of tools.
 pub mod schemas {
-    pub use crate::mind::schemas::{object, offered, parameters, text};
+    pub use crate::mind::json_schema::{object, text};
+    pub use crate::mind::schemas::{offered, parameters};
 }

@@ -14,7 +14,7 @@ use phy_workspaces::text::{excerpt, is_plain_id, suggestion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::schemas::object;
+use super::json_schema::object;
 use crate::run::Run;
 
 const MAX_GOALS: usize = 24;

@@ -4,6 +4,7 @@ mod consulting;
 mod dialogue;
 pub(crate) mod goals;
 mod history;
+pub(crate) mod json_schema;
 mod output;
 mod prompt;
 mod queries;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::goals::Criteria;
-use super::schemas::object;
+use super::json_schema::object;
 use super::{Mind, clipped, prompt, queries};
 use crate::Aid;
 use crate::models::{Chain, Message, Prompt, Reply, sole_json};

@@ -4,6 +4,7 @@ use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile, jog};
 use serde_json::{Map, Value, json};
 
 use super::goals;
+use super::json_schema::object;
 use crate::Aid;
 use crate::models::ToolSpec;
 use crate::run::Run;
@@ -50,25 +51,6 @@ fn tool(name: &str, description: &str, schema: Value) -> ToolSpec {
 
 fn word() -> Value {
     json!({"type": "string"})
-}
-
-type Field<'a> = (&'a str, Value);
-
-/// An object with these fields and no others.
-pub fn object<'a>(
-    required: impl IntoIterator<Item = Field<'a>>,
-    optional: impl IntoIterator<Item = Field<'a>>,
-) -> Value {
-    let owned = |(name, schema): Field<'_>| (name.to_owned(), schema);
-    let mut properties: Map<String, Value> = required.into_iter().map(owned).collect();
-    let names: Vec<String> = properties.keys().cloned().collect();
-    properties.extend(optional.into_iter().map(owned));
-    json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
-}
-
-/// A string.
-pub fn text(description: &str) -> Value {
-    json!({"type": "string", "description": description})
 }
 
 fn one_of<'a>(words: impl IntoIterator<Item = &'a String>) -> Value {

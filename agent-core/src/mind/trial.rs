@@ -6,7 +6,7 @@ use phy_workspaces::Problem;
 use phy_workspaces::text::{excerpt, fresh_id};
 use serde_json::{Value, json};
 
-use super::schemas::{object, text};
+use super::json_schema::{object, text};
 use super::{Mind, read_settings};
 use crate::models::{Answer, Message, Picture, Prompt, ToolSpec, sole_json};
 

@@ -88,7 +88,7 @@ impl McpServer {
         }
     }
 
-    /// Ends the client's tasks. Its single actions end with this process, as their tethers do.
+    /// Ends the client's tasks. Its single actions end with this process, as their leases do.
     pub fn close(&self) {
         for request in self.requests().iter().rev() {
             let _ = self.api.cancel(&request.id, CancelReason::Cancel);

@@ -1,4 +1,4 @@
-//! One action from a remote caller: past the critic, and then to the gate on a tether.
+//! One action from a remote caller: past the critic, and then to the gate, on a lease.
 
 use std::collections::VecDeque;
 use std::time::Duration;

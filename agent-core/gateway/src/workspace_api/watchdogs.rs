@@ -38,7 +38,7 @@ impl Watchdogs {
                 Some(known) => known.is_alive().then(|| Arc::clone(known)),
                 None => WatchdogHandle::meet(&workspace, socket).map(Arc::new),
             };
-            // While a deleted lease is being restored, letting go of its watchdog would cut the tether.
+            // While a deleted lease is being restored, letting go of its watchdog would end the leases of its actions.
             if workspace.unreachable_robot().is_none() {
                 self.watchdogs = workspace.sockets().iter().filter_map(find).collect();
             }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::Dialogue;
 use crate::instruction;
 use crate::mind::goals;
-use crate::mind::schemas::object;
+use crate::mind::json_schema::object;
 use crate::models::{Message, Prompt, Reply, sole_json};
 use crate::run::{Break, Run};
 
