@@ -183,3 +183,67 @@ fn tag(signature: &Signature) -> (&'static str, Value) {
 fn list_of(options: impl Iterator<Item = Value>) -> Value {
     json!({"type": "array", "maxItems": MAX_GOALS, "items": {"anyOf": Vec::from_iter(options)}})
 }
+
+#[cfg(test)]
+mod tests {
+    use phy_workspaces::task::Priority;
+
+    use super::*;
+    use crate::fixture::Room;
+
+    fn task(instruction: &str) -> Task {
+        Task::new("task", instruction, Vec::new(), Priority::Normal)
+    }
+
+    #[test]
+    fn a_rare_predicate_costs_the_prompt_nothing_until_the_task_calls_for_it() {
+        let usual = task("Make a pH rainbow");
+        assert_eq!(
+            kinds(&usual),
+            "Kinds: inspected(object) on(object,support) in(object,container) held(object,robot) \
+             at(robot,x,y,tolerance?) ph(object,target,tolerance?)."
+        );
+        let schema = flat_schema(&usual);
+        let keys = Vec::from_iter(schema["items"]["properties"].as_object().unwrap().keys());
+        assert_eq!(
+            keys,
+            ["kind", "object", "support", "container", "robot", "x", "y", "target", "tolerance"]
+        );
+        let cued = task("Leave the cup BESIDE the jug");
+        assert!(kinds(&cued).ends_with(" near(object,other,gap?)."));
+        assert_eq!(flat_schema(&cued)["items"]["properties"]["gap"], json!({"type": "number"}));
+    }
+
+    #[test]
+    fn a_strict_schema_offers_only_refs_and_kinds_that_fit() {
+        let room = Room::workcell().puck("red", 0.4, 0.0);
+        let schema = schema_among(&room.profiles, &room.scene, &task("tidy up"), &[]);
+        let options = schema["items"]["anyOf"].as_array().unwrap();
+        let kinds = Vec::from_iter(options.iter().map(|option| &option["properties"]["kind"]["enum"][0]));
+        assert_eq!(kinds, ["inspected", "on", "held"]);
+        assert_eq!(options[1]["properties"]["object"]["enum"], json!(["red"]));
+    }
+
+    #[test]
+    fn a_model_s_goal_must_name_what_exists_and_cannot_be_loose_enough_to_always_hold() {
+        let room = Room::workcell().puck("red", 0.4, 0.0).tube("tube", 1.0, 0.4, 0.2);
+        let read =
+            |goal: Value| read(vec![serde_json::from_value(goal).unwrap()], &["cup".to_owned()], &room.scene);
+        for fit in ["red", "cup", "label:tea", "state:defective"] {
+            read(json!({"kind": "on", "object": fit, "support": "table"})).unwrap();
+        }
+        for (goal, reason) in [
+            (json!({"kind": "on", "object": "rde", "support": "table"}), "did you mean `red`?"),
+            (json!({"kind": "on", "object": "label:", "support": "table"}), "no ref `label:`"),
+            (json!({"kind": "on", "object": "state:sound", "support": "table"}), "no ref `state:sound`"),
+            (json!({"kind": "on", "object": "red", "support": "label:tea"}), "no ref `label:tea`"),
+            (json!({"kind": "at", "robot": "red", "x": 0, "y": 0}), "there is no robot `red`"),
+            (json!({"kind": "ph", "object": "tube", "target": 15}), "a pH is from 0 to 14"),
+            (json!({"kind": "ph", "object": "tube", "target": 7, "tolerance": 7}), "at most 0.5"),
+            (json!({"kind": "near", "object": "red", "other": "tube", "gap": 0}), "a gap is above 0"),
+        ] {
+            let why = read(goal).unwrap_err();
+            assert!(why.contains(reason), "{why}");
+        }
+    }
+}
