@@ -67,12 +67,6 @@ fn word(table: Table<'_>, key: &str, value: &Value) -> Result<String, Problem> {
     }
 }
 
-/// A value is never quoted, since somebody may have pasted a secret there.
-fn without_values(problem: Problem) -> Problem {
-    let cause = problem.cause.split('"').step_by(2).collect::<Vec<_>>().join("…");
-    Problem { cause, remedy: problem.remedy.filter(|remedy| !remedy.starts_with("correct `")), ..problem }
-}
-
 impl Settings {
     pub const FILE_NAME: &str = "gateway.toml";
 
@@ -97,8 +91,8 @@ impl Settings {
 
     fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
         let text = text::unfenced(text, "toml")?;
-        let source = Source::parse(&text).map_err(without_values)?;
-        let (written, top): (Written, _) = (source.read(&["format"]).map_err(without_values)?, source.top());
+        let source = Source::parse_confidential(&text)?;
+        let (written, top): (Written, _) = (source.read(&["format"])?, source.top());
         let mut channels: Vec<Channel> = Vec::new();
         for (place, keys) in written.channels.into_iter().enumerate() {
             let channel = Channel::read(top.entry("channels", place), keys)?;

@@ -15,6 +15,7 @@ const FORMAT: &str = "1";
 pub struct Source<'a> {
     text: &'a str,
     root: Spanned<DeValue<'a>>,
+    is_confidential: bool,
 }
 
 /// One table of the file.
@@ -26,11 +27,20 @@ pub struct Table<'a> {
 
 impl<'a> Source<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Problem> {
-        let parsed = DeTable::parse(text).map_err(|error| explain(text, &error, &[]))?;
+        Self::parse_as(text, false)
+    }
+
+    /// For a file into which somebody may have pasted a secret. Its errors of syntax and type quote no text.
+    pub fn parse_confidential(text: &'a str) -> Result<Self, Problem> {
+        Self::parse_as(text, true)
+    }
+
+    fn parse_as(text: &'a str, is_confidential: bool) -> Result<Self, Problem> {
+        let parsed = DeTable::parse(text).map_err(|error| explain(text, &error, &[], is_confidential))?;
         let span = parsed.span();
         let mut root = Spanned::new(span, DeValue::Table(parsed.into_inner()));
         normalise(text, "", &mut root, 0)?;
-        let source = Self { text, root };
+        let source = Self { text, root, is_confidential };
         let format = source.root.get_ref().get("format").map(|format| format.get_ref().as_integer());
         if format.flatten().is_none_or(|number| number.as_str() != FORMAT) {
             let problem =
@@ -50,7 +60,7 @@ impl<'a> Source<'a> {
         let own =
             entries.filter(|(key, _)| !others.contains(&key.get_ref().as_ref())).collect::<DeTable<'_>>();
         T::deserialize(toml::de::Deserializer::from(Spanned::new(self.root.span(), own)))
-            .map_err(|error| explain(self.text, &error, others))
+            .map_err(|error| explain(self.text, &error, others, self.is_confidential))
     }
 
     pub fn top(&'a self) -> Table<'a> {
@@ -94,7 +104,7 @@ fn normalise(text: &str, key: &str, value: &mut Spanned<DeValue<'_>>, depth: usi
     Ok(())
 }
 
-fn explain(text: &str, error: &toml::de::Error, other_keys: &[&str]) -> Problem {
+fn explain(text: &str, error: &toml::de::Error, other_keys: &[&str], is_confidential: bool) -> Problem {
     let message = error.message();
     let line = line_at(text, error.span().map_or(0, |span| span.start));
     let mut quoted = message.split('`').skip(1).step_by(2);
@@ -106,6 +116,9 @@ fn explain(text: &str, error: &toml::de::Error, other_keys: &[&str]) -> Problem 
         }
         (Some("missing field"), Some(word)) => {
             Problem::new(format!("the key `{word}` is missing")).remedy("add it")
+        }
+        _ if is_confidential => {
+            Problem::new(excerpt(&Vec::from_iter(message.trim().split('"').step_by(2)).join("…")))
         }
         _ => {
             let written = text.lines().nth(line - 1).unwrap_or_default().trim();
