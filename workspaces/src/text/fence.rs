@@ -118,7 +118,7 @@ impl Prose {
 
     /// Keeps the comments of a YAML block that is to be written as JSON, which has none.
     pub fn keeping_comments(mut self, yaml: &str) -> Self {
-        for comment in super::yaml::comments(yaml.lines(), 0).lines() {
+        for comment in super::comment::comments(yaml.lines(), 0).lines() {
             self.before += &format!("<!-- {} -->\n", comment.replace("-->", "->"));
         }
         self

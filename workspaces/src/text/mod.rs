@@ -1,5 +1,6 @@
 //! Text as it arrives from people, models and robots, and as it may leave again.
 
+mod comment;
 pub(crate) mod data;
 mod decode;
 mod escape;

@@ -7,8 +7,8 @@ mod write;
 
 use serde_json::Value;
 
-pub(super) use self::splice::comments;
 pub(crate) use self::tree::{Content, Node};
+use super::comment::comments;
 use super::data::{self, Kind};
 use super::fence::{self, Prose};
 use super::{excerpt, keys, within_limit};

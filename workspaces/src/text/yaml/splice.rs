@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::tree::{Content, Node};
 use super::write::{by_key, write_item, write_mapping};
+use crate::text::comment::{comment_of, comments};
 use crate::text::keys;
 
 /// `None` if the text is laid out in a way that is not known here.
@@ -119,25 +120,4 @@ fn sequence(lines: &[&str], old: &[Node], new: &[Value]) -> Option<String> {
 fn with_comments(fresh: &str, old: &[&str], indent: usize) -> String {
     let first = comment_of(old[0]).map_or("\n".to_owned(), |comment| format!("  {comment}\n"));
     fresh.replacen('\n', &first, 1) + &comments(old[1..].iter().copied(), indent)
-}
-
-pub(crate) fn comments<'a>(lines: impl Iterator<Item = &'a str>, indent: usize) -> String {
-    lines
-        .filter_map(comment_of)
-        .map(|comment| format!("{}{}\n", " ".repeat(indent), comment.replace("```", "'''")))
-        .collect()
-}
-
-fn comment_of(line: &str) -> Option<&str> {
-    let (mut quote, mut before) = (None, ' ');
-    for (at, c) in line.char_indices() {
-        match (quote, c) {
-            (None, '#') if before.is_whitespace() => return Some(&line[at..]),
-            (None, '"' | '\'') if " [{,".contains(before) => quote = Some(c),
-            (Some(open), _) if c == open && before != '\\' => quote = None,
-            _ => {}
-        }
-        before = c;
-    }
-    None
 }
