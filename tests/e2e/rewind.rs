@@ -24,8 +24,9 @@ fn expect_true_recording(sandbox: &Sandbox, folder: &str) {
     assert_eq!(trajectory.gaps(playback.last_tick()), []);
     let frames: Vec<_> = trajectory.segments().iter().flat_map(|segment| segment.frames().unwrap()).collect();
     assert!(frames.len() as f64 > 5.0 * simulator.clock().seconds(playback.last_tick()), "{}", frames.len());
-    // Of the frames of one tick, the last has all that the driver was told in it.
-    for frame in frames.chunk_by(|a, b| a.tick == b.tick).filter_map(<[_]>::last) {
+    // A frame may have been taken between two calls of its tick, and the playback makes them all.
+    let calls = journal.calls(&format!("sim {}", scenario.robot_ids().join(" "))).unwrap();
+    for frame in frames.iter().filter(|frame| calls.iter().all(|(tick, _)| *tick != frame.tick)) {
         playback.advance(&mut simulator, frame.tick).unwrap();
         assert_eq!(*frame.scene, Scene { seconds: 0.0, ..simulator.scene() }, "tick {}", frame.tick);
         let solids = simulator.figure().unwrap().solids;
