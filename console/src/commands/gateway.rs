@@ -10,7 +10,7 @@ use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Halt, Request};
 
 use crate::exit::{Exit, Failure};
-use crate::host::{self, Resident, Signal, WatchdogProcess};
+use crate::host::{self, Daemon, Signal, WatchdogProcess};
 use crate::{Registry, cli, logging, output};
 
 pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, Failure> {
@@ -35,16 +35,16 @@ pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, F
         );
     }
     let gateway = prepared.start(&workspace).map_err(Failure::failed)?;
-    let resident = Resident::start(workspace.root(), mind);
+    let daemon = Daemon::start(workspace.root(), mind);
 
     if signals.recv() == Ok(Signal::Interrupt) {
         latch(&workspace);
     }
-    gateway.halt(resident.dismiss());
+    gateway.halt(daemon.dismiss());
     output::warn("the robots are halted");
     gateway.close(|| {
         output::warn("the channels and services are closed");
-        resident.await_leaving();
+        daemon.await_leaving();
     });
     // Nothing is parked, since that would be a motion after the halt.
     drop(watchdog);
@@ -58,7 +58,7 @@ pub(super) fn run_mcp(options: &cli::Hosting) -> Result<Exit, Failure> {
     host::on_signal(move |signal| signalled.send(Ok(signal)).unwrap_or(()))?;
     let (workspace, watchdog) = ensure_watchdog(options)?;
     logging::start(&workspace, "mcp");
-    let (server, resident) = (McpServer::open(&workspace)?, Resident::start(workspace.root(), mind));
+    let (server, daemon) = (McpServer::open(&workspace)?, Daemon::start(workspace.root(), mind));
     let own = server.clone();
     std::thread::spawn(move || ended.send(own.serve().map(|()| Signal::End)));
 
@@ -66,7 +66,7 @@ pub(super) fn run_mcp(options: &cli::Hosting) -> Result<Exit, Failure> {
     if ending == Ok(Signal::Interrupt) {
         latch(&workspace);
     }
-    resident.dismiss();
+    daemon.dismiss();
     server.close();
     drop(watchdog);
     ending.map(|_| Exit::Done).map_err(Failure::failed)

@@ -14,7 +14,7 @@ use crate::host::{self, Signal, Stage};
 use crate::{Report, output};
 
 const PERIOD: Duration = Duration::from_millis(25);
-const CONFIRMATION_PATIENCE: Duration = Duration::from_secs(5);
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(5);
 
 enum Event {
     Reported(Report),
@@ -83,7 +83,7 @@ pub(super) fn run(
 
 /// Waits until the stop is confirmed and what it interrupted is recorded, or it is clear that it will not be.
 fn await_standstill(client: &mut Client) -> Result<Status, Failure> {
-    let deadline = Instant::now() + CONFIRMATION_PATIENCE;
+    let deadline = Instant::now() + CONFIRMATION_TIMEOUT;
     loop {
         let status = client.status()?;
         let is_recorded = status.robots.iter().all(|robot| robot.running.is_none() && robot.pending == 0);

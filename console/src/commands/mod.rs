@@ -43,7 +43,7 @@ use crate::Registry;
 use crate::cli::{Cli, Command};
 use crate::exit::{Exit, Failure};
 
-const RESTORE_PATIENCE: Duration = Duration::from_secs(2);
+const RESTORE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
     match cli.command {
@@ -97,7 +97,7 @@ fn open(folder: &Path) -> Result<Workspace, Failure> {
 
 /// As `open`, but gives a live watchdog the moment that it needs to restore a deleted lease or socket.
 fn reach(folder: &Path) -> Result<Workspace, Failure> {
-    let deadline = Instant::now() + RESTORE_PATIENCE;
+    let deadline = Instant::now() + RESTORE_TIMEOUT;
     while open(folder)?.unreachable_robot().is_some() && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(10));
     }

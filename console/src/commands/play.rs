@@ -17,7 +17,7 @@ use crate::host::{self, Checks, Stage, WatchdogProcess, recent};
 use crate::{Report, logging, terminal_kind};
 
 /// How a stage is played.
-pub(super) struct Manner {
+pub(super) struct RunOptions {
     pub speed: Option<Speed>,
     pub is_headless: bool,
     pub is_json: bool,
@@ -46,7 +46,7 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         };
     };
     let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
-    let manner = Manner {
+    let run_options = RunOptions {
         speed: options.speed,
         is_headless: options.headless || options.json || !has_terminal,
         is_json: options.json,
@@ -54,7 +54,7 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         opening: options.show.opening(),
         mind: options.thinking.mind()?,
     };
-    play(&Stage::prepare(scenario, options.seed, options.workspace.as_deref())?, manner)
+    play(&Stage::prepare(scenario, options.seed, options.workspace.as_deref())?, run_options)
 }
 
 fn pick() -> Result<Exit, Failure> {
@@ -69,18 +69,22 @@ fn pick() -> Result<Exit, Failure> {
     Err(super::restart_with(arguments))
 }
 
-pub(super) fn play(stage: &Stage, manner: Manner) -> Result<Exit, Failure> {
-    let speed = manner.speed.unwrap_or(if manner.is_headless { Speed::Max } else { stage.scenario.speed() });
+pub(super) fn play(stage: &Stage, run_options: RunOptions) -> Result<Exit, Failure> {
+    let speed = run_options.speed.unwrap_or(if run_options.is_headless {
+        Speed::Max
+    } else {
+        stage.scenario.speed()
+    });
     logging::start(&stage.workspace, "console");
     recent::remember(&stage.workspace);
-    let watchdog = WatchdogProcess::simulate(stage, speed, manner.checks)?;
-    let report = if manner.is_headless {
-        if manner.checks.needs_approval {
+    let watchdog = WatchdogProcess::simulate(stage, speed, run_options.checks)?;
+    let report = if run_options.is_headless {
+        if run_options.checks.needs_approval {
             approval::spawn(&watchdog.socket)?;
         }
-        headless::run(stage, &watchdog.socket, manner.is_json, manner.mind)
+        headless::run(stage, &watchdog.socket, run_options.is_json, run_options.mind)
     } else {
-        with_dashboard(stage, &watchdog.socket, manner.opening, manner.mind)
+        with_dashboard(stage, &watchdog.socket, run_options.opening, run_options.mind)
     };
     drop(watchdog);
     let report = report.map_err(|failure| Failure {
@@ -91,7 +95,7 @@ pub(super) fn play(stage: &Stage, manner: Manner) -> Result<Exit, Failure> {
         ),
         ..failure
     })?;
-    report.print(manner.is_json);
+    report.print(run_options.is_json);
     Ok(report.exit())
 }
 

@@ -13,7 +13,7 @@ use crate::exit::{Exit, Failure};
 use crate::output;
 
 const UNKNOWN: &str = "the journal was damaged, so this may have run. It is not run again";
-const LEASE_PATIENCE: Duration = Duration::from_millis(500);
+const LEASE_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(super) fn run(workspace: &Workspace) -> Result<Exit, Failure> {
     let path = workspace.journal_file();
@@ -56,7 +56,7 @@ pub(super) fn run(workspace: &Workspace) -> Result<Exit, Failure> {
 fn take_leases(workspace: &Workspace) -> Result<Vec<Lease>, Problem> {
     let files = workspace.robots().iter().map(RobotFolder::lease_file).chain([workspace.agent_lease_file()]);
     let used = files.filter_map(|file| Some((Holder::read(&file)?, file)));
-    used.map(|(holder, file)| Lease::take(&file, &holder.name, None, LEASE_PATIENCE)).collect()
+    used.map(|(holder, file)| Lease::take(&file, &holder.name, None, LEASE_TIMEOUT)).collect()
 }
 
 /// A claim reaches the journal before the file, so an entry that waits there may have run. One with no id has not.

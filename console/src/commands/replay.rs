@@ -9,8 +9,8 @@ use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::journal::Journal;
 use serde::Serialize;
 
-use super::play::{self, Manner};
-use crate::dashboard::{self, Farewell};
+use super::play::{self, RunOptions};
+use crate::dashboard::{self, ExitReason};
 use crate::exit::{Exit, Failure};
 use crate::host::{Reported, Stage};
 use crate::{Report, cli, output};
@@ -24,7 +24,7 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
         let injections: Vec<Injection> = reseed.into_iter().chain(options.fault.iter().cloned()).collect();
         let mind = options.thinking.mind()?;
         let fork = stage.fork(seconds, &injections, options.workspace.as_deref())?;
-        let manner = Manner {
+        let run_options = RunOptions {
             speed: None,
             is_headless,
             is_json: options.json,
@@ -32,12 +32,12 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
             opening,
             mind,
         };
-        return play::play(&fork, manner);
+        return play::play(&fork, run_options);
     }
     if is_headless {
         return check(&stage, &journal, options.json);
     }
-    let Farewell::Fork { seconds, seed, fault, opening } = dashboard::rewind(&stage, opening)? else {
+    let ExitReason::Fork { seconds, seed, fault, opening } = dashboard::rewind(&stage, opening)? else {
         return Ok(Exit::Done);
     };
     output::warn("taking the run up to the fork…");

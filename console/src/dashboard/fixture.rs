@@ -28,7 +28,7 @@ pub(super) fn action(id: &str, action_type: &str, parameters: Value) -> Action {
     Action { id: id.into(), action_type: action_type.into(), parameters, ..Action::default() }
 }
 
-fn story(task: &Task) -> Vec<Dated> {
+fn record(task: &Task) -> Vec<Dated> {
     let steps = [
         ("dog", action("a0", "pick", json!({"object": "naoh"})), "bring naoh to bench"),
         ("arms", action("a1", "measure_ph", json!({"target": "tube_6"})), "check tube_6"),
@@ -127,7 +127,7 @@ pub(super) fn model(role: Role) -> Model {
         Update::Sessions(Read::of(sessions::with_task(&later, &task).unwrap(), sessions::parse)),
         Update::Queue(0, Read::of(queue.render(), |_| Ok(queue.entries))),
         Update::Lessons(Read::of(lessons.into(), lessons::notes)),
-        Update::Journal { remarks, entries: story(&task), is_whole: false },
+        Update::Journal { remarks, entries: record(&task), is_whole: false },
     ];
     let profiles = simulator.profiles().into_iter().map(|profile| Update::Profile(Box::new(profile)));
     updates.into_iter().chain(profiles).for_each(|update| model.update(Message::Feed(Box::new(update))));

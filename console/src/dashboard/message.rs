@@ -131,12 +131,12 @@ pub(super) enum Effect {
     LoadEvidence(ActionKey),
     Transport(Transport),
     Edit(PathBuf),
-    Leave(Farewell),
+    Leave(ExitReason),
 }
 
 /// Why the dashboard has ended.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Farewell {
+pub(crate) enum ExitReason {
     Quit,
     Fork { seconds: f64, seed: Option<u64>, fault: Option<Injection>, opening: Opening },
 }

@@ -2,13 +2,13 @@
 //!
 //! A source, live or recorded, sends messages to the model. The model answers with effects, and the view draws it.
 
-mod bystander;
 mod command;
 mod content;
 mod editor;
 mod evidence;
 #[cfg(test)]
 mod fixture;
+mod global_estop;
 mod keys;
 mod language;
 mod live;
@@ -29,11 +29,11 @@ use std::time::{Duration, Instant};
 use phy_agent_core::AgentError;
 use phy_workspaces::Workspace;
 
-use self::bystander::Bystander;
 pub(crate) use self::command::moment;
+use self::global_estop::GlobalEstop;
 pub(crate) use self::language::Language;
 use self::live::Live;
-pub(crate) use self::message::Farewell;
+pub(crate) use self::message::ExitReason;
 use self::message::{Effect, Message};
 use self::model::Model;
 pub(crate) use self::opening::{Opening, Role};
@@ -71,10 +71,11 @@ pub(crate) fn run(
 }
 
 /// Shows a recorded run until the operator quits or forks it.
-pub(crate) fn rewind(stage: &Stage, opening: Opening) -> Result<Farewell, Failure> {
+pub(crate) fn rewind(stage: &Stage, opening: Opening) -> Result<ExitReason, Failure> {
     let (messages, inbox) = mpsc::channel();
     let transport = rewind::spawn(stage, messages.clone())?;
-    let guard = Arc::new(Bystander { workspace: Some(stage.workspace.clone()), messages: messages.clone() });
+    let guard =
+        Arc::new(GlobalEstop { workspace: Some(stage.workspace.clone()), messages: messages.clone() });
     let mut dashboard =
         Dashboard::open(Model::new(&stage.workspace, Role::Replay, opening), guard, &messages)?;
     Ok(dashboard.show(&inbox, |effect, _| {
@@ -103,19 +104,19 @@ impl Dashboard {
     }
 
     /// Draws when something has changed, at most once a frame. `to_source` takes the effects that are not the screen's.
-    fn show(&mut self, inbox: &Receiver<Message>, to_source: impl Fn(Effect, &Model)) -> Farewell {
+    fn show(&mut self, inbox: &Receiver<Message>, to_source: impl Fn(Effect, &Model)) -> ExitReason {
         let (depth, mut next_frame) = (Depth::of_terminal(), Instant::now());
         loop {
             if self.model.is_changed && Instant::now() >= next_frame {
                 next_frame = Instant::now() + FRAME;
                 if !self.screen.is_behind() && self.draw(depth).is_err() {
-                    return Farewell::Quit;
+                    return ExitReason::Quit;
                 }
             }
             let until_frame = next_frame.saturating_duration_since(Instant::now());
             let first =
                 match inbox.recv_timeout(if self.model.is_changed { until_frame } else { IDLE_PERIOD }) {
-                    Err(RecvTimeoutError::Disconnected) => return Farewell::Quit,
+                    Err(RecvTimeoutError::Disconnected) => return ExitReason::Quit,
                     received => received.ok(),
                 };
             // Bounded, so that a flood of messages cannot keep the screen from being drawn.
@@ -127,14 +128,14 @@ impl Dashboard {
             self.screen.sync_keys(self.model.input.events, self.model.input.space_key());
             for effect in std::mem::take(&mut self.model.effects) {
                 match effect {
-                    Effect::Leave(farewell) => return farewell,
+                    Effect::Leave(reason) => return reason,
                     Effect::Stop(source) => self.guard.stop(source),
                     Effect::LoadEvidence(action) => {
                         evidence::load(&self.model.workspace, action, self.messages.clone())
                     }
                     Effect::Edit(file) => match self.screen.lend(|| editor::run(&file)) {
                         Ok(edited) => self.model.note_edited(edited),
-                        Err(_) => return Farewell::Quit,
+                        Err(_) => return ExitReason::Quit,
                     },
                     effect => to_source(effect, &self.model),
                 }

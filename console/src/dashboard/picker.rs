@@ -14,9 +14,9 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Widget};
 
-use super::bystander::Bystander;
 use super::content::text::{cell, span};
 use super::content::{Row, Rows};
+use super::global_estop::GlobalEstop;
 use super::message::Message;
 use super::model::Viewport;
 use super::palette::{ACCENT, CAUTION, Depth, QUIET, STRONG};
@@ -47,7 +47,7 @@ pub(crate) fn pick() -> Result<Option<Vec<OsString>>, Failure> {
     let (messages, inbox) = mpsc::channel();
     let mut picker = Picker::new(choices());
     let mut screen =
-        Screen::enter(Arc::new(Bystander { workspace: None, messages: messages.clone() }), &messages)?;
+        Screen::enter(Arc::new(GlobalEstop { workspace: None, messages: messages.clone() }), &messages)?;
     let (depth, mut inputs) = (Depth::of_terminal(), 0);
     let draw = |picker: &mut Picker, frame: &mut Frame<'_>| {
         picker.draw(frame, depth);

@@ -11,7 +11,7 @@ use super::guard::Guard;
 use super::{Fleet, Stage};
 use crate::exit::{Exit, Failure};
 
-const CLOSING_PATIENCE: Duration = Duration::from_secs(8);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(8);
 const GUARD_PERIOD: Duration = Duration::from_millis(50);
 
 /// What each motion must pass beyond the gate's usual checks.
@@ -84,7 +84,7 @@ impl WatchdogProcess {
 impl Drop for WatchdogProcess {
     fn drop(&mut self) {
         drop(self.child.stdin.take());
-        let (deadline, mut asked) = (Instant::now() + CLOSING_PATIENCE, Instant::now());
+        let (deadline, mut asked) = (Instant::now() + CLOSING_TIMEOUT, Instant::now());
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             if asked.elapsed() > GUARD_PERIOD {
                 if let Some(guard) = Guard::at(&self.socket, &self.root) {

@@ -1,6 +1,7 @@
 //! Hosting a run: its workspace, its watchdog process and its agent.
 
 mod child;
+mod daemon;
 mod direct;
 mod fleet;
 mod fleet_history;
@@ -9,7 +10,6 @@ pub(crate) mod guard;
 pub(crate) mod phyagentos;
 pub(crate) mod recent;
 mod report;
-mod resident;
 mod service;
 mod signals;
 mod stage;
@@ -17,11 +17,11 @@ pub(crate) mod targets;
 pub(crate) mod waiting;
 
 pub(crate) use child::{Checks, WatchdogProcess};
+pub(crate) use daemon::Daemon;
 pub use direct::{DirectLink, run_episode};
 pub(crate) use fleet::{Fleet, REAL_SETTING};
 pub(crate) use report::Reported;
 pub use report::{ActionReport, GoalReport, Report, RunVerdict};
-pub(crate) use resident::Resident;
 pub(crate) use service::{audit, fresh_session_id, open_agent, play, post_task, serve_inbox, serve_until};
 pub(crate) use signals::{Signal, on_signal};
 pub(crate) use stage::Stage;

@@ -5,7 +5,7 @@ use signal_hook::iterator::Signals;
 
 use crate::exit::{Exit, Failure};
 
-const ENDING_PATIENCE: Duration = Duration::from_secs(3);
+const ENDING_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signal {
@@ -31,7 +31,7 @@ impl Signal {
     /// Ends the process shortly, unless it has ended in good order by then. What it waits for may never come.
     pub fn end_soon() {
         std::thread::spawn(|| {
-            std::thread::sleep(ENDING_PATIENCE);
+            std::thread::sleep(ENDING_TIMEOUT);
             crate::output::warn(
                 "the watchdog has not confirmed the end; if anything still moves, cut its power",
             );

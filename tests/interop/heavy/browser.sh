@@ -1,5 +1,5 @@
 # Chromium, from the system's packages.
-covers=(console/src/commands/export tests/interop/test_export.py)
+covers=(console/src/commands/export workspaces/src/trajectory tests/interop/test_export.py)
 export PHY_CHROMIUM="${PHY_CHROMIUM:-$(command -v chromium || command -v chromium-browser || echo chromium)}"
 
 install() {

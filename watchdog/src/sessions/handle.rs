@@ -17,8 +17,8 @@ use crate::shared::{Event, Offer, Order, SessionCall, Shared, TargetCall};
 
 const PERIOD: Duration = Duration::from_millis(10);
 /// Beyond what a robot declares, for an action that was cancelled to end and be recorded.
-const ENDING_PATIENCE_S: f64 = 20.0;
-const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
+const ENDING_TIMEOUT_S: f64 = 20.0;
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One robot, kept for one session until this is dropped.
 pub(crate) struct Reservation<'a> {
@@ -274,7 +274,7 @@ impl<'a> Handle<'a> {
         };
         self.robot.ask(SessionCall::Cancel { id, cause: by });
         let patience = Duration::from_secs_f64(
-            ENDING_PATIENCE_S + self.robot.shared.terms[self.robot.lane].stopping.seconds().min(600.0),
+            ENDING_TIMEOUT_S + self.robot.shared.terms[self.robot.lane].stopping.seconds().min(600.0),
         );
         let mut outcomes = std::iter::from_fn(|| progress.recv_timeout(patience).ok());
         let ended = outcomes
@@ -297,7 +297,7 @@ impl Drop for Handle<'_> {
         let (closed, answer) = Promise::channel();
         if self.is_open {
             self.robot.call(TargetCall::Close(closed));
-            let _ = answer.recv_timeout(CLOSING_PATIENCE);
+            let _ = answer.recv_timeout(CLOSING_TIMEOUT);
         }
     }
 }

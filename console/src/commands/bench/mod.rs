@@ -1,11 +1,11 @@
 //! `bench`: many episodes through the same gate, scored against the simulator's truth.
 
+mod agent_under_test;
 mod campaign;
-mod contender;
 mod episode;
-mod ledger;
+mod external_agent;
 mod operator;
-mod outsider;
+mod results_file;
 mod retries;
 mod session;
 mod summary;
@@ -22,7 +22,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use self::campaign::{Campaign, Slot};
 use self::episode::{Episode, Score};
-use self::ledger::{Ledger, Results};
+use self::results_file::{Results, ResultsFile};
 use self::summary::Summary;
 use self::trial::Trials;
 use crate::cli::Bench;
@@ -36,8 +36,10 @@ pub(super) fn run(options: &Bench, registry: &Registry) -> Result<Exit, Failure>
     let is_stopped = Arc::new(AtomicBool::new(false));
     let trials = Trials::prepare(options, registry, Arc::clone(&is_stopped))?;
     let campaign = &trials.campaign;
-    let (mut ledger, mut results) = match &options.out {
-        Some(path) => Ledger::open(path, campaign).map(|(ledger, results)| (Some(ledger), results))?,
+    let (mut results_file, mut results) = match &options.out {
+        Some(path) => {
+            ResultsFile::open(path, campaign).map(|(results_file, results)| (Some(results_file), results))?
+        }
         None => (None, Results::new()),
     };
     let own = || campaign.slots().enumerate().filter(|(index, _)| options.shard.has(*index));
@@ -50,7 +52,7 @@ pub(super) fn run(options: &Bench, registry: &Registry) -> Result<Exit, Failure>
     let jobs = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let mut failed = results.values().filter(|episode| !episode.score.is_success()).count();
     let played = play_all(&trials, &open, jobs, &is_stopped, |slot, episode| {
-        ledger.iter_mut().try_for_each(|ledger| ledger.append(&episode))?;
+        results_file.iter_mut().try_for_each(|results_file| results_file.append(&episode))?;
         failed += usize::from(!episode.score.is_success());
         bar.set_message(format!("{failed} failed"));
         bar.inc(1);
@@ -109,11 +111,11 @@ fn progress_bar(total: usize, done: usize) -> ProgressBar {
 }
 
 fn merge(files: &[PathBuf], out: Option<&Path>, is_json: bool) -> Result<Exit, Failure> {
-    let (campaign, results) = ledger::merge(files)?;
+    let (campaign, results) = results_file::merge(files)?;
     if let Some(path) = out {
-        let (mut ledger, kept) = Ledger::open(path, &campaign)?;
+        let (mut results_file, kept) = ResultsFile::open(path, &campaign)?;
         let mut new = results.iter().filter(|(slot, _)| !kept.contains_key(slot));
-        new.try_for_each(|(_, episode)| ledger.append(episode))?;
+        new.try_for_each(|(_, episode)| results_file.append(episode))?;
     }
     show(&campaign, &results, is_json);
     let gaps = campaign.gaps(|slot| results.contains_key(slot));

@@ -13,7 +13,7 @@ pub(super) const PERIOD: Duration = Duration::from_millis(10);
 /// Nobody would go on resetting a robot that keeps stopping.
 const MAX_RESETS: u32 = 8;
 /// How long the cause of a stop may last.
-const STOP_PATIENCE: Duration = Duration::from_secs(30);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why the operator no longer watches.
 pub(super) enum Leave {
@@ -56,7 +56,7 @@ impl<'a> Operator<'a> {
                     return Ok(Leave::GaveUp(why));
                 } else if self.reset()? {
                     stopped_since = None;
-                } else if stopped_since.get_or_insert_with(Instant::now).elapsed() > STOP_PATIENCE {
+                } else if stopped_since.get_or_insert_with(Instant::now).elapsed() > STOP_TIMEOUT {
                     return Ok(Leave::GaveUp(format!("the stop could not be reset: {}", stop.source)));
                 }
             }

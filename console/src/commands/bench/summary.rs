@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::campaign::Campaign;
 use super::episode::{Episode, Score};
-use super::ledger::{FORMAT, Results};
+use super::results_file::{FORMAT, Results};
 
 /// The row of the episodes that had no fault.
 const NO_FAULT: &str = "none";

@@ -15,11 +15,11 @@ use phy_workspaces::task::TaskState;
 use phy_workspaces::text::shell_word;
 use phy_workspaces::{AtPath, Problem};
 
+use super::agent_under_test::AgentUnderTest;
 use super::campaign::{Campaign, Fixture, Slot};
-use super::contender::Contender;
 use super::episode::{self, Baseline, Episode, Score};
+use super::external_agent::ExternalAgent;
 use super::operator::{Leave, Operator};
-use super::outsider::Outsider;
 use super::witness::{Notes, Witness};
 use super::{retries, session};
 use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
@@ -41,7 +41,7 @@ pub(super) struct Trials<'a> {
     pub campaign: Campaign,
     options: &'a Bench,
     scenarios: Vec<Scenario>,
-    contenders: Vec<Contender>,
+    contenders: Vec<AgentUnderTest>,
     plugins: Plugins,
     is_stopped: Arc<AtomicBool>,
 }
@@ -54,12 +54,12 @@ impl<'a> Trials<'a> {
     ) -> Result<Self, Failure> {
         let scenarios = options.scenarios.iter().map(|source| Scenario::load(source));
         let scenarios = scenarios.collect::<Result<Vec<_>, _>>().map_err(Failure::bad_input)?;
-        let contenders = Contender::all(options)?;
+        let contenders = AgentUnderTest::all(options)?;
         let fixture =
             |scenario: &Scenario| Fixture { name: scenario.name().into(), sha256: scenario.digest() };
         let campaign = Campaign {
             scenarios: scenarios.iter().map(fixture).collect(),
-            agents: contenders.iter().map(Contender::name).collect(),
+            agents: contenders.iter().map(AgentUnderTest::name).collect(),
             first_seed: options.seed.unwrap_or(options.first_seed),
             seeds: options.seed.map_or(options.seeds, |_| 1),
             faults: options.faults(),
@@ -117,7 +117,7 @@ impl<'a> Trials<'a> {
         let at_first_verdict = notes.was_met_at_first_verdict.get().copied();
         let faults = stage.scenario.fault_list();
         // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
-        let has_retried = !matches!(contender, Contender::Planner)
+        let has_retried = !matches!(contender, AgentUnderTest::Planner)
             && retries::has_any(&journal.actions_after(0)?, stage.scenario.goals(), !faults.is_empty());
         Ok(Some(Episode {
             agent: contender.name(),
@@ -136,13 +136,16 @@ impl<'a> Trials<'a> {
         }))
     }
 
-    fn start_watchdog(&self, stage: &Stage, contender: &Contender) -> Result<Watchdog, Problem> {
+    fn start_watchdog(&self, stage: &Stage, contender: &AgentUnderTest) -> Result<Watchdog, Problem> {
         // A model looks at pictures, and only a watchdog with files draws them.
-        let ingress =
-            if matches!(contender, Contender::Planner) { Ingress::InProcess } else { Ingress::OpenPolling };
-        let ingress = if matches!(contender, Contender::Program(_)) { Ingress::Open } else { ingress };
+        let ingress = if matches!(contender, AgentUnderTest::Planner) {
+            Ingress::InProcess
+        } else {
+            Ingress::OpenPolling
+        };
+        let ingress = if matches!(contender, AgentUnderTest::Program(_)) { Ingress::Open } else { ingress };
         let mut settings = Settings::new(ingress, Speed::Max);
-        settings.await_agent = matches!(contender, Contender::Planner | Contender::Model { .. });
+        settings.await_agent = matches!(contender, AgentUnderTest::Planner | AgentUnderTest::Model { .. });
         settings.records_motion = self.options.keep.is_some();
         settings.sessions = (!settings.await_agent).then(|| Supervising {
             plugins: self.plugins.clone(),
@@ -151,7 +154,7 @@ impl<'a> Trials<'a> {
             starts_at_once: true,
             unserved: Vec::new(),
         });
-        if let Contender::Sessions(sessions) = contender {
+        if let AgentUnderTest::Sessions(sessions) = contender {
             sessions.install(&stage.workspace)?;
         }
         let simulator = Simulator::new(&stage.scenario, stage.seed);
@@ -192,7 +195,7 @@ impl<'a> Trials<'a> {
 
 /// Lets the agent work under the operator's eyes.
 fn attend(
-    contender: &Contender,
+    contender: &AgentUnderTest,
     stage: &Stage,
     watchdog: &Watchdog,
     operator: &mut Operator<'_>,
@@ -200,24 +203,24 @@ fn attend(
 ) -> Result<Option<Ending>, AgentError> {
     let failure = |reason| Some(Claim { is_success: false, reason });
     let mind = match contender {
-        Contender::Program(command) => {
-            let outsider = Outsider::start(command, stage)?;
-            let claim = match operator.watch(|| outsider.claim().is_some())? {
-                Leave::Finished => outsider.claim(),
+        AgentUnderTest::Program(command) => {
+            let agent = ExternalAgent::start(command, stage)?;
+            let claim = match operator.watch(|| agent.claim().is_some())? {
+                Leave::Finished => agent.claim(),
                 Leave::GaveUp(why) => failure(why),
                 Leave::CalledOff => return Ok(None),
             };
             return Ok(Some((operator.link.audit(stage.scenario.goals())?, claim)));
         }
-        Contender::Model { name, settings } => Some(Mind::open(name, settings.as_deref(), &CronTool)?),
-        Contender::Planner | Contender::Sessions(_) => None,
+        AgentUnderTest::Model { name, settings } => Some(Mind::open(name, settings.as_deref(), &CronTool)?),
+        AgentUnderTest::Planner | AgentUnderTest::Sessions(_) => None,
     };
     let witness = Witness::new(watchdog, stage, Arc::clone(notes))?;
     // It outlives the audit, since the end of its connection halts the robots and lets time go.
     let mut agent = Agent::open(&stage.workspace, Box::new(witness))?.with_mind(mind);
     std::thread::scope(|scope| {
         let work = scope.spawn(|| match contender {
-            Contender::Sessions(_) => session::serve(&mut agent, &stage.workspace, notes).map(Some),
+            AgentUnderTest::Sessions(_) => session::serve(&mut agent, &stage.workspace, notes).map(Some),
             _ => agent.run(stage.task()).map(|_| None),
         });
         let left = operator.watch(|| work.is_finished());

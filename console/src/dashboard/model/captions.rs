@@ -5,7 +5,7 @@ use phy_workspaces::chronicle::{Act, Entry};
 use phy_workspaces::control::{Injection, Input, Steer};
 use phy_workspaces::task::{Decision, Finding, Task, TaskState, Verdict};
 
-use super::{Model, Progress, Story};
+use super::{Model, Progress, RunRecord};
 use crate::dashboard::content::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,12 +98,12 @@ fn deed(action_type: &str, parameters: &Parameters) -> (String, String) {
     (format!("{english}{thing}"), format!("{chinese}{thing}"))
 }
 
-/// `story` is as it stood before the entry.
-pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Caption> {
+/// `record` is as it stood before the entry.
+pub(in crate::dashboard) fn of_event(entry: &Entry, record: &RunRecord) -> Option<Caption> {
     match entry {
         Entry::Task { task }
             if task.state == TaskState::Running
-                && story.task.as_ref().is_none_or(|known| known.id != task.id) =>
+                && record.task.as_ref().is_none_or(|known| known.id != task.id) =>
         {
             Some(Layer::Person.says(
                 format!("One instruction: {}", task.instruction),
@@ -128,7 +128,7 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
             })
         }
         Entry::Step { plan, index, id, outcome, .. } if outcome.status == Status::Failed => {
-            let (step, why) = (&story.step_of(*plan, *index)?.step, outcome.reason());
+            let (step, why) = (&record.step_of(*plan, *index)?.step, outcome.reason());
             let (robot, (english, chinese)) = (&step.robot, deed(&step.action_type, &step.parameters));
             Some(match id {
                 None => Layer::Critic.says(
@@ -141,7 +141,7 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
                 ),
             })
         }
-        Entry::Verdict { verdict, .. } => Some(of_verdict(verdict, story)),
+        Entry::Verdict { verdict, .. } => Some(of_verdict(verdict, record)),
         Entry::Act { act: Act::Steer(Steer::Inject { injection }) } => of_fault(injection),
         Entry::Input { input: Input::GiveBack } => Some(Layer::Planner.says(
             "The agent has control again. It looks first, since the world may have changed.",
@@ -151,9 +151,9 @@ pub(in crate::dashboard) fn of_event(entry: &Entry, story: &Story) -> Option<Cap
     }
 }
 
-fn of_verdict(verdict: &Verdict, story: &Story) -> Caption {
+fn of_verdict(verdict: &Verdict, record: &RunRecord) -> Caption {
     let unmet = || verdict.checks.iter().filter(|check| check.finding != Finding::Met);
-    let subjects = unmet().filter_map(|check| story.goals().iter().find(|goal| goal.id == check.goal));
+    let subjects = unmet().filter_map(|check| record.goals().iter().find(|goal| goal.id == check.goal));
     let names = subjects.map(|goal| goal.condition.subject.to_string()).collect::<Vec<_>>().join(", ");
     let (all, met) = (verdict.checks.len(), verdict.checks.len() - unmet().count());
     match verdict.decision {
@@ -215,7 +215,7 @@ pub(in crate::dashboard) fn now(model: &Model) -> Caption {
     }
     if let Some((robot, action)) = model.ask() {
         let (english, chinese) = deed(&action.action_type, &action.parameters);
-        let (why, why_chinese) = model.log.story.step_with_id(&action.id).map(reasons).unwrap_or_default();
+        let (why, why_chinese) = model.log.record.step_with_id(&action.id).map(reasons).unwrap_or_default();
         return Layer::Critic.says(
             format!("Checked and within its limits: {robot} may {english}{why}. Enter lets it."),
             format!("已通过检查：{robot} 可以{chinese}{why_chinese}。按 Enter 执行。"),
@@ -225,9 +225,9 @@ pub(in crate::dashboard) fn now(model: &Model) -> Caption {
     let running = followed
         .into_iter()
         .chain(model.link.robots())
-        .find_map(|robot| model.log.story.step_with_id(robot.running.as_ref()?));
+        .find_map(|robot| model.log.record.step_with_id(robot.running.as_ref()?));
     running.map_or_else(
-        || at_rest(model.log.story.task.as_ref(), &model.log.story),
+        || at_rest(model.log.record.task.as_ref(), &model.log.record),
         |progress| {
             let (robot, (why, why_chinese)) = (&progress.step.robot, reasons(progress));
             let (english, chinese) = deed(&progress.step.action_type, &progress.step.parameters);
@@ -244,12 +244,12 @@ fn reasons(progress: &Progress) -> (String, String) {
     (format!(", to {purpose}"), format!("，目的是{}", purpose_in_chinese(purpose)))
 }
 
-fn at_rest(task: Option<&Task>, story: &Story) -> Caption {
-    match (task.map(|task| (task.state, &task.reason)), story.verdicts.last()) {
+fn at_rest(task: Option<&Task>, record: &RunRecord) -> Caption {
+    match (task.map(|task| (task.state, &task.reason)), record.verdicts.last()) {
         (Some((TaskState::Running, _)), _) => {
             Layer::Planner.says("The planner decides what comes next.", "规划器正在决定下一步。")
         }
-        (Some((TaskState::Succeeded, _)), Some(verdict)) => of_verdict(verdict, story),
+        (Some((TaskState::Succeeded, _)), Some(verdict)) => of_verdict(verdict, record),
         (Some((TaskState::Failed | TaskState::Rejected | TaskState::Cancelled, why)), _) => {
             Layer::Planner.says(format!("The task has not been done: {why}"), format!("任务没有完成：{why}"))
         }

@@ -7,7 +7,7 @@ use phy_workspaces::control::Steer;
 
 use super::{Dialog, Model, Question};
 use crate::dashboard::command::Command;
-use crate::dashboard::message::{Effect, Farewell, Transport};
+use crate::dashboard::message::{Effect, ExitReason, Transport};
 use crate::dashboard::{Opening, Role};
 
 impl Model {
@@ -51,7 +51,7 @@ impl Model {
                 let opening =
                     Opening { is_presenting: self.layout.is_presenting, language: self.layout.language };
                 let seconds = self.cursor.as_ref().map_or(0.0, |cursor| cursor.seconds);
-                self.effects.push(Effect::Leave(Farewell::Fork { seconds, seed, fault, opening }));
+                self.effects.push(Effect::Leave(ExitReason::Fork { seconds, seed, fault, opening }));
             }
             Command::ToggleMouse => {
                 self.layout.captures_mouse = !self.layout.captures_mouse;

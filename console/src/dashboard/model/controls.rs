@@ -8,7 +8,7 @@ use super::{Dialog, Mode, Model, Question};
 use crate::dashboard::Role;
 use crate::dashboard::keys::{Intent, Purpose};
 use crate::dashboard::language::Language;
-use crate::dashboard::message::{Effect, Farewell, Transport};
+use crate::dashboard::message::{Effect, ExitReason, Transport};
 use crate::dashboard::pane::Pane;
 
 const SPEEDS: [f64; 8] = [0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 16.0];
@@ -55,7 +55,7 @@ impl Model {
             }
             Intent::Type(purpose) => self.open_field(purpose),
             Intent::NextMatch(by) => self.next_match(by),
-            Intent::NextStep(by) => self.log.story.pick_step(by, |_| true),
+            Intent::NextStep(by) => self.log.record.pick_step(by, |_| true),
             Intent::NextView
             | Intent::NextFollow
             | Intent::ToggleBelief
@@ -74,7 +74,7 @@ impl Model {
             Intent::Scroll(by) if self.layout.is_presenting || self.layout.focus == Pane::World => {
                 self.layout.viewpoint.orbit(0, -by.signum())
             }
-            Intent::Scroll(by) if self.layout.focus == Pane::Task => self.log.story.pick_plan(by),
+            Intent::Scroll(by) if self.layout.focus == Pane::Task => self.log.record.pick_plan(by),
             Intent::Scroll(by) => self.layout.viewports[self.layout.focus as usize].scroll(by),
             Intent::Help => self.open(Dialog::Help),
             Intent::Back => self.back(),
@@ -83,13 +83,13 @@ impl Model {
             }
             Intent::Quit
                 if self.role == Role::Supervisor
-                    && self.log.story.is_working()
+                    && self.log.record.is_working()
                     && self.link.has_watchdog()
                     && !self.link.is_paused() =>
             {
                 self.open(Dialog::Confirm(Question::Quit));
             }
-            Intent::Quit => self.effects.push(Effect::Leave(Farewell::Quit)),
+            Intent::Quit => self.effects.push(Effect::Leave(ExitReason::Quit)),
         }
     }
 

@@ -43,7 +43,7 @@ pub(in crate::dashboard) fn of_row(model: &Model, pane: Pane, key: &str) -> Opti
             format!("{}\n{}", note.standing.as_str(), note.summary)
         }
         Pane::Task => {
-            let shown = model.log.story.shown()?;
+            let shown = model.log.record.shown()?;
             let record = json!({ "step": shown.step, "id": shown.id, "critic": shown.review, "outcome": shown.outcome });
             return Some((
                 format!("Task › {} › {}", shown.step.robot, shown.step.action_type),

@@ -12,7 +12,7 @@ use crate::dashboard::keys::Intent;
 use crate::dashboard::message::Effect;
 use crate::dashboard::pane::Pane;
 
-const PAUSE_PATIENCE: Duration = Duration::from_secs(3);
+const PAUSE_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Model {
     pub(super) fn change_row(&mut self, intent: Intent) {
@@ -98,7 +98,7 @@ impl Model {
         let is_still = self.link.is_simulated() || self.link.robots().iter().all(|robot| !robot.moving);
         if !self.link.has_watchdog() || self.link.is_paused() && is_still && self.link.heard > since {
             self.effects.push(Effect::Edit(file));
-        } else if since.elapsed() > PAUSE_PATIENCE {
+        } else if since.elapsed() > PAUSE_TIMEOUT {
             self.notify("the robots have not paused, so the editor stays closed");
         } else {
             self.input.awaited_edit = Some((file, since));

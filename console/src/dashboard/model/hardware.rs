@@ -8,10 +8,10 @@ use phy_workspaces::text::fresh_id;
 
 use super::link::console_name;
 use super::{Dialog, Model, Question};
-use crate::dashboard::message::{Effect, Farewell};
+use crate::dashboard::message::{Effect, ExitReason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::dashboard) enum Errand {
+pub(in crate::dashboard) enum Procedure {
     StopTest,
     /// The console quits once every arm is parked.
     Parking,
@@ -34,7 +34,7 @@ impl StopTest {
 #[derive(Default)]
 pub(in crate::dashboard) struct Hardware {
     /// What the console has taken control for, with the robot and the id of its action.
-    pub errand: Option<(Errand, String, String)>,
+    pub procedure: Option<(Procedure, String, String)>,
     pub test_result: Option<StopTest>,
     /// Its robot had passed none before.
     pub is_first_test: bool,
@@ -104,7 +104,7 @@ impl Model {
         let robot = self.link.telemetry.untested.first().cloned().unwrap_or_else(|| self.active_robot());
         self.hardware.is_first_test = !self.link.telemetry.untested.is_empty();
         match self.files.profiles.get(&robot).is_some_and(|profile| profile.can(STOP_TEST)) {
-            true => self.begin_errand(Errand::StopTest, robot),
+            true => self.begin_procedure(Procedure::StopTest, robot),
             false => self.notify(format!("{robot} has no stop test")),
         }
     }
@@ -145,7 +145,7 @@ impl Model {
                 "the watchdog does not answer".to_owned()
             }
             (Some(other), _) if !self.link.has_control() => format!("{other} has control"),
-            _ if self.hardware.errand.is_some() => "it is busy".to_owned(),
+            _ if self.hardware.procedure.is_some() => "it is busy".to_owned(),
             (_, Some(robot)) => format!("{robot} holds something"),
             _ => return None,
         })
@@ -173,13 +173,13 @@ impl Model {
     /// One at a time, since their ways are not planned together.
     pub(super) fn park_next(&mut self) {
         match self.robots_to_park().into_iter().next() {
-            Some(robot) => self.begin_errand(Errand::Parking, robot),
-            None => self.effects.push(Effect::Leave(Farewell::Quit)),
+            Some(robot) => self.begin_procedure(Procedure::Parking, robot),
+            None => self.effects.push(Effect::Leave(ExitReason::Quit)),
         }
     }
 
     /// With control, the robots can be resumed for one action while the agent stays held.
-    fn begin_errand(&mut self, errand: Errand, robot: String) {
+    fn begin_procedure(&mut self, procedure: Procedure, robot: String) {
         match self.link.status.as_ref().map(|status| (status.estop, status.control.clone())) {
             Some((true, _)) => return self.notify("the e-stop is latched; reset it first"),
             Some((_, Some(other))) if !self.link.has_control() => {
@@ -187,23 +187,23 @@ impl Model {
             }
             _ => self.end_jog(),
         }
-        let action_type = if errand == Errand::StopTest { STOP_TEST } else { PARK }.to_owned();
+        let action_type = if procedure == Procedure::StopTest { STOP_TEST } else { PARK }.to_owned();
         let action = Action { id: fresh_id(), action_type, ..Action::default() };
-        (self.hardware.errand, self.hardware.test_result) =
-            (Some((errand, robot.clone(), action.id.clone())), None);
+        (self.hardware.procedure, self.hardware.test_result) =
+            (Some((procedure, robot.clone(), action.id.clone())), None);
         self.send(Request::TakeControl { name: console_name() });
         self.send(Request::Resume);
         self.send(Request::Submit { robot, action: Box::new(action) });
     }
 
-    pub(super) fn review_errand(&mut self) {
+    pub(super) fn review_procedure(&mut self) {
         self.review_parking_check();
         if let Some(test) = self.hardware.test_result.as_mut().filter(|test| !test.is_judged()) {
             self.is_changed |=
                 test.judged_at.take_if(|due| *due <= self.link.polls.telemetry.answers).is_some();
             self.link.polls.telemetry.outdate_if(true);
         }
-        let Some((errand, robot, id)) = self.hardware.errand.clone() else { return };
+        let Some((procedure, robot, id)) = self.hardware.procedure.clone() else { return };
         let mut entries =
             self.files.queues.iter().filter(|(owner, _)| *owner == robot).flat_map(|(_, queue)| &queue.value);
         let ended = entries.find(|entry| entry.action.id == id && entry.status.is_some_and(Status::is_final));
@@ -212,15 +212,15 @@ impl Model {
             None if self.link.has_watchdog() => return,
             None => (None, "the watchdog was lost".to_owned()),
         };
-        (self.hardware.errand, self.is_changed) = (None, true);
+        (self.hardware.procedure, self.is_changed) = (None, true);
         self.link.polls.telemetry.outdate_if(true);
-        if errand == Errand::Parking && status == Some(Status::Completed) {
+        if procedure == Procedure::Parking && status == Some(Status::Completed) {
             self.hardware.parked.push(robot);
             return self.park_next();
         }
         self.send(Request::Pause);
         self.send(Request::GiveBack);
-        if errand == Errand::StopTest {
+        if procedure == Procedure::StopTest {
             // The next answer may have been on its way already.
             let judged_at = Some(self.link.polls.telemetry.answers + 2);
             self.hardware.test_result = Some(StopTest { robot, result, judged_at });

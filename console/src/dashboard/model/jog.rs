@@ -14,9 +14,9 @@ use crate::dashboard::message::Effect;
 use crate::dashboard::pane::turn;
 
 /// A key that has waited longer than this is dropped, so that a backlog moves nothing.
-const KEY_PATIENCE: Duration = Duration::from_millis(100);
+const KEY_TIMEOUT: Duration = Duration::from_millis(100);
 /// How long the watchdog may take to grant control.
-const GRANT_PATIENCE: Duration = Duration::from_secs(1);
+const GRANT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(in crate::dashboard) struct Jogging {
     pub robot: usize,
@@ -123,7 +123,7 @@ impl Model {
     /// Ends the jog once it is no longer safe, or no longer ours.
     pub(super) fn review_jog(&mut self) {
         let Some(jogging) = &self.input.jogging else { return };
-        let is_refused = !self.link.has_control() && jogging.began.elapsed() > GRANT_PATIENCE;
+        let is_refused = !self.link.has_control() && jogging.began.elapsed() > GRANT_TIMEOUT;
         if is_refused || self.link.silent_s > 0 || self.link.is_latched() {
             self.end_jog();
             self.is_changed = true;
@@ -164,7 +164,7 @@ impl Model {
             return self.notify(format!("the driver of {robot} offers no jog"));
         };
         match (part.jog(push, jogging.joint), push) {
-            (Some(jog), _) if pressed.elapsed() < KEY_PATIENCE => {
+            (Some(jog), _) if pressed.elapsed() < KEY_TIMEOUT => {
                 jogging.pushed = Some(push);
                 self.effects.push(Effect::Steer(Steer::Jog { robot, jog }));
             }

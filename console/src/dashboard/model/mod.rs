@@ -18,7 +18,7 @@ mod polls;
 mod questions;
 mod routing;
 mod run_log;
-mod story;
+mod run_record;
 #[cfg(test)]
 mod tests;
 mod trails;
@@ -40,7 +40,7 @@ pub(super) use self::files::File;
 use self::files::Files;
 pub(super) use self::form::Form;
 use self::hardware::Hardware;
-pub(super) use self::hardware::{Errand, StopTest};
+pub(super) use self::hardware::{Procedure, StopTest};
 pub(super) use self::input::Dialog;
 use self::input::Input;
 pub(super) use self::jog::{Jogging, Part, PartKind, parts};
@@ -49,7 +49,7 @@ pub(super) use self::layout::PictureCache;
 use self::link::Link;
 pub(super) use self::questions::Question;
 use self::run_log::RunLog;
-pub(super) use self::story::{Plan, Progress, Story};
+pub(super) use self::run_record::{Plan, Progress, RunRecord};
 pub(super) use self::viewpoint::{Follow, Mode, Viewpoint};
 pub(super) use self::viewport::Viewport;
 use super::message::{Cursor, Effect};
@@ -107,7 +107,7 @@ impl Model {
 
     pub fn name(&self) -> String {
         let folder = || self.workspace.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.log.story.task.as_ref().map_or_else(folder, |task| task.id.clone())
+        self.log.record.task.as_ref().map_or_else(folder, |task| task.id.clone())
     }
 
     /// The socket's poses are newer than the file's.

@@ -11,7 +11,7 @@ use crate::dashboard::message::{ActionKey, Effect};
 use crate::dashboard::pane::Pane;
 
 const LEAST_PERIOD: Duration = Duration::from_millis(50);
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Poll {
@@ -33,7 +33,7 @@ impl Poll {
     }
 
     fn take_wish(&mut self) -> bool {
-        let wait = if self.is_unanswered { PATIENCE } else { LEAST_PERIOD };
+        let wait = if self.is_unanswered { TIMEOUT } else { LEAST_PERIOD };
         let is_due = !self.is_fresh && self.asked.is_none_or(|asked| asked.elapsed() > wait);
         if is_due {
             *self = Self { is_fresh: true, asked: Some(Instant::now()), is_unanswered: true, ..*self };
@@ -62,7 +62,7 @@ impl Model {
                 self.effects.push(Effect::Steer(Steer::Telemetry));
             }
         }
-        let Some(shown) = self.log.story.shown().filter(|_| shows_task) else { return };
+        let Some(shown) = self.log.record.shown().filter(|_| shows_task) else { return };
         let status = if self.is_running(shown) { Status::Running } else { shown.outcome.status };
         let wanted = shown.id.clone().map(|id| ((shown.step.robot.clone(), id), status));
         if wanted != self.link.polls.evidence {

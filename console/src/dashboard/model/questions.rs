@@ -5,7 +5,7 @@ use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::{Request, Steer, Tending};
 
 use super::{Dialog, Model};
-use crate::dashboard::message::{Effect, Farewell};
+use crate::dashboard::message::{Effect, ExitReason};
 use crate::host::waiting::{self, Waiting};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +54,7 @@ impl Model {
     fn agree(&mut self, question: Question) {
         match question {
             Question::Reset => self.send(Request::Reset),
-            Question::Quit | Question::QuitHolding(_) => self.effects.push(Effect::Leave(Farewell::Quit)),
+            Question::Quit | Question::QuitHolding(_) => self.effects.push(Effect::Leave(ExitReason::Quit)),
             Question::CheckingPark(_) => self.ask_to(question),
             Question::Park => self.park_next(),
             Question::TorqueOff(robot) => {

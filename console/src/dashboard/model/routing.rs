@@ -109,7 +109,7 @@ impl Model {
         match (pane, button, &self.cursor) {
             _ if self.input.dialog.is_some() => self.input.dialog_viewport.slide(turn * WHEEL_ROWS),
             (Some(Pane::World), ..) if turn != 0 => self.layout.viewpoint.magnify(-turn),
-            (Some(Pane::Task), ..) if turn != 0 => self.log.story.pick_step(turn, |_| true),
+            (Some(Pane::Task), ..) if turn != 0 => self.log.record.pick_step(turn, |_| true),
             (Some(pane), ..) if turn != 0 => self.layout.viewports[pane as usize].slide(turn * WHEEL_ROWS),
             (.., Some(cursor)) if turn == 0 && timeline.contains(place) => {
                 let share = f64::from(place.x - timeline.x) / f64::from(timeline.width.max(2) - 1);

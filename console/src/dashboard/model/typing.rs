@@ -117,8 +117,8 @@ impl Model {
             }
             (Pane::Task, _) => {
                 for by in [by, -by] {
-                    self.log.story.pick_step(by, |progress| filter.passes(&progress.text()));
-                    if self.log.story.shown().is_some_and(|shown| filter.passes(&shown.text())) {
+                    self.log.record.pick_step(by, |progress| filter.passes(&progress.text()));
+                    if self.log.record.shown().is_some_and(|shown| filter.passes(&shown.text())) {
                         return;
                     }
                 }

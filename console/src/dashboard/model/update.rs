@@ -7,7 +7,7 @@ use phy_workspaces::geometry::Point;
 
 use super::Model;
 use crate::dashboard::Role;
-use crate::dashboard::message::{Effect, Farewell, Message, Update};
+use crate::dashboard::message::{Effect, ExitReason, Message, Update};
 
 const NOTICE_TIME: Duration = Duration::from_secs(8);
 const SECOND: Duration = Duration::from_secs(1);
@@ -53,7 +53,7 @@ impl Model {
             Message::Feed(update) => self.take_in(*update),
             Message::Evidence(witness) => self.log.witness = Some(witness),
             Message::Cursor(cursor) => self.cursor = Some(cursor),
-            Message::Quit => self.effects.push(Effect::Leave(Farewell::Quit)),
+            Message::Quit => self.effects.push(Effect::Leave(ExitReason::Quit)),
         }
         self.is_changed = true;
     }
@@ -69,12 +69,12 @@ impl Model {
             self.is_changed |= !std::mem::take(&mut self.has_changed_this_second);
             self.notice.take_if(|(_, since)| since.elapsed() > NOTICE_TIME);
             self.link.polls.telemetry.outdate_if(true);
-            self.link.polls.figure.outdate_if(self.log.story.is_working());
+            self.link.polls.figure.outdate_if(self.log.record.is_working());
         }
         let is_held = self.cursor.as_ref().is_some_and(|cursor| !cursor.is_playing) || self.ask().is_some();
         self.is_changed |= !is_held && self.log.narration.age() && self.layout.is_presenting;
         self.review_jog();
-        self.review_errand();
+        self.review_procedure();
         self.review_edit();
         self.poll();
     }

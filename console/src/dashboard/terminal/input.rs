@@ -17,9 +17,9 @@ use crate::dashboard::message::Message;
 
 const BEAT_PERIOD: Duration = Duration::from_millis(100);
 /// A paste or an escape sequence that has been silent this long will not end.
-const UNFINISHED_PATIENCE: Duration = Duration::from_secs(2);
+const UNFINISHED_TIMEOUT: Duration = Duration::from_secs(2);
 /// If the screen's model lags further behind than this, Space stops even in a text field.
-const MODEL_PATIENCE: Duration = Duration::from_secs(1);
+const MODEL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What Space means at present.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,9 +58,7 @@ impl Keyboard {
 
     fn space(&self, is_pasted: bool) -> SpaceKey {
         match self.space {
-            _ if self.behind_since.is_some_and(|since| since.elapsed() >= MODEL_PATIENCE) => {
-                SpaceKey::NoField
-            }
+            _ if self.behind_since.is_some_and(|since| since.elapsed() >= MODEL_TIMEOUT) => SpaceKey::NoField,
             SpaceKey::Stops if is_pasted => SpaceKey::Types,
             space => space,
         }
@@ -110,7 +108,7 @@ fn read_keys(guard: &dyn Guard, keyboard: &Mutex<Keyboard>, messages: &Sender<Me
             if count == 0 {
                 return Ok(());
             }
-            if std::mem::replace(&mut last_read, Instant::now()).elapsed() > UNFINISHED_PATIENCE {
+            if std::mem::replace(&mut last_read, Instant::now()).elapsed() > UNFINISHED_TIMEOUT {
                 decoder.forget();
             }
             decoder.feed(&bytes[..count], |token| route(token, &mut keyboard, guard, messages));

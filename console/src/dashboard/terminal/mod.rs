@@ -32,7 +32,7 @@ use super::message::Message;
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Signal};
 
-const ENDING_PATIENCE: Duration = Duration::from_secs(10);
+const ENDING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the stop key acts on. No call may block.
 pub(super) trait Guard: Send + Sync {
@@ -174,7 +174,7 @@ fn catch_signals(guard: &Arc<dyn Guard>, messages: &Sender<Message>) -> Result<(
             guard.leave();
             let _ = messages.send(Message::Quit);
             // A terminal that takes no output must not keep the console alive for ever.
-            std::thread::sleep(ENDING_PATIENCE);
+            std::thread::sleep(ENDING_TIMEOUT);
             let _ = disable_raw_mode();
             std::process::exit(Exit::Stopped as i32);
         }

@@ -126,42 +126,42 @@ fn at_work(model: &Model, status: &Status) -> Banner {
     };
     let rehearsing = if model.link.telemetry.refuses_harm { " · rehearsing" } else { "" };
     let facts = format!("{world} · {}{rehearsing}", clock_face(status.seconds));
-    let is_busy = model.log.story.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
-    let (state, detail, next, color) =
-        match (&status.pause_reason, &status.control, model.log.story.task.as_ref().map(|task| task.state)) {
-            (Some(reason), ..) => (
-                "‖ PAUSED",
-                format!("{reason} · {facts}"),
-                "p resume · q quit · SPACE: E-STOP",
-                Color::Yellow,
-            ),
-            _ if model.input.is_jogging() => (
-                "◆ OVERRIDE",
-                format!("JOG · link {link} · {facts}"),
-                "o give back · SPACE: E-STOP",
-                Color::Yellow,
-            ),
-            (_, Some(operator), _) if !model.link.has_control() => {
-                ("◆ OVERRIDE", format!("control: {operator} · {facts}"), STOP_KEYS, Color::Yellow)
-            }
-            (_, Some(_), _) => (
-                "◆ OVERRIDE",
-                format!("control: you · {facts}"),
-                "g jog · o give back · SPACE: E-STOP",
-                Color::Yellow,
-            ),
-            _ if model.ask().is_some() => {
-                ("? APPROVAL", format!("{facts} · link {link}"), STOP_KEYS, Color::Yellow)
-            }
-            _ if is_busy => {
-                ("● RUNNING", format!("{facts} · link {link} · control: agent"), STOP_KEYS, Color::Reset)
-            }
-            (.., Some(TaskState::Succeeded)) => ("✓ SUCCESS", facts, "q quit · SPACE: E-STOP", Color::Green),
-            (.., Some(TaskState::Failed | TaskState::Rejected | TaskState::Cancelled)) => {
-                ("✗ FAILURE", facts, "q quit · SPACE: E-STOP", Color::Yellow)
-            }
-            _ => ("○ IDLE", format!("{facts} · link {link}"), STOP_KEYS, Color::Reset),
-        };
+    let is_busy = model.log.record.is_working() || status.robots.iter().any(|robot| robot.running.is_some());
+    let (state, detail, next, color) = match (
+        &status.pause_reason,
+        &status.control,
+        model.log.record.task.as_ref().map(|task| task.state),
+    ) {
+        (Some(reason), ..) => {
+            ("‖ PAUSED", format!("{reason} · {facts}"), "p resume · q quit · SPACE: E-STOP", Color::Yellow)
+        }
+        _ if model.input.is_jogging() => (
+            "◆ OVERRIDE",
+            format!("JOG · link {link} · {facts}"),
+            "o give back · SPACE: E-STOP",
+            Color::Yellow,
+        ),
+        (_, Some(operator), _) if !model.link.has_control() => {
+            ("◆ OVERRIDE", format!("control: {operator} · {facts}"), STOP_KEYS, Color::Yellow)
+        }
+        (_, Some(_), _) => (
+            "◆ OVERRIDE",
+            format!("control: you · {facts}"),
+            "g jog · o give back · SPACE: E-STOP",
+            Color::Yellow,
+        ),
+        _ if model.ask().is_some() => {
+            ("? APPROVAL", format!("{facts} · link {link}"), STOP_KEYS, Color::Yellow)
+        }
+        _ if is_busy => {
+            ("● RUNNING", format!("{facts} · link {link} · control: agent"), STOP_KEYS, Color::Reset)
+        }
+        (.., Some(TaskState::Succeeded)) => ("✓ SUCCESS", facts, "q quit · SPACE: E-STOP", Color::Green),
+        (.., Some(TaskState::Failed | TaskState::Rejected | TaskState::Cancelled)) => {
+            ("✗ FAILURE", facts, "q quit · SPACE: E-STOP", Color::Yellow)
+        }
+        _ => ("○ IDLE", format!("{facts} · link {link}"), STOP_KEYS, Color::Reset),
+    };
     Banner { state, detail, next, color }
 }
 

@@ -7,7 +7,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use crate::dashboard::content::text::{hanging, span};
-use crate::dashboard::model::{Errand, Jogging, Model, Part, PartKind, StopTest, parts};
+use crate::dashboard::model::{Jogging, Model, Part, PartKind, Procedure, StopTest, parts};
 use crate::dashboard::palette::{CAUTION, QUIET, STRONG};
 
 const MAX_ASK_ROWS: usize = 3;
@@ -33,12 +33,12 @@ fn of_hardware(model: &Model) -> Option<(&'static str, String)> {
     let is_latched = model.link.status.as_ref()?.estop;
     let next = if is_latched { "r resets; " } else { "" };
     let untested = &model.link.telemetry.untested;
-    Some(match (&model.hardware.errand, untested.first(), &model.hardware.test_result) {
+    Some(match (&model.hardware.procedure, untested.first(), &model.hardware.test_result) {
         (Some(_), ..) if is_latched => return None,
-        (Some((Errand::Parking, robot, _)), ..) => {
+        (Some((Procedure::Parking, robot, _)), ..) => {
             ("PARKING", format!("{robot} folds up, and then its torque goes off."))
         }
-        (Some((Errand::StopTest, robot, _)), ..) => {
+        (Some((Procedure::StopTest, robot, _)), ..) => {
             match model.link.robot(robot).is_some_and(|robot| robot.moving && robot.progress.is_some()) {
                 true => ("STOP TEST", format!("{robot} is moving. Press Space now, and watch it stop.")),
                 false => (
@@ -77,7 +77,7 @@ fn label(word: &str) -> Span<'static> {
 
 fn ask(model: &Model, robot: &str, action: &Action, width: usize) -> Vec<Line<'static>> {
     let purpose =
-        model.log.story.step_with_id(&action.id).map(|progress| format!(", to {}", progress.step.purpose));
+        model.log.record.step_with_id(&action.id).map(|progress| format!(", to {}", progress.step.purpose));
     let others = match model.link.telemetry.asks.len() - 1 {
         0 => String::new(),
         count => format!(" ({count} more waiting)"),

@@ -32,8 +32,8 @@ pub(super) fn draw(pane: Pane, area: Rect, model: &mut Model, depth: Depth, buff
             task::draw(model, inner, depth, buffer);
             model.input.filter(pane).map(|filter| {
                 (
-                    model.log.story.steps().filter(|progress| filter.passes(&progress.text())).count(),
-                    model.log.story.steps().count(),
+                    model.log.record.steps().filter(|progress| filter.passes(&progress.text())).count(),
+                    model.log.record.steps().count(),
                 )
             })
         }

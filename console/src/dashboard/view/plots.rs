@@ -27,10 +27,10 @@ pub(super) fn finding_mark(check: Option<&Check>) -> Span<'static> {
 }
 
 pub(super) fn rows(model: &Model, area: Rect) -> Rows {
-    let (goals, mut rows) = (model.log.story.goals(), Vec::new());
+    let (goals, mut rows) = (model.log.record.goals(), Vec::new());
     let is_roomy = 3 * goals.len() < usize::from(area.height);
     for goal in goals {
-        let check = model.log.story.check(goal);
+        let check = model.log.record.check(goal);
         match goal.condition.predicate {
             Predicate::Ph(Ph { target, tolerance }) => {
                 rows.extend(plot(model, goal, (target, tolerance, "pH"), area.width))
@@ -54,7 +54,7 @@ pub(super) fn rows(model: &Model, area: Rect) -> Rows {
 }
 
 fn plot(model: &Model, goal: &Goal, (target, tolerance, unit): (f64, f64, &str), width: u16) -> [Row; 2] {
-    let readings = model.log.story.readings(goal);
+    let readings = model.log.record.readings(goal);
     let cells = usize::from(width).saturating_sub(2 + NAME_CELLS + VALUE_CELLS).max(21);
     let reach = readings
         .iter()
@@ -84,7 +84,7 @@ fn plot(model: &Model, goal: &Goal, (target, tolerance, unit): (f64, f64, &str),
         span(&format!(" {last:>6.2} {}", if is_inside(*last) { "within" } else { "OUT" }), style(*last))
     });
     let head = [
-        finding_mark(model.log.story.check(goal)),
+        finding_mark(model.log.record.check(goal)),
         cell(&goal.condition.subject.to_string(), NAME_CELLS, STRONG),
     ];
     let band = format!("{target:.2} ± {tolerance:.2} {unit}");

@@ -14,7 +14,7 @@ use super::rows::status_symbol;
 use super::{fill, pixels};
 use crate::dashboard::content::text::{self, cell, hanging, span};
 use crate::dashboard::message::Sight;
-use crate::dashboard::model::{Model, Plan, Progress, Story};
+use crate::dashboard::model::{Model, Plan, Progress, RunRecord};
 use crate::dashboard::palette::{ACCENT, Depth, QUIET, STRONG};
 
 const LABEL_CELLS: usize = 9;
@@ -23,20 +23,20 @@ const TALL: u16 = 34;
 const MAX_GOAL_ROWS: usize = 8;
 
 pub(super) fn draw(model: &Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
-    let (story, width) = (&model.log.story, usize::from(area.width));
-    let Some(task) = &story.task else {
+    let (record, width) = (&model.log.record, usize::from(area.width));
+    let Some(task) = &record.task else {
         fill(&[Line::from(span("No task has begun. Press i to give an instruction.", QUIET))], area, buffer);
         return;
     };
     let mut lines = vec![labelled(task.state.as_str(), &task.instruction, width)];
-    lines.extend(goals(story, area));
-    let Some((plan, step)) = story.place() else {
+    lines.extend(goals(record, area));
+    let Some((plan, step)) = record.place() else {
         lines.extend(hanging(vec![label("reason")], &span(&task.reason, Style::new()), width));
         fill(&lines, area, buffer);
         return;
     };
-    lines.push(plan_strip(story, plan, width));
-    let plan = &story.plans[plan];
+    lines.push(plan_strip(record, plan, width));
+    let plan = &record.plans[plan];
     let why = if plan.reason.is_empty() { &plan.steps[0].step.purpose } else { &plan.reason };
     lines.push(labelled("", &format!("{} {why}", clock_face(plan.seconds)), width));
     lines.extend(lanes(model, plan, step, width));
@@ -54,15 +54,15 @@ fn labelled(name: &str, text: &str, width: usize) -> Line<'static> {
     Line::from(vec![label(name), cell(text, width.saturating_sub(LABEL_CELLS + 1), Style::new())])
 }
 
-fn goals(story: &Story, area: Rect) -> Vec<Line<'static>> {
-    if area.height < TALL || story.goals().len() > MAX_GOAL_ROWS {
-        let names = story.goals().iter().flat_map(|goal| {
-            [finding_mark(story.check(goal)), span(&format!("{}  ", goal.condition.subject), Style::new())]
+fn goals(record: &RunRecord, area: Rect) -> Vec<Line<'static>> {
+    if area.height < TALL || record.goals().len() > MAX_GOAL_ROWS {
+        let names = record.goals().iter().flat_map(|goal| {
+            [finding_mark(record.check(goal)), span(&format!("{}  ", goal.condition.subject), Style::new())]
         });
         return vec![Line::from_iter([label("goals")].into_iter().chain(names))];
     }
-    let rows = story.goals().iter().enumerate().map(|(index, goal)| {
-        let check = story.check(goal);
+    let rows = record.goals().iter().enumerate().map(|(index, goal)| {
+        let check = record.check(goal);
         let note = span(&check.map(|check| format!("  {}", check.note)).unwrap_or_default(), QUIET);
         let wanted = span(&goal.condition.to_string(), Style::new());
         Line::from(vec![label(if index == 0 { "goals" } else { "" }), finding_mark(check), wanted, note])
@@ -70,9 +70,9 @@ fn goals(story: &Story, area: Rect) -> Vec<Line<'static>> {
     rows.chain([Line::default()]).collect()
 }
 
-fn plan_strip(story: &Story, chosen: usize, width: usize) -> Line<'static> {
+fn plan_strip(record: &RunRecord, chosen: usize, width: usize) -> Line<'static> {
     let name = |index: usize| {
-        let name = match &story.plans[index] {
+        let name = match &record.plans[index] {
             Plan { is_search: true, .. } => "look".to_owned(),
             Plan { revision: 0, .. } => "plan".to_owned(),
             Plan { revision, .. } => format!("revision {revision}"),
@@ -85,7 +85,7 @@ fn plan_strip(story: &Story, chosen: usize, width: usize) -> Line<'static> {
         .take_while(|index| room.checked_sub(name(*index).width()).map(|left| room = left).is_some());
     let first = fitting.last().unwrap_or(chosen);
     let more = span(if first > 0 { "…" } else { "" }, QUIET);
-    Line::from_iter([label("plans"), more].into_iter().chain((first..story.plans.len()).map(name)))
+    Line::from_iter([label("plans"), more].into_iter().chain((first..record.plans.len()).map(name)))
 }
 
 fn status(model: &Model, progress: &Progress) -> Status {

@@ -16,7 +16,7 @@ const CAPTION_ROWS: u16 = 3;
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 fn goals(model: &Model) -> Vec<(&Goal, f64)> {
-    model.log.story.goals().iter().filter_map(|goal| Some((goal, goal.condition.ph()?.1.target))).collect()
+    model.log.record.goals().iter().filter_map(|goal| Some((goal, goal.condition.ph()?.1.target))).collect()
 }
 
 pub(super) fn height(model: &Model, area: Rect) -> u16 {
@@ -60,7 +60,7 @@ fn vessel(model: &Model, goal: &Goal, target: f64, glass_rows: u16, width: usize
     // A check speaks only for what the vessel held then.
     let check = model
         .log
-        .story
+        .record
         .check(goal)
         .filter(|check| vessel.is_some_and(|vessel| vessel.added_ml == check.added_ml));
     let (mark, style) = match check.map(|check| check.finding) {

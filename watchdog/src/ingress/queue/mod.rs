@@ -25,7 +25,7 @@ const RETENTION: Duration = Duration::from_secs(10);
 /// …and this many stay for good, for people.
 const KEPT_FINISHED: usize = 50;
 /// A blank file is a writer that has truncated it and not yet written, until it has been blank this long.
-const BLANK_PATIENCE: Duration = Duration::from_millis(500);
+const BLANK_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(crate) enum Intake {
     New(Action),
@@ -239,7 +239,7 @@ impl QueueIngress {
         let mut draft = self.file.draft_from(self.parsed.take().zip(self.digest.clone()))?;
         if draft.was_blank
             && self.digest.is_some()
-            && self.blank_since.get_or_insert_with(Instant::now).elapsed() < BLANK_PATIENCE
+            && self.blank_since.get_or_insert_with(Instant::now).elapsed() < BLANK_TIMEOUT
         {
             return Ok(());
         }

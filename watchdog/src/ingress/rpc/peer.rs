@@ -12,9 +12,9 @@ use phy_hal::target::{Code, Fault};
 
 const PING_PERIOD: Duration = Duration::from_millis(250);
 /// While its robot moves, a client that answers no ping for this long is lost.
-const BUSY_PATIENCE: Duration = Duration::from_secs(2);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 /// A client that says nothing for this long gives up its robot.
-const IDLE_PATIENCE: Duration = Duration::from_secs(300);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_WAITING: usize = 16;
 
 /// An error is a message that is no request.
@@ -49,7 +49,7 @@ impl Peer {
     /// `None` once the client has gone.
     pub fn next(&self, is_closing: impl Fn() -> bool) -> Option<Incoming> {
         let (inner, began) = (&mut *self.0.borrow_mut(), Instant::now());
-        while inner.waiting.is_empty() && !inner.is_lost && !is_closing() && began.elapsed() < IDLE_PATIENCE {
+        while inner.waiting.is_empty() && !inner.is_lost && !is_closing() && began.elapsed() < IDLE_TIMEOUT {
             inner.read(PING_PERIOD);
         }
         (inner.pinged, inner.socket.heard) = (Instant::now(), Instant::now());
@@ -62,7 +62,7 @@ impl Peer {
         inner.read(Duration::ZERO);
         if inner.pinged.elapsed() > PING_PERIOD {
             inner.pinged = Instant::now();
-            inner.is_lost |= inner.socket.ping().is_err() || inner.socket.heard.elapsed() > BUSY_PATIENCE;
+            inner.is_lost |= inner.socket.ping().is_err() || inner.socket.heard.elapsed() > BUSY_TIMEOUT;
         }
         inner.is_lost |= inner.waiting.len() > MAX_WAITING;
         let is_cancelled = inner

@@ -1,7 +1,7 @@
 //! Reads SESSIONS.md whenever it changes, and gives each session whose turn has come a thread.
 
-mod desk;
 mod files;
+mod scheduler;
 mod stops;
 
 use std::sync::Arc;
@@ -11,17 +11,17 @@ use std::time::Duration;
 use phy_workspaces::store::{Lease, Watch};
 use phy_workspaces::{AtPath, Problem, Workspace};
 
-use self::desk::Desk;
+use self::scheduler::Scheduler;
 use super::Supervising;
 use super::context::Context;
 use crate::locked;
 use crate::shared::Shared;
 
 /// For the sessions that run to record their ends as the watchdog closes.
-const CLOSING_PATIENCE: Duration = Duration::from_secs(4);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Whoever looks at the lease holds it for a moment.
-const LEASE_PATIENCE: Duration = Duration::from_millis(100);
+const LEASE_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Dropping it waits for its thread, which ends when the watchdog closes.
 pub(crate) struct Supervisor {
@@ -42,7 +42,7 @@ impl Supervisor {
             && settings.only.is_none()
             && workspace.robots().len() == shared.profiles.len();
         let lease = serves_all
-            .then(|| Lease::take(&workspace.supervisor_lease_file(), "supervisor", None, LEASE_PATIENCE).ok())
+            .then(|| Lease::take(&workspace.supervisor_lease_file(), "supervisor", None, LEASE_TIMEOUT).ok())
             .flatten();
         let (hint, names) = (wake.clone(), &["SESSIONS.md", "TARGETS.md", "SKILLRUNTIME.md", "SKILLS.md"]);
         let watch =
@@ -52,12 +52,12 @@ impl Supervisor {
         let work = move || {
             let context = Context { shared: &shared, workspace: &own_workspace, settings: &settings };
             std::thread::scope(|scope| {
-                let mut desk = Desk::new(&context, scope, wake);
-                desk.turn();
+                let mut scheduler = Scheduler::new(&context, scope, wake);
+                scheduler.turn();
                 let _ = alive.send(());
                 while !shared.interlock.state().is_closing {
                     let _ = wakes.recv_timeout(period);
-                    desk.turn();
+                    scheduler.turn();
                 }
             });
         };
@@ -66,13 +66,13 @@ impl Supervisor {
             .spawn(work)
             .at_path("start a thread for", &workspace.sessions_file())?;
         // So that a pause for what it has found is there before anybody can ask.
-        let _ = ended.recv_timeout(CLOSING_PATIENCE);
+        let _ = ended.recv_timeout(CLOSING_TIMEOUT);
         Ok(Self { ended: ended.into(), _watch: watch, _lease: lease })
     }
 }
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        while locked(&self.ended).recv_timeout(CLOSING_PATIENCE).is_ok() {}
+        while locked(&self.ended).recv_timeout(CLOSING_TIMEOUT).is_ok() {}
     }
 }

@@ -26,7 +26,7 @@ struct Worker {
     is_over: Arc<AtomicBool>,
 }
 
-pub(super) struct Desk<'scope, 'env> {
+pub(super) struct Scheduler<'scope, 'env> {
     context: &'env Context<'env>,
     scope: &'scope Scope<'scope, 'env>,
     wake: SyncSender<()>,
@@ -39,7 +39,7 @@ pub(super) struct Desk<'scope, 'env> {
     strangers: Option<HashSet<String>>,
 }
 
-impl<'scope, 'env> Desk<'scope, 'env> {
+impl<'scope, 'env> Scheduler<'scope, 'env> {
     pub fn new(
         context: &'env Context<'env>,
         scope: &'scope Scope<'scope, 'env>,

@@ -35,12 +35,12 @@ struct Contents {
 }
 
 /// A file that is being added to, by this process only.
-pub(super) struct Ledger {
+pub(super) struct ResultsFile {
     file: File,
     path: PathBuf,
 }
 
-impl Ledger {
+impl ResultsFile {
     /// Begins the file, or goes on with it and returns what it has.
     pub fn open(path: &Path, campaign: &Campaign) -> Result<(Self, Results), Failure> {
         let file = open_file(path, File::options().read(true).append(true).create(true))?;
@@ -52,14 +52,14 @@ impl Ledger {
         let contents = read(BufReader::new(&file)).map_err(|problem| problem.in_file(path))?;
         contents.campaign.iter().try_for_each(|found| require_same(campaign, found, path))?;
         file.set_len(contents.sound_bytes).at_path("write", path)?;
-        let mut ledger = Self { file, path: path.to_owned() };
+        let mut results_file = Self { file, path: path.to_owned() };
         if contents.lacks_line_end {
-            ledger.file.write_all(b"\n").at_path("write", path)?;
+            results_file.file.write_all(b"\n").at_path("write", path)?;
         }
         if contents.campaign.is_none() {
-            ledger.write(&Header { format: FORMAT, campaign })?;
+            results_file.write(&Header { format: FORMAT, campaign })?;
         }
-        Ok((ledger, contents.results))
+        Ok((results_file, contents.results))
     }
 
     pub fn append(&mut self, episode: &Episode) -> Result<(), Problem> {

@@ -6,7 +6,7 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::task::{Check, Step, Task, TaskState, Verdict};
 
 #[derive(Default)]
-pub(in crate::dashboard) struct Story {
+pub(in crate::dashboard) struct RunRecord {
     /// The task that runs, or else the last that ended.
     pub task: Option<Task>,
     pub plans: Vec<Plan>,
@@ -32,7 +32,7 @@ pub(in crate::dashboard) struct Progress {
     pub outcome: Outcome,
 }
 
-impl Story {
+impl RunRecord {
     pub fn take_in(&mut self, dated: &Dated) {
         match &dated.entry {
             Entry::Task { task } if self.is_about(&task.id) => self.task = Some(task.clone()),

@@ -13,10 +13,10 @@ use phy_workspaces::control::Client;
 use super::service::serve_inbox_while;
 
 const LOOK_PERIOD: Duration = Duration::from_millis(100);
-const LEAVING_PATIENCE: Duration = Duration::from_secs(3);
+const LEAVING_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Hosts the agent whenever its lease is free and a watchdog is there.
-pub(crate) struct Resident {
+pub(crate) struct Daemon {
     shared: Arc<Shared>,
     /// It closes when the agent, its providers and its MCP servers have gone.
     left: Receiver<()>,
@@ -51,7 +51,7 @@ impl Shared {
     }
 }
 
-impl Resident {
+impl Daemon {
     pub fn start(root: &Path, mut mind: Option<Mind>) -> Self {
         let (shared, root, (alive, left)) = (Arc::<Shared>::default(), root.to_owned(), mpsc::channel());
         let own = Arc::clone(&shared);
@@ -81,6 +81,6 @@ impl Resident {
     }
 
     pub fn await_leaving(self) {
-        let _ = self.left.recv_timeout(LEAVING_PATIENCE);
+        let _ = self.left.recv_timeout(LEAVING_TIMEOUT);
     }
 }

@@ -9,14 +9,14 @@ use super::session::Sessions;
 use crate::cli::Bench;
 use crate::exit::Failure;
 
-pub(super) enum Contender {
+pub(super) enum AgentUnderTest {
     Planner,
     Model { name: String, settings: Option<PathBuf> },
     Sessions(Sessions),
     Program(String),
 }
 
-impl Contender {
+impl AgentUnderTest {
     /// Whatever is wrong with one of them shows here, before any episode.
     pub fn all(options: &Bench) -> Result<Vec<Self>, Failure> {
         let mut all = Vec::new();

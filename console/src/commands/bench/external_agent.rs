@@ -13,9 +13,9 @@ use super::trial::Claim;
 use crate::host::Stage;
 
 /// Dropping it ends the program and all that the program has started.
-pub(super) struct Outsider(Child);
+pub(super) struct ExternalAgent(Child);
 
-impl Outsider {
+impl ExternalAgent {
     pub fn start(command: &str, stage: &Stage) -> Result<Self, Problem> {
         let (workspace, task) = (&stage.workspace, stage.task());
         store::write(&workspace.task_file(), &task::render(&task, &[], std::iter::empty()))?;
@@ -50,7 +50,7 @@ impl Outsider {
     }
 }
 
-impl Drop for Outsider {
+impl Drop for ExternalAgent {
     fn drop(&mut self) {
         let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
         let _ = self.0.wait();

@@ -8,13 +8,13 @@ use phy_workspaces::{Workspace, time};
 use super::message::Message;
 use super::terminal::Guard;
 
-pub(super) struct Bystander {
+pub(super) struct GlobalEstop {
     /// The one to stop if it runs. With none, every running workspace of this user is stopped.
     pub workspace: Option<Workspace>,
     pub messages: Sender<Message>,
 }
 
-impl Guard for Bystander {
+impl Guard for GlobalEstop {
     fn stop(&self, source: &str) {
         let (workspace, messages) = (self.workspace.clone(), self.messages.clone());
         let stop = Stop { source: source.to_owned(), at: time::stamp(), confirmed: false };
