@@ -1,7 +1,8 @@
-//! The built-in simulator: one more `Driver`, on rapier3d.
+//! The built-in simulator: bodies, cameras and a detector on rapier3d, under the one robot program.
 //!
 //! The true state of the world and its faults stay in here. What leaves is what sensors would report.
 
+mod body;
 mod driver;
 pub mod emulator;
 mod identity;
@@ -11,11 +12,9 @@ mod render;
 mod robot;
 mod scenario;
 mod sensors;
-mod skills;
 mod snapshot;
 mod truth;
 mod twin;
-mod urdf;
 mod world;
 
 pub use driver::Simulator;

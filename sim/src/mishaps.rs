@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Mishap};
-use crate::sensors::Belief;
 use crate::ticks;
 use crate::world::{Roadblock, World};
 
@@ -43,7 +42,7 @@ pub(crate) struct Mishaps {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Moment {
+pub(crate) enum Moment {
     Asked,
     /// The hand is on its way to where the camera saw the object.
     Committed,
@@ -78,33 +77,20 @@ impl World {
 }
 
 /// One robot's command, as the occasion for faults.
-pub(crate) struct Occasion<'a> {
+pub(crate) struct Trigger<'a> {
     pub faults: &'a [Fault],
     pub world: &'a mut World,
-    pub belief: &'a mut Belief,
     pub robot: usize,
     pub command: &'a Command,
 }
 
-impl Occasion<'_> {
-    pub fn when_asked(&mut self) {
-        if self.command.action_type() == "dispense" {
+impl Trigger<'_> {
+    /// `true` if any fault has struck.
+    pub fn fire(&mut self, moment: Moment, mut outcome: Option<&mut Outcome>) -> bool {
+        if moment == Moment::Asked && self.command.action_type() == "dispense" {
             self.world.mishaps.short = None;
         }
-        self.offer(Moment::Asked, None);
-    }
-
-    pub fn when_committed(&mut self) {
-        self.offer(Moment::Committed, None);
-    }
-
-    pub fn when_done(&mut self, outcome: &mut Outcome) {
-        if outcome.status == Status::Completed {
-            self.offer(Moment::Done, Some(outcome));
-        }
-    }
-
-    fn offer(&mut self, moment: Moment, mut outcome: Option<&mut Outcome>) {
+        let struck = self.world.mishaps.struck.len();
         let named = ["object", "source", "target"].into_iter().find_map(|name| self.command.word(name));
         let subject = named.and_then(|id| self.world.index_of(id));
         for (index, fault) in self.faults.iter().enumerate() {
@@ -121,6 +107,7 @@ impl Occasion<'_> {
                 self.world.mishaps.struck.insert(index);
             }
         }
+        self.world.mishaps.struck.len() > struck
     }
 
     fn suits(&self, mishap: Mishap, moment: Moment, subject: Option<usize>, is_tied: bool) -> bool {
@@ -168,7 +155,6 @@ impl Occasion<'_> {
             }
             Mishap::MissedDetection => {
                 world.mishaps.overlooked.push((subject?, world.tick + ticks(OVERLOOKED_S)));
-                self.belief.lose(subject?);
             }
             Mishap::Glare => {
                 let eye = world.robots[self.robot].eye(&world.physics);

@@ -1,15 +1,18 @@
 //! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports ask.
 
 use phy_workspaces::control::Audit;
-use phy_workspaces::geometry::{Footprint, round};
+use phy_workspaces::geometry::{Footprint, round, wrap_angle};
 use phy_workspaces::goal::{Condition, Goal, Selector, Truth};
 use phy_workspaces::predicate::{Held, In, Near, On, Ph, Predicate};
 use phy_workspaces::state::State;
 use phy_workspaces::text;
 
 use crate::TICK_S;
-use crate::sensors::states;
+use crate::scenario::Kind;
 use crate::world::World;
+
+const FACING_RAD: f64 = 0.35;
+const AJAR_M: f64 = 0.03;
 
 pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
     let truth = |goal: &Goal| {
@@ -77,13 +80,13 @@ fn is_in_state(world: &World, index: usize, state: State) -> bool {
     let (object, physics) = (&world.objects[index], &world.physics);
     let grade = if world.is_damaged(index) { State::Defective } else { State::Sound };
     match state {
-        State::Open | State::Closed => {
-            states::of_door(&object.spec, object.center(physics).z, 0.0) == Some(state)
-        }
+        State::Open | State::Closed if object.spec.kind != Kind::Door => false,
+        State::Open => world.underside(index).z - object.spec.z > object.spec.panel[1] - 2.0 * AJAR_M,
+        State::Closed => (world.underside(index).z - object.spec.z).abs() < AJAR_M,
         State::Facing => {
             (0..world.objects.len()).filter(|&shelf| rests_on(world, index, shelf)).any(|shelf| {
                 let open_yaw = world.objects[shelf].spec.surface().and_then(|surface| surface.open_yaw);
-                open_yaw.is_some_and(|open_yaw| states::is_facing(object.yaw(physics), open_yaw, 0.0))
+                open_yaw.is_some_and(|open_yaw| wrap_angle(object.yaw(physics) - open_yaw).abs() < FACING_RAD)
             })
         }
         State::Judged => world.views.clear.contains(&index),

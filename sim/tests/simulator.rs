@@ -118,9 +118,19 @@ fn a_grasp_holds_or_slips_as_friction_decides() {
 }
 
 #[test]
-fn a_hand_that_runs_into_something_gives_up() {
-    let (_, mut simulator) = bench("");
-    let outcome = run(&mut simulator, "move_to", json!({"x": 0.6, "y": 0.3, "z": 0.901}));
+fn a_hand_is_kept_from_what_is_known_and_gives_up_on_what_is_not() {
+    // The palm comes down on the item.
+    let onto = json!({"x": 0.67, "y": 0.0, "z": 0.96});
+    let (scenario, mut simulator) = bench("");
+    assert_eq!(run(&mut simulator, "move_to", onto.clone()).reason(), "it would touch near");
+    let low = json!({"x": 0.6, "y": 0.3, "z": 0.901});
+    assert_eq!(run(&mut simulator, "move_to", low).reason(), "it would touch bench");
+
+    let mut simulator = Simulator::new(&scenario, 1);
+    let (profile, scene) = (simulator.profiles().remove(0), simulator.scene());
+    let unlooked = profile.admit("move_to", onto.as_object().unwrap(), scene.robots["arms"].pose, &scene);
+    simulator.start(0, &unlooked.unwrap());
+    let (_, outcome) = (0..50_000).find_map(|_| simulator.tick().unwrap().pop()).unwrap();
     assert!(outcome.result.contains("ran into something"), "{outcome:?}");
     assert_eq!(
         run(&mut simulator, "move_to", json!({"x": 0.6, "y": 0.3, "z": 1.2})).status,

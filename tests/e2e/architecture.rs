@@ -36,10 +36,17 @@ fn layers_depend_only_as_the_architecture_allows() {
             "phy-console",
             &["phy-agent-core", "phy-drivers", "phy-gateway", "phy-sim", "phy-watchdog", "phy-workspaces"],
         ),
-        ("phy-drivers", &["phy-hal", "phy-watchdog", "phy-workspaces"]),
+        (
+            "phy-drivers",
+            &["phy-hal", "phy-motion", "phy-perception", "phy-skills", "phy-watchdog", "phy-workspaces"],
+        ),
         ("phy-gateway", &["phy-agent-core", "phy-workspaces"]),
         ("phy-hal", &["phy-model"]),
-        ("phy-sim", &["phy-hal", "phy-workspaces"]),
+        // The robot program depends on no simulator and no device.
+        ("phy-motion", &["phy-model"]),
+        ("phy-perception", &["phy-model"]),
+        ("phy-skills", &["phy-hal", "phy-model", "phy-motion", "phy-perception"]),
+        ("phy-sim", &["phy-hal", "phy-motion", "phy-perception", "phy-skills", "phy-workspaces"]),
         ("phy-watchdog", &["phy-hal", "phy-workspaces"]),
         ("phy-workspaces", &["phy-model"]),
     ];

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod architecture;
+mod arm_collisions;
 mod arm_console;
 mod arm_faults;
 mod arm_work;

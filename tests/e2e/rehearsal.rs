@@ -168,9 +168,9 @@ fn a_real_arm_is_kept_from_dropping_its_load_and_from_setting_it_on_a_rim() {
     act(r#"pick {"object": "cube"}"#).expect(0, "Picked up");
     let writes = arm.truth().goal_writes;
     act(r#"gripper {"percent": 100}"#).expect(1, "in rehearsal it drops cube");
-    act(r#"place {"object": "cube", "x": 0.22, "y": -0.04, "z": 0.0125}"#).expect(1, "it collides with bowl");
+    act(r#"place {"object": "cube", "x": 0.22, "y": -0.04, "z": 0.0125}"#).expect(1, "bowl is in the way");
     assert_eq!(arm.truth().goal_writes, writes);
-    act(r#"place {"object": "cube", "x": 0.22, "y": -0.1, "z": 0.0165}"#).expect(0, "Let go of cube");
+    act(r#"place {"object": "cube", "x": 0.22, "y": -0.1, "z": 0.0165}"#).expect(0, "Put cube down");
     act(r#"go_to {"target": "home"}"#).expect(0, "Went to home");
     act(r#"pick {"object": "cube"}"#).expect(0, "Picked up");
     crate::support::signal(watchdog.id(), rustix::process::Signal::KILL);

@@ -104,9 +104,13 @@ class Robot(Node):
         return left < 0.1
 
     def follow(self, request, age_s):
-        [point] = request.trajectory.points
-        assert request.trajectory.joint_names == ["pan"]
-        left_s = point.time_from_start.sec + point.time_from_start.nanosec / 1e9 - age_s
+        def due_in(point):
+            return point.time_from_start.sec + point.time_from_start.nanosec / 1e9 - age_s
+
+        points = request.trajectory.points
+        assert request.trajectory.joint_names == ["pan"] and list(points[-1].velocities) == [0]
+        point = next((point for point in points if due_in(point) > 0), points[-1])
+        left_s = due_in(point)
         self.pan += (point.positions[0] - self.pan) * min(1, self.passed_s / max(left_s, 1e-9))
         return left_s <= 0
 

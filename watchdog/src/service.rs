@@ -235,7 +235,9 @@ fn start_runners(
     open: Sender<()>,
 ) -> Result<Vec<DriverLink>, Problem> {
     let mut links: Vec<DriverLink> = Vec::new();
+    let cell = phy_hal::Workcell::default();
     for mut driver in drivers {
+        driver.share_workcell(&cell);
         let name = stored_name(driver.as_ref());
         let snapshot = journal.snapshot(&name)?;
         if let Some((_, state)) = &snapshot {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use phy_workspaces::geometry::{Footprint, Point, Pose, wrap_angle};
+use phy_workspaces::geometry::{Point, Pose, wrap_angle};
 use rapier3d::prelude::{
     GenericJointBuilder, JointAxesMask, JointAxis, PhysicsWorld, RigidBodyBuilder, Vector,
 };
@@ -135,20 +135,6 @@ impl Base {
     pub fn progress(&self) -> Option<f64> {
         let route = self.route.as_ref()?;
         Some((1.0 - route.remaining_m(self.reference.point()) / route.length_m.max(1e-3)).clamp(0.0, 1.0))
-    }
-
-    /// The floor that it will still cross, which other robots keep clear of.
-    pub fn corridor(&self, radius: f64) -> Vec<Footprint> {
-        let here = self.reference.point();
-
-        let stop = Point::new(here.x + self.velocity.x * 0.2, here.y + self.velocity.y * 0.2, 0.0);
-        let corners: Vec<Point> = [stop, here].into_iter().chain(self.corners_ahead()).collect();
-        let swept = |leg: &[Point]| Footprint {
-            pose: Pose::facing(leg[0].toward(leg[1], 0.5), leg[1]),
-            half: [leg[0].ground_distance(leg[1]) / 2.0, 0.0],
-            radius,
-        };
-        corners.windows(2).map(swept).collect()
     }
 
     pub(super) fn actuate(&mut self, physics: &mut PhysicsWorld) {

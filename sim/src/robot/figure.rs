@@ -2,7 +2,7 @@
 
 use rapier3d::prelude::Vector;
 
-use super::model::{ArmModel, Build, Model};
+use super::model::{Build, Mechanism, Model};
 use crate::world::Part;
 
 const DARK: [u8; 3] = [48, 52, 58];
@@ -11,7 +11,11 @@ const VISOR: [u8; 3] = [70, 190, 230];
 impl Model {
     /// The links of a URDF that never move. These do collide.
     pub(super) fn root_parts(&self) -> impl Iterator<Item = Part> {
-        self.arms.iter().filter_map(ArmModel::chain).flat_map(|arm| arm.chain.base.iter().copied())
+        let roots = self.arms.iter().flat_map(|arm| match &arm.mechanism {
+            Mechanism::Urdf(fitted) => &fitted.model.chain.root[..],
+            Mechanism::FiveJoints { .. } => &[],
+        });
+        roots.copied().map(Part::from)
     }
 
     /// In the frame of the base. `stride_m` is the distance walked, or `None` when it stands.

@@ -3,11 +3,12 @@
 //! Friction alone creeps in long holds, so a confirmed grasp is kept by a joint. The joint lets go when
 //! its load passes what friction and the measured grip force allow, and the object then slides.
 
-use phy_workspaces::profile::Approach;
+use phy_hal::GripperState;
+use phy_workspaces::robot;
 use rapier3d::prelude::*;
 
-use super::kinematics::HAND_M;
 use super::linkage::{Gains, Link, LinkPlan, mass};
+use super::mechanism::HAND_M;
 use crate::TICK_S;
 use crate::world::{Part, USUAL_FRICTION};
 
@@ -16,6 +17,10 @@ pub(crate) const OPENING_M: f64 = 0.1;
 pub(super) const THROAT_M: f64 = 0.05;
 const GRIP_N: f64 = 30.0;
 const FINGER_M_S: f64 = 0.1;
+const INCH_M_S: f64 = 0.03;
+/// Both fingers must press for this many ticks on end, and they have found nothing this long after closing fully.
+const FIRM_TICKS: u64 = 8;
+const EMPTY_TICKS: u64 = 50;
 /// How far past touching the fingers' goal may go: enough for the full grip force.
 const SQUEEZE_M: f64 = 0.008;
 const GAINS: Gains = Gains { stiffness: 5000.0, damping: 100.0, max_force: GRIP_N as f32 };
@@ -26,35 +31,39 @@ pub(crate) struct Gripper {
     setting: f64,
     goal: f64,
     pub hold: Option<Hold>,
+    closing: Option<Closing>,
+}
+
+#[derive(Default)]
+struct Closing {
+    firm_ticks: u64,
+    force_n: f64,
+    shut_ticks: u64,
 }
 
 pub(crate) struct Hold {
     pub object: usize,
     pub force_n: f64,
-    /// The object in the frame of the hand.
-    pub in_hand: Pose,
     joint: ImpulseJointHandle,
     load_n: f64,
 }
 
 impl Gripper {
-    pub(super) fn build(physics: &mut PhysicsWorld, hand: RigidBodyHandle, approach: Approach) -> Self {
-        // Fingers that point down must not reach below their target, which may be on the table.
-        let overhang = if approach == Approach::Level { 0.015 } else { -0.002 };
-        let fingers = [1.0, -1.0].map(|side: f64| {
+    pub(super) fn build(physics: &mut PhysicsWorld, hand: RigidBodyHandle, model: &robot::Gripper) -> Self {
+        let [left, right] = model.fingers(0.0);
+        let fingers = [(1.0, left), (-1.0, right)].map(|(side, finger): (f64, _)| {
             let joint =
                 PrismaticJointBuilder::new(Vector::Y * side as f32).local_anchor1(Vector::X * HAND_M as f32);
-            let center = [(overhang - THROAT_M) / 2.0, side * 0.004, 0.0];
             let plan = LinkPlan {
                 joint: joint.build().into(),
                 axes: &[JointAxis::LinX],
                 gains: GAINS,
                 mass: mass(0.1, Vector::ZERO, 1e-4),
-                parts: vec![Part::cuboid([THROAT_M + overhang, 0.008, 0.02], center, [52, 56, 62])],
+                parts: vec![Part::from(finger)],
             };
             Link::attach(physics, hand, plan)
         });
-        Self { fingers, setting: 0.0, goal: 0.0, hold: None }
+        Self { fingers, setting: 0.0, goal: 0.0, hold: None, closing: None }
     }
 
     pub fn held(&self) -> Option<usize> {
@@ -75,31 +84,58 @@ impl Gripper {
         self.goal = self.setting;
     }
 
-    /// Lets go of what it holds and opens to this width.
-    pub fn open(&mut self, physics: &mut PhysicsWorld, width_m: f64) {
+    pub fn measure(&self, physics: &PhysicsWorld) -> GripperState {
+        let ([left, right], force_n) = (self.positions(physics), self.grip_n());
+        GripperState {
+            width_m: left + right,
+            travel: (left + right) / OPENING_M,
+            center_m: (left - right) / 2.0,
+            is_gripping: force_n.is_some(),
+            force_n: force_n.unwrap_or_default(),
+            load: None,
+        }
+    }
+
+    /// The force with which it holds something, or presses on it firmly enough to.
+    pub fn grip_n(&self) -> Option<f64> {
+        let pressing = self.closing.as_ref().filter(|closing| closing.firm_ticks >= FIRM_TICKS);
+        self.hold.as_ref().map(|hold| hold.force_n).or(pressing.map(|closing| closing.force_n))
+    }
+
+    /// Lets go of what it holds and heads for this width. `true` once it is there.
+    pub fn open(&mut self, physics: &mut PhysicsWorld, width_m: f64) -> bool {
         self.let_go(physics);
         self.goal = width_m.min(OPENING_M) / 2.0;
+        !self.is_busy()
     }
 
-    pub fn close(&mut self) {
+    /// `true` once it grips, or has closed on nothing.
+    pub fn close(&mut self) -> bool {
         self.goal = -SQUEEZE_M;
+        self.closing.get_or_insert_default().shut_ticks > EMPTY_TICKS || self.grip_n().is_some()
     }
 
-    /// Moves each finger a little outward, or inward if negative. `false` at the end of their travel.
-    pub fn inch(&mut self, metres: f64) -> bool {
-        self.goal = (self.setting + metres).clamp(-SQUEEZE_M, OPENING_M / 2.0);
-        self.is_busy()
+    /// Moves each finger by one tick of a jog. `true` at the end of their travel.
+    pub fn inch(&mut self, physics: &mut PhysicsWorld, is_opening: bool) -> bool {
+        if is_opening {
+            self.let_go(physics);
+        } else {
+            self.closing.get_or_insert_default();
+        }
+        let step_m = if is_opening { INCH_M_S } else { -INCH_M_S } * TICK_S;
+        self.goal = (self.setting + step_m).clamp(-SQUEEZE_M, OPENING_M / 2.0);
+        !self.is_busy()
     }
 
     /// Stops the fingers where they are. A grip that is under way is not completed.
     pub fn halt(&mut self) {
-        self.goal = self.setting;
+        (self.goal, self.closing) = (self.setting, None);
     }
 
-    /// `true` if the motors were changed.
+    /// `true` while the arm must stay awake for it.
     pub(super) fn actuate(&mut self, physics: &mut PhysicsWorld) -> bool {
         if !self.is_busy() {
-            return false;
+            return self.closing.is_some();
         }
         let step = FINGER_M_S * TICK_S;
         self.setting = self.goal.clamp(self.setting - step, self.setting + step);
@@ -107,11 +143,23 @@ impl Gripper {
         true
     }
 
-    /// The lesser of the two fingers' forces on a body, once it is firm enough to count as a grip.
-    pub fn grip_on(&self, physics: &PhysicsWorld, body: RigidBodyHandle) -> Option<f64> {
-        let [left, right] =
-            self.fingers.each_ref().map(|finger| finger.contact_force(physics, |other| other == body));
-        Some(left.min(right).min(GRIP_N)).filter(|force| *force > 0.85 * GRIP_N)
+    /// Takes in the forces of the last step on the body between the fingers. A load of this friction may slip.
+    pub(super) fn feel(
+        &mut self,
+        physics: &mut PhysicsWorld,
+        between: Option<RigidBodyHandle>,
+        friction: Option<f64>,
+    ) {
+        if let Some(closing) = &mut self.closing {
+            let [left, right] = self
+                .fingers
+                .each_ref()
+                .map(|finger| finger.contact_force(physics, |body| Some(body) == between));
+            closing.force_n = left.min(right).min(GRIP_N);
+            closing.firm_ticks = if closing.force_n > 0.85 * GRIP_N { closing.firm_ticks + 1 } else { 0 };
+            closing.shut_ticks += u64::from(self.setting == -SQUEEZE_M);
+        }
+        friction.into_iter().for_each(|friction| self.weigh(physics, friction));
     }
 
     pub(super) fn keep(
@@ -124,7 +172,7 @@ impl Gripper {
         let in_hand = hand.pose(physics).inverse() * *physics.bodies[object.1].position();
         let joint = FixedJointBuilder::new().local_frame1(in_hand).contacts_enabled(false);
         let joint = physics.insert_impulse_joint(hand.body, object.1, joint);
-        self.hold = Some(Hold { object: object.0, force_n, in_hand, joint, load_n: 0.0 });
+        self.hold = Some(Hold { object: object.0, force_n, joint, load_n: 0.0 });
         // The pads and the joint would fight over the same object and make it shake.
         let positions = self.positions(physics);
         self.fingers
@@ -133,25 +181,25 @@ impl Gripper {
             .for_each(|(finger, position)| finger.drive(physics, 0, position, 0.0));
         self.setting = (positions[0] + positions[1]) / 2.0;
         self.goal = self.setting;
+        self.closing = None;
         self.set_touching(physics, InteractionGroups::none());
     }
 
-    /// Weighs the load against the grip, for an object of this friction. `true` if it slips.
-    pub(super) fn weigh(&mut self, physics: &mut PhysicsWorld, friction: f64) -> bool {
-        let Some(hold) = &mut self.hold else { return false };
-        let Some(joint) = physics.impulse_joints.get(hold.joint) else { return false };
+    /// Weighs the load against the grip, and lets it slip if it is too much.
+    fn weigh(&mut self, physics: &mut PhysicsWorld, friction: f64) {
+        let Some(hold) = &mut self.hold else { return };
+        let Some(joint) = physics.impulse_joints.get(hold.joint) else { return };
         // The joint keeps the impulse of the last solver substep.
         let substep_s = TICK_S / physics.integration_parameters.num_solver_iterations as f64;
         let impulse = Vector::new(joint.impulses[0], joint.impulses[1], joint.impulses[2]).length();
         hold.load_n += (f64::from(impulse) / substep_s - hold.load_n) * 0.05;
-        let slips = hold.load_n > 2.0 * friction.min(USUAL_FRICTION) * hold.force_n;
-        if slips {
+        if hold.load_n > 2.0 * friction.min(USUAL_FRICTION) * hold.force_n {
             self.let_go(physics);
         }
-        slips
     }
 
-    pub fn let_go(&mut self, physics: &mut PhysicsWorld) {
+    fn let_go(&mut self, physics: &mut PhysicsWorld) {
+        self.closing = None;
         if let Some(hold) = self.hold.take() {
             physics.remove_impulse_joint(hold.joint);
             self.set_touching(physics, InteractionGroups::all());

@@ -2,29 +2,29 @@
 
 mod arm;
 mod base;
-mod chain;
-mod drift;
 mod figure;
 mod gripper;
-mod kinematics;
 pub(crate) mod linkage;
+mod mechanism;
 mod model;
 mod profile;
 
 use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;
+use phy_workspaces::robot::{Ground, RobotModel};
+use phy_workspaces::spatial::Geom;
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
-pub(crate) use self::arm::{Arm, STOWED_M};
+pub(crate) use self::arm::Arm;
 pub(crate) use self::base::Base;
-pub(crate) use self::chain::Mounting;
-pub(crate) use self::drift::Drift;
 pub(crate) use self::gripper::OPENING_M;
-pub(crate) use self::kinematics::{Aim, HAND_M, Joints};
+use self::model::Mechanism;
 pub(crate) use self::model::{DESK_ARM, MODELS, Model};
 use self::profile::HEADROOM;
 use crate::scenario::RobotSpec;
 use crate::world::{Part, USUAL_FRICTION, upright};
+
+const JOG_M_S: f64 = 0.1;
 
 pub(crate) struct Robot {
     pub model: Model,
@@ -42,33 +42,35 @@ impl Robot {
         let (model, limits) = (&spec.model, &spec.profile.limits);
         let [length, width, top] = model.trunk_m;
         // It floats a little above the floor, since its legs are only drawn.
-        let hull = Part::cuboid([length, width, top - 0.05], [0.0, 0.0, (top + 0.05) / 2.0], model.color);
+        let hull = Geom::cuboid([length, width, top - 0.05], [0.0, 0.0, (top + 0.05) / 2.0], model.color);
         let mount = |physics: &mut PhysicsWorld| {
             physics.insert_body(RigidBodyBuilder::fixed().pose(upright(spec.pose.point(), spec.pose.yaw)))
         };
         let pace = spec.profile.cruise_m_s.zip(limits.base_acceleration_m_s2);
         let mut base = pace.map(|(cruise, acceleration)| {
-            Base::build(physics, hull, cruise, acceleration * HEADROOM * HEADROOM)
+            Base::build(physics, hull.into(), cruise, acceleration * HEADROOM * HEADROOM)
         });
         let trunk = base.as_ref().map(|base| base.link.body).unwrap_or_else(|| {
             let trunk = mount(physics);
-            for part in (top > 0.05).then_some(hull).into_iter().chain(model.root_parts()) {
+            for part in (top > 0.05).then(|| hull.into()).into_iter().chain(model.root_parts()) {
                 physics.insert_collider(part.collider(USUAL_FRICTION), Some(trunk));
             }
             trunk
         });
-        let tool_speed = limits.tool_speed_m_s.unwrap_or(1.0) * HEADROOM;
         let arms = model.arms.iter().map(|arm| {
             // On a bolted robot each arm is a multibody of its own, so that one can sleep while the other works.
             // A chain's first link may overlap its root, so those two must be of one multibody.
-            let parent = if base.is_some() || arm.chain().is_some() { trunk } else { mount(physics) };
-            Arm::build(physics, parent, arm, model.color, tool_speed)
+            let parent = if base.is_some() || matches!(arm.mechanism, Mechanism::Urdf(_)) {
+                trunk
+            } else {
+                mount(physics)
+            };
+            Arm::build(physics, parent, arm, arm.model(model.color, (top > 0.05).then_some(hull)))
         });
         let mut arms: Vec<Arm> = arms.collect();
         base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));
         for arm in &mut arms {
-            let stowed = arm.model.inverse(arm.model.stowed).unwrap_or_else(|| arm.joints(physics));
-            arm.set_joints(physics, stowed);
+            arm.set_joints(physics, arm.model.home.clone());
             arm.gripper.set_positions(physics, [OPENING_M / 2.0; 2]);
         }
         Self {
@@ -84,6 +86,20 @@ impl Robot {
 
     pub fn id(&self) -> &str {
         &self.profile.id
+    }
+
+    pub fn robot_model(&self) -> RobotModel {
+        let ([ahead, left], limit_m_s) =
+            (self.model.camera_offset_m, self.profile.limits.tool_speed_m_s.unwrap_or(1.0));
+        RobotModel {
+            arms: self.arms.iter().map(|arm| arm.model.clone()).collect(),
+            eye: Some(Point::new(ahead, left, self.model.camera.height_m)),
+            ground: Ground { name: "the floor", z: 0.0, clearance_m: 0.0 },
+            tool_m_s: limit_m_s * HEADROOM,
+            jog_m_s: JOG_M_S.min(limit_m_s / 2.0),
+            braking_s: arm::BRAKING_S,
+            has_trajectory_controller: false,
+        }
     }
 
     pub fn pose(&self, physics: &PhysicsWorld) -> Pose {

@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use phy_motion::urdf::FittedArm;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::{Approach, Camera, LengthUnit};
-
-use super::chain::ChainArm;
-use super::kinematics::Aim;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
@@ -24,9 +22,9 @@ pub(crate) struct Model {
     pub camera: Camera,
     /// How far ahead of the base's centre the camera sits, and how far to the left.
     pub camera_offset_m: [f64; 2],
-    pub arms: Cow<'static, [ArmModel]>,
+    pub arms: Cow<'static, [ArmSpec]>,
     pub payload_kg: f64,
-    pub repertoire: Repertoire,
+    pub skills: SkillSet,
     pub length_unit: LengthUnit,
 }
 
@@ -42,7 +40,7 @@ pub(crate) enum Build {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Repertoire {
+pub(crate) enum SkillSet {
     /// Picks, places and hands over.
     Carrier,
     /// The same, and works a pipette and a probe.
@@ -52,7 +50,7 @@ pub(crate) enum Repertoire {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct ArmModel {
+pub(crate) struct ArmSpec {
     pub name: &'static str,
     pub shoulder: Point,
     /// Half the length from the shoulder to the wrist.
@@ -60,7 +58,6 @@ pub(crate) struct ArmModel {
     pub mechanism: Mechanism,
     pub approach: Approach,
     pub height_m: [f64; 2],
-    pub stowed: Aim,
 }
 
 #[derive(Clone, Debug)]
@@ -68,8 +65,10 @@ pub(crate) enum Mechanism {
     /// Yaw and pitch at the shoulder, the elbow halfway, pitch and roll at the wrist.
     FiveJoints {
         is_elbow_up: bool,
+        /// Where the fingers rest: their bearing and radius from the shoulder, and their height.
+        stowed: [f64; 3],
     },
-    Chain(Arc<ChainArm>),
+    Urdf(Arc<FittedArm>),
 }
 
 pub(crate) static MODELS: [&Model; 5] = [&QUADRUPED, &HUMANOID, &DUAL_ARM, &BENCH_ARM, &MOBILE_MANIPULATOR];
@@ -84,29 +83,27 @@ static QUADRUPED: Model = Model {
     trunk_m: [0.7, 0.3, 0.52],
     camera: Camera { height_m: 0.78, range_m: 2.5, reading_range_m: 1.5 },
     camera_offset_m: [0.2, 0.12],
-    arms: Cow::Borrowed(&[ArmModel {
+    arms: Cow::Borrowed(&[ArmSpec {
         name: "arm",
         shoulder: Point::new(0.05, 0.0, 0.6),
         link_m: 0.45,
-        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true, stowed: [0.0, 0.34, 0.78] },
         approach: Approach::Level,
         height_m: [0.25, 1.0],
-        stowed: Aim { bearing: 0.0, radius: 0.34, z: 0.78 },
     }]),
     payload_kg: 1.0,
-    repertoire: Repertoire::Carrier,
+    skills: SkillSet::Carrier,
     length_unit: LengthUnit::Metres,
 };
 
-const fn humanoid_arm(name: &'static str, side: f64) -> ArmModel {
-    ArmModel {
+const fn humanoid_arm(name: &'static str, side: f64) -> ArmSpec {
+    ArmSpec {
         name,
         shoulder: Point::new(0.0, side * 0.2, 1.38),
         link_m: 0.45,
-        mechanism: Mechanism::FiveJoints { is_elbow_up: false },
+        mechanism: Mechanism::FiveJoints { is_elbow_up: false, stowed: [side * -0.25, 0.28, 1.14] },
         approach: Approach::Level,
         height_m: [0.75, 1.6],
-        stowed: Aim { bearing: side * -0.25, radius: 0.28, z: 1.14 },
     }
 }
 
@@ -122,20 +119,19 @@ static HUMANOID: Model = Model {
     camera_offset_m: [0.1, 0.0],
     arms: Cow::Borrowed(&[humanoid_arm("left", 1.0), humanoid_arm("right", -1.0)]),
     payload_kg: 2.0,
-    repertoire: Repertoire::Carrier,
+    skills: SkillSet::Carrier,
     length_unit: LengthUnit::Metres,
 };
 
-const fn station_arm(name: &'static str, side: f64) -> ArmModel {
-    ArmModel {
+const fn station_arm(name: &'static str, side: f64) -> ArmSpec {
+    ArmSpec {
         name,
         shoulder: Point::new(0.0, side * 0.22, 1.3),
         link_m: 0.45,
-        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
+        // Out to the side, so that the other arm can reach across.
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true, stowed: [side * 1.4, 0.36, 1.4] },
         approach: Approach::Level,
         height_m: [0.88, 1.55],
-        // Out to the side, so that the other arm can reach across.
-        stowed: Aim { bearing: side * 1.4, radius: 0.36, z: 1.4 },
     }
 }
 
@@ -151,7 +147,7 @@ static DUAL_ARM: Model = Model {
     camera_offset_m: [0.05, 0.0],
     arms: Cow::Borrowed(&[station_arm("left", 1.0), station_arm("right", -1.0)]),
     payload_kg: 1.0,
-    repertoire: Repertoire::Laboratory,
+    skills: SkillSet::Laboratory,
     length_unit: LengthUnit::Metres,
 };
 
@@ -165,17 +161,16 @@ pub(crate) static DESK_ARM: Model = Model {
     trunk_m: [0.12, 0.12, 0.3],
     camera: Camera { height_m: 1.1, range_m: 2.0, reading_range_m: 2.0 },
     camera_offset_m: [0.7, 0.3],
-    arms: Cow::Borrowed(&[ArmModel {
+    arms: Cow::Borrowed(&[ArmSpec {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 0.4),
         link_m: 0.8,
-        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true, stowed: [0.0, 0.6, 0.25] },
         approach: Approach::Down,
         height_m: [0.0, 0.3],
-        stowed: Aim { bearing: 0.0, radius: 0.6, z: 0.25 },
     }]),
     payload_kg: 2.0,
-    repertoire: Repertoire::Desktop,
+    skills: SkillSet::Desktop,
     length_unit: LengthUnit::Centimetres,
 };
 
@@ -190,17 +185,16 @@ static BENCH_ARM: Model = Model {
     // Low enough to see the sides of a stack.
     camera: Camera { height_m: 1.3, range_m: 2.0, reading_range_m: 1.5 },
     camera_offset_m: [-0.1, 0.15],
-    arms: Cow::Borrowed(&[ArmModel {
+    arms: Cow::Borrowed(&[ArmSpec {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 1.0),
         link_m: 0.45,
-        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true, stowed: [0.0, 0.35, 1.08] },
         approach: Approach::Down,
         height_m: [0.6, 1.2],
-        stowed: Aim { bearing: 0.0, radius: 0.35, z: 1.08 },
     }]),
     payload_kg: 1.0,
-    repertoire: Repertoire::Carrier,
+    skills: SkillSet::Carrier,
     length_unit: LengthUnit::Metres,
 };
 
@@ -214,16 +208,15 @@ static MOBILE_MANIPULATOR: Model = Model {
     trunk_m: [0.36, 0.36, 0.65],
     camera: Camera { height_m: 1.35, range_m: 2.5, reading_range_m: 1.5 },
     camera_offset_m: [-0.05, 0.14],
-    arms: Cow::Borrowed(&[ArmModel {
+    arms: Cow::Borrowed(&[ArmSpec {
         name: "arm",
         shoulder: Point::new(0.0, 0.0, 0.75),
         link_m: 0.45,
-        mechanism: Mechanism::FiveJoints { is_elbow_up: true },
+        mechanism: Mechanism::FiveJoints { is_elbow_up: true, stowed: [0.0, 0.32, 0.95] },
         approach: Approach::Level,
         height_m: [0.4, 1.35],
-        stowed: Aim { bearing: 0.0, radius: 0.32, z: 0.95 },
     }]),
     payload_kg: 1.5,
-    repertoire: Repertoire::Carrier,
+    skills: SkillSet::Carrier,
     length_unit: LengthUnit::Metres,
 };

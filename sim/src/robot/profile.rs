@@ -1,27 +1,53 @@
 //! What each model declares: its limits and its actions.
 
-use phy_workspaces::geometry::Bounds;
+use phy_workspaces::geometry::{Bounds, round};
 use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Length, Number};
 use phy_workspaces::profile::standard::{self, carrying, laboratory};
 use phy_workspaces::profile::{
     ActionEffect, ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog,
 };
+use phy_workspaces::robot::Joint;
 
 use super::gripper::OPENING_M;
-use super::kinematics::{HAND_M, MAX_BEARING};
-use super::model::{Model, Repertoire};
+use super::mechanism::HAND_M;
+use super::model::{ArmSpec, Mechanism, Model, SkillSet};
 
 /// Controllers aim for this share of a limit, so that tracking error does not break it.
 pub(super) const HEADROOM: f64 = 0.75;
-pub(super) const TOOL_AXES: [&str; 3] = ["forward", "left", "up"];
+const MAX_BEARING: f64 = 2.0;
+const TOOL_AXES: [&str; 3] = ["forward", "left", "up"];
+
+impl ArmSpec {
+    fn joints(&self) -> impl Iterator<Item = Joint> {
+        self.model([0; 3], None).chain.links.into_iter().map(|link| link.joint)
+    }
+
+    fn declared(&self) -> Arm {
+        let opening_m = OPENING_M - 0.02;
+        match &self.mechanism {
+            Mechanism::Urdf(fitted) => fitted.envelope.declared(&fitted.model, opening_m),
+            Mechanism::FiveJoints { .. } => Arm {
+                name: self.name.to_owned(),
+                shoulder: self.shoulder,
+                // Clear of the folded and the straight elbow.
+                reach_m: [0.3, 1.96].map(|share| round(self.link_m * share, 3)),
+                hand_m: HAND_M,
+                approach: self.approach,
+                max_bearing: MAX_BEARING,
+                height_m: self.height_m,
+                opening_m,
+            },
+        }
+    }
+}
 
 impl Model {
     pub fn limits(&self, workspace: Bounds) -> Limits {
         let joints = self.arms.iter().flat_map(|arm| {
-            arm.joints().into_iter().map(|joint| JointRange {
+            arm.joints().map(|joint| JointRange {
                 name: format!("{}.{}", arm.name, joint.name),
-                min: joint.range[0],
-                max: joint.range[1],
+                min: joint.limits[0],
+                max: joint.limits[1],
             })
         });
         Limits {
@@ -38,26 +64,14 @@ impl Model {
     }
 
     pub fn profile(&self, id: &str, limits: Limits) -> Profile {
-        let arms = self.arms.iter().map(|arm| Arm {
-            name: arm.name.to_owned(),
-            shoulder: arm.shoulder,
-            reach_m: arm.reach_m(),
-            hand_m: arm.chain().map_or(HAND_M, |arm| arm.envelope.hand_m),
-            approach: arm.approach,
-            max_bearing: arm.chain().map_or(MAX_BEARING, |arm| arm.envelope.max_bearing),
-            height_m: arm.height_m,
-            opening_m: OPENING_M - 0.02,
-        });
         Profile {
             id: id.to_owned(),
             kind: self.description.to_string(),
             driver: "sim".to_owned(),
             length_unit: self.length_unit,
             radius_m: self.radius_m,
-            cruise_m_s: limits
-                .base_speed_m_s
-                .map(|limit| phy_workspaces::geometry::round(limit * HEADROOM, 3)),
-            arms: arms.collect(),
+            cruise_m_s: limits.base_speed_m_s.map(|limit| round(limit * HEADROOM, 3)),
+            arms: self.arms.iter().map(ArmSpec::declared).collect(),
             camera: Some(self.camera),
             limits,
             actions: self.actions(),
@@ -68,10 +82,10 @@ impl Model {
         let mut actions =
             if self.top_speed_m_s.is_some() { vec![standard::navigate_to()] } else { Vec::new() };
         let arm = choice(&self.arms.iter().map(|arm| arm.name).collect::<Vec<_>>());
-        actions.extend(match self.repertoire {
-            Repertoire::Carrier => carrying(),
-            Repertoire::Laboratory => laboratory().into_iter().chain(carrying()).collect(),
-            Repertoire::Desktop => desktop(),
+        actions.extend(match self.skills {
+            SkillSet::Carrier => carrying(),
+            SkillSet::Laboratory => laboratory().into_iter().chain(carrying()).collect(),
+            SkillSet::Desktop => desktop(),
         });
         actions.push(
             ActionSpec::new("move_to", "Move the fingers to a point")
@@ -93,9 +107,10 @@ impl Model {
             .flat_map(|_| ["forward", "left", "turn"].map(|axis| format!("base.{axis}")));
         let arms = self.arms.iter().flat_map(|arm| {
             let axes = TOOL_AXES
+                .map(str::to_owned)
                 .into_iter()
-                .chain(arm.joints().into_iter().map(|joint| &*joint.name))
-                .chain(["gripper"]);
+                .chain(arm.joints().map(|joint| joint.name))
+                .chain(["gripper".to_owned()]);
             axes.map(|axis| format!("{}.{axis}", arm.name))
         });
         base.chain(arms).collect()

@@ -28,7 +28,6 @@ pub enum Faults {
 }
 
 impl Scenario {
-    #[doc(hidden)]
     #[must_use]
     pub fn with_faults(self, faults: Faults, seed: u64) -> Self {
         // Scenarios differ in their draws, so that equal seeds do not repeat one fault across them.
@@ -48,7 +47,6 @@ impl Scenario {
     }
 
     /// Each fault's kind, and the object that it is tied to.
-    #[doc(hidden)]
     pub fn fault_list(&self) -> Vec<(&'static str, Option<&str>)> {
         let id = |object: usize| self.objects[object].id.as_str();
         self.faults.iter().map(|fault| (fault.kind(), fault.object().map(id))).collect()

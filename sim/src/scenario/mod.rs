@@ -139,7 +139,7 @@ impl Scenario {
                 problem.remedy(suggestion(&stem, Self::built_in_names()))
             })?,
         };
-        if crate::urdf::is_path(&path.to_string_lossy()) {
+        if phy_motion::urdf::is_path(&path.to_string_lossy()) {
             let problem = Problem::new("a URDF is not a scenario").in_file(path);
             return Err(problem.remedy("name it as the `model` of a robot in one"));
         }
@@ -219,7 +219,6 @@ impl Scenario {
         &self.goals
     }
 
-    #[doc(hidden)]
     pub fn goal_line(&self, goal: usize) -> usize {
         self.goal_lines.get(goal).copied().unwrap_or(1)
     }
@@ -239,7 +238,6 @@ impl Scenario {
     }
 
     /// Equal for scenarios that were written alike.
-    #[doc(hidden)]
     pub fn digest(&self) -> String {
         text::digest(self.text.as_bytes())
     }

@@ -3,13 +3,13 @@
 use phy_workspaces::Problem;
 use phy_workspaces::geometry::{Bounds, Pose};
 use phy_workspaces::profile::{Limits, Zone};
+use phy_workspaces::spatial::Vec3;
 use phy_workspaces::text::excerpt;
-use rapier3d::glamx::DVec3;
 
 use super::format::{self, Included, Robot};
 use super::{ObjectSpec, RobotSpec, resolve};
-use crate::robot::{MODELS, Model, Mounting};
-use crate::urdf::{self, Urdf};
+use crate::robot::{MODELS, Model};
+use phy_motion::urdf::{self, Urdf};
 use phy_workspaces::text::toml::{Table, bounds};
 
 pub(super) fn place_all(
@@ -78,13 +78,11 @@ fn of_urdf(table: Table<'_>, robot: &Robot, files: &[Included]) -> Result<Model,
     let in_urdf = |problem: Problem| problem.in_file(file.path.as_ref());
     let urdf = Urdf::parse(&file.text).map_err(in_urdf)?;
     let links = urdf.links.iter().map(|link| link.name.as_str());
-    let tip_axis = robot.tip_axis.map_or(DVec3::Z, DVec3::from_array).try_normalize();
-    let mounting = Mounting {
-        height_m: table.within("mount_m", robot.mount_m.unwrap_or(0.0), 0.0..=2.4)?,
-        tip: robot.tip.as_ref().map(|tip| resolve(table, "tip", tip, links)).transpose()?,
-        tip_axis: tip_axis.ok_or_else(|| table.problem("tip_axis", "`tip_axis` has no direction"))?,
-    };
-    Model::of_urdf(&urdf, &mounting).map_err(in_urdf)
+    let tip_axis = robot.tip_axis.map_or(Vec3::Z, Vec3::from_array).try_normalize();
+    let height_m = table.within("mount_m", robot.mount_m.unwrap_or(0.0), 0.0..=2.4)?;
+    let tip = robot.tip.as_ref().map(|tip| resolve(table, "tip", tip, links)).transpose()?;
+    let tip_axis = tip_axis.ok_or_else(|| table.problem("tip_axis", "`tip_axis` has no direction"))?;
+    Model::of_urdf(&urdf, height_m, tip, tip_axis).map_err(in_urdf)
 }
 
 /// A scenario may tighten a model's limits, but not loosen them.

@@ -7,7 +7,7 @@ use phy_workspaces::text::toml::Source;
 use phy_workspaces::text::{self, MAX_FILE_BYTES, excerpt};
 
 use super::format::File;
-use crate::urdf;
+use phy_motion::urdf;
 
 /// The scenario with a `[[files]]` entry for each URDF that it lacks. Paths count from `folder`.
 pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem> {

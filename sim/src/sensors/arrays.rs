@@ -12,9 +12,9 @@ const PIXELS: usize = 224;
 pub(crate) fn sense(world: &World, index: usize) -> Sensed {
     let (robot, physics) = (&world.robots[index], &world.physics);
     let (arm, base) = (&robot.arms[0], robot.pose(physics));
-    let aim = arm.model.forward(&arm.joints(physics));
-    let (hand, [left, right]) = (arm.model.point_of(aim), arm.gripper.positions(physics));
-    let turn = arm.model.hand_turn(0.0, aim);
+    let (tool, [left, right]) =
+        (arm.model.chain.tool_pose(&arm.joints(physics)), arm.gripper.positions(physics));
+    let (hand, turn) = (Point::from(tool.translation), tool.rotation.as_quat());
     let axis_angle = point(turn.to_scaled_axis());
     let joints: Vec<f64> = robot.arms.iter().flat_map(|arm| arm.joints(physics)).collect();
     let vectors = [
@@ -27,7 +27,7 @@ pub(crate) fn sense(world: &World, index: usize) -> Sensed {
 
     let (eye, work) = (
         robot.eye(physics),
-        base.to_map(arm.model.shoulder.along(0.0, 1.25 * arm.model.link_m).with_z(arm.model.height_m[0])),
+        base.to_map(arm.model.shoulder.along(0.0, 1.25 * arm.spec.link_m).with_z(arm.spec.height_m[0])),
     );
     let head = View { eye, target: work, width_m: 1.4 * eye.distance(work) };
     let on_hand =

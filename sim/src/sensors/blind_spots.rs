@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
+use phy_perception::{Cells, Gaze};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::scene::Node;
 use rapier3d::prelude::RigidBodyHandle;
 
-use super::camera::{Camera, Gaze};
+use super::camera::Camera;
 use crate::scenario::Kind;
 use crate::world::World;
 
@@ -19,9 +20,6 @@ const MAX_CELLS: f64 = 250_000.0;
 const CELL: f64 = 0.5;
 const ASIDE: f64 = 0.6;
 const PANEL_M: f64 = 0.02;
-
-/// Runs of cell numbers.
-pub(super) type Cells = Vec<Range<u32>>;
 
 /// The cells that are still blind after this robot's look, and the middle of the first.
 /// `earlier` is `None` at the first look, and `known` is what the robots know of.

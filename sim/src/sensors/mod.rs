@@ -1,13 +1,10 @@
-//! From the true world to what the robots believe of it.
+//! From the true world to what sensors would report of it.
 
 mod arrays;
-mod belief;
 mod blind_spots;
 mod camera;
+pub(crate) mod ideal;
 mod state;
-pub(crate) mod states;
 
 pub(crate) use self::arrays::sense;
-pub(crate) use belief::Belief;
-pub(crate) use camera::Gaze;
-pub(crate) use state::measure;
+pub(crate) use self::state::measure;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use phy_hal::{RobotState, ToolState};
+use phy_hal::{ArmState, BaseState, BodyState, ToolState};
 use phy_workspaces::geometry::{Point, wrap_angle};
 use phy_workspaces::profile::Clearance;
 
@@ -10,9 +10,20 @@ use crate::world::World;
 
 const RANGE_M: f64 = 5.0;
 
-/// Fills in `state`, reusing its buffers, since this runs on every tick.
-pub(crate) fn measure(world: &World, index: usize, state: &mut RobotState) {
-    let (robot, physics) = (&world.robots[index], &world.physics);
+/// Fills in `body`, reusing its buffers, since this runs on every tick.
+pub(crate) fn measure(world: &World, index: usize, body: &mut BodyState) {
+    let (robot, physics, state) = (&world.robots[index], &world.physics, &mut body.robot);
+    body.base = robot.base.as_ref().map(|base| BaseState {
+        is_busy: base.is_busy(),
+        lag_m: base.lag_m(physics),
+        progress: base.progress(),
+    });
+    body.arms.resize(robot.arms.len(), ArmState::default());
+    for (arm, measured) in robot.arms.iter().zip(&mut body.arms) {
+        (measured.joints, measured.tool, measured.gripper) =
+            (arm.joints(physics), arm.tool(physics), arm.gripper.measure(physics));
+        measured.commanded.clone_from(&arm.targets);
+    }
     state.pose = robot.pose(physics).rounded(4);
     state.velocity =
         robot.base.as_ref().map(|base| base.measured_velocity(physics).with_z(0.0)).unwrap_or_default();
@@ -21,7 +32,7 @@ pub(crate) fn measure(world: &World, index: usize, state: &mut RobotState) {
     state.route.clear();
     state.route.extend(robot.base.iter().flat_map(|base| base.corners_ahead()));
     state.joints.clear();
-    state.joints.extend(robot.arms.iter().flat_map(|arm| arm.joints(physics)));
+    state.joints.extend(body.arms.iter().flat_map(|arm| &arm.joints));
     state.tools.resize(robot.arms.len(), ToolState::default());
     for (arm, tool) in robot.arms.iter().zip(&mut state.tools) {
         tool.position = arm.tool_point(physics);

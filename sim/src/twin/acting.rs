@@ -7,7 +7,6 @@ use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::Role;
 
 use super::mishaps::Lookout;
-use crate::sensors::Gaze;
 use crate::{Simulator, ticks};
 
 const LONGEST_MOTION_S: f64 = 300.0;
@@ -29,12 +28,12 @@ pub(super) fn act(mut twin: Simulator, proposal: &Proposal, is_called_off: &dyn 
         Role::Changed => proposal.scene.node(id).is_some_and(|node| node.vessel.is_none()),
         _ => false,
     };
-    let handled = command.refs().filter(is_handled).filter_map(|(id, _)| twin.world.index_of(id));
-    let mut lookout = Lookout::new(&twin.world, robot, handled);
-    twin.belief.look(&mut twin.world, robot, Gaze::AllRound);
+    let handled = command.refs().filter(is_handled).filter_map(|(id, _)| twin.world().index_of(id));
+    let mut lookout = Lookout::new(twin.world(), robot, handled);
+    twin.driver.look_around(robot);
     let (mut outcome, mut trace) = (twin.start(robot, command), Trace::default());
     let mut last_tick = if outcome.is_some() { 0 } else { ticks(LONGEST_MOTION_S) };
-    while twin.now() < last_tick && !(outcome.is_some() && twin.world.is_asleep()) {
+    while twin.now() < last_tick && !(outcome.is_some() && twin.world().is_asleep()) {
         if twin.now().is_multiple_of(GLANCE_TICKS) {
             if is_called_off() {
                 return Rehearsal::impossible("it was called off");
@@ -44,13 +43,13 @@ pub(super) fn act(mut twin: Simulator, proposal: &Proposal, is_called_off: &dyn 
         let ended = twin.tick().unwrap_or_default();
         outcome =
             outcome.or(ended.into_iter().find(|(ended, _)| *ended == robot).map(|(_, outcome)| outcome));
-        lookout.watch(&twin.world);
+        lookout.watch(twin.world());
         if outcome.is_some() || lookout.mishap().is_some() {
             last_tick = last_tick.min(twin.now() + ticks(AFTERMATH_S));
         }
     }
     if outcome.as_ref().is_some_and(|outcome| outcome.status == Status::Failed) {
-        lookout.note_losses(&twin.world);
+        lookout.note_losses(twin.world());
     }
     Rehearsal::new(prospect(&lookout, outcome, proposal), trace.into_paths())
 }

@@ -1,7 +1,8 @@
 //! A twin of the believed scene, in which a motion is tried before a robot makes it.
 //!
 //! It is built anew for each motion from a `Proposal` alone, so it knows nothing that no sensor has reported.
-//! A simulated robot is rehearsed in full, with physics. For any other, a stand-in follows its driver's intent.
+//! A simulated robot is rehearsed in full, with physics. A real arm with a model is planned for with all of that
+//! model. For any other robot, a stand-in follows its driver's intent.
 
 mod acting;
 mod mishaps;
@@ -56,6 +57,7 @@ impl Rehearser for Twin {
             (None, Intent::Reach { table_z, strokes }) => {
                 stand_in::reach(&proposal.scene, &profile.id, *table_z, strokes)
             }
+            (None, Intent::Planned(preview)) => preview.run(is_called_off),
             (None, Intent::Refusal(why)) => Rehearsal::new(Prospect::Futile { why: why.clone() }, Vec::new()),
             (None, Intent::Unknown(why)) => Rehearsal::impossible(why),
             (None, _) => Rehearsal::impossible("the twin has no stand-in for it"),

@@ -1,6 +1,7 @@
 //! From the believed scene and the robots' own reports to a world.
 
 use phy_hal::{Proposal, RobotState};
+use phy_skills::Memory;
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::scene::{Node, RobotView, Scene};
 use phy_workspaces::state;
@@ -10,6 +11,7 @@ use serde::de::value::{Error, StrDeserializer};
 
 use crate::Simulator;
 use crate::scenario::{Kind, ObjectSpec, RobotSpec, Scenario};
+use crate::sensors::ideal;
 use crate::world::{World, upright};
 
 /// A camera errs in height too, so what seems to be this near to a surface is taken to stand on it.
@@ -28,27 +30,29 @@ pub(super) fn stage(proposal: &Proposal, robots: Vec<RobotSpec>) -> Result<Simul
     let mut scenario = Scenario::desktop("twin", &[]).map_err(|problem| problem.to_string())?;
     scenario.room = scene.floor.ok_or("the room is not known")?;
     (scenario.robots, scenario.objects) = (robots, objects(scene));
-    let mut simulator = Simulator::new(&scenario, 0);
-    let world = &mut simulator.world;
-    put_back(world);
+    let mut world = World::build(&scenario, 0);
+    put_back(&mut world);
+    let mut views = Vec::new();
     for (index, (profile, state)) in proposal.robots.iter().enumerate() {
         let view =
             scene.robots.get(&profile.id).ok_or_else(|| format!("{} is not in the scene", profile.id))?;
-        pose_robot(world, index, state, view);
-        simulator.belief.robots[index] = view.clone();
+        pose_robot(&mut world, index, state, view);
+        views.push(view.clone());
     }
     world.prepare();
     // What stands still in the scene does so until it is touched, even if it seems to be on the very edge.
-    for object in (0..world.objects.len()).filter(|&object| is_free(world, object)).collect::<Vec<_>>() {
+    for object in (0..world.objects.len()).filter(|&object| is_free(&world, object)).collect::<Vec<_>>() {
         world.physics.bodies[world.objects[object].body].sleep();
     }
-    for (index, object) in world.objects.iter().enumerate() {
-        let believed = scene.node(&object.spec.id).and_then(|node| node.vessel.as_ref());
-        if let Some((vessel, believed)) = simulator.belief.vessel(index).zip(believed) {
+    let mut tracker = ideal::map(&world);
+    for node in &scene.nodes {
+        if let Some((vessel, believed)) = tracker.vessel(&node.id).zip(node.vessel.as_ref()) {
             vessel.clone_from(believed);
         }
     }
-    simulator.measure(true);
+    ideal::take_holds(&world, &mut tracker);
+    let mut simulator = Simulator::of_world(&scenario, world);
+    simulator.driver.recall(Memory { tracker, robots: views });
     Ok(simulator)
 }
 
@@ -141,7 +145,7 @@ fn pose_robot(world: &mut World, index: usize, state: &RobotState, view: &RobotV
     let held: Vec<Option<usize>> = world.robots[index]
         .arms
         .iter()
-        .map(|arm| world.index_of(view.holding.get(arm.model.name)?))
+        .map(|arm| world.index_of(view.holding.get(&arm.model.name)?))
         .collect();
     let (robot, physics) = (&mut world.robots[index], &mut world.physics);
     if let Some(base) = &mut robot.base {
@@ -161,9 +165,7 @@ fn pose_robot(world: &mut World, index: usize, state: &RobotState, view: &RobotV
             .into_iter()
             .for_each(|opening_m| arm.gripper.set_positions(physics, [opening_m / 2.0; 2]));
         if let Some(object) = held {
-            let body = world.objects[object].body;
-            arm.grasp(physics, (object, body), GRIP_N);
-            arm.touching = Some(body);
+            arm.grasp(physics, (object, world.objects[object].body), GRIP_N);
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The true state of the simulated world.
 
 mod displacing;
+mod grasping;
 mod injection;
+mod instruments;
 mod liquid;
 mod object;
 mod part;
@@ -10,12 +12,13 @@ mod views;
 
 use std::time::{Duration, Instant};
 
+use phy_motion::Floor;
 use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::{Bounds, Footprint};
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vector};
 
 pub(crate) use self::liquid::Liquid;
-pub(crate) use self::object::{Load, Object, USUAL_FRICTION};
+pub(crate) use self::object::{Object, USUAL_FRICTION};
 pub(crate) use self::part::{Part, point, upright, vector};
 pub(crate) use self::roadblock::Roadblock;
 pub(crate) use self::views::Views;
@@ -86,14 +89,14 @@ impl World {
         self.physics.islands.num_active_bodies() == 0
     }
 
-    /// Advances one tick and returns the grips that let go in it, each a robot and an object.
-    pub fn step(&mut self) -> Vec<(usize, usize)> {
+    /// Advances one tick.
+    pub fn step(&mut self) {
         self.tick += 1;
         for robot in &mut self.robots {
             robot.actuate(&mut self.physics);
         }
         if self.is_asleep() {
-            return Vec::new();
+            return;
         }
         let began = Instant::now();
         self.physics.step();
@@ -105,19 +108,20 @@ impl World {
                 object.liquid.draw(f64::MAX);
             }
         }
-        let mut slipped = Vec::new();
         for robot in 0..self.robots.len() {
             for arm in 0..self.robots[robot].arms.len() {
                 let held = self.robots[robot].arms[arm].gripper.held();
                 // Two grips on one object share its weight.
                 let alone = held.filter(|&object| self.holders(object).count() == 1);
                 let friction = alone.map(|object| self.objects[object].friction);
-                if self.robots[robot].arms[arm].feel(&mut self.physics, friction) {
-                    slipped.extend(held.map(|object| (robot, object)));
-                }
+                self.robots[robot].arms[arm].feel(&mut self.physics, friction);
             }
         }
-        slipped
+    }
+
+    /// What the furniture leaves a robot.
+    pub fn floor(&self, robot: usize) -> Floor {
+        Floor::new(&self.robots[robot].profile, Some(self.room), self.furniture.iter().copied())
     }
 
     pub fn index_of(&self, id: &str) -> Option<usize> {

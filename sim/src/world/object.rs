@@ -1,7 +1,6 @@
 use phy_workspaces::chemistry::{Solution, indicator_color};
 use phy_workspaces::geometry::Point;
 use rapier3d::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::{Liquid, Part, point, upright};
 use crate::noise::{Noise, Stream};
@@ -18,17 +17,13 @@ pub(crate) struct Object {
     pub friction: f64,
     pub liquid: Liquid,
     /// What a pipette's own counter says that it holds.
-    pub load: Option<Load>,
+    pub counted_ml: f64,
+    /// What a probe's meter shows while it settles.
+    pub shown_ph: f64,
     /// An instrument's own error: a probe's offset in pH, a pipette's as a share of the volume.
     pub bias: f64,
     /// The share by which a dose from this vessel falls short.
     pub shortfall: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Load {
-    pub source: usize,
-    pub counted_ml: f64,
 }
 
 impl Object {
@@ -46,7 +41,8 @@ impl Object {
             body: RigidBodyHandle::invalid(),
             friction: USUAL_FRICTION,
             liquid: Liquid { lower: contents, upper: Solution::default(), has_indicator: spec.has_indicator },
-            load: None,
+            counted_ml: 0.0,
+            shown_ph: 7.0,
             bias: calibration.within(if spec.kind == Kind::PhProbe { 0.02 } else { 0.004 }),
             shortfall: 0.0,
         };

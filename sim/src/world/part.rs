@@ -1,9 +1,10 @@
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Form, Solid};
 use phy_workspaces::geometry::Point;
+use phy_workspaces::spatial::{self, Geom};
 use rapier3d::prelude::{CoefficientCombineRule, ColliderBuilder, Pose, Rotation, Vector};
 
-/// A coloured solid, for colliding and for drawing.
+/// A geom in rapier's single precision, for colliding and for drawing.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {
     pub shape: Shape,
@@ -36,24 +37,29 @@ pub(crate) fn upright(place: Point, yaw: f64) -> Pose {
     Pose::from_parts(vector(place), Rotation::from_rotation_z(yaw as f32))
 }
 
+impl From<Geom> for Part {
+    fn from(Geom { shape, pose, color }: Geom) -> Self {
+        let shape = match shape {
+            spatial::Shape::Cuboid { half } => Shape::Cuboid { half: half.as_vec3() },
+            spatial::Shape::Cylinder { radius, half_height } => {
+                Shape::Cylinder { radius: radius as f32, half_height: half_height as f32 }
+            }
+        };
+        Self { shape, pose: pose.into(), color }
+    }
+}
+
 impl Part {
-    pub fn cuboid([x, y, z]: [f64; 3], center: [f64; 3], color: Rgb) -> Self {
-        Self::at(Shape::Cuboid { half: vector(Point::new(x, y, z)) / 2.0 }, center, color)
+    pub fn cuboid(size: [f64; 3], center: [f64; 3], color: Rgb) -> Self {
+        Geom::cuboid(size, center, color).into()
     }
 
     pub fn cylinder(radius: f64, height: f64, center: [f64; 3], color: Rgb) -> Self {
-        Self::at(Shape::Cylinder { radius: radius as f32, half_height: height as f32 / 2.0 }, center, color)
+        Geom::cylinder(radius, height, center, color).into()
     }
 
-    /// A cylinder between two points.
     pub fn rod(from: Vector, to: Vector, radius: f32, color: Rgb) -> Self {
-        let rotation = Rotation::from_rotation_arc(Vector::Z, (to - from).normalize_or(Vector::Z));
-        let shape = Shape::Cylinder { radius, half_height: from.distance(to) / 2.0 };
-        Self { shape, pose: Pose::from_parts((from + to) / 2.0, rotation), color }
-    }
-
-    fn at(shape: Shape, [x, y, z]: [f64; 3], color: Rgb) -> Self {
-        Self { shape, pose: Pose::from_translation(vector(Point::new(x, y, z))), color }
+        Geom::rod(from.as_dvec3(), to.as_dvec3(), radius.into(), color).into()
     }
 
     /// The same part, on a body at `pose`.

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{World, upright};
 use crate::scenario::{Fault, Kind, Mishap, ObjectSpec, Scenario};
-use crate::skills::Floor;
 
 const SIZE: Point = Point::new(0.4, 0.4, 0.5);
 /// Where a roadblock waits for its turn, out of every sight and reach.
@@ -52,7 +51,17 @@ impl World {
     /// Puts a block on the robot's way to `goal`, where a way round it is left.
     pub fn block_way(&mut self, robot: usize, goal: Point) -> Option<()> {
         let object = self.objects.iter().position(|object| object.spec.is_in_store())?;
-        let (floor, here) = (Floor::for_robot(self, robot), self.robots[robot].pose(&self.physics).point());
+        let others = self.robots.iter().enumerate().filter(|(other, _)| *other != robot);
+        let floor = others.fold(self.floor(robot), |floor, (_, other)| {
+            let route: Vec<Point> = other.base.iter().flat_map(|base| base.corners_ahead()).collect();
+            floor.with_robot(
+                other.model.radius_m,
+                other.pose(&self.physics).point(),
+                Point::default(),
+                &route,
+            )
+        });
+        let here = self.robots[robot].pose(&self.physics).point();
         let way = floor.path(here, goal)?;
         let mut places = way.windows(2).flat_map(|leg| {
             [0.5, 0.35, 0.65].map(|share| Pose::facing(leg[0].toward(leg[1], share), leg[1]))

@@ -175,6 +175,6 @@ fn a_driver_that_closes_on_a_holding_arm_puts_all_back_but_the_limit_on_a_load()
     assert_eq!(arm.truth().torque_limits[5], 400);
     sandbox
         .run(r#"act --workspace ws place {"object": "cube", "x": 0.22, "y": 0.09, "z": 0.0125}"#)
-        .expect(0, "Let go");
+        .expect(0, "Put cube down");
     assert_eq!(arm.truth().torque_limits[5], 230);
 }

@@ -14,6 +14,7 @@ use phy_model::tending::Tending;
 use crate::rehearsal::Intent;
 use crate::state::{DriverFault, RobotState};
 use crate::target::Target;
+use crate::workcell::Workcell;
 
 /// What moves one or more robots. Robots are named by their index in `profiles`.
 ///
@@ -92,6 +93,9 @@ pub trait Driver: Send {
 
     /// From the next command on. At reduced speed, a base or a tool that passes 0.25 m/s causes a protective stop.
     fn set_reduced_speed(&mut self, _is_on: bool) {}
+
+    /// Called once, with the space that all the arms of a watchdog keep out of each other's way in.
+    fn share_workcell(&mut self, _cell: &Workcell) {}
 
     /// Starts a second process to cancel the work that would outlast this one, if the robot has such work.
     fn start_standby(&mut self, _launcher: &Launcher) -> Result<(), DriverFault> {

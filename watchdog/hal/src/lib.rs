@@ -2,13 +2,20 @@
 //!
 //! The watchdog knows a robot only as a `Driver`. Nothing here knows the watchdog, a file or a device.
 
+mod body;
 mod driver;
 mod limits;
 mod rehearsal;
 mod state;
 pub mod target;
+mod workcell;
 
+pub use body::{
+    ArmState, BaseState, Body, BodyState, Camera, Controller, GripperGoal, GripperState, InstrumentReading,
+    Operation, Setpoint, TipFault, Tracking, Waypoint,
+};
 pub use driver::{Clock, Driver, Launcher, Observation, Picture, stored_name};
 pub use limits::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
-pub use rehearsal::{Intent, Proposal, Rehearser, Stroke};
+pub use rehearsal::{Intent, Preview, Proposal, Rehearser, Stroke};
 pub use state::{DriverFault, RobotState, ToolState};
+pub use workcell::{Occupancy, Workcell};

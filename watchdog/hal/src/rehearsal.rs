@@ -1,6 +1,7 @@
 //! Trying a motion in a twin before the robot makes it. The watchdog asks; what the twin is, it does not know.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use phy_model::geometry::Point;
 use phy_model::profile::{Command, Profile};
@@ -52,6 +53,36 @@ pub enum Intent {
     Drive(Vec<Point>),
     /// An arm works over a table at this height, which its driver keeps it clear of.
     Reach { table_z: f64, strokes: Vec<Stroke> },
+    /// The driver has a whole model of its robot, and plans with it when the twin asks.
+    Planned(Preview),
+}
+
+type Planning = dyn Fn(&dyn Fn() -> bool) -> Rehearsal + Send + Sync;
+
+/// Planning that is left to the twin's thread, since the control thread must not wait for it.
+#[derive(Clone)]
+pub struct Preview(Arc<Planning>);
+
+impl Preview {
+    pub fn new(plan: impl Fn(&dyn Fn() -> bool) -> Rehearsal + Send + Sync + 'static) -> Self {
+        Self(Arc::new(plan))
+    }
+
+    pub fn run(&self, is_called_off: &dyn Fn() -> bool) -> Rehearsal {
+        (self.0)(is_called_off)
+    }
+}
+
+impl Debug for Preview {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Preview")
+    }
+}
+
+impl PartialEq for Preview {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

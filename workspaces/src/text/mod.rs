@@ -14,16 +14,8 @@ pub(crate) mod yaml;
 pub use data::unfenced;
 pub use decode::{MAX_FILE_BYTES, decode, read, read_bytes, within_limit};
 pub use escape::{markdown_inline, printable, shell_word};
-pub use phy_model::text::{excerpt, is_plain_id, suggestion};
+pub use phy_model::text::{MAX_DEPTH, excerpt, is_plain_id, line_at, suggestion};
 pub use word::{Word, bare};
-
-/// The deepest nesting that any file may have.
-pub const MAX_DEPTH: usize = 64;
-
-/// The 1-based line that holds a byte offset.
-pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.as_bytes().iter().take(offset).filter(|&&byte| byte == b'\n').count()
-}
 
 /// SHA-256 in hex, as `sha256sum` prints it.
 pub fn digest(bytes: &[u8]) -> String {

@@ -1,43 +1,174 @@
-//! Joints under a trajectory controller: their states in, and trajectories out.
+//! Joints under a trajectory controller, as a `Body`: their states in, and whole trajectories out.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
+use phy_hal::{ArmState, Body, BodyState, Camera, Clock, DriverFault, Setpoint, Tracking, Waypoint};
+use phy_perception::Detector;
 use phy_workspaces::Problem;
+use phy_workspaces::geometry::Point;
+use phy_workspaces::profile::{Approach, JointRange, Profile};
+use phy_workspaces::robot::{ArmModel, Chain, Gripper, Ground, Joint, Link, Rest, RobotModel, widest_change};
+use phy_workspaces::spatial::Vec3;
 
 use super::action::Action;
 use super::graph::Graph;
 use super::messages::{FollowJointTrajectory, JointState, Time, Trajectory, TrajectoryPoint};
 use super::sensor::{Latest, MAX_AGE};
 use super::topic::Subscription;
-use super::{both, setup, ticks};
+use super::{TICK_S, both, setup, ticks};
 
 const STILL_WINDOW_S: f64 = 0.2;
 const FLICKER: f64 = 0.004;
-/// A cubic from rest to rest peaks at this many times its mean speed.
-const PEAK_TO_MEAN: f64 = 1.5;
+const ARRIVED: f64 = 0.03;
+/// The controller's splines between waypoints overshoot a little, so they are planned at this share of a speed.
+const HEADROOM: f64 = 0.8;
+/// On top of twice a trajectory's duration.
+const RESTING_S: f64 = 3.0;
 
 pub(super) struct Joints {
-    pub setup: setup::Trajectory,
     pub action: Action<FollowJointTrajectory>,
+    setup: setup::Trajectory,
+    ranges: Vec<JointRange>,
     states: Subscription<JointState>,
     /// Several nodes may publish on one topic, so each joint has its own age.
     positions: Vec<Latest<f64>>,
     trail: VecDeque<Vec<f64>>,
+    state: BodyState,
+    /// The tick by which the trajectory that has been sent must be over.
+    deadline: Option<u64>,
 }
 
 impl Joints {
-    pub fn open(graph: &mut Graph, setup: &setup::Trajectory) -> Result<Self, Vec<Problem>> {
+    /// `ranges` are the robot's limits, in the order of the setup's joints.
+    pub fn open(
+        graph: &mut Graph,
+        setup: &setup::Trajectory,
+        ranges: Vec<JointRange>,
+    ) -> Result<Self, Vec<Problem>> {
         let states =
             graph.subscribe(&setup.joint_states, "sensor_msgs/JointState").map_err(|problem| vec![problem]);
         let action = Action::open(graph, &setup.action, "control_msgs/FollowJointTrajectory")
             .map_err(|problem| vec![problem]);
         let ((states, action), positions) =
             (both(states, action)?, setup.joints.iter().map(|_| Latest::default()).collect());
-        Ok(Self { setup: setup.clone(), action, states, positions, trail: VecDeque::new() })
+        let state = BodyState { arms: vec![ArmState::default()], ..BodyState::default() };
+        Ok(Self {
+            action,
+            setup: setup.clone(),
+            ranges,
+            states,
+            positions,
+            trail: VecDeque::new(),
+            state,
+            deadline: None,
+        })
     }
 
-    /// Called once a tick.
-    pub fn listen(&mut self) -> Result<(), String> {
+    pub fn positions(&self) -> Vec<f64> {
+        self.positions.iter().map(|latest| latest.last().copied().unwrap_or_default()).collect()
+    }
+
+    pub fn is_moving(&self) -> bool {
+        let now = self.positions();
+        self.action.is_cancelling() || self.trail.iter().any(|then| widest_change(then, &now) > FLICKER)
+    }
+
+    fn send(&mut self, waypoints: &[Waypoint]) -> Result<(), String> {
+        let point = |waypoint: &Waypoint| TrajectoryPoint {
+            positions: waypoint.positions.clone(),
+            velocities: waypoint.velocities.clone(),
+            time_from_start: Time::of(waypoint.seconds),
+            ..Default::default()
+        };
+        let joint_names = self.setup.joints.iter().map(|joint| joint.name.clone()).collect();
+        let trajectory = Trajectory {
+            joint_names,
+            points: waypoints.iter().map(point).collect(),
+            ..Trajectory::default()
+        };
+        self.action.send(FollowJointTrajectory { trajectory, ..Default::default() })
+    }
+
+    /// Whether it has arrived is read from the joints' states, whatever the controller says.
+    fn follow(&mut self, waypoints: &[Waypoint]) -> Result<Tracking, String> {
+        let Some(last) = waypoints.last() else { return Ok(Tracking::Reached) };
+        let Some(deadline) = self.deadline else {
+            self.deadline = Some(self.now() + ticks(2.0 * last.seconds + RESTING_S));
+            return self.send(waypoints).map(|()| Tracking::Pending);
+        };
+        if self.now() > deadline {
+            return Err("it has timed out".to_owned());
+        }
+        if !self.action.has_succeeded()? || self.is_moving() {
+            return Ok(Tracking::Pending);
+        }
+        self.deadline = None;
+        match self
+            .positions()
+            .iter()
+            .zip(&last.positions)
+            .position(|(now, goal)| (now - goal).abs() > ARRIVED)
+        {
+            Some(joint) => Err(format!(
+                "the controller reports success, but {} is not at its goal",
+                self.setup.joints[joint].name
+            )),
+            None => Ok(Tracking::Reached),
+        }
+    }
+}
+
+impl Body for Joints {
+    fn name(&self) -> &str {
+        "ros2"
+    }
+
+    fn clock(&self) -> Clock {
+        Clock::wall(Duration::from_secs_f64(TICK_S))
+    }
+
+    /// A robot file gives ranges and speeds, but no lengths or shapes. So the links have none, and touch nothing.
+    fn robots(&self) -> Vec<(Profile, RobotModel)> {
+        let links = self.setup.joints.iter().zip(&self.ranges).map(|(joint, range)| {
+            let (name, limits, speed) = (joint.name.clone(), [range.min, range.max], HEADROOM * joint.speed);
+            let joint = Joint { name, slides: false, axis: Vec3::Z, limits, margin: 0.0, speed, effort: 0.0 };
+            Link::hinged(joint, Vec3::ZERO, Vec::new())
+        });
+        let chain = Chain { links: links.collect(), ..Chain::default() };
+        let home: Vec<f64> = chain.joints().map(Joint::middle).collect();
+        let arm = ArmModel {
+            name: "joints".to_owned(),
+            gripper: Gripper::default(),
+            shoulder: Point::default(),
+            approach: Approach::Level,
+            max_tilt: 0.0,
+            rest: Rest::Parked(home.clone()),
+            home,
+            chain,
+        };
+        let model = RobotModel {
+            arms: vec![arm],
+            eye: None,
+            ground: Ground { name: "the floor", z: f64::NEG_INFINITY, clearance_m: 0.0 },
+            tool_m_s: f64::INFINITY,
+            jog_m_s: 0.0,
+            braking_s: 0.0,
+            has_trajectory_controller: true,
+        };
+        vec![(Profile::default(), model)]
+    }
+
+    fn now(&self) -> u64 {
+        self.state.robot.tick
+    }
+
+    fn resume_at(&mut self, tick: u64) {
+        self.state.robot.tick = tick;
+    }
+
+    fn step(&mut self) -> Result<(), DriverFault> {
+        self.state.robot.tick += 1;
         for state in self.states.messages() {
             for (joint, latest) in self.setup.joints.iter().zip(&mut self.positions) {
                 let told = state
@@ -53,52 +184,41 @@ impl Joints {
             self.setup.joints.iter().zip(&self.positions).filter(|(_, latest)| latest.fresh().is_none());
         let stale: Vec<&str> = stale.map(|(joint, _)| joint.name.as_str()).collect();
         if !stale.is_empty() {
-            return Err(format!(
+            return Err(DriverFault(format!(
                 "no position of {} has come on {} for {} s",
                 stale.join(", "),
                 self.setup.joint_states,
                 MAX_AGE.as_secs_f64()
-            ));
+            )));
         }
         self.trail.push_front(self.positions());
         self.trail.truncate(ticks(STILL_WINDOW_S) as usize);
+        (self.state.arms[0].joints, self.state.arms[0].commanded) = (self.positions(), self.positions());
+        self.state.robot.is_moving = self.is_moving();
         Ok(())
     }
 
-    pub fn positions(&self) -> Vec<f64> {
-        self.positions.iter().map(|latest| latest.last().copied().unwrap_or_default()).collect()
+    fn read(&self, _: usize) -> &BodyState {
+        &self.state
     }
 
-    pub fn is_moving(&self) -> bool {
-        let now = self.positions();
-        self.action.is_cancelling()
-            || self
-                .trail
-                .iter()
-                .any(|then| then.iter().zip(&now).any(|(then, now)| (then - now).abs() > FLICKER))
+    fn engage(&mut self, _: usize) -> Result<(), String> {
+        self.deadline = None;
+        Ok(())
     }
 
-    /// Sends them through these positions at a share of their speeds, and returns the seconds that it should take.
-    pub fn send(&mut self, corners: &[Vec<f64>], pace: f64) -> Result<f64, String> {
-        let (mut from, mut seconds, mut points) = (self.positions(), 0.0, Vec::new());
-        for to in corners {
-            let each = self
-                .setup
-                .joints
-                .iter()
-                .zip(from.iter().zip(to))
-                .map(|(joint, (from, to))| (to - from).abs() / (joint.speed * pace));
-            seconds += each.fold(0.3, f64::max) * PEAK_TO_MEAN;
-            points.push(TrajectoryPoint {
-                positions: to.clone(),
-                velocities: vec![0.0; to.len()],
-                time_from_start: Time::of(seconds),
-                ..Default::default()
-            });
-            from.clone_from(to);
+    fn write(&mut self, _: usize, setpoint: &Setpoint) -> Result<Tracking, String> {
+        match setpoint {
+            Setpoint::Trajectory { waypoints, .. } => self.follow(waypoints),
+            _ => Err("its controller takes only whole trajectories".to_owned()),
         }
-        let joint_names = self.setup.joints.iter().map(|joint| joint.name.clone()).collect();
-        let trajectory = Trajectory { joint_names, points, ..Trajectory::default() };
-        self.action.send(FollowJointTrajectory { trajectory, ..Default::default() }).map(|()| seconds)
+    }
+
+    fn stop(&mut self, _: usize) {
+        self.action.wind_up();
     }
 }
+
+impl Camera for Joints {}
+
+impl Detector for Joints {}

@@ -20,12 +20,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use phy_perception::Tracker;
+use phy_skills::BodyDriver;
 use phy_workspaces::Problem;
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::control::{Taught, Tending};
 use phy_workspaces::evidence::{Measurement, Reading};
 use phy_workspaces::geometry::{Point, Pose, round, wrap_angle};
-use phy_workspaces::profile::{Command, Profile};
+use phy_workspaces::profile::{Command, Profile, STOP_TEST};
 use phy_workspaces::scene::{Connection, Navigation, Node, Relation, RobotView, Scene};
 use phy_workspaces::text::{excerpt, is_plain_id};
 use serde::{Deserialize, Serialize};
@@ -69,7 +71,8 @@ struct Ros2 {
     file: PathBuf,
     standby: Standby<Ros2Canceller>,
     base: Option<Base>,
-    joints: Option<Joints>,
+    /// They run the same skills as any other arm.
+    joints: Option<BodyDriver<Joints>>,
     profile: Profile,
     /// What is taught lasts for the run, since odometry starts from nothing whenever the robot does.
     poses: BTreeMap<String, Pose>,
@@ -105,8 +108,10 @@ fn connect(file: &RobotFile) -> Result<Ros2, Unusable> {
     let mut graph =
         Graph::join(setup.domain().unwrap_or_default(), patience).map_err(|problem| absent(vec![problem]))?;
     let base = setup.base.as_ref().map(|base| Base::open(&mut graph, base)).transpose();
-    let joints = setup.trajectory.as_ref().map(|joints| Joints::open(&mut graph, joints)).transpose();
-    let (mut base, mut joints) = both(base, joints).map_err(absent)?;
+    let ranges = setup.profile(file, Pose::default())?.limits.joints;
+    let joints = setup.trajectory.as_ref().map(|joints| Joints::open(&mut graph, joints, ranges)).transpose();
+    let (mut base, joints) = both(base, joints).map_err(absent)?;
+    let mut joints = joints.map(|joints| BodyDriver::new(joints, Tracker::default()));
     let mut silence = None;
     graph.deadline = std::time::Instant::now() + patience;
     graph.await_some(|| {
@@ -138,8 +143,14 @@ fn connect(file: &RobotFile) -> Result<Ros2, Unusable> {
     Ok(robot)
 }
 
-fn listen(base: &mut Option<Base>, joints: &mut Option<Joints>) -> Result<(), String> {
-    base.as_mut().map_or(Ok(()), Base::listen).and(joints.as_mut().map_or(Ok(()), Joints::listen))
+/// Takes in what the robot has sent. Gives the outcome of a command for the joints if that has ended with it.
+fn listen(
+    base: &mut Option<Base>,
+    joints: &mut Option<BodyDriver<Joints>>,
+) -> Result<Option<Outcome>, String> {
+    let heard = base.as_mut().map_or(Ok(()), Base::listen);
+    let ended = joints.as_mut().map_or(Ok(Vec::new()), Driver::tick).map_err(|fault| fault.0);
+    heard.and(ended).map(|mut ended| ended.pop().map(|(_, outcome)| outcome))
 }
 
 impl Ros2 {
@@ -154,22 +165,29 @@ impl Ros2 {
                 (base.clearance(), base.blindness(), base.is_moving());
         }
         if let Some(joints) = &self.joints {
-            state.joints = joints.positions();
-            state.is_moving |= joints.is_moving();
+            state.joints = joints.body().positions();
+            state.is_moving |= joints.body().is_moving();
         }
-        state.progress = self.task.as_ref().and_then(|task| task.progress(state.pose));
+        let of_joints = self.joints.as_ref().and_then(|joints| joints.state(0).progress);
+        state.progress = self.task.as_ref().and_then(|task| task.progress(state.pose)).or(of_joints);
     }
 
     fn halt(&mut self) {
         self.base.iter_mut().for_each(Base::halt);
         self.base.iter_mut().flat_map(|base| &mut base.nav2).for_each(|nav2| nav2.action.cancel());
-        self.joints.iter_mut().for_each(|joints| joints.action.cancel());
+        if let Some(joints) = &mut self.joints {
+            joints.stop(0);
+            joints.body_mut().action.cancel();
+        }
+    }
+
+    fn are_joints_busy(&self) -> bool {
+        self.joints.as_ref().is_some_and(|joints| !joints.is_idle(0))
     }
 
     fn wind_up(&mut self) {
         self.base.iter_mut().for_each(Base::halt);
         self.base.iter_mut().flat_map(|base| &mut base.nav2).for_each(|nav2| nav2.action.wind_up());
-        self.joints.iter_mut().for_each(|joints| joints.action.wind_up());
     }
 
     /// `status` is the original's word for how its travel ended.
@@ -230,6 +248,12 @@ impl Driver for Ros2 {
 
     fn start(&mut self, _: usize, command: &Command) -> Option<Outcome> {
         self.standby.watch(Motion {});
+        let is_for_joints = command.action_type() == "move_joints"
+            || command.action_type() == STOP_TEST && self.base.is_none();
+        if let Some(joints) = self.joints.as_mut().filter(|_| is_for_joints) {
+            joints.set_reduced_speed(self.is_speed_reduced);
+            return joints.start(0, command);
+        }
         let task = match self.begin(command) {
             Ok(task) => self.task.insert(task),
             Err(why) => return Some(Outcome::refused(why)),
@@ -249,19 +273,23 @@ impl Driver for Ros2 {
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
         self.tick += 1;
         let standby = self.standby.beat();
-        listen(&mut self.base, &mut self.joints).map_err(DriverFault)?;
+        if standby.is_err() && self.are_joints_busy() {
+            // No trajectory goes out that nothing would cancel.
+            self.halt();
+        }
+        let of_joints = listen(&mut self.base, &mut self.joints).map_err(DriverFault)?;
         self.measure();
-        if !self.state.is_moving && !self.task.as_ref().is_some_and(Task::moves) {
+        if !self.state.is_moving && !self.are_joints_busy() && !self.task.as_ref().is_some_and(Task::moves) {
             self.standby.release();
         }
         standby?;
-        Ok(self.run_task().into_iter().map(|outcome| (0, outcome)).collect())
+        Ok(self.run_task().or(of_joints).into_iter().map(|outcome| (0, outcome)).collect())
     }
 
     fn stop(&mut self, _: usize) -> Effect {
         self.halt();
         self.state.is_moving |= self.base.as_ref().is_some_and(Base::is_moving)
-            || self.joints.as_ref().is_some_and(Joints::is_moving);
+            || self.joints.as_ref().is_some_and(|joints| joints.body().is_moving());
         self.task.take().map(|task| self.conclude(&task, "stopped", None)).unwrap_or_default()
     }
 
@@ -377,7 +405,10 @@ impl Driver for Ros2 {
 /// DDS sends from threads of its own, so the last zeros and cancels need a moment to leave.
 impl Drop for Ros2 {
     fn drop(&mut self) {
-        if self.task.is_some() || self.base.as_ref().is_some_and(Base::is_in_command) {
+        if self.task.is_some()
+            || self.are_joints_busy()
+            || self.base.as_ref().is_some_and(Base::is_in_command)
+        {
             self.halt();
             self.base.iter().flat_map(|base| &base.nav2).for_each(nav2::Nav2::lift_limit);
             for _ in 0..ticks(PARTING_S) {

@@ -1,4 +1,4 @@
-//! What a command does, tick by tick. Whether it has succeeded is read from odometry and joint states alone.
+//! What a command for the base does, tick by tick. Whether it has succeeded is read from odometry alone.
 
 use phy_workspaces::geometry::{Point, Pose, wrap_angle};
 use phy_workspaces::profile::jog::Jog;
@@ -15,7 +15,6 @@ const JOG: Velocity = Velocity { forward: 0.1, turn: 0.3 };
 const USUAL_TIMEOUT_S: f64 = 600.0;
 const ARRIVED_M: f64 = 0.06;
 const ARRIVED_RAD: f64 = 0.1;
-const JOINT_ARRIVED: f64 = 0.03;
 /// Nav2 stops within a tolerance of its own. From this near, the rest is driven straight.
 const LAST_STRETCH_M: f64 = 0.5;
 /// A base gives up this long before it would reach the limit of its clearance.
@@ -35,9 +34,6 @@ enum Phase {
     Jog(Velocity),
     ProveTimeout,
     Swing,
-    Trajectory {
-        target: Option<Vec<f64>>,
-    },
 }
 
 pub(super) struct Task {
@@ -57,9 +53,7 @@ impl Task {
 
     pub fn progress(&self, pose: Pose) -> Option<f64> {
         match (&self.phase, self.goal) {
-            (Phase::Swing | Phase::Trajectory { target: None }, _) => {
-                Some((self.ticks as f64 * TICK_S / TEST_S).min(1.0))
-            }
+            (Phase::Swing, _) => Some((self.ticks as f64 * TICK_S / TEST_S).min(1.0)),
             (_, Some((place, _))) => Some(
                 (1.0 - pose.point().ground_distance(place)
                     / self.start.point().ground_distance(place).max(0.01))
@@ -120,8 +114,8 @@ impl Ros2 {
                 goal = Some((pose.point(), Some(pose.yaw + number("angle"))));
                 self.steering(vec![Leg::TurnBy(number("angle"))])
             }
-            "move_joints" => self.move_joints(command, &mut seconds)?,
-            STOP_TEST => self.stop_test()?,
+            STOP_TEST if self.base()?.setup.has_command_timeout => Phase::ProveTimeout,
+            STOP_TEST => Phase::Swing,
             other => {
                 let jog = Jog::of(command).ok_or_else(|| format!("it cannot {other}"))?;
                 let (way, top) = (if jog.is_positive { 1.0 } else { -1.0 }, self.top_velocity());
@@ -178,32 +172,6 @@ impl Ros2 {
             top.forward,
         )?;
         Ok(Phase::Navigate)
-    }
-
-    fn move_joints(&mut self, command: &Command, seconds: &mut f64) -> Result<Phase, String> {
-        let (pace, joints) = (self.pace(), self.joints.as_mut().ok_or("it has no joints")?);
-        let wanted = joints
-            .setup
-            .joints
-            .iter()
-            .zip(joints.positions())
-            .map(|(joint, now)| command.number(&joint.name).unwrap_or(now));
-        let target: Vec<f64> = wanted.collect();
-        *seconds = 2.0 * joints.send(std::slice::from_ref(&target), pace)? + RESTING_S;
-        Ok(Phase::Trajectory { target: Some(target) })
-    }
-
-    fn stop_test(&mut self) -> Result<Phase, String> {
-        if let Some(base) = &self.base {
-            return Ok(if base.setup.has_command_timeout { Phase::ProveTimeout } else { Phase::Swing });
-        }
-        let (joints, range) =
-            self.joints.as_mut().zip(self.profile.limits.joints.first()).ok_or("it has no joints")?;
-        let (here, mut there) = (joints.positions(), joints.positions());
-        there[0] +=
-            ((range.max - range.min) / 10.0).min(0.2).copysign((range.min + range.max) / 2.0 - here[0]);
-        let corners: Vec<Vec<f64>> = [there, here].into_iter().cycle().take(20).collect();
-        joints.send(&corners, 0.3).map(|_| Phase::Trajectory { target: None })
     }
 
     /// The result once the command has succeeded, or why it has failed.
@@ -264,26 +232,6 @@ impl Ros2 {
             Phase::Swing => self
                 .drive(Velocity { forward: 0.0, turn: -JOG.turn.copysign(seconds.cos()) })
                 .map(|()| None)?,
-            Phase::Trajectory { target } => {
-                let joints = self.joints.as_ref().ok_or("it has no joints")?;
-                if !joints.action.has_succeeded()? || joints.is_moving() {
-                    return Ok(None);
-                }
-                let mut errors = joints
-                    .positions()
-                    .into_iter()
-                    .zip(target.as_ref().ok_or("nobody pressed the stop key")?)
-                    .map(|(now, goal)| (now - goal).abs());
-                match errors.position(|error| error > JOINT_ARRIVED) {
-                    Some(joint) => {
-                        return Err(format!(
-                            "the controller reports success, but {} is not at its goal",
-                            joints.setup.joints[joint].name
-                        ));
-                    }
-                    None => Some("The joints are at their goals, by their states".to_owned()),
-                }
-            }
         })
     }
 

@@ -7,7 +7,7 @@ use phy_workspaces::Problem;
 use phy_workspaces::text::{self, json, line_at};
 use serde::Deserialize;
 
-use super::kinematics::DESIGN_RANGES;
+use super::model::DESIGN_RANGES;
 use super::port::entries;
 use super::{GRIPPER, MOTORS};
 

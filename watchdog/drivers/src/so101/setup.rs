@@ -1,8 +1,9 @@
 //! An SO-101's robot file, checked: its servos, its profile, and what stands around it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crate::cruising_m_s;
+use phy_perception::Track;
 use phy_workspaces::Problem;
 use phy_workspaces::control::Taught;
 use phy_workspaces::geometry::{Bounds, Point, Pose, round};
@@ -10,20 +11,20 @@ use phy_workspaces::profile::ParameterKind::Number;
 use phy_workspaces::profile::{
     ActionSpec, Approach, Arm, CONFIRM, GO_TO, JointRange, Limits, Moves, PARK, Profile, Role, STOP_TEST, jog,
 };
+use phy_workspaces::robot::{Chain, Ground, Joint, RobotModel};
 use phy_workspaces::scene::Node;
 use phy_workspaces::text::toml::Table;
 use serde::Deserialize;
 
-use super::beliefs::{Thing, thing};
 use super::calibration::{Calibration, Motor, likely_calibrations};
-use super::kinematics::{Chain, DESIGN_RANGES, Joints, REACH_M, SHOULDER};
+use super::model::{self, DESIGN_RANGES, OPENING_M, REACH_M, SHOULDER};
 use super::{ARM, GRIPPER, MOTORS, health};
 use phy_watchdog::hardware::Refs;
 use phy_watchdog::hardware::RobotFile;
 
 /// How low the fingertip may be sent, above the table.
-pub(super) const FLOOR_M: f64 = 0.005;
-pub(super) const OPENING_M: f64 = 0.07;
+const FLOOR_M: f64 = 0.005;
+const JOG_M_S: f64 = 0.04;
 /// A motion keeps this far from the ends of a joint's range.
 const RANGE_MARGIN: f64 = 0.05;
 
@@ -82,7 +83,7 @@ struct Object {
 #[serde(deny_unknown_fields)]
 struct NamedPose {
     id: String,
-    joints: Joints,
+    joints: [f64; 5],
 }
 
 /// What an SO-101's robot file says.
@@ -91,9 +92,9 @@ pub struct Setup {
     pub(super) calibration: Calibration,
     pub(super) bounds: health::Bounds,
     pub(super) witness: Witness,
-    pub(super) chain: Chain,
-    pub(super) table_z: f64,
-    pub(super) things: BTreeMap<String, Thing>,
+    pub(super) base: Pose,
+    pub(super) model: RobotModel,
+    pub(super) things: Vec<Track>,
     pub(super) profile: Profile,
 }
 
@@ -115,7 +116,7 @@ impl Setup {
             written.table.as_ref().map_or(0.0, |desk| desk.z),
         );
         let limits = file.limits(usual_limits(&calibration, base, table_z))?;
-        let ranges = std::array::from_fn(|joint| {
+        let ranges: [[f64; 2]; 5] = std::array::from_fn(|joint| {
             let ([min, max], range, end) =
                 (DESIGN_RANGES[joint], &limits.joints[joint], calibration.travel(joint) / 2.0);
             [(range.min.max(-end) + RANGE_MARGIN).max(min), (range.max.min(end) - RANGE_MARGIN).min(max)]
@@ -126,24 +127,33 @@ impl Setup {
                 .problem("limits", format!("{} has no room to move", MOTORS[joint]))
                 .remedy("widen its range"));
         }
-        let chain = Chain { base, ranges };
+        let (arm, tool_m_s) =
+            (model::arm(ranges), cruising_m_s(limits.tool_speed_m_s.unwrap_or_default(), false));
         let things = file.checked(|top| {
             written
                 .pose
                 .iter()
                 .try_for_each(|number| top.within("pose", *number, -1000.0..=1000.0).map(drop))?;
             written.servos.check(top.inner("servos"))?;
-            things(top, &written, &chain, Refs::of(file))
+            things(top, &written, base, &arm.chain, Refs::of(file))
         })?;
         Ok(Self {
             port: file.resolve(&written.port),
             calibration,
             bounds: written.servos,
             witness: written.placing_evidence,
-            chain,
-            table_z,
+            base,
             things,
-            profile: profile(file.id(), &chain, table_z, limits),
+            profile: profile(file.id(), ranges, table_z, limits),
+            model: RobotModel {
+                arms: vec![arm],
+                eye: None,
+                ground: Ground { name: "the table", z: table_z, clearance_m: FLOOR_M },
+                tool_m_s,
+                jog_m_s: JOG_M_S.min(tool_m_s),
+                braking_s: 0.0,
+                has_trajectory_controller: false,
+            },
         })
     }
 
@@ -158,21 +168,22 @@ impl Setup {
 
     /// Where the arm stands, and the height of the table.
     pub fn stand(&self) -> (Pose, f64) {
-        (self.chain.base, self.table_z)
+        (self.base, self.model.ground.z)
     }
 
     /// The table and the objects.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.things.values().filter(|thing| thing.joints.is_none()).map(|thing| &thing.node)
+        self.things.iter().filter(|thing| thing.posture.is_none()).map(|thing| &thing.node)
     }
 }
 
 fn things(
     top: Table<'_>,
     written: &Written,
+    base: Pose,
     chain: &Chain,
     mut refs: Refs,
-) -> Result<BTreeMap<String, Thing>, Problem> {
+) -> Result<Vec<Track>, Problem> {
     let (mut things, table_z) = (Vec::new(), written.table.as_ref().map_or(0.0, |desk| desk.z));
     if let Some(Desk { id, x, y, z }) = &written.table {
         let (table, id) = (top.inner("table"), id.as_deref().unwrap_or("table"));
@@ -182,7 +193,8 @@ fn things(
             table.within(key, *to, round(from + 0.01, 4)..=round(from + 10.0, 4))?;
         }
         let underside = Point::new((x[0] + x[1]) / 2.0, (y[0] + y[1]) / 2.0, z - 0.02);
-        let mut desk = thing(id, Taught::Surface, underside, Point::new(x[1] - x[0], y[1] - y[0], 0.02));
+        let mut desk =
+            Track::taught(id, Taught::Surface, underside, Point::new(x[1] - x[0], y[1] - y[0], 0.02));
         desk.node.rgb = Some([176, 144, 104]);
         things.push(desk);
     }
@@ -195,12 +207,12 @@ fn things(
         object.size.iter().try_for_each(|side| table.within("size", *side, 0.001..=1.0).map(drop))?;
         object.mass_kg.iter().try_for_each(|mass| table.within("mass_kg", *mass, 0.0001..=50.0).map(drop))?;
         let foot = Point::new(object.at[0], object.at[1], table_z);
-        if chain.base.point().ground_distance(foot) > 2.0 {
+        if base.point().ground_distance(foot) > 2.0 {
             return Err(table
                 .problem("at", format!("{} is more than 2 m from the arm", object.id))
                 .remedy("give its place in metres"));
         }
-        let mut made = thing(&object.id, object.kind, foot, Point::new(x, y, z));
+        let mut made = Track::taught(&object.id, object.kind, foot, Point::new(x, y, z));
         (made.node.yaw, made.node.mass_kg, made.node.rgb) =
             (table.within("yaw", object.yaw, -7.0..=7.0)?, object.mass_kg, object.rgb);
         things.push(made);
@@ -208,12 +220,13 @@ fn things(
     for (index, pose) in written.poses.iter().enumerate() {
         let table = top.entry("poses", index);
         refs.add(table, &pose.id)?;
-        for (angle, [min, max]) in pose.joints.into_iter().zip(chain.ranges) {
+        for (angle, [min, max]) in pose.joints.into_iter().zip(chain.joints().map(Joint::range)) {
             table.within("joints", angle, min..=max)?;
         }
-        things.push(Thing::pose(&pose.id, pose.joints, chain));
+        let tool = base.to_map(chain.tool_pose(&pose.joints).translation.into());
+        things.push(Track::named_pose(&pose.id, pose.joints.to_vec(), tool));
     }
-    Ok(things.into_iter().map(|thing| (thing.node.id.clone(), thing)).collect())
+    Ok(things)
 }
 
 fn usual_limits(calibration: &Calibration, base: Pose, table_z: f64) -> Limits {
@@ -236,11 +249,11 @@ fn usual_limits(calibration: &Calibration, base: Pose, table_z: f64) -> Limits {
     }
 }
 
-fn profile(id: &str, chain: &Chain, table_z: f64, limits: Limits) -> Profile {
+fn profile(id: &str, ranges: [[f64; 2]; 5], table_z: f64, limits: Limits) -> Profile {
     let joints = ActionSpec::new("move_joints", "Turn joints to angles in radians; the others stay");
     let joints = MOTORS
         .iter()
-        .zip(chain.ranges)
+        .zip(ranges)
         .fold(joints, |spec, (name, [min, max])| spec.with_optional(name, Number { min, max }));
     let axes = ["forward", "left", "up"].iter().chain(&MOTORS).map(|axis| format!("{ARM}.{axis}"));
     let own = [
@@ -271,7 +284,7 @@ fn profile(id: &str, chain: &Chain, table_z: f64, limits: Limits) -> Profile {
         reach_m: [0.05, REACH_M],
         hand_m: 0.0,
         approach: Approach::Down,
-        max_bearing: chain.ranges[0][0].abs().max(chain.ranges[0][1].abs()),
+        max_bearing: ranges[0][0].abs().max(ranges[0][1].abs()),
         height_m: [round(table_z + FLOOR_M, 4), 0.5],
         opening_m: OPENING_M,
     };

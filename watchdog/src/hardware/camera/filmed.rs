@@ -213,6 +213,10 @@ impl Driver for Filmed {
         tended
     }
 
+    fn share_workcell(&mut self, cell: &phy_hal::Workcell) {
+        self.driver.share_workcell(cell);
+    }
+
     fn start_standby(&mut self, launcher: &phy_hal::Launcher) -> Result<(), DriverFault> {
         self.driver.start_standby(launcher)
     }

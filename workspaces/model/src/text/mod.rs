@@ -2,6 +2,14 @@
 
 pub mod json;
 
+/// The deepest nesting that any file may have.
+pub const MAX_DEPTH: usize = 64;
+
+/// The 1-based line that holds a byte offset.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.as_bytes().iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
 /// Advice for a word that is not among the known ones: the nearest, or else the first few.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 16;

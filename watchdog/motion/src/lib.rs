@@ -1,0 +1,23 @@
+//! Motion, for any robot model: inverse kinematics, whole-arm collision, path search and timing.
+//!
+//! Nothing here knows a simulator or a device. All sampling is seeded and bounded by counts, so plans repeat.
+
+mod arm;
+mod collision;
+#[cfg(test)]
+mod examples;
+mod floor;
+mod obstacle;
+mod search;
+mod solver;
+mod target;
+mod timing;
+pub mod urdf;
+
+pub use arm::{Arm, Hand, Path};
+pub use collision::{Checker, Objection};
+pub use floor::Floor;
+pub use obstacle::{Obstacle, ObstacleKind};
+pub use solver::Solver;
+pub use target::ToolTarget;
+pub use timing::Trajectory;

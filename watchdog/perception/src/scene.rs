@@ -1,0 +1,97 @@
+//! What follows from the tracks: states, the scene graph, and evidence.
+
+use phy_model::evidence::Measurement;
+use phy_model::geometry::{Point, round, wrap_angle};
+use phy_model::scene::{Edge, Node, Relation, Scene};
+use phy_model::state::{self, State};
+
+use crate::detection::Detection;
+use crate::track::Track;
+use crate::tracker::Tracker;
+
+const FACING_RAD: f64 = 0.35;
+const AJAR_M: f64 = 0.03;
+
+impl Tracker {
+    /// The things and how they relate. The robots and the time are left for the driver to add.
+    pub fn scene(&self) -> Scene {
+        let (mut edges, mut states) = (Vec::new(), Vec::new());
+        for track in self.tracks() {
+            let Node { id, confidence, .. } = &track.node;
+            let held = self.holders(id).map(|hold| (Relation::HeldBy, &hold.robot));
+            let relations = held.chain(self.support_of(track).map(|(relation, on)| (relation, &on.id)));
+            edges.extend(relations.map(|(relation, target)| Edge {
+                source: id.clone(),
+                relation,
+                target: target.clone(),
+                confidence: *confidence,
+            }));
+            states.extend(self.states(track).map(|state| state.of(id, *confidence)));
+        }
+        Scene { floor: self.floor, nodes: self.nodes().cloned().collect(), edges, states, ..Scene::default() }
+    }
+
+    pub fn support_of(&self, track: &Track) -> Option<(Relation, &Node)> {
+        let support = &self.get(track.support.as_ref()?)?.node;
+        Some((support.surface?.relation(), support))
+    }
+
+    pub fn states(&self, track: &Track) -> impl Iterator<Item = State> {
+        [self.door_state(track), self.facing(track), track.grade].into_iter().flatten()
+    }
+
+    /// The furniture that a door belongs to.
+    pub fn behind(&self, door: &Node) -> Option<&Node> {
+        state::is_door(door)
+            .then(|| self.nodes().find(|node| node.fixed && state::door_id(&node.id) == door.id))?
+    }
+
+    pub(crate) fn door_of(&self, furniture: &Node) -> Option<&Track> {
+        self.get(&state::door_id(&furniture.id)).filter(|door| state::is_door(&door.node))
+    }
+
+    fn door_state(&self, track: &Track) -> Option<State> {
+        let furniture = self.behind(&track.node)?;
+        let (board_z, doubt_m) = (furniture.surface?.z, 3.0 * track.deviation_m);
+        let raised_m = track.node.center.z - state::HANDLE_M - board_z;
+        if raised_m.abs() + doubt_m < AJAR_M {
+            return Some(State::Closed);
+        }
+        (raised_m - doubt_m > furniture.top_z() - board_z - 2.0 * AJAR_M).then_some(State::Open)
+    }
+
+    fn facing(&self, track: &Track) -> Option<State> {
+        let (doubt, open_yaw) = (track.front_doubt?, self.support_of(track)?.1.surface?.open_yaw?);
+        (wrap_angle(track.node.yaw - open_yaw).abs() + doubt < FACING_RAD).then_some(State::Facing)
+    }
+
+    /// Whether a camera at `eye`, which has just looked, has a close view of something.
+    pub fn has_view(&self, track: &Track, eye: Point, reading_range_m: f64, seconds: f64) -> bool {
+        let node = &track.node;
+        let is_shut = self.door_of(node).is_some_and(|door| self.door_state(door) != Some(State::Open));
+        let focus_z = node.surface.map_or(node.center.z, |surface| surface.z + 0.08);
+        let open_yaw = node.surface.and_then(|surface| surface.open_yaw);
+        let is_in_front = open_yaw.is_none_or(|open| (node.center.bearing_to(eye) - open).cos() > 0.5);
+        let is_shown = node.fixed && !state::is_door(node) || node.seen_s == Some(seconds);
+        let is_close = eye.distance(node.footprint().nearest(eye).with_z(focus_z)) <= reading_range_m;
+        !is_shut && is_shown && is_in_front && !node.missing && is_close
+    }
+
+    /// What a detection by a robot's camera shows, once it has been taken in.
+    pub fn measurements(&self, detection: &Detection, robot: &str) -> Vec<Measurement> {
+        let Track { node, deviation_m, .. } = &detection.seen;
+        let accuracy_m = round(3.0 * deviation_m, 4);
+        let mut values = vec![
+            Measurement::Position { at: node.center.rounded(4), accuracy_m, close: detection.is_close },
+            Measurement::Camera { robot: robot.to_owned() },
+        ];
+        values.extend(detection.color.map(|(rgb, noise)| Measurement::Color { rgb, noise }));
+        let Some(track) = self.get(&node.id) else { return values };
+        values.extend(
+            self.support_of(track)
+                .map(|(relation, on)| Measurement::Relation { relation, target: on.id.clone() }),
+        );
+        values.extend(self.states(track).map(|state| Measurement::State { state }));
+        values
+    }
+}

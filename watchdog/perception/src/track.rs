@@ -1,0 +1,76 @@
+use phy_model::figure::Form;
+use phy_model::robot::Joints;
+use phy_model::scene::Node;
+use phy_model::state::State;
+use serde::{Deserialize, Serialize};
+
+use crate::detection::Cells;
+
+/// All that is believed of one thing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Track {
+    /// Its detector's number for it. The scene lists things by this, and then by id.
+    pub number: usize,
+    pub node: Node,
+    pub form: Form,
+    /// The standard deviation of each coordinate of its centre.
+    pub deviation_m: f64,
+    /// How far an instrument's thin tip reaches below its body.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tip_m: f64,
+    /// What evidence has shown it to be on or in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub support: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_fallen_over: bool,
+    /// Its colour has changed, and no evidence says so yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_surprising: bool,
+    /// By how much its yaw may be off, once the text on its front has been read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub front_doubt: Option<f64>,
+    /// What its last inspection found.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub grade: Option<State>,
+    /// What no camera has seen of its surface, once it has been looked over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub blind: Option<Cells>,
+    /// The vessel that a pipette still holds liquid from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub drawn_from: Option<String>,
+    /// The joints of a named pose, which is no solid thing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub posture: Option<Joints>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Track {
+    /// A thing that is exactly where its node says.
+    pub fn new(number: usize, node: Node, form: Form) -> Self {
+        Self {
+            number,
+            node,
+            form,
+            deviation_m: 0.0,
+            tip_m: 0.0,
+            support: None,
+            has_fallen_over: false,
+            is_surprising: false,
+            front_doubt: None,
+            grade: None,
+            blind: None,
+            drawn_from: None,
+            posture: None,
+        }
+    }
+
+    /// The top of a stackable thing goes where the thing goes.
+    pub(crate) fn move_to(&mut self, center: phy_model::geometry::Point) {
+        self.node.center = center.rounded(4);
+        let top_z = phy_model::geometry::round(self.node.top_z(), 4);
+        self.node.surface.iter_mut().for_each(|surface| surface.z = top_z);
+    }
+}

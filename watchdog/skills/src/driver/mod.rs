@@ -1,0 +1,419 @@
+//! The `Driver` over any body.
+
+mod evidence;
+mod memory;
+mod planning;
+mod policy;
+mod tending;
+
+use std::sync::Arc;
+
+use phy_hal::target::{STREAM, Target};
+use phy_hal::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState, Workcell};
+use phy_model::action::{Effect, Outcome, Status};
+use phy_model::geometry::round;
+use phy_model::profile::{Command, Profile};
+use phy_model::scene::{Connection, Navigation, Node, RobotView, Scene};
+use phy_model::tending::Tending;
+use phy_perception::{Gaze, Track, Tracker};
+
+pub use self::memory::{Memory, Migration, Snapshot};
+use self::planning::Job;
+use crate::Platform;
+use crate::robot::Robot;
+use crate::run::{Context, PolicyStream, RunningSkill, Witness};
+
+pub struct BodyDriver<B> {
+    body: B,
+    robots: Arc<[Robot]>,
+    slots: Vec<Slot>,
+    tracker: Tracker,
+    /// What was known before the robots had sensed or been taught anything.
+    declared: Vec<Track>,
+    cell: Workcell,
+    job: Option<Job>,
+    is_speed_reduced: bool,
+    migration: Option<Migration>,
+}
+
+/// What the driver keeps for one robot.
+#[derive(Default)]
+struct Slot {
+    work: Work,
+    state: RobotState,
+    navigation: Navigation,
+    witness: Witness,
+    /// It was told to take no commands.
+    is_disconnected: bool,
+    has_reservation: bool,
+    /// What its last command was about.
+    focus: Option<String>,
+    /// What the probe showed in the command that has just ended.
+    fresh_ph: Option<f64>,
+}
+
+#[derive(Default)]
+enum Work {
+    #[default]
+    Idle,
+    /// To be planned from this tick on.
+    Requested(Command, u64),
+    Running(RunningSkill),
+    Streaming(PolicyStream),
+    /// To be reported with the next tick.
+    Over(Outcome),
+}
+
+impl<B: Platform> BodyDriver<B> {
+    /// `tracker` has the map, or what a robot file declares.
+    pub fn new(body: B, tracker: Tracker) -> Self {
+        let robots: Arc<[Robot]> =
+            body.robots().into_iter().map(|(profile, model)| Robot::new(profile, model)).collect();
+        let mut driver = Self {
+            slots: robots.iter().map(|_| Slot::default()).collect(),
+            declared: tracker.tracks().to_vec(),
+            body,
+            robots,
+            tracker,
+            cell: Workcell::default(),
+            job: None,
+            is_speed_reduced: false,
+            migration: None,
+        };
+        driver.refresh();
+        driver
+    }
+
+    /// That a gripper felt an object until it let go of it there counts as evidence, and nobody is asked.
+    #[must_use]
+    pub fn trusting_grippers(mut self, is_on: bool) -> Self {
+        self.slots.iter_mut().for_each(|slot| slot.witness.trusts_gripper = is_on);
+        self
+    }
+
+    pub fn body(&self) -> &B {
+        &self.body
+    }
+
+    /// For what changes a body from outside, which `refresh` must follow. Planning that is under way starts again.
+    pub fn body_mut(&mut self) -> &mut B {
+        self.job = None;
+        &mut self.body
+    }
+
+    pub fn tracker_mut(&mut self) -> &mut Tracker {
+        &mut self.tracker
+    }
+
+    pub fn is_idle(&self, robot: usize) -> bool {
+        matches!(self.slots[robot].work, Work::Idle)
+    }
+
+    /// What a robot's last command was about, which its camera stays on.
+    pub fn focus(&self, robot: usize) -> Option<&Node> {
+        Some(&self.tracker.get(self.slots[robot].focus.as_ref()?)?.node)
+    }
+
+    /// Has a robot look all around now, as it does for evidence.
+    pub fn look_around(&mut self, robot: usize) {
+        self.job = None;
+        self.context(robot).0.look(Gaze::AllRound);
+    }
+
+    /// Takes in what the body measures now.
+    pub fn refresh(&mut self) {
+        for robot in 0..self.slots.len() {
+            self.context(robot).0.feel();
+            self.show(robot);
+        }
+    }
+
+    fn context(&mut self, index: usize) -> (Context<'_>, &mut Work) {
+        let Slot { work, navigation, witness, .. } = &mut self.slots[index];
+        let (body, tracker, cell, robots) = (&mut self.body, &mut self.tracker, &self.cell, &*self.robots);
+        (Context { body, tracker, cell, robots, index, robot: &robots[index], navigation, witness }, work)
+    }
+
+    /// The body's state with what only the driver knows.
+    fn show(&mut self, robot: usize) {
+        let (slot, measured, id) = (&mut self.slots[robot], self.body.read(robot), self.robots[robot].id());
+        slot.state.clone_from(&measured.robot);
+        slot.state.question.clone_from(&slot.witness.question);
+        if let Work::Running(skill) = &slot.work {
+            let own = skill.progress(self.body.clock().tick.as_secs_f64());
+            slot.state.progress = Some(measured.base.and_then(|base| base.progress).unwrap_or(own));
+        }
+        let mut arms = measured.arms.iter().enumerate();
+        if matches!(slot.work, Work::Idle)
+            && measured.is_in_charge
+            && self.robots[robot].is_blind()
+            && arms.any(|(index, arm)| arm.gripper.is_gripping && self.tracker.hold(id, index).is_none())
+        {
+            let warning = "the gripper presses on something unknown; the action `gripper` opens it";
+            slot.state.warning.get_or_insert_with(|| warning.to_owned());
+        }
+        let needs_sweeps = match &slot.work {
+            Work::Running(skill) => {
+                skill.needs_its_sweeps() || measured.base.is_none_or(|base| !base.is_busy)
+            }
+            _ => measured.robot.is_moving,
+        };
+        if slot.has_reservation && !needs_sweeps {
+            slot.has_reservation = false;
+            self.cell.free(id);
+        }
+    }
+
+    /// Tells the workcell where the arms are.
+    fn publish(&self) {
+        for (index, robot) in self.robots.iter().enumerate() {
+            let state = self.body.read(index);
+            for (index, (arm, measured)) in robot.arms.iter().zip(&state.arms).enumerate() {
+                let hand = robot.hand(index, measured.gripper.width_m, &self.tracker);
+                let geoms = arm.geoms(&state.robot.pose.into(), &measured.joints, &hand);
+                self.cell.update(robot.id(), index, state.robot.pose.point(), geoms);
+            }
+        }
+    }
+
+    /// The commands that only concern the link, and the refusal of all others while it is disconnected.
+    fn housekeeping(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        let slot = &mut self.slots[robot];
+        let mut set = |is_disconnected: bool| {
+            slot.is_disconnected = is_disconnected;
+            Some(Outcome::completed(format!("The robot is {}", connection(is_disconnected).status)))
+        };
+        match command.action_type() {
+            "connect_robot" | "reconnect_robot" => set(false),
+            "disconnect_robot" => set(true),
+            _ if slot.is_disconnected => {
+                Some(Outcome::failed("Failed: the robot is disconnected; send connect_robot"))
+            }
+            "check_connection" => Some(Outcome::completed("The robot is connected")),
+            "localize" => {
+                slot.navigation.status = "localized".into();
+                let pose = slot.state.pose.rounded(2);
+                Some(Outcome::completed(format!("At ({}, {}), heading {} rad", pose.x, pose.y, pose.yaw)))
+            }
+            _ => None,
+        }
+    }
+
+    /// One tick of a robot's work, after the body has been measured.
+    fn advance(&mut self, robot: usize) -> Option<Outcome> {
+        let (mut cx, work) = self.context(robot);
+        let lost = cx.feel();
+        cx.witness.question = None;
+        let mut outcome = match work {
+            // Under an alarm no more setpoints go out, and the stop follows.
+            Work::Running(_) | Work::Streaming(_) if cx.state().robot.alarm.is_some() => None,
+            Work::Running(skill) => {
+                lost.iter().for_each(|id| skill.note_loss(&mut cx, id));
+                skill.advance(&mut cx)
+            }
+            Work::Streaming(stream) => stream.advance(&mut cx),
+            Work::Requested(_, due) if *due == cx.body.now() => {
+                cx.look(Gaze::AllRound);
+                None
+            }
+            Work::Over(outcome) => Some(outcome.clone()),
+            Work::Idle | Work::Requested(..) => None,
+        }?;
+        *work = Work::Idle;
+        if self.robots[robot].is_blind() {
+            outcome.effect.extend(self.felt(robot));
+        }
+        self.slots[robot].fresh_ph = outcome.effect.get("ph").copied();
+        match outcome.status {
+            Status::Completed => self.end_navigation(robot, "arrived", None),
+            _ => self.end_navigation(robot, "blocked", Some(outcome.result.clone())),
+        }
+        Some(outcome)
+    }
+
+    /// What the grippers hold, with their readings if the force is known only by those.
+    fn felt(&self, robot: usize) -> Effect {
+        let mut effect = Effect::new();
+        for (index, arm) in self.body.read(robot).arms.iter().enumerate() {
+            if let Some(load) = arm.gripper.load {
+                effect.insert("gripper_width_m".to_owned(), round(arm.gripper.width_m, 4));
+                effect.insert("gripper_load".to_owned(), round(load, 2));
+            }
+            effect.extend(
+                self.tracker
+                    .hold(self.robots[robot].id(), index)
+                    .map(|hold| (format!("holds_{}", hold.object), 1.0)),
+            );
+        }
+        effect
+    }
+
+    fn end_navigation(&mut self, robot: usize, status: &str, error: Option<String>) {
+        let navigation = &mut self.slots[robot].navigation;
+        if navigation.mode == "navigating" {
+            (navigation.mode, navigation.status, navigation.last_error) =
+                ("idle".into(), status.into(), error);
+        }
+    }
+
+    fn view(&self, index: usize) -> RobotView {
+        let (robot, slot, state) = (&self.robots[index], &self.slots[index], self.body.read(index));
+        let path_progress = state.base.and_then(|base| base.progress).map(|share| round(share, 2));
+        let load = |arm: usize| self.tracker.hold(robot.id(), arm);
+        let arms = || robot.arms.iter().zip(&state.arms).enumerate();
+        RobotView {
+            pose: state.robot.pose.rounded(4),
+            navigation: Navigation { path_progress, ..slot.navigation.clone() },
+            connection: connection(slot.is_disconnected || state.is_offline),
+            holding: arms()
+                .filter_map(|(index, (arm, _))| Some((arm.model.name.clone(), load(index)?.object.clone())))
+                .collect(),
+            is_reaching: arms()
+                .any(|(index, (arm, state))| load(index).is_none() && !arm.is_stowed(&state.commanded)),
+            radius_m: robot.profile.radius_m,
+        }
+    }
+}
+
+fn connection(is_disconnected: bool) -> Connection {
+    Connection { status: if is_disconnected { "disconnected" } else { "connected" }.to_owned() }
+}
+
+/// What a command is about, for the camera: its target if it has one, else its first ref.
+fn subject(command: &Command) -> Option<&str> {
+    command.word("target").or(command.refs().next().map(|(id, _)| id))
+}
+
+impl<B: Platform> Driver for BodyDriver<B> {
+    fn name(&self) -> &str {
+        self.body.name()
+    }
+
+    fn clock(&self) -> Clock {
+        self.body.clock()
+    }
+
+    fn profiles(&self) -> Vec<Profile> {
+        self.robots.iter().map(|robot| robot.profile.clone()).collect()
+    }
+
+    fn now(&self) -> u64 {
+        self.body.now()
+    }
+
+    fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        let slot = &mut self.slots[robot];
+        (self.job, slot.fresh_ph, slot.witness.answer) = (None, None, None);
+        slot.focus = subject(command).map(str::to_owned);
+        self.housekeeping(robot, command).or_else(|| {
+            if command.action_type() == STREAM {
+                self.slots[robot].work = Work::Streaming(PolicyStream::default());
+                return self
+                    .body
+                    .engage(robot)
+                    .err()
+                    .map(Outcome::refused)
+                    .inspect(|_| self.slots[robot].work = Work::Idle);
+            }
+            self.request(robot, command)
+        })
+    }
+
+    /// While a plan is being made, time that can be held stands still, and this does nothing.
+    fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
+        let can_hold = self.clock().can_hold;
+        if can_hold && self.take_plans().is_none() {
+            return Ok(Vec::new());
+        }
+        let is_unplanned = |slot: &Slot| match &slot.work {
+            Work::Running(skill) => skill.is_jog(),
+            work => matches!(work, Work::Streaming(_)),
+        };
+        if can_hold && self.slots.iter().any(is_unplanned) {
+            self.publish();
+        }
+        for robot in 0..self.slots.len() {
+            if let (mut cx, Work::Streaming(stream)) = self.context(robot) {
+                stream.steer(&mut cx);
+            }
+        }
+        if let Err(fault) = self.body.step() {
+            (0..self.slots.len()).for_each(|robot| self.show(robot));
+            return Err(fault);
+        }
+        if !can_hold {
+            self.publish();
+            self.take_plans();
+        }
+        let ended = (0..self.slots.len()).filter_map(|robot| Some((robot, self.advance(robot)?))).collect();
+        let flushed = self.body.flush();
+        (0..self.slots.len()).for_each(|robot| self.show(robot));
+        flushed.map(|()| ended)
+    }
+
+    fn stop(&mut self, robot: usize) -> Effect {
+        self.body.stop(robot);
+        (self.job, self.slots[robot].witness.question) = (None, None);
+        self.end_navigation(robot, "stopped", None);
+        let mut effect = match std::mem::take(&mut self.slots[robot].work) {
+            Work::Running(skill) => skill.into_effect(),
+            _ => Effect::new(),
+        };
+        effect.extend(self.felt(robot));
+        self.show(robot);
+        effect
+    }
+
+    fn state(&self, robot: usize) -> &RobotState {
+        &self.slots[robot].state
+    }
+
+    fn scene(&self) -> Scene {
+        let robots =
+            self.robots.iter().enumerate().map(|(index, robot)| (robot.id().to_owned(), self.view(index)));
+        Scene { seconds: self.clock().seconds(self.now()), robots: robots.collect(), ..self.tracker.scene() }
+    }
+
+    fn observe(&mut self, robot: usize, command: &Command) -> Observation {
+        self.job = None;
+        let readings = self.readings(robot, command);
+        let focus = subject(command).and_then(|id| self.tracker.get(id));
+        Observation { readings, picture: self.body.capture(robot, focus.map(|track| &track.node)) }
+    }
+
+    fn intent(&self, robot: usize, command: &Command) -> Intent {
+        self.preview(robot, command)
+    }
+
+    fn frame(&mut self, robot: usize) -> Option<Picture> {
+        self.body.capture(robot, self.focus(robot))
+    }
+
+    fn snapshot(&self) -> Option<String> {
+        serde_json::to_string(&self.take_snapshot()).ok()
+    }
+
+    fn restore(&mut self, snapshot: &str) -> Result<(), DriverFault> {
+        self.restore_snapshot(snapshot)
+    }
+
+    fn tend(&mut self, robot: usize, tending: &Tending) -> Result<(), DriverFault> {
+        let obeyed = self.obey(robot, tending);
+        self.show(robot);
+        obeyed.map_err(DriverFault)
+    }
+
+    fn set_reduced_speed(&mut self, is_on: bool) {
+        self.is_speed_reduced = is_on;
+    }
+
+    fn share_workcell(&mut self, cell: &Workcell) {
+        self.cell = cell.clone();
+        self.publish();
+    }
+
+    /// Only a simulated arm follows a policy so far.
+    fn target(&mut self) -> Option<&mut dyn Target> {
+        self.clock().can_hold.then_some(self as &mut dyn Target)
+    }
+}

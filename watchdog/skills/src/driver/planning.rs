@@ -1,0 +1,182 @@
+//! Planning off the control thread, so that no stop waits for it.
+//!
+//! Any call that could change a plan throws the job away, and plans begin only in a tick that advances time. So a
+//! simulated run does not depend on how long planning takes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use phy_hal::{Driver, Intent, Preview};
+use phy_model::action::Outcome;
+use phy_model::profile::Command;
+use phy_model::rehearsal::{Prospect, Rehearsal};
+use phy_model::robot::widest_change;
+
+use super::{BodyDriver, Work};
+use crate::Platform;
+use crate::plan::{self, PlanError, PlanningProblem};
+use crate::primitive::MotionPlan;
+use crate::run::RunningSkill;
+
+/// How long a tick of held time waits for a plan before it lets its caller look for a stop.
+const WAIT: Duration = Duration::from_micros(200);
+/// How often a robot that waits for another tries again.
+const RETRY_S: f64 = 0.5;
+/// A joint that bears a load gives way by up to this as its torque comes on.
+const MAX_SHIFT: f64 = 0.07;
+
+type Planned = Result<MotionPlan, PlanError>;
+
+/// The plans for these robots, made one after the other.
+pub(super) struct Job {
+    robots: Vec<usize>,
+    /// Of the workcell that it plans against.
+    revision: u64,
+    plans: Receiver<Vec<Planned>>,
+    is_called_off: Arc<AtomicBool>,
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.is_called_off.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Job {
+    fn start(mut problem: PlanningProblem, revision: u64, commands: Vec<(usize, Command)>) -> Self {
+        let ((sender, plans), is_called_off) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
+        let (robots, flag) = (commands.iter().map(|(robot, _)| *robot).collect(), Arc::clone(&is_called_off));
+        let plan_all = move || {
+            let plan = |(robot, command): (usize, Command)| {
+                let plan = problem.plan(robot, &command, &|| flag.load(Ordering::Relaxed))?;
+                for own in problem.cell.iter_mut().filter(|own| own.robot == problem.robots[robot].id()) {
+                    own.sweep = plan
+                        .sweeps
+                        .iter()
+                        .find(|(arm, _)| *arm == own.arm)
+                        .map(|(_, sweep)| Arc::clone(sweep));
+                }
+                Ok(plan)
+            };
+            let _ = sender.send(commands.into_iter().map(plan).collect());
+        };
+        // A thread that cannot start drops its sender, as one that panics does.
+        let _ = std::thread::Builder::new().name("motion planning".to_owned()).spawn(plan_all);
+        Self { robots, revision, plans, is_called_off }
+    }
+}
+
+impl<B: Platform> BodyDriver<B> {
+    fn problem(&self) -> (PlanningProblem, u64) {
+        let ((cell, revision), clock) = (self.cell.view(), self.clock());
+        let problem = PlanningProblem {
+            robots: Arc::clone(&self.robots),
+            states: (0..self.robots.len()).map(|robot| self.body.read(robot).clone()).collect(),
+            tracker: self.tracker.clone(),
+            cell,
+            seconds: clock.seconds(self.now()),
+            tick_s: clock.tick.as_secs_f64(),
+            is_speed_reduced: self.is_speed_reduced,
+        };
+        (problem, revision)
+    }
+
+    /// An outcome says that the command is over already.
+    pub(super) fn request(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        self.slots[robot].work = Work::Requested(command.clone(), self.now());
+        if plan::is_quick(command) {
+            self.begin(robot, self.problem().0.plan(robot, command, &|| false));
+        }
+        match std::mem::take(&mut self.slots[robot].work) {
+            Work::Over(outcome) => return Some(outcome),
+            work => self.slots[robot].work = work,
+        }
+        None
+    }
+
+    /// Begins the plans that are ready, and gives the robots that now run one. `None` while some are not.
+    pub fn take_plans(&mut self) -> Option<Vec<usize>> {
+        if self.job.is_none() {
+            let due = self.slots.iter().enumerate().filter_map(|(robot, slot)| match &slot.work {
+                Work::Requested(command, due) if *due <= self.body.now() => Some((robot, command.clone())),
+                _ => None,
+            });
+            let due: Vec<(usize, Command)> = due.collect();
+            if due.is_empty() {
+                return Some(Vec::new());
+            }
+            self.publish();
+            let (problem, revision) = self.problem();
+            self.job = Some(Job::start(problem, revision, due));
+        }
+        let wait = if self.clock().can_hold { WAIT } else { Duration::ZERO };
+        let received = self.job.as_ref()?.plans.recv_timeout(wait);
+        let job = self.job.take_if(|_| !matches!(received, Err(RecvTimeoutError::Timeout)))?;
+        let broken = |_| Err(PlanError::Refused("the motion planner broke down".to_owned()));
+        let plans = received.unwrap_or_else(|_| job.robots.iter().map(broken).collect());
+        let made = job
+            .robots
+            .iter()
+            .zip(&plans)
+            .filter_map(|(robot, plan)| Some((self.robots[*robot].id(), plan.as_ref().ok()?)));
+        let sweeps = made
+            .flat_map(|(id, plan)| plan.sweeps.iter().map(move |(arm, sweep)| (id, *arm, Arc::clone(sweep))));
+        // Another driver's arm has set off meanwhile, so these are planned again.
+        self.cell.reserve(job.revision, sweeps).then_some(())?;
+        job.robots.iter().zip(plans).for_each(|(robot, plan)| self.begin(*robot, plan));
+        Some(
+            job.robots
+                .iter()
+                .copied()
+                .filter(|robot| matches!(self.slots[*robot].work, Work::Running(_)))
+                .collect(),
+        )
+    }
+
+    fn begin(&mut self, robot: usize, planned: Planned) {
+        self.slots[robot].has_reservation |= planned.as_ref().is_ok_and(|plan| !plan.sweeps.is_empty());
+        self.slots[robot].work = match (planned, std::mem::take(&mut self.slots[robot].work)) {
+            (Err(PlanError::Occupied(_)), Work::Requested(command, _)) => {
+                Work::Requested(command, self.now() + self.clock().ticks(RETRY_S))
+            }
+            (Err(PlanError::Occupied(other)), _) => {
+                Work::Over(Outcome::refused(format!("{other} is in its way")))
+            }
+            (Err(PlanError::Refused(why)), _) => Work::Over(Outcome::refused(why)),
+            (Ok(plan), _) if plan.primitives.is_empty() => Work::Over(Outcome::completed(plan.result)),
+            (Ok(plan), _) => match self.engage(robot, &plan) {
+                Ok(()) => Work::Running(RunningSkill::new(plan)),
+                Err(why) => Work::Over(Outcome::refused(why)),
+            },
+        };
+    }
+
+    fn engage(&mut self, robot: usize, plan: &MotionPlan) -> Result<(), String> {
+        if !plan.moves() {
+            return Ok(());
+        }
+        self.body.engage(robot)?;
+        self.slots[robot].witness.set_down = None;
+        let mut arms = self.body.read(robot).arms.iter().zip(&plan.start);
+        match arms.all(|(arm, start)| widest_change(&arm.commanded, start) <= MAX_SHIFT) {
+            true => Ok(()),
+            false => Err("the arm was moved as its torque came on".to_owned()),
+        }
+    }
+
+    /// The same planning with the arm's whole model, for a rehearsal. It runs on the rehearser's thread.
+    pub(super) fn preview(&self, robot: usize, command: &Command) -> Intent {
+        let ((problem, _), command) = (self.problem(), command.clone());
+        Intent::Planned(Preview::new(move |is_called_off| {
+            match problem.plan(robot, &command, is_called_off) {
+                Ok(plan) => Rehearsal::new(plan.concern.unwrap_or(Prospect::Clear), plan.tool_paths),
+                Err(PlanError::Refused(why)) => Rehearsal::new(Prospect::Futile { why }, Vec::new()),
+                Err(PlanError::Occupied(other)) => {
+                    Rehearsal::impossible(format!("{other} is moving in its way"))
+                }
+            }
+        }))
+    }
+}

@@ -1,0 +1,102 @@
+//! Pipetting and measuring.
+
+use phy_hal::Operation;
+use phy_model::scene::{Instrument, Vessel};
+use phy_model::spatial::Vec3;
+use phy_perception::Track;
+
+use super::builder::Builder;
+use crate::primitive::{Dip, Primitive};
+
+/// How far above a vessel's floor a dipped tip stays, how far under its rim a dose is given, and how far it rises.
+const DIP_M: f64 = 0.004;
+const UNDER_RIM_M: f64 = 0.02;
+const OVER_RIM_M: f64 = 0.025;
+
+/// An instrument, and the arm that holds it.
+type Held = (usize, Track);
+
+impl Builder<'_> {
+    pub fn dispense(&mut self, source: &str, target: &str, ml: f64) -> Result<String, String> {
+        let pipette = self.pipette()?;
+        if let Some(Instrument::Pipette { step_ml, .. }) = pipette.1.node.instrument
+            && (ml / step_ml - (ml / step_ml).round()).abs() > 1e-6
+        {
+            return Err(format!("the pipette sets volumes in steps of {step_ml} mL, and {ml} mL is not one"));
+        }
+        let vessel = |id: &str| -> Result<Vessel, String> {
+            self.located(id)?.node.vessel.ok_or_else(|| format!("{id} is not a vessel"))
+        };
+        let (from, to) = (vessel(source)?, vessel(target)?);
+        if source == target || from.volume_ml < ml {
+            return Err(format!("{source} cannot give {ml} mL to {target}"));
+        }
+        if to.volume_ml + ml > to.capacity_ml {
+            return Err(format!(
+                "{target} would overflow: it holds {:.2} of {} mL",
+                to.volume_ml, to.capacity_ml
+            ));
+        }
+        self.empty(&pipette)?;
+        self.dip(&pipette, source, Operation::Aspirate { ml }, false)?;
+        self.dip(&pipette, target, Operation::Expel, true)?;
+        Ok(format!("Dosed {ml:.3} mL of {source} into {target}"))
+    }
+
+    pub fn mix(&mut self, vessel: &str) -> Result<String, String> {
+        let pipette = self.pipette()?;
+        self.empty(&pipette)?;
+        self.dip(&pipette, vessel, Operation::Mix, false)?;
+        Ok(format!("Mixed {vessel}"))
+    }
+
+    pub fn measure_ph(&mut self, vessel: &str) -> Result<String, String> {
+        let probe = self.instrument("ph_probe", |held| matches!(held, Instrument::PhProbe { .. }))?;
+        self.dip(&probe, vessel, Operation::MeasurePh, false)?;
+        Ok(format!("Measured {vessel}"))
+    }
+
+    fn pipette(&mut self) -> Result<Held, String> {
+        self.instrument("pipette", |held| matches!(held, Instrument::Pipette { .. }))
+    }
+
+    fn instrument(&mut self, name: &str, is_it: fn(Instrument) -> bool) -> Result<Held, String> {
+        let mut loads = (0..self.arms.len()).filter_map(|arm| Some((arm, self.load(arm)?.clone())));
+        let held = loads.find(|(_, load)| load.node.instrument.is_some_and(is_it));
+        let held = held.ok_or_else(|| format!("{} holds no {name}", self.robot.id()))?;
+        self.make_room_for(held.0).map(|()| held)
+    }
+
+    /// What is left from an interrupted stroke goes back to its source.
+    fn empty(&mut self, pipette: &Held) -> Result<(), String> {
+        pipette.1.drawn_from.iter().try_for_each(|source| self.dip(pipette, source, Operation::Expel, false))
+    }
+
+    fn dip(
+        &mut self,
+        (arm, instrument): &Held,
+        vessel: &str,
+        operation: Operation,
+        is_dose: bool,
+    ) -> Result<(), String> {
+        let (arm, node) = (*arm, self.located(vessel)?.node);
+        if node.vessel.is_none() || self.tracker.holders(vessel).next().is_some() {
+            return Err(format!("{vessel} is not a vessel that stands free"));
+        }
+        let tip = Vec3::NEG_Z * (instrument.node.size.z / 2.0 + instrument.tip_m);
+        let depth =
+            if operation == Operation::Expel { node.top_z() - UNDER_RIM_M } else { node.bottom_z() + DIP_M };
+        let inside = self.target_for_load(arm, tip, node.center.with_z(depth));
+        self.travel_above(arm, inside)?;
+        self.line(arm, inside, 0.7)?;
+        let dip = Dip {
+            arm,
+            instrument: instrument.node.id.clone(),
+            vessel: vessel.to_owned(),
+            operation,
+            is_dose,
+        };
+        self.extend([Primitive::Settle, Primitive::Dip(dip)]);
+        self.line(arm, inside.with_z(inside.z + node.top_z() + OVER_RIM_M - depth), 1.0)
+    }
+}

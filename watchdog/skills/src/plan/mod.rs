@@ -1,0 +1,123 @@
+//! From a command to a motion plan. Skills steer by what is believed, and the world decides what happens.
+
+mod beside;
+mod builder;
+mod desktop;
+mod doors;
+mod handling;
+mod jogging;
+mod laboratory;
+mod postures;
+mod travel;
+mod walking;
+
+use std::sync::Arc;
+
+use phy_hal::{BodyState, Occupancy};
+use phy_model::profile::{CONFIRM, Command, GO_TO, PARK, STOP_TEST, jog};
+use phy_model::state::State;
+use phy_perception::Tracker;
+
+use self::builder::Builder;
+use crate::primitive::{MotionPlan, Primitive};
+use crate::robot::Robot;
+
+/// How long a head takes to turn full circle, and to look one thing over.
+const LOOKING_S: f64 = 1.0;
+
+/// All that planning may know, copied so that it can go to another thread.
+pub(crate) struct PlanningProblem {
+    pub robots: Arc<[Robot]>,
+    pub states: Vec<BodyState>,
+    pub tracker: Tracker,
+    pub cell: Vec<Occupancy>,
+    pub seconds: f64,
+    pub tick_s: f64,
+    pub is_speed_reduced: bool,
+}
+
+pub(crate) enum PlanError {
+    Refused(String),
+    /// The way crosses what this robot has reserved, so it is planned again later.
+    Occupied(String),
+}
+
+/// Whether a command has no path to find, so that it is planned on the control thread.
+pub(crate) fn is_quick(command: &Command) -> bool {
+    ["wait", "observe", "scan", CONFIRM, jog::ACTION].contains(&command.action_type())
+}
+
+impl PlanningProblem {
+    pub fn plan(
+        &self,
+        robot: usize,
+        command: &Command,
+        is_called_off: &dyn Fn() -> bool,
+    ) -> Result<MotionPlan, PlanError> {
+        let mut builder = Builder::new(self, robot, is_called_off);
+        let result = skill(&mut builder, command).map_err(PlanError::Refused)?;
+        builder.finish(result)
+    }
+}
+
+/// Adds a command's primitives, and gives the result to report if all go well.
+fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
+    let missing = |name: &str| format!("`{name}` is missing");
+    let word = |name| command.word(name).ok_or_else(|| missing(name));
+    let number = |name| command.number(name).ok_or_else(|| missing(name));
+    let point = || command.point().ok_or_else(|| missing("x"));
+    match command.action_type() {
+        "wait" => {
+            let seconds = number("seconds")?;
+            plan.extend((seconds > 0.0).then_some(Primitive::Pause { seconds }));
+            Ok(format!("Waited {seconds} s"))
+        }
+        "observe" if plan.robot.is_blind() => {
+            plan.extend([Primitive::Pause { seconds: 0.0 }]);
+            Ok("Read its joints".to_owned())
+        }
+        "observe" => {
+            plan.extend([Primitive::Pause { seconds: LOOKING_S }, Primitive::LookAround]);
+            Ok("Looked around".to_owned())
+        }
+        "scan" => {
+            let id = word("target")?.to_owned();
+            let result = format!("Looked {id} over");
+            plan.extend([
+                Primitive::Pause { seconds: LOOKING_S },
+                Primitive::LookAround,
+                Primitive::Survey { id },
+            ]);
+            Ok(result)
+        }
+        CONFIRM => plan.confirm(word("object")?, word("support")?),
+        "navigate_to" => plan.navigate_to(point()?, command.number("yaw")),
+        "semantic_navigate" | "target_navigation" => plan.approach(command),
+        "move_to" => plan.move_to(point()?, command.word("arm")),
+        "move_joints" => plan.move_joints(command),
+        GO_TO => plan.go_to(word("target")?),
+        "gripper" => plan.set_gripper(number("percent")? / 100.0),
+        PARK => plan.park(),
+        STOP_TEST => plan.stop_test(),
+        jog::ACTION => plan.jog(&jog::Jog::of(command).ok_or_else(|| missing("axis"))?),
+        "stow" => plan.stow_empty_hands(),
+        "pick" => plan.pick(word("object")?),
+        "place" => plan.place(word("object")?, point()?),
+        "offer" => plan.offer(word("object")?, point()?),
+        "receive" => plan.receive(word("object")?),
+        "release" => plan.release(word("object")?),
+        "open" => plan.slide(word("target")?, State::Open),
+        "close" => plan.slide(word("target")?, State::Closed),
+        "dispense" => plan.dispense(word("source")?, word("target")?, number("volume_ml")?),
+        "mix" => plan.mix(word("target")?),
+        "measure_ph" => plan.measure_ph(word("target")?),
+        "pick_up" => plan.pick(word("target")?),
+        "put_down" => plan.put_down(word("target")?, command.word("location") != Some("floor")),
+        "put_beside" => plan.put_beside(word("target")?, word("other")?),
+        "push" => plan.push(word("target")?, command.word("direction").unwrap_or("forward")),
+        "point_to" => plan.point_to(word("target")?),
+        "nod_head" => plan.gesture(true),
+        "shake_head" => plan.gesture(false),
+        other => Err(format!("there is no skill `{other}`")),
+    }
+}

@@ -1,0 +1,58 @@
+use std::sync::Arc;
+
+use phy_hal::{ArmState, BodyState};
+use phy_model::geometry::Point;
+use phy_model::profile::Profile;
+use phy_model::robot::RobotModel;
+use phy_model::spatial::Pose3;
+use phy_motion::{Arm, Checker, Hand, Obstacle};
+use phy_perception::{Jaws, Tracker};
+
+/// What never changes about one robot.
+pub(crate) struct Robot {
+    pub profile: Profile,
+    pub model: RobotModel,
+    pub arms: Vec<Arc<Arm>>,
+}
+
+impl Robot {
+    pub fn new(profile: Profile, model: RobotModel) -> Self {
+        let arms = model.arms.iter().map(|arm| Arc::new(Arm::new(arm.clone()))).collect();
+        Self { profile, model, arms }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.profile.id
+    }
+
+    /// It knows only what it is told and what it feels.
+    pub fn is_blind(&self) -> bool {
+        self.model.eye.is_none()
+    }
+
+    /// Where its camera is on the map, and how far away that reads a label.
+    pub fn camera(&self, state: &BodyState) -> Option<(Point, f64)> {
+        Some((state.robot.pose.to_map(self.model.eye?), self.profile.camera?.reading_range_m))
+    }
+
+    pub fn hand(&self, arm: usize, width_m: f64, tracker: &Tracker) -> Hand {
+        let hold = tracker.hold(self.id(), arm);
+        let load = hold.and_then(|hold| Some(tracker.get(&hold.object)?.outline().placed(&hold.in_hand())));
+        Hand { width_m, load }
+    }
+
+    pub fn checker<'a>(
+        &'a self,
+        arm: usize,
+        base: Pose3,
+        hand: Hand,
+        obstacles: &'a [Obstacle],
+    ) -> Checker<'a> {
+        let (ground, limits) = (self.model.ground, &self.profile.limits);
+        Checker { arm: &self.arms[arm], base, hand, ground, limits, obstacles }
+    }
+}
+
+pub(crate) fn jaws(arm: &ArmState) -> Jaws {
+    Jaws { tool: arm.tool, width_m: arm.gripper.width_m, center_m: arm.gripper.center_m }
+}
