@@ -13,7 +13,6 @@ use crate::noise::{Noise, Stream};
 const MORE_SHARES: [f64; 2] = [0.5, 0.2];
 
 /// Which faults an episode has.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Faults {
