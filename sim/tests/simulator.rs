@@ -154,6 +154,22 @@ fn a_world_at_rest_needs_no_ticks_and_skipping_them_changes_nothing() {
     );
 }
 
+/// If this fails, stored runs no longer repeat. Raise `REVISION` in src/identity.rs, and then renew both values.
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+fn the_same_calls_give_the_same_hash_as_long_as_the_id_is_the_same() {
+    let (_, mut simulator) = bench("");
+    run(&mut simulator, "pick", json!({"object": "near"}));
+    run(&mut simulator, "place", json!({"object": "near", "x": 0.6, "y": 0.2, "z": 0.95}));
+    assert_eq!(
+        [simulator.simulator_id().unwrap(), simulator.audit(&[]).unwrap().state_hash],
+        [
+            "revision 2, rapier 0.36.1, x86_64-linux",
+            "0ce80d183f724a95c7547e55d1842f2c140db6ef4ab17da03f448edfb8be6151"
+        ]
+    );
+}
+
 #[test]
 fn a_scenario_reads_the_same_however_it_was_saved() {
     let hash = |bytes: &[u8]| {

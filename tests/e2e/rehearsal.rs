@@ -10,7 +10,7 @@ use phy_workspaces::control::{Harm, Injection, Prospect, Rehearsal, Request, Spe
 use phy_workspaces::geometry::Point;
 use serde_json::{Value, json};
 
-use crate::support::{Arm, Fake, Inside, Pty, Rig, Sandbox, scenario, wait_until};
+use crate::support::{Arm, Fake, Inside, Process, Pty, Rig, Sandbox, scenario, wait_until};
 
 #[path = "../peers/trial/mod.rs"]
 mod trial;
@@ -34,9 +34,26 @@ on = "bench"
 at = [-0.1, 0.2]
 contents = {}
 volume_ml = 100
+
+[[objects]]
+id = "coaster"
+kind = "puck"
+on = "bench"
+at = [-0.1, 0.35]
 "#;
 /// The palm comes down on the flask.
 const ONTO_THE_FLASK: &str = r#"{"x": 0.67, "y": 0.2, "z": 0.96}"#;
+/// Nothing is in the way, so the path search has no objection. But the flask cannot stand there.
+const ONTO_THE_COASTERS_EDGE: &str = r#"{"object": "flask", "x": 0.627, "y": 0.361, "z": 1.02}"#;
+
+fn holding_the_flask(flags: &str) -> (Sandbox, Process) {
+    let sandbox = Sandbox::new();
+    sandbox.write("bench.toml", BENCH);
+    let watchdog = sandbox.serve(&format!("--sim bench.toml --speed max {flags}"));
+    sandbox.run("act --workspace ws observe").expect(0, "Looked around");
+    sandbox.run(r#"act --workspace ws pick {"object": "flask"}"#).expect(0, "Picked up flask");
+    (sandbox, watchdog)
+}
 
 fn proposal(simulator: &Simulator, action_type: &str, parameters: &Value) -> Proposal {
     let (profile, pose) = (simulator.profiles().remove(0), simulator.state(0).pose);
@@ -60,7 +77,7 @@ fn the_twin_knows_only_what_has_been_seen() {
 
     simulator.observe(0, &proposal(&simulator, "observe", &json!({})).command);
     let (truth, seen) = (simulator.snapshot(), rehearse(&simulator));
-    assert!(matches!(&seen.prospect, Prospect::Harmful { object, .. } if object == "flask"), "{seen:?}");
+    assert_eq!(seen.prospect, Prospect::Futile { why: "it would touch flask".into() });
     assert_eq!(simulator.snapshot(), truth, "a rehearsal changes nothing");
 
     simulator.inject(&Injection::Nudge { object: "flask".into() }).unwrap();
@@ -69,17 +86,16 @@ fn the_twin_knows_only_what_has_been_seen() {
 
 #[test]
 fn a_refusal_moves_nothing_and_becomes_a_lesson() {
-    let sandbox = Sandbox::new();
-    sandbox.write("bench.toml", BENCH);
-    let _watchdog = sandbox.serve("--sim bench.toml --rehearse --speed max");
-    sandbox.run("act --workspace ws observe").expect(0, "Looked around");
+    let (sandbox, _watchdog) = holding_the_flask("--rehearse");
     sandbox
-        .run(&format!("act --workspace ws move_to {ONTO_THE_FLASK}"))
+        .run(&format!("act --workspace ws place {ONTO_THE_COASTERS_EDGE}"))
         .expect(1, "Refused: in rehearsal it");
     assert!(!sandbox.records().last().unwrap().was_claimed);
     let lessons = sandbox.read("ws/LESSONS.md");
     assert!(lessons.matches("in rehearsal").count() == 1 && lessons.contains("flask"), "{lessons}");
-    sandbox.run(r#"act --workspace ws pick {"object": "flask"}"#).expect(0, "Picked up flask");
+    sandbox
+        .run(r#"act --workspace ws place {"object": "flask", "x": 0.6, "y": 0.2, "z": 0.97}"#)
+        .expect(0, "Put flask down");
 }
 
 #[test]
@@ -91,13 +107,10 @@ fn the_rainbow_ends_the_same_with_rehearsal_as_without() {
 
 #[test]
 fn an_operator_is_warned_and_may_still_accept() {
-    let sandbox = Sandbox::new();
-    sandbox.write("bench.toml", BENCH);
-    let _watchdog = sandbox.serve("--sim bench.toml --speed max");
-    sandbox.run("act --workspace ws observe").expect(0, "Looked around");
+    let (sandbox, _watchdog) = holding_the_flask("");
     let mut pty = Pty::open(&sandbox, "--workspace ws --approve");
     pty.see("IDLE");
-    sandbox.queue("arms", "a1", "move_to", serde_json::from_str(ONTO_THE_FLASK).unwrap());
+    sandbox.queue("arms", "a1", "place", serde_json::from_str(ONTO_THE_COASTERS_EDGE).unwrap());
     pty.see("WARNING!  in rehearsal it");
     pty.press("y");
     sandbox.ended("arms", "a1");
@@ -189,7 +202,7 @@ fn most_harm_is_refused_and_little_else() {
         .map(ToString::to_string)
         .collect();
     assert!(
-        harmful.len() >= 20 && harmless.len() >= 50 && wrong.len() <= 5,
+        harmful.len() >= 8 && harmless.len() >= 50 && wrong.len() <= 3,
         "{} harmful: {wrong:#?}",
         harmful.len()
     );

@@ -75,8 +75,7 @@ fn format_3_shows_its_recorded_motion_and_resumes() {
     let (first, last) = (&stored[0], stored.last().unwrap());
     assert!(stored.len() > 50 && first.figure != last.figure && first.robots != last.robots);
     assert!(last.scene.nodes.len() > first.scene.nodes.len());
-    // This exits 1 if the simulator now moves otherwise. Then raise `REVISION` in sim/src/identity.rs.
-    sandbox.run("replay ws --headless").expect(3, "stopped");
+    sandbox.run("replay ws --headless").expect(3, "stopped").expect(3, NOT_SIMULATED);
 
     sandbox.run("reset --workspace ws").expect(0, "");
     sandbox.run(RESUME).expect(0, "success");

@@ -36,6 +36,7 @@ struct Load {
     floods_queue: bool,
     blocks_terminal: bool,
     sticks_agent: bool,
+    plans_motion: bool,
 }
 
 struct Terminal {
@@ -120,6 +121,7 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
     let workspace = Workspace::create(&folder.path().join("ws"), &scenario.robot_ids()).unwrap();
     let (stopped, stops) = mpsc::channel();
     let driver = Box::new(Timed::new(&scenario, stopped));
+    let is_planning = driver.is_planning();
     let watchdog =
         Watchdog::start(&workspace, vec![driver], &Settings::new(Ingress::Open, Speed::Times(1.0))).unwrap();
     // Holding the lease keeps the console from hosting an agent of its own.
@@ -144,6 +146,10 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
         }
     });
 
+    if load.plans_motion {
+        let look = action("observe", json!({})).into();
+        client.call(&Request::Submit { robot: "arms".into(), action: look }).unwrap();
+    }
     let (mut samples, starts) = ([Vec::new(), Vec::new()], client.status().unwrap().robots);
     while samples[1].len() < SAMPLES {
         let robots = client.status().unwrap().robots.into_iter().zip(&starts);
@@ -167,9 +173,23 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
         // Keys fall at all phases of the control tick.
         let gap = Duration::from_micros(10_000 + samples[1].len() as u64 * 1237 % 4000);
         std::thread::sleep(gap);
-        samples[0].push(floor.time_key(&floor_arrivals));
-        std::thread::sleep(gap);
-        samples[1].push(console.time_key(&stops));
+        if load.plans_motion {
+            let pick = action("pick", json!({"object": "pipette"})).into();
+            client.call(&Request::Submit { robot: "arms".into(), action: pick }).unwrap();
+            let given_up = Instant::now() + Duration::from_millis(200);
+            while !is_planning.load(Ordering::SeqCst) && Instant::now() < given_up {
+                std::thread::sleep(Duration::from_micros(50));
+            }
+        }
+        let floor_ms = floor.time_key(&floor_arrivals);
+        std::thread::sleep(if load.plans_motion { Duration::ZERO } else { gap });
+        // Only a key that falls while the plan is being made counts.
+        let counts = is_planning.load(Ordering::SeqCst) || !load.plans_motion;
+        let console_ms = console.time_key(&stops);
+        if counts {
+            samples[0].push(floor_ms);
+            samples[1].push(console_ms);
+        }
         await_status(&mut client, |status| status.stop.as_ref().is_some_and(|stop| stop.confirmed));
         agent.send(&Request::Detach).unwrap();
         std::thread::sleep(Duration::from_millis(15));
@@ -191,7 +211,8 @@ fn main() {
         ("flooded queue", Load { floods_queue: true, ..none }),
         ("blocked terminal", Load { blocks_terminal: true, ..none }),
         ("stuck agent", Load { sticks_agent: true, ..none }),
-        ("all three loads", Load { floods_queue: true, blocks_terminal: true, sticks_agent: true }),
+        ("all three loads", Load { floods_queue: true, blocks_terminal: true, sticks_agent: true, ..none }),
+        ("path search", Load { plans_motion: true, ..none }),
     ];
     println!("load\tfloor, median\tfloor, p99\tkey to driver, median\tkey to driver, p99 (ms)");
     let world = std::env::args().nth(1).filter(|argument| !argument.starts_with('-'));

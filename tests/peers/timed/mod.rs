@@ -1,3 +1,5 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
@@ -8,11 +10,16 @@ use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
 
 /// The simulator, telling when its last robot has been told to stop.
-pub struct Timed(Simulator, Sender<Instant>, usize);
+pub struct Timed(Simulator, Sender<Instant>, usize, Arc<AtomicBool>);
 
 impl Timed {
     pub fn new(scenario: &Scenario, stopped: Sender<Instant>) -> Self {
-        Self(Simulator::new(scenario, 1), stopped, scenario.robot_ids().len() - 1)
+        Self(Simulator::new(scenario, 1), stopped, scenario.robot_ids().len() - 1, Arc::default())
+    }
+
+    /// Whether the last tick held time for a motion that is still being planned.
+    pub fn is_planning(&self) -> Arc<AtomicBool> {
+        self.3.clone()
     }
 }
 
@@ -40,7 +47,9 @@ impl Driver for Timed {
         self.0.start(robot, command)
     }
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
-        self.0.tick()
+        let (before, ended) = (self.0.now(), self.0.tick());
+        self.3.store(self.0.now() == before, Ordering::SeqCst);
+        ended
     }
     fn state(&self, robot: usize) -> &RobotState {
         self.0.state(robot)

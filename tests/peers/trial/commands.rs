@@ -26,10 +26,11 @@ pub fn propose(simulator: &Simulator, draw: &mut Draw) -> Option<(&'static str, 
         thing.center.along(draw.between(-PI, PI), draw.between(0.0, 0.12)),
     ];
     let spot = draw.one_of(&spots)?;
-    let at = |z: f64| {
-        let Point { x, y, z } = spot.with_z(surface_z + z).scaled(profile.length_unit.per_metre()).rounded(3);
+    let written = |point: Point| {
+        let Point { x, y, z } = point.scaled(profile.length_unit.per_metre()).rounded(3);
         json!({"x": x, "y": y, "z": z})
     };
+    let at = |z: f64| written(spot.with_z(surface_z + z));
     let mut choices = vec![
         ("move_to", at(draw.between(0.0, 0.1))),
         ("move_to", at(draw.between(0.0, 0.35))),
@@ -57,6 +58,10 @@ pub fn propose(simulator: &Simulator, draw: &mut Draw) -> Option<(&'static str, 
             parameters
         };
         choices.extend([(); 3].map(|()| ("place", carrying(at(load.size.z / 2.0)))));
+        // On top of another thing, and seldom in its middle.
+        let top = other.center.along(draw.between(-PI, PI), draw.between(0.0, other.size.x * 0.7));
+        let onto = written(top.with_z(top.z + (other.size.z + load.size.z) / 2.0));
+        choices.extend([(); 3].map(|()| ("place", carrying(onto.clone()))));
         choices.push(("offer", carrying(at(draw.between(0.02, 0.35)))));
         choices.push(("put_down", json!({"target": load.id})));
     }

@@ -119,7 +119,8 @@ fn run(simulator: &mut Simulator, command: &Command) -> Option<(Outcome, f64, f6
         ended
     })
     .flatten()
-    .next()?;
+    .next()
+    .filter(|(_, outcome)| !outcome.is_refusal())?;
     let seconds = simulator.clock().seconds(simulator.now() - start);
     simulator.observe(0, command);
     settle(simulator);

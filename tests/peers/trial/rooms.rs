@@ -53,7 +53,8 @@ fn thing(draw: &mut Draw) -> String {
     let item = format!("kind = 'item'\nsize = [{width}, {width}, {height}]\nmass_kg = {kg}");
     let bottle = format!("kind = 'bottle'\ncontents = {{}}\nvolume_ml = {ml}");
     let tube = "kind = 'test_tube'\ncontents = {}\nvolume_ml = 5".to_owned();
-    draw.one_of(&[item.clone(), item, bottle.clone(), bottle, tube]).unwrap()
+    let puck = format!("kind = 'puck'\nsize = [{width}, {width}, 0.04]");
+    draw.one_of(&[item.clone(), item, bottle.clone(), bottle, tube, puck.clone(), puck]).unwrap()
 }
 
 fn desk(draw: &mut Draw) -> Scenario {

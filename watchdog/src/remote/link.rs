@@ -140,10 +140,8 @@ impl Link {
         news.ended = match ended {
             _ if self.is_halted() => None,
             Ok(outcome) => Some(outcome),
-            Err(Miss::Broken(fault)) => {
-                Some(Outcome::new(Status::Unknown, format!("Outcome unknown: {fault}")))
-            }
-            Err(miss) => Some(Outcome::failed(format!("Failed: {}", miss.fault()))),
+            Err(Miss::Broken(fault)) => Some(fault.outcome(Status::Unknown)),
+            Err(miss) => Some(miss.fault().outcome(Status::Failed)),
         };
     }
 

@@ -210,6 +210,10 @@ impl Target for Remote {
         self.setup.terms.clone()
     }
 
+    fn is_cut_off(&self) -> bool {
+        locked(&self.desk.news).lost.is_some()
+    }
+
     fn sense(&mut self, _: usize, sensed: Promise<Sensed>) {
         self.give(Job::Sense(sensed));
     }

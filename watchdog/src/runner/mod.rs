@@ -16,7 +16,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use phy_hal::{Clock, Driver, LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S, Proposal};
-use phy_workspaces::action::{Effect, Outcome, Status};
+use phy_workspaces::action::{Cause, Effect, Outcome, Status};
 use phy_workspaces::control::{Injection, Reply, Speed};
 use phy_workspaces::journal::Call;
 use phy_workspaces::profile::{Command, Profile, jog};
@@ -359,11 +359,17 @@ impl Runner {
     fn fail(&mut self, fault: &str) {
         self.post(false);
         self.shared.interlock.stop(fault);
+        let cause =
+            self.driver.target().is_some_and(|target| target.is_cut_off()).then_some(Cause::BrokenLink);
         for robot in 0..self.robots.len() {
             let effect = self.stop(robot);
             self.end(
                 robot,
-                Outcome { effect, ..Outcome::new(Status::Unknown, format!("Outcome unknown: {fault}")) },
+                Outcome {
+                    effect,
+                    cause,
+                    ..Outcome::new(Status::Unknown, format!("Outcome unknown: {fault}"))
+                },
             );
         }
     }

@@ -304,19 +304,10 @@ impl Drop for Handle<'_> {
 
 /// What went wrong with the robot outranks the `cause` for which its session was ending anyway.
 fn fault_of(outcome: &Outcome, failure: Code, cause: Option<Fault>) -> Fault {
-    let of_link = [Code::TargetConnection, Code::TargetProtocol]
-        .into_iter()
-        .find(|code| outcome.result.contains(&code.to_string()));
-    let own = |code| {
-        Fault::new(
-            code,
-            of_link.iter().fold(outcome.result.clone(), |text, code| text.replace(&format!("{code}: "), "")),
-        )
-    };
     match (outcome.status, cause) {
-        (Status::Unknown, _) => own(of_link.unwrap_or(Code::OutcomeUnknown)),
+        (Status::Unknown, _) => Fault::of(outcome, Code::OutcomeUnknown),
         (Status::Failed, Some(cause)) if outcome.is_refusal() => cause,
-        (Status::Failed, _) => own(of_link.unwrap_or(failure)),
-        (_, cause) => cause.unwrap_or_else(|| own(Code::Cancelled)),
+        (Status::Failed, _) => Fault::of(outcome, failure),
+        (_, cause) => cause.unwrap_or_else(|| Fault::new(Code::Cancelled, &outcome.result)),
     }
 }

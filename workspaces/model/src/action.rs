@@ -134,6 +134,10 @@ pub enum Cause {
     Harmful,
     /// Its caller's time ran out.
     Deadline,
+    /// The robot's server could not be reached.
+    NoLink,
+    /// The link to it broke, or it broke the protocol.
+    BrokenLink,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

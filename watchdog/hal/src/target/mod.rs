@@ -31,6 +31,11 @@ pub trait Target {
         false
     }
 
+    /// Whether its ticks fail because the link to its server broke.
+    fn is_cut_off(&self) -> bool {
+        false
+    }
+
     /// A session begins. This must move nothing.
     fn open(&mut self, _robot: usize, _briefing: &Briefing, opened: Promise<Description>) {
         opened.keep(Description::default());

@@ -2,6 +2,8 @@
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use phy_model::action::{Cause, Outcome, Status};
+
 use crate::state::DriverFault;
 
 /// An answer that somebody waits for. Dropping it says that the work was broken off.
@@ -39,7 +41,25 @@ impl Fault {
     pub fn new(code: Code, message: impl ToString) -> Self {
         Self { code, message: message.to_string().chars().take(800).collect() }
     }
+
+    /// The end of an action that this cut short. `status` says whether what it did is known.
+    pub fn outcome(&self, status: Status) -> Outcome {
+        let heading = if status == Status::Unknown { "Outcome unknown" } else { "Failed" };
+        let cause = LINK_FAULTS.into_iter().find(|(_, code)| *code == self.code).map(|(cause, _)| cause);
+        Outcome { cause, ..Outcome::new(status, format!("{heading}: {self}")) }
+    }
+
+    /// Why an action did not complete: for its link if that was the cause, and otherwise with `code`.
+    pub fn of(outcome: &Outcome, code: Code) -> Self {
+        match LINK_FAULTS.into_iter().find(|(cause, _)| Some(*cause) == outcome.cause) {
+            Some((_, code)) => Self::new(code, outcome.result.replacen(&format!("{code}: "), "", 1)),
+            None => Self::new(code, &outcome.result),
+        }
+    }
 }
+
+const LINK_FAULTS: [(Cause, Code); 2] =
+    [(Cause::NoLink, Code::TargetConnection), (Cause::BrokenLink, Code::TargetProtocol)];
 
 impl From<phy_model::Problem> for Fault {
     fn from(problem: phy_model::Problem) -> Self {
@@ -77,5 +97,21 @@ pub enum Code {
 impl std::fmt::Display for Code {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(phy_model::text::json::to_value(self).as_str().unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_servers_words_cannot_pose_as_a_fault_of_the_link() {
+        let said = Fault::new(Code::TargetStep, "the server says: TARGET_CONNECTION: cable");
+        assert_eq!(Fault::of(&said.outcome(Status::Failed), Code::CommandStep).code, Code::CommandStep);
+        let lost = Fault::new(Code::TargetConnection, "refused").outcome(Status::Failed);
+        assert_eq!(
+            Fault::of(&lost, Code::CommandStep),
+            Fault::new(Code::TargetConnection, "Failed: refused")
+        );
     }
 }
