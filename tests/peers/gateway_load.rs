@@ -156,7 +156,7 @@ fn main() {
     let scenario = Scenario::load("ph_rainbow".as_ref()).unwrap();
     let workspace = Workspace::create(&folder.path().join("lab"), &scenario.robot_ids()).unwrap();
     let (stopped, stops) = mpsc::channel();
-    let driver = Box::new(Timed::new(&scenario, stopped));
+    let driver = Box::new(Timed::new(&scenario, stopped, Default::default()));
     let watchdog =
         Watchdog::start(&workspace, vec![driver], &Settings::new(Ingress::Open, Speed::Times(1.0))).unwrap();
     let (gateway, tally) = (Gateway::start(workspace.root()), Tally::default());

@@ -120,8 +120,8 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
     let (folder, scenario) = (tempfile::tempdir().unwrap(), Scenario::load(scenario).unwrap());
     let workspace = Workspace::create(&folder.path().join("ws"), &scenario.robot_ids()).unwrap();
     let (stopped, stops) = mpsc::channel();
-    let driver = Box::new(Timed::new(&scenario, stopped));
-    let is_planning = driver.is_planning();
+    let is_planning = Arc::new(AtomicBool::new(false));
+    let driver = Box::new(Timed::new(&scenario, stopped, is_planning.clone()));
     let watchdog =
         Watchdog::start(&workspace, vec![driver], &Settings::new(Ingress::Open, Speed::Times(1.0))).unwrap();
     // Holding the lease keeps the console from hosting an agent of its own.

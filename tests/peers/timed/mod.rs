@@ -13,13 +13,9 @@ use phy_workspaces::scene::Scene;
 pub struct Timed(Simulator, Sender<Instant>, usize, Arc<AtomicBool>);
 
 impl Timed {
-    pub fn new(scenario: &Scenario, stopped: Sender<Instant>) -> Self {
-        Self(Simulator::new(scenario, 1), stopped, scenario.robot_ids().len() - 1, Arc::default())
-    }
-
-    /// Whether the last tick held time for a motion that is still being planned.
-    pub fn is_planning(&self) -> Arc<AtomicBool> {
-        self.3.clone()
+    /// `is_planning` says whether the last tick held time for a motion that is still being planned.
+    pub fn new(scenario: &Scenario, stopped: Sender<Instant>, is_planning: Arc<AtomicBool>) -> Self {
+        Self(Simulator::new(scenario, 1), stopped, scenario.robot_ids().len() - 1, is_planning)
     }
 }
 
