@@ -78,7 +78,7 @@ impl World {
         if !(elapsed + 1).is_multiple_of(ticks(SAMPLE_S)) {
             return None;
         }
-        let felt_ph = self.objects[vessel].liquid.at_bottom().ph().unwrap_or(7.0) + self.objects[tool].bias;
+        let felt_ph = self.objects[vessel].ph_at_bottom().unwrap_or(7.0) + self.objects[tool].bias;
         let shown_ph = &mut self.objects[tool].shown_ph;
         let drift_ph_s = (felt_ph - *shown_ph) / PROBE_LAG_S;
         *shown_ph += drift_ph_s * SAMPLE_S;

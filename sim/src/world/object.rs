@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use phy_workspaces::chemistry::{Solution, indicator_color};
 use phy_workspaces::geometry::Point;
 use rapier3d::prelude::*;
@@ -24,6 +26,8 @@ pub(crate) struct Object {
     pub bias: f64,
     /// The share by which a dose from this vessel falls short.
     pub shortfall: f64,
+    /// The last pH that was solved, and of what. Each recorded frame and each tick of a probe asks for it.
+    solved: Cell<(Solution, Option<f64>)>,
 }
 
 impl Object {
@@ -45,6 +49,7 @@ impl Object {
             shown_ph: 7.0,
             bias: calibration.within(if spec.kind == Kind::PhProbe { 0.02 } else { 0.004 }),
             shortfall: 0.0,
+            solved: Cell::default(),
         };
         for fault in faults {
             match *fault {
@@ -125,10 +130,18 @@ impl Object {
         is_inside.then_some(local.z)
     }
 
+    pub fn ph_at_bottom(&self) -> Option<f64> {
+        let solution = self.liquid.at_bottom();
+        if self.solved.get().0 != solution {
+            self.solved.set((solution, solution.ph()));
+        }
+        self.solved.get().1
+    }
+
     /// The colour of the indicator, if enough liquid shows it.
     pub fn indicator_color(&self) -> Option<[f64; 3]> {
         let is_visible = self.liquid.has_indicator && self.liquid.ml() > 0.3;
-        is_visible.then(|| self.liquid.at_bottom().ph()).flatten().map(indicator_color)
+        is_visible.then(|| self.ph_at_bottom()).flatten().map(indicator_color)
     }
 
     pub fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
