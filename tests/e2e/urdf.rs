@@ -42,6 +42,21 @@ fn a_run_replays_forks_and_benches_after_its_urdf_is_gone() {
 }
 
 #[test]
+fn init_writes_a_scenario_that_the_arm_solves_wherever_its_hand_points() {
+    // The last link is turned over, so that its Z points back into the wrist.
+    let turned = include_str!("../fixtures/urdf/seven_axis.urdf")
+        .replace(r#"xyz="0 0 0.1""#, r#"xyz="0 0 0.1" rpy="3.14159265 0 0""#);
+    let sandbox = Sandbox::new();
+    sandbox.write("it's.urdf", turned);
+    sandbox.run("init lab --arm it's.urdf").expect(0, "phy-console --sim lab/first.toml");
+    assert!(sandbox.read("lab/first.toml").contains("tip_axis = [0.0, 0.0, -1.0]"));
+    sandbox.run("--sim lab/first.toml --headless").expect(0, "1 of 1 goals are met");
+    sandbox.run("init lab --arm it's.urdf").expect(1, "exists already");
+    sandbox.run("init other --arm none.urdf").expect(2, "none.urdf: there is no such file");
+    sandbox.run("init other --arm lab/first.toml").expect(2, "not a URDF");
+}
+
+#[test]
 fn arms_of_other_builds_solve_the_same_scenario_with_rehearsal() {
     for urdf in [include_str!("../fixtures/urdf/scara.urdf"), include_str!("../fixtures/urdf/five_axis.urdf")]
     {

@@ -68,3 +68,16 @@ def test_the_planner_solves_the_example_with_it(tmp_path, urdf):
     ran = subprocess.run(command, env=lab.environment, capture_output=True, text=True, timeout=300)
     expect(ran, 0, "state_hash")
     assert all(goal["truly_met"] for goal in json.loads(ran.stdout)["goals"])
+
+
+@pytest.mark.parametrize(("urdf", "tip"), ARMS)
+def test_init_finds_its_hand_and_writes_a_scenario_that_it_solves(tmp_path, urdf, tip):
+    def run(*words):
+        command = [os.environ["PHY_CONSOLE"], *words]
+        return subprocess.run(
+            command, env=Lab(tmp_path).environment, capture_output=True, text=True, timeout=300
+        )
+
+    expect(run("init", tmp_path / "lab", "--arm", f"{pybullet_data.getDataPath()}/{urdf}"), 0, "wrote")
+    assert f'tip = "{tip}"' in (tmp_path / "lab/first.toml").read_text()
+    expect(run("--sim", tmp_path / "lab/first.toml", "--headless"), 0, "1 of 1 goals are met")

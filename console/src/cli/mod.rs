@@ -138,7 +138,7 @@ pub(crate) enum Command {
     },
     /// Make a workspace, or write out a built-in scenario or a robot file to edit
     #[command(
-        after_help = "Examples:\n  phy-console init lesson --scenario ph_rainbow\n  phy-console init desk --robot so101"
+        after_help = "Examples:\n  phy-console init lesson --scenario ph_rainbow\n  phy-console init desk --robot so101\n  phy-console init lab --arm my_arm.urdf"
     )]
     Init {
         /// The folder, which is made if it is missing
@@ -149,6 +149,9 @@ pub(crate) enum Command {
         /// so101, ros2, remote, forge or dora
         #[arg(long, value_name = "DRIVER", conflicts_with = "scenario")]
         robot: Option<String>,
+        /// A URDF, for which to write a first scenario
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["scenario", "robot"])]
+        arm: Option<PathBuf>,
     },
     /// Offer an emulated robot to practise on, with faults on demand from standard input
     #[command(after_help = "Example:\n  phy-console emulate so101 --dir practice")]

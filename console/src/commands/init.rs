@@ -23,9 +23,16 @@ pub(super) fn run(folder: &Path, scenario: Option<&str>) -> Result<Exit, Failure
 
 fn write_scenario(folder: &Path, name: &str) -> Result<Exit, Failure> {
     let scenario = Scenario::load(&phy_workspaces::expand_home(name)).map_err(Failure::bad_input)?;
-    let path = folder.join(format!("{}.toml", scenario.file_stem()));
-    write_new(&path, scenario.text())?;
-    output::say(&format!("wrote {}; play it with `phy-console --sim {}`", path.display(), shell_word(&path)));
+    offer_scenario(&folder.join(format!("{}.toml", scenario.file_stem())), scenario.text())
+}
+
+pub(super) fn write_for_arm(folder: &Path, file: &Path) -> Result<Exit, Failure> {
+    offer_scenario(&folder.join("first.toml"), &Scenario::first_for_arm(file).map_err(Failure::bad_input)?)
+}
+
+fn offer_scenario(path: &Path, text: &str) -> Result<Exit, Failure> {
+    write_new(path, text)?;
+    output::say(&format!("wrote {}; play it with `phy-console --sim {}`", path.display(), shell_word(path)));
     Ok(Exit::Done)
 }
 

@@ -65,6 +65,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
             ask::run(&reach(&at.workspace)?, robot.as_deref(), &text, priority, thinking.mind()?)
         }
         Some(Command::Init { dir, robot: Some(driver), .. }) => init::write_robot(&dir, &driver),
+        Some(Command::Init { dir, arm: Some(file), .. }) => init::write_for_arm(&dir, &file),
         Some(Command::Init { dir, scenario, .. }) => init::run(&dir, scenario.as_deref()),
         Some(Command::Emulate(options)) => emulate::run(&options),
         Some(Command::Teach(options)) => tending::teach(&options),

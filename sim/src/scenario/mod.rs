@@ -3,6 +3,7 @@
 mod desktop;
 mod drawing;
 mod faults;
+mod first;
 mod format;
 mod goals;
 mod kind;

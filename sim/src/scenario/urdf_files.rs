@@ -39,7 +39,7 @@ pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem
 }
 
 /// A TOML string that keeps its lines, and in which nothing can be taken for a Markdown fence.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let is_block = text.contains('\n');
     let (mut body, mut quotes) = (String::new(), 0);
     for c in text.chars() {

@@ -47,7 +47,7 @@ impl Solver<'_> {
     }
 
     /// With fewer than six joints, the tool is left to turn about the vertical as it will.
-    fn turns_freely(&self) -> bool {
+    pub(crate) fn turns_freely(&self) -> bool {
         self.chain.links.len() < 6
     }
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use phy_model::Problem;
 use phy_model::chemistry::Rgb;
 use phy_model::robot::{self, Chain, Inertial};
-use phy_model::spatial::{Geom, Pose3, Vec3, along};
+use phy_model::spatial::{Geom, Pose3, Quat, Vec3, along};
 use phy_model::text::excerpt;
 
 use super::{Geometry, Joint, JointKind, Link, Mounting, Urdf};
@@ -27,7 +27,8 @@ const ROD_SHARE: f64 = 0.03;
 /// What is thinner is only a marker, and would make a degenerate collider.
 const THINNEST_M: f64 = 1e-4;
 
-pub(super) fn assemble(urdf: &Urdf, tip: usize, mounting: &Mounting) -> Result<Chain, Problem> {
+/// `turn` is the angle about its own axis at which the hand is bolted on.
+pub(super) fn assemble(urdf: &Urdf, tip: usize, mounting: &Mounting, turn: f64) -> Result<Chain, Problem> {
     let way = urdf.joints_to(tip);
     way.iter().try_for_each(|joint| require_supported(joint))?;
     let count = way.iter().filter(|joint| joint.kind != JointKind::Fixed).count();
@@ -55,7 +56,7 @@ pub(super) fn assemble(urdf: &Urdf, tip: usize, mounting: &Mounting) -> Result<C
         }
     }
     add(&mut chain, &urdf.links[tip], frame);
-    let hand = frame * along(mounting.tip_axis);
+    let hand = frame * along(mounting.tip_axis) * Pose3::from_rotation(Quat::from_rotation_x(turn));
     geoms(&mut chain).extend(mounting.palm.iter().map(|geom| geom.placed(&hand)));
     chain.tool = hand.prepend_translation(Vec3::X * mounting.hand_m);
     Ok(chain)

@@ -1,6 +1,6 @@
 //! From a URDF to an arm that grips from above, with the space that it works in and the load that it bears.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, PI};
 use std::ops::RangeInclusive;
 
 use phy_model::Problem;
@@ -21,6 +21,8 @@ const GRAVITY: f64 = 9.81;
 const BRAKING_S: f64 = 0.1;
 /// Motions keep to this share of a joint's speed, so that tracking error does not break it.
 const HEADROOM: f64 = 0.75;
+/// The angles at which the hand may be bolted on. A wrong one leaves the last joint at the end of its range.
+const HAND_TURNS: [f64; 4] = [0.0, PI, FRAC_PI_2, -FRAC_PI_2];
 
 /// What must be added to a URDF.
 pub struct Mounting {
@@ -51,15 +53,16 @@ pub struct FittedArm {
 impl FittedArm {
     pub fn new(urdf: &Urdf, mounting: &Mounting) -> Result<Self, Problem> {
         let tip = mounting.tip.map_or_else(|| urdf.usual_tip(), Ok)?;
-        let mut chain = assemble(urdf, tip, mounting)?;
-        let (length_m, name) = (length_m(&chain, mounting.hand_m), plain(&urdf.links[tip].name));
+        let chains = HAND_TURNS.iter().map(|turn| assemble(urdf, tip, mounting, *turn));
+        let chains = chains.collect::<Result<Vec<Chain>, Problem>>()?;
+        let (length_m, name) = (length_m(&chains[0], mounting.hand_m), plain(&urdf.links[tip].name));
         let problem = |cause: String| Problem::new(cause).at_line(urdf.links[tip].line);
         if !LENGTH_M.contains(&length_m) {
             let (least, most) = LENGTH_M.into_inner();
             return Err(problem(format!("the arm is {length_m:.2} m long from its shoulder to `{name}`"))
                 .remedy(format!("it must be {least} to {most} m")));
         }
-        let fitted = Resting::find(&chain, length_m, mounting.height_m)
+        let fitted = Resting::find(&chains, length_m, mounting.height_m)
             .and_then(|resting| Some((Envelope::of(&resting, mounting.hand_m)?, resting)));
         let (envelope, resting) = fitted.ok_or_else(|| {
             problem(format!("a hand on `{name}` has no room to point down ahead of the base, along +X"))
@@ -69,7 +72,8 @@ impl FittedArm {
             let mut moving = urdf.joints_to(tip).into_iter().filter(|joint| joint.kind != JointKind::Fixed);
             Problem { line: moving.nth(joint).map(|joint| joint.line), ..problem }
         })?;
-        let Resting { shoulder, home, .. } = resting;
+        let Resting { chain, shoulder, home, .. } = resting;
+        let mut chain = chain.clone();
         for joint in 0..home.len() {
             // A weak joint must be able to stop in the time that a stop takes. A file need not state any mass.
             let inertia = inertia(&chain, &home, joint).max(1e-3);
@@ -163,6 +167,7 @@ mod tests {
         include_str!("../../../../tests/fixtures/urdf/scara.urdf"),
         include_str!("../../../../tests/fixtures/urdf/gantry.urdf"),
     ];
+    const SEVEN_AXIS: &str = include_str!("../../../../tests/fixtures/urdf/seven_axis.urdf");
 
     fn fitted(text: &str) -> FittedArm {
         fit(text, 0.75).unwrap()
@@ -211,6 +216,15 @@ mod tests {
         let model = fitted(OTHERS[0]).model;
         let heights: Vec<f64> = model.chain.frames(&model.home).map(|frame| frame.translation.z).collect();
         assert!(heights[2] > heights[3].max(heights[1]));
+    }
+
+    #[test]
+    fn an_arm_whose_wrist_has_little_range_rests_above_its_table_and_works_to_both_sides() {
+        for text in [SEVEN_AXIS.to_owned(), SEVEN_AXIS.replace("lower=\"0.0\"", "lower=\"0.85\"")] {
+            let FittedArm { model, envelope, .. } = fitted(&text);
+            assert!(model.chain.tool_pose(&model.home).translation.z > 0.9, "{:?}", model.home);
+            assert!(envelope.max_bearing > 1.5 && envelope.height_m[0] < 0.76, "{envelope:?}");
+        }
     }
 
     #[test]

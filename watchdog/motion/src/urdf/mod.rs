@@ -3,6 +3,7 @@
 mod assembly;
 mod envelope;
 mod fitting;
+mod hand;
 mod posture;
 mod reading;
 #[cfg(test)]
@@ -75,7 +76,8 @@ pub enum JointKind {
 impl Urdf {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         require_size(text)?;
-        let source = xml::Source::parse(text)?;
+        let text = xml::with_prefixes_declared(text);
+        let source = xml::Source::parse(&text)?;
         reading::robot(source.root())
     }
 }

@@ -14,6 +14,8 @@ const DROPS: [f64; 5] = [0.0, 0.1, 0.2, 0.35, 0.5];
 /// How far to either side an arm works: at most, and if it has no turret.
 const MAX_BEARING: f64 = 2.0;
 const USUAL_BEARING: f64 = 0.6;
+/// With this much, no better way to bolt the hand on is sought.
+const AMPLE_BEARING: f64 = 1.5;
 
 pub(super) struct Resting<'a> {
     pub chain: &'a Chain,
@@ -35,8 +37,26 @@ fn downward(bearing: f64, radius: f64, z: f64) -> ToolTarget {
 }
 
 impl<'a> Resting<'a> {
+    /// The best of one arm's chains, which differ in how the hand is bolted on. The first wins a near tie.
     /// `None` if the hand points down nowhere ahead of the base.
-    pub fn find(chain: &'a Chain, length_m: f64, mount_m: f64) -> Option<Self> {
+    pub fn find(chains: &'a [Chain], length_m: f64, mount_m: f64) -> Option<Self> {
+        let mut best: Option<(f64, Self)> = None;
+        for resting in chains.iter().filter_map(|chain| Self::of(chain, length_m, mount_m)) {
+            // A hand that rests below its mount may be inside the table that the arm stands at.
+            let is_high = resting.stowed.z > mount_m + 0.1 * length_m;
+            let has_choice = resting.solver().turret().is_some() && !resting.solver().turns_freely();
+            if !has_choice || is_high && resting.max_bearing() >= AMPLE_BEARING {
+                return Some(resting);
+            }
+            let rating = resting.max_bearing() + if is_high { MAX_BEARING } else { 0.0 };
+            if best.as_ref().is_none_or(|(best, _)| rating > best + 0.1) {
+                best = Some((rating, resting));
+            }
+        }
+        best.map(|(_, resting)| resting)
+    }
+
+    fn of(chain: &'a Chain, length_m: f64, mount_m: f64) -> Option<Self> {
         let shoulder = shoulder(chain);
         let top = shoulder.z.max(mount_m + 0.3 * length_m);
         let places = DROPS

@@ -19,6 +19,8 @@ const OFFSET_M: RangeInclusive<f64> = -10.0..=10.0;
 const SIZE_M: RangeInclusive<f64> = 0.0..=10.0;
 /// A full turn and a little, so that degrees are noticed.
 const TURN_RAD: RangeInclusive<f64> = -7.0..=7.0;
+/// Exporters write "no limit" as `inf`, `1e16` or the largest float.
+const UNLIMITED: f64 = 1e6;
 const KINDS: [(&str, JointKind); 6] = [
     ("revolute", JointKind::Revolute),
     ("continuous", JointKind::Continuous),
@@ -145,20 +147,20 @@ fn joint(element: Element<'_>, links: &[Link]) -> Result<Joint, Problem> {
         JointKind::Revolute | JointKind::Prismatic => Some(element.required("limit")?),
         _ => element.optional("limit")?,
     };
-    let limited = |name| -> Result<f64, Problem> {
-        Ok(limit.map(|limit| limit.numbers(name, ANY)).transpose()?.flatten().map_or(0.0, |[value]| value))
-    };
-    let stated = |name| limited(name).map(|value| (value > 0.0).then_some(value));
+    let limited = |name| limit.map_or(Ok(0.0), |limit| limit.bound(name));
+    let stated = |name| limited(name).map(|value| (value > 0.0 && value.is_finite()).then_some(value));
+    let range = [limited("lower")?, limited("upper")?];
+    let is_endless = kind == JointKind::Revolute && range[0] <= -UNLIMITED && range[1] >= UNLIMITED;
     let axis = element.optional("axis")?.map(|axis| axis.required_numbers("xyz", ANY)).transpose()?;
     Ok(Joint {
         name: element.word("name")?.to_owned(),
         line: element.line(),
-        kind,
+        kind: if is_endless { JointKind::Continuous } else { kind },
         parent: end("parent")?,
         child: end("child")?,
         origin: origin(element)?,
         axis: axis.map_or(Vec3::X, |axis| Vec3::from_array(axis).normalize_or_zero()),
-        range: [limited("lower")?, limited("upper")?],
+        range,
         effort: stated("effort")?,
         velocity: stated("velocity")?,
         is_mimic: element.all("mimic").next().is_some(),

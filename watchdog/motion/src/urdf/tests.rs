@@ -95,6 +95,37 @@ fn the_arm_ends_where_its_fingers_fork_and_two_arms_need_a_choice() {
 }
 
 #[test]
+fn the_likely_hand_points_toward_its_fingers_and_a_single_jaw_is_no_wrist() {
+    let hand = |more: &str| {
+        let urdf = Urdf::parse(&extended(more)).unwrap();
+        urdf.likely_hand().map(|(tip, axis)| (urdf.links[tip].name.clone(), axis)).unwrap()
+    };
+    assert_eq!(hand(""), ("tool".to_owned(), Vec3::Z));
+    let jaw = hung("Jaw", "revolute", "tool").replace("<limit", "<origin xyz='0.01 -0.03 0'/><limit");
+    assert_eq!(hand(&jaw), ("tool".to_owned(), Vec3::NEG_Y));
+}
+
+#[test]
+fn what_exporters_write_for_no_limit_reads_as_none() {
+    for (lower, upper) in [("-inf", "inf"), ("-1e16", "1e16"), ("-3.4028e+38", "INF")] {
+        let limits = format!("lower='{lower}' upper='{upper}'");
+        let text = EXAMPLE.replacen("lower=\"-2.9\" upper=\"2.9\"", &limits, 1);
+        let chain = load(&text.replace("effort=\"50\"", "effort='inf'")).unwrap().model.chain;
+        assert_eq!(chain.links[0].joint.limits, [-std::f64::consts::TAU, std::f64::consts::TAU]);
+        assert!(chain.joints().all(|joint| joint.effort <= 100.0 && joint.speed.is_finite()));
+    }
+    let one_sided = EXAMPLE.replacen("lower=\"-2.9\"", "lower='-inf'", 1);
+    assert!(load(&one_sided).unwrap_err().cause.contains("more than three times round"));
+}
+
+#[test]
+fn prefixes_that_are_never_declared_change_nothing() {
+    let gazebo =
+        "<gazebo><robotNamespace/><sensor:camera a:b='c'><interface:camera/></sensor:camera></gazebo>";
+    assert_eq!(Urdf::parse(&extended(gazebo)), Urdf::parse(EXAMPLE));
+}
+
+#[test]
 fn roll_pitch_and_yaw_turn_about_the_fixed_axes_in_that_order() {
     let quarter = std::f64::consts::FRAC_PI_2;
     let turned = EXAMPLE.replace("xyz=\"0 0 0.11\"", &format!("xyz='1 2 3' rpy='{quarter} 0 {quarter}'"));

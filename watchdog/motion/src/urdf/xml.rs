@@ -1,10 +1,13 @@
 //! The XML behind a URDF, kept so that each error can name its line.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use phy_model::Problem;
 use phy_model::text::{MAX_DEPTH, excerpt, line_at};
 use roxmltree::{Document, Error, Node};
+
+const MAX_UNDECLARED_PREFIXES: usize = 16;
 
 pub(super) struct Source<'a> {
     document: Document<'a>,
@@ -36,6 +39,23 @@ impl<'a> Source<'a> {
     pub fn root(&self) -> Element<'_> {
         Element { node: self.document.root_element(), line_ends: &self.line_ends }
     }
+}
+
+/// ROS's own parser knows no namespaces, so files use prefixes that they never declare, as in `<sensor:camera>`.
+/// This declares them on `<robot>`, which leaves every line where it is.
+pub(super) fn with_prefixes_declared(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text);
+    for _ in 0..MAX_UNDECLARED_PREFIXES {
+        match Document::parse(&text) {
+            Err(Error::UnknownNamespace(prefix, _)) if prefix != "xacro" => {
+                let declared = |end| format!("<robot xmlns:{prefix}='undeclared'{end}");
+                let declare = |text: String, end| text.replace(&format!("<robot{end}"), &declared(end));
+                text = [' ', '\t', '\r', '\n', '>'].into_iter().fold(text.into_owned(), declare).into();
+            }
+            _ => break,
+        }
+    }
+    text
 }
 
 fn unexpanded(sign: &str) -> Problem {
@@ -126,6 +146,14 @@ impl<'a> Element<'a> {
         let remedy =
             format!("use {} to {}; a URDF is in metres, radians and kilograms", range.start(), range.end());
         Err(wrong("which is out of range").remedy(remedy))
+    }
+
+    /// A limit, which may be infinite. One that is left out is 0.
+    pub fn bound(self, name: &str) -> Result<f64, Problem> {
+        match self.attribute(name)?.and_then(|value| value.parse::<f64>().ok()) {
+            Some(value) if value.is_infinite() => Ok(value),
+            _ => Ok(self.numbers(name, f64::MIN..=f64::MAX)?.map_or(0.0, |[value]| value)),
+        }
     }
 
     pub fn required_numbers<const N: usize>(
