@@ -2,10 +2,13 @@ import contextlib
 import fcntl
 import json
 import os
+import re
+import signal
 import socket
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -95,12 +98,22 @@ class Lab:
     @contextlib.contextmanager
     def served(self, *source):
         command = self.command("watchdog", *(source or ["--sim", "ph_rainbow", "--speed", "max"]))
-        with running(command, env=self.environment) as self.watchdog:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self.end_standbys)
+            self.watchdog = stack.enter_context(running(command, env=self.environment))
             wait_until(
                 lambda: self.watchdog.poll() is not None or "watchdog  running" in self.run("status").stdout
             )
             assert self.watchdog.poll() is None, "the watchdog ended as it started"
             yield self
+
+    def end_standbys(self):
+        """One whose robot goes away keeps trying, and would cancel the goals of the next test's robot."""
+        log = self.home / "ws/logs/standby.log"
+        for pid in re.findall(r"process=(\d+)", log.read_text() if log.exists() else ""):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if "standby" in Path(f"/proc/{pid}/cmdline").read_text():
+                    os.kill(int(pid), signal.SIGKILL)
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ SETTINGS = SimpleNamespace(
     wall_x=7.0,
     server="works",  # or "lies", "rejects", "aborts"
     cancels_to_lose=0,
+    reads_cancels=True,
 )
 EXECUTING, SUCCEEDED, CANCELED, ABORTED = 2, 4, 5, 6
 PERIOD_S = 0.02
@@ -101,7 +102,7 @@ class ActionServer:
             if is_accepted:
                 self.goal, self.began = goal, time.monotonic()
                 self.report({"lies": SUCCEEDED, "aborts": ABORTED}.get(SETTINGS.server, EXECUTING))
-        for cancel in received(self.cancels):
+        for cancel in received(self.cancels) if SETTINGS.reads_cancels else []:
             self.cancel_replies.write(
                 message("action_msgs/srv/CancelGoal_Response", client=cancel.client, sequence=cancel.sequence)
             )

@@ -177,6 +177,15 @@ def test_the_work_of_a_killed_or_frozen_watchdog_is_cancelled(rig, work, ending)
         wait_until(lambda: json.loads(lab.run("status", "--json").stdout)["estop"])
 
 
+def test_the_cancel_that_a_watchdog_starts_with_does_not_end_its_first_goal_by_coming_late(rig, tmp_path):
+    robot, lab = rig(NAV2, "reads_cancels false")
+    driving = begin(lab, "navigate_to", '{"x": 0.3, "y": 0}')
+    wait_until(lambda: '"running"' in (tmp_path / "ws/ACTION.md").read_text())
+    assert later(robot, ticks=10)["x"] == 0
+    robot.order("reads_cancels true")
+    assert_ends(driving, 0, "Arrived")
+
+
 def test_a_goal_that_outlived_both_processes_is_cancelled_by_the_next_watchdog(rig, tmp_path):
     robot, lab = rig(NAV2)
     driving = begin(lab, "navigate_to", '{"x": 4.5, "y": 0}')

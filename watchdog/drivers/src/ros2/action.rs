@@ -13,12 +13,15 @@ use super::topic::Subscription;
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(3);
 const CANCEL_PERIOD: Duration = Duration::from_millis(100);
+/// How long the answer to a cancel may take before it counts as lost, and another is asked for.
+const REPLY_PATIENCE: Duration = Duration::from_millis(500);
 /// A server that has died never says that its goal is over.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Goal {
     id: GoalId,
-    request: CallId,
+    /// `None` if it could not be sent.
+    request: Option<CallId>,
     sent: Instant,
     status: GoalStatusEnum,
     is_rejected: bool,
@@ -32,6 +35,10 @@ pub(super) struct Action<G: Serialize> {
     cancels: Client<(GoalId, Time), ()>,
     statuses: Subscription<GoalStatusArray>,
     goal: Option<Goal>,
+    /// Our last cancel, until it is answered. It would end a goal that overtook it.
+    unanswered: Option<(CallId, Instant)>,
+    /// A goal that waits for that answer, and since when.
+    waiting: Option<(G, Instant)>,
     /// Whoever has sent it, such as a watchdog that was killed.
     has_live_goal: bool,
     /// When cancelling began, and when it was last asked for.
@@ -62,21 +69,34 @@ impl<G: Serialize> Action<G> {
             statuses: graph
                 .subscribe_latched(&format!("{name}/_action/status"), "action_msgs/GoalStatusArray")?,
             goal: None,
+            unanswered: None,
+            waiting: None,
             has_live_goal: false,
             cancelled: None,
         })
     }
 
-    pub fn send(&mut self, goal: G) -> Result<(), String> {
-        let id = GoalId::new_random();
-        let request = self
-            .goals
-            .call((id, goal))
-            .ok_or_else(|| format!("the goal could not be sent to {}", self.name))?;
-        let goal =
-            Goal { id, request, sent: Instant::now(), status: GoalStatusEnum::Unknown, is_rejected: false };
-        (self.goal, self.cancelled) = (Some(goal), None);
-        Ok(())
+    pub fn send(&mut self, goal: G) {
+        (self.waiting, self.goal, self.cancelled) = (Some((goal, Instant::now())), None, None);
+        self.send_if_due();
+    }
+
+    fn send_if_due(&mut self) {
+        let is_due =
+            |(_, since): &mut (G, Instant)| self.unanswered.is_none() || since.elapsed() > ANSWER_PATIENCE;
+        if let Some((goal, _)) = self.waiting.take_if(is_due) {
+            let (id, status) = (GoalId::new_random(), GoalStatusEnum::Unknown);
+            let request = self.goals.call((id, goal));
+            self.goal = Some(Goal { id, request, sent: Instant::now(), status, is_rejected: false });
+        } else if self.waiting.is_some()
+            && self.unanswered.is_some_and(|(_, at)| at.elapsed() > REPLY_PATIENCE)
+        {
+            self.call_cancel();
+        }
+    }
+
+    fn call_cancel(&mut self) {
+        self.unanswered = self.cancels.call((GoalId::ZERO, Time::default())).map(|id| (id, Instant::now()));
     }
 
     /// Called once a tick.
@@ -85,7 +105,7 @@ impl<G: Serialize> Action<G> {
             if let Some(goal) = self
                 .goal
                 .as_mut()
-                .filter(|goal| goal.request == request && goal.status == GoalStatusEnum::Unknown)
+                .filter(|goal| goal.request == Some(request) && goal.status == GoalStatusEnum::Unknown)
             {
                 (goal.status, goal.is_rejected) = (
                     if response.is_accepted { GoalStatusEnum::Accepted } else { GoalStatusEnum::Aborted },
@@ -103,7 +123,10 @@ impl<G: Serialize> Action<G> {
                     .map_or(goal.status, |listed| listed.status);
             }
         }
-        self.cancels.replies();
+        for (request, ()) in self.cancels.replies() {
+            self.unanswered.take_if(|(last, _)| *last == request);
+        }
+        self.send_if_due();
         // A cancel can overtake its goal, or be lost, so it is repeated until no goal is left.
         if self.is_unsettled() && self.cancelled.is_some_and(|(_, last)| last.elapsed() > CANCEL_PERIOD) {
             self.cancel();
@@ -111,13 +134,15 @@ impl<G: Serialize> Action<G> {
     }
 
     fn is_unsettled(&self) -> bool {
-        self.has_live_goal || self.goal.as_ref().is_some_and(|goal| is_live(goal.status))
+        self.has_live_goal
+            || self.goal.as_ref().is_some_and(|goal| goal.request.is_some() && is_live(goal.status))
     }
 
     /// Whether the goal has succeeded by the server's word, or why it never will.
     pub fn has_succeeded(&self) -> Result<bool, String> {
         let (name, Some(goal)) = (&self.name, &self.goal) else { return Ok(false) };
         match goal.status {
+            _ if goal.request.is_none() => Err(format!("the goal could not be sent to {name}")),
             _ if goal.is_rejected => Err(format!("{name} rejected the goal")),
             GoalStatusEnum::Unknown if goal.sent.elapsed() > ANSWER_PATIENCE => {
                 Err(format!("{name} does not answer"))
@@ -130,6 +155,7 @@ impl<G: Serialize> Action<G> {
 
     /// With no goal left it sends nothing, since a cancel that came late would end the next one.
     pub fn wind_up(&mut self) {
+        self.waiting = None;
         if self.is_unsettled() {
             self.cancel();
         }
@@ -137,7 +163,8 @@ impl<G: Serialize> Action<G> {
 
     /// Cancels every goal of the server, and any that it takes before our next.
     pub fn cancel(&mut self) {
-        self.cancels.call((GoalId::ZERO, Time::default()));
+        self.waiting = None;
+        self.call_cancel();
         self.cancelled = Some((self.cancelled.map_or_else(Instant::now, |(began, _)| began), Instant::now()));
     }
 

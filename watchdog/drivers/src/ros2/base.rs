@@ -192,7 +192,8 @@ impl Base {
     pub fn navigate(&mut self, goal: Pose, most_m_s: f64) -> Result<(), String> {
         (self.zeros, self.driven) = (None, Some(Instant::now()));
         let frame_id = self.odometry.last().map(|odometry| odometry.header.frame_id.clone());
-        self.nav2.as_mut().ok_or("it has no Nav2")?.navigate(frame_id.unwrap_or_default(), goal, most_m_s)
+        self.nav2.as_mut().ok_or("it has no Nav2")?.navigate(frame_id.unwrap_or_default(), goal, most_m_s);
+        Ok(())
     }
 
     /// Silence is no stop, since a base may keep its last velocity. From now until it is driven again, any movement

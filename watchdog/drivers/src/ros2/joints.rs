@@ -74,7 +74,7 @@ impl Joints {
         self.action.is_cancelling() || self.trail.iter().any(|then| widest_change(then, &now) > FLICKER)
     }
 
-    fn send(&mut self, waypoints: &[Waypoint]) -> Result<(), String> {
+    fn send(&mut self, waypoints: &[Waypoint]) {
         let point = |waypoint: &Waypoint| TrajectoryPoint {
             positions: waypoint.positions.clone(),
             velocities: waypoint.velocities.clone(),
@@ -87,7 +87,7 @@ impl Joints {
             points: waypoints.iter().map(point).collect(),
             ..Trajectory::default()
         };
-        self.action.send(FollowJointTrajectory { trajectory, ..Default::default() })
+        self.action.send(FollowJointTrajectory { trajectory, ..Default::default() });
     }
 
     /// Whether it has arrived is read from the joints' states, whatever the controller says.
@@ -95,7 +95,8 @@ impl Joints {
         let Some(last) = waypoints.last() else { return Ok(Tracking::Reached) };
         let Some(deadline) = self.deadline else {
             self.deadline = Some(self.now() + ticks(2.0 * last.seconds + RESTING_S));
-            return self.send(waypoints).map(|()| Tracking::Pending);
+            self.send(waypoints);
+            return Ok(Tracking::Pending);
         };
         if self.now() > deadline {
             return Err("it has timed out".to_owned());

@@ -65,13 +65,13 @@ impl Nav2 {
         self.unanswered.extend(self.parameters.call(vec![parameter]));
     }
 
-    pub fn navigate(&mut self, frame_id: String, goal: Pose, most_m_s: f64) -> Result<(), String> {
+    pub fn navigate(&mut self, frame_id: String, goal: Pose, most_m_s: f64) {
         (self.asked, self.unanswered, self.own_m_s) = (Instant::now(), Vec::new(), None);
         self.ask("controller_plugins".to_owned());
         self.limit(most_m_s);
         // A stamp of zero means the latest transform. Humble looks any other up at each replan, until it is too old.
         let header = Header { frame_id, ..Header::default() };
-        self.action.send(NavigateToPose { header, pose: goal.into(), behavior_tree: String::new() })
+        self.action.send(NavigateToPose { header, pose: goal.into(), behavior_tree: String::new() });
     }
 
     /// Called on every tick of a goal, since MPPI forgets its limit whenever it starts afresh. A limit in m/s
