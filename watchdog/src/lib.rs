@@ -33,7 +33,7 @@ pub use wire::http;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A thread that panicked must not take the stop with it, so a poisoned lock is still used.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

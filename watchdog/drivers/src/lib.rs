@@ -7,10 +7,10 @@ mod ros2;
 pub mod so101;
 
 use std::os::unix::net::UnixStream;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use phy_hal::Driver;
 use phy_watchdog::hardware::{self, Measured, RobotFile, Unusable};
+use phy_watchdog::locked;
 use phy_watchdog::remote::{self, RemoteCanceller};
 use phy_watchdog::standby::{self, Canceller};
 use phy_workspaces::Problem;
@@ -71,11 +71,6 @@ pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Pr
         )));
     }
     findings
-}
-
-/// A thread that panicked must not take the stop with it, so a poisoned lock is still used.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
