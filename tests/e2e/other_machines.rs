@@ -329,12 +329,16 @@ fn a_link_that_fails_in_either_direction_stops_the_robot_and_is_a_fault() {
         pair.tick_until("the motion", |_, state| state.is_moving.then_some(()));
         let (rig, stops) = (pair.rig.clone(), pair.rig.with(|levers| levers.stops));
         pair.strands[direction].is_held.store(true, Ordering::SeqCst);
+        // The node may notice first, and then its report of the ending still gets through.
+        let mut ending = None;
         let fault = pair.tick_until("both ends to notice", |ticked, _| {
+            ending = ending.take().or(ticked.clone().ok().flatten());
             ticked.err().filter(|_| rig.with(|levers| levers.stops) > stops)
         });
         assert!(fault.contains("the node of far is cut off"), "{fault}");
         pair.strands[direction].is_held.store(false, Ordering::SeqCst);
-        assert!(pair.ending().result.contains("the watchdog has fallen silent"));
+        let ending = ending.unwrap_or_else(|| pair.ending());
+        assert!(ending.result.contains("the watchdog has fallen silent"), "{ending:?}");
         assert_eq!(rig.with(|levers| levers.starts), 1);
     }
 }

@@ -71,10 +71,14 @@ impl Endpoint {
     }
 
     fn listen(&mut self) -> Result<UnixListener, Problem> {
-        let socket = &self.socket;
-        let listener = UnixListener::bind(socket).at_path("listen on", socket)?;
-        fs::set_permissions(socket, fs::Permissions::from_mode(0o600)).at_path("protect", socket)?;
-        self.bound = FileId::at(socket);
+        // It gets its name once it listens. A client that is refused takes the watchdog for absent.
+        let unnamed = self.socket.with_extension("new");
+        let _ = fs::remove_file(&unnamed);
+        let listener = UnixListener::bind(&unnamed).at_path("listen on", &self.socket)?;
+        fs::set_permissions(&unnamed, fs::Permissions::from_mode(0o600)).at_path("protect", &self.socket)?;
+        let bound = FileId::at(&unnamed);
+        fs::rename(&unnamed, &self.socket).at_path("listen on", &self.socket)?;
+        self.bound = bound;
         Ok(listener)
     }
 
@@ -97,7 +101,6 @@ impl Endpoint {
             return Ok(None);
         }
         platform::socket_folder()?;
-        let _ = fs::remove_file(&self.socket);
         self.listen().map(Some)
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileId, Fingerprint};
+use super::FileId;
 use crate::text::json;
 use crate::{AtPath, Problem, time};
 
@@ -18,7 +18,6 @@ pub struct Lease {
     path: PathBuf,
     holder: Holder,
     file: Locked,
-    written: Fingerprint,
     folder: Option<Locked>,
 }
 
@@ -66,15 +65,13 @@ impl Lease {
     ) -> Result<Self, Problem> {
         let (name, socket) = (name.to_owned(), socket.map(Path::to_owned));
         let holder = Holder { format: 1, name, pid: std::process::id(), since: time::stamp(), socket };
-        let mut lease = Self { path: path.to_owned(), holder, file, written: Fingerprint::of(path), folder };
+        let mut lease = Self { path: path.to_owned(), holder, file, folder };
         lease.write().map(|()| lease)
     }
 
     fn write(&mut self) -> Result<(), Problem> {
         let (file, content) = (&mut self.file.file, json::inline(&self.holder));
-        file.set_len(0).and_then(|()| file.write_all(content.as_bytes())).at_path("write", &self.path)?;
-        self.written = Fingerprint::of(&self.path);
-        Ok(())
+        file.set_len(0).and_then(|()| file.write_all(content.as_bytes())).at_path("write", &self.path)
     }
 
     /// Whether the folder that it was taken in has since been deleted or replaced.
@@ -87,15 +84,11 @@ impl Lease {
         if self.has_lost_folder() {
             self.folder = Some(lock_folder(&self.path, &self.holder.name, RESTORE_PATIENCE)?);
         }
-        let new_socket = socket.filter(|socket| Some(*socket) != self.holder.socket.as_deref());
-        if new_socket.is_none() && Fingerprint::of(&self.path) == self.written {
-            return Ok(());
-        }
         if FileId::at(&self.path) != self.file.id {
             self.file = lock_file(&self.path, &self.holder.name, RESTORE_PATIENCE)?;
         }
-        self.holder.socket = new_socket.map(Path::to_owned).or(self.holder.socket.take());
-        self.write()
+        self.holder.socket = socket.map(Path::to_owned).or(self.holder.socket.take());
+        if Holder::read(&self.path).as_ref() == Some(&self.holder) { Ok(()) } else { self.write() }
     }
 
     pub fn is_held(path: &Path) -> bool {
