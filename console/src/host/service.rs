@@ -30,14 +30,11 @@ pub(crate) fn fresh_session_id() -> String {
 /// Puts a task into the agent's inbox, and leaves older ones that were posted so to the journal.
 pub(crate) fn post_task(workspace: &Workspace, task: &Task, is_simulated: bool) -> Result<(), Problem> {
     Agent::install_files(workspace, is_simulated)?;
-    sessions::publish(&workspace.sessions_file(), task)?;
-    let is_own = |id: &str| {
-        id.strip_prefix("ask_").is_some_and(|rest| rest.len() == 12 && u64::from_str_radix(rest, 16).is_ok())
-    };
+    sessions::post(&workspace.sessions_file(), task, None)?;
     if let Ok(Some(journal)) = Journal::open_to_read(&workspace.journal_file()) {
         // The task is posted, whatever becomes of this.
         let _ = sessions::retire(&workspace.sessions_file(), |entry| {
-            is_own(&entry.id) && journal.task(&entry.id).is_ok_and(|task| task.is_some())
+            entry.is_transient && journal.task(&entry.id).is_ok_and(|task| task.is_some())
         });
     }
     Ok(())

@@ -8,11 +8,11 @@ use phy_agent_core::request::{CancelReason, Origin, TaskRequest, Timers};
 use phy_workspaces::Problem;
 use phy_workspaces::action::{Parameters, Record};
 use phy_workspaces::control::{Halt, Status, means_stop};
-use phy_workspaces::files::{sessions, targets};
+use phy_workspaces::files::sessions;
 use phy_workspaces::goal::Goal;
-use phy_workspaces::task::{Task, TaskState};
+use phy_workspaces::task::{Priority, Task, TaskState};
 use phy_workspaces::text::json::inline;
-use phy_workspaces::time::{self, Moment};
+use phy_workspaces::time::Moment;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -85,21 +85,12 @@ impl WorkspaceApi {
         if TaskRequest::open(&self.reader())?.len() >= MAX_OPEN {
             return Err(ApiError::Busy(format!("{MAX_OPEN} tasks are open already")));
         }
-        let mut session = json!({
-            "session_id": id,
-            "task_description": instruction,
-            "target_ref": format!("target://{}", origin.robot.as_deref().unwrap_or(targets::TARGET)),
-            "skillruntime_ref": format!("skillruntime://{}", targets::AGENT_SKILL),
-            "priority": "normal",
-            "status": "pending",
-            "created_at": time::precise_stamp(),
-        });
-        sessions::write_goals(&mut session, &goals);
+        let task = Task::new(&id, &instruction, goals, Priority::Normal);
         let (created, lifetime) = (Timestamp::now(), origin.requester.lifetime());
         let mut request = TaskRequest {
             id,
             instruction,
-            has_goals: !goals.is_empty(),
+            has_goals: !task.goals.is_empty(),
             created,
             deadline: within.and_then(|within| created.checked_add(within).ok()),
             good_until: created + lifetime,
@@ -120,7 +111,9 @@ impl WorkspaceApi {
         // A file that is being edited is found out before the id is used up.
         sessions::read(&self.home().sessions_file())?;
         request.add(&self.writer())?;
-        if let Err(problem) = sessions::append(&self.home().sessions_file(), vec![session]) {
+        if let Err(problem) =
+            sessions::post(&self.home().sessions_file(), &task, request.origin.robot.as_deref())
+        {
             request.update(&self.writer(), |request| {
                 (request.cancel_reason, request.is_end_told) = (Some(CancelReason::Cancel), true)
             })?;

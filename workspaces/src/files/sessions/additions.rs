@@ -1,4 +1,4 @@
-//! Our additions to a session: `goals` and `expect`.
+//! Our additions to a session: `goals`, `expect` and `transient`.
 //!
 //! The original refuses an entry with a key of ours at its top, and drops one inside most of its parts when it
 //! rewrites the file. It keeps the items of `perception_queries` as they are, so we write there.
@@ -11,10 +11,20 @@ use crate::text::yaml::Node;
 const HINTS: &str = "runtime_hints";
 const QUERIES: &str = "perception_queries";
 
+pub(super) const TRANSIENT: &str = "transient";
+
 /// For a new entry.
 pub fn write_goals(written: &mut Value, goals: &[Goal]) {
     if !goals.is_empty() {
-        written[HINTS] = json!({QUERIES: [{"goals": goals}]});
+        write(written, "goals", json!(goals));
+    }
+}
+
+/// For a new entry.
+pub(super) fn write(written: &mut Value, key: &str, value: Value) {
+    match &mut written[HINTS][QUERIES] {
+        Value::Array(queries) => queries.push(json!({key: value})),
+        queries => *queries = json!([{key: value}]),
     }
 }
 

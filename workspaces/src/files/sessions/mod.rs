@@ -14,7 +14,9 @@ use std::path::Path;
 
 pub use self::additions::write_goals;
 use self::format::FORMAT;
-pub use self::registry::{Claim, append, cancel, close_unclaimed, publish, retire, set_priority, with_task};
+pub use self::registry::{
+    Claim, append, cancel, close_unclaimed, post, publish, retire, set_priority, with_task,
+};
 pub use self::schedule::{Owner, Schedule};
 pub use self::session::Session;
 pub use self::spec::{Expectation, Spec, Step};

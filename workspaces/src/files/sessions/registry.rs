@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Conclusion, Schedule, Session, Spec, Stage, entries_of, open};
+use super::{Conclusion, Schedule, Session, Spec, Stage, additions, entries_of, open};
 use crate::files::targets::{AGENT_SKILL, TARGET};
 use crate::task::{Priority, Task, TaskState};
 use crate::text::yaml::{Node, YamlFile};
@@ -242,6 +242,29 @@ pub fn retire(path: &Path, is_spent: impl Fn(&Session) -> bool) -> Result<(), Pr
     })
 }
 
+/// Adds an entry for a task that was given by other means than this file. `target` is a robot, or the whole workspace.
+pub fn post(path: &Path, task: &Task, target: Option<&str>) -> Result<(), Problem> {
+    let mut written = entry_of(task, target.unwrap_or(TARGET));
+    additions::write(&mut written, additions::TRANSIENT, true.into());
+    append(path, vec![written])
+}
+
+fn entry_of(task: &Task, target: &str) -> Value {
+    let mut written = json!({
+        "session_id": task.id,
+        "task_description": task.instruction,
+        "target_ref": format!("target://{target}"),
+        "skillruntime_ref": format!("skillruntime://{AGENT_SKILL}"),
+        "priority": task.priority,
+        "status": task.state.as_str(),
+        "created_at": time::precise_stamp(),
+    });
+    if task.state == TaskState::Pending {
+        additions::write_goals(&mut written, &task.goals);
+    }
+    written
+}
+
 /// Adds the task's entry, or brings its status and result up to date.
 pub fn publish(path: &Path, task: &Task) -> Result<(), Problem> {
     store::update(path, |text| with_task(text, task))
@@ -252,19 +275,7 @@ pub fn with_task(text: &str, task: &Task) -> Result<String, Problem> {
     edited(text, |entries, file| {
         let place = entries.iter().position(|entry| entry.id == task.id);
         if place.is_none() {
-            let mut written = json!({
-                "session_id": task.id,
-                "task_description": task.instruction,
-                "target_ref": format!("target://{TARGET}"),
-                "skillruntime_ref": format!("skillruntime://{AGENT_SKILL}"),
-                "priority": task.priority,
-                "status": task.state.as_str(),
-                "created_at": time::precise_stamp(),
-            });
-            if task.state == TaskState::Pending {
-                super::write_goals(&mut written, &task.goals);
-            }
-            file.push(written);
+            file.push(entry_of(task, TARGET));
         }
         let is_withdrawn = place.is_some_and(|place| entries[place].is_withdrawn());
         touch_at(file, place.unwrap_or(entries.len()))

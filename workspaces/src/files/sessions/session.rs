@@ -23,6 +23,8 @@ pub struct Session {
     pub priority: Priority,
     /// Our addition: goals for the agent, which then need not read the description.
     pub goals: Vec<Goal>,
+    /// Our addition: nobody wrote it by hand, so it may leave the file once the journal has its ending.
+    pub is_transient: bool,
     pub depends_on: Vec<String>,
     /// In microseconds since 1970.
     pub created: Option<i64>,
@@ -96,6 +98,7 @@ impl Session {
             status: if stage == Stage::Held { status.to_lowercase() } else { stage.to_string() },
             priority: priority.map_err(|cause| given("priority").unwrap_or(entry).problem(cause))?,
             goals: goals.unwrap_or_default(),
+            is_transient: additions::find(entry, additions::TRANSIENT).is_some(),
             depends_on: needs.iter().filter_map(as_text).collect(),
             created: as_text(&written["created_at"]).and_then(|stamp| crate::time::microseconds(&stamp)),
             claimed_by: as_text(&written["claimed_by"]),
