@@ -21,7 +21,7 @@ pub mod trajectory;
 pub use layout::{RobotFolder, Workspace, expand_home};
 pub use phy_model::{AtPath, Problem};
 pub use phy_model::{
-    action, chemistry, chunk, evidence, figure, geometry, goal, predicate, profile, robot, scene, spatial,
-    spelling, state,
+    action, chemistry, chunk, evidence, figure, geometry, goal, mesh, predicate, profile, robot, scene,
+    spatial, spelling, state,
 };
 pub use picture_file::PictureFile;

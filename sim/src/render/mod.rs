@@ -38,5 +38,8 @@ fn key(solids: &[Solid], view: View) -> u64 {
             .into_iter()
             .for_each(&mut add);
     }
+    bytes.extend(
+        solids.iter().filter_map(|solid| solid.mesh.as_ref()).flat_map(|mesh| mesh.key().0.to_le_bytes()),
+    );
     Sha256::digest(&bytes).iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte))
 }

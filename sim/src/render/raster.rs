@@ -1,9 +1,12 @@
 //! A depth-buffered rasteriser for flat-shaded convex faces.
 
 use std::f32::consts::TAU;
+use std::sync::LazyLock;
 
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Form, Solid, View};
+use phy_workspaces::mesh::Mesh;
+use phy_workspaces::spatial::Vec3;
 use rapier3d::prelude::{Pose, Rotation, Vector};
 
 use crate::world::vector;
@@ -11,6 +14,18 @@ use crate::world::vector;
 const BACKGROUND: Rgb = [34, 38, 46];
 const NEAR_M: f32 = 0.05;
 const CYLINDER_SIDES: usize = 12;
+const SUN: Vector = Vector::new(0.35, 0.25, 0.9);
+
+/// Of radius one: the hull of a Fibonacci lattice.
+static BALL: LazyLock<Mesh> = LazyLock::new(|| {
+    const POINTS: u32 = 120;
+    let point = |index: u32| {
+        let z = 1.0 - (2.0 * f64::from(index) + 1.0) / f64::from(POINTS);
+        let (sin, cos) = (f64::from(index) * std::f64::consts::PI * (3.0 - 5.0_f64.sqrt())).sin_cos();
+        (Vec3::new(cos, sin, 0.0) * (1.0 - z * z).sqrt()).with_z(z)
+    };
+    phy_motion::mesh::hull_of((0..POINTS).map(point).collect(), POINTS as usize)
+});
 
 pub(crate) struct Canvas {
     width: usize,
@@ -92,6 +107,42 @@ impl Canvas {
                 self.face(part, &rim.map(|point| point + up), Vector::Z);
                 self.face(part, &rim.map(|point| point - up), Vector::NEG_Z);
             }
+            Form::Sphere => self.triangles(part, &BALL, half.x),
+            Form::Mesh(_) => solid.mesh.iter().for_each(|mesh| self.triangles(part, mesh, 1.0)),
+        }
+    }
+
+    /// From both sides, since files wind their triangles either way.
+    fn triangles(&mut self, (pose, color): &(Pose, Rgb), mesh: &Mesh, scale: f32) {
+        let in_view = |way: Vector| Vector::from(self.axes.map(|axis| axis.dot(way)));
+        let [x, y, z] = Vector::AXES.map(|axis| in_view(pose.rotation * axis) * scale);
+        let (origin, sun) = (in_view(pose.translation - self.eye), in_view(SUN));
+        let seen = mesh.vertices.iter().map(|at| origin + x * at[0] + y * at[1] + z * at[2]);
+        let seen: Vec<(Vector, [f32; 2])> = seen.map(|point| (point, self.pixel(point.to_array()))).collect();
+        for &[a, b, c] in &mesh.triangles {
+            let [(a, first), (b, second), (c, third)] =
+                [seen[a as usize], seen[b as usize], seen[c as usize]];
+            let is_cut = a.z.min(b.z).min(c.z) < NEAR_M;
+            // Most triangles of a fine mesh lie between the middles of pixels.
+            let is_between = |axis: usize| {
+                let line = |corner: [f32; 2]| (corner[axis] + 1000.5) as i32;
+                line(first) == line(second) && line(second) == line(third)
+            };
+            if !is_cut && (is_between(0) || is_between(1)) {
+                continue;
+            }
+            let normal = (b - a).cross(c - a).normalize_or_zero();
+            let normal = if normal.dot(a) > 0.0 { -normal } else { normal };
+            let distance = normal.dot(a);
+            if distance >= -1e-6 {
+                continue;
+            }
+            let (color, plane) = (lit(*color, normal.dot(sun), distance, a), (normal / distance).to_array());
+            if is_cut {
+                self.fill(&self.project(&[a, b, c].map(|corner| corner.to_array())), color, plane);
+            } else {
+                self.fill(&[first, second, third], color, plane);
+            }
         }
     }
 
@@ -112,37 +163,38 @@ impl Canvas {
         if distance >= -1e-6 {
             return;
         }
-        let light = 0.55 + 0.3 * normal.dot(Vector::new(0.35, 0.25, 0.9)) - 0.2 * distance / to_face.length();
-        let color = color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8);
+        let color = lit(*color, normal.dot(SUN), distance, to_face);
         let seen = |corner: &Vector| self.axes.map(|axis| axis.dot(*pose * *corner - self.eye));
         let outline = self.project(&corners.iter().map(seen).collect::<Vec<_>>());
-        // On the face's plane, normal · point = distance.
-        let [across, down, ahead] = self.axes.map(|axis| axis.dot(normal) / distance);
-        let slope = [across / self.focal, down / self.focal];
-        let at_origin =
-            ahead - slope[0] * (self.width as f32 - 1.0) / 2.0 - slope[1] * (self.height as f32 - 1.0) / 2.0;
-        self.fill(&outline, color, at_origin, slope);
+        self.fill(&outline, color, self.axes.map(|axis| axis.dot(normal) / distance));
+    }
+
+    fn pixel(&self, [x, y, z]: [f32; 3]) -> [f32; 2] {
+        [self.width as f32 / 2.0 + self.focal * x / z, self.height as f32 / 2.0 + self.focal * y / z]
     }
 
     /// Cuts off what lies behind the lens, and gives the rest in pixels.
     fn project(&self, corners: &[[f32; 3]]) -> Vec<[f32; 2]> {
-        let pixel = |[x, y, z]: [f32; 3]| {
-            [self.width as f32 / 2.0 + self.focal * x / z, self.height as f32 / 2.0 + self.focal * y / z]
-        };
         let mut outline = Vec::with_capacity(corners.len() + 1);
         for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
             if from[2] >= NEAR_M {
-                outline.push(pixel(*from));
+                outline.push(self.pixel(*from));
             }
             if (from[2] >= NEAR_M) != (to[2] >= NEAR_M) {
                 let share = (NEAR_M - from[2]) / (to[2] - from[2]);
-                outline.push(pixel(std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * share)));
+                outline.push(
+                    self.pixel(std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * share)),
+                );
             }
         }
         outline
     }
 
-    fn fill(&mut self, outline: &[[f32; 2]], color: Rgb, at_origin: f32, slope: [f32; 2]) {
+    /// The dot product of the last argument with each point of the face is one.
+    fn fill(&mut self, outline: &[[f32; 2]], color: Rgb, [across, down, ahead]: [f32; 3]) {
+        let slope = [across / self.focal, down / self.focal];
+        let at_origin =
+            ahead - slope[0] * (self.width as f32 - 1.0) / 2.0 - slope[1] * (self.height as f32 - 1.0) / 2.0;
         let covered = |low: f32, high: f32, count: usize| {
             (low - 0.5).ceil().max(0.0) as usize..((high - 0.5).ceil().max(0.0) as usize).min(count)
         };
@@ -168,4 +220,10 @@ impl Canvas {
             }
         }
     }
+}
+
+/// By the sun and by a lamp at the eye. `distance` is that of the face's plane, and negative.
+fn lit(color: Rgb, sunward: f32, distance: f32, to_face: Vector) -> Rgb {
+    let light = 0.55 + 0.3 * sunward - 0.2 * distance / to_face.length();
+    color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8)
 }

@@ -15,7 +15,7 @@ impl Model {
             Mechanism::Urdf(fitted) => &fitted.model.chain.root[..],
             Mechanism::FiveJoints { .. } => &[],
         });
-        roots.copied().map(Part::from)
+        roots.cloned().map(Part::from)
     }
 
     /// In the frame of the base. `stride_m` is the distance walked, or `None` when it stands.

@@ -48,11 +48,11 @@ impl Robot {
         };
         let pace = spec.profile.cruise_m_s.zip(limits.base_acceleration_m_s2);
         let mut base = pace.map(|(cruise, acceleration)| {
-            Base::build(physics, hull.into(), cruise, acceleration * HEADROOM * HEADROOM)
+            Base::build(physics, hull.clone().into(), cruise, acceleration * HEADROOM * HEADROOM)
         });
         let trunk = base.as_ref().map(|base| base.link.body).unwrap_or_else(|| {
             let trunk = mount(physics);
-            for part in (top > 0.05).then(|| hull.into()).into_iter().chain(model.root_parts()) {
+            for part in (top > 0.05).then(|| hull.clone().into()).into_iter().chain(model.root_parts()) {
                 physics.insert_collider(part.collider(USUAL_FRICTION), Some(trunk));
             }
             trunk
@@ -65,7 +65,7 @@ impl Robot {
             } else {
                 mount(physics)
             };
-            Arm::build(physics, parent, arm, arm.model(model.color, (top > 0.05).then_some(hull)))
+            Arm::build(physics, parent, arm, arm.model(model.color, (top > 0.05).then(|| hull.clone())))
         });
         let mut arms: Vec<Arm> = arms.collect();
         base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));

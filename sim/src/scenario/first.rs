@@ -9,7 +9,7 @@ use phy_workspaces::profile::Arm;
 use phy_workspaces::text;
 
 use super::Scenario;
-use super::urdf_files::quoted;
+use super::files::quoted;
 use crate::robot::Model;
 
 const MOUNT_M: f64 = 0.75;

@@ -83,6 +83,7 @@ pub(super) struct Space {
 pub(super) struct Object {
     pub id: String,
     pub kind: Kind,
+    pub shape: Option<String>,
     pub pose: Option<[f64; 3]>,
     pub size: Option<[f64; 3]>,
     #[serde(alias = "in")]

@@ -3,13 +3,13 @@
 mod desktop;
 mod drawing;
 mod faults;
+mod files;
 mod first;
 mod format;
 mod goals;
 mod kind;
 mod objects;
 mod robots;
-mod urdf_files;
 
 use std::path::Path;
 
@@ -147,7 +147,7 @@ impl Scenario {
         let folder = path.parent().unwrap_or(path);
         // A problem that has a path by now is a URDF's.
         let located = |problem: Problem| Problem { path: problem.path.or(Some(path.to_owned())), ..problem };
-        let text = urdf_files::included(text, folder).map_err(located)?;
+        let text = files::included(text, folder).map_err(located)?;
         let beside =
             |problem: Problem| Problem { path: problem.path.map(|urdf| folder.join(urdf)), ..problem };
         Self::parse(&text).map_err(beside).map_err(located)
@@ -233,7 +233,7 @@ impl Scenario {
         self.speed
     }
 
-    /// The file as it was written, with a copy of each URDF that it names.
+    /// The file as it was written, with a copy of each description and mesh that it names.
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -32,7 +32,7 @@ pub struct Arm {
 }
 
 /// What an arm's shape depends on beside its joints.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Hand {
     pub width_m: f64,
     /// In the frame of the tool.
@@ -161,7 +161,7 @@ impl Arm {
                 link.geoms.iter().map(move |geom| (part, geom.placed(&frame)))
             });
         let fingers = self.model.gripper.fingers(hand.width_m).map(|finger| (last, finger.placed(&tool)));
-        links.chain(fingers).chain(hand.load.map(|load| (last + 1, load.placed(&tool))))
+        links.chain(fingers).chain(hand.load.as_ref().map(|load| (last + 1, load.placed(&tool))))
     }
 
     pub(crate) fn bounded_parts(&self, base: &Pose3, joints: &[f64], hand: &Hand) -> Vec<Vec<Bounded>> {

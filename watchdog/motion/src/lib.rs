@@ -7,6 +7,7 @@ mod collision;
 #[cfg(test)]
 mod examples;
 mod floor;
+pub mod mesh;
 mod obstacle;
 mod search;
 mod solver;

@@ -1,8 +1,8 @@
 //! What an arm must keep clear of, and how far two sets of shapes are apart.
 
-use parry3d::math::Pose;
-use parry3d::query;
-use parry3d::shape::{Cuboid, Cylinder};
+use parry3d::math::{Pose, Vector};
+use parry3d::query::details::contact_support_map_support_map;
+use parry3d::shape::{Ball, Cuboid, Cylinder, SupportMap};
 use phy_model::spatial::{Geom, Pose3, Quat, Shape, Vec3};
 
 /// A belief is this inexact, and what is put down meets what it is put on, so a shallower overlap is no collision.
@@ -54,7 +54,7 @@ impl Obstacle {
 }
 
 /// A geom with its box, which spares most exact queries.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Bounded {
     geom: Geom,
     pub bounds: [Vec3; 2],
@@ -65,13 +65,39 @@ impl Bounded {
         Self { bounds: geom.bounds(), geom }
     }
 
-    fn with_shape<T>(&self, query: impl FnOnce(&Pose, &dyn parry3d::shape::Shape) -> T) -> T {
+    fn convex(&self) -> (Pose, Convex<'_>) {
+        let pose = self.geom.pose;
         match self.geom.shape {
-            Shape::Cuboid { half } => query(&self.geom.pose.into(), &Cuboid::new(half.as_vec3())),
+            Shape::Cuboid { half } => (pose.into(), Convex::Cuboid(Cuboid::new(half.as_vec3()))),
             Shape::Cylinder { radius, half_height } => {
                 // Parry's cylinders lie along Y.
                 let stood_up = Pose3::from_rotation(Quat::from_rotation_x(std::f64::consts::FRAC_PI_2));
-                query(&(self.geom.pose * stood_up).into(), &Cylinder::new(half_height as f32, radius as f32))
+                ((pose * stood_up).into(), Convex::Cylinder(Cylinder::new(half_height as f32, radius as f32)))
+            }
+            Shape::Sphere { radius } => (pose.into(), Convex::Ball(Ball::new(radius as f32))),
+            Shape::Mesh(ref mesh) => (pose.into(), Convex::Hull(&mesh.vertices)),
+        }
+    }
+}
+
+enum Convex<'a> {
+    Cuboid(Cuboid),
+    Cylinder(Cylinder),
+    Ball(Ball),
+    Hull(&'a [[f32; 3]]),
+}
+
+impl SupportMap for Convex<'_> {
+    fn local_support_point(&self, way: Vector) -> Vector {
+        match self {
+            Self::Cuboid(cuboid) => cuboid.local_support_point(way),
+            Self::Cylinder(cylinder) => cylinder.local_support_point(way),
+            Self::Ball(ball) => ball.local_support_point(way),
+            Self::Hull(points) => {
+                let farther = |best: (f32, Vector), point: Vector| {
+                    if point.dot(way) > best.0 { (point.dot(way), point) } else { best }
+                };
+                points.iter().copied().map(Vector::from).fold((f32::MIN, Vector::ZERO), farther).1
             }
         }
     }
@@ -95,10 +121,30 @@ fn gap(a: &Bounded, b: &Bounded, within_m: f64) -> Option<f64> {
     if !overlap(&a.bounds, &b.bounds, within_m) {
         return None;
     }
-    let contact = a.with_shape(|a_pose, a| {
-        b.with_shape(|b_pose, b| query::contact(a_pose, a, b_pose, b, within_m.max(0.0) as f32))
-    });
-    // Parry knows all pairs of these shapes. Were it not so, that would count as a collision.
-    let distance = contact.map_or(Some(f64::MIN), |contact| contact.map(|contact| contact.dist.into()));
-    distance.filter(|distance| *distance < within_m)
+    let ((a_pose, a), (b_pose, b)) = (a.convex(), b.convex());
+    let contact = contact_support_map_support_map(&a_pose.inv_mul(&b_pose), &a, &b, within_m.max(0.0) as f32);
+    contact.map(|contact| contact.dist.into()).filter(|distance| *distance < within_m)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use phy_model::mesh::Mesh;
+
+    use super::*;
+
+    #[test]
+    fn a_mesh_collides_as_its_hull_and_a_sphere_as_a_ball() {
+        let corners = vec![[0.0; 3], [0.3, 0.0, 0.0], [0.0, 0.3, 0.0], [0.0, 0.0, 0.3]];
+        let wedge = Bounded::new(Geom::mesh(Arc::new(Mesh::new(corners, Vec::new())), [0; 3]));
+        for (at, expected) in [(0.15, 0.05 * 3.0_f64.sqrt() - 0.06), (0.11, 0.01 * 3.0_f64.sqrt() - 0.06)] {
+            let ball = Bounded::new(Geom::sphere(0.06, [at; 3], [0; 3]));
+            assert!(
+                (gap(&wedge, &ball, 1.0).unwrap() - expected).abs() < 1e-3,
+                "{:?}",
+                gap(&wedge, &ball, 1.0)
+            );
+        }
+    }
 }

@@ -57,7 +57,7 @@ type Tree = Vec<(Joints, Option<usize>)>;
 impl<'a> Search<'a> {
     fn new(checker: &'a Checker<'a>, from: &[f64], to: &[f64]) -> Self {
         let (arm, room_m) = (checker.arm, ROOM * checker.arm.length_m());
-        let upright = checker.hand.load.map(|_| {
+        let upright = checker.hand.load.as_ref().map(|_| {
             let up = arm.model.chain.tool_pose(from).rotation.conjugate() * Vec3::Z;
             let at_goal = (arm.model.chain.tool_pose(to).rotation * up).angle_between(Vec3::Z);
             (up, (at_goal + LOAD_TILT).cos(), arm.target_of(to))

@@ -20,7 +20,7 @@ impl Track {
     pub fn outline(&self) -> Geom {
         let Point { x, y, z } = self.node.size;
         match self.form {
-            Form::Cuboid => Geom::cuboid([x, y, z], [0.0; 3], GREY),
+            Form::Cuboid | Form::Sphere | Form::Mesh(_) => Geom::cuboid([x, y, z], [0.0; 3], GREY),
             // Nobody knows which way it lies, so only its middle is sure to be there.
             Form::Cylinder if self.has_fallen_over => Geom::cylinder(x / 2.0, z.min(x), [0.0; 3], GREY),
             Form::Cylinder => Geom::cylinder(x / 2.0, z, [0.0; 3], GREY),

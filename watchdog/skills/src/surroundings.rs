@@ -66,7 +66,7 @@ impl Surroundings<'_> {
             let kind =
                 if other.robot == self.robot.id() { ObstacleKind::OwnArm } else { ObstacleKind::OtherRobot };
             let sweep = other.sweep.iter().flat_map(|sweep| sweep.iter());
-            Obstacle::new(&other.robot, kind, other.now.iter().chain(sweep).copied())
+            Obstacle::new(&other.robot, kind, other.now.iter().chain(sweep).cloned())
         });
         let shoulder = self.base.with_z(self.robot.arms[self.arm].model.shoulder.z).into();
         zones

@@ -196,7 +196,7 @@ impl Runner {
                 let unknown = Reply::Refused { reason: "this driver cannot know the truth".into() };
                 outbox.send(self.driver.audit(&goals).map_or(unknown, Reply::Audit));
             }
-            Order::Figure(outbox) => outbox.send(Reply::Figure { figure: self.driver.figure() }),
+            Order::Figure(outbox) => outbox.send_figure(self.driver.figure()),
             Order::Frame { robot, answer } => drop(answer.send(self.driver.frame(robot))),
             Order::Wake | Order::Exit => {}
         }

@@ -1,11 +1,15 @@
 //! A world as coloured solids, for drawing.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::chemistry::Rgb;
 use crate::geometry::Point;
+use crate::mesh::{Mesh, MeshKey};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Solid {
     pub form: Form,
     /// Half its extent along each of its own axes.
@@ -14,6 +18,9 @@ pub struct Solid {
     /// A unit quaternion: x, y, z, w.
     pub rotation: [f32; 4],
     pub color: Rgb,
+    /// That which its form names. It is sent and stored apart, and the solid is not drawn until it has come.
+    #[serde(skip)]
+    pub mesh: Option<Arc<Mesh>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +29,8 @@ pub enum Form {
     Cuboid,
     /// Along its own Z.
     Cylinder,
+    Sphere,
+    Mesh(MeshKey),
 }
 
 impl Solid {
@@ -34,6 +43,7 @@ impl Solid {
             center: single(center),
             rotation: [0.0, 0.0, sin, cos],
             color,
+            mesh: None,
         }
     }
 }
@@ -53,4 +63,36 @@ pub struct Figure {
     pub solids: Vec<Solid>,
     /// Each robot's id and camera.
     pub cameras: Vec<(String, View)>,
+}
+
+/// The meshes that have passed from a writer of figures to their reader. Each of the two keeps one.
+#[derive(Debug, Default)]
+pub struct Meshes(HashMap<MeshKey, Arc<Mesh>>);
+
+impl Meshes {
+    /// The figure's meshes that have not passed yet, until they have `enough` triangles. They count as passed.
+    pub fn take_new(&mut self, figure: &Figure, enough: usize) -> Vec<Mesh> {
+        let (mut new, mut triangles) = (Vec::new(), 0);
+        for mesh in figure.solids.iter().filter_map(|solid| solid.mesh.as_ref()) {
+            if triangles < enough && self.0.insert(mesh.key(), Arc::clone(mesh)).is_none() {
+                triangles += mesh.triangles.len();
+                new.push(Mesh::clone(mesh));
+            }
+        }
+        new
+    }
+
+    pub fn add(&mut self, meshes: Vec<Mesh>) {
+        self.0.extend(meshes.into_iter().map(|mesh| (mesh.key(), Arc::new(mesh))));
+    }
+
+    /// Gives each solid the mesh that it names.
+    pub fn fill(&self, mut figure: Figure) -> Figure {
+        for solid in &mut figure.solids {
+            if let Form::Mesh(key) = solid.form {
+                solid.mesh = self.0.get(&key).cloned();
+            }
+        }
+        figure
+    }
 }

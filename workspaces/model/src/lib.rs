@@ -10,6 +10,7 @@ pub mod figure;
 pub mod geometry;
 pub mod goal;
 pub mod injection;
+pub mod mesh;
 pub mod posture;
 pub mod predicate;
 mod problem;

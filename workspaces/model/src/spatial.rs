@@ -1,9 +1,12 @@
 //! Poses and solid shapes in three dimensions.
 
-pub use glamx::{DPose3 as Pose3, DQuat as Quat, DVec3 as Vec3};
+use std::sync::Arc;
+
+pub use glamx::{DMat3 as Mat3, DMat4 as Mat4, DPose3 as Pose3, DQuat as Quat, DVec3 as Vec3};
 
 use crate::chemistry::Rgb;
 use crate::geometry::{Point, Pose};
+use crate::mesh::Mesh;
 
 impl From<Point> for Vec3 {
     fn from(Point { x, y, z }: Point) -> Self {
@@ -38,7 +41,13 @@ pub fn heading(direction: Vec3) -> f64 {
     direction.y.atan2(direction.x)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The least and the greatest corner of the tightest box along the axes.
+pub fn bounds_of(points: impl IntoIterator<Item = Vec3>) -> [Vec3; 2] {
+    let none = [Vec3::INFINITY, Vec3::NEG_INFINITY];
+    points.into_iter().fold(none, |[least, most], point| [least.min(point), most.max(point)])
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     Cuboid {
         half: Vec3,
@@ -48,10 +57,15 @@ pub enum Shape {
         radius: f64,
         half_height: f64,
     },
+    Sphere {
+        radius: f64,
+    },
+    /// It collides as the convex hull of its vertices, and is drawn as its triangles.
+    Mesh(Arc<Mesh>),
 }
 
 /// A coloured shape at a pose.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Geom {
     pub shape: Shape,
     pub pose: Pose3,
@@ -67,6 +81,14 @@ impl Geom {
         Self::at(Shape::Cylinder { radius, half_height: height / 2.0 }, center, color)
     }
 
+    pub fn sphere(radius: f64, center: [f64; 3], color: Rgb) -> Self {
+        Self::at(Shape::Sphere { radius }, center, color)
+    }
+
+    pub fn mesh(mesh: Arc<Mesh>, color: Rgb) -> Self {
+        Self::at(Shape::Mesh(mesh), [0.0; 3], color)
+    }
+
     /// A cylinder between two points.
     pub fn rod(from: Vec3, to: Vec3, radius: f64, color: Rgb) -> Self {
         let rotation = Quat::from_rotation_arc(Vec3::Z, (to - from).normalize_or(Vec3::Z));
@@ -80,8 +102,8 @@ impl Geom {
 
     /// The same geom, on a body at `pose`.
     #[must_use]
-    pub fn placed(self, pose: &Pose3) -> Self {
-        Self { pose: *pose * self.pose, ..self }
+    pub fn placed(&self, pose: &Pose3) -> Self {
+        Self { shape: self.shape.clone(), pose: *pose * self.pose, color: self.color }
     }
 
     /// The least and the greatest corner of the tightest box along the axes.
@@ -96,6 +118,12 @@ impl Geom {
             Shape::Cylinder { radius, half_height } => {
                 let axis = turn * Vec3::Z;
                 axis.abs() * half_height + axis.map(|cos| (1.0 - cos * cos).max(0.0).sqrt()) * radius
+            }
+            Shape::Sphere { radius } => Vec3::splat(radius),
+            Shape::Mesh(ref mesh) => {
+                let turn = Mat3::from_quat(turn);
+                return bounds_of(mesh.points().map(|point| turn * point))
+                    .map(|end| end + self.pose.translation);
             }
         };
         [self.pose.translation - half, self.pose.translation + half]

@@ -27,6 +27,7 @@ pub use stop_words::means_stop;
 use crate::action::Action;
 use crate::figure::Figure;
 use crate::goal::Goal;
+use crate::mesh::Mesh;
 use crate::scene::Scene;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +96,9 @@ pub enum Reply {
     /// `None` from a driver that cannot know.
     Figure {
         figure: Option<Figure>,
+        /// Some of those that it names, which this connection has not been sent before.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        meshes: Vec<Mesh>,
     },
     Telemetry(Box<Telemetry>),
     Scene(Box<Scene>),

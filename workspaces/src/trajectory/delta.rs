@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Frame, RobotFrame};
-use crate::figure::{Figure, Form, Solid, View};
+use crate::figure::{Figure, Form, Meshes, Solid, View};
 use crate::geometry::round;
 use crate::scene::{Edge, Node, RobotView, Scene};
 
@@ -120,7 +120,7 @@ impl State {
     }
 
     /// `None` if the delta does not follow this state.
-    pub fn apply(&mut self, delta: Delta) -> Option<Frame> {
+    pub fn apply(&mut self, delta: Delta, meshes: &Meshes) -> Option<Frame> {
         let Delta { tick, forms, solids, cameras, robots, scene, nodes, edges, views } = delta;
         if forms.is_some() || !solids.is_empty() || cameras.is_some() {
             ListDelta::apply(forms, &mut self.forms)?;
@@ -132,7 +132,8 @@ impl State {
                 numbers.iter_mut().zip(steps).for_each(|(number, step)| *number = number.wrapping_add(*step));
             }
             let solids = self.forms.iter().zip(&self.solids).map(|(form, numbers)| solid(*form, numbers));
-            self.last.figure = Arc::new(Figure { solids: solids.collect(), cameras: self.cameras.clone() });
+            let figure = Figure { solids: solids.collect(), cameras: self.cameras.clone() };
+            self.last.figure = Arc::new(meshes.fill(figure));
         }
         if scene.is_some() || nodes.is_some() || edges.is_some() || views.is_some() {
             scene.into_iter().for_each(|scene| self.scene = scene);
@@ -164,7 +165,7 @@ fn solid(form: Form, numbers: &Numbers) -> Solid {
     let [.., red, green, blue] = numbers.map(|number| number as u8);
     let length = (i * i + j * j + k * k + w * w).sqrt();
     let rotation = if length > 0.0 { [i, j, k, w].map(|part| part / length) } else { [0.0, 0.0, 0.0, 1.0] };
-    Solid { form, half: [a, b, c], center: [x, y, z], rotation, color: [red, green, blue] }
+    Solid { form, half: [a, b, c], center: [x, y, z], rotation, color: [red, green, blue], mesh: None }
 }
 
 fn rounded(mut robot: RobotFrame) -> RobotFrame {

@@ -6,7 +6,8 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
 use super::delta::State;
-use super::{Clip, Frame};
+use super::{Clip, Frame, MESH_PART};
+use crate::figure::Meshes;
 
 /// After this many frames comes a whole one, which bounds what a jump must unpack and what a lost row takes with it.
 pub(super) const SEGMENT_FRAMES: usize = 300;
@@ -20,6 +21,7 @@ pub struct Encoder {
     /// `None` before the first frame.
     open: Option<OpenClip>,
     closed: Vec<Clip>,
+    stored: Meshes,
 }
 
 struct OpenClip {
@@ -34,6 +36,11 @@ impl Encoder {
             self.close(frame.tick);
             (self.state, self.frames) = (State::default(), 0);
             self.open = Some(OpenClip { part: 0, from_tick: frame.tick, lines: Vec::new() });
+        }
+        let meshes = self.stored.take_new(&frame.figure, usize::MAX);
+        if !meshes.is_empty() {
+            let frames = packed(&serde_json::to_vec(&meshes).unwrap_or_default());
+            self.closed.push(Clip { part: MESH_PART, from_tick: frame.tick, to_tick: frame.tick, frames });
         }
         let delta = self.state.advance(frame);
         if let Some(open) = self.open.as_mut().filter(|_| self.frames == 0 || !delta.is_empty()) {
@@ -57,8 +64,11 @@ impl Encoder {
         };
         let next = OpenClip { part: open.part + 1, from_tick: tick, lines: Vec::new() };
         let OpenClip { part, from_tick, lines } = std::mem::replace(open, next);
-        let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
-        let frames = packer.write_all(&lines).and_then(|()| packer.finish()).unwrap_or_default();
-        self.closed.push(Clip { part, from_tick, to_tick: tick, frames });
+        self.closed.push(Clip { part, from_tick, to_tick: tick, frames: packed(&lines) });
     }
+}
+
+fn packed(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
+    packer.write_all(bytes).and_then(|()| packer.finish()).unwrap_or_default()
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::delta::{Delta, State};
 pub use self::encoder::Encoder;
-use crate::figure::Figure;
+use crate::figure::{Figure, Meshes};
 use crate::geometry::{Point, Pose};
 use crate::scene::Scene;
 
@@ -24,6 +24,8 @@ use crate::scene::Scene;
 pub const FRAME_INTERVAL_S: f64 = 0.1;
 /// Of one clip, unpacked. A stored clip is outside input.
 const MAX_CLIP_BYTES: u64 = 256 << 20;
+/// Marks a clip that holds no frames, but the meshes that frames name from its tick on.
+const MESH_PART: u32 = u32::MAX;
 
 /// The world at one tick.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,9 +67,10 @@ pub struct Segment {
     from_tick: u64,
     to_tick: u64,
     clips: Vec<Clip>,
+    meshes: Arc<Meshes>,
 }
 
-/// All that was recorded. Nothing is unpacked until its frames are asked for.
+/// All that was recorded. No frame is unpacked until it is asked for.
 #[derive(Debug, Default)]
 pub struct Trajectory {
     segments: Vec<Segment>,
@@ -75,7 +78,13 @@ pub struct Trajectory {
 
 impl Trajectory {
     /// A clip whose predecessor is lost is left out, since it only says what changed.
-    pub(crate) fn of(clips: Vec<Clip>) -> Self {
+    pub(crate) fn of(mut clips: Vec<Clip>) -> Self {
+        let mut meshes = Meshes::default();
+        // Without a damaged mesh, the rest of the world still shows.
+        for clip in clips.extract_if(.., |clip| clip.part == MESH_PART) {
+            meshes.add(clip.unpacked().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default());
+        }
+        let meshes = Arc::new(meshes);
         let mut segments: Vec<Segment> = Vec::new();
         for clip in clips {
             match segments.last_mut() {
@@ -84,6 +93,7 @@ impl Trajectory {
                         from_tick: clip.from_tick,
                         to_tick: clip.to_tick,
                         clips: vec![clip],
+                        meshes: Arc::clone(&meshes),
                     });
                 }
                 Some(last) if (last.clips.len(), last.to_tick) == (clip.part as usize, clip.from_tick) => {
@@ -119,23 +129,28 @@ impl Trajectory {
     }
 }
 
+impl Clip {
+    fn unpacked(&self) -> Option<String> {
+        std::io::read_to_string(ZlibDecoder::new(&self.frames[..]).take(MAX_CLIP_BYTES)).ok()
+    }
+}
+
 impl Segment {
     pub fn frames(&self) -> Result<Vec<Frame>, DamagedClip> {
         let (mut state, mut frames) = (State::default(), Vec::new());
         for clip in &self.clips {
-            let (mut lines, damaged) = (String::new(), DamagedClip { tick: clip.from_tick });
-            ZlibDecoder::new(&clip.frames[..])
-                .take(MAX_CLIP_BYTES)
-                .read_to_string(&mut lines)
-                .or(Err(damaged))?;
-            for line in lines.lines() {
+            let damaged = DamagedClip { tick: clip.from_tick };
+            for line in clip.unpacked().ok_or(damaged)?.lines() {
                 let delta: Delta = serde_json::from_str(line).or(Err(damaged))?;
                 // A fork keeps a clip whole, and only moves its end.
                 if delta.tick > clip.to_tick {
                     return Ok(frames);
                 }
                 frames.push(
-                    state.apply(delta).filter(|_| frames.len() < encoder::SEGMENT_FRAMES).ok_or(damaged)?,
+                    state
+                        .apply(delta, &self.meshes)
+                        .filter(|_| frames.len() < encoder::SEGMENT_FRAMES)
+                        .ok_or(damaged)?,
                 );
             }
         }

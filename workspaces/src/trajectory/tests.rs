@@ -4,6 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::figure::{Form, Solid};
+use crate::mesh::Mesh;
 use crate::scene::Node;
 
 const STILL: usize = 100;
@@ -46,11 +47,26 @@ fn x_at(trajectory: &Trajectory, tick: u64) -> Option<f64> {
 #[test]
 fn what_stands_still_is_stored_once_a_segment() {
     let clips = walk();
-    let unpacked = |clip: &Clip| std::io::read_to_string(ZlibDecoder::new(&clip.frames[..])).unwrap();
-    let lines: String = clips.iter().map(unpacked).collect();
+    let lines: String = clips.iter().map(|clip| clip.unpacked().unwrap()).collect();
     assert_eq!((lines.lines().count(), lines.matches("cuboid").count()), (701, 3 * STILL));
     let trajectory = Trajectory::of(clips);
     assert_eq!((trajectory.gaps(7000), x_at(&trajectory, 3005)), (vec![], Some(3.0)));
+}
+
+#[test]
+fn a_mesh_is_stored_once_and_shows_in_every_segment() {
+    let mesh = Arc::new(Mesh::new(vec![[0.0; 3], [0.1, 0.0, 0.0], [0.0, 0.3, -0.7]], vec![[0, 1, 2]]));
+    let mut encoder = Encoder::default();
+    for tick in 0..400 {
+        let mut frame = frame(tick, tick as f64, 1);
+        let solid = &mut Arc::make_mut(&mut frame.figure).solids[STILL];
+        (solid.form, solid.mesh) = (Form::Mesh(mesh.key()), Some(Arc::clone(&mesh)));
+        encoder.push(frame);
+    }
+    let clips = encoder.take_clips(400);
+    assert_eq!(clips.iter().filter(|clip| clip.unpacked().unwrap().contains("vertices")).count(), 1);
+    let last = frame_at(&Trajectory::of(clips), 400).unwrap();
+    assert_eq!(last.figure.solids[STILL].mesh, Some(mesh));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 /// The frame that the whole scene is in.
 const MAP: &str = "map";
 /// The lists of a scene's entity that stay empty. Foxglove wants them all.
-const UNUSED_LISTS: [&str; 7] = ["metadata", "arrows", "spheres", "lines", "triangles", "texts", "models"];
+const UNUSED_LISTS: [&str; 5] = ["metadata", "arrows", "lines", "texts", "models"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Schema {
@@ -70,11 +70,20 @@ impl Schema {
                 vec![("data", json!({"type": "string", "contentEncoding": "base64"}))],
             ),
             Self::Scene => {
-                let solid =
-                    || [pose(), ("size", vector()), ("color", object(all("number", "r g b a")))].into_iter();
+                let color = || object(all("number", "r g b a"));
+                let solid = || [pose(), ("size", vector()), ("color", color())].into_iter();
+                let triangles = [
+                    pose(),
+                    ("points", list(vector())),
+                    ("color", color()),
+                    ("colors", list(color())),
+                    ("indices", list(json!({"type": "integer"}))),
+                ];
                 let mut entity = vec![
                     ("lifetime", time()),
                     ("cubes", list(object(solid()))),
+                    ("spheres", list(object(solid()))),
+                    ("triangles", list(object(triangles))),
                     ("cylinders", list(object(solid().chain(all("number", "bottom_scale top_scale"))))),
                 ];
                 entity.extend(
@@ -132,9 +141,20 @@ pub(super) fn pose(seconds: f64, pose: Pose) -> Value {
 }
 
 pub(super) fn transform(seconds: f64, robot: &str, pose: Pose) -> Value {
-    let pose = on_floor(pose);
+    frame_at(seconds, &format!("{robot}/base"), &on_floor(pose))
+}
+
+pub(super) fn mesh_transform(seconds: f64, number: usize, solid: &Solid) -> Value {
+    frame_at(seconds, &mesh_frame(number), &pose_of(solid))
+}
+
+fn mesh_frame(number: usize) -> String {
+    format!("meshes/{number}")
+}
+
+fn frame_at(seconds: f64, frame: &str, pose: &Value) -> Value {
     json!({
-        "timestamp": timestamp(seconds), "parent_frame_id": MAP, "child_frame_id": format!("{robot}/base"),
+        "timestamp": timestamp(seconds), "parent_frame_id": MAP, "child_frame_id": frame,
         "translation": pose["position"], "rotation": pose["orientation"],
     })
 }
@@ -143,28 +163,51 @@ pub(super) fn image(seconds: f64, robot: &str, base64: String) -> Value {
     json!({"timestamp": timestamp(seconds), "frame_id": format!("{robot}/camera"), "data": base64, "format": "png"})
 }
 
-/// Each group replaces the earlier one of its number.
-pub(super) fn scene(seconds: f64, groups: &[(usize, Vec<Solid>)]) -> Value {
-    let entity = |(number, solids): &(usize, Vec<Solid>)| {
+/// Each group and each mesh replaces the earlier one of its number.
+pub(super) fn scene(
+    seconds: f64,
+    groups: &[(usize, Vec<Solid>)],
+    meshes: &[(usize, Option<Solid>)],
+) -> Value {
+    let entity = |id: &str, frame: &str, solids: &[Solid]| {
         let of_form =
             |form| solids.iter().filter(|solid| solid.form == form).map(primitive).collect::<Vec<_>>();
         let mut entity = json!({
-            "timestamp": timestamp(seconds), "frame_id": MAP, "id": number.to_string(), "lifetime": timestamp(0.0),
-            "frame_locked": false, "cubes": of_form(Form::Cuboid), "cylinders": of_form(Form::Cylinder),
+            "timestamp": timestamp(seconds), "frame_id": frame, "id": id, "lifetime": timestamp(0.0),
+            "frame_locked": frame != MAP, "cubes": of_form(Form::Cuboid), "cylinders": of_form(Form::Cylinder),
+            "spheres": of_form(Form::Sphere), "triangles": solids.iter().filter_map(triangles).collect::<Vec<_>>(),
         });
         UNUSED_LISTS.iter().for_each(|name| entity[name] = json!([]));
         entity
     };
-    json!({"deletions": [], "entities": groups.iter().map(entity).collect::<Vec<_>>()})
+    let groups = groups.iter().map(|(number, solids)| entity(&number.to_string(), MAP, solids));
+    let meshes = meshes
+        .iter()
+        .map(|(number, solid)| entity(&mesh_frame(*number), &mesh_frame(*number), solid.as_slice()));
+    json!({"deletions": [], "entities": groups.chain(meshes).collect::<Vec<_>>()})
+}
+
+fn pose_of(solid: &Solid) -> Value {
+    placed(solid.center.map(f64::from), solid.rotation.map(f64::from))
+}
+
+fn color_of(solid: &Solid) -> Value {
+    let [red, green, blue] = solid.color.map(|channel| f64::from(channel) / 255.0);
+    named(["r", "g", "b", "a"], [red, green, blue, 1.0])
+}
+
+fn triangles(solid: &Solid) -> Option<Value> {
+    let mesh = solid.mesh.as_ref()?;
+    let points: Vec<Value> = mesh.points().map(|point| named(["x", "y", "z"], point.to_array())).collect();
+    Some(json!({
+        "pose": on_floor(Pose::default()), "points": points, "color": color_of(solid), "colors": [],
+        "indices": mesh.triangles.as_flattened(),
+    }))
 }
 
 fn primitive(solid: &Solid) -> Value {
-    let [red, green, blue] = solid.color.map(|channel| f64::from(channel) / 255.0);
-    let mut primitive = json!({
-        "pose": placed(solid.center.map(f64::from), solid.rotation.map(f64::from)),
-        "size": named(["x", "y", "z"], solid.half.map(|half| 2.0 * f64::from(half))),
-        "color": named(["r", "g", "b", "a"], [red, green, blue, 1.0]),
-    });
+    let size = named(["x", "y", "z"], solid.half.map(|half| 2.0 * f64::from(half)));
+    let mut primitive = json!({"pose": pose_of(solid), "size": size, "color": color_of(solid)});
     if solid.form == Form::Cylinder {
         ["bottom_scale", "top_scale"].iter().for_each(|end| primitive[end] = json!(1));
     }

@@ -1,8 +1,6 @@
 //! The recorded motion of a simulated run, thinned out for the export.
 
-use std::sync::Arc;
-
-use phy_workspaces::figure::{Figure, Solid};
+use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::time::clock_face;
 use phy_workspaces::trajectory::{self, Trajectory};
@@ -25,6 +23,9 @@ pub(super) struct Frame {
     pub poses: Vec<Pose>,
     /// By the group's number. A group that is gone is empty.
     pub changes: Vec<(usize, Vec<Solid>)>,
+    /// Each mesh has a frame of its own, so that it is sent once. These are new or gone, by their number.
+    pub meshes: Vec<(usize, Option<Solid>)>,
+    pub moved_meshes: Vec<(usize, Solid)>,
 }
 
 impl Motion {
@@ -41,7 +42,7 @@ impl Motion {
                 format!("the motion from {} to {} was not recorded", face(gap.start), face(gap.end))
             }),
         );
-        let (mut motion, mut shown, mut next_tick) = (Self::default(), Arc::<Figure>::default(), 0);
+        let (mut motion, mut shown, mut next_tick) = (Self::default(), <[Vec<Solid>; 2]>::default(), 0);
         for (index, segment) in trajectory.segments().iter().enumerate() {
             let frames = segment.frames().unwrap_or_else(|damage| {
                 gaps.push(format!("the motion around {} is damaged", face(damage.tick)));
@@ -55,16 +56,32 @@ impl Motion {
                 }
                 let most = (MAX_SOLIDS / figure.solids.len().max(1)).clamp(*FRAMES.start(), *FRAMES.end());
                 next_tick = tick.saturating_add(last.div_ceil(most as u64).max(1));
+                let (meshes, plain): (Vec<Solid>, _) =
+                    figure.solids.iter().cloned().partition(|solid| solid.mesh.is_some());
+                let moved = meshes
+                    .iter()
+                    .cloned()
+                    .enumerate()
+                    .filter(|(number, new)| shown[1].get(*number) != Some(new));
                 motion.frames.push(Frame {
                     seconds: tick as f64 * tick_s,
                     poses: robots.iter().map(|robot| robot.pose).collect(),
-                    changes: changes(&shown.solids, &figure.solids),
+                    changes: changes(&shown[0], &plain),
+                    meshes: replaced(&shown[1], &meshes),
+                    moved_meshes: moved.collect(),
                 });
-                (motion.robots, shown) = (robots.into_iter().map(|robot| robot.id).collect(), figure);
+                (motion.robots, shown) =
+                    (robots.into_iter().map(|robot| robot.id).collect(), [plain, meshes]);
             }
         }
         motion
     }
+}
+
+fn replaced(old: &[Solid], new: &[Solid]) -> Vec<(usize, Option<Solid>)> {
+    let look = |solids: &[Solid], number: usize| solids.get(number).map(|solid| (solid.form, solid.color));
+    let numbers = (0..old.len().max(new.len())).filter(|number| look(old, *number) != look(new, *number));
+    numbers.map(|number| (number, new.get(number).cloned())).collect()
 }
 
 fn changes(old: &[Solid], new: &[Solid]) -> Vec<(usize, Vec<Solid>)> {

@@ -109,8 +109,14 @@ impl<'a> Messages<'a> {
                 run.motion.robots.iter().zip(&frame.poses).map(|(robot, pose)| (frame.seconds, robot, *pose)),
             );
             self.add(frame.seconds, "/scene", Schema::Scene, || {
-                (!frame.changes.is_empty()).then(|| foxglove::scene(frame.seconds, &frame.changes))
+                let is_news = !frame.changes.is_empty() || !frame.meshes.is_empty();
+                is_news.then(|| foxglove::scene(frame.seconds, &frame.changes, &frame.meshes))
             });
+            for (number, solid) in &frame.moved_meshes {
+                self.add(frame.seconds, "/tf", Schema::Transform, || {
+                    Some(foxglove::mesh_transform(frame.seconds, *number, solid))
+                });
+            }
         }
         // Of a real world, or of one whose motion was not recorded, there is only what was believed at the end.
         if run.motion.frames.is_empty() {
@@ -119,7 +125,9 @@ impl<'a> Messages<'a> {
                 Solid::upright(Form::Cuboid, node.center, node.size, node.yaw, node.rgb.unwrap_or(GREY))
             };
             let solids = run.scene.nodes.iter().filter(|node| !node.missing).map(solid).collect();
-            self.add(run.end_s, "/scene", Schema::Scene, || Some(foxglove::scene(run.end_s, &[(0, solids)])));
+            self.add(run.end_s, "/scene", Schema::Scene, || {
+                Some(foxglove::scene(run.end_s, &[(0, solids)], &[]))
+            });
         }
         for (seconds, robot, pose) in poses {
             self.add(seconds, "/tf", Schema::Transform, move || {

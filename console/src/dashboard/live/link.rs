@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use phy_workspaces::control::{Client, LinkError, Reply, Request, Steer, Stop, Supervision, latch};
+use phy_workspaces::figure::Meshes;
 use phy_workspaces::{Workspace, time};
 
 use crate::dashboard::Role;
@@ -79,13 +80,17 @@ impl Link {
     }
 
     fn listen(&self, mut reader: Option<Client>) {
+        let mut known = Meshes::default();
         loop {
             let message = match reader.as_mut().map(Client::receive) {
                 Some(Ok(Reply::Status(status))) => {
                     self.note_answer();
                     Message::Status(status, self.beaten().take().map(|sent| sent.elapsed()))
                 }
-                Some(Ok(Reply::Figure { figure })) => Message::Figure(figure.map(Arc::new)),
+                Some(Ok(Reply::Figure { figure, meshes })) => {
+                    known.add(meshes);
+                    Message::Figure(figure.map(|figure| Arc::new(known.fill(figure))))
+                }
                 Some(Ok(Reply::Telemetry(telemetry))) => Message::Telemetry(telemetry),
                 Some(Ok(_)) => continue,
                 Some(Err(LinkError::Refused(reason))) => Message::Notice(format!("refused: {reason}")),

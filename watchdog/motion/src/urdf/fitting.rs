@@ -241,7 +241,7 @@ mod tests {
     fn a_mesh_becomes_a_rod_to_the_next_joint() {
         let meshed = SIX_AXIS
             .replace("<cylinder radius=\"0.028\" length=\"0.24\"/>", "<mesh filename='$(find a)/b.stl'/>");
-        let [rod] = fitted(&meshed).model.chain.links[3].geoms[..] else { panic!() };
+        let rod = fitted(&meshed).model.chain.links[3].geoms[0].clone();
         assert!(
             matches!(rod.shape, Shape::Cylinder { half_height, .. } if (half_height - 0.12).abs() < 1e-6)
         );
