@@ -22,6 +22,6 @@ pub use layout::{RobotFolder, Workspace, expand_home};
 pub use phy_model::{AtPath, Problem};
 pub use phy_model::{
     action, chemistry, chunk, evidence, figure, geometry, goal, mesh, predicate, profile, robot, scene,
-    spatial, spelling, state,
+    so101, spatial, spelling, state,
 };
 pub use picture_file::PictureFile;

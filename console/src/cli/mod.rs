@@ -149,7 +149,7 @@ pub(crate) enum Command {
         /// so101, ros2, remote, forge or dora
         #[arg(long, value_name = "DRIVER", conflicts_with = "scenario")]
         robot: Option<String>,
-        /// A URDF, for which to write a first scenario
+        /// A URDF or MJCF file, for which to write a first scenario
         #[arg(long, value_name = "FILE", conflicts_with_all = ["scenario", "robot"])]
         arm: Option<PathBuf>,
     },

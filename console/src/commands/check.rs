@@ -59,17 +59,17 @@ pub(super) fn run(path: &Path, registry: &Registry) -> Result<Exit, Failure> {
             exit = if exit == Exit::BadInput || checked == Exit::Done { exit } else { checked };
             continue;
         }
+        // A scenario's problem may lie in a file that it names.
+        let located = |problem: Problem| if problem.path.is_some() { problem } else { problem.in_file(file) };
         match check_file(file) {
             Ok(Found { summary, warnings }) => {
                 warnings
                     .into_iter()
-                    .for_each(|warning| output::warn(&format!("warning: {}", warning.in_file(file))));
+                    .for_each(|warning| output::warn(&format!("warning: {}", located(warning))));
                 output::say(&format!("{}: ok, {summary}", file.display()));
             }
             Err(problem) => {
-                // A scenario's problem may lie in a file that it names.
-                let problem = if problem.path.is_some() { problem } else { problem.in_file(file) };
-                output::warn(&format!("error: {problem}"));
+                output::warn(&format!("error: {}", located(problem)));
                 exit = Exit::BadInput;
             }
         }
@@ -143,37 +143,44 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 
 fn check_file(path: &Path) -> Result<Found, Problem> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    if extension == "md" { check_markdown(path) } else { check_data(path, &extension).map(Found::from) }
+    if extension == "md" {
+        return check_markdown(path);
+    }
+    if let Some(summary) = check_data(path, &extension)? {
+        return Ok(summary.into());
+    }
+    let scenario = Scenario::load(path)?;
+    require_reachable(&scenario)?;
+    Ok(Found { summary: describe(&scenario), warnings: scenario.warnings().to_vec() })
 }
 
-fn check_data(path: &Path, extension: &str) -> Result<String, Problem> {
+/// `None` for what can only be a scenario.
+fn check_data(path: &Path, extension: &str) -> Result<Option<String>, Problem> {
     if extension == "sqlite" {
         let journal = Journal::open_to_read(path)?.ok_or_else(|| Problem::new("this is not a journal"))?;
         journal.require_sound_rows()?;
-        return Ok(format!("{} actions, {} tasks", journal.action_count()?, journal.tasks()?.len()));
+        return Ok(Some(format!("{} actions, {} tasks", journal.action_count()?, journal.tasks()?.len())));
     }
     if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(Mind::SETTINGS_FILE))
         && Scenario::load(path).is_err()
     {
-        return Mind::check_settings(path).map(|()| "settings for models".to_owned());
+        return Mind::check_settings(path).map(|()| Some("settings for models".to_owned()));
     }
     if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(phy_gateway::Settings::FILE_NAME))
         && Scenario::load(path).is_err()
     {
-        return phy_gateway::Settings::load(Some(path)).map(|settings| settings.describe());
+        return phy_gateway::Settings::load(Some(path)).map(|settings| Some(settings.describe()));
     }
     if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(schedule::FILE_NAME)) && path.exists() {
         let jobs = Schedule::at(path).describe(schedule::now())?;
-        return Ok(jobs
-            .iter()
-            .take(5)
-            .fold(format!("{} jobs", jobs.len()), |text, job| format!("{text}; {job}")));
+        return Ok(Some(
+            jobs.iter().take(5).fold(format!("{} jobs", jobs.len()), |text, job| format!("{text}; {job}")),
+        ));
     }
     if ["yaml", "yml"].contains(&extension) {
-        return config(&text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?);
+        return config(&text::read(path)?.ok_or_else(|| Problem::new("there is no such file"))?).map(Some);
     }
-    let scenario = Scenario::load(path)?;
-    require_reachable(&scenario).map(|()| describe(&scenario))
+    Ok(None)
 }
 
 fn check_markdown(path: &Path) -> Result<Found, Problem> {

@@ -27,7 +27,9 @@ fn write_scenario(folder: &Path, name: &str) -> Result<Exit, Failure> {
 }
 
 pub(super) fn write_for_arm(folder: &Path, file: &Path) -> Result<Exit, Failure> {
-    offer_scenario(&folder.join("first.toml"), &Scenario::first_for_arm(file).map_err(Failure::bad_input)?)
+    let (text, warnings) = Scenario::first_for_arm(file).map_err(Failure::bad_input)?;
+    warnings.iter().for_each(|warning| output::warn(&format!("warning: {warning}")));
+    offer_scenario(&folder.join("first.toml"), &text)
 }
 
 fn offer_scenario(path: &Path, text: &str) -> Result<Exit, Failure> {

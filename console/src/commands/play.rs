@@ -14,6 +14,7 @@ use crate::cli::{Cli, Play};
 use crate::dashboard::{self, Opening, Role};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Checks, Stage, WatchdogProcess, recent};
+use crate::output;
 use crate::{Report, logging, terminal_kind};
 
 /// How a stage is played.
@@ -46,6 +47,7 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         };
     };
     let scenario = Scenario::load(source).map_err(Failure::bad_input)?;
+    scenario.warnings().iter().for_each(|warning| output::warn(&format!("warning: {warning}")));
     let run_options = RunOptions {
         speed: options.speed,
         is_headless: options.headless || options.json || !has_terminal,

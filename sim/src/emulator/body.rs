@@ -1,10 +1,13 @@
 //! The SO-101 as a rapier multibody under gravity, on its table.
 
-use std::f32::consts::{FRAC_PI_2, PI};
+use std::f32::consts::PI;
 
 use phy_workspaces::figure::{Solid, View};
 use phy_workspaces::geometry::Point;
+use phy_workspaces::robot::{self, ArmModel, Chain, Inertial};
 use phy_workspaces::scene::Node;
+use phy_workspaces::so101;
+use phy_workspaces::spatial::Pose3;
 use rapier3d::prelude::*;
 
 use super::Rig;
@@ -13,22 +16,10 @@ use crate::world::{Part, USUAL_FRICTION, empty_physics, point, upright, vector};
 
 pub(super) const JAW: usize = 5;
 const HAND: usize = 4;
-/// From the makers' URDF: each joint's origin and its roll, pitch and yaw, and the mass of the link after it.
-/// The jaw is closed at zero.
-const JOINTS: [([f32; 3], [f32; 3], f32); 6] = [
-    ([0.038_835_3, 0.0, 0.0624], [PI, 0.0, -PI], 0.1),
-    ([-0.030_399_2, -0.018_277_8, -0.0542], [-FRAC_PI_2, -FRAC_PI_2, 0.0], 0.103),
-    ([-0.11257, -0.028, 0.0], [0.0, 0.0, FRAC_PI_2], 0.104),
-    ([-0.1349, 0.0052, 0.0], [0.0, 0.0, -FRAC_PI_2], 0.079),
-    ([0.0, -0.0611, 0.0181], [FRAC_PI_2, 0.0, PI], 0.087),
-    ([0.0202, 0.0188, -0.0234], [FRAC_PI_2, 0.0, 0.0], 0.012),
-];
-const FINGERTIP: Vector = Vector::new(-0.0079, 0.0, -0.098_127_4);
-/// As it lies when it is switched on.
-const RESTING: [f64; 6] = [0.0, -1.68, 1.58, 1.0, 0.0, 0.05];
+/// The jaw's angle as the arm lies when it is switched on.
+const RESTING_JAW: f64 = 0.05;
 /// That of a servo's rotor, through its gears.
 const ROTOR_KG_M2: f32 = 0.006;
-const SHELL: [u8; 3] = [236, 196, 60];
 const WALL_M: f64 = 0.004;
 /// Both jaws press this hard on an object that is held. Friction alone would creep, so a joint then keeps it.
 const GRASP_N: f64 = 1.5;
@@ -58,26 +49,7 @@ pub(super) struct Body {
     things: Vec<Thing>,
     grasp: Option<Grasp>,
     stand: Pose,
-}
-
-fn parts_of_link(joint: usize) -> Vec<Part> {
-    let rod = |from, to, radius| Part::rod(from, to, radius, SHELL);
-    match joint {
-        HAND => vec![
-            Part::cuboid([0.045, 0.04, 0.03], [0.003, 0.0, -0.015], SHELL),
-            Part::cuboid([0.008, 0.018, 0.068], [-0.0119, 0.0, -0.0641], SHELL),
-        ],
-        JAW => {
-            let (bend, pad) = (Vector::new(0.004, -0.045, 0.0188), Vector::new(-0.0241, -0.0747, 0.0188));
-            let across = Vector::Z * 0.008;
-            vec![
-                rod(Vector::Z * 0.0188, bend, 0.003),
-                rod(bend, pad.lerp(bend, 0.2), 0.003),
-                rod(pad - across, pad + across, 0.004),
-            ]
-        }
-        _ => vec![rod(Vector::ZERO, JOINTS[joint + 1].0.into(), 0.015)],
-    }
+    chain: Chain,
 }
 
 fn parts_of_thing(node: &Node) -> Vec<Part> {
@@ -101,44 +73,37 @@ impl Body {
         let stand = upright(base.point(), base.yaw);
         let mut parent = physics.insert_body(RigidBodyBuilder::fixed().pose(stand));
         physics.insert_collider(
-            Part::cuboid([4.0, 4.0, 0.1], [0.0, 0.0, table_z - 0.0505], SHELL).collider(USUAL_FRICTION),
+            Part::cuboid([4.0, 4.0, 0.1], [0.0, 0.0, table_z - 0.0505], [0; 3]).collider(USUAL_FRICTION),
             Some(parent),
         );
-        let link = |(joint, (origin, [roll, pitch, yaw], kg)): (usize, ([f32; 3], [f32; 3], f32))| {
-            // Rapier's hinges turn about X, and a URDF's about Z.
-            let hinge = Rotation::from_rotation_y(-FRAC_PI_2);
-            let turn = Rotation::from_rotation_z(yaw)
-                * Rotation::from_rotation_y(pitch)
-                * Rotation::from_rotation_x(roll);
-            let frames = GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES)
-                .local_frame1(Pose::from_parts(origin.into(), turn * hinge))
-                .local_frame2(Pose::from_rotation(hinge));
-            let (motor, middle) = (
-                rig.motors[joint],
-                JOINTS.get(joint + 1).map_or(Vector::ZERO, |next| Vector::from(next.0) / 2.0),
-            );
+        let ArmModel { chain, linkage, .. } = so101::arm(so101::DESIGN_RANGES, 0.0);
+        let jaw = linkage.iter().flat_map(|linkage| &linkage.links).map(|finger| (&finger.link, chain.tool));
+        let link = |(joint, (link, on_parent)): (usize, (&robot::Link, Pose3))| {
+            let motor = rig.motors[joint];
             let travel = (motor.range_max - motor.range_min) as f32 * 2.0 * PI / 4095.0;
             let stops = if joint == JAW {
                 [0.0, travel.min(3.0)]
             } else {
                 [-0.5, 0.5].map(|end| end * travel.min(6.0))
             };
-            let plan = LinkPlan {
-                joint: frames.limits(JointAxis::AngX, stops).build(),
-                axes: &[JointAxis::AngX],
-                gains: Gains { stiffness: 0.0, damping: 0.0, max_force: 0.0 },
-                mass: mass(kg, middle, ROTOR_KG_M2),
-                parts: parts_of_link(joint),
-            };
-            let link = Link::attach(&mut physics, parent, plan);
+            let (limp, own) =
+                (Gains { stiffness: 0.0, damping: 0.0, max_force: 0.0 }, Inertial::sum(&link.masses));
+            let mass = mass(own.kg as f32, own.center.as_vec3(), ROTOR_KG_M2);
+            let mut plan = LinkPlan::of(link, [on_parent, Pose3::IDENTITY], limp, mass);
+            plan.joint.set_limits(JointAxis::AngX, stops);
+            let link = Link::attach(&mut physics, parent, plan).drawn_as(&link.visuals, &Pose3::IDENTITY);
             let body = &mut physics.bodies[link.body];
             body.set_gravity_scale(1.0, true);
             *body.activation_mut() = RigidBodyActivation::cannot_sleep();
             parent = link.body;
             link
         };
-        let links: Vec<Link> = JOINTS.into_iter().enumerate().map(link).collect();
-        links.iter().zip(RESTING).for_each(|(link, angle)| link.set(&mut physics, &[angle]));
+        let arm = chain.links.iter().map(|link| (link, Pose3::IDENTITY));
+        let links: Vec<Link> = arm.chain(jaw).enumerate().map(link).collect();
+        links
+            .iter()
+            .zip(so101::PARKED.into_iter().chain([RESTING_JAW]))
+            .for_each(|(link, angle)| link.set(&mut physics, &[angle]));
         let thing = |node: &Node| {
             let builder = if node.fixed { RigidBodyBuilder::fixed() } else { RigidBodyBuilder::dynamic() };
             let (body, parts) = (
@@ -154,7 +119,7 @@ impl Body {
             Thing { id: node.id.clone(), body, parts }
         };
         let things = rig.nodes.iter().map(thing).collect();
-        Self { physics, links, things, grasp: None, stand }
+        Self { physics, links, things, grasp: None, stand, chain }
     }
 
     pub fn angle(&self, joint: usize) -> f64 {
@@ -231,7 +196,7 @@ impl Body {
     }
 
     pub fn fingertip(&self) -> Point {
-        point(self.links[HAND].pose(&self.physics) * FINGERTIP)
+        point(self.links[HAND].pose(&self.physics) * self.chain.tool.translation.as_vec3())
     }
 
     pub fn places(&self) -> impl Iterator<Item = (&str, Point)> {
@@ -242,7 +207,8 @@ impl Body {
 
     /// As a camera across the table sees it.
     pub fn sight(&self) -> (Vec<Solid>, View) {
-        let mut parts = vec![Part::cuboid([0.09, 0.08, 0.06], [0.02, 0.0, 0.03], SHELL).placed(&self.stand)];
+        let base = self.chain.root_visuals.iter().map(|geom| Part::from(geom.clone()).placed(&self.stand));
+        let mut parts: Vec<Part> = base.collect();
         self.links.iter().for_each(|link| link.draw(&self.physics, &mut parts));
         for thing in &self.things {
             parts.extend(

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::scene::Node;
+use phy_workspaces::so101::MOTORS;
 use phy_workspaces::store::{self, Lease};
 use phy_workspaces::{AtPath, Problem};
 
@@ -23,9 +24,6 @@ use self::servo::Servo;
 use self::wire::Wire;
 use crate::{TICK_S, render, ticks};
 
-/// As LeRobot names them, from the base outward.
-const MOTORS: [&str; 6] =
-    ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"];
 pub const ROBOT_FILE: &str = "arm.toml";
 const PICTURE_PERIOD_S: f64 = 0.2;
 /// After a longer hold-up, as when a laptop sleeps, the lost time is not made up.

@@ -3,10 +3,10 @@
 use std::f32::consts::TAU;
 use std::sync::LazyLock;
 
+use phy_motion::mesh::{ball_points, hull_of};
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Form, Solid, View};
 use phy_workspaces::mesh::Mesh;
-use phy_workspaces::spatial::Vec3;
 use rapier3d::prelude::{Pose, Rotation, Vector};
 
 use crate::world::vector;
@@ -16,16 +16,7 @@ const NEAR_M: f32 = 0.05;
 const CYLINDER_SIDES: usize = 12;
 const SUN: Vector = Vector::new(0.35, 0.25, 0.9);
 
-/// Of radius one: the hull of a Fibonacci lattice.
-static BALL: LazyLock<Mesh> = LazyLock::new(|| {
-    const POINTS: u32 = 120;
-    let point = |index: u32| {
-        let z = 1.0 - (2.0 * f64::from(index) + 1.0) / f64::from(POINTS);
-        let (sin, cos) = (f64::from(index) * std::f64::consts::PI * (3.0 - 5.0_f64.sqrt())).sin_cos();
-        (Vec3::new(cos, sin, 0.0) * (1.0 - z * z).sqrt()).with_z(z)
-    };
-    phy_motion::mesh::hull_of((0..POINTS).map(point).collect(), POINTS as usize)
-});
+static BALL: LazyLock<Mesh> = LazyLock::new(|| hull_of(ball_points(120).collect(), 120));
 
 pub(crate) struct Canvas {
     width: usize,
@@ -44,12 +35,22 @@ impl Canvas {
         let spread = (view.width_m / 2.0 / view.eye.distance(view.target).max(0.1)).min(1.2) as f32;
         let ahead = (vector(view.target) - vector(view.eye)).normalize_or(Vector::X);
         let right = ahead.cross(Vector::Z).normalize_or(Vector::NEG_Y);
+        Self::looking(width, height, vector(view.eye), [right, ahead], spread)
+    }
+
+    /// Of a camera that looks along the X of `pose`, with its Z up, and sees `field_rad` across.
+    pub fn through(width: usize, height: usize, pose: Pose, field_rad: f64) -> Self {
+        let axes = [Vector::NEG_Y, Vector::X].map(|axis| pose.rotation * axis);
+        Self::looking(width, height, pose.translation, axes, (field_rad / 2.0).tan() as f32)
+    }
+
+    fn looking(width: usize, height: usize, eye: Vector, [right, ahead]: [Vector; 2], spread: f32) -> Self {
         Self {
             width,
             height,
             pixels: vec![BACKGROUND; width * height],
             nearness: vec![0.0; width * height],
-            eye: vector(view.eye),
+            eye,
             axes: [right, ahead.cross(right), ahead],
             focal: width as f32 / 2.0 / spread,
         }

@@ -7,7 +7,7 @@ use rapier3d::prelude::*;
 
 use super::gripper::Gripper;
 use super::linkage::Link;
-use super::mechanism::{HAND_M, link_plans};
+use super::mechanism::{HAND_M, build_links};
 use super::model::{ArmSpec, Mechanism};
 use crate::TICK_S;
 use crate::world::Part;
@@ -39,16 +39,10 @@ impl Arm {
         spec: &ArmSpec,
         model: ArmModel,
     ) -> Self {
-        let mut parent = trunk;
-        let attach = |plan| {
-            let link = Link::attach(physics, parent, plan);
-            parent = link.body;
-            link
-        };
-        let links: Vec<Link> = link_plans(spec, &model).into_iter().map(attach).collect();
+        let links = build_links(physics, trunk, spec, &model);
         Self {
             spec: spec.clone(),
-            gripper: Gripper::build(physics, parent, &model.gripper),
+            gripper: Gripper::build(physics, &links[links.len() - 1], &model),
             force_n: 0.0,
             touching: None,
             targets: vec![0.0; links.len()],

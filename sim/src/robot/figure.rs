@@ -1,21 +1,18 @@
 //! Trunks, heads and legs as they are drawn.
 
+use phy_workspaces::robot::Chain;
 use rapier3d::prelude::Vector;
 
-use super::model::{Build, Mechanism, Model};
+use super::model::{Build, Model};
 use crate::world::Part;
 
 const DARK: [u8; 3] = [48, 52, 58];
 const VISOR: [u8; 3] = [70, 190, 230];
 
 impl Model {
-    /// The links of a URDF that never move. These do collide.
-    pub(super) fn root_parts(&self) -> impl Iterator<Item = Part> {
-        let roots = self.arms.iter().flat_map(|arm| match &arm.mechanism {
-            Mechanism::Urdf(fitted) => &fitted.model.chain.root[..],
-            Mechanism::FiveJoints { .. } => &[],
-        });
-        roots.cloned().map(Part::from)
+    /// What never moves of fitted arms. Two have the same root.
+    pub(super) fn root(&self) -> Option<&Chain> {
+        self.fitted_arms().next().map(|fitted| &fitted.model.chain)
     }
 
     /// In the frame of the base. `stride_m` is the distance walked, or `None` when it stands.
@@ -72,13 +69,19 @@ impl Model {
                 parts.push(Part::cylinder(0.015, eye - 0.3, [ahead, left, (eye + 0.3) / 2.0], DARK));
                 parts.push(Part::cuboid([0.06, 0.1, 0.05], [ahead, left, eye], VISOR));
             }
-            Build::Stand => {
+            Build::Stand { foot_m } => {
                 if top > 0.0 {
                     parts.push(Part::cuboid([length, width, top], [0.0, 0.0, top / 2.0], self.color));
                 }
-                parts.push(Part::cylinder(0.012, eye, [ahead, left, eye / 2.0], DARK));
-                parts.push(Part::cuboid([0.07, 0.14, 0.06], [ahead, left, eye], VISOR));
-                parts.extend(self.root_parts());
+                let scale = (eye - foot_m).min(1.0);
+                let foot = Vector::new(ahead as f32, left as f32, foot_m as f32);
+                parts.push(Part::rod(foot, foot.with_z(eye as f32), 0.012 * scale as f32, DARK));
+                parts.push(Part::rod(Vector::Z * foot.z, foot, 0.012 * scale as f32, DARK));
+                parts.push(Part::cuboid(
+                    [0.07, 0.14, 0.06].map(|side| side * scale),
+                    [ahead, left, eye],
+                    VISOR,
+                ));
             }
             Build::Pedestal => {
                 let span = self.arms.iter().map(|arm| arm.shoulder.y.abs()).fold(width / 2.0, f64::max);
@@ -91,6 +94,7 @@ impl Model {
                 parts.push(Part::cuboid([0.07, 0.14, 0.06], [ahead, left, eye], VISOR));
             }
         }
+        parts.extend(self.root().iter().flat_map(|chain| &chain.root_visuals).cloned().map(Part::from));
         parts
     }
 }

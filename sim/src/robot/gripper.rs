@@ -4,18 +4,18 @@
 //! its load passes what friction and the measured grip force allow, and the object then slides.
 
 use phy_hal::GripperState;
-use phy_workspaces::robot;
+use phy_workspaces::robot::ArmModel;
 use rapier3d::prelude::*;
 
-use super::linkage::{Gains, Link, LinkPlan, mass};
-use super::mechanism::HAND_M;
+use super::fingers::Fingers;
+use super::linkage::Link;
 use crate::TICK_S;
-use crate::world::{Part, USUAL_FRICTION};
+use crate::world::USUAL_FRICTION;
 
-pub(crate) const OPENING_M: f64 = 0.1;
+/// Of the simulator's own gripper.
+pub(super) const OPENING_M: f64 = 0.1;
 /// The palm is this far behind the point between the fingers.
 pub(super) const THROAT_M: f64 = 0.05;
-const GRIP_N: f64 = 30.0;
 const FINGER_M_S: f64 = 0.1;
 const INCH_M_S: f64 = 0.03;
 /// Both fingers must press for this many ticks on end, and they have found nothing this long after closing fully.
@@ -23,10 +23,14 @@ const FIRM_TICKS: u64 = 8;
 const EMPTY_TICKS: u64 = 50;
 /// How far past touching the fingers' goal may go: enough for the full grip force.
 const SQUEEZE_M: f64 = 0.008;
-const GAINS: Gains = Gains { stiffness: 5000.0, damping: 100.0, max_force: GRIP_N as f32 };
 
 pub(crate) struct Gripper {
-    fingers: [Link; 2],
+    fingers: Fingers,
+    /// The hand, if that is one of the jaws.
+    fixed_jaw: Option<Link>,
+    opening_m: f64,
+    /// The share of its force at which a grip is firm. A hinged finger presses less toward its tip.
+    firm_share: f64,
     /// Half the opening that the motors aim for, and where that is heading.
     setting: f64,
     goal: f64,
@@ -49,21 +53,17 @@ pub(crate) struct Hold {
 }
 
 impl Gripper {
-    pub(super) fn build(physics: &mut PhysicsWorld, hand: RigidBodyHandle, model: &robot::Gripper) -> Self {
-        let [left, right] = model.fingers(0.0);
-        let fingers = [(1.0, left), (-1.0, right)].map(|(side, finger): (f64, _)| {
-            let joint =
-                PrismaticJointBuilder::new(Vector::Y * side as f32).local_anchor1(Vector::X * HAND_M as f32);
-            let plan = LinkPlan {
-                joint: joint.build().into(),
-                axes: &[JointAxis::LinX],
-                gains: GAINS,
-                mass: mass(0.1, Vector::ZERO, 1e-4),
-                parts: vec![Part::from(finger)],
-            };
-            Link::attach(physics, hand, plan)
-        });
-        Self { fingers, setting: 0.0, goal: 0.0, hold: None, closing: None }
+    pub(super) fn build(physics: &mut PhysicsWorld, hand: &Link, model: &ArmModel) -> Self {
+        Self {
+            fingers: Fingers::build(physics, hand.body, model),
+            fixed_jaw: model.gripper.has_fixed_jaw.then(|| hand.clone()),
+            opening_m: model.gripper.opening_m,
+            firm_share: if model.linkage.is_some() { 0.6 } else { 0.85 },
+            setting: 0.0,
+            goal: 0.0,
+            hold: None,
+            closing: None,
+        }
     }
 
     pub fn held(&self) -> Option<usize> {
@@ -75,11 +75,11 @@ impl Gripper {
     }
 
     pub fn positions(&self, physics: &PhysicsWorld) -> [f64; 2] {
-        self.fingers.each_ref().map(|finger| finger.measure_position(physics, 0))
+        self.fingers.faces_m(physics)
     }
 
     pub fn set_positions(&mut self, physics: &mut PhysicsWorld, positions: [f64; 2]) {
-        self.fingers.iter().zip(positions).for_each(|(finger, position)| finger.set(physics, &[position]));
+        self.fingers.set(physics, positions);
         self.setting = (positions[0] + positions[1]) / 2.0;
         self.goal = self.setting;
     }
@@ -88,7 +88,7 @@ impl Gripper {
         let ([left, right], force_n) = (self.positions(physics), self.grip_n());
         GripperState {
             width_m: left + right,
-            travel: (left + right) / OPENING_M,
+            travel: (left + right) / self.opening_m,
             center_m: (left - right) / 2.0,
             is_gripping: force_n.is_some(),
             force_n: force_n.unwrap_or_default(),
@@ -105,7 +105,7 @@ impl Gripper {
     /// Lets go of what it holds and heads for this width. `true` once it is there.
     pub fn open(&mut self, physics: &mut PhysicsWorld, width_m: f64) -> bool {
         self.let_go(physics);
-        self.goal = width_m.min(OPENING_M) / 2.0;
+        self.goal = width_m.min(self.opening_m) / 2.0;
         !self.is_busy()
     }
 
@@ -123,7 +123,7 @@ impl Gripper {
             self.closing.get_or_insert_default();
         }
         let step_m = if is_opening { INCH_M_S } else { -INCH_M_S } * TICK_S;
-        self.goal = (self.setting + step_m).clamp(-SQUEEZE_M, OPENING_M / 2.0);
+        self.goal = (self.setting + step_m).clamp(-SQUEEZE_M, self.opening_m / 2.0);
         !self.is_busy()
     }
 
@@ -134,12 +134,14 @@ impl Gripper {
 
     /// `true` while the arm must stay awake for it.
     pub(super) fn actuate(&mut self, physics: &mut PhysicsWorld) -> bool {
+        self.fingers.follow(physics);
         if !self.is_busy() {
             return self.closing.is_some();
         }
-        let step = FINGER_M_S * TICK_S;
+        // One jaw alone goes twice as far as the setting.
+        let step = FINGER_M_S * TICK_S / if self.fixed_jaw.is_some() { 2.0 } else { 1.0 };
         self.setting = self.goal.clamp(self.setting - step, self.setting + step);
-        self.fingers.iter().for_each(|finger| finger.drive(physics, 0, self.setting, 0.0));
+        self.fingers.drive(physics, [self.setting; 2]);
         true
     }
 
@@ -151,12 +153,17 @@ impl Gripper {
         friction: Option<f64>,
     ) {
         if let Some(closing) = &mut self.closing {
-            let [left, right] = self
-                .fingers
-                .each_ref()
-                .map(|finger| finger.contact_force(physics, |body| Some(body) == between));
-            closing.force_n = left.min(right).min(GRIP_N);
-            closing.firm_ticks = if closing.force_n > 0.85 * GRIP_N { closing.firm_ticks + 1 } else { 0 };
+            let [left, right] = [0, 1].map(|side| {
+                let links = self
+                    .fingers
+                    .of_side(side)
+                    .map(|(_, link)| link)
+                    .chain(self.fixed_jaw.iter().filter(|_| side == 1));
+                links.map(|link| link.contact_force(physics, |body| Some(body) == between)).sum::<f64>()
+            });
+            closing.force_n = left.min(right).min(self.fingers.force_n());
+            let is_firm = closing.force_n > self.firm_share * self.fingers.force_n();
+            closing.firm_ticks = if is_firm { closing.firm_ticks + 1 } else { 0 };
             closing.shut_ticks += u64::from(self.setting == -SQUEEZE_M);
         }
         friction.into_iter().for_each(|friction| self.weigh(physics, friction));
@@ -175,10 +182,7 @@ impl Gripper {
         self.hold = Some(Hold { object: object.0, force_n, joint, load_n: 0.0 });
         // The pads and the joint would fight over the same object and make it shake.
         let positions = self.positions(physics);
-        self.fingers
-            .iter()
-            .zip(positions)
-            .for_each(|(finger, position)| finger.drive(physics, 0, position, 0.0));
+        self.fingers.drive(physics, positions);
         self.setting = (positions[0] + positions[1]) / 2.0;
         self.goal = self.setting;
         self.closing = None;
@@ -207,12 +211,12 @@ impl Gripper {
     }
 
     fn set_touching(&self, physics: &mut PhysicsWorld, groups: InteractionGroups) {
-        for &pad in self.fingers.iter().flat_map(|finger| &finger.colliders) {
+        for &pad in self.fingers.links.iter().flat_map(|finger| &finger.colliders) {
             physics.colliders[pad].set_collision_groups(groups);
         }
     }
 
     pub(super) fn links(&self) -> &[Link] {
-        &self.fingers
+        &self.fingers.links
     }
 }

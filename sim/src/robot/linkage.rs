@@ -1,5 +1,7 @@
 //! One link of a rapier multibody with the motor that drives it.
 
+use phy_workspaces::robot;
+use phy_workspaces::spatial::{Geom, Pose3, along};
 use rapier3d::prelude::*;
 
 use crate::world::{Part, USUAL_FRICTION};
@@ -34,6 +36,30 @@ pub(crate) fn mass(kg: f32, center: Vector, inertia: f32) -> MassProperties {
     MassProperties::new(center, kg, Vector::splat(inertia))
 }
 
+impl LinkPlan {
+    /// `frames` are those of the model's link before and of this one, each in that of its body.
+    pub fn of(
+        link: &robot::Link,
+        [on_parent, in_body]: [Pose3; 2],
+        gains: Gains,
+        mass: MassProperties,
+    ) -> Self {
+        let (locked, axes): (_, &'static [JointAxis]) = match link.joint.slides {
+            true => (JointAxesMask::LOCKED_PRISMATIC_AXES, &[JointAxis::LinX]),
+            false => (JointAxesMask::LOCKED_REVOLUTE_AXES, &[JointAxis::AngX]),
+        };
+        // Rapier's joints turn about, or slide along, their X.
+        let [before, after] =
+            [on_parent * link.origin, in_body].map(|frame| (frame * along(link.joint.axis)).into());
+        let joint = GenericJointBuilder::new(locked).local_frame1(before).local_frame2(after).build();
+        Self { joint, axes, gains, mass, parts: parts_of(&link.geoms, &in_body) }
+    }
+}
+
+fn parts_of(geoms: &[Geom], in_body: &Pose3) -> Vec<Part> {
+    geoms.iter().map(|geom| Part::from(geom.placed(in_body))).collect()
+}
+
 impl Link {
     pub fn attach(physics: &mut PhysicsWorld, parent: RigidBodyHandle, mut plan: LinkPlan) -> Self {
         // Real arms compensate for their own weight, so only the load pulls on these.
@@ -57,6 +83,20 @@ impl Link {
             multibody.set_self_contacts_enabled(false);
         }
         Self { body, colliders, parts: plan.parts, joint, axes: plan.axes, gains: plan.gains }
+    }
+
+    /// With no visuals, it is still drawn as it collides.
+    pub fn drawn_as(self, visuals: &[Geom], in_body: &Pose3) -> Self {
+        if visuals.is_empty() { self } else { Self { parts: parts_of(visuals, in_body), ..self } }
+    }
+
+    /// Gives its first axis the inertia of a rotor.
+    pub fn set_armature(&self, physics: &mut PhysicsWorld, armature: f64) {
+        if let Some((multibody, id)) = physics.multibody_joints.get_mut_internal(self.joint)
+            && let Some(dof) = multibody.link(id).map(MultibodyLink::assembly_id)
+        {
+            multibody.armature_mut()[dof] = armature as f32;
+        }
     }
 
     /// Sets one axis's motor. That does not wake a sleeping multibody.

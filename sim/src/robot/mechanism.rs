@@ -1,19 +1,16 @@
 //! From an arm's figures to its model, and from that to rapier's links and motors.
 
 use phy_motion::Solver;
-use phy_motion::urdf::{FittedArm, Mounting, Urdf, inertia};
-use phy_workspaces::Problem;
+use phy_motion::fitting::inertia;
 use phy_workspaces::chemistry::Rgb;
-use phy_workspaces::geometry::round;
-use phy_workspaces::profile::{Approach, Camera, LengthUnit};
+use phy_workspaces::profile::Approach;
 use phy_workspaces::robot::{ArmModel, Chain, Gripper, Inertial, Joint, Link, Rest};
-use phy_workspaces::spatial::{Geom, Pose3, Vec3, along};
-use rapier3d::prelude::{GenericJointBuilder, JointAxesMask, JointAxis, MassProperties, Vector};
+use phy_workspaces::spatial::{Geom, Mat3, Pose3, Vec3};
+use rapier3d::prelude::{MassProperties, PhysicsWorld, RigidBodyHandle, Vector};
 
 use super::gripper::{OPENING_M, THROAT_M};
-use super::linkage::{Gains, LinkPlan, mass};
-use super::model::{ArmSpec, Build, Mechanism, Model, SkillSet};
-use crate::world::Part;
+use super::linkage::{self, Gains, LinkPlan, mass};
+use super::model::{ArmSpec, Mechanism};
 
 /// From the wrist to the point between the fingers.
 pub(crate) const HAND_M: f64 = 0.12;
@@ -29,12 +26,9 @@ const FIVE_JOINTS: [(&str, Vec3, f64); 5] = [
 const JOINT_RAD_S: f64 = 4.0;
 const STRONG: Gains = Gains { stiffness: 20_000.0, damping: 400.0, max_force: 120.0 };
 const WRIST: Gains = Gains { stiffness: 4000.0, damping: 80.0, max_force: 30.0 };
-/// Rapier's solver does not settle between stiff motors and lighter links than this.
-const LIGHTEST_KG: f64 = 0.3;
-const LEAST_MOMENT: f64 = 0.02;
-const STAND_M: f64 = 0.14;
+const UNSTATED_KG: f64 = 0.3;
 
-fn palm() -> Vec<Geom> {
+pub(super) fn palm() -> Vec<Geom> {
     let (palm_m, dark) = (HAND_M - THROAT_M, [52, 56, 62]);
     vec![
         Geom::cuboid([0.025, OPENING_M, 0.03], [palm_m - 0.0125, 0.0, 0.0], dark),
@@ -42,7 +36,7 @@ fn palm() -> Vec<Geom> {
     ]
 }
 
-fn gripper(approach: Approach) -> Gripper {
+pub(super) fn gripper(approach: Approach) -> Gripper {
     // Fingers that point down must not reach below their target, which may be on the table. A level hand needs room
     // under its middle.
     let (overhang_m, lowest_grip_m) =
@@ -56,7 +50,7 @@ impl ArmSpec {
     pub fn model(&self, color: Rgb, trunk: Option<Geom>) -> ArmModel {
         let (is_elbow_up, stowed) = match &self.mechanism {
             Mechanism::FiveJoints { is_elbow_up, stowed } => (*is_elbow_up, *stowed),
-            Mechanism::Urdf(fitted) => {
+            Mechanism::Fitted(fitted) => {
                 let mut model = fitted.model.clone();
                 model.chain.root.extend(trunk);
                 return model;
@@ -88,6 +82,7 @@ impl ArmSpec {
         );
         let chain = Chain {
             root: Vec::from_iter(trunk),
+            root_visuals: Vec::new(),
             links: links.collect(),
             tool: Pose3::from_translation(Vec3::X * HAND_M),
         };
@@ -104,6 +99,7 @@ impl ArmSpec {
         ArmModel {
             name: self.name.to_owned(),
             gripper: gripper(self.approach),
+            linkage: None,
             shoulder: self.shoulder,
             approach: self.approach,
             max_tilt: 0.0,
@@ -114,52 +110,13 @@ impl ArmSpec {
     }
 }
 
-impl Model {
-    /// The simulator's own hand goes on the link `tip`, pointing along `tip_axis`, which has length one.
-    pub fn of_urdf(urdf: &Urdf, height_m: f64, tip: Option<usize>, tip_axis: Vec3) -> Result<Self, Problem> {
-        let mounting = Mounting {
-            height_m,
-            tip,
-            tip_axis,
-            hand_m: HAND_M,
-            palm: palm(),
-            gripper: gripper(Approach::Down),
-        };
-        let fitted = FittedArm::new(urdf, &mounting)?;
-        let (scale, stowed_z) =
-            (fitted.length_m.max(1.0), fitted.model.chain.tool_pose(&fitted.model.home).translation.z);
-        Ok(Self {
-            name: "urdf",
-            description: format!("Arm {} from a URDF, gripping from above (simulation)", fitted.name).into(),
-            build: Build::Stand,
-            color: [96, 102, 112],
-            radius_m: STAND_M,
-            top_speed_m_s: None,
-            trunk_m: [STAND_M, STAND_M, height_m],
-            camera: Camera {
-                height_m: round(stowed_z + 0.25, 3),
-                range_m: round(2.0 * scale, 2),
-                reading_range_m: round(1.5 * scale, 2),
-            },
-            camera_offset_m: [-0.1, 0.2],
-            payload_kg: fitted.payload_kg,
-            skills: SkillSet::Carrier,
-            length_unit: LengthUnit::Metres,
-            arms: vec![ArmSpec {
-                name: "arm",
-                shoulder: fitted.model.shoulder,
-                link_m: fitted.length_m / 2.0,
-                approach: Approach::Down,
-                height_m: fitted.envelope.height_m,
-                mechanism: Mechanism::Urdf(fitted.into()),
-            }]
-            .into(),
-        })
-    }
-}
-
 /// The last link has the hand's frame, as the gripper expects.
-pub(super) fn link_plans(spec: &ArmSpec, model: &ArmModel) -> Vec<LinkPlan> {
+pub(super) fn build_links(
+    physics: &mut PhysicsWorld,
+    mut parent: RigidBodyHandle,
+    spec: &ArmSpec,
+    model: &ArmModel,
+) -> Vec<linkage::Link> {
     let (chain, limb) = (&model.chain, Vector::X * spec.link_m as f32);
     let built_in = [
         (STRONG, mass(1.0, Vector::ZERO, 0.05)),
@@ -168,33 +125,22 @@ pub(super) fn link_plans(spec: &ArmSpec, model: &ArmModel) -> Vec<LinkPlan> {
         (WRIST, mass(0.2, Vector::ZERO, 0.02)),
         (WRIST, mass(0.3, Vector::X * 0.05, 0.01)),
     ];
-    let plans = chain.links.iter().enumerate().map(|(index, link)| {
-        let is_last = index + 1 == chain.links.len();
-        let in_body = if is_last {
-            chain.tool.prepend_translation(Vec3::NEG_X * HAND_M).inverse()
-        } else {
-            Pose3::IDENTITY
-        };
-        let (locked, axes): (_, &'static [JointAxis]) = match link.joint.slides {
-            true => (JointAxesMask::LOCKED_PRISMATIC_AXES, &[JointAxis::LinX]),
-            false => (JointAxesMask::LOCKED_REVOLUTE_AXES, &[JointAxis::AngX]),
+    let attach = |(index, link): (usize, &Link)| {
+        let in_body = match index + 1 == chain.links.len() {
+            true => chain.tool.prepend_translation(Vec3::NEG_X * HAND_M).inverse(),
+            false => Pose3::IDENTITY,
         };
         let (gains, mass) = match spec.mechanism {
             Mechanism::FiveJoints { .. } => built_in[index],
-            Mechanism::Urdf(_) => (gains(model, index), lumped(&link.masses, in_body)),
+            Mechanism::Fitted(_) => (gains(model, index), lumped(&link.masses, &in_body, UNSTATED_KG)),
         };
-        // Rapier's joints turn about, or slide along, their X.
-        let [before, after] = [link.origin, in_body].map(|frame| (frame * along(link.joint.axis)).into());
-        let joint = GenericJointBuilder::new(locked).local_frame1(before).local_frame2(after).build();
-        LinkPlan {
-            joint,
-            axes,
-            gains,
-            mass,
-            parts: link.geoms.iter().map(|geom| Part::from(geom.placed(&in_body))).collect(),
-        }
-    });
-    plans.collect()
+        let plan = LinkPlan::of(link, [Pose3::IDENTITY, in_body], gains, mass);
+        let built = linkage::Link::attach(physics, parent, plan).drawn_as(&link.visuals, &in_body);
+        built.set_armature(physics, link.armature);
+        parent = built.body;
+        built
+    };
+    chain.links.iter().enumerate().map(attach).collect()
 }
 
 /// Stiff enough that a load sags by about a millimetre, and that a heavy arm does not swing.
@@ -205,12 +151,13 @@ fn gains(ArmModel { chain, home, .. }: &ArmModel, index: usize) -> Gains {
     Gains { stiffness, damping: stiffness / 50.0, max_force: joint.effort as f32 }
 }
 
-fn lumped(masses: &[Inertial], in_body: Pose3) -> MassProperties {
-    let kg: f64 = masses.iter().map(|mass| mass.kg).sum();
-    let center = masses.iter().map(|mass| mass.center * mass.kg).sum::<Vec3>() / kg.max(1e-9);
-    let moment: f64 =
-        masses.iter().map(|mass| mass.moment + mass.kg * mass.center.distance_squared(center)).sum();
-    mass(kg.max(LIGHTEST_KG) as f32, (in_body * center).as_vec3(), moment.max(LEAST_MOMENT) as f32)
+/// A link that states next to no mass gets `unstated_kg`.
+pub(super) fn lumped(masses: &[Inertial], in_body: &Pose3, unstated_kg: f64) -> MassProperties {
+    let Inertial { kg, center, tensor } = Inertial::sum(masses).placed(in_body);
+    let kg = if kg < 1e-3 { unstated_kg } else { kg };
+    // As a ball of a centimetre, so that no axis has none.
+    let tensor = tensor + Mat3::IDENTITY * kg * 4e-5;
+    MassProperties::with_inertia_matrix(center.as_vec3(), kg as f32, tensor.as_mat3())
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 mod arm;
 mod base;
 mod figure;
+mod fingers;
+mod fitted;
 mod gripper;
 pub(crate) mod linkage;
 mod mechanism;
@@ -17,8 +19,7 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 
 pub(crate) use self::arm::Arm;
 pub(crate) use self::base::Base;
-pub(crate) use self::gripper::OPENING_M;
-use self::model::Mechanism;
+pub(crate) use self::fitted::{Footing, HandKeys, SO101};
 pub(crate) use self::model::{DESK_ARM, MODELS, Model};
 use self::profile::HEADROOM;
 use crate::scenario::RobotSpec;
@@ -52,26 +53,23 @@ impl Robot {
         });
         let trunk = base.as_ref().map(|base| base.link.body).unwrap_or_else(|| {
             let trunk = mount(physics);
-            for part in (top > 0.05).then(|| hull.clone().into()).into_iter().chain(model.root_parts()) {
-                physics.insert_collider(part.collider(USUAL_FRICTION), Some(trunk));
+            let root = model.root().into_iter().flat_map(|chain| &chain.root);
+            for geom in (top > 0.05).then_some(&hull).into_iter().chain(root) {
+                physics.insert_collider(Part::from(geom.clone()).collider(USUAL_FRICTION), Some(trunk));
             }
             trunk
         });
         let arms = model.arms.iter().map(|arm| {
             // On a bolted robot each arm is a multibody of its own, so that one can sleep while the other works.
             // A chain's first link may overlap its root, so those two must be of one multibody.
-            let parent = if base.is_some() || matches!(arm.mechanism, Mechanism::Urdf(_)) {
-                trunk
-            } else {
-                mount(physics)
-            };
+            let parent = if base.is_some() || arm.fitted().is_some() { trunk } else { mount(physics) };
             Arm::build(physics, parent, arm, arm.model(model.color, (top > 0.05).then(|| hull.clone())))
         });
         let mut arms: Vec<Arm> = arms.collect();
         base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));
         for arm in &mut arms {
             arm.set_joints(physics, arm.model.home.clone());
-            arm.gripper.set_positions(physics, [OPENING_M / 2.0; 2]);
+            arm.gripper.set_positions(physics, [arm.model.gripper.opening_m / 2.0; 2]);
         }
         Self {
             model: model.clone(),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use phy_motion::urdf::FittedArm;
+use phy_motion::fitting::FittedArm;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::{Approach, Camera, LengthUnit};
@@ -35,8 +35,10 @@ pub(crate) enum Build {
     TwoLegs,
     Wheels,
     Pedestal,
-    /// Under the root link of a URDF.
-    Stand,
+    /// Under the root link of a fitted arm. The camera's mast stands at `foot_m`.
+    Stand {
+        foot_m: f64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,7 +70,7 @@ pub(crate) enum Mechanism {
         /// Where the fingers rest: their bearing and radius from the shoulder, and their height.
         stowed: [f64; 3],
     },
-    Urdf(Arc<FittedArm>),
+    Fitted(Arc<FittedArm>),
 }
 
 pub(crate) static MODELS: [&Model; 5] = [&QUADRUPED, &HUMANOID, &DUAL_ARM, &BENCH_ARM, &MOBILE_MANIPULATOR];

@@ -25,7 +25,10 @@ impl ArmSpec {
     fn declared(&self) -> Arm {
         let opening_m = OPENING_M - 0.02;
         match &self.mechanism {
-            Mechanism::Urdf(fitted) => fitted.envelope.declared(&fitted.model, opening_m),
+            Mechanism::Fitted(fitted) => {
+                let own_m = fitted.model.gripper.opening_m;
+                fitted.envelope.declared(&fitted.model, round(own_m - 0.02_f64.min(own_m / 5.0), 3))
+            }
             Mechanism::FiveJoints { .. } => Arm {
                 name: self.name.to_owned(),
                 shoulder: self.shoulder,

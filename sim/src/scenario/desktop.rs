@@ -65,6 +65,7 @@ impl Scenario {
             objects,
             faults: Vec::new(),
             goal_lines: Vec::new(),
+            warnings: Vec::new(),
         })
     }
 }

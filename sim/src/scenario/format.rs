@@ -34,6 +34,8 @@ pub(super) struct File {
 #[serde(deny_unknown_fields)]
 pub(super) struct Included {
     pub path: String,
+    /// The description that names it, if the scenario itself does not.
+    pub of: Option<String>,
     pub text: String,
 }
 
@@ -54,6 +56,22 @@ pub(super) struct Robot {
     pub mount_m: Option<f64>,
     pub tip: Option<String>,
     pub tip_axis: Option<[f64; 3]>,
+    pub gripper: Option<GripperChoice>,
+    pub base: Option<BaseChoice>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum GripperChoice {
+    Own,
+    BuiltIn,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum BaseChoice {
+    Fixed,
+    Wheels,
 }
 
 #[derive(Default, Deserialize)]

@@ -8,6 +8,7 @@ mod first;
 mod format;
 mod goals;
 mod kind;
+mod mesh_paths;
 mod objects;
 mod robots;
 
@@ -48,6 +49,7 @@ pub struct Scenario {
     text: String,
     goals: Vec<Goal>,
     goal_lines: Vec<usize>,
+    warnings: Vec<Problem>,
     /// Its objects come from ENVIRONMENT.md, so edits there outrank a snapshot.
     pub(crate) follows_environment: bool,
     pub(crate) room: Bounds,
@@ -140,17 +142,18 @@ impl Scenario {
                 problem.remedy(suggestion(&stem, Self::built_in_names()))
             })?,
         };
-        if phy_motion::urdf::is_path(&path.to_string_lossy()) {
-            let problem = Problem::new("a URDF is not a scenario").in_file(path);
+        if phy_motion::description::is_path(&path.to_string_lossy()) {
+            let problem = Problem::new("a robot's description is not a scenario").in_file(path);
             return Err(problem.remedy("name it as the `model` of a robot in one"));
         }
         let folder = path.parent().unwrap_or(path);
-        // A problem that has a path by now is a URDF's.
+        // A problem that has a path by now is that of a file which it names.
         let located = |problem: Problem| Problem { path: problem.path.or(Some(path.to_owned())), ..problem };
         let text = files::included(text, folder).map_err(located)?;
         let beside =
-            |problem: Problem| Problem { path: problem.path.map(|urdf| folder.join(urdf)), ..problem };
-        Self::parse(&text).map_err(beside).map_err(located)
+            |problem: Problem| Problem { path: problem.path.map(|named| folder.join(named)), ..problem };
+        let scenario = Self::parse(&text).map_err(beside).map_err(located)?;
+        Ok(Self { warnings: scenario.warnings.into_iter().map(beside).collect(), ..scenario })
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
@@ -186,7 +189,8 @@ impl Scenario {
         let corner = Point::new(x? / 2.0, y? / 2.0, 0.0);
         let room = Bounds { min: corner.scaled(-1.0).rounded(6), max: corner.with_z(2.5) };
         let objects = objects::place_all(top, &file.objects, room)?;
-        let robots = robots::place_all(top, &file.robots, &file.files, &objects, room)?;
+        let mut warnings = Vec::new();
+        let robots = robots::place_all(top, &file.robots, &file.files, &objects, room, &mut warnings)?;
         Ok(Self {
             speed: Speed::Times(top.within("speed", file.speed.unwrap_or(1.0), 0.01..=1000.0)?),
             goals: goals::goals(top, &file.goals, &objects, &robots)?,
@@ -196,6 +200,7 @@ impl Scenario {
             instruction: file.instruction,
             seed: file.seed,
             text: text.to_owned(),
+            warnings,
             follows_environment: false,
             room,
             robots,
@@ -218,6 +223,11 @@ impl Scenario {
 
     pub fn goals(&self) -> &[Goal] {
         &self.goals
+    }
+
+    /// What is amiss but does not keep it from running, such as a missing mesh.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
     }
 
     pub fn goal_line(&self, goal: usize) -> usize {

@@ -1,15 +1,15 @@
 //! From `[[robots]]` to robots with a place and a profile.
 
 use phy_workspaces::Problem;
-use phy_workspaces::geometry::{Bounds, Pose};
+use phy_workspaces::geometry::{Bounds, Point, Pose};
 use phy_workspaces::profile::{Limits, Zone};
 use phy_workspaces::spatial::Vec3;
 use phy_workspaces::text::excerpt;
 
-use super::format::{self, Included, Robot};
-use super::{ObjectSpec, RobotSpec, resolve};
-use crate::robot::{MODELS, Model};
-use phy_motion::urdf::{self, Urdf};
+use super::format::{self, BaseChoice, GripperChoice, Included, Robot};
+use super::{ObjectSpec, RobotSpec, files, resolve};
+use crate::robot::{Footing, HandKeys, MODELS, Model, SO101};
+use phy_motion::description::{self, Description};
 use phy_workspaces::text::toml::{Table, bounds};
 
 pub(super) fn place_all(
@@ -18,19 +18,21 @@ pub(super) fn place_all(
     files: &[Included],
     objects: &[ObjectSpec],
     room: Bounds,
+    warnings: &mut Vec<Problem>,
 ) -> Result<Vec<RobotSpec>, Problem> {
     let mut robots: Vec<RobotSpec> = Vec::new();
     for (index, robot) in written.iter().enumerate() {
         let table = top.entry("robots", index);
-        let model =
-            if urdf::is_path(&robot.model) { of_urdf(table, robot, files)? } else { built_in(table, robot)? };
+        let model = model(table, robot, files, objects, warnings)?;
         let [x, y, yaw] = robot.pose;
         let pose = Pose::new(x, y, table.within("pose", yaw, -7.0..=7.0)?);
         let limits = narrowed(table.inner("limits"), &robot.limits, model.limits(room))?;
         let place = pose.point();
         let is_hit = |distance: f64| distance < model.radius_m - 0.001;
-        let stands_on =
-            |object: &ObjectSpec| robot.mount_m.is_some_and(|z| object.z + object.size.z < z + 0.001);
+        let stands_on = |object: &ObjectSpec| {
+            model.top_speed_m_s.is_none()
+                && robot.mount_m.is_some_and(|z| object.z + object.size.z < z + 0.001)
+        };
         let furniture = objects.iter().filter(|object| object.kind.is_furniture() && !stands_on(object));
         let obstacle = (furniture
             .filter(|object| is_hit(object.footprint().distance(place)))
@@ -55,34 +57,68 @@ pub(super) fn place_all(
     Ok(robots)
 }
 
-fn built_in(table: Table<'_>, robot: &Robot) -> Result<Model, Problem> {
-    let index = resolve(table, "model", &robot.model, MODELS.iter().map(|model| model.name))?;
+fn model(
+    table: Table<'_>,
+    robot: &Robot,
+    files: &[Included],
+    objects: &[ObjectSpec],
+    warnings: &mut Vec<Problem>,
+) -> Result<Model, Problem> {
+    if description::is_path(&robot.model) {
+        let (height_m, footing) = mount(table, robot, objects)?;
+        let description = files::description(files, &robot.model, warnings).ok_or_else(|| {
+            let cause = format!("the scenario has no copy of `{}`", excerpt(&robot.model));
+            table
+                .problem("model", cause)
+                .remedy("load it from a file, or add the description to its [[files]]")
+        })??;
+        return Model::described(&description, height_m, footing, hand_keys(table, robot, &description)?);
+    }
+    let index = resolve(table, "model", &robot.model, MODELS.iter().map(|model| model.name).chain([SO101]))?;
+    let is_whole = index < MODELS.len();
     let keys = [
-        ("mount_m", robot.mount_m.is_some()),
+        ("mount_m", robot.mount_m.is_some() && is_whole),
+        ("base", robot.base.is_some() && is_whole),
         ("tip", robot.tip.is_some()),
         ("tip_axis", robot.tip_axis.is_some()),
+        ("gripper", robot.gripper.is_some()),
     ];
-    match keys.into_iter().find(|(_, is_set)| *is_set) {
-        Some((key, _)) => {
-            Err(table.problem(key, format!("`{key}` applies only to a URDF")).remedy("remove it"))
-        }
-        None => Ok(MODELS[index].clone()),
+    if let Some((key, _)) = keys.into_iter().find(|(_, is_set)| *is_set) {
+        let cause = format!("`{key}` applies only to a URDF or MJCF arm, not to `{}`", robot.model);
+        return Err(table.problem(key, cause).remedy("remove it"));
+    }
+    match MODELS.get(index) {
+        Some(model) => Ok((*model).clone()),
+        None => mount(table, robot, objects).and_then(|(height_m, footing)| Model::so101(height_m, footing)),
     }
 }
 
-fn of_urdf(table: Table<'_>, robot: &Robot, files: &[Included]) -> Result<Model, Problem> {
-    let file = files.iter().find(|file| file.path == robot.model).ok_or_else(|| {
-        let cause = format!("the scenario has no copy of `{}`", excerpt(&robot.model));
-        table.problem("model", cause).remedy("load it from a file, or add the URDF to its [[files]]")
-    })?;
-    let in_urdf = |problem: Problem| problem.in_file(file.path.as_ref());
-    let urdf = Urdf::parse(&file.text).map_err(in_urdf)?;
-    let links = urdf.links.iter().map(|link| link.name.as_str());
-    let tip_axis = robot.tip_axis.map_or(Vec3::Z, Vec3::from_array).try_normalize();
+/// The height of the root link, and what it stands on.
+fn mount(table: Table<'_>, robot: &Robot, objects: &[ObjectSpec]) -> Result<(f64, Footing), Problem> {
+    if robot.base == Some(BaseChoice::Wheels) {
+        return Ok((table.within("mount_m", robot.mount_m.unwrap_or(0.65), 0.3..=1.2)?, Footing::Wheels));
+    }
     let height_m = table.within("mount_m", robot.mount_m.unwrap_or(0.0), 0.0..=2.4)?;
-    let tip = robot.tip.as_ref().map(|tip| resolve(table, "tip", tip, links)).transpose()?;
-    let tip_axis = tip_axis.ok_or_else(|| table.problem("tip_axis", "`tip_axis` has no direction"))?;
-    Model::of_urdf(&urdf, height_m, tip, tip_axis).map_err(in_urdf)
+    let bears_it = |object: &ObjectSpec| {
+        object.kind.is_furniture()
+            && (object.z + object.size.z - height_m).abs() < 0.001
+            && object.footprint().distance(Point::new(robot.pose[0], robot.pose[1], 0.0)) < 0.0
+    };
+    Ok((height_m, if objects.iter().any(bears_it) { Footing::Furniture } else { Footing::Stand }))
+}
+
+fn hand_keys(table: Table<'_>, robot: &Robot, description: &Description) -> Result<HandKeys, Problem> {
+    let links = description.links.iter().map(|link| link.name.as_str());
+    let direction = |axis: [f64; 3]| {
+        Vec3::from(axis)
+            .try_normalize()
+            .ok_or_else(|| table.problem("tip_axis", "`tip_axis` has no direction"))
+    };
+    Ok(HandKeys {
+        tip: robot.tip.as_ref().map(|tip| resolve(table, "tip", tip, links)).transpose()?,
+        tip_axis: robot.tip_axis.map(direction).transpose()?,
+        replaces_own_gripper: robot.gripper == Some(GripperChoice::BuiltIn),
+    })
 }
 
 /// A scenario may tighten a model's limits, but not loosen them.

@@ -33,10 +33,18 @@ pub(crate) fn sense(world: &World, index: usize) -> Sensed {
     let on_hand =
         |ahead, above| base.to_map(point(vector(hand) + turn * vector(Point::new(ahead, 0.0, above))));
     let wrist = View { eye: on_hand(-0.09, 0.07), target: on_hand(0.06, -0.02), width_m: 0.3 };
+    let own = arm
+        .spec
+        .fitted()
+        .and_then(|fitted| fitted.camera)
+        .map(|own| (arm.tool(physics) * own.pose, own.field_rad));
     let solids = world.solids(Some(index));
     Sensed::new(world.tick, move || {
-        let [head, wrist] = [head, wrist].map(|view| {
-            let mut canvas = Canvas::new(PIXELS, PIXELS, view);
+        let wrist = match own {
+            Some((pose, field_rad)) => Canvas::through(PIXELS, PIXELS, pose.into(), field_rad),
+            None => Canvas::new(PIXELS, PIXELS, wrist),
+        };
+        let [head, wrist] = [Canvas::new(PIXELS, PIXELS, head), wrist].map(|mut canvas| {
             solids.iter().for_each(|solid| canvas.draw(solid));
             canvas
         });

@@ -3,7 +3,6 @@
 use phy_hal::GripperGoal;
 
 use super::World;
-use crate::robot::OPENING_M;
 
 /// What lies this near the middle of closing fingers is what they mean to touch.
 const GRASP_M: f64 = 0.06;
@@ -23,7 +22,7 @@ impl World {
             }
             GripperGoal::Close => arm.gripper.close(),
             GripperGoal::Width(width_m) => arm.gripper.open(physics, width_m),
-            GripperGoal::Travel(share) => arm.gripper.open(physics, share * OPENING_M),
+            GripperGoal::Travel(share) => arm.gripper.open(physics, share * arm.model.gripper.opening_m),
             GripperGoal::Inch { is_opening } => arm.gripper.inch(physics, is_opening),
         };
         arm.touching = if is_closing { nearest } else { arm.touching.filter(|_| !is_reached) };

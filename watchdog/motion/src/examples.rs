@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use phy_model::geometry::Point;
 use phy_model::profile::Limits;
 use phy_model::robot::{Gripper, Ground, Joints};
-use phy_model::spatial::{Geom, Pose3, Vec3};
+use phy_model::spatial::{Geom, Pose3};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::urdf::{FittedArm, Mounting, Urdf};
+use crate::description::Description;
+use crate::fitting::{self, FittedArm, Mounting};
 use crate::{Arm, Checker, Hand, Obstacle, ObstacleKind};
 
 pub const SIX_AXIS: &str = include_str!("../../../scenarios/urdf/six_axis.urdf");
@@ -18,7 +19,15 @@ pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
+pub fn parse(text: &str) -> Result<Description, phy_model::Problem> {
+    Description::parse("arm.urdf".as_ref(), text, &mut |_| Ok(None))
+}
+
 pub fn fit(text: &str, height_m: f64) -> Result<FittedArm, phy_model::Problem> {
+    fitting::fit(&parse(text)?, &mounting(height_m)).map(|mut arms| arms.remove(0))
+}
+
+pub fn mounting(height_m: f64) -> Mounting {
     let gripper = Gripper {
         has_fixed_jaw: false,
         opening_m: 0.1,
@@ -27,8 +36,16 @@ pub fn fit(text: &str, height_m: f64) -> Result<FittedArm, phy_model::Problem> {
         lowest_grip_m: 0.005,
     };
     let palm = vec![Geom::cuboid([0.07, 0.1, 0.03], [0.035, 0.0, 0.0], [0; 3])];
-    let mounting = Mounting { height_m, tip: None, tip_axis: Vec3::Z, hand_m: HAND_M, palm, gripper };
-    FittedArm::new(&Urdf::parse(text)?, &mounting)
+    Mounting {
+        height_m,
+        is_mobile: false,
+        tip: None,
+        tip_axis: None,
+        keeps_own_gripper: true,
+        hand_m: HAND_M,
+        palm,
+        gripper,
+    }
 }
 
 pub fn six_axis() -> &'static Arm {

@@ -4,8 +4,10 @@
 
 mod arm;
 mod collision;
+pub mod description;
 #[cfg(test)]
 mod examples;
+pub mod fitting;
 mod floor;
 pub mod mesh;
 mod obstacle;
@@ -13,7 +15,6 @@ mod search;
 mod solver;
 mod target;
 mod timing;
-pub mod urdf;
 
 pub use arm::{Arm, Hand, Path};
 pub use collision::{Checker, Objection};

@@ -12,7 +12,8 @@ use phy_model::profile::{ActionSpec, Command, Moves, Profile, jog, standard};
 use phy_model::robot::{Gripper, Ground, RobotModel};
 use phy_model::spatial::{Geom, Pose3, Vec3};
 use phy_model::tending::Taught;
-use phy_motion::urdf::{FittedArm, Mounting, Urdf};
+use phy_motion::description::Description;
+use phy_motion::fitting::{FittedArm, Mounting, fit};
 use phy_perception::{Detector, Track, Tracker};
 use serde_json::{Value, json};
 
@@ -31,9 +32,20 @@ static ARM: LazyLock<FittedArm> = LazyLock::new(|| {
         lowest_grip_m: 0.005,
     };
     let palm = vec![Geom::cuboid([0.07, 0.1, 0.03], [0.035, 0.0, 0.0], [0; 3])];
-    let mounting = Mounting { height_m: 0.0, tip: None, tip_axis: Vec3::Z, hand_m: 0.12, palm, gripper };
-    FittedArm::new(&Urdf::parse(include_str!("../../../scenarios/urdf/six_axis.urdf")).unwrap(), &mounting)
+    let mounting = Mounting {
+        height_m: 0.0,
+        is_mobile: false,
+        tip: None,
+        tip_axis: None,
+        keeps_own_gripper: true,
+        hand_m: 0.12,
+        palm,
+        gripper,
+    };
+    let text = include_str!("../../../scenarios/urdf/six_axis.urdf");
+    fit(&Description::parse("six_axis.urdf".as_ref(), text, &mut |_| Ok(None)).unwrap(), &mounting)
         .unwrap()
+        .remove(0)
 });
 
 struct Puppet {

@@ -1,8 +1,11 @@
 //! How a robot is built: links, joints, shapes and grippers. A profile says what it may be asked to do.
 
+use std::sync::Arc;
+
 use crate::geometry::Point;
+pub use crate::linkage::{FingerLink, Lead, Linkage, Stop};
 use crate::profile::Approach;
-use crate::spatial::{Geom, Pose3, Quat, Vec3};
+use crate::spatial::{Geom, Mat3, Pose3, Quat, Vec3, outer};
 
 /// A position for each joint of an arm, from the shoulder outward: radians, or metres if it slides.
 pub type Joints = Vec<f64>;
@@ -37,6 +40,8 @@ pub struct ArmModel {
     pub name: String,
     pub chain: Chain,
     pub gripper: Gripper,
+    /// Fingers of its own, which `gripper` sums up as two boxes. With none, they are those boxes, and slide.
+    pub linkage: Option<Arc<Linkage>>,
     /// In the frame of the base. Tool targets are in cylinder coordinates about it.
     pub shoulder: Point,
     pub approach: Approach,
@@ -61,6 +66,7 @@ pub enum Rest {
 pub struct Chain {
     /// What never moves, in the frame of the base.
     pub root: Vec<Geom>,
+    pub root_visuals: Vec<Geom>,
     pub links: Vec<Link>,
     /// In the frame of the last link. The tool points along its X, and the jaws open along its Y.
     pub tool: Pose3,
@@ -73,7 +79,11 @@ pub struct Link {
     /// In the frame of the link before, with the joint at zero.
     pub origin: Pose3,
     pub geoms: Vec<Geom>,
+    /// How it is drawn. With none, its geoms are.
+    pub visuals: Vec<Geom>,
     pub masses: Vec<Inertial>,
+    /// The inertia of its motor's rotor, through the gears.
+    pub armature: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -95,8 +105,8 @@ pub struct Joint {
 pub struct Inertial {
     pub kg: f64,
     pub center: Vec3,
-    /// The largest of the three moments about the centre.
-    pub moment: f64,
+    /// About the centre.
+    pub tensor: Mat3,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -115,15 +125,44 @@ pub struct Gripper {
 impl Link {
     /// A link with no mass stated, on a hinge.
     pub fn hinged(joint: Joint, origin: Vec3, geoms: Vec<Geom>) -> Self {
-        Self { joint, origin: Pose3::from_translation(origin), geoms, masses: Vec::new() }
+        let (visuals, masses) = Default::default();
+        Self { joint, origin: Pose3::from_translation(origin), geoms, visuals, masses, armature: 0.0 }
     }
 
     fn pose(&self, position: f64) -> Pose3 {
-        self.origin
-            * match self.joint.slides {
-                true => Pose3::from_translation(self.joint.axis * position),
-                false => Pose3::from_rotation(Quat::from_axis_angle(self.joint.axis, position)),
-            }
+        self.origin * motion(self.joint.slides, self.joint.axis, position)
+    }
+}
+
+/// What a joint at a position does to its link.
+pub fn motion(slides: bool, axis: Vec3, position: f64) -> Pose3 {
+    match slides {
+        _ if position == 0.0 => Pose3::IDENTITY,
+        true => Pose3::from_translation(axis * position),
+        false => Pose3::from_rotation(Quat::from_axis_angle(axis, position)),
+    }
+}
+
+impl Inertial {
+    /// About the origin, from the tensor's xx, yy, zz, xy, xz and yz.
+    pub fn of_entries(kg: f64, [xx, yy, zz, xy, xz, yz]: [f64; 6]) -> Self {
+        Self { kg, center: Vec3::ZERO, tensor: Mat3::from_cols_array(&[xx, xy, xz, xy, yy, yz, xz, yz, zz]) }
+    }
+
+    #[must_use]
+    pub fn placed(&self, pose: &Pose3) -> Self {
+        let turn = Mat3::from_quat(pose.rotation);
+        Self { kg: self.kg, center: pose * self.center, tensor: turn * self.tensor * turn.transpose() }
+    }
+
+    pub fn sum(all: &[Self]) -> Self {
+        let kg: f64 = all.iter().map(|mass| mass.kg).sum();
+        let center = all.iter().map(|mass| mass.center * mass.kg).sum::<Vec3>() / kg.max(1e-9);
+        let about_center = |mass: &Self| {
+            let offset = mass.center - center;
+            mass.tensor + (Mat3::IDENTITY * offset.length_squared() - outer(offset)) * mass.kg
+        };
+        Self { kg, center, tensor: all.iter().map(about_center).sum() }
     }
 }
 
@@ -145,6 +184,15 @@ impl Joint {
 }
 
 impl Chain {
+    /// The same chain, with its base at `pose`.
+    #[must_use]
+    pub fn placed(&self, pose: &Pose3) -> Self {
+        let mut chain = self.clone();
+        chain.root.iter_mut().chain(&mut chain.root_visuals).for_each(|geom| geom.pose = pose * geom.pose);
+        chain.links.iter_mut().take(1).for_each(|first| first.origin = pose * first.origin);
+        chain
+    }
+
     pub fn joints(&self) -> impl Iterator<Item = &Joint> {
         self.links.iter().map(|link| &link.joint)
     }

@@ -41,6 +41,11 @@ pub fn heading(direction: Vec3) -> f64 {
     direction.y.atan2(direction.x)
 }
 
+/// The outer product of a vector with itself.
+pub fn outer(vector: Vec3) -> Mat3 {
+    Mat3::from_cols(vector * vector.x, vector * vector.y, vector * vector.z)
+}
+
 /// The least and the greatest corner of the tightest box along the axes.
 pub fn bounds_of(points: impl IntoIterator<Item = Vec3>) -> [Vec3; 2] {
     let none = [Vec3::INFINITY, Vec3::NEG_INFINITY];

@@ -139,6 +139,7 @@ impl Body for Joints {
         let chain = Chain { links: links.collect(), ..Chain::default() };
         let home: Vec<f64> = chain.joints().map(Joint::middle).collect();
         let arm = ArmModel {
+            linkage: None,
             name: "joints".to_owned(),
             gripper: Gripper::default(),
             shoulder: Point::default(),

@@ -19,6 +19,7 @@ use phy_perception::Tracker;
 use phy_skills::BodyDriver;
 use phy_watchdog::hardware::{RobotFile, Unusable};
 use phy_workspaces::Problem;
+use phy_workspaces::so101::MOTORS;
 
 use self::body::So101;
 pub use self::calibration::{Motor, WRIST_ZERO, likely_calibrations};
@@ -26,9 +27,6 @@ pub use self::port::likely_ports;
 pub use self::setup::Setup;
 use self::setup::Witness;
 
-/// As LeRobot names them, from the base outward.
-pub const MOTORS: [&str; 6] =
-    ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"];
 const GRIPPER: usize = 5;
 const ARM: &str = "arm";
 const TICK_S: f64 = 0.02;

@@ -3,6 +3,7 @@
 mod collada;
 mod decimation;
 mod hull;
+mod solids;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,8 @@ use phy_model::text::excerpt;
 pub use self::decimation::decimated;
 use self::decimation::welded;
 pub use self::hull::{hull, hull_of};
+pub use self::solids::ball_points;
+pub(crate) use self::solids::{filled, slabs, surface_of};
 
 pub const MAX_BYTES: u64 = 64 << 20;
 const MAX_TRIANGLES: usize = 1_000_000;
@@ -63,6 +66,13 @@ pub fn read_pieces(
         by_color(pieces)
     };
     read().map_err(|problem| problem.in_file(path))
+}
+
+/// Whether the extension is of a format that is read.
+pub fn is_readable(path: &Path) -> bool {
+    ["stl", "obj", "dae"]
+        .iter()
+        .any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
 }
 
 /// A copy that [`reduced`] wrote, or any other OBJ. `path` is what it is a copy of.

@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::examples::{SIX_AXIS as EXAMPLE, fit};
+use crate::examples::{SIX_AXIS as EXAMPLE, fit, parse};
+use crate::fitting::FittedArm;
 
 fn load(text: &str) -> Result<FittedArm, Problem> {
     fit(text, 0.75)
@@ -80,29 +81,28 @@ fn each_error_names_its_line_and_cause() {
 }
 
 #[test]
-fn the_arm_ends_where_its_fingers_fork_and_two_arms_need_a_choice() {
-    let tip = |more: &[String]| {
-        let urdf = Urdf::parse(&extended(&more.concat())).unwrap();
-        urdf.usual_tip().map(|tip| urdf.links[tip].name.clone())
+fn the_arm_ends_where_its_fingers_fork_and_a_single_jaw_is_no_wrist() {
+    let tips = |more: &[String]| {
+        let description = parse(&extended(&more.concat())).unwrap();
+        Vec::from_iter(description.tips().iter().map(|tip| description.links[*tip].name.clone()))
     };
-    assert_eq!(tip(&[hung("camera", "fixed", "forearm"), hung("head", "revolute", "base")]).unwrap(), "tool");
-    assert_eq!(
-        tip(&[hung("left", "prismatic", "tool"), hung("right", "prismatic", "tool")]).unwrap(),
-        "tool"
-    );
-    let second_arm = [hung("a", "revolute", "base"), hung("b", "revolute", "a"), hung("c", "revolute", "b")];
-    assert!(tip(&second_arm).unwrap_err().cause.contains("2 limbs branch from `base`"));
+    assert_eq!(tips(&[hung("camera", "fixed", "forearm"), hung("head", "revolute", "base")]), ["tool"]);
+    assert_eq!(tips(&[hung("left", "prismatic", "tool"), hung("right", "prismatic", "tool")]), ["tool"]);
+    assert_eq!(tips(&[hung("Jaw", "revolute", "tool")]), ["tool"]);
+    assert_eq!(tips(&[hung("gripper_roll", "revolute", "tool")]), ["gripper_roll"]);
+    let second_arm = [hung("a", "revolute", "base"), hung("b", "prismatic", "a"), hung("c", "revolute", "b")];
+    assert_eq!(tips(&second_arm), ["tool", "c"]);
 }
 
 #[test]
-fn the_likely_hand_points_toward_its_fingers_and_a_single_jaw_is_no_wrist() {
-    let hand = |more: &str| {
-        let urdf = Urdf::parse(&extended(more)).unwrap();
-        urdf.likely_hand().map(|(tip, axis)| (urdf.links[tip].name.clone(), axis)).unwrap()
-    };
-    assert_eq!(hand(""), ("tool".to_owned(), Vec3::Z));
-    let jaw = hung("Jaw", "revolute", "tool").replace("<limit", "<origin xyz='0.01 -0.03 0'/><limit");
-    assert_eq!(hand(&jaw), ("tool".to_owned(), Vec3::NEG_Y));
+fn the_simulators_gripper_points_toward_what_it_replaces() {
+    let tip = |more: &str| load(&extended(more)).unwrap().tip;
+    assert_eq!(tip(""), ("tool".to_owned(), Vec3::Z));
+    let turned = EXAMPLE.replace(
+        "<origin xyz=\"0 0 0.02\"/>\n  </joint>\n\n  <link name=\"tool",
+        "<origin xyz='0 0 0.02' rpy='-1.5708 0 0'/></joint><link name=\"tool",
+    );
+    assert_eq!(load(&turned).unwrap().tip, ("tool".to_owned(), Vec3::NEG_Y));
 }
 
 #[test]
@@ -122,14 +122,14 @@ fn what_exporters_write_for_no_limit_reads_as_none() {
 fn prefixes_that_are_never_declared_change_nothing() {
     let gazebo =
         "<gazebo><robotNamespace/><sensor:camera a:b='c'><interface:camera/></sensor:camera></gazebo>";
-    assert_eq!(Urdf::parse(&extended(gazebo)), Urdf::parse(EXAMPLE));
+    assert_eq!(parse(&extended(gazebo)), parse(EXAMPLE));
 }
 
 #[test]
 fn roll_pitch_and_yaw_turn_about_the_fixed_axes_in_that_order() {
     let quarter = std::f64::consts::FRAC_PI_2;
     let turned = EXAMPLE.replace("xyz=\"0 0 0.11\"", &format!("xyz='1 2 3' rpy='{quarter} 0 {quarter}'"));
-    let origin = Urdf::parse(&turned).unwrap().joints[3].origin;
+    let origin = parse(&turned).unwrap().joints[3].origin;
     assert!((origin * Vec3::new(0.1, 0.2, 0.3)).distance(Vec3::new(1.3, 2.1, 3.2)) < 1e-12);
 }
 
@@ -161,7 +161,7 @@ proptest! {
             pieces[at] = value;
         }
         let text = pieces.join("\"");
-        match Urdf::parse(&text) {
+        match parse(&text) {
             Ok(urdf) => {
                 prop_assert_eq!(urdf.joints.len() + 1, urdf.links.len());
                 for link in (0..urdf.links.len()).filter(|&link| link != urdf.root) {

@@ -36,7 +36,7 @@ impl Envelope {
     }
 
     pub(super) fn of(resting: &Resting<'_>, least_hand_m: f64) -> Option<Self> {
-        let (length_m, shoulder_z) = (resting.length_m, resting.shoulder.z);
+        let (length_m, shoulder_z) = (resting.stance.length_m, resting.shoulder.z);
         let step_m = length_m / f64::from(SAMPLES);
         let lowest = (resting.stowed.z - length_m).max(0.0);
         let heights = (0..).map(|row| lowest + 2.0 * step_m * f64::from(row));
@@ -54,12 +54,19 @@ impl Envelope {
             let envelope = Self {
                 reach_m: [round(near + 0.0005, 3), round(far - 0.0005, 3)],
                 hand_m,
-                max_bearing: resting.max_bearing(),
+                max_bearing: resting.max_bearing,
                 height_m: [round(rows.first()?.z + 0.0004, 3), round(rows.last()?.z - 0.0004, 3)],
             };
             Some((area, envelope))
         });
-        fitted.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, envelope)| envelope)
+        // Most arms stand on the table that they work at, so a shell that takes in the space above it comes first.
+        let mount_m = resting.stance.mount_m;
+        let is_over_table = |Self { height_m: [low, high], .. }: &Self| {
+            *low < mount_m + 0.005 && *high > mount_m + 0.25 * length_m
+        };
+        let best =
+            fitted.max_by(|a, b| is_over_table(&a.1).cmp(&is_over_table(&b.1)).then(a.0.total_cmp(&b.0)));
+        best.map(|(_, envelope)| envelope)
     }
 }
 

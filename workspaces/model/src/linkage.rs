@@ -1,0 +1,63 @@
+//! The fingers of a gripper that has joints of its own.
+
+use crate::robot::{Link, between};
+
+#[derive(Clone, Debug)]
+pub struct Linkage {
+    /// Each after its parent.
+    pub links: Vec<FingerLink>,
+    /// Of the side toward the tool's +Y, and of the other, which has none if its jaw is fixed.
+    pub leads: [Option<Lead>; 2],
+    /// At least two, from closed to open.
+    pub stops: Vec<Stop>,
+    /// How hard each side presses.
+    pub force_n: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct FingerLink {
+    pub link: Link,
+    /// With none, its origin is in the tool's frame.
+    pub parent: Option<usize>,
+    pub side: usize,
+}
+
+/// The joint that all others of its side follow.
+#[derive(Clone, Copy, Debug)]
+pub struct Lead {
+    pub link: usize,
+    /// How far the pad goes as it moves by one unit.
+    pub lever: f64,
+}
+
+/// One posture of the fingers.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    /// How far out from the tool's origin each side's pad is.
+    pub faces_m: [f64; 2],
+    pub positions: Vec<f64>,
+}
+
+impl Stop {
+    pub fn width_m(&self) -> f64 {
+        self.faces_m[0] + self.faces_m[1]
+    }
+
+    #[must_use]
+    pub fn toward(&self, other: &Self, share: f64) -> Self {
+        let faces_m =
+            [0, 1].map(|side| self.faces_m[side] + (other.faces_m[side] - self.faces_m[side]) * share);
+        Self { faces_m, positions: between(&self.positions, &other.positions, share) }
+    }
+}
+
+impl Linkage {
+    /// The posture at which a measure that only rises or only falls has a value. It goes on straight past both ends.
+    pub fn stop_at(&self, measure: impl Fn(&Stop) -> f64, value: f64) -> Stop {
+        let last = self.stops.len() - 1;
+        let sense = measure(&self.stops[last]) - measure(&self.stops[0]);
+        let next = self.stops.partition_point(|stop| (measure(stop) - value) * sense < 0.0).clamp(1, last);
+        let (from, to) = (&self.stops[next - 1], &self.stops[next]);
+        from.toward(to, (value - measure(from)) / (measure(to) - measure(from)))
+    }
+}
