@@ -94,13 +94,14 @@ impl Room {
 
     /// Open toward +x.
     pub fn shelf(self, id: &str, x: f64, y: f64) -> Self {
-        let surface = Surface { z: TOP_M, open_yaw: Some(0.0), contains: false };
+        let surface = Surface { open_yaw: Some(0.0), ..Surface::at(TOP_M) };
         self.furniture(id, Point::new(x, y, 0.55), Point::new(0.4, 1.0, 1.1), surface)
     }
 
     /// A shelf with a closed door.
     pub fn cabinet(self, id: &str, x: f64, y: f64) -> Self {
-        let (door, handle) = (state::door_id(id), Point::new(x + 0.25, y, TOP_M + state::HANDLE_M));
+        let (door, handle) =
+            (state::door_id(id), Point::new(x + 0.25, y, TOP_M + phy_workspaces::door::HANDLE_M));
         let rest = Node { class: state::DOOR.into(), fixed: true, ..Node::default() };
         self.shelf(id, x, y)
             .add(&door, handle, Point::new(0.02, 0.02, 0.08), rest)
@@ -109,13 +110,13 @@ impl Room {
 
     /// It stands on a table.
     pub fn tray(self, id: &str, x: f64, y: f64) -> Self {
-        let surface = Surface { z: TOP_M + 0.005, open_yaw: None, contains: true };
+        let surface = Surface { contains: true, ..Surface::at(TOP_M + 0.005) };
         self.furniture(id, Point::new(x, y, TOP_M + 0.015), Point::new(0.24, 0.24, 0.03), surface)
     }
 
     /// A loose thing, on top of whatever is at that place.
     fn loose(self, id: &str, (x, y): (f64, f64), height: f64, rest: Node) -> Self {
-        let (under, surface) = self.scene.surface_under(Point::new(x, y, 3.0)).unwrap();
+        let (under, surface) = self.scene.surface_under(Point::new(x, y, 3.0), id).unwrap();
         let edge = Edge {
             source: id.into(),
             relation: surface.relation(),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Mishap};
 use crate::ticks;
-use crate::world::{Roadblock, World};
+use crate::world::{Puddle, Roadblock, World};
 
 /// Longer than one look around, so that it takes a search to find the thing again.
 const OVERLOOKED_S: f64 = 1.6;
@@ -39,6 +39,7 @@ pub(crate) struct Mishaps {
     short: Option<(usize, f64)>,
     silence: Option<[u64; 2]>,
     pub roadblocks: Vec<Roadblock>,
+    pub puddles: Vec<Puddle>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,7 +92,12 @@ impl Trigger<'_> {
             self.world.mishaps.short = None;
         }
         let struck = self.world.mishaps.struck.len();
-        let named = ["object", "source", "target"].into_iter().find_map(|name| self.command.word(name));
+        // What is in the hand already is out of harm's way.
+        let is_free = |name: &&str| self.command.action_type() != "pour" || *name == "target";
+        let named = ["object", "source", "target"]
+            .into_iter()
+            .filter(is_free)
+            .find_map(|name| self.command.word(name));
         let subject = named.and_then(|id| self.world.index_of(id));
         for (index, fault) in self.faults.iter().enumerate() {
             let Fault::Waiting { mishap, object, nth } = *fault else { continue };
@@ -111,9 +117,11 @@ impl Trigger<'_> {
     }
 
     fn suits(&self, mishap: Mishap, moment: Moment, subject: Option<usize>, is_tied: bool) -> bool {
-        const MOTIONS: &[&str] = &["navigate_to", "pick", "place", "open", "close", "dispense"];
+        const MOTIONS: &[&str] =
+            &["navigate_to", "pick", "place", "open", "close", "dispense", "stand_up", "pour"];
         let (when, actions): (Moment, &[&str]) = match mishap {
-            Mishap::WeakGrip | Mishap::Moved | Mishap::Missing => (Moment::Committed, &["pick"]),
+            Mishap::WeakGrip | Mishap::Missing => (Moment::Committed, &["pick", "stand_up"]),
+            Mishap::Moved => (Moment::Committed, &["pick", "stand_up", "pour"]),
             Mishap::Knocked | Mishap::Turned => (Moment::Done, &["place"]),
             Mishap::BlockedPath => (Moment::Committed, &["navigate_to"]),
             // A reference buffer is only ever measured.

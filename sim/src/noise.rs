@@ -11,6 +11,7 @@ pub(crate) enum Stream {
     Camera = 5,
     Faults = 6,
     Inspection = 7,
+    Level = 8,
 }
 
 /// Random numbers keyed by seed, purpose, thing and tick. No draw shifts another, so looking at the

@@ -1,18 +1,24 @@
 //! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports ask.
 
 use phy_workspaces::control::Audit;
-use phy_workspaces::geometry::{Footprint, round, wrap_angle};
+use phy_workspaces::door::{Door, DoorKind, drawer_floor};
+use phy_workspaces::geometry::{round, wrap_angle};
 use phy_workspaces::goal::{Condition, Goal, Selector, Truth};
-use phy_workspaces::predicate::{Held, In, Near, On, Ph, Predicate};
-use phy_workspaces::state::State;
+use phy_workspaces::predicate::{Held, In, Near, On, Ph, Predicate, Volume};
+use phy_workspaces::shape::{FLOOR_M, ShapeKind};
+use phy_workspaces::state::{State, door_id};
 use phy_workspaces::text;
+use rapier3d::prelude::{ColliderHandle, Ray, Vector};
 
 use crate::TICK_S;
 use crate::scenario::Kind;
-use crate::world::World;
+use crate::world::{World, point, vector};
 
 const FACING_RAD: f64 = 0.35;
 const AJAR_M: f64 = 0.03;
+const RESTING_M: f64 = 0.005;
+/// The cosine of the most that a standing thing leans.
+const UPRIGHT: f64 = 0.98;
 
 pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
     let truth = |goal: &Goal| {
@@ -61,19 +67,72 @@ fn holds_of_every(world: &World, state: State, condition: &Condition, goals: &[G
     })
 }
 
+/// In a container, a thing may also lean on the wall or lie on others.
 fn rests_on(world: &World, object: usize, support: usize) -> bool {
-    let (underside, spec) = (world.underside(object), &world.objects[support].spec);
-    let Some(surface) = spec.surface() else { return false };
-    let (z, area) = match spec.kind.is_fixed() {
-        true => (surface.z, spec.footprint()),
-        false => (
-            world.underside(support).z + spec.size.z,
-            Footprint::circle(world.underside(support), spec.size.x / 2.0),
-        ),
+    let (physics, foot, under) = (&world.physics, world.underside(object), &world.objects[support]);
+    let spec = &under.spec;
+    let is_at =
+        |floor_z: f64, rim_z: f64| (floor_z - RESTING_M..rim_z.max(floor_z + RESTING_M)).contains(&foot.z);
+    let is_there = match spec.shape {
+        _ if !spec.kind.is_loose() => spec.surface().is_some_and(|surface| {
+            let rim_z = if surface.contains { spec.z + spec.size.z - RESTING_M / 2.0 } else { 0.0 };
+            let handle = world.index_of(&door_id(&spec.id)).filter(|_| spec.kind == Kind::Drawer);
+            let area = handle
+                .map_or(spec.footprint(), |handle| drawer_floor(spec.footprint(), moved_m(world, handle)));
+            is_at(surface.z, rim_z) && area.distance(foot) < 0.0
+        }),
+        shape if shape.is_hollow() => {
+            let base = world.underside(support);
+            let rim_z = if shape == ShapeKind::Plate { 0.0 } else { base.z + spec.size.z - RESTING_M / 2.0 };
+            under.uprightness(physics) > 0.9
+                && base.ground_distance(foot) < spec.size.x / 2.0
+                && (is_at(base.z + FLOOR_M, rim_z)
+                    || foot.z > base.z + FLOOR_M
+                        && is_touching(world, object, support)
+                        && foot.z < base.z + spec.size.z)
+        }
+        // A plumb line from its middle meets the other's top, at the height of its own underside.
+        _ => {
+            let plumb = Ray::new(vector(foot.with_z(foot.z + 1.0)), Vector::NEG_Z);
+            let mut colliders =
+                physics.bodies[under.body].colliders().iter().map(|it| &physics.colliders[*it]);
+            colliders.any(|it| {
+                it.shape()
+                    .cast_ray(it.position(), &plumb, 2.0, true)
+                    .is_some_and(|metres| (f64::from(metres) - 1.0).abs() < RESTING_M)
+            })
+        }
     };
-    (underside.z - z).abs() < 0.005
-        && area.distance(underside) < 0.0
-        && world.holders(object).next().is_none()
+    is_there && object != support && world.holders(object).next().is_none()
+}
+
+fn is_touching(world: &World, a: usize, b: usize) -> bool {
+    let physics = &world.physics;
+    let mut pairs = physics.bodies[world.objects[a].body]
+        .colliders()
+        .iter()
+        .flat_map(|own| physics.contact_pairs_with(*own));
+    pairs.any(|pair| {
+        let is_other =
+            |collider: ColliderHandle| physics.colliders[collider].parent() == Some(world.objects[b].body);
+        (is_other(pair.collider1) || is_other(pair.collider2)) && pair.total_impulse_magnitude() > 0.0
+    })
+}
+
+/// How far a door's handle is from where it began, which is closed.
+fn moved_m(world: &World, handle: usize) -> f64 {
+    let handle = &world.objects[handle];
+    point(handle.pose(&world.physics).translation).distance(handle.spec.pose.point().with_z(handle.spec.z))
+}
+
+fn is_open(world: &World, index: usize, door: &Door) -> bool {
+    let handle = &world.objects[index];
+    match door.kind {
+        DoorKind::Hinged => {
+            wrap_angle(handle.spec.pose.yaw - handle.yaw(&world.physics)) > 0.85 * door.travel()
+        }
+        DoorKind::Sliding | DoorKind::Drawer => moved_m(world, index) > door.travel() - 2.0 * AJAR_M,
+    }
 }
 
 fn is_in_state(world: &World, index: usize, state: State) -> bool {
@@ -81,8 +140,9 @@ fn is_in_state(world: &World, index: usize, state: State) -> bool {
     let grade = if world.is_damaged(index) { State::Defective } else { State::Sound };
     match state {
         State::Open | State::Closed if object.spec.kind != Kind::Door => false,
-        State::Open => world.underside(index).z - object.spec.z > object.spec.panel[1] - 2.0 * AJAR_M,
-        State::Closed => (world.underside(index).z - object.spec.z).abs() < AJAR_M,
+        State::Open => object.spec.door.is_some_and(|door| is_open(world, index, &door)),
+        State::Closed => moved_m(world, index) < AJAR_M,
+        State::Facing if object.uprightness(physics) < UPRIGHT => false,
         State::Facing => {
             (0..world.objects.len()).filter(|&shelf| rests_on(world, index, shelf)).any(|shelf| {
                 let open_yaw = world.objects[shelf].spec.surface().and_then(|surface| surface.open_yaw);
@@ -115,13 +175,22 @@ fn judge(world: &World, subject: &str, predicate: &Predicate) -> Option<(Option<
             let distance = robot(subject)?.pose(&world.physics).point().ground_distance(at.place());
             (Some(distance), distance <= at.tolerance)
         }
-        Predicate::Near(Near { other, gap: allowed }) => {
+        Predicate::Near(Near { other, within_m }) => {
             let pair = [object?, world.index_of(other)?];
-            let [a, b] =
-                pair.map(|object| (world.underside(object), world.objects[object].spec.size.x / 2.0));
-            let gap = a.0.ground_distance(b.0) - a.1 - b.1;
+            let apart_m = world.underside(pair[0]).ground_distance(world.underside(pair[1]));
             let bears_both = |support| pair.iter().all(|&object| rests_on(world, object, support));
-            (Some(gap), pair[0] != pair[1] && gap <= *allowed && (0..world.objects.len()).any(bears_both))
+            (
+                Some(apart_m),
+                pair[0] != pair[1] && apart_m <= *within_m && (0..world.objects.len()).any(bears_both),
+            )
+        }
+        Predicate::Upright(_) => {
+            let is_upright = world.objects[object?].uprightness(&world.physics) >= UPRIGHT;
+            (None, is_upright && world.holders(object?).next().is_none())
+        }
+        Predicate::Volume(Volume { target_ml, tolerance_ml }) => {
+            let ml = world.objects[object?].liquid.ml();
+            (Some(ml), (ml - target_ml).abs() <= *tolerance_ml)
         }
         // Having been looked at is a fact about the cameras.
         Predicate::Inspected(_) => (None, world.views.close.contains(&object?)),

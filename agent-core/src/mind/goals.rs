@@ -19,7 +19,7 @@ use crate::run::Run;
 
 const MAX_GOALS: usize = 24;
 const MAX_LABEL_CHARS: usize = 64;
-/// In pH, and in metres. With a wider band, anything would be a success.
+/// In pH and in metres, or else three times the default. With a wider band, anything would be a success.
 const MAX_TOLERANCE: f64 = 0.5;
 
 /// What the journal keeps of a task's criteria, beside its goals.
@@ -106,8 +106,13 @@ fn check(condition: &Condition, unseen: &[String], scene: &Scene) -> Result<(), 
         (Sort::Quantity { name, min, max }, Some(value)) if !(min..=max).contains(&value) => {
             Err(format!("{name} is from {min} to {max}"))
         }
-        (Sort::Tolerance { .. }, Some(value)) if value <= 0.0 || value > MAX_TOLERANCE => {
-            Err(format!("a {} is above 0 and at most {MAX_TOLERANCE}", slot.key))
+        (Sort::Tolerance { default, .. }, Some(value)) => {
+            let most = MAX_TOLERANCE.max(3.0 * default);
+            if value > 0.0 && value <= most {
+                Ok(())
+            } else {
+                Err(format!("a {} is above 0 and at most {most}", slot.key))
+            }
         }
         _ => Ok(()),
     })

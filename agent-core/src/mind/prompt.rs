@@ -149,6 +149,7 @@ pub(super) fn object(node: &Node, scene: &Scene) -> String {
             .support_edge(&node.id)
             .map(|edge| format!("{} {}", format!("{:?}", edge.relation).to_lowercase(), edge.target)),
     );
+    facts.extend((node.tilt() > 0.5).then(|| "not upright".to_owned()));
     facts.extend(scene.states_of(&node.id).map(|state| format!("in {}", write_state(state))));
     facts.extend(scene.holders(&node.id).iter().map(|robot| format!("held by {robot}")));
     facts.extend(node.vessel.iter().map(|vessel| match vessel.label {

@@ -1,11 +1,12 @@
 //! Getting an object into a robot's hand, through as many other hands as reach requires.
 
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{Arm, Profile};
 use phy_workspaces::scene::Node;
 use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
+use super::stance::{can_walk, reaches_down};
 
 /// What a hand-over costs in time, against walking further.
 const HAND_OVER_S: f64 = 10.0;
@@ -34,11 +35,17 @@ impl<'a> Draft<'a> {
         destination: &str,
         is_end: impl Fn(&Profile) -> bool,
     ) -> Result<&'a Profile, Obstacle> {
-        let node = self.located(object)?;
         if self.scene.holders(object).is_empty() {
-            self.open_up(node.center)?;
+            // What is carried is put down as it lay.
+            let is_of_no_use_fallen =
+                |node: Node| node.vessel.is_some() || node.instrument.is_some() || node.is_hollow();
+            if is_of_no_use_fallen(self.located(object)?) || self.wishes.must_face(object) {
+                self.stand(object)?;
+            }
+            self.open_up(self.located(object)?.center)?;
             self.clear_top(object)?;
         }
+        let node = self.located(object)?;
         let route = self.route(&node, is_end).ok_or_else(|| self.no_route(&node, destination))?;
         let purpose = format!("bring {object} to {destination}");
         let holders: Vec<String> = self.scene.holders(object).into_iter().map(str::to_owned).collect();
@@ -68,8 +75,9 @@ impl<'a> Draft<'a> {
             self.profiles.iter().filter(|profile| profile.may_lift(node).is_ok()).collect();
         let start = |&profile: &&'a Profile| {
             let (seconds, place) = if holders.is_empty() {
+                let pose = self.stance_to_reach(profile, node.center, &node.id);
                 let pose =
-                    self.stance_to_reach(profile, node.center, &node.id).filter(|_| profile.can("pick"))?;
+                    pose.or_else(|| self.stance_over(profile, node)).filter(|_| profile.can("pick"))?;
                 (self.travel_s(profile, pose.point()), pose.point())
             } else {
                 holders.contains(&profile.id.as_str()).then(|| (0.0, self.pose(profile).point()))?
@@ -129,14 +137,45 @@ impl<'a> Draft<'a> {
 
     fn pick(&mut self, profile: &'a Profile, node: &Node, purpose: &str) -> Result<(), Obstacle> {
         self.free_a_hand(profile)?;
-        let pose = self.stance_to_take(profile, node);
+        let beside = self.stance_to_take(profile, node);
+        let pose = beside.or_else(|| self.stance_over(profile, node));
         self.walk(
             profile,
             pose.ok_or_else(|| format!("{} finds no place from which to reach {}", profile.id, node.id))?,
             purpose,
         )?;
-        self.add(profile, "pick", json!({"object": node.id}), purpose)?;
+        let mut parameters = json!({"object": node.id});
+        let from = match reaches_down(profile) {
+            true => self.wishes.poured.contains(&node.id).then_some("side"),
+            false => (beside.is_none() || self.is_taken_from_above(&node.id)).then_some("above"),
+        };
+        if let Some(from) = from.filter(|_| profile.action("pick").is_some_and(|pick| pick.takes("from"))) {
+            parameters["from"] = from.into();
+        }
+        if let Some(arm) = self.arm_to_carry(profile, node) {
+            parameters["arm"] = arm.name.clone().into();
+        }
+        self.add(profile, "pick", parameters, purpose)?;
         Ok(())
+    }
+
+    /// Left to itself a robot takes the nearer hand, which may not get to where the thing goes. Each round of
+    /// planning tries the next that does.
+    fn arm_to_carry(&self, profile: &'a Profile, node: &Node) -> Option<&'a Arm> {
+        let has_choice =
+            profile.action("pick")?.takes("arm") && !can_walk(profile) && self.held_by(profile).is_empty();
+        let (pose, end) = (self.pose(profile), self.scene.node(self.wishes.destination(&node.id)?)?);
+        let ends = [node.center, end.center.with_z(end.surface?.z + node.size.z / 2.0)];
+        let stretch_m = |arm: &Arm| {
+            ends.map(|end| pose.to_map(arm.shoulder).distance(end)).into_iter().fold(0.0, f64::max)
+        };
+        let mut arms: Vec<&Arm> = profile
+            .arms
+            .iter()
+            .filter(|arm| ends.iter().all(|end| arm.reaches(pose, *end, 0.0).is_ok()))
+            .collect();
+        arms.sort_by(|a, b| stretch_m(a).total_cmp(&stretch_m(b)));
+        arms.iter().cycle().nth(self.round).copied().filter(|_| has_choice && !end.blocks_floor())
     }
 
     fn hand_over(

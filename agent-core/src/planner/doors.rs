@@ -1,13 +1,27 @@
-//! Opens and closes doors.
+//! Opens and closes doors and drawers.
 
-use phy_workspaces::geometry::Point;
+use std::ops::RangeInclusive;
+
+use phy_workspaces::door::{Door, DoorKind};
+use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Node;
+use phy_workspaces::spatial::heading;
 use phy_workspaces::state::{self, State};
 use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::all_arms_reach;
+use super::stance::{all_arms_reach, can_walk, floor_needed_m, reaches_down};
+
+/// What may be left to do after a pull, as shares of the door's whole way, and the least that a pull must gain.
+const STAGES: [f64; 4] = [0.0, 0.25, 0.5, 0.75];
+const LEAST_STAGE: f64 = 0.1;
+/// From where a hand gets at a handle, with straight in front at zero. A hinged door's free edge is on the plus side.
+const HINGED_SIDES_RAD: RangeInclusive<f64> = -0.9..=1.6;
+const DRAWER_SIDES_RAD: RangeInclusive<f64> = -0.5..=0.5;
+/// What a hand needs between its own robot and a handle.
+const HAND_M: f64 = 0.12;
 
 impl<'a> Draft<'a> {
     /// Opens the door in front of a place, if there is one.
@@ -20,25 +34,78 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Returns the robot that does it.
+    /// Returns the robot that finishes it. A wide door is swung in stages, with a few steps between them.
     pub fn slide(&mut self, id: &str, to: State) -> Result<&'a Profile, Obstacle> {
-        let (door, action) = (self.located(id)?, if to == State::Open { "open" } else { "close" });
-        let end = state::handle_when(&self.scene, &door, to).ok_or_else(|| format!("{id} is not a door"))?;
-        let stance = |draft: &Self, profile: &Profile| {
-            let mut stances = draft.stances_to_reach(profile, door.center, id).into_iter();
-            stances.find(|&pose| profile.can(action) && all_arms_reach(profile, pose, end))
-        };
-        let unreached =
-            || format!("no robot can {action} {id}: its handle goes from {} to {end}", door.center);
-        let able = self
-            .profiles
-            .iter()
-            .filter_map(|profile| Some((self.travel_s(profile, stance(self, profile)?.point()), profile)));
-        let (_, profile) = able.min_by(|a, b| a.0.total_cmp(&b.0)).ok_or_else(unreached)?;
-        self.free_a_hand(profile)?;
+        let action = if to == State::Open { "open" } else { "close" };
         let purpose = format!("{action} {id}");
-        self.walk(profile, stance(self, profile).ok_or_else(unreached)?, &purpose)?;
-        self.add(profile, action, json!({"target": id}), &purpose)?;
-        Ok(profile)
+        loop {
+            let handle = self.located(id)?;
+            let door = self.scene.door(&handle).ok_or_else(|| format!("{id} is not a door"))?;
+            let (from, end) =
+                (door.share_at(handle.center), Point::from(door.handle_at(to.share()).translation));
+            let unreached =
+                || format!("no robot can {action} {id}: its handle goes from {} to {end}", handle.center);
+            let stance = |draft: &Self, profile: &Profile, until: f64| {
+                let is_able =
+                    profile.action(action).is_some_and(|it| until == to.share() || it.takes("share"));
+                draft.stance_to_pull(profile, &handle, &door, [from, until]).filter(|_| is_able)
+            };
+            let is_a_stage = |share: &f64| {
+                door.kind == DoorKind::Hinged
+                    && (share - to.share()).abs() < (from - to.share()).abs() - LEAST_STAGE
+            };
+            let mut stops =
+                STAGES.map(|stage| if to == State::Open { 1.0 - stage } else { stage }).into_iter();
+            let able = |until: f64| Some((until, self.quickest(|profile| stance(self, profile, until))?));
+            let found = stops.next().into_iter().chain(stops.filter(is_a_stage)).find_map(able);
+            let (until, profile) = found.ok_or_else(unreached)?;
+            self.free_a_hand(profile)?;
+            self.walk(profile, stance(self, profile, until).ok_or_else(unreached)?, &purpose)?;
+            if until == to.share() {
+                self.add(profile, action, json!({"target": id}), &purpose)?;
+                return Ok(profile);
+            }
+            self.add(profile, action, json!({"target": id, "share": until}), &purpose)?;
+        }
+    }
+
+    /// From where a robot takes a handle from one share to another.
+    fn stance_to_pull(
+        &self,
+        profile: &Profile,
+        handle: &Node,
+        door: &Door,
+        [from, until]: [f64; 2],
+    ) -> Option<Pose> {
+        let share = |step: u32| from + (until - from) * f64::from(step) / 6.0;
+        let place = |share: f64| Point::from(door.handle_at(share).translation);
+        if door.kind == DoorKind::Sliding {
+            let mut stances = self.stances_to_reach(profile, handle.center, &handle.id).into_iter();
+            return stances.find(|&pose| all_arms_reach(profile, pose, place(until)));
+        }
+        // The most by which a level hand is askew to the door, if it can stay on the handle all the way.
+        let askew = |pose: Pose| {
+            (0..=6).map(share).try_fold(0.0, |most: f64, share| {
+                if !can_walk(profile) {
+                    profile.may_reach(pose, place(share), None, "").ok()?;
+                } else {
+                    let is_clear = door.footprint(share)?.distance(pose.point()) > floor_needed_m(profile)
+                        && place(share).ground_distance(pose.point()) > profile.radius_m + HAND_M;
+                    (is_clear && all_arms_reach(profile, pose, place(share))).then_some(())?;
+                }
+                let side = heading(door.handle_at(share).inverse_transform_point(pose.point().into()));
+                let allowed = if door.kind == DoorKind::Hinged { HINGED_SIDES_RAD } else { DRAWER_SIDES_RAD };
+                (reaches_down(profile) || allowed.contains(&side)).then_some(most.max(side.abs()))
+            })
+        };
+        let here = self.pose(profile);
+        if askew(here).is_some() && (self.is_untried(here) || !can_walk(profile)) {
+            return Some(here);
+        }
+        let poses = self.poses_around(profile, place(share(3))).filter_map(|pose| Some((askew(pose)?, pose)));
+        // In steps, so that among equals the nearest to the door is taken.
+        poses
+            .min_by_key(|(askew, pose)| (!self.is_untried(*pose), (askew * 10.0) as u32))
+            .map(|(_, pose)| pose)
     }
 }

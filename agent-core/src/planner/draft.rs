@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::geometry::{Point, Pose, wrap_angle};
 use phy_workspaces::goal::Selector;
-use phy_workspaces::predicate::Predicate;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
-use phy_workspaces::state::State;
 use phy_workspaces::task::Step;
 use phy_workspaces::text::suggestion;
 use serde_json::{Value, json};
 
+use super::wishes::Wishes;
 use super::{Obstacle, Plan, Situation};
 use crate::binding::bind;
 use crate::{Experience, critic, forecast};
@@ -23,10 +22,7 @@ pub(super) struct Draft<'a> {
     pub dead_ends: &'a [Point],
     pub experience: &'a Experience,
     pub sought: Option<Selector>,
-    /// Objects that a goal wants in a hand, and that are not put down to make room.
-    pub kept_in_hand: Vec<String>,
-    /// Items whose label must end up to the front.
-    pub must_face: Vec<String>,
+    pub wishes: Wishes,
     /// How many verdicts there have been. A second look is taken from another side.
     pub round: usize,
     pub notes: Vec<String>,
@@ -41,19 +37,13 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(situation: &Situation<'a>) -> Self {
-        let bound = bind(situation.goals, situation.scene);
-        let subjects = |is_it: fn(&Predicate) -> bool| {
-            let conditions = bound.iter().map(|goal| &goal.condition).filter(|it| is_it(&it.predicate));
-            conditions.filter_map(|it| it.subject.id().map(str::to_owned)).collect::<Vec<_>>()
-        };
         Self {
             profiles: situation.profiles,
             scene: situation.scene.clone(),
             dead_ends: situation.dead_ends,
             experience: situation.experience,
             sought: None,
-            kept_in_hand: subjects(|predicate| matches!(predicate, Predicate::Held(_))),
-            must_face: subjects(|predicate| *predicate == Predicate::Is(State::Facing)),
+            wishes: Wishes::new(bind(situation.goals, situation.scene)),
             round: situation.verdicts.len(),
             notes: Vec::new(),
             steps: Vec::new(),

@@ -16,6 +16,7 @@ const MAX_REGRASPS: usize = 4;
 
 impl Draft<'_> {
     pub fn face(&mut self, object: &str) -> Result<(), Obstacle> {
+        self.stand(object)?;
         for _ in 0..MAX_REGRASPS {
             let node = self.located(object)?;
             let shelf = self.scene.support(object).cloned();
@@ -36,7 +37,7 @@ impl Draft<'_> {
 
     /// From where an item that must face is taken: with its label as squarely towards the robot as can be.
     pub fn stance_to_take(&self, profile: &Profile, node: &Node) -> Option<Pose> {
-        match self.must_face.contains(&node.id) {
+        match self.wishes.must_face(&node.id) {
             true => self.stance_towards(profile, node.center, &node.id, node.yaw),
             false => self.stance_to_reach(profile, node.center, &node.id),
         }
@@ -44,7 +45,7 @@ impl Draft<'_> {
 
     /// From where a held item that must face is put down on `spot`.
     pub fn stance_to_face(&self, profile: &Profile, object: &str, shelf: &Node, spot: Point) -> Option<Pose> {
-        let node = self.scene.node(object).filter(|node| self.must_face.contains(&node.id))?;
+        let node = self.scene.node(object).filter(|node| self.wishes.must_face(&node.id))?;
         let askew = node.yaw - (self.pose(profile).yaw + std::f64::consts::PI);
         self.stance_towards(profile, spot, object, shelf.surface?.open_yaw? - askew)
     }

@@ -6,14 +6,19 @@ mod doors;
 mod draft;
 mod facing;
 mod laboratory;
+mod packing;
 mod placing;
+mod pouring;
 pub(crate) mod reachability;
 mod recipe;
 mod search;
 mod sorting;
+mod spots;
 mod stance;
+mod standing;
 #[cfg(test)]
 mod tests;
+mod wishes;
 
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::goal::{Condition, Goal, Selector};
@@ -84,6 +89,13 @@ impl Obstacle {
 
     fn unseen(name: &str) -> Self {
         Self::unmatched(Selector::named(name))
+    }
+
+    fn unread(vessel: &str) -> Self {
+        Self::Unseen {
+            sought: Sought::CloseView(vessel.to_owned()),
+            otherwise: format!("nobody has seen what {vessel} holds"),
+        }
     }
 
     fn unmatched(wanted: Selector) -> Self {
@@ -163,10 +175,10 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
             }
         }
     }
-    Ok(())
+    draft.put_vessels_back()
 }
 
-/// No goal may undo an earlier one: rejects make room, stacks grow from below, and doors close on
+/// No goal may undo an earlier one: rejects make room, things stand up before they move, stacks grow from below, and doors close on
 /// finished work. Things go into hands, and robots to their places, last.
 fn order<'a>(condition: &'a Condition, goals: &'a [Goal], scene: &Scene) -> (u8, usize) {
     // What a goal puts its subject on or by must be in its own place first.
@@ -184,6 +196,8 @@ fn order<'a>(condition: &'a Condition, goals: &'a [Goal], scene: &Scene) -> (u8,
         Subgoal::Navigate { .. } => (6, 0),
         Subgoal::Slide(_) => (4, 0),
         Subgoal::Face => (2, 0),
+        Subgoal::Stand => (0, 1),
+        Subgoal::Fill(_) => (0, 2),
         Subgoal::Grade(_) => (3, 0),
         _ if State::Defective.holds(scene, subject) => (0, 0),
         _ => (1, std::iter::successors(Some(condition), base).take(goals.len()).skip(1).count()),
@@ -224,6 +238,8 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
             draft.slide(subject, *state).map(drop)?
         }
         Subgoal::Face => draft.face(subject)?,
+        Subgoal::Stand => draft.stand(subject).and_then(|()| draft.put_down_if_held(subject))?,
+        Subgoal::Fill(volume) => draft.fill(subject, *volume)?,
         Subgoal::Grade(State::Sound) if State::Defective.holds(&draft.scene, subject) => {
             return Err(format!("{subject} is defective").into());
         }
@@ -244,8 +260,8 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
     }
     // Nothing to do but no fresh evidence, or looking is the goal.
     // The step that put it right this time round brings its own evidence.
-    let is_just_done =
-        draft.has_touched(subject) && matches!(subgoal, Subgoal::Slide(State::Open) | Subgoal::Face);
+    let is_just_done = draft.has_touched(subject)
+        && matches!(subgoal, Subgoal::Slide(State::Open) | Subgoal::Face | Subgoal::Stand);
     if draft.len() == steps_before && !is_just_done {
         draft.inspect(subject)?;
     }

@@ -1,6 +1,7 @@
 //! Putting objects down: on a free spot that a hand can get to.
 
-use phy_workspaces::geometry::{Footprint, Point, Pose};
+use phy_workspaces::door::DRAWER_ROOM_M;
+use phy_workspaces::geometry::{Footprint, Pose, round, wrap_angle};
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Node;
 use phy_workspaces::state;
@@ -8,22 +9,12 @@ use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::{all_arms_reach, can_walk, reaches_down};
-
-const GRID_M: f64 = 0.03;
-/// Spots are tried no further than this from the point of a surface that is nearest to the robot.
-const SEARCH_STEPS: i32 = 30;
-/// Room for a finger beside the object, and the room beyond which more is no better.
-const LEAST_ROOM_M: f64 = 0.035;
-const AMPLE_ROOM_M: f64 = 0.11;
+use super::packing::Berth;
+use super::spots::{is_roomy, is_within};
 
 /// A robot that cannot see gets other evidence of what it can reach.
 fn is_witness(profile: &Profile, pose: Pose, node: &Node) -> bool {
     profile.can(CONFIRM) && profile.may_reach(pose, node.center, None, &node.id).is_ok()
-}
-
-fn is_within(region: Option<Footprint>, point: Point) -> bool {
-    region.is_none_or(|region| region.distance(point) <= 0.0)
 }
 
 impl<'a> Draft<'a> {
@@ -32,6 +23,10 @@ impl<'a> Draft<'a> {
         if self.located(object).is_err() {
             self.survey_first(support)?;
         }
+        self.located(object)?;
+        if self.located(support)?.surface.is_none() {
+            self.stand(support)?;
+        }
         let (node, surface) = (self.located(object)?, self.located(support)?);
         if surface.surface.is_none() {
             return Err(format!("nothing can be put on {support}").into());
@@ -39,20 +34,26 @@ impl<'a> Draft<'a> {
         let is_in_region = is_within(region, node.center);
         let lies_there = is_in_region
             && self.scene.holders(object).is_empty()
-            && self.scene.surface_under(node.center).is_some_and(|(under, _)| under.id == support);
+            && self.scene.surface_under(node.center, object).is_some_and(|(under, _)| under.id == support);
         if let Some(witness) =
             self.profiles.iter().rfind(|profile| lies_there && is_witness(profile, self.pose(profile), &node))
         {
             return self.confirm(witness, object, support);
         }
-        if is_in_region && self.scene.support(object).is_some_and(|current| current.id == support) {
+        if is_in_region && self.scene.rests_on(object, support) {
             return Ok(());
+        }
+        if surface.surface.is_some_and(|floor| floor.drawn_m.is_some()) && node.size.z > DRAWER_ROOM_M {
+            return Err(
+                format!("{object} is {} m tall, and {support} takes {DRAWER_ROOM_M} m", node.size.z).into()
+            );
         }
         self.require_survey(&surface)?;
         self.open_up(surface.center)?;
-        if !surface.fixed {
+        if !surface.fixed && !is_roomy(&surface, &node) {
             self.clear_top(support)?;
         }
+        let surface = self.located(support)?;
         let snapshot = self.clone();
         let has_spot = |profile: &Profile| snapshot.spot_on(profile, &node, &surface, region).is_some();
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
@@ -63,7 +64,7 @@ impl<'a> Draft<'a> {
             obstacle => obstacle,
         })?;
         // The support may have lain on the object, and so have been put aside by now.
-        let surface = self.located(support)?;
+        let (node, surface) = (self.located(object)?, self.located(support)?);
         self.place(last, &node, &surface, region, &format!("put {object} {preposition} {support}"))?;
         if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
     }
@@ -75,9 +76,8 @@ impl<'a> Draft<'a> {
 
     /// What stands there must be known before anything is put among it.
     fn require_survey(&self, surface: &Node) -> Result<(), Obstacle> {
-        let below = std::iter::successors(Some(surface), |node| self.scene.support(&node.id));
-        let furniture = below.take(self.scene.nodes.len()).last().unwrap_or(surface);
-        if !furniture.surveyed && self.can_inspect(furniture) {
+        let furniture = self.scene.supports(&surface.id).last().unwrap_or(surface);
+        if furniture.fixed && !furniture.surveyed && self.can_inspect(furniture) {
             return Err(Obstacle::unseen(&furniture.id));
         }
         Ok(())
@@ -98,8 +98,12 @@ impl<'a> Draft<'a> {
         let node = self.located(object)?;
         let is_stand = |surface: &Node| surface.size.x.max(surface.size.y) < 3.0 * node.size.x;
         let suits = |surface: &&Node| match surface.surface {
-            Some(_) if node.instrument.is_some() => is_stand(surface),
-            Some(_) => surface.blocks_floor() && state::door_before(&self.scene, surface.center).is_none(),
+            Some(_) if node.instrument.is_some() => surface.fixed && is_stand(surface),
+            Some(top) => {
+                !top.contains
+                    && surface.blocks_floor()
+                    && state::door_before(&self.scene, surface.center).is_none()
+            }
             None => false,
         };
         let mut surfaces: Vec<Node> = self.scene.nodes.iter().filter(suits).cloned().collect();
@@ -118,11 +122,11 @@ impl<'a> Draft<'a> {
         }
         // Tools go back last, and what a goal wants held goes back only if nothing else can.
         let is_tool = |id: &str| self.scene.node(id).is_some_and(|node| node.instrument.is_some());
-        let spare = held.iter().min_by_key(|id| (self.kept_in_hand.contains(id), is_tool(id)));
+        let spare = held.iter().min_by_key(|id| (self.wishes.is_kept_in_hand(id), is_tool(id)));
         self.put_aside(profile, spare.ok_or_else(|| format!("{} has no hand", profile.id))?)
     }
 
-    /// Takes down whatever is stacked on `object`.
+    /// Takes down whatever is stacked on `object`. A bowl or a plate keeps what it has.
     pub fn clear_top(&mut self, object: &str) -> Result<(), Obstacle> {
         let is_on_it = |node: &&Node| {
             node.id != object
@@ -131,11 +135,13 @@ impl<'a> Draft<'a> {
                     .support(&node.id)
                     .is_some_and(|under| under.id == object && under.center.z < node.center.z)
         };
-        let Some(top) = self.scene.nodes.iter().find(is_on_it).map(|node| node.id.clone()) else {
-            return Ok(());
-        };
-        let robot = self.bring_to_any(&top, "a free place", |profile| profile.can("place"))?;
-        self.put_aside(robot, &top)
+        let is_solid = self.scene.node(object).is_some_and(|node| !node.is_hollow());
+        let tops = self.scene.nodes.iter().filter(is_on_it).filter(|_| is_solid);
+        for top in tops.map(|node| node.id.clone()).collect::<Vec<_>>() {
+            let robot = self.bring_to_any(&top, "a free place", |profile| profile.can("place"))?;
+            self.put_aside(robot, &top)?;
+        }
+        Ok(())
     }
 
     pub fn place(
@@ -146,93 +152,15 @@ impl<'a> Draft<'a> {
         region: Option<Footprint>,
         purpose: &str,
     ) -> Result<(), Obstacle> {
-        let (pose, spot) = self
+        let (pose, Berth { center: spot, yaw }) = self
             .spot_on(profile, node, surface, region)
             .ok_or_else(|| format!("there is no room on {}", surface.id))?;
         self.walk(profile, self.stance_to_face(profile, &node.id, surface, spot).unwrap_or(pose), purpose)?;
-        self.add(
-            profile,
-            "place",
-            json!({"object": node.id, "x": spot.x, "y": spot.y, "z": spot.z}),
-            purpose,
-        )?;
-        Ok(())
-    }
-
-    /// Where the robot stands, and where the object's middle goes.
-    pub fn spot_on(
-        &self,
-        profile: &Profile,
-        node: &Node,
-        surface: &Node,
-        region: Option<Footprint>,
-    ) -> Option<(Pose, Point)> {
-        let (area, surface_z, here) =
-            (surface.footprint(), surface.surface.filter(|_| profile.can("place"))?.z, self.pose(profile));
-        if !surface.fixed {
-            let spot = surface.center.with_z(surface_z + node.size.z / 2.0).rounded(3);
-            return Some((self.stance_to_reach(profile, spot, &node.id)?, spot)).filter(|_| region.is_none());
+        let mut parameters = json!({"object": node.id, "x": spot.x, "y": spot.y, "z": spot.z});
+        if let Some(yaw) = yaw {
+            parameters["yaw"] = round(wrap_angle(yaw), 3).into();
         }
-        let is_neighbour = |other: &&Node| {
-            other.id != node.id
-                && !other.missing
-                && (other.bottom_z() - surface_z).abs() < 0.02
-                && other.id != surface.id
-                && self.scene.holders(&other.id).is_empty()
-        };
-        let neighbours: Vec<&Node> = self.scene.nodes.iter().filter(is_neighbour).collect();
-        let room = |spot: Point| {
-            let gaps = neighbours.iter().map(|other| other.footprint().distance(spot) - node.size.x / 2.0);
-            gaps.fold(if reaches_down(profile) { 2.0 * LEAST_ROOM_M } else { AMPLE_ROOM_M }, f64::min)
-        };
-        // A wide surface keeps a margin at its edges; a narrow one is used along its middle.
-        let extent = area
-            .half
-            .map(|half| (half - node.size.x / 2.0 - if half > 0.19 { 0.07 } else { 0.015 }).max(0.0));
-        let nearest = area.pose.to_local(area.nearest(region.map_or(here, |region| region.pose).point()));
-        let line = |axis: usize, near: f64| {
-            let steps = (-SEARCH_STEPS..=SEARCH_STEPS)
-                .map(move |step| ((near / GRID_M).round() + f64::from(step)) * GRID_M);
-            steps.filter(move |offset| offset.abs() <= extent[axis] + 1e-9)
-        };
-        let grid = line(0, nearest.x)
-            .flat_map(|x| line(1, nearest.y).map(move |y| Point::new(x, y, surface_z + node.size.z / 2.0)));
-        let mut spots: Vec<(f64, Point)> =
-            grid.map(|spot| area.pose.to_map(spot).rounded(3)).map(|spot| (room(spot), spot)).collect();
-        spots.retain(|(room, spot)| {
-            *room >= LEAST_ROOM_M
-                && is_within(region, *spot)
-                && area.half.iter().all(|half| *half > node.size.x / 2.0)
-        });
-        // Behind a door, an arm has room only along the middle.
-        let is_enclosed = state::door_of(&self.scene, &surface.id).is_some();
-        let aside =
-            |spot: Point| if is_enclosed { (area.pose.to_local(spot).y / GRID_M).round().abs() } else { 0.0 };
-        spots.sort_by(|a, b| {
-            b.0.total_cmp(&a.0)
-                .then(aside(a.1).total_cmp(&aside(b.1)))
-                .then(self.awkwardness(profile, a.1).total_cmp(&self.awkwardness(profile, b.1)))
-        });
-        let stance = |spot: Point| match can_walk(profile) {
-            true => self.stance_to_reach(profile, spot, &node.id),
-            // A tool's own stand need only be within reach of the hand that took it, and so need a spot under one hand.
-            false if node.instrument.is_some() || reaches_down(profile) => {
-                self.stance_to_reach(profile, spot, &node.id)
-            }
-            false => Some(here).filter(|_| {
-                all_arms_reach(profile, here, spot) && self.has_room_for_hand(here, spot, &node.id)
-            }),
-        };
-        let tries = if can_walk(profile) { 40 } else { usize::MAX };
-        spots.into_iter().take(tries).find_map(|(_, spot)| Some((stance(spot)?, spot)))
-    }
-
-    /// How far a spot is from where the robot works best.
-    fn awkwardness(&self, profile: &Profile, spot: Point) -> f64 {
-        let ahead = profile
-            .arms
-            .first()
-            .map_or(0.0, |arm| arm.reach_m[1] * if reaches_down(profile) { 0.5 } else { 0.7 });
-        self.pose(profile).to_map(Point::new(ahead, 0.0, 0.0)).ground_distance(spot)
+        self.add(profile, "place", parameters, purpose)?;
+        Ok(())
     }
 }

@@ -3,8 +3,8 @@
 use std::f64::consts::PI;
 
 use phy_workspaces::geometry::{Point, Pose, wrap_angle};
-use phy_workspaces::profile::{Approach, Profile};
-use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::profile::{Approach, Arm, Profile};
+use phy_workspaces::scene::{Node, Scene, floor_obstacles};
 use phy_workspaces::state::{self, State};
 
 use super::draft::Draft;
@@ -44,7 +44,7 @@ fn serves(scene: &Scene, furniture: &Node, place: Point) -> bool {
     if (center.x - place.x).abs().max((center.y - place.y).abs()) > size.x + size.y + 0.2 {
         return false;
     }
-    let gap = furniture.footprint().distance(place);
+    let gap = furniture.footprint().distance(place).min(furniture.surface_area().distance(place));
     gap <= 0.0
         || gap < 0.2
             && state::door_of(scene, &furniture.id)
@@ -54,12 +54,28 @@ fn serves(scene: &Scene, furniture: &Node, place: Point) -> bool {
 /// The furthest distance on the ground at which a robot still reads a label there, if its camera is high enough.
 fn reading_distance(profile: &Profile, node: &Node) -> Option<f64> {
     let camera = profile.camera.filter(|_| profile.can("scan"))?;
-    let above_m = camera.height_m - node.surface.map_or(node.bottom_z(), |surface| surface.z);
+    let above_m = camera.height_m - node.board_z().unwrap_or(node.bottom_z());
     (above_m >= 0.1).then(|| (camera.reading_range_m.powi(2) - above_m.powi(2)).max(0.0).sqrt() - 0.12)
 }
 
 pub(super) fn can_walk(profile: &Profile) -> bool {
     profile.cruise_m_s.is_some() && profile.can("navigate_to")
+}
+
+/// From the middle of a robot to anything on the floor.
+pub(super) fn floor_needed_m(profile: &Profile) -> f64 {
+    profile.radius_m + profile.limits.clearance_m.unwrap_or_default().widest() + SPARE_FLOOR_M
+}
+
+/// Whether level hands also get there when they point down.
+fn reaches_from_above(profile: &Profile, pose: Pose, point: Point, radius_m: f64) -> bool {
+    let down = |arm: &Arm| Arm { approach: Approach::Down, height_m: [f64::MIN, f64::MAX], ..arm.clone() };
+    let above = point.with_z(point.z + SPARE_REACH_M);
+    reaches_down(profile)
+        || profile
+            .arms
+            .iter()
+            .all(|arm| down(arm).reaches(pose, above, SPARE_REACH_M / 2.0 + radius_m / 2.0).is_ok())
 }
 
 /// Its hands come from above, so they need no way in from the side.
@@ -74,15 +90,21 @@ pub(super) fn all_arms_reach(profile: &Profile, pose: Pose, point: Point) -> boo
         && profile.limits.allows_tool(point, -SPARE_REACH_M).is_ok()
 }
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
     pub fn travel_s(&self, profile: &Profile, to: Point) -> f64 {
         profile.cruise_m_s.map_or(0.0, |speed| self.pose(profile).point().ground_distance(to) / speed)
     }
 
+    /// The robot that gets to its stance soonest, among those that have one.
+    pub fn quickest(&self, stance: impl Fn(&Profile) -> Option<Pose>) -> Option<&'a Profile> {
+        let able = self.profiles.iter().filter_map(|it| Some((self.travel_s(it, stance(it)?.point()), it)));
+        able.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, profile)| profile)
+    }
+
     fn is_free_to_stand(&self, profile: &Profile, place: Point) -> bool {
-        let room = profile.radius_m + profile.limits.clearance_m.unwrap_or_default().widest() + SPARE_FLOOR_M;
+        let room = floor_needed_m(profile);
         let mut others = self.scene.robots.iter().filter(|(id, _)| **id != profile.id);
-        let mut furniture = self.scene.nodes.iter().filter(|node| node.blocks_floor());
+        let mut furniture = floor_obstacles(self.scene.nodes.iter());
         profile.limits.allows_base(place, room).is_ok()
             && self
                 .scene
@@ -90,11 +112,11 @@ impl Draft<'_> {
                 .iter()
                 .chain(&profile.limits.workspace)
                 .all(|area| area.footprint().distance(place) < -room)
-            && furniture.all(|node| node.footprint().distance(place) > room)
+            && furniture.all(|(_, footprint)| footprint.distance(place) > room)
             && others.all(|(_, other)| other.pose.point().ground_distance(place) > room + other.radius_m)
     }
 
-    fn is_untried(&self, pose: Pose) -> bool {
+    pub fn is_untried(&self, pose: Pose) -> bool {
         self.dead_ends.iter().all(|tried| tried.ground_distance(pose.point()) > DEAD_END_M)
     }
 
@@ -139,6 +161,15 @@ impl Draft<'_> {
             .map(move |at| Pose::facing(at, place))
     }
 
+    /// Free poses at arm's length all round a place, which they face.
+    pub fn poses_around(&self, profile: &Profile, place: Point) -> impl Iterator<Item = Pose> {
+        let places = distances(40, 100)
+            .flat_map(move |far| fan(0.0, 12).map(move |heading| place.along(heading, far)));
+        places
+            .filter(|at| can_walk(profile) && self.is_free_to_stand(profile, *at))
+            .map(move |at| Pose::facing(at, place))
+    }
+
     /// Whether a level hand that comes from the robot's side has room at a point. `own` is the object there.
     pub fn has_room_for_hand(&self, pose: Pose, point: Point, own: &str) -> bool {
         let heading = point.bearing_to(pose.point());
@@ -174,20 +205,35 @@ impl Draft<'_> {
         poses
     }
 
+    /// For a thing in a crowd that has no way in from the side, and need not be held from there.
+    pub fn stance_over(&self, profile: &Profile, node: &Node) -> Option<Pose> {
+        let is_plain = node.instrument.is_none() && node.vessel.is_none() && !self.wishes.must_face(&node.id);
+        let is_open_above = self.open_side(node.center).is_none();
+        self.poses_for_hand(profile, node.center, &node.id, true).next().filter(|_| is_plain && is_open_above)
+    }
+
     fn poses_that_reach(&self, profile: &Profile, point: Point, own: &str) -> impl Iterator<Item = Pose> {
+        self.poses_for_hand(profile, point, own, self.is_taken_from_above(own))
+    }
+
+    fn poses_for_hand(
+        &self,
+        profile: &Profile,
+        point: Point,
+        own: &str,
+        is_from_above: bool,
+    ) -> impl Iterator<Item = Pose> {
         let elsewhere = (can_walk(profile) && !profile.arms.is_empty())
             .then(|| self.poses_facing(profile, point, distances(50, 100).collect()));
         let all = std::iter::once(self.pose(profile)).chain(elsewhere.into_iter().flatten());
+        let from_above = self.scene.node(own).filter(|_| is_from_above).map(|it| it.footprint().reach_m());
+        let has_room = move |pose: Pose| match from_above {
+            Some(radius_m) => !can_walk(profile) || reaches_from_above(profile, pose, point, radius_m),
+            None => reaches_down(profile) || self.has_room_for_hand(pose, point, own),
+        };
         all.filter(move |&pose| match can_walk(profile) {
-            true => {
-                all_arms_reach(profile, pose, point)
-                    && self.clears_panels(pose, point)
-                    && self.has_room_for_hand(pose, point, own)
-            }
-            false => {
-                profile.may_reach(pose, point, None, own).is_ok()
-                    && (reaches_down(profile) || self.has_room_for_hand(pose, point, own))
-            }
+            true => all_arms_reach(profile, pose, point) && self.clears_panels(pose, point) && has_room(pose),
+            false => profile.may_reach(pose, point, None, own).is_ok() && has_room(pose),
         })
     }
 

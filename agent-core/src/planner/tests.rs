@@ -196,7 +196,8 @@ fn a_ph_that_the_probe_cannot_resolve_or_no_stock_can_make_is_refused() {
 
 #[test]
 fn an_object_goes_near_another_once_that_is_in_its_own_place() {
-    let near = |object: &str, other: &str| Condition::new(object, Near { other: other.into(), gap: 0.1 });
+    let near =
+        |object: &str, other: &str| Condition::new(object, Near { other: other.into(), within_m: 0.15 });
     let mut room = three_pucks();
     let steps = room.achieve(&[near("red", "blue"), near("blue", "green")]);
     assert_eq!(steps, ["pick blue", "place blue", "scan green", "pick red", "place red"]);

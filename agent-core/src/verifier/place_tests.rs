@@ -118,10 +118,10 @@ fn rejects_are_complete_only_when_nothing_is_unseen_and_nothing_sound_is_among_t
 
 #[test]
 fn near_takes_evidence_of_both_on_one_support_and_allows_for_both_errors() {
-    let wanted = [Condition::new("red", Near { other: "blue".into(), gap: 0.1 })];
+    let wanted = [Condition::new("red", Near { other: "blue".into(), within_m: 0.15 })];
     let apart = |metres: f64| Room::workcell().puck("blue", 0.4, 0.0).puck("red", 0.4, metres);
     finds(&apart(0.139).seen(&["red", "blue"]), &wanted, Finding::Met, "");
-    finds(&apart(0.141).seen(&["red", "blue"]), &wanted, Finding::Missed, "want red within 0.1 m of blue");
+    finds(&apart(0.141).seen(&["red", "blue"]), &wanted, Finding::Missed, "want red within 0.15 m of blue");
     finds(&apart(0.1).seen(&["red"]), &wanted, Finding::NoEvidence, "no evidence of blue");
     finds(&stack().seen(&["red", "blue"]), &wanted, Finding::Missed, "");
     finds(&apart(0.1).holding("arm", "red").seen(&["red", "blue"]), &wanted, Finding::Missed, "");

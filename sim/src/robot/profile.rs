@@ -90,6 +90,9 @@ impl Model {
             SkillSet::Laboratory => laboratory().into_iter().chain(carrying()).collect(),
             SkillSet::Desktop => desktop(),
         });
+        for pick in actions.iter_mut().filter(|action| action.name == "pick" && self.arms.len() > 1) {
+            *pick = pick.clone().with_optional("arm", arm.clone());
+        }
         actions.push(
             ActionSpec::new("move_to", "Move the fingers to a point")
                 .moving(Moves::Tool)

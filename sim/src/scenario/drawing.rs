@@ -1,7 +1,7 @@
 //! Draws an episode's faults from its seed.
 
 use phy_workspaces::chemistry::{Label, Solute};
-use phy_workspaces::goal::Selector;
+use phy_workspaces::goal::{Condition, Selector};
 use phy_workspaces::predicate::Predicate;
 use phy_workspaces::state::State;
 use serde::{Deserialize, Serialize};
@@ -83,7 +83,7 @@ impl Scenario {
     fn tied_to_any_object(&self, fault: &Fault, dice: &mut Noise) -> Option<Fault> {
         let is_filled: fn(&ObjectSpec) -> bool = |spec| spec.volume_ml > 0.0;
         let can_bear: fn(&ObjectSpec) -> bool = match fault {
-            Fault::Residue { .. } => |spec| spec.kind.capacity_ml().is_some(),
+            Fault::Residue { .. } => |spec| spec.capacity_ml().is_some(),
             Fault::Waiting { mishap: Mishap::ShortStroke { .. } | Mishap::SpoiledStock { .. }, .. } => {
                 is_filled
             }
@@ -116,8 +116,10 @@ impl Scenario {
         let vessels: Vec<usize> = conditions().filter_map(|condition| place_of(condition.ph()?.0)).collect();
         let sure = || conditions().filter(|condition| !matches!(condition.subject, Selector::Every(_)));
         let supports: Vec<usize> = sure().filter_map(|condition| place_of(condition.support()?)).collect();
-        let held = conditions().filter(|condition| matches!(condition.predicate, Predicate::Held(_))).count();
-        let picks = supports.len() + held + vessels.len().min(2);
+        let is_lifted = |it: &&Condition| {
+            matches!(it.predicate, Predicate::Held(_) | Predicate::Upright(_) | Predicate::Volume(_))
+        };
+        let picks = supports.len() + conditions().filter(is_lifted).count() + vessels.len().min(2);
         let perches = supports.iter().filter(|&&support| !self.objects[support].kind.is_furniture()).count();
         let inspections = wanting(State::Sound) + wanting(State::Judged);
         let walks = if self.robots.iter().any(|robot| robot.profile.cruise_m_s.is_some()) { 2 } else { 0 };

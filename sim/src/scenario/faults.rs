@@ -5,9 +5,9 @@ use phy_workspaces::chemistry::{Label, Solute, Solution};
 use phy_workspaces::text::toml::Table;
 
 use super::ObjectSpec;
+use super::describing::checked_label;
 use super::format::{self, FaultKind};
 use super::goals::{LOOSE, Need, VESSEL, find};
-use super::objects::checked_label;
 
 /// Where the world differs from what it seems to be. Numbers are places in the scenario's objects.
 #[derive(Clone, Debug)]

@@ -31,7 +31,6 @@ fn copy<'a>(files: &'a [Included], of: Option<&str>, path: &str) -> Option<&'a s
 }
 
 /// The copy of an object's mesh, in the file's own units.
-#[allow(dead_code)]
 pub(super) fn mesh(files: &[Included], path: &str) -> Option<Result<Mesh, Problem>> {
     Some(mesh::read_copy(path.as_ref(), copy(files, None, path)?).map(|pieces| mesh::whole(&pieces)))
 }

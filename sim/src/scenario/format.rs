@@ -16,6 +16,7 @@ pub(super) struct File {
     #[serde(default)]
     pub seed: u64,
     pub speed: Option<f64>,
+    pub scatter_m: Option<f64>,
     pub room: Option<Room>,
     #[serde(default)]
     pub robots: Vec<Robot>,
@@ -117,10 +118,20 @@ pub(super) struct Object {
     pub color: Option<Rgb>,
     pub label: Option<String>,
     pub yaw: Option<f64>,
+    pub rpy: Option<[f64; 3]>,
+    pub class: Option<String>,
+    pub door: Option<DoorStyle>,
     #[serde(default)]
     pub damaged: bool,
     #[serde(default)]
     pub reference: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum DoorStyle {
+    Sliding,
+    Hinged,
 }
 
 #[derive(Deserialize)]

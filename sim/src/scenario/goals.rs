@@ -3,28 +3,38 @@
 use phy_workspaces::Problem;
 use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::predicate::{In, ObjectSort, Predicate, Signature, Slot, Sort};
+use phy_workspaces::scene::Surface;
+use phy_workspaces::spatial::Quat;
 use phy_workspaces::spelling::{read_condition, write_selector};
 use phy_workspaces::state::{self, State};
 use phy_workspaces::text::toml::Table;
 use phy_workspaces::text::{excerpt, suggestion};
 use serde_json::{Map, Value};
 
-use super::objects::printed_label;
+use super::describing::plain_words;
 use super::{ObjectSpec, RobotSpec, format, resolve};
 
 /// What a ref must be, and how to say so.
 pub(super) type Need = (fn(&ObjectSpec) -> bool, &'static str);
 
 const ANYTHING: Need = (|_| true, "an object");
-pub(super) const VESSEL: Need = (|object| object.kind.capacity_ml().is_some(), "a vessel");
+pub(super) const VESSEL: Need = (|object| object.capacity_ml().is_some(), "a vessel");
 pub(super) const LOOSE: Need = (|object| object.kind.is_loose(), "a loose object");
 const LABELLED: Need = (|object| object.printed.is_some(), "an item with a label");
-const CLOSABLE: Need = (|object| object.kind.has_door(), "a cabinet or fixture");
+const CLOSABLE: Need = (|object| object.kind.has_door(), "a cabinet, fixture or drawer");
 const SUPPORT: Need = (
-    |object| object.surface().is_some_and(|surface| !surface.contains),
-    "a table, shelf, cabinet, fixture, stand or puck",
+    |object| upright_surface(object).is_some_and(|surface| !surface.contains),
+    "a table, shelf, cabinet, fixture, stand, plate or thing with a flat top",
 );
-const CONTAINER: Need = (|object| object.surface().is_some_and(|surface| surface.contains), "a rack or tray");
+const CONTAINER: Need = (
+    |object| upright_surface(object).is_some_and(|surface| surface.contains),
+    "a rack, tray, drawer, bowl or cup",
+);
+
+/// What has fallen over can be stood up, and then used.
+fn upright_surface(object: &ObjectSpec) -> Option<Surface> {
+    ObjectSpec { rotation: Quat::IDENTITY, ..object.clone() }.surface()
+}
 
 /// The states that a goal may have as its kind, and of what.
 const STATES: [(State, Need); 5] = [
@@ -148,7 +158,7 @@ impl Reader<'_> {
         if self.goal.keys.contains_key("object") {
             return Err(self.table.problem(LABEL, "there is an `object` too").remedy("use one of the two"));
         }
-        let label = printed_label(self.table, &written)?;
+        let label = plain_words(self.table, LABEL, &written)?;
         resolve(
             self.table,
             LABEL,

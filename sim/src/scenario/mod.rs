@@ -1,5 +1,6 @@
 //! Scenarios: a world, its goals and its faults. A scenario never states steps.
 
+mod describing;
 mod desktop;
 mod drawing;
 mod faults;
@@ -8,15 +9,18 @@ mod first;
 mod format;
 mod goals;
 mod kind;
+mod layout;
 mod mesh_paths;
 mod objects;
+mod parts;
+mod pieces;
 mod robots;
+mod spec;
 
 use std::path::Path;
 
-use phy_workspaces::chemistry::{Label, Rgb};
 use phy_workspaces::control::Speed;
-use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
+use phy_workspaces::geometry::{Bounds, Point, Pose};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::text::{self, excerpt, is_plain_id, suggestion};
@@ -25,16 +29,20 @@ use phy_workspaces::{Problem, Workspace};
 pub use self::drawing::Faults;
 pub(crate) use self::faults::{Fault, Mishap};
 pub(crate) use self::kind::{Kind, TIP_LENGTH_M};
+pub(crate) use self::pieces::MeshShape;
+pub(crate) use self::spec::ObjectSpec;
 use crate::robot::Model;
 use phy_workspaces::text::toml::{Source, Table};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 8] = [
     ("ph_rainbow", include_str!("../../../scenarios/ph_rainbow.toml")),
     ("tabletop", include_str!("../../../scenarios/tabletop.toml")),
     ("fetch_water", include_str!("../../../scenarios/fetch_water.toml")),
     ("shelf_inspection", include_str!("../../../scenarios/shelf_inspection.toml")),
     ("restock", include_str!("../../../scenarios/restock.toml")),
     ("line_changeover", include_str!("../../../scenarios/line_changeover.toml")),
+    ("kitchen", include_str!("../../../scenarios/kitchen.toml")),
+    ("pouring", include_str!("../../../scenarios/pouring.toml")),
 ];
 const MAX_ROBOTS: usize = 64;
 const MAX_ENTRIES: usize = 5000;
@@ -65,60 +73,11 @@ pub(crate) struct RobotSpec {
     pub profile: Profile,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct ObjectSpec {
-    pub id: String,
-    pub kind: Kind,
-    pub class: String,
-    pub pose: Pose,
-    /// The height of its underside.
-    pub z: f64,
-    pub size: Point,
-    pub mass_kg: f64,
-    pub color: Rgb,
-    pub label: Label,
-    pub volume_ml: f64,
-    pub has_indicator: bool,
-    /// How far the seed may move it.
-    pub scatter_m: f64,
-    /// The robots are told of it beforehand, as they are of furniture.
-    pub is_mapped: bool,
-    /// The text on its front, which a camera reads from close by.
-    pub printed: Option<String>,
-    pub is_damaged: bool,
-    /// The width and height of a door's panel.
-    pub panel: [f64; 2],
-}
-
-impl ObjectSpec {
-    /// An ordinary thing of its kind, whose underside is at `place`.
-    pub fn plain(id: &str, kind: Kind, place: Point, size: Point) -> Self {
-        Self {
-            id: id.to_owned(),
-            kind,
-            class: kind.name().to_owned(),
-            pose: Pose::new(place.x, place.y, 0.0),
-            z: place.z,
-            size,
-            mass_kg: kind.usual_mass_kg(),
-            color: kind.usual_color(),
-            label: Label::new(),
-            volume_ml: 0.0,
-            has_indicator: false,
-            scatter_m: 0.0,
-            is_mapped: true,
-            printed: None,
-            is_damaged: false,
-            panel: [0.0; 2],
-        }
-    }
-
-    pub fn footprint(&self) -> Footprint {
-        if self.kind.is_fixed() {
-            Footprint { pose: self.pose, half: [self.size.x / 2.0, self.size.y / 2.0], radius: 0.0 }
-        } else {
-            Footprint::circle(self.pose.point(), self.size.x / 2.0)
-        }
+impl RobotSpec {
+    /// Where its camera is at the start.
+    pub fn eye(&self) -> Point {
+        let [ahead, left] = self.model.camera_offset_m;
+        self.pose.to_map(Point::new(ahead, left, self.model.camera.height_m))
     }
 }
 
@@ -188,7 +147,9 @@ impl Scenario {
         let [x, y] = size.map(|side| top.inner("room").within("size", side, 1.0..=100.0));
         let corner = Point::new(x? / 2.0, y? / 2.0, 0.0);
         let room = Bounds { min: corner.scaled(-1.0).rounded(6), max: corner.with_z(2.5) };
-        let objects = objects::place_all(top, &file.objects, room)?;
+        let scatter_m =
+            top.within("scatter_m", file.scatter_m.unwrap_or(layout::USUAL_SCATTER_M), 0.0..=50.0)?;
+        let objects = objects::place_all(top, &file.objects, &file.files, room, scatter_m)?;
         let mut warnings = Vec::new();
         let robots = robots::place_all(top, &file.robots, &file.files, &objects, room, &mut warnings)?;
         Ok(Self {

@@ -1,127 +1,156 @@
 //! From `[[objects]]` to objects with a place in the room.
 
+use std::collections::HashMap;
+
 use phy_workspaces::Problem;
-use phy_workspaces::chemistry::Label;
+use phy_workspaces::door::{DRAWER_ROOM_M, DoorKind};
 use phy_workspaces::geometry::{Bounds, Footprint, Point, Pose};
-
-use phy_workspaces::state;
-
-use super::format::Object;
-use super::kind::{HANDLE_OUT_M, SLOT_PITCH_M};
-use super::{Kind, ObjectSpec, resolve};
+use phy_workspaces::scene::Node;
 use phy_workspaces::text::toml::Table;
 
-const SCATTER_M: f64 = 0.015;
+use super::describing::Describer;
+use super::format::{DoorStyle, Included, Object};
+use super::kind::SLOT_PITCH_M;
+use super::{Kind, ObjectSpec, resolve};
+
+/// For `on`, unless an object has this id.
+const FLOOR: &str = "floor";
+/// Of things on things.
+const MAX_DEPTH: usize = 64;
+/// Things may seem to overlap, or to stick out, by this much.
+pub(super) const TOUCH_M: f64 = 0.001;
 
 pub(super) fn place_all(
     top: Table<'_>,
     written: &[Object],
+    files: &[Included],
     room: Bounds,
+    scatter_m: f64,
 ) -> Result<Vec<ObjectSpec>, Problem> {
-    let table = |index| top.entry("objects", index);
-    let described = written.iter().enumerate().map(|(index, object)| describe(table(index), object));
+    let (table, mut describer) =
+        (|index| top.entry("objects", index), Describer { files, meshes: HashMap::new() });
+    let described =
+        written.iter().enumerate().map(|(index, object)| describer.describe(table(index), object));
     let mut specs = described.collect::<Result<Vec<_>, _>>()?;
-    // Furniture, then what is fixed on it, then what is loose: each after all that it can stand on.
-    let mut order: Vec<usize> = (0..specs.len()).collect();
-    order.sort_by_key(|&index| (!specs[index].kind.is_furniture(), !specs[index].kind.is_fixed()));
-    let mut placed: Vec<(usize, Option<usize>)> = Vec::new();
-    for index in order {
-        let (object, table) = (&written[index], table(index));
-        let support = if object.kind.is_furniture() {
-            let [x, y, yaw] = table.required("pose", object.pose)?;
-            specs[index].pose = Pose::new(x, y, table.within("pose", yaw, -7.0..=7.0)?);
-            require_inside(table, "pose", &specs[index], room.footprint(), "the room")?;
-            None
-        } else {
-            let id = table.required("on", object.on.as_ref())?;
-            let support = resolve(table, "on", id, written.iter().map(|object| object.id.as_str()))?;
-            specs[index] = put_on(table, object, specs[index].clone(), &specs[support])?;
-            Some(support)
+    for (index, object) in written.iter().enumerate() {
+        require_plain_class(table(index), &specs[index], object, &specs)?;
+        specs[index].support = support_of(table(index), object, written)?;
+        if let Some(block) = specs[index].support.filter(|support| specs[*support].kind == Kind::Block) {
+            specs[block].kind = Kind::Plinth;
+        }
+    }
+    if let Some(index) = (0..specs.len()).find(|index| depth(&specs, *index) > MAX_DEPTH) {
+        let cause =
+            format!("`{}` stands on itself in the end, or on more than {MAX_DEPTH} things", specs[index].id);
+        return Err(table(index).problem("on", cause).remedy("put the lowest on furniture, or on \"floor\""));
+    }
+    let mut placed: HashMap<Option<usize>, Vec<(usize, Footprint)>> = HashMap::new();
+    for index in bottom_up(&specs) {
+        let (object, table, support) = (&written[index], table(index), specs[index].support);
+        specs[index] = match support {
+            Some(support) => put_on(table, object, specs[index].clone(), &specs[support], scatter_m)?,
+            None => put_on_floor(table, object, specs[index].clone(), room, scatter_m)?,
         };
-        let mut neighbours = placed.iter().filter(|(_, on)| *on == support).map(|(other, _)| &specs[*other]);
-        if let Some(other) = neighbours.find(|other| overlap(other, &specs[index])) {
-            let key = if support.is_none() {
-                "pose"
-            } else if object.slot.is_some() {
-                "slot"
-            } else {
-                "at"
-            };
-            let cause = format!("`{}` overlaps `{}`", object.id, other.id);
+        let (footprint, neighbours) = (specs[index].footprint(), placed.entry(support).or_default());
+        if let Some((other, _)) = neighbours.iter().find(|(_, other)| is_nearer(other, &footprint, -TOUCH_M))
+        {
+            let keys = [("pose", object.pose.is_some()), ("slot", object.slot.is_some())];
+            let key = keys.into_iter().find(|(_, is_given)| *is_given).map_or("at", |(key, _)| key);
+            let cause = format!("`{}` overlaps `{}`", object.id, specs[*other].id);
             return Err(table.problem(key, cause).remedy(format!("give one of them another `{key}`")));
         }
-        placed.push((index, support));
+        neighbours.push((index, footprint));
     }
-    for index in (0..written.len()).filter(|&index| written[index].kind.has_door()) {
-        let door = specs[index].door();
-        if specs.iter().any(|other| other.id.eq_ignore_ascii_case(&door.id)) {
-            let cause = format!("its door is called `{}`, and another object has that id", door.id);
+    for index in 0..written.len() {
+        let Some(handle) = specs[index].handle(0.0) else { continue };
+        if specs.iter().any(|other| other.id.eq_ignore_ascii_case(&handle.id)) {
+            let cause = format!("its door is called `{}`, and another object has that id", handle.id);
             return Err(table(index).problem("id", cause).remedy("give each its own id"));
         }
-        specs.push(door);
+        specs.push(handle);
     }
     Ok(specs)
 }
 
-impl ObjectSpec {
-    /// The closed door of a cabinet or fixture.
-    pub fn door(&self) -> Self {
-        let [x, y, z] = Kind::Door.usual_size(0);
-        let place = self.pose.to_map(Point::new(self.size.x / 2.0 + HANDLE_OUT_M, 0.0, 0.0));
-        let underside = place.with_z(self.size.z + state::HANDLE_M - z / 2.0);
-        Self {
-            pose: Pose::new(place.x, place.y, self.pose.yaw),
-            panel: [self.size.y, self.outer_size().z - self.size.z],
-            color: self.color.map(|channel| channel.saturating_add(24)),
-            ..Self::plain(&state::door_id(&self.id), Kind::Door, underside, Point::new(x, y, z))
-        }
+/// A camera could not tell it from an item whose label it has read.
+fn require_plain_class(
+    table: Table<'_>,
+    spec: &ObjectSpec,
+    object: &Object,
+    all: &[ObjectSpec],
+) -> Result<(), Problem> {
+    let mut others = all.iter().filter(|_| object.class.is_some() && spec.printed.is_none());
+    match others.find(|other| other.printed.as_ref() == Some(&spec.class)) {
+        Some(other) => Err(table
+            .problem("class", format!("`{}` is also the label of `{}`", spec.class, other.id))
+            .remedy("give both the label, or both the class")),
+        None => Ok(()),
     }
 }
 
-/// Labels are compared without regard to case or spacing.
-pub(super) fn printed_label(table: Table<'_>, written: &str) -> Result<String, Problem> {
-    let label = written.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    if !(1..=64).contains(&label.chars().count()) || label.contains(char::is_control) {
-        return Err(table.problem("label", "a label must have from 1 to 64 printable characters"));
+fn support_of(table: Table<'_>, object: &Object, all: &[Object]) -> Result<Option<usize>, Problem> {
+    if object.kind.is_furniture() {
+        return Ok(None);
     }
-    Ok(label)
+    let ids = all.iter().map(|object| object.id.as_str()).chain([FLOOR]);
+    let index = resolve(table, "on", table.required("on", object.on.as_ref())?, ids)?;
+    Ok(Some(index).filter(|index| *index < all.len()))
 }
 
-fn describe(table: Table<'_>, object: &Object) -> Result<ObjectSpec, Problem> {
-    let kind = object.kind;
-    table.allow_only(kind.keys())?;
-    let slots = table.within("slots", object.slots.unwrap_or(6).into(), 1.0..=24.0)? as u32;
-    let sides = if kind.is_furniture() { 0.1..=100.0 } else { 0.01..=2.0 };
-    let [x, y, z] =
-        object.size.unwrap_or(kind.usual_size(slots)).map(|side| table.within("size", side, sides.clone()));
-    let size = Point::new(x?, y?, z?);
-    if matches!(kind, Kind::Item | Kind::Puck) && size.x != size.y {
-        return Err(table.problem("size", "an item is a cylinder").remedy("make the first two sizes equal"));
+/// How many things it stands on, counted no further than past the limit.
+fn depth(specs: &[ObjectSpec], index: usize) -> usize {
+    std::iter::successors(specs[index].support, |under| specs[*under].support).take(MAX_DEPTH + 1).count()
+}
+
+/// Each object after what it stands on, and what is fixed before what is loose beside it.
+pub(super) fn bottom_up(specs: &[ObjectSpec]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..specs.len()).collect();
+    order.sort_by_cached_key(|&index| (depth(specs, index), specs[index].kind.is_loose()));
+    order
+}
+
+pub(super) fn is_nearer(a: &Footprint, b: &Footprint, gap_m: f64) -> bool {
+    // Most pairs are too far apart to be worth the trigonometry.
+    let reach_m = |it: &Footprint| it.half[0] + it.half[1] + it.radius;
+    a.pose.point().ground_distance(b.pose.point()) < reach_m(a) + reach_m(b) + gap_m && a.gap(b) < gap_m
+}
+
+fn put_on_floor(
+    table: Table<'_>,
+    object: &Object,
+    mut spec: ObjectSpec,
+    room: Bounds,
+    scatter_m: f64,
+) -> Result<ObjectSpec, Problem> {
+    let key = if spec.kind.is_furniture() { "pose" } else { "at" };
+    if spec.kind.is_furniture() {
+        let [x, y, yaw] = table.required(key, object.pose)?;
+        spec.pose = Pose::new(x, y, table.within(key, yaw, -7.0..=7.0)?);
+    } else if spec.kind.instrument().is_some() {
+        return Err(misplaced(table, &spec, "the floor"));
+    } else {
+        let [x, y] = object.at.unwrap_or_default();
+        spec.pose = Pose::new(x, y, table.within("yaw", object.yaw.unwrap_or(0.0), -7.0..=7.0)?);
+        spec.scatter_m = if spec.kind.is_loose() { scatter_m } else { 0.0 };
     }
-    let label = checked_label(table, object.contents.clone().unwrap_or_default())?;
-    let volume_ml = match (object.volume_ml, kind.capacity_ml()) {
-        (Some(volume), Some(capacity)) => table.within("volume_ml", volume, 0.0..=capacity)?,
-        _ if object.contents.is_some() => table.required("volume_ml", None)?,
-        _ => 0.0,
+    require_inside(table, key, &spec, spec.footprint(), room.footprint(), "the room")?;
+    if spec.kind.has_door() {
+        spec.hang_door(match object.door {
+            _ if spec.kind == Kind::Drawer => DoorKind::Drawer,
+            Some(DoorStyle::Hinged) => DoorKind::Hinged,
+            Some(DoorStyle::Sliding) | None => DoorKind::Sliding,
+        });
+    }
+    Ok(spec)
+}
+
+fn misplaced(table: Table<'_>, spec: &ObjectSpec, support: &str) -> Problem {
+    let remedy = match spec.kind {
+        kind if kind.instrument().is_some() => "put it on a tool_stand",
+        kind if kind.is_fixed() => "put it on a table or shelf",
+        _ => "put it on furniture, in a container, or on a thing with a flat top",
     };
-    let tare_kg = table.within("mass_kg", object.mass_kg.unwrap_or(kind.usual_mass_kg()), 0.005..=50.0)?;
-    Ok(ObjectSpec {
-        class: if object.reference { state::REFERENCE } else { kind.name() }.to_owned(),
-        printed: object.label.as_ref().map(|label| printed_label(table, label)).transpose()?,
-        is_damaged: object.damaged,
-        mass_kg: tare_kg + volume_ml / 1000.0,
-        color: object.color.unwrap_or(kind.usual_color()),
-        label,
-        volume_ml,
-        has_indicator: object.indicator,
-        is_mapped: kind.is_fixed(),
-        ..ObjectSpec::plain(&object.id, kind, Point::default(), size)
-    })
-}
-
-pub(super) fn checked_label(table: Table<'_>, label: Label) -> Result<Label, Problem> {
-    label.values().try_for_each(|&molar| table.within("contents", molar, 0.0..=2.0).map(drop))?;
-    Ok(label)
+    table.problem("on", format!("a {} cannot stand on {support}", spec.kind.name())).remedy(remedy)
 }
 
 fn put_on(
@@ -129,14 +158,12 @@ fn put_on(
     object: &Object,
     mut spec: ObjectSpec,
     support: &ObjectSpec,
+    scatter_m: f64,
 ) -> Result<ObjectSpec, Problem> {
-    let allowed = spec.kind.supports();
-    let Some(surface) = support.surface().filter(|_| allowed.contains(&support.kind)) else {
-        let cause =
-            format!("a {} cannot stand on `{}`, a {}", spec.kind.name(), support.id, support.kind.name());
-        let kinds: Vec<&str> = allowed.iter().map(|kind| kind.name()).collect();
-        return Err(table.problem("on", cause).remedy(format!("put it on a {}", kinds.join(" or "))));
-    };
+    let under = support.node();
+    let surface = under.surface.filter(|_| spec.kind.may_stand_on(support.kind));
+    let surface = surface
+        .ok_or_else(|| misplaced(table, &spec, &format!("`{}`, a {}", support.id, support.kind.name())))?;
     let [x, y] = match (support.kind, object.slot, object.at) {
         (Kind::Rack, slot, None) => {
             let slots = (support.size.y / SLOT_PITCH_M).round();
@@ -149,54 +176,45 @@ fn put_on(
         (_, Some(_), _) => return Err(table.problem("slot", "only a rack has slots").remedy("use `at`")),
         (_, None, at) => at.unwrap_or_default(),
     };
-    let place = support.pose.to_map(Point::new(x, y, 0.0));
+    let area = standing_room(&under);
+    let place = Pose { yaw: support.pose.yaw, ..area.pose }.to_map(Point::new(x, y, 0.0));
     let yaw = support.pose.yaw + table.within("yaw", object.yaw.unwrap_or(0.0), -7.0..=7.0)?;
     (spec.pose, spec.z) = (Pose::new(place.x, place.y, yaw), surface.z);
-    if !spec.kind.is_fixed() {
-        spec.scatter_m = if matches!(support.kind, Kind::Rack | Kind::ToolStand) { 0.001 } else { SCATTER_M };
+    spec.scatter_m = match support.kind {
+        _ if spec.kind.is_fixed() || support.kind.is_loose() => 0.0,
+        Kind::Rack | Kind::ToolStand => scatter_m.min(0.001),
+        _ => scatter_m,
+    };
+    if support.kind == Kind::Drawer && spec.node().size.z > DRAWER_ROOM_M {
+        let cause = format!("`{}` is too tall for a drawer, which takes {DRAWER_ROOM_M} m", spec.id);
+        return Err(table.problem("on", cause).remedy("lay it on its side with `rpy`"));
     }
-    let mut usable = support.footprint();
-    if support.kind.panel_m().is_some() {
-        usable.half = usable.half.map(|half| half - 0.02);
-    }
-    require_inside(table, "at", &spec, usable, &format!("`{}`", support.id))?;
+    // It may overhang a solid thing, as long as it does not tip off.
+    let may_overhang = support.kind.is_loose() && !under.is_hollow();
+    let footprint = if may_overhang { Footprint::circle(place, 0.005) } else { spec.footprint() };
+    require_inside(table, "at", &spec, footprint, area, &format!("`{}`", support.id))?;
     Ok(spec)
 }
 
-fn corners(spec: &ObjectSpec) -> [Point; 4] {
-    let (x, y) = (spec.size.x / 2.0 + spec.scatter_m, spec.size.y / 2.0 + spec.scatter_m);
-    [(x, y), (-x, y), (-x, -y), (x, -y)].map(|(x, y)| spec.pose.to_map(Point::new(x, y, 0.0)))
+/// The part of a surface that is clear of walls and panels.
+pub(super) fn standing_room(support: &Node) -> Footprint {
+    let (area, has_panels) =
+        (support.usable_area(), support.surface.is_some_and(|it| it.open_yaw.is_some() && !it.contains));
+    Footprint { half: area.half.map(|half| half - if has_panels { 0.02 } else { 0.0 }), ..area }
 }
 
 fn require_inside(
     table: Table<'_>,
     key: &str,
     spec: &ObjectSpec,
+    footprint: Footprint,
     area: Footprint,
     name: &str,
 ) -> Result<(), Problem> {
-    if corners(spec).iter().all(|&corner| area.distance(corner) < 0.001) {
+    if area.room_for(&footprint) > -TOUCH_M && spec.pose.x.is_finite() && spec.pose.y.is_finite() {
         return Ok(());
     }
-    let remedy = format!(
-        "it measures {:.2} by {:.2} m, and places count from its middle",
-        area.half[0] * 2.0,
-        area.half[1] * 2.0
-    );
+    let [long, wide] = area.half.map(|half| 2.0 * (half + area.radius));
+    let remedy = format!("it measures {long:.2} by {wide:.2} m, and places count from its middle");
     Err(table.problem(key, format!("`{}` does not lie within {name}", spec.id)).remedy(remedy))
-}
-
-/// Two rectangles overlap unless one's own axes separate them.
-fn overlap(a: &ObjectSpec, b: &ObjectSpec) -> bool {
-    let is_separated = |own: &ObjectSpec, other: &ObjectSpec| {
-        let seen = corners(other).map(|corner| own.pose.to_local(corner));
-        let (x, y) = (own.size.x / 2.0 + own.scatter_m - 0.001, own.size.y / 2.0 + own.scatter_m - 0.001);
-        [1.0, -1.0]
-            .iter()
-            .any(|sign| seen.iter().all(|p| sign * p.x > x) || seen.iter().all(|p| sign * p.y > y))
-    };
-    let reach = |spec: &ObjectSpec| spec.size.x + spec.size.y + 2.0 * spec.scatter_m;
-    a.pose.point().ground_distance(b.pose.point()) < reach(a) + reach(b)
-        && !is_separated(a, b)
-        && !is_separated(b, a)
 }

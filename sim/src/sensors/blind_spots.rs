@@ -31,12 +31,13 @@ pub(super) fn after_look(
     earlier: Option<&Cells>,
 ) -> (Cells, Option<Point>) {
     let items = world.objects.iter().filter(|object| matches!(object.spec.kind, Kind::Item | Kind::Puck));
-    let sizes = items.map(|item| (item.spec.size.x / 2.0, item.spec.size.z));
+    let sizes =
+        items.map(|item| item.node(&world.physics).size).map(|size| (size.x.min(size.y) / 2.0, size.z));
     let smallest = sizes.reduce(|a, b| (a.0.min(b.0), a.1.min(b.1)));
     let Some(((radius, height), surface)) = smallest.zip(furniture.surface) else {
         return (Vec::new(), None);
     };
-    let (area, room) = (furniture.footprint(), (1.0 - CELL * 0.71) * radius);
+    let (area, room) = (furniture.surface_area(), (1.0 - CELL * 0.71) * radius);
     let margin = room + if surface.open_yaw.is_some() { PANEL_M } else { 0.0 };
     let half = area.half.map(|half| (half - margin).max(0.0));
     let side = (CELL * radius).max((4.0 * half[0] * half[1] / MAX_CELLS).sqrt());
@@ -64,10 +65,7 @@ pub(super) fn after_look(
         if is_in_view(foot) {
             return false;
         }
-        let gap = |node: &Node| match node.fixed {
-            true => node.footprint().distance(foot),
-            false => node.center.ground_distance(foot) - node.size.x / 2.0,
-        };
+        let gap = |node: &Node| node.footprint().distance(foot);
         // An item fits there if it touches nothing, or lies wholly in a tray.
         let tray_floor = |node: &Node| node.surface.filter(|top| top.contains && gap(node) < -room);
         let mut near = neighbours.iter().filter(|node| gap(node) < room);

@@ -2,6 +2,8 @@
 
 use phy_perception::Gaze;
 use phy_workspaces::geometry::Point;
+use phy_workspaces::shape::ShapeKind;
+use phy_workspaces::spatial::Vec3;
 use rapier3d::prelude::{Collider, ColliderHandle, QueryFilter, Ray, RigidBodyHandle};
 
 use crate::world::{Object, World, vector};
@@ -55,7 +57,14 @@ impl<'a> Camera<'a> {
 
     /// Whether any of an object would show if its middle were at `center`.
     pub fn would_see(&self, object: &Object, center: Point) -> bool {
-        let height = object.spec.outer_size().z;
-        [0.0, 0.45, -0.3].iter().any(|share| self.sees(center.with_z(center.z + share * height), object.body))
+        let (size, turn) =
+            (Vec3::from(object.spec.outer_size()), object.middle(&self.world.physics).rotation);
+        let on_axis = [0.0, 0.45, -0.3].map(|share| Vec3::Z * share);
+        // Over the rim of a bowl, a thing's far edge may be all that shows.
+        let corners = (0..8)
+            .map(|corner| Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 0.33 } else { -0.33 })));
+        let is_slim = object.spec.shape == ShapeKind::Cylinder && (turn * Vec3::Z).z > 0.9;
+        let mut shares = on_axis.into_iter().chain(corners.filter(|_| !is_slim));
+        shares.any(|share| self.sees((Vec3::from(center) + turn * (share * size)).into(), object.body))
     }
 }

@@ -1,21 +1,27 @@
 //! The `ideal` detector: the truth with noise, range and occlusion. Recognition itself never errs.
 
-use phy_perception::{Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Look, Track, Tracker};
+use phy_perception::{
+    Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Level, Look, Track, Tracker,
+};
 use phy_workspaces::chemistry::indicator_color;
-use phy_workspaces::figure::Form;
-use phy_workspaces::geometry::{Point, round};
-use phy_workspaces::scene::{Node, Surface, Vessel};
+use phy_workspaces::geometry::round;
+use phy_workspaces::scene::Node;
+use phy_workspaces::shape::ShapeKind;
+use phy_workspaces::spatial::{Pose3, Quat, Vec3};
 use phy_workspaces::state::State;
 
 use super::blind_spots;
 use super::camera::Camera;
 use crate::noise::{Noise, Stream};
-use crate::scenario::TIP_LENGTH_M;
+use crate::scenario::{Kind, TIP_LENGTH_M};
 use crate::world::World;
 
 pub(crate) const FRONT_DOUBT_RAD: f64 = 0.06;
 /// The standard deviation of each colour channel: scatter and a fixed white balance error together.
 const COLOR_NOISE: f64 = 1.6;
+const YAW_NOISE_RAD: f64 = 0.005;
+const LEVEL_NOISE_M: f64 = 0.00015;
+const READABLE_RADIUS_M: f64 = 0.01;
 /// A place counts as empty if its thing is further from it than this.
 const VACANT_M: f64 = 0.03;
 /// Between these damage scores a picture does not tell.
@@ -23,31 +29,21 @@ const DOUBTFUL: std::ops::Range<f64> = 0.25..0.75;
 
 /// A thing as a map would have it.
 pub(crate) fn exact_track(world: &World, index: usize) -> Track {
-    track_at(world, index, world.objects[index].center(&world.physics))
+    track_at(world, index, world.objects[index].middle(&world.physics))
 }
 
-fn track_at(world: &World, index: usize, center: Point) -> Track {
-    let (object, spec) = (&world.objects[index], &world.objects[index].spec);
-    let fixed = !spec.kind.is_loose();
-    let surface_z = |surface: Surface| if fixed { surface.z } else { center.z + spec.size.z / 2.0 };
-    let node = Node {
-        id: spec.id.clone(),
-        class: spec.class.clone(),
-        center: center.rounded(4),
-        size: spec.outer_size().rounded(4),
-        yaw: if fixed { spec.pose.yaw } else { 0.0 },
-        confidence: 1.0,
-        fixed,
-        mass_kg: (!fixed).then(|| round(spec.mass_kg, 2)),
-        surface: spec.surface().map(|surface| Surface { z: round(surface_z(surface), 4), ..surface }),
-        vessel: spec.kind.capacity_ml().map(|capacity_ml| Vessel { capacity_ml, ..Vessel::default() }),
-        instrument: spec.kind.instrument(),
-        ..Node::default()
+fn track_at(world: &World, index: usize, mut pose: Pose3) -> Track {
+    let spec = &world.objects[index].spec;
+    // Nothing shows how a round thing is turned about its axis.
+    pose.rotation = match spec.shape {
+        ShapeKind::Sphere => Quat::IDENTITY,
+        ShapeKind::Cylinder => Quat::from_rotation_arc(Vec3::Z, (pose.rotation * Vec3::Z).normalize()),
+        _ => pose.rotation,
     };
     Track {
         tip_m: spec.kind.instrument().map_or(0.0, |_| TIP_LENGTH_M),
-        has_fallen_over: object.uprightness(&world.physics) < 0.95,
-        ..Track::new(index, node, if spec.kind.is_fixed() { Form::Cuboid } else { Form::Cylinder })
+        pieces: spec.mesh.as_ref().map(|mesh| mesh.pieces.clone()),
+        ..Track::new(index, spec.node_at(pose))
     }
 }
 
@@ -55,6 +51,9 @@ fn track_at(world: &World, index: usize, center: Point) -> Track {
 pub(crate) fn map(world: &World) -> Tracker {
     let mapped = (0..world.objects.len()).filter(|&index| world.objects[index].spec.is_mapped);
     let mut tracker = Tracker::new(Some(world.room), mapped.map(|index| exact_track(world, index)));
+    for handle in world.objects.iter().filter(|object| object.spec.kind == Kind::Door) {
+        tracker.move_handle(&handle.spec.id, handle.center(&world.physics).rounded(4));
+    }
     tracker.infer_supports();
     tracker
 }
@@ -67,7 +66,7 @@ pub(crate) fn take_holds(world: &World, tracker: &mut Tracker) {
             let gripper = arm.gripper.measure(&world.physics);
             let jaws =
                 Jaws { tool: arm.tool(&world.physics), width_m: gripper.width_m, center_m: gripper.center_m };
-            tracker.take_hold(robot.id(), index, &world.objects[object].spec.id, jaws);
+            tracker.take_hold(robot.id(), index, &world.objects[object].spec.id, jaws, None);
         }
     }
 }
@@ -105,8 +104,9 @@ pub(crate) fn look(world: &mut World, robot: usize, gaze: Gaze, expected: &[&Nod
         let object = &world.objects[index];
         // A thing that the detector overlooks leaves its place looking empty.
         detections.iter().all(|detection| detection.seen.number != index)
-            && (world.is_overlooked(index) || object.center(&world.physics).distance(node.center) > VACANT_M)
-            && camera.would_see(object, node.center)
+            && (world.is_overlooked(index)
+                || object.center(&world.physics).distance(node.pose().translation.into()) > VACANT_M)
+            && camera.would_see(object, node.pose().translation.into())
     };
     let vacant = expected.iter().filter(is_vacant).map(|node| node.id.clone()).collect();
     world
@@ -125,15 +125,33 @@ fn detect(world: &World, camera: &Camera<'_>, robot: usize, index: usize) -> Opt
     let mut noise =
         Noise::new(world.noise_seed, Stream::Camera, index * world.robots.len() + robot, world.tick);
     let deviation_m = 0.0003 + 0.0005 * camera.eye.distance(center).powi(2);
-    let [x, y, z] = [center.x, center.y, center.z].map(|true_value| true_value + noise.normal(deviation_m));
-    let seen = Track { deviation_m, ..track_at(world, index, Point::new(x, y, z)) };
+    let mut pose = object.middle(&world.physics);
+    pose.translation += Vec3::from([(); 3].map(|()| noise.normal(deviation_m)));
+    if object.spec.shape != ShapeKind::Cylinder {
+        pose.rotation = Quat::from_rotation_z(noise.normal(YAW_NOISE_RAD)) * pose.rotation;
+    }
+    let seen = Track { deviation_m, ..track_at(world, index, pose) };
     if !camera.is_close(center) {
         return Some(Detection { seen, is_close: false, color: None, front: None, contents: None });
     }
     let mut balance = Noise::new(world.seed, Stream::Calibration, robot, 1);
     let shown = |channel: f64| (channel + balance.within(0.8) + noise.normal(1.4)).round() as u8;
     let color = object.indicator_color().map(|color| color.map(shown));
-    Some(close_up(world, seen, color, noise.within(FRONT_DOUBT_RAD / 2.0)))
+    let mut detection = close_up(world, seen, color, noise.within(FRONT_DOUBT_RAD / 2.0));
+    detection.contents.iter_mut().for_each(|contents| contents.level = level(world, index, robot));
+    Some(detection)
+}
+
+/// A test tube's is hidden by its meniscus.
+fn level(world: &World, index: usize, robot: usize) -> Option<Level> {
+    let (object, cavity) = (&world.objects[index], world.objects[index].spec.cavity());
+    let deviation_ml = LEVEL_NOISE_M * cavity.ml_per_m();
+    (cavity.radius_m > READABLE_RADIUS_M && object.uprightness(&world.physics) > 0.998).then(|| {
+        let mut noise =
+            Noise::new(world.noise_seed, Stream::Level, index * world.robots.len() + robot, world.tick);
+        let ml = (object.liquid.ml() + noise.within(3.0 * deviation_ml)).max(0.0);
+        Level { ml: round(ml, 1), accuracy_ml: round(3.0 * deviation_ml + 0.1, 1) }
+    })
 }
 
 /// With all that can be read from close by.
@@ -144,10 +162,11 @@ fn close_up(world: &World, seen: Track, color: Option<[u8; 3]>, yaw_error: f64) 
         is_close: true,
         color: color.map(|color| (color, COLOR_NOISE)),
         front: spec.printed.clone().map(|label| Front { label, yaw, doubt: FRONT_DOUBT_RAD }),
-        contents: spec.kind.capacity_ml().map(|_| Contents {
+        contents: spec.capacity_ml().map(|_| Contents {
             label: spec.label.clone(),
             volume_ml: spec.volume_ml,
             looks_empty: object.liquid.ml() < 0.01,
+            level: None,
         }),
         seen,
     }

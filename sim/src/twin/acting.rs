@@ -3,8 +3,10 @@
 use phy_hal::{Driver, Proposal, RobotState};
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::control::{Prospect, Rehearsal};
+use phy_workspaces::door::DoorKind;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::profile::Role;
+use phy_workspaces::state::furniture_behind;
 
 use super::mishaps::Lookout;
 use crate::{Simulator, ticks};
@@ -28,8 +30,19 @@ pub(super) fn act(mut twin: Simulator, proposal: &Proposal, is_called_off: &dyn 
         Role::Changed => proposal.scene.node(id).is_some_and(|node| node.vessel.is_none()),
         _ => false,
     };
-    let handled = command.refs().filter(is_handled).filter_map(|(id, _)| twin.world().index_of(id));
-    let mut lookout = Lookout::new(twin.world(), robot, handled);
+    let (scene, index_of) = (&proposal.scene, |id: &str| twin.world().index_of(id));
+    let handled: Vec<&str> = command.refs().filter(is_handled).map(|(id, _)| id).collect();
+    let mut lookout = Lookout::new(twin.world(), robot, handled.iter().filter_map(|id| index_of(id)));
+    let held = scene.robots.values().flat_map(|robot| robot.holding.values().map(String::as_str));
+    for node in handled.iter().copied().chain(held).filter_map(|id| scene.node(id)) {
+        // What is in a drawer is on its furniture, and goes with its handle.
+        let drawer = furniture_behind(node, &scene.nodes).filter(|_| node.door == DoorKind::Drawer);
+        let riders = scene.riders(
+            &drawer.or(Some(node).filter(|it| !it.fixed)).map(|it| it.id.clone()).unwrap_or_default(),
+        );
+        let pairs = riders.iter().filter_map(|rider| index_of(rider).zip(index_of(&node.id)));
+        pairs.for_each(|(rider, carrier)| lookout.note_rider(twin.world(), rider, carrier));
+    }
     twin.driver.look_around(robot);
     let (mut outcome, mut trace) = (twin.start(robot, command), Trace::default());
     let mut last_tick = if outcome.is_some() { 0 } else { ticks(LONGEST_MOTION_S) };

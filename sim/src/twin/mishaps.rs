@@ -2,11 +2,11 @@
 
 use phy_workspaces::control::{Harm, Prospect};
 use phy_workspaces::geometry::Point;
-use rapier3d::prelude::{ColliderHandle, RigidBodyHandle};
+use rapier3d::prelude::{ColliderHandle, PhysicsWorld, RigidBodyHandle, Vector};
 
 use crate::TICK_S;
 use crate::scenario::Kind;
-use crate::world::{World, point};
+use crate::world::{Object, World, point, vector};
 
 const PRESSING_N: f64 = 4.0;
 /// What is carried also meets the surface that it is lifted from or set on.
@@ -15,6 +15,7 @@ const LOAD_PRESSING_N: f64 = 25.0;
 const SMOOTHING: f64 = 0.05;
 const SHOVED_M: f64 = 0.004;
 const FALLEN_M: f64 = 0.03;
+const SPILLED_ML: f64 = 0.1;
 /// The cosine of a tilt that nothing comes back from.
 const TOPPLED: f64 = 0.7;
 
@@ -44,9 +45,12 @@ pub(super) struct Lookout {
 struct Thing {
     /// Where it stood at first, or was last held.
     place: Point,
+    /// Which of its own directions was up then, unless it may roll.
+    up: Option<Vector>,
+    /// What it rides on, and where on that.
+    carrier: Option<(usize, Vector)>,
     is_handled: bool,
     was_held: bool,
-    has_liquid: bool,
 }
 
 impl Lookout {
@@ -56,14 +60,21 @@ impl Lookout {
         let own = physics.bodies.iter().filter(|(handle, _)| world.robots[robot].owns(*handle));
         let things = world.objects.iter().map(|object| Thing {
             place: object.center(physics),
+            up: own_up(object, physics),
+            carrier: None,
             is_handled: false,
             was_held: false,
-            has_liquid: object.liquid.ml() > 0.0,
         });
         let mut things: Vec<Thing> = things.collect();
         handled.for_each(|object| things[object].is_handled = !world.objects[object].spec.kind.is_fixed());
         let colliders = own.flat_map(|(_, body)| body.colliders().iter().copied()).collect();
         Self { robot, colliders, things, forces_n: [0.0; 2], mishap: None }
+    }
+
+    /// It is meant to go along with another thing.
+    pub fn note_rider(&mut self, world: &World, rider: usize, carrier: usize) {
+        let (thing, frame) = (&mut self.things[rider], world.objects[carrier].pose(&world.physics));
+        (thing.is_handled, thing.carrier) = (true, Some((carrier, frame.inverse() * vector(thing.place))));
     }
 
     pub fn mishap(&self) -> Option<&Mishap> {
@@ -104,13 +115,17 @@ impl Lookout {
             thing.was_held |= arms.iter().any(|arm| arm.gripper.held() == Some(index));
             thing.is_handled |= thing.was_held;
             if world.holders(index).next().is_some() {
-                thing.place = here;
+                (thing.place, thing.up) = (here, own_up(object, physics));
+            } else if let Some((carrier, seat)) = thing.carrier {
+                thing.place = point(world.objects[carrier].pose(physics) * seat);
             }
-            let is_toppled = object.uprightness(physics) < TOPPLED;
+            let is_toppled =
+                thing.up.is_some_and(|up| f64::from((object.pose(physics).rotation * up).z) < TOPPLED);
+            let puddles = world.mishaps.puddles.iter().filter(|puddle| puddle.source == index);
             // Its middle sinks as it tips over, and that is no fall.
             let fall_m = thing.place.z - here.z - if is_toppled { object.spec.size.z / 2.0 } else { 0.0 };
             let harms = [
-                (Harm::Spill, is_toppled && thing.has_liquid && object.liquid.ml() <= 0.0),
+                (Harm::Spill, puddles.map(|puddle| puddle.ml).sum::<f64>() > SPILLED_ML),
                 (Harm::Drop, fall_m > FALLEN_M && object.spec.kind != Kind::Door),
                 (Harm::Topple, is_toppled),
                 (Harm::Collide, !thing.is_handled && here.distance(thing.place) > SHOVED_M),
@@ -165,6 +180,11 @@ impl Lookout {
         }
         (f64::from(total) / TICK_S, hardest)
     }
+}
+
+fn own_up(object: &Object, physics: &PhysicsWorld) -> Option<Vector> {
+    let may_roll = object.can_roll(physics) && object.spec.mesh.is_none();
+    (!may_roll).then(|| object.pose(physics).rotation.conjugate() * Vector::Z)
 }
 
 fn name(world: &World, body: RigidBodyHandle) -> &str {

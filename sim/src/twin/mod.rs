@@ -24,12 +24,15 @@ const MAX_PATH_POINTS: usize = 120;
 #[derive(Clone, Debug, Default)]
 pub struct Twin {
     robots: Vec<RobotSpec>,
+    meshes: staging::Meshes,
 }
 
 impl Twin {
-    /// It keeps how the robots are built, and nothing of their world.
+    /// It keeps how the robots are built and what meshes are shaped like, and nothing of where anything is.
     pub fn for_robots_of(scenario: &Scenario) -> Self {
-        Self { robots: scenario.robots.clone() }
+        let meshes =
+            scenario.objects.iter().filter_map(|object| Some((object.id.clone(), object.mesh.clone()?)));
+        Self { robots: scenario.robots.clone(), meshes: meshes.collect() }
     }
 
     fn body_of(&self, profile: &Profile, pose: Pose) -> Option<RobotSpec> {
@@ -49,7 +52,7 @@ impl Rehearser for Twin {
         };
         let bodies = proposal.robots.iter().map(|(profile, state)| self.body_of(profile, state.pose));
         let mut rehearsal = match (bodies.collect(), &proposal.intent) {
-            (Some(bodies), _) => match staging::stage(proposal, bodies) {
+            (Some(bodies), _) => match staging::stage(proposal, bodies, &self.meshes) {
                 Ok(simulator) => acting::act(simulator, proposal, is_called_off),
                 Err(why) => Rehearsal::impossible(why),
             },

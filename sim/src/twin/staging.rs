@@ -1,25 +1,36 @@
 //! From the believed scene and the robots' own reports to a world.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use phy_hal::{Proposal, RobotState};
 use phy_skills::Memory;
 use phy_workspaces::geometry::{Point, Pose};
-use phy_workspaces::scene::{Node, RobotView, Scene};
+use phy_workspaces::scene::{Instrument, Node, RobotView, Scene, Surface};
+use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::state;
 use rapier3d::prelude::Vector;
-use serde::Deserialize;
-use serde::de::value::{Error, StrDeserializer};
 
 use crate::Simulator;
-use crate::scenario::{Kind, ObjectSpec, RobotSpec, Scenario};
+use crate::scenario::{Kind, MeshShape, ObjectSpec, RobotSpec, Scenario};
 use crate::sensors::ideal;
-use crate::world::{World, upright};
+use crate::world::World;
 
 /// A camera errs in height too, so what seems to be this near to a surface is taken to stand on it.
 const RESTING_M: f64 = 0.015;
+/// A tilted thing that is higher than this leans on something.
+const LEANING_M: f64 = 0.003;
 /// The least force at which fingers call a grasp firm.
 const GRIP_N: f64 = 25.5;
 
-pub(super) fn stage(proposal: &Proposal, robots: Vec<RobotSpec>) -> Result<Simulator, String> {
+/// The shapes of the things that are meshes, by their ids.
+pub(super) type Meshes = BTreeMap<String, Arc<MeshShape>>;
+
+pub(super) fn stage(
+    proposal: &Proposal,
+    robots: Vec<RobotSpec>,
+    meshes: &Meshes,
+) -> Result<Simulator, String> {
     let scene = &proposal.scene;
     if let Some((id, _)) =
         proposal.command.refs().find(|(id, _)| scene.node(id).is_none_or(|node| node.missing))
@@ -29,7 +40,7 @@ pub(super) fn stage(proposal: &Proposal, robots: Vec<RobotSpec>) -> Result<Simul
     // The barest scenario that there is, so that nothing can come along from the true one.
     let mut scenario = Scenario::desktop("twin", &[]).map_err(|problem| problem.to_string())?;
     scenario.room = scene.floor.ok_or("the room is not known")?;
-    (scenario.robots, scenario.objects) = (robots, objects(scene));
+    (scenario.robots, scenario.objects) = (robots, objects(scene, meshes));
     let mut world = World::build(&scenario, 0);
     put_back(&mut world);
     let mut views = Vec::new();
@@ -61,7 +72,7 @@ fn is_free(world: &World, object: usize) -> bool {
 }
 
 /// From the lowest up, each after all that it can stand on.
-fn objects(scene: &Scene) -> Vec<ObjectSpec> {
+fn objects(scene: &Scene, meshes: &Meshes) -> Vec<ObjectSpec> {
     let mut nodes: Vec<&Node> =
         scene.nodes.iter().filter(|node| !node.missing && node.size.x > 0.0).collect();
     nodes.sort_by(|a, b| {
@@ -70,30 +81,36 @@ fn objects(scene: &Scene) -> Vec<ObjectSpec> {
             .then(state::is_door(a).cmp(&state::is_door(b)))
             .then(a.bottom_z().total_cmp(&b.bottom_z()))
     });
-    let mut specs: Vec<ObjectSpec> = Vec::new();
+    let (mut specs, mut below): (Vec<ObjectSpec>, Vec<Node>) = Default::default();
     for node in nodes {
-        let mut spec = spec_of(node);
-        if state::is_door(node) {
-            let furniture = specs.iter().find(|furniture| state::door_id(&furniture.id) == node.id);
-            specs.extend(
-                furniture.map(ObjectSpec::door).map(|door| ObjectSpec { z: node.bottom_z(), ..door }),
-            );
+        if let Some(door) = scene.door(node) {
+            let furniture = specs.iter_mut().find(|furniture| state::door_id(&furniture.id) == node.id);
+            let handle = furniture.and_then(|furniture| {
+                furniture.hang_door(door.kind);
+                furniture.handle(door.share_at(node.center).clamp(0.0, 1.0))
+            });
+            specs.extend(handle);
             continue;
         }
+        let mut node = node.clone();
         if !node.fixed && scene.holders(&node.id).is_empty() {
-            set_down(&mut spec, node, &specs);
+            set_down(&mut node, &below);
         }
-        specs.push(spec);
+        specs.push(ObjectSpec { mesh: meshes.get(&node.id).cloned(), ..spec_of(&node) });
+        below.push(node);
     }
     specs
 }
 
 fn spec_of(node: &Node) -> ObjectSpec {
-    let mut spec = ObjectSpec::plain(&node.id, kind_of(node), node.center.with_z(node.bottom_z()), node.size);
+    let mut spec =
+        ObjectSpec::plain(&node.id, kind_of(node), node.center.with_z(node.bottom_z()), node.own_size());
     spec.size.z -= spec.outer_size().z - spec.size.z;
     let vessel = node.vessel.clone().unwrap_or_default();
     ObjectSpec {
         pose: Pose { yaw: node.yaw, ..spec.pose },
+        rotation: node.local_pose().rotation,
+        shape: node.shape.unwrap_or(spec.shape),
         mass_kg: node.mass_kg.map_or(spec.mass_kg, |kg| kg.max(0.005)),
         label: vessel.label.unwrap_or_default(),
         volume_ml: vessel.volume_ml,
@@ -101,41 +118,49 @@ fn spec_of(node: &Node) -> ObjectSpec {
     }
 }
 
-/// A class is any word, so it names the kind only if the rest of the node agrees.
+/// A class is any word, so the kind is the one that looks most like the node.
 fn kind_of(node: &Node) -> Kind {
-    let named = Kind::deserialize(StrDeserializer::<Error>::new(&node.class)).ok();
-    let fits = |kind: &Kind| {
-        kind.is_fixed() == node.fixed
-            && kind.capacity_ml() == node.vessel.as_ref().map(|vessel| vessel.capacity_ml)
-            && kind.instrument() == node.instrument
-    };
-    let usual = [Kind::Block, Kind::Bottle, Kind::TestTube, Kind::Pipette, Kind::PhProbe];
-    let loose = if node.surface.is_some() { Kind::Puck } else { Kind::Item };
-    named.into_iter().chain(usual).find(fits).unwrap_or(loose)
+    let sides_m =
+        |kind: &Kind| (kind.panel_m().unwrap_or(0.0) - node.top_z() + node.board_z().unwrap_or(0.0)).abs();
+    let shelves = [Kind::Shelf, Kind::Cabinet, Kind::Fixture].into_iter();
+    match (node.surface.filter(|_| node.fixed), node.shape, node.instrument) {
+        (Some(Surface { drawn_m: Some(_), .. }), ..) => Kind::Drawer,
+        (Some(Surface { contains: true, .. }), ..) => Kind::Tray,
+        (Some(Surface { open_yaw: Some(_), .. }), ..) => {
+            shelves.min_by(|a, b| sides_m(a).total_cmp(&sides_m(b))).unwrap_or(Kind::Shelf)
+        }
+        (Some(_), ..) if !node.blocks_floor() => Kind::ToolStand,
+        (Some(_), ..) if node.class == Kind::Table.name() => Kind::Table,
+        (Some(_), ..) => Kind::Plinth,
+        _ if node.fixed => Kind::Block,
+        (_, Some(ShapeKind::Bowl), _) => Kind::Bowl,
+        (_, Some(ShapeKind::Cup), _) => Kind::Cup,
+        (_, Some(ShapeKind::Plate), _) => Kind::Plate,
+        (.., Some(Instrument::Pipette { .. })) => Kind::Pipette,
+        (.., Some(Instrument::PhProbe { .. })) => Kind::PhProbe,
+        _ => match node.vessel.as_ref().map(|vessel| vessel.capacity_ml) {
+            Some(..100.0) => Kind::TestTube,
+            Some(_) => Kind::Bottle,
+            None => Kind::Item,
+        },
+    }
 }
 
-fn set_down(spec: &mut ObjectSpec, node: &Node, below: &[ObjectSpec]) {
-    let top = |other: &ObjectSpec| match other.surface() {
-        Some(surface) if other.kind.is_fixed() => surface.z,
-        _ => other.z + other.size.z,
-    };
-    let under = below.iter().filter(|other| other.footprint().distance(node.center) < 0.0);
-    let ground_z = under.map(top).filter(|z| *z < node.center.z).fold(0.0, f64::max);
-    let gap_m = node.bottom_z() - ground_z;
-    if gap_m < -RESTING_M {
-        // It lies on its side, and nobody knows which way.
-        spec.size.z = spec.size.x.min(spec.size.z);
-    }
-    if gap_m < RESTING_M {
-        spec.z = ground_z;
+fn set_down(node: &mut Node, below: &[Node]) {
+    let under = below.iter().filter(|other| other.surface_area().distance(node.center) < 0.0);
+    let tops = under.map(|other| other.surface.map_or(other.top_z(), |surface| surface.z));
+    let ground_z = tops.filter(|z| *z < node.center.z).fold(0.0, f64::max);
+    let is_leaning = node.attitude.is_some() && node.bottom_z() - ground_z > LEANING_M;
+    if node.bottom_z() - ground_z < RESTING_M && !is_leaning {
+        node.move_to(node.center.with_z(ground_z + node.size.z / 2.0));
     }
 }
 
 /// Building a world takes one step, with the arms stowed and nothing held.
 fn put_back(world: &mut World) {
     for object in world.objects.iter().filter(|object| !object.spec.kind.is_fixed()) {
-        let (body, spec) = (&mut world.physics.bodies[object.body], &object.spec);
-        body.set_position(upright(spec.pose.point().with_z(spec.z), spec.pose.yaw), true);
+        let body = &mut world.physics.bodies[object.body];
+        body.set_position(object.spec.body_pose().into(), true);
         body.set_linvel(Vector::ZERO, true);
         body.set_angvel(Vector::ZERO, true);
     }

@@ -1,13 +1,13 @@
-//! Moves loose objects as a passer-by would: to somewhere free, and still upright.
+//! Moves loose objects as a passer-by would: to somewhere free, lying as they did and with all that is in them.
 
 use std::f64::consts::TAU;
 
 use phy_workspaces::geometry::Point;
-use rapier3d::prelude::Rotation;
+use rapier3d::prelude::{Rotation, Vector};
 
-use super::{World, point, vector};
+use super::{World, vector};
 use crate::noise::Noise;
-use crate::scenario::ObjectSpec;
+use crate::scenario::{Kind, ObjectSpec};
 
 /// The longest that has room is taken.
 const NUDGES_M: [f64; 3] = [0.12, 0.08, 0.05];
@@ -79,13 +79,30 @@ impl World {
         self.prepare();
     }
 
+    /// Under its middle, as low as its lowest point.
     pub fn underside(&self, index: usize) -> Point {
-        point(self.objects[index].pose(&self.physics).translation)
+        let (object, physics) = (&self.objects[index], &self.physics);
+        let colliders =
+            physics.bodies[object.body].colliders().iter().map(|collider| &physics.colliders[*collider]);
+        let lowest = colliders.filter_map(|collider| {
+            let in_body = collider.position_wrt_parent()?;
+            Some(
+                collider
+                    .shape()
+                    .as_support_map()?
+                    .support_point(&(object.pose(physics) * *in_body), Vector::NEG_Z)
+                    .z,
+            )
+        });
+        object.center(physics).with_z(lowest.fold(f32::MAX, f32::min).into())
     }
 
     fn surfaces(&self) -> impl Iterator<Item = (&ObjectSpec, f64)> {
-        let furniture =
-            self.objects.iter().map(|object| &object.spec).filter(|spec| spec.kind.is_furniture());
+        let furniture = self
+            .objects
+            .iter()
+            .map(|object| &object.spec)
+            .filter(|spec| spec.kind.is_furniture() && spec.kind != Kind::Drawer);
         furniture.filter_map(|spec| Some((spec, spec.surface()?.z)))
     }
 
@@ -94,24 +111,42 @@ impl World {
     }
 
     fn has_room(&self, index: usize, support: &ObjectSpec, spot: Point) -> bool {
-        let (physics, radius) = (&self.physics, self.objects[index].spec.size.x / 2.0);
+        let (physics, radius) =
+            (&self.physics, self.objects[index].node(&self.physics).footprint().reach_m());
         let others = self
             .objects
             .iter()
             .enumerate()
             .filter(|(other, object)| *other != index && !object.spec.kind.is_furniture());
-        let mut gaps = others.map(|(_, other)| match other.spec.kind.is_fixed() {
-            true => other.spec.footprint().distance(spot),
-            false => other.center(physics).ground_distance(spot) - other.spec.size.x / 2.0,
-        });
+        let contents = self.contents(index);
+        let others = others.filter(|(other, _)| !contents.contains(other));
+        let stands = self.robots.iter().map(|robot| robot.footprint(physics));
+        let footprints = others.map(|(_, other)| other.node(physics).footprint()).chain(stands);
+        let mut gaps = footprints.map(|footprint| footprint.distance(spot));
         let mut hands = self.robots.iter().flat_map(|robot| &robot.arms).map(|arm| arm.tool_point(physics));
         support.footprint().distance(spot) < -radius - 0.03
             && gaps.all(|gap| gap > radius + BERTH_M)
             && hands.all(|hand| hand.ground_distance(spot) > radius + 0.07 || hand.z > spot.z + 0.3)
     }
 
+    /// What is in a bowl or a cup, or on a plate.
+    fn contents(&self, index: usize) -> Vec<usize> {
+        let node = self.objects[index].node(&self.physics);
+        let is_inside = |other: &usize| {
+            let foot = self.underside(*other);
+            node.covers(foot) && (node.bottom_z() + 0.002..node.top_z() + 0.1).contains(&foot.z)
+        };
+        let loose = (0..self.objects.len())
+            .filter(|other| node.is_hollow() && self.objects[*other].spec.kind.is_loose());
+        loose.filter(is_inside).collect()
+    }
+
     fn set_down(&mut self, index: usize, spot: Point) {
-        self.physics.bodies[self.objects[index].body].set_translation(vector(spot), true);
+        let shift = vector(spot) - vector(self.underside(index));
+        for moved in self.contents(index).into_iter().chain([index]) {
+            let body = &mut self.physics.bodies[self.objects[moved].body];
+            body.set_translation(body.translation() + shift, true);
+        }
         self.prepare();
     }
 }

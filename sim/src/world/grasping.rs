@@ -1,11 +1,12 @@
 //! What fingers close on.
 
 use phy_hal::GripperGoal;
+use phy_workspaces::geometry::Point;
 
-use super::World;
+use super::{Object, World, vector};
 
 /// What lies this near the middle of closing fingers is what they mean to touch.
-const GRASP_M: f64 = 0.06;
+const GRASP_M: f64 = 0.035;
 const WEAK_GRIP_N: f64 = 0.01;
 
 impl World {
@@ -29,14 +30,28 @@ impl World {
         is_reached
     }
 
-    /// The thing whose upright axis is nearest to a tool.
+    /// The thing that is nearest to a tool, or deepest round it.
     fn between_fingers(&self, robot: usize, arm: usize) -> Option<usize> {
-        let tool = self.robots[robot].arms[arm].tool_point(&self.physics);
-        let movable = self.objects.iter().enumerate().filter(|(_, object)| !object.spec.kind.is_fixed());
-        let distances = movable.map(|(index, object)| {
-            let (center, half_m) = (object.center(&self.physics), object.spec.size.z / 2.0);
-            (index, tool.distance(center.with_z(tool.z.clamp(center.z - half_m, center.z + half_m))))
-        });
+        let (physics, tool) = (&self.physics, self.robots[robot].arms[arm].tool_point(&self.physics));
+        let is_near = |object: &Object| {
+            let Point { x, y, z } = object.spec.size;
+            !object.spec.kind.is_fixed() && object.center(physics).distance(tool) < x + y + z + GRASP_M
+        };
+        let distances = self.objects.iter().enumerate().filter(|(_, object)| is_near(object)).flat_map(
+            |(index, object)| {
+                physics.bodies[object.body].colliders().iter().map(move |collider| {
+                    let collider = &physics.colliders[*collider];
+                    (
+                        index,
+                        f64::from(collider.shape().distance_to_point(
+                            collider.position(),
+                            vector(tool),
+                            false,
+                        )),
+                    )
+                })
+            },
+        );
         distances
             .filter(|(_, metres)| *metres < GRASP_M)
             .min_by(|a, b| a.1.total_cmp(&b.1))

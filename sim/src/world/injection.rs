@@ -16,8 +16,7 @@ impl World {
                 self.nudge(self.find(object, "loose", |object| object.spec.kind.is_loose())?)
             }
             Injection::Spoil { object } => {
-                let index =
-                    self.find(object, "a vessel", |object| object.spec.kind.capacity_ml().is_some())?;
+                let index = self.find(object, "a vessel", |object| object.spec.capacity_ml().is_some())?;
                 let acid = Solution::from_label(&Label::from([(Solute::HydrochloricAcid, 1.0)]), SPOILING_ML);
                 let liquid = &mut self.objects[index].liquid;
                 liquid.lower = liquid.lower.plus(acid);

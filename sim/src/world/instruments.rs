@@ -25,11 +25,11 @@ impl World {
     ) -> Result<InstrumentReading, TipFault> {
         let tip = self.objects[tool].pose(&self.physics) * Object::tip();
         let vessels =
-            self.objects.iter().enumerate().filter(|(_, object)| object.spec.kind.capacity_ml().is_some());
+            self.objects.iter().enumerate().filter(|(_, object)| object.spec.capacity_ml().is_some());
         let mut around = vessels
             .filter_map(|(index, vessel)| Some((index, vessel, vessel.height_inside(tip, &self.physics)?)));
         let (vessel, object, tip_height) = around.next().ok_or(TipFault::Missed)?;
-        if tip_height > object.spec.depth_m(object.liquid.ml()) && operation != Operation::Expel {
+        if tip_height > object.spec.level_m(object.liquid.ml()) && operation != Operation::Expel {
             return Err(TipFault::Dry);
         }
         Ok(match operation {

@@ -1,12 +1,14 @@
 //! The true state of the simulated world.
 
 mod displacing;
+mod doors;
 mod grasping;
 mod injection;
 mod instruments;
 mod liquid;
 mod object;
 mod part;
+mod pouring;
 mod roadblock;
 mod views;
 
@@ -20,6 +22,7 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vect
 pub(crate) use self::liquid::Liquid;
 pub(crate) use self::object::{Object, USUAL_FRICTION};
 pub(crate) use self::part::{Part, point, upright, vector};
+pub(crate) use self::pouring::Puddle;
 pub(crate) use self::roadblock::Roadblock;
 pub(crate) use self::views::Views;
 use crate::TICK_S;
@@ -28,8 +31,6 @@ use crate::robot::Robot;
 use crate::scenario::Scenario;
 
 pub(crate) const GRAVITY: f64 = 9.81;
-/// A vessel that tilts past this, as a cosine, loses its contents.
-const SPILLING_TILT: f64 = 0.4;
 
 pub(crate) struct World {
     pub physics: PhysicsWorld,
@@ -55,8 +56,7 @@ impl World {
         for part in room_parts(scenario.room) {
             physics.insert_collider(part.collider(USUAL_FRICTION), Some(building));
         }
-        let spares = roadblock::spares(scenario);
-        let specs = scenario.objects.iter().chain(&spares).enumerate();
+        let specs = scenario.layout(seed).into_iter().chain(roadblock::spares(scenario)).enumerate();
         let objects = specs
             .map(|(index, spec)| Object::build(index, spec, &scenario.faults, seed, &mut physics))
             .collect();
@@ -101,11 +101,13 @@ impl World {
         let began = Instant::now();
         self.physics.step();
         self.stepping += began.elapsed();
-        for object in self.objects.iter_mut().filter(|object| object.spec.kind.capacity_ml().is_some()) {
-            if !self.physics.bodies[object.body].is_sleeping()
-                && object.uprightness(&self.physics) < SPILLING_TILT
-            {
-                object.liquid.draw(f64::MAX);
+        for index in 0..self.objects.len() {
+            let object = &self.objects[index];
+            if object.spec.kind.is_loose() && !self.physics.bodies[object.body].is_sleeping() {
+                object.resist_rolling(&mut self.physics);
+                if object.liquid.ml() > 0.0 || object.stream.is_some() {
+                    self.run_over(index);
+                }
             }
         }
         for robot in 0..self.robots.len() {
@@ -148,6 +150,7 @@ impl World {
         for (index, robot) in self.robots.iter().enumerate() {
             robot.draw(&self.physics, camera_owner != Some(index), &mut parts);
         }
+        parts.extend(self.mishaps.puddles.iter().map(Puddle::part));
         parts.iter().map(Part::solid).collect()
     }
 }

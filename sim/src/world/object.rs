@@ -2,15 +2,19 @@ use std::cell::Cell;
 
 use phy_workspaces::chemistry::{Solution, indicator_color};
 use phy_workspaces::geometry::Point;
+use phy_workspaces::scene::Node;
+use phy_workspaces::shape::ShapeKind;
+use phy_workspaces::spatial::{Pose3, Vec3};
 use rapier3d::prelude::*;
 
-use super::{Liquid, Part, point, upright};
+use super::{Liquid, Part, doors, point};
 use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Kind, ObjectSpec, TIP_LENGTH_M};
 
 pub(crate) const USUAL_FRICTION: f64 = 0.8;
-/// How far the seed turns a labelled item.
-const ASKEW_RAD: f64 = 0.15;
+/// Of a thing's spin. The second stands in for rolling friction, without which a ball would never stop.
+const AIR_DAMPING: f32 = 0.5;
+const ROLLING_DAMPING: f32 = 12.0;
 const CLEAR_LIQUID: [f64; 3] = [188.0, 214.0, 226.0];
 
 pub(crate) struct Object {
@@ -26,6 +30,9 @@ pub(crate) struct Object {
     pub bias: f64,
     /// The share by which a dose from this vessel falls short.
     pub shortfall: f64,
+    /// From the lip that liquid runs over to where it lands.
+    pub stream: Option<[Vector; 2]>,
+    looks: Vec<Part>,
     /// The last pH that was solved, and of what. Each recorded frame and each tick of a probe asks for it.
     solved: Cell<(Solution, Option<f64>)>,
 }
@@ -33,30 +40,33 @@ pub(crate) struct Object {
 impl Object {
     pub fn build(
         index: usize,
-        spec: &ObjectSpec,
+        spec: ObjectSpec,
         faults: &[Fault],
         seed: u64,
         physics: &mut PhysicsWorld,
     ) -> Self {
         let mut calibration = Noise::new(seed, Stream::Calibration, index, 0);
         let contents = Solution::from_label(&spec.label, spec.volume_ml);
+        let kind = spec.kind;
         let mut object = Self {
-            spec: spec.clone(),
+            looks: spec.looks().into_iter().map(Part::from).collect(),
+            stream: None,
             body: RigidBodyHandle::invalid(),
             friction: USUAL_FRICTION,
             liquid: Liquid { lower: contents, upper: Solution::default(), has_indicator: spec.has_indicator },
             counted_ml: 0.0,
             shown_ph: 7.0,
-            bias: calibration.within(if spec.kind == Kind::PhProbe { 0.02 } else { 0.004 }),
+            bias: calibration.within(if kind == Kind::PhProbe { 0.02 } else { 0.004 }),
             shortfall: 0.0,
             solved: Cell::default(),
+            spec,
         };
         for fault in faults {
             match *fault {
                 Fault::Residue { vessel, solution } if vessel == index => {
                     object.liquid.lower = object.liquid.lower.plus(solution)
                 }
-                Fault::ProbeDrift { offset } if spec.kind == Kind::PhProbe => object.bias += offset,
+                Fault::ProbeDrift { offset } if kind == Kind::PhProbe => object.bias += offset,
                 Fault::ShortDose { stock, fraction } if stock == index => object.shortfall = fraction,
                 Fault::Slippery { object: slippery, friction } if slippery == index => {
                     object.friction = friction
@@ -64,31 +74,24 @@ impl Object {
                 _ => {}
             }
         }
-        let mut scatter = Noise::new(seed, Stream::Placement, index, 0);
-        let place = Point::new(scatter.within(spec.scatter_m), scatter.within(spec.scatter_m), spec.z);
-        let askew = if spec.printed.is_some() { scatter.within(ASKEW_RAD) } else { 0.0 };
-        let builder = match spec.kind {
-            // A counterweighted sash in its guides: it stays at whatever height it is left.
-            Kind::Door => RigidBodyBuilder::dynamic()
-                .enabled_translations(false, false, true)
-                .lock_rotations()
-                .gravity_scale(0.0)
-                .linear_damping(20.0),
-            kind if kind.is_fixed() => RigidBodyBuilder::fixed(),
-            _ => RigidBodyBuilder::dynamic(),
+        let door = object.spec.door.filter(|_| kind == Kind::Door);
+        let builder = match &door {
+            Some(door) => doors::body(door),
+            None if kind.is_fixed() => RigidBodyBuilder::fixed(),
+            None => RigidBodyBuilder::dynamic().angular_damping(AIR_DAMPING),
         };
-        let mut body = builder
-            .pose(upright(spec.pose.to_map(place), spec.pose.yaw + askew))
-            .angular_damping(0.5)
-            .build();
+        let mut body = builder.pose(object.spec.body_pose().into()).build();
         // With the default threshold, a bottle that has only begun to tip would fall asleep.
         body.activation_mut().normalized_linear_threshold = 0.01;
         body.activation_mut().time_until_sleep = 0.2;
         object.body = physics.insert_body(body);
-        for part in spec.parts() {
-            let collider = part.collider(object.friction).mass(spec.mass_kg as f32);
-            physics.insert_collider(collider, Some(object.body));
+        let colliders: Vec<ColliderBuilder> =
+            object.spec.parts().into_iter().map(|geom| Part::from(geom).collider(object.friction)).collect();
+        let volume: f32 = colliders.iter().map(|collider| collider.shape.mass_properties(1.0).mass()).sum();
+        for collider in colliders {
+            physics.insert_collider(collider.density(object.spec.mass_kg as f32 / volume), Some(object.body));
         }
+        door.inspect(|door| doors::hang(door, object.body, object.spec.size.z / 2.0, physics));
         object
     }
 
@@ -100,6 +103,33 @@ impl Object {
         point(self.pose(physics) * (Vector::Z * self.spec.outer_size().z as f32 / 2.0))
     }
 
+    /// Its own middle and axes.
+    pub fn middle(&self, physics: &PhysicsWorld) -> Pose3 {
+        let pose = Pose3::from(self.pose(physics));
+        Pose3 { rotation: pose.rotation.normalize(), ..pose }
+            .prepend_translation(Vec3::Z * self.spec.outer_size().z / 2.0)
+    }
+
+    /// What an exact map would say of it now.
+    pub fn node(&self, physics: &PhysicsWorld) -> Node {
+        self.spec.node_at(self.middle(physics))
+    }
+
+    pub fn can_roll(&self, physics: &PhysicsWorld) -> bool {
+        match self.spec.shape {
+            ShapeKind::Sphere | ShapeKind::Mesh => true,
+            ShapeKind::Cylinder | ShapeKind::Cup => self.uprightness(physics).abs() < 0.3,
+            _ => false,
+        }
+    }
+
+    pub(super) fn resist_rolling(&self, physics: &mut PhysicsWorld) {
+        let damping = if self.can_roll(physics) { ROLLING_DAMPING } else { AIR_DAMPING };
+        if physics.bodies[self.body].angular_damping() != damping {
+            physics.bodies[self.body].set_angular_damping(damping);
+        }
+    }
+
     /// The cosine of its tilt: 1 when it is upright.
     pub fn uprightness(&self, physics: &PhysicsWorld) -> f64 {
         (self.pose(physics).rotation * Vector::Z).z.into()
@@ -107,9 +137,10 @@ impl Object {
 
     /// How damage looks in a picture.
     pub fn crack(&self, physics: &PhysicsWorld) -> Part {
-        let Point { x: across, z: height, .. } = self.spec.size;
-        Part::cylinder(across / 2.0 + 0.002, 0.08 * height, [0.0, 0.0, 0.82 * height], [20, 16, 14])
-            .placed(&self.pose(physics))
+        let (Point { x, y, z }, shape) = (self.spec.size, self.spec.shape);
+        let band = if shape.is_round() { ShapeKind::Cylinder } else { ShapeKind::Box };
+        let band = band.outline(Point::new(x + 0.004, y + 0.004, 0.08 * z), [20, 16, 14]);
+        Part::from(band.placed(&self.middle(physics).prepend_translation(Vec3::Z * 0.32 * z)))
     }
 
     /// Where its front points.
@@ -125,8 +156,8 @@ impl Object {
     /// The height of a point above this vessel's floor, if it is inside the vessel.
     pub fn height_inside(&self, place: Vector, physics: &PhysicsWorld) -> Option<f64> {
         let local = point(self.pose(physics).inverse() * place);
-        let is_inside =
-            local.x.hypot(local.y) < self.spec.mouth_radius() && (0.0..self.spec.size.z).contains(&local.z);
+        let is_inside = local.x.hypot(local.y) < self.spec.cavity().radius_m
+            && (0.0..self.spec.size.z).contains(&local.z);
         is_inside.then_some(local.z)
     }
 
@@ -146,21 +177,27 @@ impl Object {
 
     pub fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
         let (pose, spec) = (self.pose(physics), &self.spec);
-        let mut own = spec.parts();
-        if spec.printed.is_some() {
-            let Point { x: across, z: height, .. } = spec.size;
-            own.push(Part::cuboid(
-                [0.01, 0.6 * across, 0.5 * height],
-                [across / 2.0 - 0.004, 0.0, height / 2.0],
+        let Point { x: deep, y: wide, z: high } = spec.size;
+        let color = || self.indicator_color().unwrap_or(CLEAR_LIQUID).map(|channel| channel as u8);
+        let extra = if spec.printed.is_some() {
+            Some(Part::cuboid(
+                [0.01, 0.6 * wide, 0.5 * high],
+                [deep / 2.0 - 0.004, 0.0, high / 2.0],
                 [244, 242, 232],
-            ));
+            ))
         } else if spec.kind.instrument().is_some() {
-            own.push(Part::rod(Vector::ZERO, Self::tip(), 0.004, [214, 218, 222]));
-        } else if self.liquid.ml() > 0.3 {
-            let depth = spec.depth_m(self.liquid.ml());
-            let color = self.indicator_color().unwrap_or(CLEAR_LIQUID).map(|channel| channel as u8);
-            own.push(Part::cylinder(spec.size.x / 2.0 + 0.0005, depth, [0.0, 0.0, depth / 2.0], color));
-        }
-        parts.extend(own.into_iter().map(|part| part.placed(&pose)));
+            Some(Part::rod(Vector::ZERO, Self::tip(), 0.004, [214, 218, 222]))
+        } else {
+            let level_m = (self.liquid.ml() > 0.3).then(|| spec.level_m(self.liquid.ml()));
+            level_m.map(|level_m| match spec.shape.is_hollow() {
+                true => {
+                    Part::cylinder(spec.shape.floor_radius(spec.size), 0.001, [0.0, 0.0, level_m], color())
+                }
+                // Glass is drawn solid, so its liquid is a band round it.
+                false => Part::cylinder(deep / 2.0 + 0.0005, level_m, [0.0, 0.0, level_m / 2.0], color()),
+            })
+        };
+        parts.extend(self.looks.iter().chain(&extra).map(|part| part.placed(&pose)));
+        parts.extend(self.stream.map(|[lip, end]| Part::rod(lip, end, 0.002, color())));
     }
 }

@@ -1,12 +1,14 @@
 //! An arm with what has been worked out about it, and the paths that need no search.
 
+use std::f64::consts::FRAC_PI_2;
+
 use phy_model::geometry::Point;
 use phy_model::profile::Approach;
 use phy_model::robot::{ArmModel, Joints, Rest, between, widest_change};
 use phy_model::spatial::{Geom, Pose3};
 
 use crate::obstacle::{Bounded, gap_between};
-use crate::solver::Solver;
+use crate::solver::{Solver, roll_between};
 use crate::target::ToolTarget;
 
 /// Postures so close together that the way between two needs no check.
@@ -17,6 +19,8 @@ const SAMPLES: f64 = 100.0;
 const JOINT_SAMPLE: f64 = 0.05;
 /// A larger change between two samples of a line is a change of posture.
 const JUMP: f64 = 0.3;
+/// Within the first of these a tool is taken to point down, and within the second if it cannot be as it should.
+const DOWN_RAD: [f64; 2] = [0.02, 0.12];
 const TILT_STEP: f64 = 0.01;
 /// Within this of its home, an arm counts as stowed.
 const STOWED_M: f64 = 0.01;
@@ -36,7 +40,7 @@ pub struct Arm {
 pub struct Hand {
     pub width_m: f64,
     /// In the frame of the tool.
-    pub load: Option<Geom>,
+    pub load: Vec<Geom>,
 }
 
 impl Arm {
@@ -96,6 +100,27 @@ impl Arm {
         })
     }
 
+    /// The target and the joints that come nearest to a pose in the frame of the base. Only its place is sure to be met.
+    pub fn reach_pose(&self, near: &[f64], pose: &Pose3) -> Option<(ToolTarget, Joints)> {
+        let solver = self.solver();
+        let target = solver.target_at(pose);
+        if !solver.turns_freely() {
+            return Some((target, self.reach(near, target)?));
+        }
+        // Some arms point straight down or not at all.
+        let off_down = (target.pitch - FRAC_PI_2).abs();
+        let exact = Some(target).filter(|_| off_down > DOWN_RAD[0]);
+        let down = Some(ToolTarget { pitch: FRAC_PI_2, ..target }).filter(|_| off_down < DOWN_RAD[1]);
+        exact.into_iter().chain(down).find_map(|target| {
+            let unrolled = self.model.chain.tool_pose(&self.reach(near, target)?).rotation;
+            let joints =
+                self.reach(near, ToolTarget { roll: roll_between(unrolled, pose.rotation), ..target })?;
+            let ToolTarget { pitch, roll, .. } = self.target_of(&joints);
+            let pitch = if self.model.max_tilt > 0.0 { pitch } else { target.pitch };
+            Some((ToolTarget { pitch, roll, ..target }, joints))
+        })
+    }
+
     /// Joints for a target that is close to where `joints` are, in the same posture.
     pub fn follow(&self, joints: &[f64], target: ToolTarget) -> Option<Joints> {
         let (solver, is_near) = (self.solver(), |next: &Joints| widest_change(joints, next) < JUMP);
@@ -117,6 +142,15 @@ impl Arm {
             corners.push(self.follow(&corners[corners.len() - 1], target).ok_or(self.point_of(target))?);
         }
         Ok(subdivided(&corners, |from, to| widest_change(from, to) / JOINT_SAMPLE))
+    }
+
+    /// The tool's way through targets that are close together.
+    pub fn curve(&self, joints: &[f64], targets: &[ToolTarget]) -> Result<Path, Point> {
+        targets.iter().try_fold(vec![joints.to_vec()], |mut path, target| {
+            path.extend(self.line(&path[path.len() - 1], *target)?.into_iter().skip(1));
+            path.dedup();
+            Ok(path)
+        })
     }
 
     /// Each joint moves evenly from each corner to the next.
@@ -161,7 +195,7 @@ impl Arm {
                 link.geoms.iter().map(move |geom| (part, geom.placed(&frame)))
             });
         let fingers = self.model.gripper.fingers(hand.width_m).map(|finger| (last, finger.placed(&tool)));
-        links.chain(fingers).chain(hand.load.as_ref().map(|load| (last + 1, load.placed(&tool))))
+        links.chain(fingers).chain(hand.load.iter().map(move |load| (last + 1, load.placed(&tool))))
     }
 
     pub(crate) fn bounded_parts(&self, base: &Pose3, joints: &[f64], hand: &Hand) -> Vec<Vec<Bounded>> {
@@ -173,7 +207,7 @@ impl Arm {
 
     /// All but neighbours, and but those that touch as the arm rests.
     fn find_self_pairs(&self) -> Vec<(usize, usize)> {
-        let hand = Hand { width_m: self.model.gripper.opening_m, load: None };
+        let hand = Hand { width_m: self.model.gripper.opening_m, load: Vec::new() };
         let parked = match &self.model.rest {
             Rest::Parked(parked) => parked,
             Rest::Stowed => &self.model.home,
@@ -187,6 +221,9 @@ impl Arm {
             .iter()
             .enumerate()
             .flat_map(|(rank, first)| shaped.iter().skip(rank + 2).map(move |second| (*first, *second)));
+        // A link that is two joints from the root can be swung into it.
+        let hung = shaped.first_chunk().filter(|[first, second]| *first == 0 && *second > 1);
+        let pairs = pairs.chain(hung.map(|[root, link]| (*root, *link)));
         let is_apart = |(first, second): &(usize, usize)| {
             resting.iter().all(|parts| gap_between(&parts[*first], &parts[*second], NEIGHBOURLY_M).is_none())
         };

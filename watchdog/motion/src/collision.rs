@@ -79,6 +79,20 @@ impl Checker<'_> {
         self.check(joints, 0.0, &Allowance::default())
     }
 
+    /// What a hand with this tool would run into, whatever the posture. It spares solving for one.
+    pub fn check_hand(&self, tool: &Pose3) -> Result<(), Objection> {
+        let (model, wrist) = (&self.arm.model, *tool * self.arm.model.chain.tool.inverse());
+        let palm =
+            model.chain.links.last().into_iter().flat_map(|link| &link.geoms).map(|geom| geom.placed(&wrist));
+        let fingers = model.gripper.fingers(self.hand.width_m).into_iter();
+        let held = fingers.chain(self.hand.load.iter().cloned()).map(|geom| geom.placed(tool));
+        let hand = Obstacle::new("", ObstacleKind::Thing, palm.chain(held));
+        match self.obstacles.iter().find(|obstacle| hand.collides_with(obstacle)) {
+            Some(Obstacle { name, kind, .. }) => Err(Objection::Obstacle { name: name.clone(), kind: *kind }),
+            None => Ok(()),
+        }
+    }
+
     /// Whether it may go along a path. An arm that starts where it must not be may go on if that gets no worse.
     pub fn check_path(&self, path: &[Joints]) -> Result<(), Objection> {
         let mut allowance = self.allowance(path.first().map(Vec::as_slice), 0.0, LEAVING_M);
@@ -184,7 +198,7 @@ mod tests {
 
         bench.obstacles = vec![block("cup", [0.05; 3], [0.45, 0.0, 0.025])];
         let carrying = |length_m: f64| {
-            let load = Some(Geom::cuboid([length_m, 0.02, 0.02], [length_m / 2.0, 0.0, 0.0], [0; 3]));
+            let load = vec![Geom::cuboid([length_m, 0.02, 0.02], [length_m / 2.0, 0.0, 0.0], [0; 3])];
             Checker { hand: Hand { width_m: 0.02, load }, ..bench.checker() }.check_posture(&joints)
         };
         assert_eq!(carrying(0.045), Ok(()));

@@ -1,4 +1,4 @@
-//! Motion, for any robot model: inverse kinematics, whole-arm collision, path search and timing.
+//! Motion, for any robot model: inverse kinematics, whole-arm collision, grasps, path search and timing.
 //!
 //! Nothing here knows a simulator or a device. All sampling is seeded and bounded by counts, so plans repeat.
 
@@ -9,6 +9,7 @@ pub mod description;
 mod examples;
 pub mod fitting;
 mod floor;
+mod grasp;
 pub mod mesh;
 mod obstacle;
 mod search;
@@ -19,6 +20,7 @@ mod timing;
 pub use arm::{Arm, Hand, Path};
 pub use collision::{Checker, Objection};
 pub use floor::Floor;
+pub use grasp::{Grasp, GraspSampler};
 pub use obstacle::{Obstacle, ObstacleKind};
 pub use solver::Solver;
 pub use target::ToolTarget;

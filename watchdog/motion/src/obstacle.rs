@@ -2,7 +2,7 @@
 
 use parry3d::math::{Pose, Vector};
 use parry3d::query::details::contact_support_map_support_map;
-use parry3d::shape::{Ball, Cuboid, Cylinder, SupportMap};
+use parry3d::shape::{Cuboid, Cylinder, SupportMap};
 use phy_model::spatial::{Geom, Pose3, Quat, Shape, Vec3};
 
 /// A belief is this inexact, and what is put down meets what it is put on, so a shallower overlap is no collision.
@@ -65,6 +65,11 @@ impl Bounded {
         Self { bounds: geom.bounds(), geom }
     }
 
+    /// A sphere is its centre with this round it, since a search over a curved surface converges badly.
+    fn skin_m(&self) -> f64 {
+        if let Shape::Sphere { radius } = self.geom.shape { radius } else { 0.0 }
+    }
+
     fn convex(&self) -> (Pose, Convex<'_>) {
         let pose = self.geom.pose;
         match self.geom.shape {
@@ -74,7 +79,7 @@ impl Bounded {
                 let stood_up = Pose3::from_rotation(Quat::from_rotation_x(std::f64::consts::FRAC_PI_2));
                 ((pose * stood_up).into(), Convex::Cylinder(Cylinder::new(half_height as f32, radius as f32)))
             }
-            Shape::Sphere { radius } => (pose.into(), Convex::Ball(Ball::new(radius as f32))),
+            Shape::Sphere { .. } => (pose.into(), Convex::Hull(&[[0.0; 3]])),
             Shape::Mesh(ref mesh) => (pose.into(), Convex::Hull(&mesh.vertices)),
         }
     }
@@ -83,7 +88,6 @@ impl Bounded {
 enum Convex<'a> {
     Cuboid(Cuboid),
     Cylinder(Cylinder),
-    Ball(Ball),
     Hull(&'a [[f32; 3]]),
 }
 
@@ -92,7 +96,6 @@ impl SupportMap for Convex<'_> {
         match self {
             Self::Cuboid(cuboid) => cuboid.local_support_point(way),
             Self::Cylinder(cylinder) => cylinder.local_support_point(way),
-            Self::Ball(ball) => ball.local_support_point(way),
             Self::Hull(points) => {
                 let farther = |best: (f32, Vector), point: Vector| {
                     if point.dot(way) > best.0 { (point.dot(way), point) } else { best }
@@ -121,9 +124,10 @@ fn gap(a: &Bounded, b: &Bounded, within_m: f64) -> Option<f64> {
     if !overlap(&a.bounds, &b.bounds, within_m) {
         return None;
     }
-    let ((a_pose, a), (b_pose, b)) = (a.convex(), b.convex());
-    let contact = contact_support_map_support_map(&a_pose.inv_mul(&b_pose), &a, &b, within_m.max(0.0) as f32);
-    contact.map(|contact| contact.dist.into()).filter(|distance| *distance < within_m)
+    let (skin_m, (a_pose, a), (b_pose, b)) = (a.skin_m() + b.skin_m(), a.convex(), b.convex());
+    let sight_m = (within_m.max(0.0) + skin_m) as f32;
+    let contact = contact_support_map_support_map(&a_pose.inv_mul(&b_pose), &a, &b, sight_m);
+    contact.map(|contact| f64::from(contact.dist) - skin_m).filter(|distance| *distance < within_m)
 }
 
 #[cfg(test)]

@@ -57,7 +57,7 @@ type Tree = Vec<(Joints, Option<usize>)>;
 impl<'a> Search<'a> {
     fn new(checker: &'a Checker<'a>, from: &[f64], to: &[f64]) -> Self {
         let (arm, room_m) = (checker.arm, ROOM * checker.arm.length_m());
-        let upright = checker.hand.load.as_ref().map(|_| {
+        let upright = checker.hand.load.first().map(|_| {
             let up = arm.model.chain.tool_pose(from).rotation.conjugate() * Vec3::Z;
             let at_goal = (arm.model.chain.tool_pose(to).rotation * up).angle_between(Vec3::Z);
             (up, (at_goal + LOAD_TILT).cos(), arm.target_of(to))
@@ -202,7 +202,7 @@ mod tests {
     #[test]
     fn a_load_stays_upright_on_the_way_round() {
         let (bench, from, to) = walled(0.2);
-        let load = Some(Geom::cuboid([0.04; 3], [0.0; 3], [0; 3]));
+        let load = vec![Geom::cuboid([0.04; 3], [0.0; 3], [0; 3])];
         let checker = Checker { hand: Hand { width_m: 0.04, load }, ..bench.checker() };
         let legs = checker.search(&from, &to, &|| false).unwrap();
         assert!(legs.len() > 1);

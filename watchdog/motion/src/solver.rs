@@ -47,7 +47,7 @@ impl Solver<'_> {
     }
 
     /// With fewer than six joints, the tool is left to turn about the vertical as it will.
-    pub(crate) fn turns_freely(&self) -> bool {
+    pub fn turns_freely(&self) -> bool {
         self.chain.links.len() < 6
     }
 
@@ -61,18 +61,22 @@ impl Solver<'_> {
 
     /// Forward kinematics, as a target.
     pub fn target_of(&self, joints: &[f64]) -> ToolTarget {
-        let tool = self.chain.tool_pose(joints);
-        let unturned = ToolTarget { bearing: 0.0, radius: 0.0, z: 0.0, pitch: 0.0, roll: 0.0 };
-        let mut target = unturned.moved_to(self.shoulder, tool.translation.into());
-        target.pitch = pitch(&tool, target.bearing);
-        target.roll = match (self.roll_joint(), joints.last().zip(self.home.last())) {
-            (Some(sense), Some((now, home))) => sense * (now - home),
-            _ if self.turns_freely() => 0.0,
-            _ => {
-                let jaws = orientation(target).conjugate() * (tool.rotation * Vec3::Y);
-                jaws.z.atan2(jaws.y)
-            }
-        };
+        let target = self.target_at(&self.chain.tool_pose(joints));
+        match (self.roll_joint(), joints.last().zip(self.home.last())) {
+            (Some(sense), Some((now, home))) => ToolTarget { roll: sense * (now - home), ..target },
+            _ => target,
+        }
+    }
+
+    /// A pose in the frame of the base. Of an arm with few joints, only the pitch is taken from its rotation.
+    pub(crate) fn target_at(&self, tool: &Pose3) -> ToolTarget {
+        let mut target = ToolTarget::default().moved_to(self.shoulder, tool.translation.into());
+        target.pitch = pitch(tool, target.bearing);
+        if !self.turns_freely() {
+            let left = Vec3::Z.cross(outward(target.bearing));
+            target.swing = (tool.rotation * Vec3::X).dot(left).clamp(-1.0, 1.0).asin();
+            target.roll = roll_between(orientation(target), tool.rotation);
+        }
         target
     }
 
@@ -208,7 +212,14 @@ fn pitch(tool: &Pose3, bearing: f64) -> f64 {
 fn orientation(target: ToolTarget) -> Quat {
     Quat::from_rotation_z(target.bearing)
         * Quat::from_rotation_y(target.pitch)
+        * Quat::from_rotation_z(target.swing)
         * Quat::from_rotation_x(target.roll)
+}
+
+/// The roll that brings the jaws of one tool nearest to those of another.
+pub(crate) fn roll_between(from: Quat, to: Quat) -> f64 {
+    let jaws = from.conjugate() * (to * Vec3::Y);
+    jaws.z.atan2(jaws.y)
 }
 
 fn stacked((line, spin): (Vec3, Vec3), rows: [Vec3; 3]) -> Vector6<f64> {
@@ -226,9 +237,9 @@ mod tests {
     proptest! {
         #![proptest_config(seeded())]
         #[test]
-        fn a_solution_has_its_target(bearing in -1.5..1.5, radius in 0.3..0.5, z in 0.0..0.3, roll in -1.0..1.0) {
+        fn a_solution_has_its_target(bearing in -1.5..1.5, radius in 0.3..0.5, z in 0.0..0.3, roll in -1.0..1.0, swing in -0.3..0.3) {
             let arm = six_axis();
-            let target = ToolTarget { bearing, radius, z, pitch: FRAC_PI_2, roll };
+            let target = ToolTarget { bearing, radius, z, pitch: FRAC_PI_2, swing, roll };
             let found = arm.solver().target_of(&arm.solver().solve(&arm.model.home, target).unwrap());
             prop_assert!(found.distance(target) < 1e-6 && found.turn(target) < 1e-5, "{found:?}");
         }

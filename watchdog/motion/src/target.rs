@@ -4,7 +4,7 @@ use phy_model::geometry::Point;
 use phy_model::profile::Approach;
 
 /// Where a tool is, in cylinder coordinates about its arm's shoulder, and how it is turned.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ToolTarget {
     pub bearing: f64,
     pub radius: f64,
@@ -12,6 +12,8 @@ pub struct ToolTarget {
     pub z: f64,
     /// Below level, along the radius.
     pub pitch: f64,
+    /// Out of the upright plane through the shoulder, to the left. It takes six joints.
+    pub swing: f64,
     /// About the tool's own axis, from how it is at home.
     pub roll: f64,
 }
@@ -20,7 +22,7 @@ impl ToolTarget {
     /// `point` and `shoulder` are in the frame of the base.
     pub fn new(shoulder: Point, point: Point, approach: Approach) -> Self {
         let pitch = if approach == Approach::Down { FRAC_PI_2 } else { 0.0 };
-        Self { bearing: 0.0, radius: 0.0, z: 0.0, pitch, roll: 0.0 }.moved_to(shoulder, point)
+        Self { pitch, ..Self::default() }.moved_to(shoulder, point)
     }
 
     #[must_use]
@@ -45,6 +47,7 @@ impl ToolTarget {
             radius: mix(self.radius, other.radius),
             z: mix(self.z, other.z),
             pitch: mix(self.pitch, other.pitch),
+            swing: mix(self.swing, other.swing),
             roll: mix(self.roll, other.roll),
         }
     }
@@ -55,9 +58,12 @@ impl ToolTarget {
         arc.hypot(self.radius - other.radius).hypot(self.z - other.z)
     }
 
-    /// By how much the tool pitches or rolls on the way there.
+    /// By how much the tool pitches, swings or rolls on the way there.
     pub fn turn(self, other: Self) -> f64 {
-        (self.pitch - other.pitch).abs().max((self.roll - other.roll).abs())
+        (self.pitch - other.pitch)
+            .abs()
+            .max((self.swing - other.swing).abs())
+            .max((self.roll - other.roll).abs())
     }
 
     #[must_use]

@@ -74,6 +74,14 @@ pub struct Contents {
     pub label: Label,
     pub volume_ml: f64,
     pub looks_empty: bool,
+    /// Of a vessel that stands upright, and is wide enough to read.
+    pub level: Option<Level>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Level {
+    pub ml: f64,
+    pub accuracy_ml: f64,
 }
 
 /// Runs of cell numbers on a surface, as its detector counts them.

@@ -1,7 +1,8 @@
 //! What hands hold. A held thing goes with its tool, with or without a camera.
 
-use phy_model::figure::Form;
 use phy_model::geometry::{Point, round};
+use phy_model::scene::Node;
+use phy_model::shape::ShapeKind;
 use phy_model::spatial::{Pose3, Quat, Vec3, heading, upright};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ const WIDTH_SLACK_M: f64 = 0.005;
 const BETWEEN_M: f64 = 0.02;
 /// A thing that is seen further than this from where a hand would have it is not what that hand holds.
 const ELSEWHERE_M: f64 = 0.05;
+/// A held thing that is seen turned by less than this is where it was believed to be.
+const TURNED_RAD: f64 = 0.04;
 /// Let go from no higher than this, a thing is taken to be where it was let go.
 const HARMLESS_FALL_M: f64 = 0.015;
 
@@ -25,7 +28,7 @@ pub struct Hold {
     pub object: String,
     /// As the jaws felt it.
     pub width_m: f64,
-    /// Its centre, and its rotation as a quaternion, in the frame of the tool.
+    /// The box round it as it would lie, in the frame of the tool: its centre, and its rotation as a quaternion.
     offset: [f64; 3],
     rotation: [f64; 4],
     /// Where the tool last was.
@@ -69,6 +72,10 @@ impl Hold {
         }
     }
 
+    fn set_in_hand(&mut self, pose: Pose3) {
+        (self.offset, self.rotation) = (pose.translation.to_array(), pose.rotation.normalize().to_array());
+    }
+
     pub fn in_hand(&self) -> Pose3 {
         Pose3::from_parts(self.offset.into(), Quat::from_array(self.rotation))
     }
@@ -79,6 +86,10 @@ impl Jaws {
     pub fn fit(&self, object_m: f64) -> bool {
         (self.width_m - object_m).abs() < (WIDTH_SHARE * object_m).max(WIDTH_SLACK_M)
     }
+}
+
+fn hides_its_spin(node: &Node) -> bool {
+    matches!(node.shape, Some(ShapeKind::Cylinder | ShapeKind::Sphere))
 }
 
 impl Tracker {
@@ -104,12 +115,29 @@ impl Tracker {
         }
     }
 
-    /// The jaws have closed on this. Across them, they know its place better than any camera.
-    pub fn take_hold(&mut self, robot: &str, arm: usize, id: &str, jaws: Jaws) {
+    /// The jaws have closed on this. If its middle should be `aside_m` from theirs, they know its place across them
+    /// better than any camera.
+    pub fn take_hold(&mut self, robot: &str, arm: usize, id: &str, jaws: Jaws, aside_m: Option<f64>) {
         let Some(track) = self.get(id) else { return };
         let mut in_hand = jaws.tool.inv_mul(&upright(self.resting_center(track), track.node.yaw));
-        in_hand.translation.y = jaws.center_m;
+        in_hand.translation.y = aside_m.map_or(in_hand.translation.y, |aside_m| jaws.center_m + aside_m);
+        let leaning = track.node.shape.zip(track.node.attitude).filter(|_| self.holders(id).next().is_none());
         self.add_hold(Hold { tool: jaws.tool, ..Hold::new(robot, arm, id, round(jaws.width_m, 4), in_hand) });
+        if let Some((shape, attitude)) = leaning {
+            self.lay(id, shape.stable_up(attitude.pose().rotation.conjugate() * Vec3::Z));
+        }
+    }
+
+    /// A held thing is to be put down with this direction of its own up.
+    pub fn lay(&mut self, id: &str, up: Vec3) {
+        let Some(track) = self.get_mut(id) else { return };
+        let (before, mut pose) = (track.node.local_pose(), track.node.pose());
+        pose.rotation = Quat::from_rotation_arc((pose.rotation * up).normalize(), Vec3::Z) * pose.rotation;
+        track.node.set_pose(pose, &track.own_outline());
+        let change = before * track.node.local_pose().inverse();
+        for hold in self.holds.iter_mut().filter(|hold| hold.object == id) {
+            hold.set_in_hand(hold.in_hand() * change);
+        }
     }
 
     /// The loose thing that should be between the jaws, and is as wide as what they feel.
@@ -132,25 +160,41 @@ impl Tracker {
         hold.tool = tool;
         let (pose, id) = (tool * hold.in_hand(), hold.object.clone());
         let Some(track) = self.get_mut(&id) else { return };
-        track.move_to(pose.translation.into());
+        let from = track.node.frame();
+        track.node.move_to(Point::from(pose.translation).rounded(4));
         (track.support, track.node.missing, track.node.seen_s) = (None, false, Some(seconds));
-        // Nothing shows how a plain cylinder is turned.
-        if track.form == Form::Cuboid || track.front_doubt.is_some() {
+        if !hides_its_spin(&track.node) || track.node.attitude.is_some() || track.front_doubt.is_some() {
             track.node.yaw = round(heading(pose.rotation * Vec3::X), 3);
         }
+        let to = track.node.frame();
+        self.take_along(&id, &from, &to);
     }
 
     /// Holds a sighting against the hands that are believed to have the thing, and says whether any still is.
     pub(crate) fn correct_holds(&mut self, seen: &Track) -> bool {
-        let doubt_m = 5.0 * seen.deviation_m;
+        let (doubt_m, pose) = (5.0 * seen.deviation_m, seen.node.pose());
+        let local = self.get(&seen.node.id).map(|track| track.node.local_pose()).unwrap_or_default();
         self.holds.retain_mut(|hold| {
-            let shift = Vec3::from(seen.node.center) - hold.tool * Vec3::from(hold.offset);
-            if hold.object == seen.node.id && shift.length() > doubt_m {
-                let clear = if shift.z.abs() > doubt_m { shift } else { shift.with_z(0.0) };
-                hold.offset = (Vec3::from(hold.offset) + hold.tool.rotation.conjugate() * clear).to_array();
-                return shift.length() < doubt_m + ELSEWHERE_M;
+            if hold.object != seen.node.id {
+                return true;
             }
-            true
+            let mut believed = hold.tool * hold.in_hand() * local;
+            let shift = pose.translation - believed.translation;
+            let turn = match seen.node.shape {
+                Some(ShapeKind::Sphere) | None => Quat::IDENTITY,
+                Some(ShapeKind::Cylinder) => {
+                    Quat::from_rotation_arc(believed.rotation * Vec3::Z, pose.rotation * Vec3::Z)
+                }
+                Some(_) => pose.rotation * believed.rotation.conjugate(),
+            };
+            if shift.length() > doubt_m {
+                believed.translation += if shift.z.abs() > doubt_m { shift } else { shift.with_z(0.0) };
+            }
+            if turn.angle_between(Quat::IDENTITY) > TURNED_RAD {
+                believed.rotation = turn * believed.rotation;
+            }
+            hold.set_in_hand(hold.tool.inv_mul(&believed) * local.inverse());
+            shift.length() < doubt_m + ELSEWHERE_M
         });
         self.holders(&seen.node.id).next().is_some()
     }
@@ -168,7 +212,7 @@ impl Tracker {
         }
         let has_fallen = node.bottom_z() - surface_z > HARMLESS_FALL_M;
         let track = self.get_mut(&node.id)?;
-        track.move_to(node.center.with_z(surface_z + node.size.z / 2.0));
+        track.node.move_to(node.center.with_z(surface_z + node.size.z / 2.0).rounded(4));
         // Any sighting is better than this.
         (track.node.missing, track.deviation_m) = (has_fallen, 1.0);
         Some((node.id, if has_fallen { Release::Dropped(node.center) } else { Release::SetDown(support) }))

@@ -7,13 +7,14 @@ mod detection;
 mod holding;
 mod scene;
 mod shapes;
+mod supports;
 mod teaching;
 #[cfg(test)]
 mod tests;
 mod track;
 mod tracker;
 
-pub use detection::{Cells, Contents, Detection, Detector, Front, Gaze, Inspection, Look};
+pub use detection::{Cells, Contents, Detection, Detector, Front, Gaze, Inspection, Level, Look};
 pub use holding::{Hold, Jaws, Release};
 pub use teaching::{MAX_REFS, Touch};
 pub use track::Track;

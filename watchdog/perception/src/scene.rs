@@ -5,12 +5,11 @@ use phy_model::geometry::{Point, round, wrap_angle};
 use phy_model::scene::{Edge, Node, Relation, Scene};
 use phy_model::state::{self, State};
 
-use crate::detection::Detection;
+use crate::detection::{Detection, Level};
 use crate::track::Track;
 use crate::tracker::Tracker;
 
 const FACING_RAD: f64 = 0.35;
-const AJAR_M: f64 = 0.03;
 
 impl Tracker {
     /// The things and how they relate. The robots and the time are left for the driver to add.
@@ -40,36 +39,25 @@ impl Tracker {
         [self.door_state(track), self.facing(track), track.grade].into_iter().flatten()
     }
 
-    /// The furniture that a door belongs to.
-    pub fn behind(&self, door: &Node) -> Option<&Node> {
-        state::is_door(door)
-            .then(|| self.nodes().find(|node| node.fixed && state::door_id(&node.id) == door.id))?
-    }
-
     pub(crate) fn door_of(&self, furniture: &Node) -> Option<&Track> {
         self.get(&state::door_id(&furniture.id)).filter(|door| state::is_door(&door.node))
     }
 
     fn door_state(&self, track: &Track) -> Option<State> {
-        let furniture = self.behind(&track.node)?;
-        let (board_z, doubt_m) = (furniture.surface?.z, 3.0 * track.deviation_m);
-        let raised_m = track.node.center.z - state::HANDLE_M - board_z;
-        if raised_m.abs() + doubt_m < AJAR_M {
-            return Some(State::Closed);
-        }
-        (raised_m - doubt_m > furniture.top_z() - board_z - 2.0 * AJAR_M).then_some(State::Open)
+        self.door(&track.node)?.state(track.node.center, 3.0 * track.deviation_m)
     }
 
     fn facing(&self, track: &Track) -> Option<State> {
         let (doubt, open_yaw) = (track.front_doubt?, self.support_of(track)?.1.surface?.open_yaw?);
-        (wrap_angle(track.node.yaw - open_yaw).abs() + doubt < FACING_RAD).then_some(State::Facing)
+        (track.node.attitude.is_none() && wrap_angle(track.node.yaw - open_yaw).abs() + doubt < FACING_RAD)
+            .then_some(State::Facing)
     }
 
     /// Whether a camera at `eye`, which has just looked, has a close view of something.
     pub fn has_view(&self, track: &Track, eye: Point, reading_range_m: f64, seconds: f64) -> bool {
         let node = &track.node;
         let is_shut = self.door_of(node).is_some_and(|door| self.door_state(door) != Some(State::Open));
-        let focus_z = node.surface.map_or(node.center.z, |surface| surface.z + 0.08);
+        let focus_z = node.board_z().map_or(node.center.z, |z| z + 0.08);
         let open_yaw = node.surface.and_then(|surface| surface.open_yaw);
         let is_in_front = open_yaw.is_none_or(|open| (node.center.bearing_to(eye) - open).cos() > 0.5);
         let is_shown = node.fixed && !state::is_door(node) || node.seen_s == Some(seconds);
@@ -86,6 +74,9 @@ impl Tracker {
             Measurement::Camera { robot: robot.to_owned() },
         ];
         values.extend(detection.color.map(|(rgb, noise)| Measurement::Color { rgb, noise }));
+        values.extend(node.attitude.map(|_| Measurement::Tilt { radians: round(node.tilt(), 3) }));
+        let level = detection.contents.as_ref().and_then(|contents| contents.level);
+        values.extend(level.map(|Level { ml, accuracy_ml }| Measurement::Volume { ml, accuracy_ml }));
         let Some(track) = self.get(&node.id) else { return values };
         values.extend(
             self.support_of(track)

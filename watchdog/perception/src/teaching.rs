@@ -1,6 +1,5 @@
 //! Things that a robot file declares, and that an operator teaches with the fingertip.
 
-use phy_model::figure::Form;
 use phy_model::geometry::{Point, round};
 use phy_model::robot::Joints;
 use phy_model::scene::{Node, Surface};
@@ -37,10 +36,10 @@ impl Track {
             size: size.rounded(4),
             confidence: 1.0,
             fixed: kind != Taught::Object,
-            surface: surface.map(|(up, contains)| Surface { z: foot.z + up, open_yaw: None, contains }),
+            surface: surface.map(|(up, contains)| Surface { contains, ..Surface::at(foot.z + up) }),
             ..Node::default()
         };
-        Self::new(0, node, Form::Cuboid)
+        Self::new(0, node)
     }
 
     pub fn named_pose(id: &str, joints: Joints, tool: Point) -> Self {

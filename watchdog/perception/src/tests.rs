@@ -33,7 +33,7 @@ fn holding() -> Tracker {
     let jaws = Jaws { tool: from_above(0.1, 0.57), width_m: 0.04, center_m: 0.0 };
     assert_eq!(tracker.between(jaws).unwrap().node.id, "cup");
     assert!(tracker.between(Jaws { width_m: 0.02, ..jaws }).is_none(), "too narrow for it");
-    tracker.take_hold("arm", 0, "cup", jaws);
+    tracker.take_hold("arm", 0, "cup", jaws, Some(0.0));
     tracker
 }
 

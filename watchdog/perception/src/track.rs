@@ -1,6 +1,8 @@
-use phy_model::figure::Form;
+use std::sync::Arc;
+
 use phy_model::robot::Joints;
 use phy_model::scene::Node;
+use phy_model::spatial::Geom;
 use phy_model::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +14,9 @@ pub struct Track {
     /// Its detector's number for it. The scene lists things by this, and then by id.
     pub number: usize,
     pub node: Node,
-    pub form: Form,
+    /// The convex pieces of a mesh, about its own middle. Each sighting brings them.
+    #[serde(skip)]
+    pub pieces: Option<Arc<[Geom]>>,
     /// The standard deviation of each coordinate of its centre.
     pub deviation_m: f64,
     /// How far an instrument's thin tip reaches below its body.
@@ -21,8 +25,6 @@ pub struct Track {
     /// What evidence has shown it to be on or in.
     #[serde(default, skip_serializing_if = "is_default")]
     pub support: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub has_fallen_over: bool,
     /// Its colour has changed, and no evidence says so yet.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_surprising: bool,
@@ -49,15 +51,14 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Track {
     /// A thing that is exactly where its node says.
-    pub fn new(number: usize, node: Node, form: Form) -> Self {
+    pub fn new(number: usize, node: Node) -> Self {
         Self {
             number,
             node,
-            form,
+            pieces: None,
             deviation_m: 0.0,
             tip_m: 0.0,
             support: None,
-            has_fallen_over: false,
             is_surprising: false,
             front_doubt: None,
             grade: None,
@@ -65,12 +66,5 @@ impl Track {
             drawn_from: None,
             posture: None,
         }
-    }
-
-    /// The top of a stackable thing goes where the thing goes.
-    pub(crate) fn move_to(&mut self, center: phy_model::geometry::Point) {
-        self.node.center = center.rounded(4);
-        let top_z = phy_model::geometry::round(self.node.top_z(), 4);
-        self.node.surface.iter_mut().for_each(|surface| surface.z = top_z);
     }
 }

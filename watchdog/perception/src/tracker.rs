@@ -1,16 +1,17 @@
 //! Keeps the tracks, and takes in what cameras report.
 
-use phy_model::geometry::{Bounds, Point, round};
-use phy_model::scene::{Node, Surface, Vessel};
-use phy_model::state::State;
+use phy_model::geometry::{Bounds, round};
+use phy_model::scene::{Node, Vessel};
+use phy_model::shape::ShapeKind;
+use phy_model::state::{State, is_door};
 use serde::{Deserialize, Serialize};
 
-use crate::detection::{Detection, Inspection, Look};
+use crate::detection::{Detection, Inspection, Level, Look};
 use crate::holding::Hold;
 use crate::track::Track;
 
-/// A thing counts as standing on a surface that is within this of its underside.
-const RESTING_M: f64 = 0.012;
+/// A level that is off by more than this many times its accuracy outranks what was counted.
+const LEVEL_DOUBTS: f64 = 1.5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tracker {
@@ -32,7 +33,7 @@ impl Tracker {
         &self.tracks
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> + Clone {
         self.tracks.iter().map(|track| &track.node)
     }
 
@@ -78,10 +79,26 @@ impl Tracker {
     }
 
     pub fn take_in(&mut self, look: &Look, seconds: f64) {
-        look.vacant.iter().for_each(|id| self.lose(id));
+        // What is in a drawer or a bowl that has moved is not looked for where it was.
+        let taken_along: Vec<String> =
+            look.detections.iter().flat_map(|detection| self.follow_container(&detection.seen)).collect();
+        look.vacant.iter().filter(|id| !taken_along.contains(id)).for_each(|id| self.lose(id));
         look.detections.iter().for_each(|detection| self.update(detection, seconds));
         // Only now, since what one thing stands on may have moved with it.
         look.detections.iter().for_each(|detection| self.infer_support(&detection.seen.node.id));
+    }
+
+    fn follow_container(&mut self, Track { node, deviation_m, .. }: &Track) -> Vec<String> {
+        let known = self.get(&node.id).map(|track| &track.node);
+        match known.filter(|known| known.center.distance(node.center) > 5.0 * deviation_m) {
+            Some(known) if is_door(known) => self.move_handle(&node.id, node.center),
+            Some(known)
+                if known.is_hollow() && node.surface.is_some() && self.holders(&node.id).next().is_none() =>
+            {
+                self.take_along(&node.id, &known.frame(), &node.frame())
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn update(&mut self, detection: &Detection, seconds: f64) {
@@ -96,16 +113,26 @@ impl Tracker {
         if has_moved || seen.deviation_m <= 1.5 * track.deviation_m {
             track.deviation_m = seen.deviation_m;
             if has_moved || !is_in_hand {
-                track.move_to(seen.node.center);
+                track.node.move_to(seen.node.center);
             }
         }
-        track.has_fallen_over = seen.has_fallen_over;
+        track.pieces.clone_from(&seen.pieces);
         let node = &mut track.node;
+        node.shape = seen.node.shape;
+        if !is_in_hand && !node.fixed {
+            // Nothing but its label shows how a standing cylinder is turned.
+            let keeps_yaw =
+                node.shape == Some(ShapeKind::Cylinder) && node.is_round() && seen.node.is_round();
+            let center = node.center;
+            (node.center, node.size, node.attitude) = (seen.node.center, seen.node.size, seen.node.attitude);
+            (node.yaw, node.surface) = (if keeps_yaw { node.yaw } else { seen.node.yaw }, seen.node.surface);
+            node.move_to(center);
+        }
         (node.missing, node.seen_s) = (false, Some(seconds));
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
         if let Some(front) = &detection.front {
-            (node.yaw, node.class, track.front_doubt) =
-                (round(front.yaw, 3), front.label.clone(), Some(front.doubt));
+            (node.class, track.front_doubt) = (front.label.clone(), Some(front.doubt));
+            node.yaw = if node.attitude.is_none() { round(front.yaw, 3) } else { node.yaw };
         }
         if let Some((color, noise)) = detection.color {
             let differs = |old: [u8; 3]| {
@@ -125,6 +152,9 @@ impl Tracker {
                     ..Vessel::default()
                 };
             }
+            let is_off =
+                |level: &Level| (level.ml - vessel.volume_ml).abs() > LEVEL_DOUBTS * level.accuracy_ml;
+            vessel.volume_ml = contents.level.filter(is_off).map_or(vessel.volume_ml, |level| level.ml);
         }
     }
 
@@ -140,58 +170,5 @@ impl Tracker {
             }
             Inspection::Nothing => {}
         }
-    }
-
-    /// Works out what each thing of an exact map stands on.
-    pub fn infer_supports(&mut self) {
-        let ids: Vec<String> = self.nodes().map(|node| node.id.clone()).collect();
-        ids.iter().for_each(|id| self.infer_support(id));
-    }
-
-    fn infer_support(&mut self, id: &str) {
-        let Some(Track { node, .. }) = self.get(id).filter(|_| self.holders(id).next().is_none()) else {
-            return;
-        };
-        let area = |node: &Node| node.size.x * node.size.y;
-        let bears = |other: &&Node| {
-            other.surface.is_some_and(|surface| (surface.z - node.bottom_z()).abs() < RESTING_M)
-                && other.id != id
-                && !other.missing
-                && other.footprint().distance(node.center) < 0.0
-                && (!other.fixed || area(other) > area(node))
-        };
-        let support = self.nodes().filter(bears).min_by(|a, b| area(a).total_cmp(&area(b)));
-        let support = support.map(|support| support.id.clone());
-        self.get_mut(id).into_iter().for_each(|track| track.support.clone_from(&support));
-    }
-
-    /// Its centre, at the height that its support gives it. A camera errs in height, and a map does not.
-    pub fn resting_center(&self, track: &Track) -> Point {
-        let node = &track.node;
-        let support = track.support.as_ref().and_then(|id| self.get(id));
-        let below = support.filter(|support| !node.fixed && support.node.bottom_z() < node.bottom_z());
-        match below.and_then(|support| self.surface(support)) {
-            Some(surface) if (surface.z - node.bottom_z()).abs() < RESTING_M => {
-                node.center.with_z(surface.z + node.size.z / 2.0)
-            }
-            _ => node.center,
-        }
-    }
-
-    fn surface(&self, track: &Track) -> Option<Surface> {
-        let surface = track.node.surface?;
-        Some(Surface { z: surface.z + self.resting_center(track).z - track.node.center.z, ..surface })
-    }
-
-    /// The highest surface at a place on the ground that is below `under_z`, and what it belongs to.
-    pub fn surface_at(&self, place: Point, under_z: f64) -> Option<(&Node, Surface)> {
-        let bears = |track: &&Track| {
-            !track.node.missing
-                && track.node.footprint().distance(place) < 0.0
-                && self.holders(&track.node.id).next().is_none()
-        };
-        let surfaces =
-            self.tracks.iter().filter(bears).filter_map(|track| Some((&track.node, self.surface(track)?)));
-        surfaces.filter(|(_, surface)| surface.z < under_z).max_by(|a, b| a.1.z.total_cmp(&b.1.z))
     }
 }

@@ -50,6 +50,7 @@ pub(crate) enum Primitive {
         expected: Expected,
     },
     Dip(Dip),
+    Pour(Pour),
     Walk(Walk),
     LookAround,
     Survey {
@@ -73,6 +74,8 @@ pub(crate) enum Expected {
     Thing {
         id: String,
         width_m: f64,
+        /// From the middle of the jaws to its own.
+        aside_m: f64,
         is_handle: bool,
     },
 }
@@ -85,6 +88,13 @@ pub(crate) struct Dip {
     pub operation: Operation,
     /// What it expels is a dose, and not the rest of an interrupted stroke going back to its source.
     pub is_dose: bool,
+}
+
+/// The wait while a tilted vessel runs.
+pub(crate) struct Pour {
+    pub source: String,
+    pub target: String,
+    pub ml: f64,
 }
 
 #[derive(Default)]

@@ -36,8 +36,17 @@ impl Robot {
     }
 
     pub fn hand(&self, arm: usize, width_m: f64, tracker: &Tracker) -> Hand {
-        let hold = tracker.hold(self.id(), arm);
-        let load = hold.and_then(|hold| Some(tracker.get(&hold.object)?.outline().placed(&hold.in_hand())));
+        let mut load = Vec::new();
+        if let Some((hold, held)) =
+            tracker.hold(self.id(), arm).and_then(|it| Some((it, tracker.get(&it.object)?)))
+        {
+            load.extend(held.outline(&hold.in_hand()));
+            for rider in tracker.riders(&hold.object).iter().filter_map(|id| tracker.get(id)) {
+                load.extend(
+                    rider.outline(&(hold.in_hand() * held.node.frame().inv_mul(&rider.node.frame()))),
+                );
+            }
+        }
         Hand { width_m, load }
     }
 

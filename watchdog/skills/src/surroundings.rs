@@ -2,7 +2,7 @@
 
 use phy_hal::{BodyState, Occupancy};
 use phy_model::geometry::{Bounds, Point};
-use phy_model::scene::Node;
+use phy_model::scene::floor_obstacles;
 use phy_model::spatial::Geom;
 use phy_motion::{Floor, Obstacle, ObstacleKind};
 use phy_perception::{Track, Tracker};
@@ -33,12 +33,13 @@ impl Surroundings<'_> {
     /// The solid things that stand free within reach.
     pub fn things<'t>(&self, tracker: &'t Tracker) -> impl Iterator<Item = &'t Track> {
         let (base, reach_m, ground_z) = (self.base, self.reach_m(), self.robot.model.ground.z);
+        let carried = tracker.carried();
         tracker.tracks().iter().filter(move |Track { node, posture, .. }| {
             !node.missing
                 && posture.is_none()
                 && node.top_z() > ground_z + FLUSH_M
                 && node.footprint().distance(base) < reach_m
-                && tracker.holders(&node.id).next().is_none()
+                && !carried.contains(&node.id)
         })
     }
 
@@ -89,7 +90,7 @@ pub(crate) fn floor<'s>(
     state_of: impl Fn(usize) -> &'s BodyState,
     tracker: &Tracker,
 ) -> Floor {
-    let furniture = tracker.nodes().filter(|node| node.blocks_floor()).map(Node::footprint);
+    let furniture = floor_obstacles(tracker.nodes()).map(|(_, footprint)| footprint);
     let others = robots.iter().enumerate().filter(|(other, _)| *other != index);
     others.fold(Floor::new(&robots[index].profile, tracker.floor, furniture), |floor, (other, robot)| {
         let state = &state_of(other).robot;

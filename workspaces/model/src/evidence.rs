@@ -37,6 +37,15 @@ pub enum Measurement {
     Camera {
         robot: String,
     },
+    /// How far from upright that camera saw it. With none, it was upright.
+    Tilt {
+        radians: f64,
+    },
+    /// By the level of the liquid in it.
+    Volume {
+        ml: f64,
+        accuracy_ml: f64,
+    },
     Relation {
         relation: Relation,
         target: String,

@@ -148,7 +148,40 @@ impl Footprint {
         outside + dx.max(dy).min(0.0) - self.radius
     }
 
-    /// The point of the rectangle that is nearest to `point`.
+    /// The corners of the rectangle, without the radius.
+    fn corners(&self) -> [Point; 4] {
+        let [x, y] = self.half;
+        [(x, y), (-x, y), (-x, -y), (x, -y)].map(|(x, y)| self.pose.to_map(Point::new(x, y, 0.0)))
+    }
+
+    /// The radius of the circle round it.
+    pub fn reach_m(&self) -> f64 {
+        self.half[0].hypot(self.half[1]) + self.radius
+    }
+
+    /// The room between two outlines, or between two corners a little less; negative if they overlap.
+    pub fn gap(&self, other: &Self) -> f64 {
+        // Two rectangles are apart if the axes of one of them part them.
+        let parted = |own: &Self, other: &Self| {
+            let corners = other.corners().map(|corner| own.pose.to_local(corner));
+            let beyond = |along: fn(&Point) -> f64| corners.iter().map(along).fold(f64::MAX, f64::min);
+            let across_x = beyond(|it| it.x).max(beyond(|it| -it.x)) - own.half[0];
+            across_x.max(beyond(|it| it.y).max(beyond(|it| -it.y)) - own.half[1])
+        };
+        match (self.half == [0.0; 2], other.half == [0.0; 2]) {
+            (true, _) => other.distance(self.pose.point()) - self.radius,
+            (_, true) => self.distance(other.pose.point()) - other.radius,
+            _ => parted(self, other).max(parted(other, self)) - self.radius - other.radius,
+        }
+    }
+
+    /// The room that an outline has inside this one; negative if it sticks out.
+    pub fn room_for(&self, inner: &Self) -> f64 {
+        -inner.corners().map(|corner| self.distance(corner)).into_iter().fold(f64::MIN, f64::max)
+            - inner.radius
+    }
+
+    /// The point of the rectangle, without the radius, that is nearest to `point`.
     pub fn nearest(&self, point: Point) -> Point {
         let local = self.pose.to_local(point);
         let within = |value: f64, half: f64| value.max(-half).min(half);

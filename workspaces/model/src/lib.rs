@@ -3,8 +3,10 @@
 //! Nothing here does input or output.
 
 pub mod action;
+pub mod cavity;
 pub mod chemistry;
 pub mod chunk;
+pub mod door;
 pub mod evidence;
 pub mod figure;
 pub mod geometry;
@@ -19,6 +21,7 @@ pub mod profile;
 pub mod rehearsal;
 pub mod robot;
 pub mod scene;
+pub mod shape;
 pub mod so101;
 pub mod spatial;
 pub mod spelling;

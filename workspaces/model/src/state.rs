@@ -11,8 +11,6 @@ pub const DOOR: &str = "door";
 pub const UNREAD: &str = "item";
 /// The class of a bottle whose pH is certified.
 pub const REFERENCE: &str = "reference_buffer";
-/// How far above the board the middle of a closed door's handle is.
-pub const HANDLE_M: f64 = 0.08;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,6 +51,11 @@ impl State {
         }
     }
 
+    /// How far a door in this state is open.
+    pub fn share(self) -> f64 {
+        f64::from(self == Self::Open)
+    }
+
     pub fn satisfies(self, wanted: Self) -> bool {
         self == wanted || wanted == Self::Judged && matches!(self, Self::Sound | Self::Defective)
     }
@@ -87,13 +90,11 @@ pub fn door_of<'a>(scene: &'a Scene, furniture: &str) -> Option<&'a Node> {
 
 /// The door that must be opened before a hand or a camera gets to this place.
 pub fn door_before(scene: &Scene, place: Point) -> Option<&Node> {
-    let around = scene.nodes.iter().filter(|node| node.fixed && node.footprint().distance(place) <= 0.0);
+    let around = scene.nodes.iter().filter(|node| node.fixed && node.covers(place));
     around.filter_map(|node| door_of(scene, &node.id)).find(|door| !State::Open.holds(scene, &door.id))
 }
 
-/// Where the handle is when the door is open or closed. A door rises by its own height.
-pub fn handle_when(scene: &Scene, door: &Node, state: State) -> Option<Point> {
-    let furniture = scene.nodes.iter().find(|node| node.fixed && door_id(&node.id) == door.id)?;
-    let edge_z = if state == State::Open { furniture.top_z() } else { furniture.surface?.z };
-    Some(door.center.with_z(edge_z + HANDLE_M))
+/// The furniture that a door belongs to.
+pub fn furniture_behind<'a>(door: &Node, nodes: impl IntoIterator<Item = &'a Node>) -> Option<&'a Node> {
+    is_door(door).then(|| nodes.into_iter().find(|node| node.fixed && door_id(&node.id) == door.id))?
 }

@@ -180,6 +180,8 @@ fn measured(value: &Measurement) -> String {
             format!("colour #{red:02x}{green:02x}{blue:02x}")
         }
         Measurement::Position { at, .. } => format!("at {:.2}, {:.2}, {:.2} m", at.x, at.y, at.z),
+        Measurement::Tilt { radians } => format!("tilted by {:.0}°", radians.to_degrees()),
+        Measurement::Volume { ml, accuracy_ml } => format!("{ml:.1} ± {accuracy_ml:.1} mL"),
         Measurement::Camera { robot } => format!("seen by {robot}"),
         Measurement::Relation { relation, target } => {
             format!("{} {target}", format!("{relation:?}").to_lowercase())

@@ -5,7 +5,6 @@ use std::f64::consts::FRAC_PI_2;
 
 use phy_perception::{Hold, Track, Tracker};
 use phy_skills::{Memory, Snapshot};
-use phy_workspaces::figure::Form;
 use phy_workspaces::robot::Joints;
 use phy_workspaces::scene::Node;
 use phy_workspaces::spatial::{Pose3, Quat, Vec3};
@@ -45,11 +44,7 @@ struct Held {
 pub(super) fn migrate(text: &str, robot: &str) -> Option<Snapshot> {
     let Stored { tick, beliefs, .. } =
         serde_json::from_str::<Stored>(text).ok().filter(|stored| stored.format == 1)?;
-    let track = |Thing { node, joints, support }| Track {
-        posture: joints,
-        support,
-        ..Track::new(0, node, Form::Cuboid)
-    };
+    let track = |Thing { node, joints, support }| Track { posture: joints, support, ..Track::new(0, node) };
     let mut tracker = Tracker::new(None, beliefs.things.into_values().map(track));
     if let Some(Held { id, across_m, below_m, twist }) = beliefs.held {
         // It stood upright under a hand that pointed down.

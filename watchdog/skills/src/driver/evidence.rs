@@ -44,11 +44,18 @@ impl<B: Platform> BodyDriver<B> {
         }
         let has_view = focus.is_some_and(|id| cx.has_view(id));
         let (id, mut readings) = (self.robots[robot].id(), Vec::new());
+        // What is on or in a loose thing goes where that goes.
+        let loose = command.refs().filter(|(id, _)| self.tracker.get(id).is_some_and(|it| !it.node.fixed));
+        let riders: Vec<String> = loose.flat_map(|(id, _)| self.tracker.riders(id)).collect();
         for detection in &look.detections {
             let seen = &detection.seen.node.id;
             let is_surprising =
                 self.tracker.get_mut(seen).is_some_and(|track| std::mem::take(&mut track.is_surprising));
-            if is_surprising || is_looking || command.refs().any(|(named, _)| named == seen) {
+            if is_surprising
+                || is_looking
+                || riders.contains(seen)
+                || command.refs().any(|(named, _)| named == seen)
+            {
                 readings.extend(about(
                     seen,
                     self.tracker.measurements(detection, id).into_iter().chain(self.grips(seen)),

@@ -39,7 +39,11 @@ impl Builder<'_> {
         let spot = allowed
             .filter(is_free)
             .min_by(|a, b| a.ground_distance(hand).total_cmp(&b.ground_distance(hand)));
-        self.place(object, spot.ok_or_else(|| format!("there is no free spot beside {}", landmark.id))?)?;
+        self.place(
+            object,
+            spot.ok_or_else(|| format!("there is no free spot beside {}", landmark.id))?,
+            None,
+        )?;
         Ok(format!("Put {object} down beside {other}"))
     }
 }

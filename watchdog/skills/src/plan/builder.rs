@@ -18,6 +18,9 @@ use crate::surroundings::Surroundings;
 const FRESH_S: f64 = 0.1;
 /// At reduced speed, a robot goes half as fast, and its tool at most this fast.
 const REDUCED_M_S: f64 = 0.15;
+/// The share of all speeds for a load that has something on it or in it.
+const CAREFUL: f64 = 0.35;
+const SUDDEN_RAD: f64 = 1.0;
 
 pub(super) struct Builder<'a> {
     pub problem: &'a PlanningProblem,
@@ -108,6 +111,15 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// The same for a motion that grasps or lets go.
+    pub fn attempt_handling(
+        &mut self,
+        motion: impl FnOnce(&mut Self) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let tracker = self.tracker.clone();
+        self.attempt(motion).inspect_err(|_| self.tracker = tracker)
+    }
+
     /// For a motion in which the hand is meant to touch these things or robots.
     pub fn touching(
         &mut self,
@@ -134,7 +146,7 @@ impl<'a> Builder<'a> {
             false if track.node.missing || !is_fresh => Err(format!("{id} is not in sight")),
             _ => {
                 let mut track = track.clone();
-                track.node.center = self.tracker.resting_center(&track);
+                track.node.move_to(self.tracker.resting_center(&track));
                 Ok(track)
             }
         }
@@ -187,22 +199,12 @@ impl<'a> Builder<'a> {
             }
     }
 
-    /// The target that puts a point, given in the frame of the tool, at a place.
-    pub fn target_for(&self, arm: usize, in_tool: Vec3, place: Point, roll: Option<f64>) -> ToolTarget {
-        let at = |place: Point| {
-            let target = self.target_at(arm, place);
-            ToolTarget { roll: roll.unwrap_or(target.roll), ..target }
-        };
+    /// The tool along its approach, with a point that is given in its frame at a place.
+    pub fn target_for(&self, arm: usize, in_tool: Vec3, place: Point) -> ToolTarget {
         let rounds = if in_tool == Vec3::ZERO { 0 } else { 4 };
-        (0..rounds).fold(at(place), |target, _| {
-            at((Vec3::from(place) - self.tool_rotation(arm, target) * in_tool).into())
+        (0..rounds).fold(self.target_at(arm, place), |target, _| {
+            self.target_at(arm, (Vec3::from(place) - self.tool_rotation(arm, target) * in_tool).into())
         })
-    }
-
-    /// The same for a point of the load, given from its centre.
-    pub fn target_for_load(&self, arm: usize, in_load: Vec3, place: Point) -> ToolTarget {
-        let hold = self.tracker.hold(self.robot.id(), arm);
-        self.target_for(arm, hold.map_or(Vec3::ZERO, |hold| hold.in_hand() * in_load), place, None)
     }
 
     /// Among the arms that `is_fit` accepts and that reach a place, the one whose shoulder is nearest.
@@ -251,17 +253,47 @@ impl<'a> Builder<'a> {
         work(self.robot.checker(arm, self.base.into(), hand, &obstacles))
     }
 
+    /// With the jaws at another width, and free to touch a thing.
+    pub fn with_jaws<T>(
+        &mut self,
+        arm: usize,
+        width_m: f64,
+        id: &str,
+        work: impl FnOnce(Checker<'_>) -> T,
+    ) -> T {
+        let before_m = std::mem::replace(&mut self.arms[arm].width_m, width_m);
+        self.passable.push(id.to_owned());
+        let found = self.with_checker(arm, work);
+        self.passable.pop();
+        self.arms[arm].width_m = before_m;
+        found
+    }
+
     /// The tool's direct way to a target. `pace` scales its speed.
     pub fn line(&mut self, arm: usize, to: ToolTarget, pace: f64) -> Result<(), String> {
         let from = self.target(arm);
         if from.distance(to) < 0.0005 && from.turn(to) < 0.02 {
             return Ok(());
         }
-        let path = self.arm(arm).line(&self.arms[arm].joints, to);
+        self.curve(arm, &[to], pace, 1.0)
+    }
+
+    /// The same through targets that are close together, with no rest between them.
+    pub fn curve(
+        &mut self,
+        arm: usize,
+        targets: &[ToolTarget],
+        pace: f64,
+        joint_share: f64,
+    ) -> Result<(), String> {
+        if targets.array_windows().any(|[from, to]| from.turn(*to) > SUDDEN_RAD) {
+            return Err("the wrist would have to turn right round on the way".to_owned());
+        }
+        let path = self.arm(arm).curve(&self.arms[arm].joints, targets);
         let path =
             path.map_err(|point| format!("the way leads through {}, out of reach", self.base.to_map(point)))?;
         self.check(arm, &path)?;
-        self.follow(arm, path, pace, 1.0);
+        self.follow(arm, path, pace, joint_share);
         Ok(())
     }
 
@@ -276,7 +308,13 @@ impl<'a> Builder<'a> {
             true => ((cruise_m_s / 2.0).min(REDUCED_M_S), joint_share / 2.0),
             false => (cruise_m_s, joint_share),
         };
-        let Some(last) = path.last().cloned() else { return };
+        let has_contents = self.load(arm).is_some_and(|Track { node, .. }| {
+            node.is_hollow() && node.vessel.as_ref().is_some_and(|it| it.volume_ml > 0.0)
+                || !self.tracker.riders(&node.id).is_empty()
+        });
+        let (pace, joint_share) =
+            if has_contents { (pace.min(CAREFUL), joint_share.min(CAREFUL)) } else { (pace, joint_share) };
+        let Some(last) = path.last().cloned().filter(|_| path.len() > 1) else { return };
         // Every other sample is enough, with the berth that robots keep from each other.
         for joints in path.iter().step_by(2).chain([&last]) {
             let (geoms, tool) =
@@ -298,7 +336,7 @@ impl<'a> Builder<'a> {
         });
     }
 
-    fn carry(&mut self, arm: usize) {
+    pub fn carry(&mut self, arm: usize) {
         self.tracker.carry(self.robot.id(), arm, self.tool(arm), self.problem.seconds);
     }
 
@@ -311,9 +349,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Closes on a thing. A handle stays where it is fixed, and anything else goes with the hand from now on.
-    pub fn grasp(&mut self, arm: usize, track: &Track, width_m: f64) {
+    /// The thing's middle is `aside_m` from that of the jaws.
+    pub fn grasp(&mut self, arm: usize, track: &Track, width_m: f64, aside_m: f64) {
         let (id, is_handle) = (track.node.id.clone(), track.node.fixed);
-        let expected = Expected::Thing { id, width_m, is_handle };
+        let expected = Expected::Thing { id, width_m, aside_m, is_handle };
         self.extend([Primitive::Settle, Primitive::Gripper { arm, goal: GripperGoal::Close, expected }]);
         (self.arms[arm].width_m, self.arms[arm].is_gripping) = (width_m, true);
         if !is_handle {
@@ -322,7 +361,7 @@ impl<'a> Builder<'a> {
                 width_m,
                 center_m: self.arm(arm).model.gripper.center_m(width_m),
             };
-            self.tracker.take_hold(self.robot.id(), arm, &track.node.id, jaws);
+            self.tracker.take_hold(self.robot.id(), arm, &track.node.id, jaws, Some(aside_m));
         }
     }
 }

@@ -28,7 +28,7 @@ impl Builder<'_> {
         });
         let spot =
             spots.filter(is_free).min_by(|a, b| a.ground_distance(hand).total_cmp(&b.ground_distance(hand)));
-        self.place(id, spot.ok_or("there is no free spot there")?)?;
+        self.place(id, spot.ok_or("there is no free spot there")?, None)?;
         Ok(format!("Put {id} down on the {}", if is_on_table { "table" } else { "floor" }))
     }
 

@@ -1,11 +1,12 @@
 //! Pipetting and measuring.
 
 use phy_hal::Operation;
-use phy_model::scene::{Instrument, Vessel};
+use phy_model::scene::Instrument;
 use phy_model::spatial::Vec3;
 use phy_perception::Track;
 
 use super::builder::Builder;
+use super::pouring::{require_transfer, vessel};
 use crate::primitive::{Dip, Primitive};
 
 /// How far above a vessel's floor a dipped tip stays, how far under its rim a dose is given, and how far it rises.
@@ -24,19 +25,8 @@ impl Builder<'_> {
         {
             return Err(format!("the pipette sets volumes in steps of {step_ml} mL, and {ml} mL is not one"));
         }
-        let vessel = |id: &str| -> Result<Vessel, String> {
-            self.located(id)?.node.vessel.ok_or_else(|| format!("{id} is not a vessel"))
-        };
-        let (from, to) = (vessel(source)?, vessel(target)?);
-        if source == target || from.volume_ml < ml {
-            return Err(format!("{source} cannot give {ml} mL to {target}"));
-        }
-        if to.volume_ml + ml > to.capacity_ml {
-            return Err(format!(
-                "{target} would overflow: it holds {:.2} of {} mL",
-                to.volume_ml, to.capacity_ml
-            ));
-        }
+        let (from, to) = (self.located(source)?.node, self.located(target)?.node);
+        require_transfer((source, vessel(&from)?), (target, vessel(&to)?), ml)?;
         self.empty(&pipette)?;
         self.dip(&pipette, source, Operation::Aspirate { ml }, false)?;
         self.dip(&pipette, target, Operation::Expel, true)?;
@@ -80,13 +70,16 @@ impl Builder<'_> {
         is_dose: bool,
     ) -> Result<(), String> {
         let (arm, node) = (*arm, self.located(vessel)?.node);
-        if node.vessel.is_none() || self.tracker.holders(vessel).next().is_some() {
+        if node.vessel.is_none() || node.attitude.is_some() || self.tracker.holders(vessel).next().is_some() {
             return Err(format!("{vessel} is not a vessel that stands free"));
         }
         let tip = Vec3::NEG_Z * (instrument.node.size.z / 2.0 + instrument.tip_m);
-        let depth =
-            if operation == Operation::Expel { node.top_z() - UNDER_RIM_M } else { node.bottom_z() + DIP_M };
-        let inside = self.target_for_load(arm, tip, node.center.with_z(depth));
+        let depth = if operation == Operation::Expel {
+            node.top_z() - UNDER_RIM_M
+        } else {
+            node.top_z() - node.cavity().depth_m + DIP_M
+        };
+        let inside = self.aim_load(arm, tip, node.center.with_z(depth))?.target;
         self.travel_above(arm, inside)?;
         self.line(arm, inside, 0.7)?;
         let dip = Dip {

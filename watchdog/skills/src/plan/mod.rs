@@ -1,21 +1,25 @@
 //! From a command to a motion plan. Skills steer by what is believed, and the world decides what happens.
 
+mod aiming;
 mod beside;
 mod builder;
 mod desktop;
 mod doors;
-mod handling;
+mod handing;
 mod jogging;
 mod laboratory;
+mod picking;
+mod placing;
 mod postures;
+mod pouring;
+mod standing;
 mod travel;
 mod walking;
 
 use std::sync::Arc;
 
 use phy_hal::{BodyState, Occupancy};
-use phy_model::profile::{CONFIRM, Command, GO_TO, PARK, STOP_TEST, jog};
-use phy_model::state::State;
+use phy_model::profile::{Approach, CONFIRM, Command, GO_TO, PARK, STOP_TEST, jog};
 use phy_perception::Tracker;
 
 use self::builder::Builder;
@@ -101,17 +105,22 @@ fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
         STOP_TEST => plan.stop_test(),
         jog::ACTION => plan.jog(&jog::Jog::of(command).ok_or_else(|| missing("axis"))?),
         "stow" => plan.stow_empty_hands(),
-        "pick" => plan.pick(word("object")?),
-        "place" => plan.place(word("object")?, point()?),
+        "pick" => {
+            let approach = |from| if from == "side" { Approach::Level } else { Approach::Down };
+            plan.pick(word("object")?, command.word("from").map(approach), command.word("arm"))
+        }
+        "stand_up" => plan.stand_up(word("object")?),
+        "pour" => plan.pour(word("source")?, word("target")?, number("volume_ml")?),
+        "place" => plan.place(word("object")?, point()?, command.number("yaw")),
         "offer" => plan.offer(word("object")?, point()?),
         "receive" => plan.receive(word("object")?),
         "release" => plan.release(word("object")?),
-        "open" => plan.slide(word("target")?, State::Open),
-        "close" => plan.slide(word("target")?, State::Closed),
+        "open" => plan.move_door(word("target")?, command.number("share").unwrap_or(1.0)),
+        "close" => plan.move_door(word("target")?, command.number("share").unwrap_or(0.0)),
         "dispense" => plan.dispense(word("source")?, word("target")?, number("volume_ml")?),
         "mix" => plan.mix(word("target")?),
         "measure_ph" => plan.measure_ph(word("target")?),
-        "pick_up" => plan.pick(word("target")?),
+        "pick_up" => plan.pick(word("target")?, None, None),
         "put_down" => plan.put_down(word("target")?, command.word("location") != Some("floor")),
         "put_beside" => plan.put_beside(word("target")?, word("other")?),
         "push" => plan.push(word("target")?, command.word("direction").unwrap_or("forward")),

@@ -4,8 +4,10 @@ use phy_model::geometry::Point;
 use phy_model::profile::Approach;
 use phy_model::robot::Joints;
 use phy_model::scene::Node;
+use phy_model::spatial::{Quat, Vec3};
 use phy_model::state::is_door;
 use phy_motion::ToolTarget;
+use phy_perception::Track;
 
 use super::builder::Builder;
 
@@ -17,8 +19,13 @@ const BERTH_M: f64 = 0.065;
 /// How far a level hand reaches below its tool, and how far behind it the wrist is.
 const LEVEL_HANG_M: f64 = 0.035;
 const WRIST_M: f64 = 0.12;
+/// A hand that is pitched less than this counts as level.
+const LEVEL_RAD: f64 = 0.5;
 /// With this much room all the way, the joints go straight to a posture.
 const AMPLE_M: f64 = 0.025;
+/// By how much a resting hand may be turned, or its load tilted.
+const STOWED_RAD: f64 = 0.15;
+const STOWING_RISES_M: [f64; 3] = [0.0, 0.06, 0.15];
 
 /// How wide the jaws open for something of a width.
 pub(super) fn opening_for(width_m: f64) -> f64 {
@@ -72,7 +79,7 @@ impl Builder<'_> {
     /// Up as far as need be, and across.
     fn over(&mut self, arm: usize, to: ToolTarget) -> Result<(), String> {
         let from = self.target(arm);
-        if from.with_z(to.z).distance(to) < 0.004 && (from.roll - to.roll).abs() < 0.1 {
+        if from.with_z(to.z).distance(to) < 0.004 && from.turn(to) < 0.1 {
             return Ok(());
         }
         let clear_z = self.clear_z(arm, from, to);
@@ -106,10 +113,40 @@ impl Builder<'_> {
     }
 
     pub fn stow(&mut self, arm: usize) -> Result<(), String> {
-        match self.arm(arm).stowed().filter(|_| !self.arm(arm).is_stowed(&self.arms[arm].joints)) {
-            Some(stowed) => self.require_own(arm).and_then(|()| self.travel(arm, stowed)),
-            None => Ok(()),
+        let Some(stowed) = self.arm(arm).stowed() else { return Ok(()) };
+        let is_loaded = self.load(arm).is_some();
+        let is_as_it_rests = is_loaded || self.target(arm).turn(stowed) < STOWED_RAD;
+        if self.arm(arm).is_stowed(&self.arms[arm].joints) && is_as_it_rests {
+            return Ok(());
         }
+        self.require_own(arm)?;
+        if is_loaded { self.stow_with_load(arm, stowed) } else { self.travel(arm, stowed) }
+    }
+
+    /// The load stays level, so the hand may rest turned otherwise than usual, and higher.
+    fn stow_with_load(&mut self, arm: usize, stowed: ToolTarget) -> Result<(), String> {
+        let (model, place) = (&self.arm(arm).model, self.place_of(arm, stowed));
+        let resting = Quat::from_rotation_z(self.base.yaw) * model.chain.tool_pose(&model.home).rotation;
+        let mut why = None;
+        if self.load_tilt(arm, resting) < STOWED_RAD {
+            let Err(failure) = self.attempt(|plan| plan.travel(arm, stowed)) else { return Ok(()) };
+            why = Some(failure);
+        }
+        for rise_m in STOWING_RISES_M {
+            let place = place.with_z(place.z + rise_m);
+            let aim = self.aim(arm, self.level_rotations(arm, place)[0], Vec3::ZERO, place.into());
+            let Some(aim) = aim.filter(|aim| self.load_tilt(arm, aim.tool.rotation) < STOWED_RAD) else {
+                continue;
+            };
+            let Err(failure) = self.attempt(|plan| plan.travel(arm, aim.target)) else { return Ok(()) };
+            why = why.or(Some(failure));
+        }
+        // Only a robot that walks has to draw its arms in.
+        if self.robot.profile.cruise_m_s.is_some() {
+            return Err(why.unwrap_or_else(|| "it cannot draw its load in and keep it level".to_owned()));
+        }
+        self.rise(arm);
+        Ok(())
     }
 
     /// Moves the other arms out of this one's way.
@@ -145,7 +182,7 @@ impl Builder<'_> {
         let near = self.tracker.nodes().filter(|node| node.size.x > 0.0).find(is_at_hand).cloned();
         let Some(node) = near.filter(|_| !self.arms[arm].is_gripping) else { return Ok(()) };
         let (touched, is_shared) = (holders(&node), is_shared(&node));
-        let width_m = opening_for(node.size.x.min(node.size.y));
+        let width_m = node.grip_width_m().map_or(self.arms[arm].width_m + 0.008, opening_for);
         if (self.arms[arm].width_m - width_m).abs() > 0.002 {
             self.open(arm, width_m);
         }
@@ -159,7 +196,11 @@ impl Builder<'_> {
     /// The height at which the hand, with its load, clears all that is believed to lie along the way.
     fn clear_z(&self, arm: usize, from: ToolTarget, to: ToolTarget) -> f64 {
         let (model, tool_z) = (self.arm(arm), self.tool(arm).translation.z);
-        let is_level = model.model.approach == Approach::Level;
+        let is_level = from.pitch.min(to.pitch) < LEVEL_RAD;
+        let tool = Point::from(self.tool(arm).translation);
+        let sticks_out_m =
+            |load: &Track| load.node.center.ground_distance(tool) + load.node.footprint().reach_m();
+        let berth_m = self.load(arm).map_or(BERTH_M, |load| BERTH_M.max(sticks_out_m(load) + HEADWAY_M));
         let load_m = self.load(arm).map_or(0.0, |load| tool_z - load.node.bottom_z() + load.tip_m);
         let hang_m = load_m.max(if is_level { LEVEL_HANG_M } else { 0.0 });
         let way = (0..=48).map(|step| model.between(from, to, f64::from(step) / 48.0));
@@ -170,7 +211,9 @@ impl Builder<'_> {
         let (swept, around) = (Vec::from_iter(way.flat_map(places)), self.surroundings(arm));
         let nodes = around.things(&self.tracker).map(|track| &track.node).filter(|node| !is_door(node));
         let needed = nodes.flat_map(|node| {
-            let over = swept.iter().filter(move |(place, _)| node.footprint().distance(*place) < BERTH_M);
+            let over = swept.iter().filter(move |(place, _)| {
+                node.footprint().distance(*place).min(node.surface_area().distance(*place)) < berth_m
+            });
             over.map(move |(_, hang)| node.clearing_z() + hang + HEADWAY_M)
         });
         needed.fold(self.robot.model.ground.z + hang_m.max(LEVEL_HANG_M) + HEADWAY_M, f64::max)

@@ -162,7 +162,7 @@ impl Context<'_> {
     pub fn identify_load(&mut self, arm: usize) {
         let jaws = jaws(&self.state().arms[arm]);
         if let Some(id) = self.tracker.between(jaws).map(|track| track.node.id.clone()) {
-            self.tracker.take_hold(self.robot.id(), arm, &id, jaws);
+            self.tracker.take_hold(self.robot.id(), arm, &id, jaws, Some(0.0));
         }
     }
 

@@ -30,10 +30,12 @@ impl RunningSkill {
         };
         let advice = |advice: &'static str| if cx.robot.is_blind() { advice } else { "" };
         let kept = match expected {
-            Expected::Thing { id, width_m, is_handle } if gripper.is_gripping && jaws.fit(*width_m) => {
-                Ok((!is_handle).then(|| id.clone()))
+            Expected::Thing { id, width_m, aside_m, is_handle }
+                if gripper.is_gripping && jaws.fit(*width_m) =>
+            {
+                Ok((!is_handle).then(|| (id.clone(), *aside_m)))
             }
-            Expected::Thing { id, width_m, is_handle } => {
+            Expected::Thing { id, width_m, is_handle, .. } => {
                 if !is_handle {
                     cx.tracker.lose(id);
                 }
@@ -46,14 +48,16 @@ impl RunningSkill {
             // A load that it had already is not let go for being unknown.
             _ if !gripper.is_gripping || self.gripper.is_gripping => return Ok(true),
             _ => match cx.tracker.between(jaws).filter(|_| *expected == Expected::AnyKnown) {
-                Some(track) => Ok(Some(track.node.id.clone())),
+                Some(track) => Ok(Some((track.node.id.clone(), 0.0))),
                 None => Err(format!("{felt} that it does not know{}", advice("; teach it first"))),
             },
         };
         match kept {
-            Ok(id) => {
+            Ok(thing) => {
                 cx.write(Setpoint::Gripper { arm, goal: GripperGoal::Hold })?;
-                id.iter().for_each(|id| cx.tracker.take_hold(cx.robot.id(), arm, id, jaws));
+                if let Some((id, aside_m)) = thing {
+                    cx.tracker.take_hold(cx.robot.id(), arm, &id, jaws, Some(aside_m));
+                }
                 if let Some(load) = gripper.load {
                     let (width_mm, percent) = (gripper.width_m * 1000.0, load * 100.0);
                     self.outcome.result +=

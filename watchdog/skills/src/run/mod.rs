@@ -5,6 +5,7 @@ mod context;
 mod dipping;
 mod gripping;
 mod policy;
+mod pouring;
 mod walking;
 
 use std::collections::VecDeque;
@@ -97,6 +98,7 @@ impl RunningSkill {
             Primitive::JogGripper { arm, is_opening } => gripping::jog(cx, *arm, *is_opening),
             Primitive::Gripper { arm, goal, expected } => self.move_gripper(cx, *arm, *goal, expected),
             Primitive::Dip(dip) => dipping::advance(dip, cx, elapsed, &mut self.outcome),
+            Primitive::Pour(pour) => Ok(pouring::advance(pour, cx, elapsed, &mut self.outcome)),
             Primitive::Walk(walk) => walking::advance(walk, cx, elapsed),
             Primitive::LookAround => {
                 cx.look(Gaze::AllRound);

@@ -5,10 +5,13 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use super::Volume;
 use crate::evidence::Measurement;
 use crate::geometry::{Footprint, Point};
 use crate::scene::Scene;
 use crate::state::State;
+
+const CARRIED_M: f64 = 0.03;
 
 /// `Display` gives the words that follow the subject, such as `on table`.
 pub trait Definition: Display {
@@ -51,6 +54,10 @@ pub enum Subgoal {
     },
     /// Open or close it.
     Slide(State),
+    /// Stand it upright.
+    Stand,
+    /// Pour into it, or out of it.
+    Fill(Volume),
     /// Turn its label to the front.
     Face,
     /// Look closely, in the hope of finding it so.
@@ -138,12 +145,18 @@ impl<'a> Sighting<'a> {
 
     /// It was seen on or in this, and nothing since has shown it elsewhere.
     pub fn rests_on(&self, support: &str) -> bool {
-        let is_seen_there =
-            self.shows(|it| matches!(it, Measurement::Relation { target, .. } if target == support));
+        let was_seen_on =
+            |id: &str| self.shows(|it| matches!(it, Measurement::Relation { target, .. } if target == id));
         // A robot is at a named pose, and rests on nothing in the scene.
-        let is_still_there = self.scene.robots.contains_key(self.id)
-            || self.scene.support(self.id).is_some_and(|node| node.id == support);
-        is_seen_there && is_still_there
+        if self.scene.robots.contains_key(self.id) {
+            return was_seen_on(support);
+        }
+        let (Some(node), Some(under)) = (self.scene.node(self.id), self.scene.support(self.id)) else {
+            return false;
+        };
+        // What has been carried along since may have fallen off on the way.
+        let has_been_carried = !under.fixed && node.center.distance(self.at) > CARRIED_M + self.accuracy_m;
+        was_seen_on(&under.id) && self.scene.rests_on(self.id, support) && !has_been_carried
     }
 
     /// Where it is and how that is known, such as `seen at (1, 0, 0.8)`.

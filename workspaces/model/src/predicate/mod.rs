@@ -12,6 +12,8 @@ mod near;
 mod ph;
 mod resting;
 mod signature;
+mod upright;
+mod volume;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,8 @@ pub use near::Near;
 pub use ph::Ph;
 pub use resting::{In, On};
 pub use signature::{ObjectSort, RobotSort, Signature, Slot, Sort};
+pub use upright::Upright;
+pub use volume::Volume;
 
 use crate::state::State;
 
@@ -64,7 +68,7 @@ macro_rules! predicates {
     };
 }
 
-predicates!(Inspected, On, In, Held, At, Ph, Near);
+predicates!(Inspected, On, In, Held, At, Ph, Near, Upright, Volume);
 
 impl From<State> for Predicate {
     fn from(state: State) -> Self {

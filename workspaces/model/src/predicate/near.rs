@@ -6,14 +6,14 @@ use super::{Definition, Judgement, ObjectSort, Sighting, Signature, Slot, Sort, 
 use crate::geometry::{Footprint, round};
 use crate::scene::Scene;
 
-/// What a plan leaves unused of the gap, for the errors of the hand and of two sightings.
-const SPARE_M: f64 = 0.03;
+/// What a plan leaves unused of the distance, for the errors of the hand and of two sightings.
+const SPARE_M: f64 = 0.02;
 
-/// An object rests on the same thing as this other one, with no more than `gap` metres between them.
+/// An object rests on the same thing as this other one, with their middles no further apart than this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Near {
     pub other: String,
-    pub gap: f64,
+    pub within_m: f64,
 }
 
 impl Near {
@@ -22,17 +22,12 @@ impl Near {
         subject: Slot::object("object", ObjectSort::Loose),
         parameters: &[
             Slot::object("other", ObjectSort::Loose),
-            Slot::new("gap", Sort::Tolerance { default: 0.1, min: 0.08, max: 2.0 }),
+            Slot::new("within_m", Sort::Tolerance { default: 0.15, min: 0.04, max: 2.0 }),
         ],
         phrases: &["put|place object near|beside other", "put|place object next to other"],
         usage: "`put OBJECT near OBJECT`",
         cues: &["near", "beside", "next to", "close to", "旁", "附近"],
     };
-
-    /// How far apart their middles are when they touch.
-    fn touching_m(&self, subject: &str, scene: &Scene) -> f64 {
-        [subject, &self.other].iter().filter_map(|id| scene.node(id)).map(|node| node.size.x / 2.0).sum()
-    }
 }
 
 impl Definition for Near {
@@ -53,9 +48,9 @@ impl Definition for Near {
         };
         let support = seen.scene.support(other.id).filter(|_| seen.id != other.id);
         let is_beside = support.is_some_and(|under| seen.rests_on(&under.id) && other.rests_on(&under.id));
-        let gap = seen.at.ground_distance(other.at) - self.touching_m(seen.id, seen.scene);
-        Judgement::of(is_beside && gap + seen.accuracy_m + other.accuracy_m <= self.gap)
-            .measuring(round(gap, 3))
+        let apart_m = seen.at.ground_distance(other.at);
+        Judgement::of(is_beside && apart_m + seen.accuracy_m + other.accuracy_m <= self.within_m)
+            .measuring(round(apart_m, 3))
     }
 
     fn subgoal(&self, subject: &str, scene: &Scene) -> Subgoal {
@@ -68,7 +63,7 @@ impl Definition for Near {
                 Subgoal::Impossible(format!("{} rests on nothing, so nothing can be put near it", other.id))
             }
             Some(under) => {
-                let radius = self.touching_m(subject, scene) + self.gap - SPARE_M;
+                let radius = self.within_m - SPARE_M;
                 Subgoal::Put {
                     support: under.id.clone(),
                     region: Some(Footprint::circle(other.center, radius)),
@@ -80,6 +75,6 @@ impl Definition for Near {
 
 impl fmt::Display for Near {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "within {} m of {}", self.gap, self.other)
+        write!(f, "within {} m of {}", self.within_m, self.other)
     }
 }

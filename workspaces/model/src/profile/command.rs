@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{ActionSpec, Moves, Parameter, ParameterKind, Profile, Role};
 use crate::action::Parameters;
 use crate::geometry::{Point, Pose};
-use crate::scene::{Node, Scene};
+use crate::scene::{Node, Scene, floor_obstacles};
 use crate::text::{excerpt, suggestion};
 
 /// Why an action may not run.
@@ -255,9 +255,8 @@ impl Profile {
         if scene.floor.is_some_and(|floor| floor.footprint().distance(place) > -room) {
             return Err(refusal("it would collide with a wall".to_owned()));
         }
-        let mut furniture = scene.nodes.iter().filter(|node| node.blocks_floor());
-        match furniture.find(|node| node.footprint().distance(place) < room) {
-            Some(node) => Err(refusal(format!("it would collide with {}", node.id))),
+        match floor_obstacles(scene.nodes.iter()).find(|(_, footprint)| footprint.distance(place) < room) {
+            Some((node, _)) => Err(refusal(format!("it would collide with {}", node.id))),
             None => Ok(()),
         }
     }
@@ -273,7 +272,7 @@ impl Profile {
 
     /// Whether an object is loose, light and narrow enough to pick up; if not, why.
     pub fn may_lift(&self, node: &Node) -> Result<(), String> {
-        let (id, width) = (&node.id, node.size.x.min(node.size.y));
+        let (id, width) = (&node.id, node.grip_width_m().unwrap_or(0.0));
         if node.fixed {
             return Err(format!("{id} is fixed in place"));
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Command, Profile};
 use crate::geometry::{Point, Pose, wrap_angle};
 use crate::scene::{Edge, Node, Scene, Vessel};
+use crate::spatial::{Pose3, upright};
 use crate::state::{self, State};
 
 /// Each `String` is the name of one of the action's parameters. With that left out, there is no effect.
@@ -19,8 +20,11 @@ pub enum ActionEffect {
     Release(String),
     /// It stays in the hand, with its middle at `x`, `y`, `z`.
     HoldOut(String),
-    /// It is let go with its middle at `x`, `y`, `z`, and rests on what is under that.
+    /// It is let go with its middle at `x`, `y`, `z`, along `yaw` if that is given, and rests on what is under it.
     PutDown(String),
+    /// It stands upright, about where it lay.
+    StandUp(String),
+    /// With a `share`, it is open by that much.
     Slide {
         door: String,
         to: State,
@@ -67,14 +71,15 @@ impl ActionEffect {
             Self::PutDown(object) => {
                 let (object, point) = (command.word(object)?, command.point()?);
                 robot.holding.retain(|_, held| held != object);
-                rest_at(scene, object, point, base)?;
+                rest_at(scene, object, point, base, command.number("yaw"))?;
+            }
+            Self::StandUp(object) => {
+                let node = scene.node_mut(command.word(object)?)?;
+                let middle = node.center.with_z(node.bottom_z() + node.own_size().z / 2.0);
+                node.set_pose(upright(middle, node.yaw), &[]);
             }
             Self::Slide { door, to } => {
-                let door = command.word(door)?;
-                let handle = state::handle_when(scene, scene.node(door)?, *to)?;
-                scene.node_mut(door)?.center = handle;
-                scene.states.retain(|known| known.object != door);
-                scene.states.push(to.of(door, 1.0));
+                slide(scene, command.word(door)?, command.number("share").unwrap_or(to.share()))?
             }
             Self::Transfer { from, to, ml } => {
                 let (from, to, ml) = (command.word(from)?, command.word(to)?, command.number(ml)?);
@@ -89,12 +94,33 @@ impl ActionEffect {
     }
 }
 
-fn rest_at(scene: &mut Scene, object: &str, point: Point, base: Pose) -> Option<()> {
+/// Moves what is on or in a thing along with it.
+fn take_along(scene: &mut Scene, id: &str, from: &Pose3, to: &Pose3) {
+    let riders = scene.riders(id);
+    scene.nodes.iter_mut().filter(|node| riders.contains(&node.id)).for_each(|node| node.ride(from, to));
+}
+
+fn slide(scene: &mut Scene, id: &str, share: f64) -> Option<()> {
+    let handle = scene.node(id)?;
+    let (door, furniture) = (scene.door(handle)?, state::furniture_behind(handle, &scene.nodes)?.id.clone());
+    let (from, to) = (door.handle_at(door.share_at(handle.center)), door.handle_at(share));
+    scene.node_mut(id)?.center = to.translation.into();
+    scene.states.retain(|known| known.object != id);
+    scene.states.extend(door.state(to.translation.into(), 0.0).map(|state| state.of(id, 1.0)));
+    *scene.node_mut(&furniture)?.surface.as_mut()?.drawn_m.as_mut()? = share * door.travel();
+    take_along(scene, &furniture, &from, &to);
+    Some(())
+}
+
+fn rest_at(scene: &mut Scene, object: &str, point: Point, base: Pose, yaw: Option<f64>) -> Option<()> {
     let node = scene.node_mut(object)?;
-    node.center = point;
-    node.surface.iter_mut().for_each(|top| top.z = point.z + node.size.z / 2.0);
+    let from = node.frame();
+    node.move_to(point);
     turn(node, base.point().bearing_to(point) - base.yaw);
-    let (support, surface) = scene.surface_under(point)?;
+    node.yaw = yaw.unwrap_or(node.yaw);
+    let to = node.frame();
+    take_along(scene, object, &from, &to);
+    let (support, surface) = scene.surface_under(point, object)?;
     let (relation, target) = (surface.relation(), support.id.clone());
     scene.edges.push(Edge { source: object.to_owned(), relation, target, confidence: 1.0 });
     Some(())
@@ -119,6 +145,7 @@ impl fmt::Display for ActionEffect {
             Self::Release(it) => write!(f, "it no longer holds {it}"),
             Self::HoldOut(it) => write!(f, "it holds {it} at the point"),
             Self::PutDown(it) => write!(f, "{it} rests at the point"),
+            Self::StandUp(it) => write!(f, "{it} stands upright"),
             Self::Slide { door, to } => write!(f, "{door} is {to}"),
             Self::Transfer { from, to, ml } => write!(f, "{ml} of {from} lies unmixed in {to}"),
             Self::Mix(it) => write!(f, "{it} is mixed"),

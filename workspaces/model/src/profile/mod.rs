@@ -178,6 +178,10 @@ impl ActionSpec {
         self
     }
 
+    pub fn takes(&self, parameter: &str) -> bool {
+        self.parameters.iter().any(|own| own.name == parameter)
+    }
+
     /// The actions that every robot takes.
     pub fn universal() -> Vec<Self> {
         vec![

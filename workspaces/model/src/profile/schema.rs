@@ -21,9 +21,9 @@ impl ActionSpec {
     /// The planner calls actions by name. So one that has a standard action's name and parameters, and declares
     /// neither preconditions nor effects, means what that one does.
     fn meaning(&self) -> &Self {
-        let has = |name: &str| self.parameters.iter().any(|own| own.name == name);
         let is_alike = |standard: &&Self| {
-            standard.name == self.name && standard.parameters.iter().all(|it| it.optional || has(&it.name))
+            standard.name == self.name
+                && standard.parameters.iter().all(|it| it.optional || self.takes(&it.name))
         };
         let is_silent = self.preconditions.is_empty() && self.effects.is_empty();
         STANDARD.iter().find(is_alike).filter(|_| is_silent).unwrap_or(self)

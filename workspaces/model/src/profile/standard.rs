@@ -5,25 +5,46 @@ use super::{ActionEffect as Effect, ActionSpec, Moves, Precondition as Needs, Ro
 use crate::state::State;
 
 const OBJECT: &str = "object";
+const SOURCE: &str = "source";
 const TARGET: &str = "target";
+const VOLUME: &str = "volume_ml";
+
+impl ActionSpec {
+    /// It moves `volume_ml` from `source` to `target`.
+    fn transferring(self) -> Self {
+        self.needing(Needs::LabelRead(SOURCE.into()))
+            .needing(Needs::Contains { vessel: SOURCE.into(), ml: VOLUME.into() })
+            .needing(Needs::HasRoom { vessel: TARGET.into(), ml: VOLUME.into() })
+            .causing(Effect::Transfer { from: SOURCE.into(), to: TARGET.into(), ml: VOLUME.into() })
+    }
+}
 
 pub fn all() -> Vec<ActionSpec> {
     [vec![navigate_to(), pick_up(), put_down()], carrying(), laboratory()].concat()
 }
 
-/// Those of a robot that fetches things, hands them over and works doors.
+/// Those of a robot that fetches things, hands them over, pours and works doors.
 pub fn carrying() -> Vec<ActionSpec> {
     let slide = |name, description, to| {
         ActionSpec::new(name, description)
             .with_ref(TARGET, Role::Changed)
+            .with_optional("share", Number { min: 0.0, max: 1.0 })
             .needing(Needs::FreeHandForDoor(TARGET.into()))
             .causing(Effect::Slide { door: TARGET.into(), to })
     };
     vec![
         ActionSpec::new("scan", "Look something over and read its labels").with_ref(TARGET, Role::Named),
         ActionSpec::new("stow", "Draw the empty hands back to their resting places"),
-        pick(),
-        place(),
+        pick().with_optional("from", Choice { of: vec!["above".into(), "side".into()] }),
+        place().with_optional("yaw", Number { min: -7.0, max: 7.0 }),
+        ActionSpec::new("stand_up", "Stand a fallen object upright, about where it lies")
+            .with_ref(OBJECT, Role::Lifted)
+            .causing(Effect::StandUp(OBJECT.into())),
+        ActionSpec::new("pour", "Tilt a vessel that was picked from the side over another")
+            .with_ref(SOURCE, Role::Carried)
+            .with_ref(TARGET, Role::Changed)
+            .with(VOLUME, Number { min: 1.0, max: 10_000.0 })
+            .transferring(),
         ActionSpec::new("offer", "Hold an object out, with its middle at a point")
             .with_ref(OBJECT, Role::Carried)
             .moving(Moves::Tool)
@@ -36,25 +57,20 @@ pub fn carrying() -> Vec<ActionSpec> {
             .with_ref(OBJECT, Role::Carried)
             .needing(Needs::HeldByAnother(OBJECT.into()))
             .causing(Effect::Release(OBJECT.into())),
-        slide("open", "Slide a door up by its handle", State::Open),
-        slide("close", "Slide a door down by its handle", State::Closed),
+        slide("open", "Open a door or a drawer by its handle, fully or by a share", State::Open),
+        slide("close", "Close a door or a drawer by its handle, fully or to a share", State::Closed),
     ]
 }
 
 /// Those of a robot that works with a pipette and a pH probe.
 pub fn laboratory() -> Vec<ActionSpec> {
-    const SOURCE: &str = "source";
-    const VOLUME: &str = "volume_ml";
     vec![
         ActionSpec::new("dispense", "Move liquid between vessels in one stroke of the held pipette")
             .with_ref(SOURCE, Role::Changed)
             .with_ref(TARGET, Role::Changed)
             .with(VOLUME, Number { min: 0.005, max: 5.0 })
             .needing(Needs::HoldingTool(Tool::Pipette))
-            .needing(Needs::LabelRead(SOURCE.into()))
-            .needing(Needs::Contains { vessel: SOURCE.into(), ml: VOLUME.into() })
-            .needing(Needs::HasRoom { vessel: TARGET.into(), ml: VOLUME.into() })
-            .causing(Effect::Transfer { from: SOURCE.into(), to: TARGET.into(), ml: VOLUME.into() }),
+            .transferring(),
         ActionSpec::new("mix", "Mix a vessel with the held pipette")
             .with_ref(TARGET, Role::Changed)
             .needing(Needs::HoldingTool(Tool::Pipette))

@@ -1,12 +1,19 @@
 //! The believed scene: what sensors have reported so far, never the truth.
 
+mod node;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::chemistry::{Label, Rgb, Solution};
+pub use self::node::{Instrument, Node, Surface, Vessel};
+use crate::chemistry::Solution;
+use crate::door::{Door, DoorKind};
 use crate::geometry::{Bounds, Footprint, Point, Pose};
 use crate::state::{ObjectState, State};
+
+/// A thing that reaches less far than this under a rim lies on it, and not inside.
+pub const RIM_M: f64 = 0.008;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scene {
@@ -17,83 +24,6 @@ pub struct Scene {
     pub edges: Vec<Edge>,
     pub states: Vec<ObjectState>,
     pub robots: BTreeMap<String, RobotView>,
-}
-
-/// One thing in the scene graph. Its `id` is the ref that actions and goals use.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Node {
-    pub id: String,
-    pub class: String,
-    pub center: Point,
-    pub size: Point,
-    #[serde(skip_serializing_if = "is_default")]
-    pub yaw: f64,
-    pub confidence: f64,
-    /// The driver's clock at the last sighting. What is known only from the map has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seen_s: Option<f64>,
-    /// Part of the map: it is known from the start and cannot be picked up.
-    #[serde(skip_serializing_if = "is_default")]
-    pub fixed: bool,
-    /// A camera had a clear view of its last place, and it was not there.
-    #[serde(skip_serializing_if = "is_default")]
-    pub missing: bool,
-    /// A camera has looked this over from close by.
-    #[serde(skip_serializing_if = "is_default")]
-    pub surveyed: bool,
-    /// A place on this furniture that was hidden or too far off at every look, so that an item may be there.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub blind_spot: Option<Point>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rgb: Option<Rgb>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mass_kg: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub surface: Option<Surface>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vessel: Option<Vessel>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub instrument: Option<Instrument>,
-}
-
-/// Where things can be put down.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Surface {
-    pub z: f64,
-    /// The only side that it can be seen and reached from, as a heading; a table has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub open_yaw: Option<f64>,
-    /// It has walls, so things are in it rather than on it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub contains: bool,
-}
-
-/// What a vessel is supposed to hold, by its label and by what pipettes have counted since.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Vessel {
-    pub capacity_ml: f64,
-    pub volume_ml: f64,
-    /// What the label says. `None` until a camera has been close enough to read it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub label: Option<Label>,
-    /// Millilitres added, by the ref of their source.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub added_ml: BTreeMap<String, f64>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub needs_mixing: bool,
-    /// The probe's last reading, until something more is added.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ph: Option<f64>,
-}
-
-/// A tool, with the figures of its data sheet.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Instrument {
-    Pipette { capacity_ml: f64, step_ml: f64 },
-    PhProbe { accuracy: f64 },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,47 +97,30 @@ impl Edge {
     }
 }
 
-impl Surface {
-    /// How a thing that rests here relates to the surface's owner.
-    pub fn relation(self) -> Relation {
-        if self.contains { Relation::In } else { Relation::On }
+/// All that is on or in a thing, however indirectly. `supports` are pairs of an object and what it stands on.
+pub fn riders<'a>(id: &str, supports: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> Vec<String> {
+    let (mut found, mut next) = (vec![id.to_owned()], 0);
+    while next < found.len() {
+        for (rider, _) in supports.clone().filter(|(_, under)| *under == found[next]).collect::<Vec<_>>() {
+            found.extend(found.iter().all(|known| known != rider).then(|| rider.to_owned()));
+        }
+        next += 1;
     }
+    found.split_off(1)
 }
 
-impl Node {
-    pub fn footprint(&self) -> Footprint {
-        let half = [self.size.x / 2.0, self.size.y / 2.0];
-        Footprint { pose: Pose::new(self.center.x, self.center.y, self.yaw), half, radius: 0.0 }
-    }
-
-    pub fn bottom_z(&self) -> f64 {
-        self.center.z - self.size.z / 2.0
-    }
-
-    pub fn top_z(&self) -> f64 {
-        self.center.z + self.size.z / 2.0
-    }
-
-    /// The height that a hand must clear: a shelf's board, but anything else's top.
-    pub fn clearing_z(&self) -> f64 {
-        self.surface.filter(|surface| !surface.contains).map_or(self.top_z(), |surface| surface.z)
-    }
-
-    pub fn encloses(&self, point: Point) -> bool {
-        self.footprint().distance(point) < 0.0 && (self.bottom_z()..self.clearing_z()).contains(&point.z)
-    }
-
-    /// What a vessel holds above the last few millimetres, which a tip cannot get into.
-    pub fn usable_ml(&self) -> f64 {
-        const DEAD_DEPTH_M: f64 = 0.005;
-        let dead_ml = self.size.x * self.size.y * std::f64::consts::FRAC_PI_4 * DEAD_DEPTH_M * 1e6;
-        self.vessel.as_ref().map_or(0.0, |vessel| (vessel.volume_ml - dead_ml).max(0.0))
-    }
-
-    /// Whether a walking robot has to go round it.
-    pub fn blocks_floor(&self) -> bool {
-        self.fixed && self.bottom_z() < 0.05
-    }
+/// What a walking robot has to go round: furniture, doors and drawers that stand out, and what lies on the floor.
+pub fn floor_obstacles<'a>(
+    nodes: impl Iterator<Item = &'a Node> + Clone,
+) -> impl Iterator<Item = (&'a Node, Footprint)> {
+    nodes.clone().filter_map(move |node| {
+        let footprint = match node.door {
+            DoorKind::Sliding if node.blocks_floor() || node.lies_on_floor() => node.footprint(),
+            DoorKind::Sliding => return None,
+            _ => Door::of(node, nodes.clone()).and_then(|door| door.footprint(door.share_at(node.center)))?,
+        };
+        Some((node, footprint))
+    })
 }
 
 impl Scene {
@@ -228,13 +141,44 @@ impl Scene {
         self.node(&self.support_edge(id)?.target)
     }
 
+    /// Whether an object is on or in this, or in it on top of something else that is.
+    pub fn rests_on(&self, id: &str, support: &str) -> bool {
+        let is_under_rim = |container: &Node| {
+            container.surface.is_some_and(|floor| floor.contains)
+                && self.node(id).is_some_and(|node| {
+                    node.bottom_z() < container.top_z() - RIM_M && container.covers(node.center)
+                })
+        };
+        let mut below = self.supports(id).enumerate();
+        below.any(|(depth, under)| under.id == support && (depth == 0 || is_under_rim(under)))
+    }
+
+    /// What an object stands on, what that stands on, and so on.
+    pub fn supports(&self, id: &str) -> impl Iterator<Item = &Node> {
+        std::iter::successors(self.support(id), |node| self.support(&node.id)).take(self.nodes.len())
+    }
+
+    /// All that goes where this goes.
+    pub fn riders(&self, id: &str) -> Vec<String> {
+        riders(
+            id,
+            self.edges.iter().filter(|edge| edge.is_support()).map(|edge| (&*edge.source, &*edge.target)),
+        )
+    }
+
+    pub fn door(&self, handle: &Node) -> Option<Door> {
+        Door::of(handle, &self.nodes)
+    }
+
     pub fn states_of(&self, id: &str) -> impl Iterator<Item = State> {
         self.states.iter().filter(move |known| known.object == id).map(|known| known.state)
     }
 
-    /// The highest surface under a point, and what it belongs to.
-    pub fn surface_under(&self, point: Point) -> Option<(&Node, Surface)> {
-        let below = self.nodes.iter().filter(|node| node.footprint().distance(point) < 0.0);
+    /// The highest surface under a point, and what it belongs to. That of `own` does not count.
+    pub fn surface_under(&self, point: Point, own: &str) -> Option<(&Node, Surface)> {
+        let riders = self.riders(own);
+        let others = self.nodes.iter().filter(|node| node.id != own && !riders.contains(&node.id));
+        let below = others.filter(|node| node.surface_area().distance(point) < 0.0);
         let below =
             below.filter_map(|node| Some((node, node.surface.filter(|surface| surface.z < point.z)?)));
         below.max_by(|a, b| a.1.z.total_cmp(&b.1.z))
