@@ -43,6 +43,7 @@ impl Room {
             name: "hand".into(),
             shoulder: Point::new(0.0, 0.0, 0.9),
             reach_m: [0.1, 0.85],
+            nearest_m: 0.0,
             hand_m: 0.15,
             approach,
             max_bearing: 2.0,

@@ -58,6 +58,11 @@ impl Simulator {
         (&self.world().physics, self.world().stepping)
     }
 
+    /// For benchmarks: the robots' hardware, to be given setpoints with no skill and no check before it.
+    pub fn body(&mut self) -> &mut dyn Body {
+        self.driver.body_mut()
+    }
+
     /// Lets the faults strike that wait for this moment of a robot's command. `true` if any did.
     fn trigger(&mut self, robot: usize, moment: Moment, outcome: Option<&mut Outcome>) -> bool {
         let Some(command) = &self.commands[robot] else { return false };

@@ -43,4 +43,5 @@ mod stored_workspaces;
 mod support;
 mod terminal;
 mod urdf;
+mod urdf_robots;
 mod verdicts;

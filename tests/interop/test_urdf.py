@@ -14,12 +14,13 @@ from conftest import Lab, expect
 
 SORTING = (Path(__file__).parents[2] / "scenarios/urdf/sorting.toml").read_text()
 BASE = [-0.45, 0.0, 0.75]
-HAND_M = 0.12
 ARMS = [
     ("kuka_iiwa/model.urdf", "lbr_iiwa_link_7"),
     ("franka_panda/panda.urdf", "panda_hand"),
     ("xarm/xarm6_with_gripper.urdf", "xarm_gripper_base_link"),
 ]
+# The simulator's gripper grips 0.12 m past the tip. An arm's own grips 5 mm short of its closed fingertips.
+HANDS_M = {"lbr_iiwa_link_7": 0.12, "panda_hand": 0.1072, "xarm_gripper_base_link": 0.1701}
 
 
 def scenario_with(urdf, folder):
@@ -57,7 +58,7 @@ def test_bullet_puts_the_hand_where_we_sent_it(tmp_path, bullet, urdf, tip):
                 bullet.resetJointState(body, joint[0], angle)
             place, turn = bullet.getLinkState(body, last, computeForwardKinematics=True)[4:6]
             pointing = np.reshape(bullet.getMatrixFromQuaternion(turn), (3, 3))[:, 2]
-            assert np.linalg.norm(place + HAND_M * pointing - goal) < 0.001
+            assert np.linalg.norm(place + HANDS_M[tip] * pointing - goal) < 0.001
             assert pointing[2] < -0.9999
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import frames
 import queue_costs
 import scale
+import so101_grasps
 import soak
 import stops
 import whole_run
@@ -24,6 +25,7 @@ MEASURES: dict[str, Callable[[Options], Iterator[Row]]] = {
     "halting": whole_run.halting,
     "rainbow": whole_run.rainbow,
     "physics": whole_run.physics,
+    "so101": so101_grasps.grasps,
     "start": whole_run.start,
     "frames": frames.frames,
     "tenfold": scale.tenfold,

@@ -38,6 +38,10 @@ impl Stage {
     ) -> Result<Self, Problem> {
         let began = Instant::now();
         let root = folder.map_or_else(|| Self::fresh_folder(&scenario), |folder| Ok(folder.to_owned()))?;
+        let scenario = match Workspace::open(&root) {
+            Ok(workspace) => scenario.or_stored(&workspace.scenario_file())?,
+            Err(_) => scenario,
+        };
         let digest = scenario.digest();
         // Before anything is created, so that a refusal leaves the other run's workspace as it was.
         let stored_seed = stored_seed(&root, &digest, seed)?;

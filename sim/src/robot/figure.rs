@@ -65,7 +65,9 @@ impl Model {
                     parts.push(Part::rod(hub(0.0), hub(0.04), 0.1, DARK));
                 }
                 parts.push(Part::cuboid([length, width, 0.25], [0.0, 0.0, 0.175], self.color));
-                parts.push(Part::cylinder(0.09, top - 0.25, [0.0, 0.0, (top + 0.35) / 2.0], self.color));
+                // A fitted arm has a base of its own on the column.
+                let column = top + if self.root().is_some() { 0.0 } else { 0.05 };
+                parts.push(Part::cylinder(0.09, column - 0.3, [0.0, 0.0, (column + 0.3) / 2.0], self.color));
                 parts.push(Part::cylinder(0.015, eye - 0.3, [ahead, left, (eye + 0.3) / 2.0], DARK));
                 parts.push(Part::cuboid([0.06, 0.1, 0.05], [ahead, left, eye], VISOR));
             }

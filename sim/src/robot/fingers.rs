@@ -17,6 +17,8 @@ const GAINS: Gains = Gains { stiffness: 5000.0, damping: 100.0, max_force: 30.0 
 const ROTOR_KG: f64 = 0.5;
 /// A follower stands for a rigid bar, so it is this much stiffer and stronger than its lead.
 const FOLLOWER: f32 = 8.0;
+/// Of a jaw on one hinge. It meets a wide object at a slant, and with a pad's friction would wedge it against the table.
+const JAW_FRICTION: f32 = 0.3;
 
 pub(super) struct Fingers {
     pub links: Vec<Link>,
@@ -138,6 +140,13 @@ fn own(physics: &mut PhysicsWorld, hand: RigidBodyHandle, linkage: &Linkage) -> 
         }
         let link = Link::attach(physics, parent, plan).drawn_as(&finger.link.visuals, &Pose3::IDENTITY);
         link.set_armature(physics, ROTOR_KG * lever.powi(2));
+        if !finger.link.joint.slides
+            && linkage.links.iter().filter(|other| other.side == finger.side).count() == 1
+        {
+            link.colliders
+                .iter()
+                .for_each(|collider| physics.colliders[*collider].set_friction(JAW_FRICTION));
+        }
         links.push(link);
     }
     links

@@ -13,7 +13,7 @@ use super::model::{ArmSpec, Build, Mechanism, Model, SkillSet};
 
 pub(crate) const SO101: &str = "so101";
 const STAND_M: f64 = 0.14;
-const WHEELS_M: f64 = 0.4;
+const WHEELS_M: f64 = 0.36;
 /// A root that reaches further down than this has a pedestal of its own.
 const FOOT_M: f64 = 0.05;
 const SO101_RAD_S: f64 = 2.5;
@@ -90,7 +90,7 @@ impl Model {
                 (Build::Stand { foot_m: height_m }, if is_small { 0.08 } else { STAND_M }, [0.0; 3])
             }
             Footing::Wheels => {
-                (Build::Wheels, 0.38_f64.max(span_m / 2.0 + 0.15), [WHEELS_M, WHEELS_M, top.max(0.3)])
+                (Build::Wheels, 0.28_f64.max(span_m / 2.0 + 0.15), [WHEELS_M, WHEELS_M, top.max(0.3)])
             }
         };
         let spec = |arm: FittedArm| ArmSpec {
@@ -117,7 +117,7 @@ impl Model {
             },
             camera_offset_m: match (arms.len(), is_mobile) {
                 (2, _) => [-0.17, 0.0],
-                (_, true) => [-0.17, 0.17],
+                (_, true) => [-0.16, 0.16],
                 _ if is_small => [-0.08, 0.14],
                 _ => [-0.1, 0.2],
             },

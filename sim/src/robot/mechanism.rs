@@ -5,7 +5,8 @@ use phy_motion::fitting::inertia;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::profile::Approach;
 use phy_workspaces::robot::{ArmModel, Chain, Gripper, Inertial, Joint, Link, Rest};
-use phy_workspaces::spatial::{Geom, Mat3, Pose3, Vec3};
+use phy_workspaces::spatial::{Geom, Mat3, Pose3, Quat, Vec3};
+use rapier3d::na::Matrix3;
 use rapier3d::prelude::{MassProperties, PhysicsWorld, RigidBodyHandle, Vector};
 
 use super::gripper::{OPENING_M, THROAT_M};
@@ -155,9 +156,18 @@ fn gains(ArmModel { chain, home, .. }: &ArmModel, index: usize) -> Gains {
 pub(super) fn lumped(masses: &[Inertial], in_body: &Pose3, unstated_kg: f64) -> MassProperties {
     let Inertial { kg, center, tensor } = Inertial::sum(masses).placed(in_body);
     let kg = if kg < 1e-3 { unstated_kg } else { kg };
-    // As a ball of a centimetre, so that no axis has none.
-    let tensor = tensor + Mat3::IDENTITY * kg * 4e-5;
-    MassProperties::with_inertia_matrix(center.as_vec3(), kg as f32, tensor.as_mat3())
+    // Rapier's own decomposition is in single precision, and loses the axes of a light link.
+    let eigen = Matrix3::from_column_slice(&tensor.to_cols_array()).symmetric_eigen();
+    let [x, y] = [0, 1].map(|axis| Vec3::from_slice(eigen.eigenvectors.column(axis).as_slice()));
+    let axes = Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))).normalize();
+    // At least as a ball of a centimetre, so that no axis has none.
+    let moments = Vec3::from_slice(eigen.eigenvalues.as_slice()).max(Vec3::splat(kg * 4e-5));
+    MassProperties::with_principal_inertia_frame(
+        center.as_vec3(),
+        kg as f32,
+        moments.as_vec3(),
+        axes.as_quat(),
+    )
 }
 
 #[cfg(test)]
@@ -175,6 +185,13 @@ mod tests {
         let bend = (out.hypot(up) / spec.link_m / 2.0).acos() * if is_elbow_up { 1.0 } else { -1.0 };
         let lift = -up.atan2(out) - bend;
         [bearing, lift, 2.0 * bend, pitch - lift - 2.0 * bend, 0.0]
+    }
+
+    #[test]
+    fn a_light_link_keeps_its_whole_inertia_tensor() {
+        let own = Inertial::of_entries(0.012, [6.6e-6, 1.9e-6, 5.3e-6, -3.2e-7, -6e-9, -1.1e-7]);
+        let built = lumped(&[own], &Pose3::IDENTITY, 0.3).reconstruct_inertia_matrix().as_dmat3();
+        assert!(built.abs_diff_eq(own.tensor, 1e-10), "{built}");
     }
 
     #[test]

@@ -34,6 +34,7 @@ impl ArmSpec {
                 shoulder: self.shoulder,
                 // Clear of the folded and the straight elbow.
                 reach_m: [0.3, 1.96].map(|share| round(self.link_m * share, 3)),
+                nearest_m: 0.0,
                 hand_m: HAND_M,
                 approach: self.approach,
                 max_bearing: MAX_BEARING,

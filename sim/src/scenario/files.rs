@@ -70,7 +70,8 @@ pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem
     let data = text::unfenced(&written, "toml")?;
     let source = Source::parse(&data)?;
     let mut file: File = source.read(&[])?;
-    let (mut files, mut added) = (std::mem::take(&mut file.files), String::new());
+    // What the scenario names comes first, and then what that names.
+    let (mut files, mut added) = (std::mem::take(&mut file.files), [String::new(), String::new()]);
     let mut add = |table: Table<'_>,
                    key: &str,
                    name: &str,
@@ -85,10 +86,11 @@ pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem
         }
         for Included { path, of, text } in &copies {
             let of = of.as_ref().map(|of| format!("of = {}\n", quoted(of))).unwrap_or_default();
-            added += &format!("\n[[files]]\npath = {}\n{of}text = {}\n", quoted(path), quoted(text));
+            added[usize::from(!of.is_empty())] +=
+                &format!("\n[[files]]\npath = {}\n{of}text = {}\n", quoted(path), quoted(text));
         }
         files.extend(copies);
-        match (data.len() + added.len()) as u64 >= MAX_FILE_BYTES {
+        match (data.len() + added[0].len() + added[1].len()) as u64 >= MAX_FILE_BYTES {
             true => Err(table.problem(key, "the scenario and its files together pass the limit of 16 MiB")),
             false => Ok(()),
         }
@@ -103,7 +105,14 @@ pub(super) fn included(written: String, folder: &Path) -> Result<String, Problem
             add(source.top().entry("objects", index), "shape", shape, of_mesh)?;
         }
     }
+    let added = added.concat();
     Ok(if added.is_empty() { written } else { format!("{}\n{added}", data.trim_end()) })
+}
+
+/// Whether a scenario's text is an older one with only the copies of its descriptions' meshes added.
+pub(super) fn adds_only_meshes(text: &str, older: &str) -> bool {
+    let first = text.strip_prefix(older).and_then(|added| added.strip_prefix("\n[[files]]\npath = "));
+    first.and_then(|entry| entry.lines().nth(1)).is_some_and(|key| key.starts_with("of = "))
 }
 
 /// Copies of the description that a scenario calls `name`, and of all that it names. None if there is no such file.

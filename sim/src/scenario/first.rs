@@ -40,6 +40,14 @@ fn distance(arm: &Arm, length_m: f64, table_m: f64, least_x: f64) -> Option<f64>
     })
 }
 
+/// Of all that moves, at rest. Generous collision shapes may reach below the root.
+fn lowest_z(arm: &FittedArm) -> f64 {
+    let chain = &arm.model.chain;
+    let links = chain.links.iter().zip(chain.frames(&arm.model.home));
+    let geoms = links.flat_map(|(link, frame)| link.geoms.iter().map(move |geom| geom.placed(&frame)));
+    bounds_of(geoms.flat_map(|geom| geom.bounds()))[0].z
+}
+
 /// A box that takes up under half of what the fingers travel.
 fn box_m(arm: &FittedArm) -> f64 {
     let closed_m = arm.model.linkage.as_ref().map_or(0.0, |linkage| linkage.stops[0].width_m());
@@ -66,7 +74,8 @@ impl Scenario {
             )
         };
         let (mut mount_m, mut model) = (MOUNT_M, mounted(MOUNT_M)?);
-        let has_pedestal = root(&model)[0].z < MOUNT_M - 0.05;
+        let is_for_table =
+            root(&model)[0].z > MOUNT_M - 0.05 && model.fitted_arms().all(|arm| lowest_z(arm) > MOUNT_M);
         if root(&model)[0].z < 0.0 {
             mount_m = round(MOUNT_M - root(&model)[0].z, 3);
             model = mounted(mount_m)?;
@@ -88,7 +97,7 @@ impl Scenario {
                 .remedy("write a scenario by hand, and try the keys `tip` and `tip_axis`")
         })?;
         let far = ahead.iter().copied().fold(0.0, f64::max) + 0.3;
-        let near = if table_m == mount_m && !has_pedestal { -0.25 } else { (far - 0.6).max(front_m) };
+        let near = if table_m == mount_m && is_for_table { -0.25 } else { (far - 0.6).max(front_m) };
         let [middle, depth] = [(near + far) / 2.0, far - near].map(|metres| round(metres, 3));
         let width =
             round(0.8 + arms.iter().map(|arm| 2.0 * arm.model.shoulder.y.abs()).fold(0.0, f64::max), 2);
@@ -154,7 +163,8 @@ size = [{TRAY_M}, {TRAY_M}, 0.015]
 
 [[objects]]
 id = "{prefix}box"
-kind = "puck"
+kind = "item"
+shape = "box"
 on = "table"
 at = [{along:?}, {box_y:?}]
 size = [{side:?}, {side:?}, {side:?}]

@@ -169,6 +169,14 @@ impl Scenario {
         })
     }
 
+    /// The scenario that a workspace has stored, if that is this one as it was before its robots' meshes were read.
+    pub fn or_stored(self, stored: &Path) -> Result<Self, Problem> {
+        match text::read(stored).ok().flatten().filter(|older| files::adds_only_meshes(&self.text, older)) {
+            Some(_) => Self::load(stored),
+            None => Ok(self),
+        }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

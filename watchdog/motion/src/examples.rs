@@ -13,6 +13,8 @@ use crate::fitting::{self, FittedArm, Mounting};
 use crate::{Arm, Checker, Hand, Obstacle, ObstacleKind};
 
 pub const SIX_AXIS: &str = include_str!("../../../scenarios/urdf/six_axis.urdf");
+pub const LINKAGE: &str = include_str!("../../../tests/fixtures/urdf/linkage.xml");
+pub const LINKAGE_HAND: &str = include_str!("../../../tests/fixtures/urdf/linkage_hand.xml");
 pub const HAND_M: f64 = 0.12;
 
 pub fn seeded() -> Config {
@@ -21,6 +23,12 @@ pub fn seeded() -> Config {
 
 pub fn parse(text: &str) -> Result<Description, phy_model::Problem> {
     Description::parse("arm.urdf".as_ref(), text, &mut |_| Ok(None))
+}
+
+pub fn mjcf(text: &str, hand: &str) -> Result<Description, phy_model::Problem> {
+    Description::parse("arm.xml".as_ref(), text, &mut |name| {
+        Ok((name == "linkage_hand.xml").then(|| hand.to_owned()))
+    })
 }
 
 pub fn fit(text: &str, height_m: f64) -> Result<FittedArm, phy_model::Problem> {

@@ -282,6 +282,7 @@ fn profile(id: &str, ranges: [[f64; 2]; 5], table_z: f64, limits: Limits) -> Pro
         name: ARM.to_owned(),
         shoulder: SHOULDER,
         reach_m: [0.05, REACH_M],
+        nearest_m: 0.0,
         hand_m: 0.0,
         approach: Approach::Down,
         max_bearing: ranges[0][0].abs().max(ranges[0][1].abs()),

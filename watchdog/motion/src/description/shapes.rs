@@ -84,9 +84,11 @@ impl Description {
             let pieces = shape.file().and_then(|file| Some((file, self.meshes.get(&file.name)?)));
             geoms.extend(primitive(shape, color));
             geoms.extend(pieces.into_iter().flat_map(|(file, pieces)| {
+                // A mesh of one colour mostly has its exporter's grey.
+                let keeps_colors = file.keeps_colors && (pieces.len() > 1 || shape.color.is_none());
                 pieces.iter().map(move |piece| {
                     let mesh = Arc::new(piece.mesh.mapped(|point| file.point(point)));
-                    Geom::mesh(mesh, piece.color.filter(|_| file.keeps_colors).unwrap_or(color))
+                    Geom::mesh(mesh, piece.color.filter(|_| keeps_colors).unwrap_or(color))
                         .placed(&shape.pose)
                 })
             }));

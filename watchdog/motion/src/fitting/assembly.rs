@@ -15,8 +15,9 @@ use crate::mesh::{hull, slabs};
 /// A jog's axes other than the joints.
 const OTHER_AXES: [&str; 4] = ["forward", "left", "up", "gripper"];
 const JOINT_COUNT: RangeInclusive<usize> = 3..=12;
-/// For a joint that states none, in N m or N and in rad/s or m/s.
-const USUAL_EFFORT: f64 = 100.0;
+/// For a joint that states none, in N m or N and in rad/s or m/s. A slide may have to lift the whole arm.
+const USUAL_TORQUE: f64 = 100.0;
+const USUAL_FORCE: f64 = 1000.0;
 const USUAL_VELOCITY: f64 = 2.0;
 /// Three turns. A wider range is most likely in degrees.
 const WIDEST_RAD: f64 = 19.0;
@@ -135,7 +136,7 @@ pub(super) fn link_of(joint: &Joint, origin: Pose3) -> robot::Link {
         limits: if joint.kind == JointKind::Continuous { [-TAU, TAU] } else { joint.range },
         margin: if slides { 0.002 } else { 0.01 },
         speed: joint.velocity.unwrap_or(USUAL_VELOCITY),
-        effort: joint.effort.unwrap_or(USUAL_EFFORT).min(1e6),
+        effort: joint.effort.unwrap_or(if slides { USUAL_FORCE } else { USUAL_TORQUE }).min(1e6),
     };
     robot::Link { origin, armature: joint.armature, ..robot::Link::hinged(own, Vec3::ZERO, Vec::new()) }
 }

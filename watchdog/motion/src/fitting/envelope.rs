@@ -16,6 +16,7 @@ const NEAREST_M: f64 = 0.05;
 #[derive(Clone, Copy, Debug)]
 pub struct Envelope {
     pub reach_m: [f64; 2],
+    pub nearest_m: f64,
     pub hand_m: f64,
     pub max_bearing: f64,
     pub height_m: [f64; 2],
@@ -30,9 +31,19 @@ struct Row {
 impl Envelope {
     /// As a profile has it, for an arm whose fingers close on up to `opening_m`.
     pub fn declared(&self, model: &ArmModel, opening_m: f64) -> profile::Arm {
-        let Self { reach_m, hand_m, max_bearing, height_m } = *self;
+        let Self { reach_m, nearest_m, hand_m, max_bearing, height_m } = *self;
         let (name, shoulder, approach) = (model.name.clone(), model.shoulder, model.approach);
-        profile::Arm { name, shoulder, reach_m, hand_m, approach, max_bearing, height_m, opening_m }
+        profile::Arm {
+            name,
+            shoulder,
+            reach_m,
+            nearest_m,
+            hand_m,
+            approach,
+            max_bearing,
+            height_m,
+            opening_m,
+        }
     }
 
     pub(super) fn of(resting: &Resting<'_>, least_hand_m: f64) -> Option<Self> {
@@ -50,9 +61,14 @@ impl Envelope {
         let shells = spans.flat_map(|span| hands.clone().map(move |hand_m| (span.clone(), hand_m)));
         let fitted = shells.filter_map(|(span, hand_m)| {
             let rows = &rows[span];
-            let ([near, far], area) = shell(rows, shoulder_z - hand_m)?;
+            // An arm with a sideways offset leaves a column free about its shoulder's vertical, at every height.
+            let columns = rows.iter().filter_map(|row| Some(row.radii?[0])).chain([0.0]);
+            let shells =
+                columns.filter_map(|column| Some((column, shell(rows, shoulder_z - hand_m, column)?)));
+            let (column, ([near, far], area)) = shells.max_by(|a, b| a.1.1.total_cmp(&b.1.1))?;
             let envelope = Self {
                 reach_m: [round(near + 0.0005, 3), round(far - 0.0005, 3)],
+                nearest_m: if column > 0.0 { round(column + 0.0005, 3) } else { 0.0 },
                 hand_m,
                 max_bearing: resting.max_bearing,
                 height_m: [round(rows.first()?.z + 0.0004, 3), round(rows.last()?.z - 0.0004, 3)],
@@ -81,15 +97,15 @@ fn longest_run(step_m: f64, works: impl Fn(f64) -> bool) -> Option<[f64; 2]> {
     Some([if near > NEAREST_M { near + step_m / 2.0 } else { 0.0 }, far - step_m / 2.0])
 }
 
-/// The radii of the thickest shell about a height that keeps within the rows, and how much of them it covers.
-fn shell(rows: &[Row], center_z: f64) -> Option<([f64; 2], f64)> {
+/// The radii of the thickest shell about a height that keeps within the rows outside a column, and how much of them it covers.
+fn shell(rows: &[Row], center_z: f64, column: f64) -> Option<([f64; 2], f64)> {
     let (mut near, mut far) = (2.0 * NEAREST_M, f64::MAX);
     for row in rows {
         let ([inner, outer], up) = (row.radii?, row.z - center_z);
-        near = if inner > 0.0 { near.max(inner.hypot(up)) } else { near };
+        near = if inner > column { near.max(inner.hypot(up)) } else { near };
         far = far.min(outer.hypot(up));
     }
     let across = |radius: f64, row: &Row| (radius.powi(2) - (row.z - center_z).powi(2)).max(0.0).sqrt();
-    let area: f64 = rows.iter().map(|row| across(far, row) - across(near, row)).sum();
+    let area: f64 = rows.iter().map(|row| (across(far, row) - across(near, row).max(column)).max(0.0)).sum();
     (area > 0.0).then_some(([near, far], area))
 }

@@ -25,7 +25,7 @@ pub use self::envelope::Envelope;
 use self::fingers::Fingers;
 use self::hand::{Hand, Handed};
 pub use self::payload::inertia;
-use self::payload::{PAYLOAD_KG, TooWeak, payload_kg};
+use self::payload::{PAYLOAD_KG, TooWeak, laden};
 use self::posture::{Resting, Stance};
 use crate::description::{Camera, Description};
 
@@ -88,10 +88,12 @@ pub fn fit(description: &Description, mounting: &Mounting) -> Result<Vec<FittedA
         .collect::<Result<Vec<_>, _>>()?;
     let shoulders: Vec<Vec3> =
         hands.iter().map(|hand| hand.choices[0].chain.links[0].origin.translation).collect();
-    // Two arms stand side by side.
+    // Two arms stand side by side, each on the side that its name says.
+    let is_left = |hand: &Hand| f64::from(description.links[hand.tip].name.to_lowercase().contains("left"));
+    let leftward = is_left(&hands[0]) - is_left(&hands[hands.len() - 1]);
     let is_abreast = |turn: &f64| {
         let apart = Quat::from_rotation_z(*turn) * (shoulders[0] - shoulders[shoulders.len() - 1]);
-        apart.y.abs() >= apart.x.abs() - 1e-9
+        apart.y.abs() >= apart.x.abs() - 1e-9 && apart.y * leftward >= 0.0
     };
     let room = |arms: &[FittedArm]| arms.iter().map(|arm| arm.envelope.max_bearing).fold(f64::MAX, f64::min);
     let mut best: Option<Result<Vec<FittedArm>, Problem>> = None;
@@ -171,7 +173,7 @@ impl FittedArm {
                 .problem(format!("a hand on `{name}` has no room to point down beside the base"))
                 .remedy("check the joints' limits, and the scenario's `tip`, `tip_axis` and `mount_m`")
         })?;
-        let payload_kg = payload_kg(&resting, &envelope).map_err(|TooWeak { joint, own_load }| {
+        let (envelope, payload_kg) = laden(&resting, envelope).map_err(|TooWeak { joint, own_load }| {
             let way = description.joints_to(hand.tip).into_iter().filter(|joint| joint.moves());
             let place =
                 way.rev().nth(resting.home.len() - 1 - joint).map_or(&tip.place, |joint| &joint.place);
@@ -207,7 +209,7 @@ impl FittedArm {
         let length_m = length_m(&chain, hand_m);
         let resting = Resting::at(&chain, Stance { length_m, mount_m, is_mobile: false }, model.home.clone());
         let envelope = Envelope::of(&resting, hand_m)?;
-        let (payload_kg, shoulder) = (payload_kg(&resting, &envelope).ok()?, resting.shoulder);
+        let ((envelope, payload_kg), shoulder) = (laden(&resting, envelope).ok()?, resting.shoulder);
         let model = ArmModel {
             chain: paced(chain, &model.home),
             shoulder,

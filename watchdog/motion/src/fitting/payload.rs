@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use phy_model::geometry::round;
 use phy_model::robot::{Chain, Inertial};
 use phy_model::spatial::{Pose3, Vec3};
 
@@ -10,6 +11,7 @@ use super::posture::Resting;
 
 /// From the least that a limit may be set to, to what the fingers hold safely.
 pub(super) const PAYLOAD_KG: RangeInclusive<f64> = 0.05..=3.0;
+const USEFUL_KG: f64 = 0.2;
 const GRAVITY: f64 = 9.81;
 
 /// A joint that can lift nothing, by its index, and what the arm's own weight takes of it.
@@ -38,8 +40,19 @@ pub fn inertia(chain: &Chain, joints: &[f64], joint: usize) -> f64 {
     carried_by(chain, &frames, joint).map(share).sum::<f64>() + chain.links[joint].armature
 }
 
+/// An arm that can lift nothing at full stretch, as if a spring were left out of its file, is given less reach.
+pub(super) fn laden(resting: &Resting<'_>, envelope: Envelope) -> Result<(Envelope, f64), TooWeak> {
+    let [near, far] = envelope.reach_m;
+    let shorter = |share: f64| {
+        let envelope = Envelope { reach_m: [near, round(far - share * (far - near), 3)], ..envelope };
+        Some((envelope, payload_kg(resting, &envelope).ok().filter(|kg| *kg >= USEFUL_KG)?))
+    };
+    let whole = payload_kg(resting, &envelope).map(|kg| (envelope, kg));
+    whole.or_else(|weak| [0.1, 0.2, 0.3].into_iter().find_map(shorter).ok_or(weak))
+}
+
 /// What the weakest joint holds still on top of the arm's own weight, at rest and at full stretch at any height.
-pub(super) fn payload_kg(resting: &Resting<'_>, envelope: &Envelope) -> Result<f64, TooWeak> {
+fn payload_kg(resting: &Resting<'_>, envelope: &Envelope) -> Result<f64, TooWeak> {
     let (chain, level_z) = (resting.chain, resting.shoulder.z - envelope.hand_m);
     let [lowest, highest] = envelope.height_m;
     // A shoulder bears the most with the whole arm level, and an elbow with the forearm level.

@@ -18,6 +18,8 @@ const MAX_BEARING: f64 = 2.0;
 const USUAL_BEARING: f64 = 0.6;
 /// With this much, no better way to bolt the hand on is sought.
 const AMPLE_BEARING: f64 = 1.5;
+/// A home nearer to the base must win this share of the space.
+const MORE_ROOM: f64 = 0.07;
 /// How far the hand of an arm that tilts leans outward, where it cannot point down.
 const LEAN: f64 = 0.3;
 
@@ -89,14 +91,22 @@ impl<'a> Resting<'a> {
         let (shoulder, Stance { length_m, mount_m, is_mobile }) = (shoulder(chain), stance);
         let (radii, rise) = if is_mobile { (MOBILE_RADII, 0.45) } else { (RADII, 0.3) };
         let top = shoulder.z.max(mount_m + rise * length_m);
-        let places =
-            DROPS.iter().flat_map(|drop| radii.map(|share| (share * length_m, top - drop * length_m)));
-        let places = places.flat_map(|(radius, z)| downward(chain, 0.0, radius, z));
-        places.filter(|place| place.z > 0.05).find_map(|stowed| {
-            let homes = postures(Solver { chain, shoulder, home: &[] }, stowed).into_iter();
-            let candidates = homes.map(|home| Self::at(chain, stance, home));
-            let rated = candidates.filter_map(|resting| Some((resting.merit()?, resting)));
-            rated.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, resting)| resting)
+        let best_at = |share: f64, z: f64| {
+            downward(chain, 0.0, share * length_m, z).find_map(|stowed| {
+                let homes = postures(Solver { chain, shoulder, home: &[] }, stowed).into_iter();
+                let candidates = homes.map(|home| Self::at(chain, stance, home));
+                let roomy =
+                    candidates.map(|resting| (resting.room(), resting)).filter(|(room, _)| *room > 0.0);
+                roomy.max_by(|a, b| a.1.merit(a.0).total_cmp(&b.1.merit(b.0)))
+            })
+        };
+        let mut heights = DROPS.iter().map(|drop| top - drop * length_m).filter(|z| *z > 0.05);
+        heights.find_map(|z| {
+            let (rank, first) =
+                radii.iter().enumerate().find_map(|(rank, share)| Some((rank, best_at(*share, z)?)))?;
+            // From a home that is nearly stretched, the solver does not get close to the base.
+            let nearer = (rank == 0 && !is_mobile).then(|| best_at(radii[1], z)).flatten();
+            Some(nearer.filter(|nearer| nearer.0 > first.0 + MORE_ROOM).unwrap_or(first).1)
         })
     }
 
@@ -137,18 +147,23 @@ impl<'a> Resting<'a> {
             .all(|&roll| self.solver().from_home(ToolTarget { roll, ..self.stowed }).is_some())
     }
 
-    /// Most of all a high elbow, which stays clear of the table; then much room to work in. `None` with no room.
-    fn merit(&self) -> Option<f64> {
+    /// Most of all a high elbow, which stays clear of the table; then much room to work in.
+    fn merit(&self, room: f64) -> f64 {
+        let height = self.chain.frames(&self.home).map(|frame| frame.translation.z).sum::<f64>()
+            / self.stance.length_m;
+        let strain: f64 =
+            self.chain.joints().zip(&self.home).map(|(joint, at)| (at - joint.middle()).abs()).sum();
+        4.0 * height + room - 0.01 * strain
+    }
+
+    /// The share of the space below and around it that it works in.
+    fn room(&self) -> f64 {
         let length_m = self.stance.length_m;
-        let height = self.chain.frames(&self.home).map(|frame| frame.translation.z).sum::<f64>() / length_m;
         let samples = (0..25).map(|cell| (f64::from(cell % 5), f64::from(cell / 5)));
         let solved = samples.filter(|(out, down)| {
             self.works_at((0.2 + 0.15 * out) * length_m, self.stowed.z - 0.12 * down * length_m)
         });
-        let room = solved.count() as f64 / 25.0 * self.max_bearing / MAX_BEARING;
-        let strain: f64 =
-            self.chain.joints().zip(&self.home).map(|(joint, at)| (at - joint.middle()).abs()).sum();
-        (room > 0.0).then_some(4.0 * height + room - 0.01 * strain)
+        solved.count() as f64 / 25.0 * self.max_bearing / MAX_BEARING
     }
 
     /// The joints that follow from home, with the hand at a place.

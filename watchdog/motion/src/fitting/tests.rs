@@ -6,7 +6,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::*;
 use crate::Arm;
-use crate::examples::{HAND_M, SIX_AXIS, fit};
+use crate::examples::{HAND_M, LINKAGE, LINKAGE_HAND, SIX_AXIS, fit, mjcf, mounting, parse};
 
 const OTHERS: [&str; 3] = [
     include_str!("../../../../tests/fixtures/urdf/five_axis.urdf"),
@@ -89,4 +89,89 @@ fn a_missing_mesh_becomes_a_rod_to_the_next_joint() {
     let rod = fitted(&meshed).model.chain.links[3].geoms[0].clone();
     assert!(matches!(rod.shape, Shape::Cylinder { half_height, .. } if (half_height - 0.12).abs() < 1e-6));
     assert!((rod.pose.translation.length() - 0.12).abs() < 1e-6);
+}
+
+fn with_hand(hand: &str) -> Description {
+    let mut description = parse(&SIX_AXIS.replace("</robot>", hand)).unwrap();
+    let palm = include_str!("../../../../tests/fixtures/urdf/palm.obj");
+    description.load_meshes(|name| Some(crate::mesh::read_copy(name.as_ref(), palm))).unwrap();
+    description
+}
+
+/// Two fingers of 60 mm, from 20 mm past the link `tool`, that slide 30 mm each.
+fn sliding_fingers() -> String {
+    let finger = |name: &str, side: f64, mimic: &str| {
+        let (inner, range) =
+            (0.005 * side, if side > 0.0 { "lower='0' upper='0.03'" } else { "lower='-0.03' upper='0'" });
+        format!(
+            "<link name='{name}'><collision><origin xyz='{inner} 0 0.03'/><geometry><box size='0.01 0.02 0.06'/></geometry></collision></link>
+            <joint name='{name}' type='prismatic'><parent link='tool'/><child link='{name}'/><origin xyz='0 0 0.02'/>
+            <axis xyz='1 0 0'/><limit {range} effort='12'/>{mimic}</joint>"
+        )
+    };
+    finger("a", 1.0, "") + &finger("b", -1.0, "<mimic joint='a' multiplier='-1'/>") + "</robot>"
+}
+
+fn assert_near(measured: &[f64], expected: &[f64], within: f64) {
+    assert!(
+        measured.iter().zip(expected).all(|(a, b)| (a - b).abs() < within),
+        "{measured:?}, not {expected:?}"
+    );
+}
+
+#[test]
+fn sliding_fingers_are_measured_and_the_keys_still_override_them() {
+    let description = with_hand(&sliding_fingers());
+    let arm = |mounting: Mounting| super::fit(&description, &mounting).unwrap().remove(0);
+    let FittedArm { model, payload_kg, .. } = arm(mounting(0.75));
+    let Gripper { opening_m, finger_m: [_, thickness, width], has_fixed_jaw, .. } = model.gripper;
+    // The flange is 20 mm past the last joint, and the tool 5 mm short of the fingertips.
+    assert_near(
+        &[opening_m, thickness, width, model.chain.tool.translation.z],
+        &[0.06, 0.01, 0.02, 0.095],
+        1e-5,
+    );
+    assert!(!has_fixed_jaw && (model.chain.tool.rotation * Vec3::Y).x.abs() > 0.999);
+    assert_near(&[model.linkage.unwrap().force_n, payload_kg], &[12.0, 1.2], 0.011);
+
+    let by_its_finger = arm(Mounting { tip: description.link_named("b"), ..mounting(0.75) });
+    assert!(by_its_finger.model.linkage.is_some() && by_its_finger.model.chain.links.len() == 6);
+    let replaced = arm(Mounting { keeps_own_gripper: false, ..mounting(0.75) }).model;
+    assert!(replaced.linkage.is_none() && (replaced.chain.tool.translation.z - 0.02 - HAND_M).abs() < 1e-9);
+}
+
+#[test]
+fn a_hinged_jaw_closes_on_the_face_of_a_concave_fixed_one() {
+    let hand = include_str!("../../../../tests/fixtures/urdf/hinged_jaw.part");
+    let model = super::fit(&with_hand(hand), &mounting(0.75)).unwrap().remove(0).model;
+    assert!(model.gripper.has_fixed_jaw && model.chain.links.len() == 6);
+    assert_near(&model.chain.tool.translation.to_array(), &[0.0, -0.015, 0.12], 0.001);
+    // One hull of the whole palm would leave no throat at all.
+    assert!(model.gripper.finger_m[0] > 0.06, "{:?}", model.gripper);
+    let parallel = model.linkage.unwrap().stop_at(|stop| stop.positions[0], 0.0);
+    assert_near(&parallel.faces_m, &[0.04, 0.0], 0.001);
+
+    let without_its_mesh = fitted(&SIX_AXIS.replace("</robot>", hand)).model;
+    assert!(without_its_mesh.linkage.is_none() && without_its_mesh.chain.links.len() == 6);
+}
+
+#[test]
+fn the_pads_of_a_closed_linkage_stay_parallel_and_its_camera_is_on_the_hand() {
+    let arm = super::fit(&mjcf(LINKAGE, LINKAGE_HAND).unwrap(), &mounting(0.75)).unwrap().remove(0);
+    let linkage = arm.model.linkage.unwrap();
+    assert_near(&[linkage.stops[0].width_m(), arm.model.gripper.opening_m], &[0.0, 0.08], 1e-4);
+    let index = |name: &str| linkage.links.iter().position(|finger| finger.link.joint.name == name).unwrap();
+    for stop in &linkage.stops {
+        let [knuckle, others @ ..] =
+            ["left", "left_pad", "left_strut", "right"].map(|name| stop.positions[index(name)]);
+        assert_near(&others, &[-knuckle, knuckle, knuckle], 1e-3);
+    }
+    let camera = arm.camera.unwrap();
+    assert!((camera.pose.rotation * Vec3::X).x > 0.999 && (camera.field_rad - PI / 3.0).abs() < 1e-9);
+}
+
+#[test]
+fn an_arm_that_faces_sideways_is_turned_on_its_mount() {
+    let sideways = fitted(&SIX_AXIS.replace("lower=\"-2.9\" upper=\"2.9\"", "lower='0.3' upper='2.8'"));
+    assert!(sideways.envelope.max_bearing > 1.0 && (sideways.model.home[0] - FRAC_PI_2).abs() < 1e-3);
 }

@@ -7,6 +7,7 @@ mod solids;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::io;
 use std::path::Path;
@@ -55,7 +56,7 @@ pub fn read_pieces(
         require_size(bytes.len() as u64)?;
         let library = |path: &Path| material_library(path).ok_or_else(|| io::ErrorKind::NotFound.into());
         let pieces = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
-            "stl" => loaded("STL", mesh_loader::stl::from_slice(bytes))?,
+            "stl" => loaded("STL", mesh_loader::stl::from_slice(&unmistakable(bytes)))?,
             "obj" => loaded("OBJ", mesh_loader::obj::from_slice(bytes, Some(path), library))?,
             "dae" => collada::pieces(bytes)?,
             other => {
@@ -131,6 +132,18 @@ pub fn reduced(pieces: &[Piece], max_triangles: usize) -> String {
 
 pub(crate) fn color_of(shares: [f64; 3]) -> Rgb {
     shares.map(|share| (share * 255.0).round() as u8)
+}
+
+/// A binary STL may begin with the word that marks a text one. Only its length tells, so its header is blanked.
+fn unmistakable(stl: &[u8]) -> Cow<'_, [u8]> {
+    let count =
+        stl.get(80..).and_then(<[u8]>::first_chunk).map(|count| u64::from(u32::from_le_bytes(*count)));
+    match count.is_some_and(|count| stl.len() as u64 == 84 + 50 * count)
+        && stl.trim_ascii_start().starts_with(b"solid")
+    {
+        true => [&[0; 80], &stl[80..]].concat().into(),
+        false => stl.into(),
+    }
 }
 
 fn loaded(format: &str, scene: io::Result<mesh_loader::Scene>) -> Result<Vec<Piece>, Problem> {

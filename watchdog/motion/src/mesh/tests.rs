@@ -29,7 +29,7 @@ fn binary_stl(triangles: usize) -> Vec<u8> {
     let numbers = [0.0_f32, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 2.0, 3.0];
     let facet = [numbers.map(f32::to_le_bytes).as_flattened(), &[0; 2]].concat();
     // SolidWorks begins its binary files with the word that marks a text file.
-    [format!("{:80}", "solid part").as_bytes(), &(triangles as u32).to_le_bytes(), &facet.repeat(triangles)]
+    [format!("{:80}", "solid part\n").as_bytes(), &(triangles as u32).to_le_bytes(), &facet.repeat(triangles)]
         .concat()
 }
 

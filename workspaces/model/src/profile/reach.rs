@@ -9,6 +9,9 @@ pub struct Arm {
     pub shoulder: Point,
     /// The least and greatest distance from the shoulder to the wrist.
     pub reach_m: [f64; 2],
+    /// How near the wrist gets to the shoulder's vertical, if that is more than 5 cm.
+    #[serde(default, skip_serializing_if = "crate::scene::is_default")]
+    pub nearest_m: f64,
     /// From the wrist to the point between the fingers.
     pub hand_m: f64,
     pub approach: Approach,
@@ -48,7 +51,9 @@ impl Arm {
         if excess > 0.0 {
             return Err(format!("it is {excess:.2} m beyond the arm's reach"));
         }
-        if wrist_out < 0.05 + margin || wrist_out.hypot(wrist_up) < self.reach_m[0] + margin {
+        if wrist_out < self.nearest_m.max(0.05) + margin
+            || wrist_out.hypot(wrist_up) < self.reach_m[0] + margin
+        {
             return Err("it is too close to the shoulder".to_owned());
         }
         let bearing = self.shoulder.bearing_to(local).abs();

@@ -30,15 +30,17 @@ struct Content<'a> {
     class: &'a str,
 }
 
-/// Only bodies with a hinge or a slide in them are the robot. The rest of the file is its scene.
+/// Only bodies with a chain of three joints in them are the robot. The rest of the file is its scene.
 pub(super) fn tree(model: &Model<'_>) -> Result<Description, Problem> {
     let mut robots = Vec::new();
     for world in model.top.all("worldbody") {
         contents(model, world, Pose3::IDENTITY, MAIN, &mut robots)?;
     }
-    robots.retain(|content| content.element.tag == "body" && is_jointed(content.element));
+    robots.retain(|content| content.element.tag == "body" && longest_chain(content.element) >= 3);
     if robots.is_empty() {
-        return Err(model.top.problem("no <body> in <worldbody> has a hinge or a slide"));
+        return Err(model
+            .top
+            .problem("no <body> in <worldbody> has a chain of three joints, so there is no arm"));
     }
     let places = robots.iter().map(|robot| Ok(robot.frame * model.pose(robot.element)?.translation));
     let middle = places.sum::<Result<Vec3, Problem>>()? / robots.len() as f64;
@@ -57,10 +59,9 @@ pub(super) fn tree(model: &Model<'_>) -> Result<Description, Problem> {
     Ok(builder.description)
 }
 
-fn is_jointed(body: &Element) -> bool {
-    body.children
-        .iter()
-        .any(|child| child.tag == "joint" && child.raw("type") != Some("free") || is_jointed(child))
+fn longest_chain(body: &Element) -> usize {
+    let own = body.all("joint").filter(|joint| joint.raw("type") != Some("free")).count();
+    own + body.children.iter().map(longest_chain).max().unwrap_or_default()
 }
 
 fn contents<'a>(
