@@ -228,3 +228,34 @@ fn lit(color: Rgb, sunward: f32, distance: f32, to_face: Vector) -> Rgb {
     let light = 0.55 + 0.3 * sunward - 0.2 * distance / to_face.length();
     color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use phy_workspaces::spatial::Geom;
+
+    use super::*;
+    use crate::world::Part;
+
+    #[test]
+    fn a_sphere_and_either_side_of_a_mesh_are_drawn_where_they_are() {
+        // A triangle 2 m ahead, in the upper left of the picture. One corner is behind the lens.
+        let corners = vec![[2.0, 0.1, 0.1], [2.0, 3.0, 0.1], [2.0, 0.1, 3.0], [-1.0, 9.0, 0.1]];
+        for triangles in [vec![[0, 1, 2], [1, 3, 2]], vec![[2, 1, 0], [2, 3, 1]]] {
+            let mut canvas = Canvas::through(41, 41, Pose::IDENTITY, TAU as f64 / 4.0);
+            let mesh = Geom::mesh(Arc::new(Mesh::new(corners.clone(), triangles)), [200; 3]);
+            [mesh, Geom::sphere(0.5, [3.0, 0.0, 0.0], [200; 3])]
+                .into_iter()
+                .for_each(|geom| canvas.draw(&Part::from(geom).solid()));
+            let at = |column: usize, row: usize| canvas.depths()[41 * row + column];
+            assert!(
+                (at(20, 20) - 2.5).abs() < 0.03 && (at(10, 10) - 2.0).abs() < 1e-4,
+                "{} {}",
+                at(20, 20),
+                at(10, 10)
+            );
+            assert_eq!([at(30, 10), at(10, 30)], [0.0; 2]);
+        }
+    }
+}

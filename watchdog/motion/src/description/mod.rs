@@ -23,7 +23,9 @@ use crate::mesh::Piece;
 const MAX_BYTES: usize = 1 << 20;
 /// Of links, and of joints.
 const MAX_ENTRIES: usize = 512;
+/// Of one link, and of all together.
 const MAX_SHAPES: usize = 256;
+const MAX_ALL_SHAPES: usize = 2048;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Description {
@@ -181,13 +183,23 @@ impl Description {
     /// URDF or MJCF, as its first element says. It has no meshes until `load_meshes`.
     pub fn parse(path: &Path, text: &str, includes: &mut Includes<'_>) -> Result<Self, Problem> {
         let top = xml::Element::parse(path, text)?;
-        match &*top.tag {
+        let description = match &*top.tag {
             "robot" => urdf::robot(&top),
             "mujoco" => mjcf::model(top, includes),
             other => Err(top.problem(format!(
                 "a URDF begins with <robot> and an MJCF file with <mujoco>, not <{}>",
                 excerpt(other)
             ))),
+        }?;
+        let shapes = description.links.iter().flat_map(|link| {
+            let count = link.collisions.len().max(link.visuals.len()).max(link.fillings.len());
+            std::iter::repeat_n(&link.place, count)
+        });
+        match shapes.clone().nth(MAX_ALL_SHAPES) {
+            Some(place) => {
+                Err(place.problem(format!("there are more shapes than the limit of {MAX_ALL_SHAPES}")))
+            }
+            None => Ok(description),
         }
     }
 

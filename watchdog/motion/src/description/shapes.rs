@@ -48,6 +48,10 @@ impl Description {
         !self.meshes.is_empty()
     }
 
+    pub(crate) fn collider_count(&self, link: usize) -> usize {
+        self.either(&self.links[link].collisions, &self.links[link].visuals).len()
+    }
+
     pub(crate) fn has_shapes(&self, link: usize) -> bool {
         !self.links[link].collisions.is_empty() || !self.links[link].visuals.is_empty()
     }

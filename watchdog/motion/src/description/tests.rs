@@ -33,6 +33,13 @@ fn each_error_names_its_line_and_cause() {
     let long: String = (0..7)
         .map(|n| hung(&format!("tool{}", "x".repeat(n + 1)), "revolute", &format!("tool{}", "x".repeat(n))))
         .collect();
+    let ball = "<visual><geometry><sphere radius='0.1'/></geometry></visual>".repeat(MAX_SHAPES);
+    let heaps: String = (0..9)
+        .map(|n| {
+            format!("<link name='{n}'>{ball}</link>")
+                + &joint(&format!("j{n}"), "fixed", "base", &n.to_string())
+        })
+        .collect();
     for (more, cause) in [
         (&looped[..], "part of a cycle"),
         (&second_parent, "`wrist` is the child of a second joint"),
@@ -42,6 +49,7 @@ fn each_error_names_its_line_and_cause() {
         ("<x:arm xmlns:x='http://ros.org/wiki/xacro'/>", "`<xacro:arm>` is xacro"),
         (&deep, "deeper than 64"),
         (&crowd, "limit of 512"),
+        (&heaps, "limit of 2048"),
         (&long, "13 moving joints"),
         ("<link name=a/>", "not well-formed"),
     ] {

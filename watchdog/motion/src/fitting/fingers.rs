@@ -7,6 +7,8 @@ use super::assembly::{Parts, link_of};
 use crate::description::{Description, Drive, Joint, JointKind};
 
 const MAX_JOINTS: usize = 16;
+/// A hand of more shapes has been cut into convex pieces already.
+const MAX_SHAPES_TO_CUT: usize = 48;
 const CLOSURE_SWEEPS: usize = 200;
 const CLOSED_M: f64 = 1e-6;
 
@@ -146,9 +148,12 @@ impl<'a> Fingers<'a> {
     /// What a joint carries, or the wrist itself, in slabs across the way that the hand points.
     pub fn parts(&self, carrier: Option<usize>, ahead: Vec3) -> Parts {
         let at_rest = carrier.map_or(Pose3::IDENTITY, |carrier| self.frames(&self.posture(&[]))[carrier]);
-        let mut parts = Parts::default();
+        let shapes: usize =
+            self.members.iter().map(|(link, ..)| self.description.collider_count(*link)).sum();
+        let (mut parts, axis) =
+            (Parts::default(), (shapes <= MAX_SHAPES_TO_CUT).then(|| at_rest.rotation.conjugate() * ahead));
         for (link, _, frame) in self.members.iter().filter(|(_, own, _)| *own == carrier) {
-            parts.add(self.description, *link, frame, Some(at_rest.rotation.conjugate() * ahead));
+            parts.add(self.description, *link, frame, axis);
         }
         parts
     }
