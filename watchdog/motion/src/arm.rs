@@ -194,7 +194,9 @@ impl Arm {
             chain.links.iter().zip(frames).zip(1..).flat_map(|((link, frame), part)| {
                 link.geoms.iter().map(move |geom| (part, geom.placed(&frame)))
             });
-        let fingers = self.model.gripper.fingers(hand.width_m).map(|finger| (last, finger.placed(&tool)));
+        let own = self.model.linkage.as_ref().map(|linkage| linkage.hulls(hand.width_m)).unwrap_or_default();
+        let fingers = self.model.gripper.fingers(hand.width_m).into_iter().chain(own);
+        let fingers = fingers.map(move |finger| (last, finger.placed(&tool)));
         links.chain(fingers).chain(hand.load.iter().map(move |load| (last + 1, load.placed(&tool))))
     }
 

@@ -1,6 +1,7 @@
 //! The fingers of a gripper that has joints of its own.
 
 use crate::robot::{Link, between};
+use crate::spatial::{Geom, Pose3};
 
 #[derive(Clone, Debug)]
 pub struct Linkage {
@@ -20,6 +21,8 @@ pub struct FingerLink {
     /// With none, its origin is in the tool's frame.
     pub parent: Option<usize>,
     pub side: usize,
+    /// What motions keep clear beside the gripper's two boxes, which stand for the fingertips alone.
+    pub hull: Option<Geom>,
 }
 
 /// The joint that all others of its side follow.
@@ -52,6 +55,23 @@ impl Stop {
 }
 
 impl Linkage {
+    /// The links' hulls at an opening, in the tool's frame.
+    pub fn hulls(&self, width_m: f64) -> Vec<Geom> {
+        let [closed, open] = [0, self.stops.len() - 1].map(|stop| self.stops[stop].width_m());
+        let (stop, mut frames) =
+            (self.stop_at(Stop::width_m, width_m.clamp(closed, open)), Vec::<Pose3>::new());
+        for (finger, position) in self.links.iter().zip(stop.positions) {
+            frames.push(
+                finger.parent.map_or(Pose3::IDENTITY, |parent| frames[parent]) * finger.link.pose(position),
+            );
+        }
+        self.links
+            .iter()
+            .zip(frames)
+            .filter_map(|(finger, frame)| Some(finger.hull.as_ref()?.placed(&frame)))
+            .collect()
+    }
+
     /// The posture at which a measure that only rises or only falls has a value. It goes on straight past both ends.
     pub fn stop_at(&self, measure: impl Fn(&Stop) -> f64, value: f64) -> Stop {
         let last = self.stops.len() - 1;

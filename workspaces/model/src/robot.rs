@@ -129,7 +129,7 @@ impl Link {
         Self { joint, origin: Pose3::from_translation(origin), geoms, visuals, masses, armature: 0.0 }
     }
 
-    fn pose(&self, position: f64) -> Pose3 {
+    pub(crate) fn pose(&self, position: f64) -> Pose3 {
         self.origin * motion(self.joint.slides, self.joint.axis, position)
     }
 }

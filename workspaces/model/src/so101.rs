@@ -78,7 +78,7 @@ pub fn arm(ranges: [[f64; 2]; 5], rad_s: f64) -> ArmModel {
     };
     let lever = JAW[0].hypot(JAW[1]);
     let linkage = Linkage {
-        links: vec![FingerLink { link: jaw, parent: None, side: 0 }],
+        links: vec![FingerLink { link: jaw, parent: None, side: 0, hull: None }],
         leads: [Some(Lead { link: 0, lever }), None],
         stops: (0..=14).map(stop).collect(),
         force_n: TORQUE_N_M / lever,

@@ -1,14 +1,18 @@
 //! The joints past an arm's wrist, and how they move together.
 
+use std::sync::Arc;
+
 use phy_model::robot::{FingerLink, Link};
-use phy_model::spatial::{Pose3, Vec3};
+use phy_model::spatial::{Geom, Pose3, Vec3};
 
 use super::assembly::{Parts, link_of};
 use crate::description::{Description, Drive, Joint, JointKind};
+use crate::mesh::{hull_of, surface_of};
 
 const MAX_JOINTS: usize = 16;
 /// A hand of more shapes has been cut into convex pieces already.
 const MAX_SHAPES_TO_CUT: usize = 48;
+const HULL_POINTS: usize = 24;
 const CLOSURE_SWEEPS: usize = 200;
 const CLOSED_M: f64 = 1e-6;
 
@@ -18,6 +22,10 @@ pub(super) struct Fingers<'a> {
     pub joints: Vec<(&'a Joint, Option<usize>, Pose3)>,
     /// Each link from the wrist on, the joint that carries it, and its frame in that joint's.
     pub members: Vec<(usize, Option<usize>, Pose3)>,
+}
+
+pub(super) fn points_of(geoms: &[Geom]) -> Vec<Vec3> {
+    geoms.iter().flat_map(|geom| surface_of(geom).points().collect::<Vec<_>>()).collect()
 }
 
 impl<'a> Fingers<'a> {
@@ -163,7 +171,12 @@ impl<'a> Fingers<'a> {
         let link = |(index, (joint, parent, origin)): (usize, &(&Joint, Option<usize>, Pose3))| {
             let mut link: Link = link_of(joint, *origin);
             self.parts(Some(index), ahead).put_on(&mut link);
-            FingerLink { link, parent: *parent, side: 0 }
+            let points = points_of(&link.geoms);
+            let hull = link
+                .geoms
+                .first()
+                .map(|first| Geom::mesh(Arc::new(hull_of(points, HULL_POINTS)), first.color));
+            FingerLink { link, parent: *parent, side: 0, hull }
         };
         self.joints.iter().enumerate().map(link).collect()
     }

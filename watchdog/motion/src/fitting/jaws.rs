@@ -3,8 +3,7 @@
 use phy_model::robot::{FingerLink, Gripper, Lead, Linkage, Stop};
 use phy_model::spatial::{Geom, Mat3, Pose3, Quat, Vec3, bounds_of};
 
-use super::fingers::Fingers;
-use crate::mesh::surface_of;
+use super::fingers::{Fingers, points_of};
 
 const SAMPLES: u32 = 32;
 /// How far back from its tip a finger counts as its pad, and as what must fit beside an object.
@@ -39,10 +38,6 @@ struct Gauge<'a> {
 
 /// Points on a finger, each with the joint that carries it.
 type Patch = Vec<(usize, Vec3)>;
-
-fn points_of(geoms: &[Geom]) -> Vec<Vec3> {
-    geoms.iter().flat_map(|geom| surface_of(geom).points().collect::<Vec<_>>()).collect()
-}
 
 fn mean(points: impl IntoIterator<Item = Vec3>) -> Vec3 {
     let (sum, count) =

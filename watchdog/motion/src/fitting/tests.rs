@@ -166,6 +166,9 @@ fn the_pads_of_a_closed_linkage_stay_parallel_and_its_camera_is_on_the_hand() {
             ["left", "left_pad", "left_strut", "right"].map(|name| stop.positions[index(name)]);
         assert_near(&others, &[-knuckle, knuckle, knuckle], 1e-3);
     }
+    // The open knuckles end 50 mm out, where the pads' backs are at 48.
+    let widest = |width_m| linkage.hulls(width_m).iter().map(|hull| hull.bounds()[1].y).fold(0.0, f64::max);
+    assert_near(&[widest(0.08), widest(0.0)], &[0.054, 0.034], 0.001);
     let camera = arm.camera.unwrap();
     assert!((camera.pose.rotation * Vec3::X).x > 0.999 && (camera.field_rad - PI / 3.0).abs() < 1e-9);
 }
