@@ -106,6 +106,8 @@ fn the_arm_ends_where_its_fingers_fork_and_a_single_jaw_is_no_wrist() {
 fn the_simulators_gripper_points_toward_what_it_replaces() {
     let tip = |more: &str| load(&extended(more)).unwrap().tip;
     assert_eq!(tip(""), ("tool".to_owned(), Vec3::Z));
+    let recessed = hung("socket", "fixed", "tool").replace("<limit", "<origin xyz='0 0 -0.03'/><limit");
+    assert_eq!(tip(&recessed), ("socket".to_owned(), Vec3::Z));
     let turned = EXAMPLE.replace(
         "<origin xyz=\"0 0 0.02\"/>\n  </joint>\n\n  <link name=\"tool",
         "<origin xyz='0 0 0.02' rpy='-1.5708 0 0'/></joint><link name=\"tool",

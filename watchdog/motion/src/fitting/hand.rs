@@ -12,8 +12,9 @@ use super::fingers::Fingers;
 use super::jaws::{self, Jaws};
 use crate::description::{Camera, Description, Joint, JointKind};
 
-/// A shorter offset says nothing of a direction.
-const LEAST_OFFSET_M: f64 = 0.005;
+/// A shorter offset says nothing of a direction, since a flange may be recessed.
+const LEAST_OFFSET_M: f64 = 0.04;
+const ON_AXIS_M: f64 = 0.005;
 /// The angles at which the simulator's gripper may be bolted on. A wrong one leaves the last joint at the end of its range.
 const TURNS: [f64; 4] = [0.0, PI, FRAC_PI_2, -FRAC_PI_2];
 /// Its palm has room for this much of the link that it is on. On a longer link it moves out to the end.
@@ -174,5 +175,9 @@ fn likely_axis(description: &Description, tip: usize, last: Option<&Joint>, fram
         (frame.rotation * Vec3::Z).dot(last.axis).abs() > 0.99
             && (way.z > -0.3 || last.kind == JointKind::Prismatic)
     });
-    if is_customary { Vec3::Z } else { nearest_axis(way) }
+    // A tip on the last joint's axis is rolled by it.
+    let on_axis = last.filter(|last| last.axis.cross(frame.translation).length() < ON_AXIS_M);
+    let roll =
+        on_axis.map(|last| frame.rotation.conjugate() * last.axis).filter(|roll| roll.dot(way).abs() > 0.25);
+    if is_customary { Vec3::Z } else { nearest_axis(roll.map_or(way, |roll| roll * roll.dot(way))) }
 }
