@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use phy_hal::target::Target;
-use phy_hal::{Body, Clock, Driver, DriverFault, Observation, Picture, RobotState};
+use phy_hal::{Body, Clock, Driver, DriverFault, GripperGoal, Observation, Picture, RobotState};
 use phy_skills::BodyDriver;
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Audit, Injection};
@@ -58,9 +58,12 @@ impl Simulator {
         (&self.world().physics, self.world().stepping)
     }
 
-    /// For benchmarks: the robots' hardware, to be given setpoints with no skill and no check before it.
-    pub fn body(&mut self) -> &mut dyn Body {
-        self.driver.body_mut()
+    /// For benchmarks: one tick, with the first arm's joints and its gripper's travel set past all skills and checks.
+    pub fn step_toward(&mut self, joints: &[f64], travel: f64) {
+        let world = &mut self.driver.body_mut().world;
+        world.robots[0].arms[0].aim_for(joints);
+        world.move_fingers(0, 0, GripperGoal::Travel(travel));
+        world.step();
     }
 
     /// Lets the faults strike that wait for this moment of a robot's command. `true` if any did.

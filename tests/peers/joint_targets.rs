@@ -6,7 +6,6 @@
 
 use std::path::PathBuf;
 
-use phy_hal::{GripperGoal, Setpoint};
 use phy_sim::{Scenario, Simulator};
 use rapier3d::prelude::*;
 use serde_json::json;
@@ -24,10 +23,7 @@ fn main() {
     let start: Vec<f32> = hinges(simulator.physics().0).map(|link| link.joint.coords()[axis]).collect();
     for row in &rows {
         let ((travel, joints), before) = (row.split_last().unwrap(), simulator.physics().1);
-        let body = simulator.body();
-        body.write(0, &Setpoint::Joints { arm: 0, positions: joints.to_vec() }).unwrap();
-        body.write(0, &Setpoint::Gripper { arm: 0, goal: GripperGoal::Travel(*travel) }).unwrap();
-        body.step().unwrap();
+        simulator.step_toward(joints, *travel);
         let (physics, stepping) = simulator.physics();
         targets.push(Vec::from_iter(hinges(physics).map(|link| link.joint.data.motors[axis].target_pos)));
         steps += u32::from(stepping > before);
