@@ -24,6 +24,7 @@ mod model_faults;
 mod model_guards;
 mod model_providers;
 mod model_work;
+mod objects;
 mod odd_terminals;
 mod operator;
 mod other_machines;

@@ -11,7 +11,16 @@ use tempfile::TempDir;
 use crate::support::{RAINBOW, Sandbox, last_tube_only, scenario, without};
 
 const LAB: &str = include_str!("../labs/both.toml");
-const NAMES: [&str; 5] = ["tabletop", "fetch_water", "shelf_inspection", "restock", "line_changeover"];
+const NAMES: [&str; 8] = [
+    "tabletop",
+    "fetch_water",
+    "shelf_inspection",
+    "restock",
+    "line_changeover",
+    "so101_desk",
+    "kitchen",
+    "pouring",
+];
 
 fn text_of(name: &str) -> String {
     Scenario::load(name.as_ref()).unwrap().text().to_owned()
@@ -145,7 +154,7 @@ fn an_object_is_put_near_another_and_truly_is() {
         ("other = \"blue\"", "other = 3", "wrong type"),
         ("other = \"blue\"", "othr = \"blue\"", "did you mean `other`?"),
         ("other = \"blue\"", "support = \"blue\"", "does not apply to this kind"),
-        ("other = \"blue\"", "other = \"blue\"\ngap = 0", "`gap` is out of range"),
+        ("other = \"blue\"", "other = \"blue\"\nwithin_m = 0", "`within_m` is out of range"),
         ("other = \"blue\"", "", "needs the key `other`"),
         ("kind = \"near\"", "kind = \"neer\"", "did you mean `near`?"),
     ] {

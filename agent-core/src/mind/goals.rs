@@ -215,8 +215,8 @@ mod tests {
             ["kind", "object", "support", "container", "robot", "x", "y", "target", "tolerance"]
         );
         let cued = task("Leave the cup BESIDE the jug");
-        assert!(kinds(&cued).ends_with(" near(object,other,gap?)."));
-        assert_eq!(flat_schema(&cued)["items"]["properties"]["gap"], json!({"type": "number"}));
+        assert!(kinds(&cued).ends_with(" near(object,other,within_m?)."));
+        assert_eq!(flat_schema(&cued)["items"]["properties"]["within_m"], json!({"type": "number"}));
     }
 
     #[test]
@@ -245,7 +245,10 @@ mod tests {
             (json!({"kind": "at", "robot": "red", "x": 0, "y": 0}), "there is no robot `red`"),
             (json!({"kind": "ph", "object": "tube", "target": 15}), "a pH is from 0 to 14"),
             (json!({"kind": "ph", "object": "tube", "target": 7, "tolerance": 7}), "at most 0.5"),
-            (json!({"kind": "near", "object": "red", "other": "tube", "gap": 0}), "a gap is above 0"),
+            (
+                json!({"kind": "near", "object": "red", "other": "tube", "within_m": 0}),
+                "a within_m is above 0",
+            ),
         ] {
             let why = read(goal).unwrap_err();
             assert!(why.contains(reason), "{why}");

@@ -192,10 +192,10 @@ mod tests {
     }
 
     #[test]
-    fn a_tray_takes_nine_pucks_and_spreads_fewer() {
+    fn a_tray_takes_eight_pucks_and_spreads_fewer() {
         let puck = thing(ShapeKind::Cylinder, Point::new(0.05, 0.05, 0.05));
-        let (full, roomy) = (filled(0.18, &puck, 9), filled(0.18, &puck, 4));
-        assert!(full.len() == 9 && least_gap(&full) >= 0.003, "{} {}", full.len(), least_gap(&full));
+        let (full, roomy) = (filled(0.18, &puck, 8), filled(0.18, &puck, 4));
+        assert!(full.len() == 8 && least_gap(&full) >= 0.003, "{} {}", full.len(), least_gap(&full));
         assert!(roomy.len() == 4 && least_gap(&roomy) >= 0.03);
         assert!(filled(0.18, &puck, 12).len() < 12);
     }

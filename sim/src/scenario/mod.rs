@@ -34,13 +34,14 @@ pub(crate) use self::spec::ObjectSpec;
 use crate::robot::Model;
 use phy_workspaces::text::toml::{Source, Table};
 
-const BUILT_IN: [(&str, &str); 8] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("ph_rainbow", include_str!("../../../scenarios/ph_rainbow.toml")),
     ("tabletop", include_str!("../../../scenarios/tabletop.toml")),
     ("fetch_water", include_str!("../../../scenarios/fetch_water.toml")),
     ("shelf_inspection", include_str!("../../../scenarios/shelf_inspection.toml")),
     ("restock", include_str!("../../../scenarios/restock.toml")),
     ("line_changeover", include_str!("../../../scenarios/line_changeover.toml")),
+    ("so101_desk", include_str!("../../../scenarios/so101_desk.toml")),
     ("kitchen", include_str!("../../../scenarios/kitchen.toml")),
     ("pouring", include_str!("../../../scenarios/pouring.toml")),
 ];
@@ -149,7 +150,7 @@ impl Scenario {
         let room = Bounds { min: corner.scaled(-1.0).rounded(6), max: corner.with_z(2.5) };
         let scatter_m =
             top.within("scatter_m", file.scatter_m.unwrap_or(layout::USUAL_SCATTER_M), 0.0..=50.0)?;
-        let objects = objects::place_all(top, &file.objects, &file.files, room, scatter_m)?;
+        let objects = objects::place_all(top, &file, room, scatter_m)?;
         let mut warnings = Vec::new();
         let robots = robots::place_all(top, &file.robots, &file.files, &objects, room, &mut warnings)?;
         Ok(Self {

@@ -1,6 +1,6 @@
 //! From `[[objects]]` to objects with a place in the room.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use phy_workspaces::Problem;
 use phy_workspaces::door::{DRAWER_ROOM_M, DoorKind};
@@ -9,7 +9,7 @@ use phy_workspaces::scene::Node;
 use phy_workspaces::text::toml::Table;
 
 use super::describing::Describer;
-use super::format::{DoorStyle, Included, Object};
+use super::format::{DoorStyle, File, Object};
 use super::kind::SLOT_PITCH_M;
 use super::{Kind, ObjectSpec, resolve};
 
@@ -22,11 +22,11 @@ pub(super) const TOUCH_M: f64 = 0.001;
 
 pub(super) fn place_all(
     top: Table<'_>,
-    written: &[Object],
-    files: &[Included],
+    file: &File,
     room: Bounds,
     scatter_m: f64,
 ) -> Result<Vec<ObjectSpec>, Problem> {
+    let (written, files) = (&file.objects, &file.files);
     let (table, mut describer) =
         (|index| top.entry("objects", index), Describer { files, meshes: HashMap::new() });
     let described =
@@ -35,9 +35,15 @@ pub(super) fn place_all(
     for (index, object) in written.iter().enumerate() {
         require_plain_class(table(index), &specs[index], object, &specs)?;
         specs[index].support = support_of(table(index), object, written)?;
-        if let Some(block) = specs[index].support.filter(|support| specs[*support].kind == Kind::Block) {
-            specs[block].kind = Kind::Plinth;
-        }
+    }
+    // Any other block is a wall, on which nothing is sought or put aside.
+    let wanted = file.goals.iter().filter_map(|goal| goal.keys.get("support")?.as_str());
+    let bearing: HashSet<&str> =
+        written.iter().filter_map(|object| object.on.as_deref()).chain(wanted).collect();
+    for block in
+        specs.iter_mut().filter(|spec| spec.kind == Kind::Block && bearing.contains(spec.id.as_str()))
+    {
+        block.kind = Kind::Plinth;
     }
     if let Some(index) = (0..specs.len()).find(|index| depth(&specs, *index) > MAX_DEPTH) {
         let cause =

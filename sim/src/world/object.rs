@@ -12,9 +12,11 @@ use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Kind, ObjectSpec, TIP_LENGTH_M};
 
 pub(crate) const USUAL_FRICTION: f64 = 0.8;
-/// Of a thing's spin. The second stands in for rolling friction, without which a ball would never stop.
+/// Of a thing's spin, and of one that rolls.
 const AIR_DAMPING: f32 = 0.5;
 const ROLLING_DAMPING: f32 = 12.0;
+/// Rolling friction, without which a round thing would creep on the solver's errors.
+const ROLLING_M_S2: f32 = 0.2;
 const CLEAR_LIQUID: [f64; 3] = [188.0, 214.0, 226.0];
 
 pub(crate) struct Object {
@@ -124,9 +126,18 @@ impl Object {
     }
 
     pub(super) fn resist_rolling(&self, physics: &mut PhysicsWorld) {
-        let damping = if self.can_roll(physics) { ROLLING_DAMPING } else { AIR_DAMPING };
+        let can_roll = self.can_roll(physics);
+        let damping = if can_roll { ROLLING_DAMPING } else { AIR_DAMPING };
         if physics.bodies[self.body].angular_damping() != damping {
             physics.bodies[self.body].set_angular_damping(damping);
+        }
+        if can_roll {
+            let body = &mut physics.bodies[self.body];
+            let (velocity, spin) = (body.linvel(), body.angvel());
+            let speed = velocity.length().max(spin.length() * self.spec.size.x as f32 / 2.0);
+            let kept = (1.0 - ROLLING_M_S2 * crate::TICK_S as f32 / speed).max(0.0);
+            body.set_linvel(velocity * kept, false);
+            body.set_angvel(spin * kept, false);
         }
     }
 

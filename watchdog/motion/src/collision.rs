@@ -7,7 +7,7 @@ use phy_model::robot::{Ground, Joints};
 use phy_model::spatial::Pose3;
 
 use crate::arm::{Arm, Hand};
-use crate::obstacle::{Obstacle, ObstacleKind, TOUCH_M, bounds_of, gap_between, overlap};
+use crate::obstacle::{Bounded, Obstacle, ObstacleKind, TOUCH_M, bounds_of, gap_between, overlap};
 
 /// How much nearer an arm that starts too near to something may get as it leaves.
 pub(crate) const LEAVING_M: f64 = 0.001;
@@ -79,15 +79,26 @@ impl Checker<'_> {
         self.check(joints, 0.0, &Allowance::default())
     }
 
-    /// What a hand with this tool would run into, whatever the posture. It spares solving for one.
-    pub fn check_hand(&self, tool: &Pose3) -> Result<(), Objection> {
+    /// What the empty hand with this tool would come nearer to than `room_m`, whatever the posture. A graze from the
+    /// side is shallow, and yet stops a hand that comes down.
+    pub fn check_hand(&self, tool: &Pose3, room_m: f64) -> Result<(), Objection> {
         let (model, wrist) = (&self.arm.model, *tool * self.arm.model.chain.tool.inverse());
         let palm =
             model.chain.links.last().into_iter().flat_map(|link| &link.geoms).map(|geom| geom.placed(&wrist));
-        let fingers = model.gripper.fingers(self.hand.width_m).into_iter();
-        let held = fingers.chain(self.hand.load.iter().cloned()).map(|geom| geom.placed(tool));
-        let hand = Obstacle::new("", ObstacleKind::Thing, palm.chain(held));
-        match self.obstacles.iter().find(|obstacle| hand.collides_with(obstacle)) {
+        let width_m = self.hand.width_m.min(model.gripper.opening_m);
+        let fingers = model
+            .linkage
+            .as_ref()
+            .map_or_else(|| model.gripper.fingers(width_m).into(), |own| own.hulls(width_m));
+        let hand: Vec<Bounded> =
+            palm.chain(fingers.iter().map(|geom| geom.placed(tool))).map(Bounded::new).collect();
+        let bounds = bounds_of(&hand);
+        let is_near = |obstacle: &&Obstacle| {
+            let least_m = obstacle.margin_m().max(room_m);
+            overlap(&bounds, &obstacle.bounds, least_m)
+                && gap_between(&hand, &obstacle.geoms, least_m).is_some()
+        };
+        match self.obstacles.iter().find(is_near) {
             Some(Obstacle { name, kind, .. }) => Err(Objection::Obstacle { name: name.clone(), kind: *kind }),
             None => Ok(()),
         }
@@ -172,7 +183,7 @@ impl Checker<'_> {
             }
         }
         near.extend(self.arm.self_pairs.iter().filter_map(|&(first, second)| {
-            Some((Pair::Parts(first, second), gap_between(&parts[first], &parts[second], -TOUCH_M)?))
+            Some((Pair::Parts(first, second), gap_between(&parts[first], &parts[second], 0.0)?))
         }));
         near
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use phy_workspaces::figure::{Figure, Form, Solid, View};
 use phy_workspaces::geometry::Point;
-use phy_workspaces::scene::Scene;
+use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::shape::ShapeKind;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -36,6 +37,22 @@ fn view(model: &Model, aspect: f64) -> View {
     )
 }
 
+fn solid_of(node: &Node) -> Solid {
+    if node.fixed {
+        let size = node.size.with_z(node.clearing_z() - node.bottom_z());
+        let center = node.center.with_z(node.bottom_z() + size.z / 2.0);
+        return Solid::upright(Form::Cuboid, center, size, node.yaw, node.rgb.unwrap_or([176, 182, 190]));
+    }
+    let form = match node.shape {
+        Some(ShapeKind::Box | ShapeKind::Mesh) => Form::Cuboid,
+        Some(ShapeKind::Sphere) => Form::Sphere,
+        _ => Form::Cylinder,
+    };
+    let (pose, color) = (node.pose(), node.rgb.unwrap_or([236, 132, 60]));
+    let upright = Solid::upright(form, pose.translation.into(), node.own_size(), 0.0, color);
+    Solid { rotation: pose.rotation.as_quat().to_array(), ..upright }
+}
+
 /// The scene as ENVIRONMENT.md has it: all that is known of a real robot's world.
 fn believed(model: &Model) -> Vec<Solid> {
     let scene: &Scene = &model.files.scene.value;
@@ -48,18 +65,7 @@ fn believed(model: &Model) -> Vec<Solid> {
             [72, 80, 92],
         )
     });
-    let nodes = scene.nodes.iter().filter(|node| !node.missing).map(|node| {
-        let size = node.size.with_z(node.clearing_z() - node.bottom_z());
-        let (form, color) =
-            if node.fixed { (Form::Cuboid, [176, 182, 190]) } else { (Form::Cylinder, [236, 132, 60]) };
-        Solid::upright(
-            form,
-            node.center.with_z(node.bottom_z() + size.z / 2.0),
-            size,
-            node.yaw,
-            node.rgb.unwrap_or(color),
-        )
-    });
+    let nodes = scene.nodes.iter().filter(|node| !node.missing).map(solid_of);
     let robots = scene.robots.iter().flat_map(|(id, robot)| {
         if let Some([shoulder, tip]) = model.desk_arm(id) {
             // Only its ends are known here, so it is a string of beads.

@@ -147,7 +147,9 @@ impl Builder<'_> {
                 grasp.width_m + 2.0 * (berth_m + spare_m),
             );
             let tool = grasp.pose.prepend_translation(-middle);
-            if let Err(objection) = self.with_jaws(arm, wide_m, id, |checker| checker.check_hand(&tool)) {
+            if let Err(objection) =
+                self.with_jaws(arm, wide_m, id, |checker| checker.check_hand(&tool, air_m(spare_m)))
+            {
                 why = Some(format!("the fingers have no room at {id}: {objection}"));
                 continue;
             }
@@ -193,6 +195,11 @@ impl Builder<'_> {
         self.grasp(arm, track, grasp.width_m, aside_m);
         self.line(arm, aim.target.with_z(aim.target.z + LIFT_M), 0.3)
     }
+}
+
+/// What all of a hand keeps from all around, where its fingers have this much to spare.
+pub(super) fn air_m(spare_m: f64) -> f64 {
+    spare_m / 2.0 - 0.0005
 }
 
 pub(super) fn can_leave_upward(aim: &Aim) -> bool {

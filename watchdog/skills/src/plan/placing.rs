@@ -9,7 +9,7 @@ use phy_perception::Track;
 
 use super::aiming::Aim;
 use super::builder::Builder;
-use super::picking::{BERTHS_M, RUN_UP_M, can_leave_upward};
+use super::picking::{BERTHS_M, RUN_UP_M, air_m, can_leave_upward};
 use crate::primitive::Primitive;
 
 /// A thing is let go this far above the surface, so that it is never pressed into it. The higher ones are for a
@@ -81,9 +81,9 @@ impl Builder<'_> {
                     *is_hopeless = true;
                     continue;
                 };
-                if let Err(objection) =
-                    self.with_jaws(arm, wide_m, &node.id, |it| it.check_posture(&aim.joints))
-                {
+                if let Err(objection) = self.with_jaws(arm, wide_m, &node.id, |it| {
+                    it.check_hand(&aim.tool, air_m(spare_m)).and_then(|()| it.check_posture(&aim.joints))
+                }) {
                     unfit = unfit.or(Some(objection.to_string()));
                     continue;
                 }
