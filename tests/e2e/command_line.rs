@@ -146,7 +146,9 @@ fn old_instructions_leave_the_inbox_for_the_journal_and_what_people_wrote_stays(
 #[test]
 fn a_full_tray_is_named_as_the_reason() {
     let sandbox = Sandbox::new();
-    let _watchdog = sandbox.serve("--sim tabletop --speed max");
+    let tabletop = include_str!("../../scenarios/tabletop.toml");
+    sandbox.write("small.toml", tabletop.replace("size = [0.18, 0.18, 0.02]", "size = [0.1, 0.1, 0.02]"));
+    let _watchdog = sandbox.serve("--sim small.toml --speed max");
     sandbox.run("ask --workspace ws -- put red in red_tray").expect(0, "success");
     sandbox
         .run("ask --workspace ws -- put green in red_tray")

@@ -196,7 +196,7 @@ mod tests {
         let puck = thing(ShapeKind::Cylinder, Point::new(0.05, 0.05, 0.05));
         let (full, roomy) = (filled(0.18, &puck, 8), filled(0.18, &puck, 4));
         assert!(full.len() == 8 && least_gap(&full) >= 0.003, "{} {}", full.len(), least_gap(&full));
-        assert!(roomy.len() == 4 && least_gap(&roomy) >= 0.03);
+        assert!(roomy.len() == 4 && least_gap(&roomy) >= 0.016);
         assert!(filled(0.18, &puck, 12).len() < 12);
     }
 

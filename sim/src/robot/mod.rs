@@ -62,8 +62,14 @@ impl Robot {
         let arms = model.arms.iter().map(|arm| {
             // On a bolted robot each arm is a multibody of its own, so that one can sleep while the other works.
             // A chain's first link may overlap its root, so those two must be of one multibody.
-            let parent = if base.is_some() || arm.fitted().is_some() { trunk } else { mount(physics) };
-            Arm::build(physics, parent, arm, arm.model(model.color, (top > 0.05).then(|| hull.clone())))
+            let is_apart = base.is_none() && arm.fitted().is_none();
+            let parent = if is_apart { mount(physics) } else { trunk };
+            let mut built = arm.model(model.color, (top > 0.05).then(|| hull.clone()));
+            // Its upper arm can then press on the trunk. With a shape between the two, paths keep them apart.
+            for shoulder in built.chain.links.first_mut().into_iter().filter(|_| is_apart) {
+                shoulder.geoms.push(Geom::sphere(0.01, [0.0; 3], model.color));
+            }
+            Arm::build(physics, parent, arm, built)
         });
         let mut arms: Vec<Arm> = arms.collect();
         base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));

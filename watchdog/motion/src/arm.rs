@@ -223,9 +223,6 @@ impl Arm {
             .iter()
             .enumerate()
             .flat_map(|(rank, first)| shaped.iter().skip(rank + 2).map(move |second| (*first, *second)));
-        // A link that is two joints from the root can be swung into it.
-        let hung = shaped.first_chunk().filter(|[first, second]| *first == 0 && *second > 1);
-        let pairs = pairs.chain(hung.map(|[root, link]| (*root, *link)));
         let is_apart = |(first, second): &(usize, usize)| {
             resting.iter().all(|parts| gap_between(&parts[*first], &parts[*second], NEIGHBOURLY_M).is_none())
         };

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Relation, is_default};
 use crate::cavity::Cavity;
@@ -27,12 +28,12 @@ pub struct Node {
     #[serde(skip_serializing_if = "is_default")]
     pub yaw: f64,
     /// With none, it is taken to fill that box.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
     pub shape: Option<ShapeKind>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
     pub attitude: Option<Attitude>,
     /// How it moves, if it is the handle of a door.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "if_ours")]
     pub door: DoorKind,
     pub confidence: f64,
     /// The driver's clock at the last sighting. What is known only from the map has none.
@@ -60,6 +61,11 @@ pub struct Node {
     pub vessel: Option<Vessel>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instrument: Option<Instrument>,
+}
+
+/// Another program may use the same key for something else, and its node must still be read.
+fn if_ours<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(written: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(serde_json::Value::deserialize(written)?).unwrap_or_default())
 }
 
 /// Where things can be put down.
@@ -272,5 +278,16 @@ impl Node {
     /// The height of its surface, if it is furniture or is fixed to it.
     pub fn board_z(&self) -> Option<f64> {
         self.surface.filter(|_| self.fixed).map(|surface| surface.z)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_with_a_shape_of_another_program_is_still_read() {
+        let node: Node = serde_json::from_str(r#"{"id": "rock", "shape": "lumpy", "door": 3}"#).unwrap();
+        assert_eq!(node, Node { id: "rock".into(), ..Node::default() });
     }
 }
