@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use phy_workspaces::action::{Outcome, Status};
-use phy_workspaces::control::{read_message, write_message};
+use phy_workspaces::control::{LinkError, read_message, write_message};
 
 use super::{Canceller, Launcher, Notice, Order};
 use crate::{DriverFault, locked};
@@ -105,7 +105,9 @@ impl<C: Canceller> Standby<C> {
 
 impl<C: Canceller> Link<C> {
     fn send(&mut self, order: &Order<C::Work>) {
-        if matches!(&self.state, State::Ready(socket) if write_message(socket, order).is_err()) {
+        let State::Ready(socket) = &self.state else { return };
+        // A process that has ended may have said why. The thread that reads will report that, or its end.
+        if write_message(socket, order).is_err_and(|error| !matches!(error, LinkError::Closed)) {
             self.lose("its standby process does not answer");
         }
     }
