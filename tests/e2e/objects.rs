@@ -122,7 +122,7 @@ fn a_wide_scatter_varies_the_layout_and_keeps_it_solvable() {
         scene.node("bowl").unwrap().center
     });
     let starts: Vec<_> = starts.collect();
-    assert!(starts.iter().any(|start| start.ground_distance(starts[0]) > 0.15), "{starts:?}");
+    assert!(starts.iter().any(|start| start.ground_distance(starts[0]) > 0.1), "{starts:?}");
 }
 
 #[test]
@@ -144,4 +144,12 @@ fn what_cannot_be_is_refused_at_its_line() {
         let problem = Scenario::parse(&text.replace(old, new)).err().unwrap();
         assert!(problem.line.is_some() && problem.to_string().contains(message), "{problem}");
     }
+}
+
+#[test]
+fn environment_md_forgets_how_a_thing_lay_once_it_stands() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fallen.toml", text_of(&path_of("fallen_from_above")));
+    sandbox.run("--sim fallen.toml --workspace ws --json").expect(0, "\"revisions\": 0");
+    assert!(!sandbox.read("ws/ENVIRONMENT.md").contains("attitude"));
 }

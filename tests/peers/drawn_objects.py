@@ -64,7 +64,11 @@ class Thing:
         x, y, z = self.size
         if self.shape == "sphere" or (self.shape == "cylinder" and self.pose == "upright"):
             return x / 2
-        return math.hypot(x, y if self.pose == "upright" else z) / 2 if self.pose != "any" else math.hypot(x, y, z) / 2
+        return (
+            math.hypot(x, y if self.pose == "upright" else z) / 2
+            if self.pose != "any"
+            else math.hypot(x, y, z) / 2
+        )
 
     def keys(self) -> str:
         shape = self.shape if self.shape in ("box", "cylinder", "sphere") else f"{self.shape}.obj"
@@ -112,7 +116,11 @@ MESHES = {
 
 def draw_thing(dice: random.Random) -> Thing:
     shape = dice.choice(["box"] * 3 + ["cylinder"] * 3 + ["sphere", *dice.sample(sorted(MESHES), 3)])
-    width, depth, length = dice.uniform(0.02, WIDEST_M), dice.uniform(0.02, WIDEST_M), dice.uniform(0.03, 0.15)
+    width, depth, length = (
+        dice.uniform(0.02, WIDEST_M),
+        dice.uniform(0.02, WIDEST_M),
+        dice.uniform(0.03, 0.15),
+    )
     yaw, pose = dice.uniform(-math.pi, math.pi), dice.choice(["upright", "upright", "lying", "lying", "any"])
     if shape == "sphere":
         return Thing(shape, (width, width, width), (0, 0, 0), "upright")
@@ -120,7 +128,11 @@ def draw_thing(dice: random.Random) -> Thing:
         depth = width
     # What is taller than this would not stand for long.
     length = min(length, 3.5 * min(width, depth)) if pose == "upright" else length
-    tilt = {"upright": (0.0, 0.0), "lying": (QUARTER, 0.0), "any": (dice.uniform(0, 3), dice.uniform(-1.5, 1.5))}
+    tilt = {
+        "upright": (0.0, 0.0),
+        "lying": (QUARTER, 0.0),
+        "any": (dice.uniform(0, 3), dice.uniform(-1.5, 1.5)),
+    }
     return Thing(shape, (width, depth, length), (*tilt[pose], yaw), pose)
 
 
@@ -170,13 +182,19 @@ def draw_scenario(seed: int) -> tuple[str, dict[str, str]]:
         [
             f'format = 1\nname = "drawn_{seed}"\ninstruction = "Move the thing."\nscatter_m = 0.0\n',
             f'[[robots]]\nid = "robot"\n{robot.keys}\n',
-            f'[[objects]]\nid = "table"\nkind = "table"\npose = [0.0, 0.0, 0.0]\nsize = [0.7, 1.2, {robot.table_m}]\n',
+            '[[objects]]\nid = "table"\nkind = "table"\npose = [0.0, 0.0, 0.0]',
+            f"size = [0.7, 1.2, {robot.table_m}]\n",
             *entries,
             f'[[goals]]\nid = "moved"\nobject = "thing"\n{goal} = "goal"\n',
         ]
     )
     shape = thing.shape if thing.shape not in MESHES else "mesh"
-    return text, {"robot": robot.name, "shape": shape, "pose": thing.pose, "clutter": "some" if clutter else "none"}
+    return text, {
+        "robot": robot.name,
+        "shape": shape,
+        "pose": thing.pose,
+        "clutter": "some" if clutter else "none",
+    }
 
 
 def main() -> None:
@@ -200,7 +218,10 @@ def main() -> None:
         episodes = json.loads(subprocess.run(bench, stdout=subprocess.PIPE, check=False).stdout)["episodes"]
     counts: dict[str, Counter[str]] = {}
     for episode in episodes:
-        is_claimed, is_true = episode["verdict"] == "success", all(goal["truly_met"] for goal in episode["goals"])
+        is_claimed, is_true = (
+            episode["verdict"] == "success",
+            all(goal["truly_met"] for goal in episode["goals"]),
+        )
         is_moved, is_false = is_claimed and is_true and episode["revisions"] <= 1, is_claimed and not is_true
         if not is_moved:
             print(episode["scenario"], *drawn[episode["scenario"]].values(), "-", episode["reason"])

@@ -65,6 +65,9 @@ impl<'a> Camera<'a> {
             .map(|corner| Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 0.33 } else { -0.33 })));
         let is_slim = object.spec.shape == ShapeKind::Cylinder && (turn * Vec3::Z).z > 0.9;
         let mut shares = on_axis.into_iter().chain(corners.filter(|_| !is_slim));
+        // In a stack, only its side shows.
+        let side = center.along(center.bearing_to(self.eye), 0.48 * size.x.min(size.y));
         shares.any(|share| self.sees((Vec3::from(center) + turn * (share * size)).into(), object.body))
+            || (turn * Vec3::Z).z > 0.9 && self.sees(side, object.body)
     }
 }

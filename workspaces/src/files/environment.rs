@@ -196,7 +196,7 @@ pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Probl
 }
 
 /// The keys of a node that are left out when they have nothing to say.
-const OPTIONAL_NODE_KEYS: [&str; 12] = [
+const OPTIONAL_NODE_KEYS: [&str; 14] = [
     "yaw",
     "seen_s",
     "last_seen_at",
@@ -204,6 +204,8 @@ const OPTIONAL_NODE_KEYS: [&str; 12] = [
     "missing",
     "surveyed",
     "blind_spot",
+    "attitude",
+    "hue",
     "rgb",
     "mass_kg",
     "surface",

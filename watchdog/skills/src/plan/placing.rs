@@ -66,9 +66,10 @@ impl Builder<'_> {
         let (rotations, in_hand) = (self.placing_rotations(arm, resting, heading), self.in_hand(arm));
         let (mut unfit, mut failed, mut planned) = (None, None, 0);
         let mut is_hopeless = vec![false; rotations.len()];
-        for (drop_m, [berth_m, spare_m]) in
-            drops.iter().flat_map(|drop_m| BERTHS_M.map(|berth| (drop_m, berth)))
-        {
+        let mut tries = Vec::from_iter(drops.iter().flat_map(|drop_m| BERTHS_M.map(|berth| (drop_m, berth))));
+        // A short fall is better than a hand that grazes a wall.
+        tries.sort_by_key(|(_, [_, spare_m])| *spare_m == 0.0);
+        for (drop_m, [berth_m, spare_m]) in tries {
             let (middle, wide_m) =
                 (Vec3::from(resting) + Vec3::Z * drop_m, width_m + 2.0 * (berth_m + spare_m));
             for (rotation, is_hopeless) in rotations.iter().zip(&mut is_hopeless).filter(|(_, it)| !**it) {
