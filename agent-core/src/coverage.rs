@@ -1,9 +1,9 @@
-//! What a goal about every item in some state, such as `rejects`, needs beyond the items that are known to be so.
+//! What a goal about all things of some kind, such as `rejects`, needs beyond those that are known.
 
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::scene::{Node, Scene};
-use phy_workspaces::state::State;
+use phy_workspaces::state::{self, State};
 
 /// Something that has not been looked at, and so may be or hide one of those items.
 #[derive(Clone, Copy)]
@@ -11,6 +11,7 @@ pub(crate) enum Unseen<'a> {
     Place(&'a Node),
     BlindSpot(&'a Node, Point),
     Item(&'a Node),
+    Label(&'a Node),
 }
 
 impl std::fmt::Display for Unseen<'_> {
@@ -20,22 +21,49 @@ impl std::fmt::Display for Unseen<'_> {
             Self::BlindSpot(place, at) => write!(f, "no camera has a view of {} at {at}", place.id),
             Self::Item(item) if item.missing => write!(f, "{} is lost, and was never judged", item.id),
             Self::Item(item) => write!(f, "no close look has told whether {} is sound", item.id),
+            Self::Label(item) => write!(f, "no close look has read the label of {}", item.id),
         }
     }
 }
 
 /// Doors are on the map, so a goal about all of them needs no search.
 pub(crate) fn needs_search(condition: &Condition) -> bool {
-    matches!(condition.subject, Selector::Every(state) if !matches!(state, State::Open | State::Closed))
+    match &condition.subject {
+        Selector::Every(state) => !matches!(state, State::Open | State::Closed),
+        Selector::Matching(selection) => selection.at_least.is_none(),
+        Selector::Named(_) | Selector::Labelled(_) => false,
+    }
+}
+
+/// The furniture that a goal needs to have looked over.
+pub(crate) fn places<'a>(
+    condition: &Condition,
+    scene: &'a Scene,
+) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
+    let place =
+        if let Selector::Matching(it) = &condition.subject { it.traits.place.as_deref() } else { None };
+    let (is_needed, place) = (needs_search(condition), place.and_then(|id| scene.node(id)));
+    scene.nodes.iter().filter(move |node| {
+        is_needed
+            && node.blocks_floor()
+            && node.surface.is_some()
+            && place.is_none_or(|place| node.covers(place.center))
+    })
 }
 
 /// Places come first, since they may hold more items.
-pub(crate) fn unseen(scene: &Scene) -> impl Iterator<Item = Unseen<'_>> {
-    let places = || scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some());
-    let unjudged = scene.nodes.iter().filter(|node| !node.fixed && !State::Judged.holds(scene, &node.id));
-    (places().filter(|place| !place.surveyed).map(Unseen::Place))
-        .chain(places().filter_map(|place| Some(Unseen::BlindSpot(place, place.blind_spot?))))
-        .chain(unjudged.map(Unseen::Item))
+pub(crate) fn unseen<'a>(condition: &'a Condition, scene: &'a Scene) -> impl Iterator<Item = Unseen<'a>> {
+    let places = places(condition, scene);
+    let item = move |node: &'a Node| match &condition.subject {
+        Selector::Matching(selection) => {
+            let is_unread = node.class == state::UNREAD && !node.surveyed && !node.missing;
+            (selection.traits.label.is_some() && is_unread).then_some(Unseen::Label(node))
+        }
+        _ => (!State::Judged.holds(scene, &node.id)).then_some(Unseen::Item(node)),
+    };
+    (places.clone().filter(|place| !place.surveyed).map(Unseen::Place))
+        .chain(places.filter_map(|place| Some(Unseen::BlindSpot(place, place.blind_spot?))))
+        .chain(scene.nodes.iter().filter(|node| !node.fixed && needs_search(condition)).filter_map(item))
 }
 
 /// The sound items among the rejects that no other goal sends there. `bound` are the task's goals, with ids.

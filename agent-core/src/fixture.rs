@@ -204,7 +204,7 @@ pub fn goals(conditions: impl IntoIterator<Item = Condition>) -> Vec<Goal> {
     conditions
         .into_iter()
         .zip(1..)
-        .map(|(condition, number)| Goal { id: format!("g{number}"), condition })
+        .map(|(condition, number)| Goal::new(format!("g{number}"), condition))
         .collect()
 }
 

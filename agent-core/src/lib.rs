@@ -8,6 +8,8 @@ mod aids;
 mod binding;
 pub mod chat;
 mod compile;
+mod contradiction;
+mod course;
 mod coverage;
 mod critic;
 mod evidence_image;
@@ -15,7 +17,6 @@ mod experience;
 #[cfg(test)]
 mod fixture;
 mod forecast;
-mod instruction;
 mod link;
 mod mcp;
 mod mind;
@@ -27,16 +28,18 @@ mod run;
 mod scope;
 mod verifier;
 pub mod web;
+pub mod words;
 
 pub use agent::Agent;
 pub use aids::Aid;
+pub use contradiction::first_contradiction;
 pub use evidence_image::EvidenceImage;
 pub use experience::{Experience, Insight, Standing, pool_experience, seed_experience};
-pub use instruction::COMMAND_WORDS;
 pub use link::{Batch, FileLink, Link, served_profiles};
 pub use mind::{Mind, ScheduleReply, Scheduler};
-pub use planner::reachability::{first_unreachable, first_unverifiable};
+pub use planner::reachability::{first_unreachable, first_unverifiable, plan_in_advance};
 pub use verifier::session::judge_session;
+pub use words::exact::COMMAND_WORDS;
 
 use phy_workspaces::Problem;
 use phy_workspaces::control::LinkError;

@@ -8,10 +8,9 @@ use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::Check;
 
-pub use crate::instruction::goals as goals_of_instruction;
 pub use crate::mind::goals::{read as read_goals, schema as goals_schema};
-use crate::verifier::{self, Fresh};
-use crate::{critic, forecast};
+use crate::words::{self, Puzzle, Setting};
+use crate::{critic, forecast, verifier};
 
 /// The critic's review of `action`, in the scene as the actions `ahead` of it should leave it.
 pub fn review(profile: &Profile, mut scene: Scene, ahead: &[Action], action: &Action) -> Result<(), String> {
@@ -25,9 +24,18 @@ pub fn review(profile: &Profile, mut scene: Scene, ahead: &[Action], action: &Ac
         .map_err(|refusal| refusal.to_string())
 }
 
+/// Refuses an instruction that the planner would not understand in any scene.
+pub fn check_wording(instruction: &str, profiles: &[Profile]) -> Result<(), String> {
+    let scene = &Scene::default();
+    match words::read(instruction, Setting { scene, profiles, is_searched: true }) {
+        Err(Puzzle::Unclear(_)) => words::exact::goals(instruction, profiles).map(drop),
+        _ => Ok(()),
+    }
+}
+
 /// The verifier's check of each goal, by the evidence that the journal has now.
 pub fn check_goals(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Vec<Check>, Problem> {
-    Ok(verifier::judge(goals, scene, &Fresh::read(journal, goals, scene)?, None, 0).checks)
+    Ok(verifier::judge_at_once(journal, goals, scene)?.checks)
 }
 
 /// JSON schemas of actions and of tools.

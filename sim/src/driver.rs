@@ -109,6 +109,13 @@ impl Driver for Simulator {
         for (robot, outcome) in ended.iter_mut().filter(|(_, outcome)| outcome.status == Status::Completed) {
             self.trigger(*robot, Moment::Done, Some(outcome));
         }
+        // Several stages may hold at once.
+        while !ended.is_empty()
+            && let reached = truth::stage_reached(self.world(), self.scenario.goals())
+            && reached > self.world().stage_reached
+        {
+            self.driver.body_mut().world.stage_reached = reached;
+        }
         Ok(ended)
     }
 

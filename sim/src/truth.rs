@@ -1,17 +1,21 @@
 //! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports ask.
 
+use std::f64::consts::FRAC_PI_2;
+
 use phy_workspaces::control::Audit;
 use phy_workspaces::door::{Door, DoorKind, drawer_floor};
 use phy_workspaces::geometry::{round, wrap_angle};
-use phy_workspaces::goal::{Condition, Goal, Selector, Truth};
+use phy_workspaces::goal::{Condition, Goal, Selector, Truth, stages};
 use phy_workspaces::predicate::{Held, In, Near, On, Ph, Predicate, Volume};
+use phy_workspaces::scene::Node;
+use phy_workspaces::selection::Selection;
 use phy_workspaces::shape::{FLOOR_M, ShapeKind};
 use phy_workspaces::state::{State, door_id};
 use phy_workspaces::text;
 use rapier3d::prelude::{ColliderHandle, Ray, Vector};
 
 use crate::TICK_S;
-use crate::scenario::Kind;
+use crate::scenario::{Kind, ObjectSpec};
 use crate::world::{World, point, vector};
 
 const FACING_RAD: f64 = 0.35;
@@ -22,7 +26,9 @@ const UPRIGHT: f64 = 0.98;
 
 pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
     let truth = |goal: &Goal| {
-        let (value, is_met) = judge_among(world, &goal.condition, goals).unwrap_or((None, false));
+        let (value, is_met) = judge_among(world, goal, goals).unwrap_or((None, false));
+        let is_met =
+            is_met && goals.iter().all(|it| it.stage >= goal.stage || it.stage <= world.stage_reached);
         Truth { id: goal.id.clone(), value: value.map(|value| round(value, 3)), is_met }
     };
     Audit {
@@ -32,9 +38,61 @@ pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
     }
 }
 
+/// The last stage whose goals have all held together, after those of each stage before it.
+pub(crate) fn stage_reached(world: &World, goals: &[Goal]) -> u32 {
+    let stages = stages(goals);
+    let next =
+        stages.iter().find(|stage| **stage > world.stage_reached).filter(|next| Some(*next) != stages.last());
+    let holds_now = |stage: &&u32| {
+        let begun: Vec<Goal> = goals.iter().filter(|goal| goal.stage <= **stage).cloned().collect();
+        begun.iter().all(|goal| judge_among(world, goal, &begun).is_some_and(|(_, is_met)| is_met))
+    };
+    next.filter(holds_now).copied().unwrap_or(world.stage_reached)
+}
+
+/// The loose things that a goal's selection means.
+fn selected<'w>(world: &'w World, selection: &Selection, condition: &Condition) -> Vec<&'w str> {
+    let specs = || world.objects.iter().map(|object| &object.spec);
+    let began_at = |spec: &ObjectSpec, place: &String| {
+        let below = std::iter::successors(spec.support, |under| world.objects[*under].spec.support);
+        below.map(|under| &world.objects[under].spec).enumerate().any(|(depth, under)| {
+            let is_sunk =
+                under.surface().is_some_and(|it| it.contains) && spec.z < under.z + under.size.z - RESTING_M;
+            under.id == *place && (depth == 0 || is_sunk)
+        })
+    };
+    let fits = |spec: &&ObjectSpec| {
+        let node = Node { class: spec.printed.clone().unwrap_or_else(|| spec.class.clone()), ..spec.node() };
+        selection.traits.fit(&node)
+            && selection.traits.place.iter().all(|place| began_at(spec, place))
+            && !condition.predicate.definition().objects().contains(&spec.id.as_str())
+    };
+    specs().filter(fits).map(|spec| spec.id.as_str()).collect()
+}
+
 /// Finds the objects that a goal describes, and judges it on them.
-fn judge_among(world: &World, condition: &Condition, goals: &[Goal]) -> Option<(Option<f64>, bool)> {
+fn judge_among(world: &World, goal: &Goal, goals: &[Goal]) -> Option<(Option<f64>, bool)> {
+    let (condition, was_reached) = (&goal.condition, goal.stage <= world.stage_reached);
+    let is_moved_on = |id: &str| {
+        let mut later =
+            goals.iter().filter(|it| was_reached && it.stage > goal.stage).map(|it| &it.condition);
+        later.any(|later| match &later.subject {
+            Selector::Matching(selection) => selected(world, selection, later).contains(&id),
+            Selector::Labelled(label) => {
+                world.index_of(id).is_some_and(|it| world.objects[it].spec.printed.as_ref() == Some(label))
+            }
+            other => other.is(id),
+        })
+    };
     match &condition.subject {
+        _ if was_reached && goal.is_superseded_among(goals) => Some((None, true)),
+        Selector::Named(id) if is_moved_on(id) => Some((None, true)),
+        Selector::Matching(selection) => {
+            let ids = selected(world, selection, condition);
+            let met =
+                ids.iter().filter(|id| is_moved_on(id) || holds(world, id, &condition.predicate)).count();
+            Some((None, met >= selection.at_least.unwrap_or(ids.len().max(1))))
+        }
         Selector::Named(id) => judge(world, id, &condition.predicate),
         Selector::Every(state) => Some((None, holds_of_every(world, *state, condition, goals))),
         Selector::Labelled(label) => {
@@ -182,6 +240,17 @@ fn judge(world: &World, subject: &str, predicate: &Predicate) -> Option<(Option<
             (
                 Some(apart_m),
                 pair[0] != pair[1] && apart_m <= *within_m && (0..world.objects.len()).any(bears_both),
+            )
+        }
+        Predicate::Not(not) => (None, !judge(world, subject, not.denied())?.1),
+        Predicate::LeftOf(_) | Predicate::RightOf(_) | Predicate::InFrontOf(_) | Predicate::Behind(_) => {
+            let side = predicate.bearing()?;
+            let heading = side.view_yaw? + FRAC_PI_2 * f64::from(side.quarters);
+            let bearing = world.underside(world.index_of(side.other)?).bearing_to(world.underside(object?));
+            (
+                None,
+                wrap_angle(bearing - heading).abs() < FRAC_PI_2 / 2.0
+                    && world.holders(object?).next().is_none(),
             )
         }
         Predicate::Upright(_) => {

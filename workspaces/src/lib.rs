@@ -21,7 +21,7 @@ pub mod trajectory;
 pub use layout::{RobotFolder, Workspace, expand_home};
 pub use phy_model::{AtPath, Problem};
 pub use phy_model::{
-    action, cavity, chemistry, chunk, door, evidence, figure, geometry, goal, mesh, predicate, profile,
-    robot, scene, shape, so101, spatial, spelling, state,
+    action, cavity, chemistry, chunk, door, evidence, figure, geometry, goal, hue, mesh, predicate, profile,
+    robot, scene, selection, shape, so101, spatial, spelling, state,
 };
 pub use picture_file::PictureFile;

@@ -204,6 +204,13 @@ pub struct Check {
     pub added_ml: BTreeMap<String, f64>,
 }
 
+impl Check {
+    /// One with no measurement.
+    pub fn noted(goal: &str, finding: Finding, note: String) -> Self {
+        Self { goal: goal.to_owned(), finding, measured: None, note, added_ml: BTreeMap::new() }
+    }
+}
+
 /// One line of the agent's transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remark {

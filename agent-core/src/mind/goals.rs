@@ -7,7 +7,9 @@ use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::predicate::{Predicate, Signature, Slot, Sort};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
-use phy_workspaces::spelling::{read_condition, write_condition, write_selector, write_state};
+use phy_workspaces::spelling::{
+    COUNT, NOT, SELECT, STAGE, read_condition, read_stage, write_condition, write_selector, write_state,
+};
 use phy_workspaces::state::{self, State};
 use phy_workspaces::task::{Task, Tone};
 use phy_workspaces::text::{excerpt, is_plain_id, suggestion};
@@ -15,9 +17,31 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::json_schema::object;
+use crate::first_contradiction;
 use crate::run::Run;
 
 const MAX_GOALS: usize = 24;
+/// The prompt has selections, negation and stages only for an instruction with one of these words.
+const SHARED_CUES: [&str; 18] = [
+    "all",
+    "every",
+    "everything",
+    "each",
+    "two",
+    "three",
+    "not",
+    "out",
+    "off",
+    "remove",
+    "then",
+    "after",
+    "所有",
+    "都",
+    "个",
+    "出",
+    "然后",
+    "再",
+];
 const MAX_LABEL_CHARS: usize = 64;
 /// In pH and in metres, or else three times the default. With a wider band, anything would be a success.
 const MAX_TOLERANCE: f64 = 0.5;
@@ -49,10 +73,8 @@ impl Criteria {
     }
 
     pub fn adopt(&mut self, run: &mut Run<'_>, goals: Vec<Goal>, speaker: &str) -> Result<(), Problem> {
-        let stated = goals
-            .iter()
-            .map(|goal| goal.condition.to_string())
-            .chain(self.in_words.iter().map(|words| format!("“{words}”")));
+        let stated =
+            goals.iter().map(Goal::to_string).chain(self.in_words.iter().map(|words| format!("“{words}”")));
         run.scribe.say(speaker, Tone::Plain, format!("goals: {}", stated.collect::<Vec<_>>().join("; ")))?;
         run.task.goals = goals;
         self.save(run)?;
@@ -67,20 +89,28 @@ pub fn read(stated: Vec<Map<String, Value>>, unseen: &[String], scene: &Scene) -
     }
     let mut goals: Vec<Goal> = Vec::new();
     for fields in stated {
-        let condition = read_condition(fields).map_err(|why| format!("a goal cannot be read: {why}"))?;
+        let unread = |why: String| format!("a goal cannot be read: {why}");
+        let stage = read_stage(fields.get(STAGE).unwrap_or(&Value::Null)).map_err(unread)?;
+        let condition = read_condition(fields).map_err(unread)?;
         check(&condition, unseen, scene)?;
-        if goals.iter().all(|goal| goal.condition != condition) {
-            goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
+        if goals.iter().all(|goal| (&goal.condition, goal.stage) != (&condition, stage)) {
+            goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition, stage });
         }
     }
-    Ok(goals)
+    first_contradiction(&goals, scene).map_or(Ok(goals), |(_, why)| Err(why))
+}
+
+/// As a model would state it.
+pub(super) fn written(goal: &Goal) -> Value {
+    let stage = (goal.stage > 1).then(|| (STAGE.to_owned(), goal.stage.into()));
+    Value::Object(write_condition(&goal.condition).into_iter().chain(stage).collect())
 }
 
 fn check(condition: &Condition, unseen: &[String], scene: &Scene) -> Result<(), String> {
     let is_known =
         |id: &str| scene.node(id).is_some() || is_plain_id(id) && unseen.iter().any(|name| name == id);
     let is_fit = match &condition.subject {
-        Selector::Named(_) => true,
+        Selector::Named(_) | Selector::Matching(_) => true,
         Selector::Labelled(label) => (1..=MAX_LABEL_CHARS).contains(&label.chars().count()),
         Selector::Every(state) => *state == State::Defective,
     };
@@ -132,11 +162,28 @@ fn plain_schema(slot: &Slot) -> Value {
     json!({"type": if slot.is_ref() { "string" } else { "number" }})
 }
 
+/// The keys that go with most kinds.
+fn shared_keys() -> [(&'static str, Value); 4] {
+    let traits = ["color", "class", "label", "shape", "on", "in"].map(|key| (key, json!({"type": "string"})));
+    [
+        (SELECT, object([], traits)),
+        (COUNT, json!({"type": "integer", "description": "At least so many of select; all by default"})),
+        (NOT, json!({"type": "boolean"})),
+        (STAGE, json!({"type": "integer", "description": "Stages are reached in order; 1 by default"})),
+    ]
+}
+
 /// A list of goals in few tokens, to go with `kinds`.
 pub(super) fn flat_schema(task: &Task) -> Value {
     let mut slots: Vec<&Slot> = offered(task).flat_map(Signature::slots).collect();
     slots.sort_by_key(|slot| (!slot.is_ref(), slot.default().is_some()));
-    let fields = slots.into_iter().map(|slot| (slot.key, plain_schema(slot)));
+    let instruction = task.instruction.to_lowercase();
+    let is_cued = |cue: &&str| match cue.is_ascii() {
+        true => instruction.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == *cue),
+        false => instruction.contains(cue),
+    };
+    let cued = shared_keys().into_iter().filter(|_| SHARED_CUES.iter().any(is_cued));
+    let fields = slots.into_iter().map(|slot| (slot.key, plain_schema(slot))).chain(cued);
     json!({"type": "array", "items": object([("kind", json!({"type": "string"}))], fields)})
 }
 
@@ -144,19 +191,31 @@ pub(super) fn flat_schema(task: &Task) -> Value {
 pub fn schema() -> Value {
     let option = |signature: &Signature| {
         let fields = |is_optional: bool| {
-            let slots = signature.slots().filter(move |slot| slot.default().is_some() == is_optional);
+            let may_be_selected =
+                |slot: &Slot| signature.takes_selection() && slot.key == signature.subject.key;
+            let slots = signature
+                .slots()
+                .filter(move |slot| (slot.default().is_some() || may_be_selected(slot)) == is_optional);
             slots.map(|slot| (slot.key, plain_schema(slot)))
         };
-        object([tag(signature)].into_iter().chain(fields(false)), fields(true))
+        let shared =
+            shared_keys().into_iter().filter(|(key, _)| *key == STAGE || signature.takes_selection());
+        object([tag(signature)].into_iter().chain(fields(false)), fields(true).chain(shared))
     };
-    list_of(Predicate::SIGNATURES.iter().map(option))
+    let kinds = ("kind", json!({"type": "string", "enum": [State::Open, State::Closed]}));
+    let door = object(
+        [kinds, ("object", json!({"type": "string"}))],
+        shared_keys().into_iter().filter(|it| it.0 == STAGE),
+    );
+    list_of(Predicate::SIGNATURES.iter().map(option).chain([door]))
 }
 
 /// A strict schema, in which each ref must be one that fits its place, or one of `names`.
 pub(super) fn schema_among(profiles: &[Profile], scene: &Scene, task: &Task, names: &[String]) -> Value {
     // Labels and states are offered only where the task's own goals or a door call for them.
     let stated = task.goals.iter().map(|goal| &goal.condition).flat_map(|condition| {
-        let selector = condition.subject.id().is_none().then(|| write_selector(&condition.subject));
+        let is_spelled = matches!(condition.subject, Selector::Labelled(_) | Selector::Every(_));
+        let selector = is_spelled.then(|| write_selector(&condition.subject));
         selector.into_iter().chain(condition.state().map(write_state))
     });
     let doors = scene.nodes.iter().any(state::is_door).then_some([State::Open, State::Closed]);

@@ -1,5 +1,6 @@
 //! Getting an object into a robot's hand, through as many other hands as reach requires.
 
+use phy_workspaces::geometry::Pose;
 use phy_workspaces::profile::{Arm, Profile};
 use phy_workspaces::scene::Node;
 use serde_json::json;
@@ -44,6 +45,14 @@ impl<'a> Draft<'a> {
             }
             self.open_up(self.located(object)?.center)?;
             self.clear_top(object)?;
+            let node = self.located(object)?;
+            let can_take =
+                |draft: &Self| draft.profiles.iter().any(|it| draft.stance_to_pick(it, &node).is_some());
+            if !can_take(self) {
+                self.clear_way_to(&node, can_take)?;
+            } else if self.cramped.extract_if(.., |id| id == object).count() > 0 {
+                self.uncramp(&node);
+            }
         }
         let node = self.located(object)?;
         let route = self.route(&node, is_end).ok_or_else(|| self.no_route(&node, destination))?;
@@ -68,6 +77,11 @@ impl<'a> Draft<'a> {
         Ok(route[route.len() - 1])
     }
 
+    fn stance_to_pick(&self, profile: &Profile, node: &Node) -> Option<Pose> {
+        profile.may_lift(node).ok().filter(|()| profile.can("pick"))?;
+        self.stance_to_reach(profile, node.center, &node.id).or_else(|| self.stance_over(profile, node))
+    }
+
     /// The quickest chain of robots, by Dijkstra's method. The first holds the object or can pick it up.
     fn route(&self, node: &Node, is_end: impl Fn(&Profile) -> bool) -> Option<Vec<&'a Profile>> {
         let holders = self.scene.holders(&node.id);
@@ -75,9 +89,7 @@ impl<'a> Draft<'a> {
             self.profiles.iter().filter(|profile| profile.may_lift(node).is_ok()).collect();
         let start = |&profile: &&'a Profile| {
             let (seconds, place) = if holders.is_empty() {
-                let pose = self.stance_to_reach(profile, node.center, &node.id);
-                let pose =
-                    pose.or_else(|| self.stance_over(profile, node)).filter(|_| profile.can("pick"))?;
+                let pose = self.stance_to_pick(profile, node)?;
                 (self.travel_s(profile, pose.point()), pose.point())
             } else {
                 holders.contains(&profile.id.as_str()).then(|| (0.0, self.pose(profile).point()))?
@@ -116,13 +128,15 @@ impl<'a> Draft<'a> {
             profile.may_lift(node)?;
             let is_at_its_height =
                 profile.arms.iter().any(|arm| (arm.height_m[0]..=arm.height_m[1]).contains(&node.center.z));
-            let why = if is_at_its_height {
-                "finds it too far away or behind something"
-            } else {
-                "does not work at that height"
+            let unreached = || match profile.may_reach(self.pose(profile), node.center, None, "it") {
+                _ if !is_at_its_height => format!("{} does not work at that height", profile.id),
+                _ if can_walk(profile) => {
+                    format!("{} finds no free floor from which its hand gets there", profile.id)
+                }
+                Err(why) => why,
+                Ok(()) => format!("the hand of {} has no way in to it", profile.id),
             };
-            let unreached = || format!("{} {why}", profile.id);
-            self.stance_to_reach(profile, node.center, &node.id).map(drop).ok_or_else(unreached)
+            self.stance_to_pick(profile, node).map(drop).ok_or_else(unreached)
         };
         match self.profiles.iter().map(can_start).map(Result::err).collect::<Option<Vec<String>>>() {
             Some(reasons) if self.scene.holders(&node.id).is_empty() => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use phy_workspaces::geometry::{Point, Pose, wrap_angle};
+use phy_workspaces::geometry::{Footprint, Point, Pose, wrap_angle};
 use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
@@ -26,6 +26,15 @@ pub(super) struct Draft<'a> {
     /// How many verdicts there have been. A second look is taken from another side.
     pub round: usize,
     pub notes: Vec<String>,
+    /// What a robot has found no grip on.
+    pub cramped: Vec<String>,
+    /// Where nothing is to be put just now.
+    pub shunned: Vec<Footprint>,
+    /// The things and robots for which others are being moved, and which so must stay.
+    pub being_freed: Vec<String>,
+    pub has_moved_blockers: bool,
+    /// A robot may be sent to where another stands, which then makes way.
+    pub may_displace: bool,
     steps: Vec<Step>,
     /// The last step that involves each robot and object.
     last_steps: BTreeMap<String, usize>,
@@ -46,6 +55,11 @@ impl<'a> Draft<'a> {
             wishes: Wishes::new(bind(situation.goals, situation.scene)),
             round: situation.verdicts.len(),
             notes: Vec::new(),
+            cramped: situation.cramped.to_vec(),
+            shunned: Vec::new(),
+            being_freed: Vec::new(),
+            has_moved_blockers: false,
+            may_displace: false,
             steps: Vec::new(),
             last_steps: BTreeMap::new(),
             held_back: Vec::new(),
@@ -63,6 +77,11 @@ impl<'a> Draft<'a> {
 
     pub fn has_touched(&self, robot_or_object: &str) -> bool {
         self.last_steps.contains_key(robot_or_object)
+    }
+
+    /// Such a step brings its own evidence.
+    pub fn has_just_placed(&self, object: &str) -> bool {
+        self.last_steps.get(object).is_some_and(|step| self.steps[*step].action_type == "place")
     }
 
     pub fn profile(&self, robot: &str) -> Result<&'a Profile, String> {
@@ -131,6 +150,7 @@ impl<'a> Draft<'a> {
         if from.point().ground_distance(to.point()) < 0.01 && wrap_angle(from.yaw - to.yaw).abs() < 0.02 {
             return Ok(());
         }
+        self.make_way_for(profile, to)?;
         let step = self.add(profile, "navigate_to", json!({"x": to.x, "y": to.y, "yaw": to.yaw}), purpose)?;
         for &(place, radius, leaving) in &self.vacated {
             let is_in_the_way = place.ground_distance(to.point()) < radius + profile.radius_m + 0.1;

@@ -2,6 +2,7 @@
 //! after a failure, a stop or a restart it plans again from the world as it then is.
 
 mod carrying;
+mod clearing;
 mod doors;
 mod draft;
 mod facing;
@@ -14,6 +15,7 @@ mod recipe;
 mod search;
 mod sorting;
 mod spots;
+mod stacks;
 mod stance;
 mod standing;
 #[cfg(test)]
@@ -30,9 +32,9 @@ use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
 
 use self::draft::Draft;
-use crate::Experience;
-use crate::binding::bind;
+use crate::binding::{bind, seems_met};
 use crate::verifier::{Fresh, ProbeCheck, check_place};
+use crate::{Experience, first_contradiction};
 
 /// All that the planner may know.
 pub(crate) struct Situation<'a> {
@@ -44,6 +46,8 @@ pub(crate) struct Situation<'a> {
     pub verdicts: &'a [Verdict],
     /// Places that robots have failed to walk to, or to work from.
     pub dead_ends: &'a [Point],
+    /// What a robot has refused to pick up, for want of room.
+    pub cramped: &'a [String],
     /// How many searches there have been in a row. Each look at a blind spot is from another side.
     pub searches: usize,
     pub experience: &'a Experience,
@@ -59,6 +63,29 @@ pub(crate) struct Plan {
     pub sought: Option<Selector>,
     /// What to say if no search finds it.
     pub otherwise: Option<String>,
+}
+
+impl<'a> Situation<'a> {
+    /// Before anything has been tried.
+    pub fn new(
+        goals: &'a [Goal],
+        profiles: &'a [Profile],
+        scene: &'a Scene,
+        fresh: &'a Fresh,
+        experience: &'a Experience,
+    ) -> Self {
+        Self {
+            goals,
+            profiles,
+            scene,
+            fresh,
+            verdicts: &[],
+            dead_ends: &[],
+            cramped: &[],
+            searches: 0,
+            experience,
+        }
+    }
 }
 
 /// What a search is for.
@@ -111,7 +138,7 @@ impl From<String> for Obstacle {
 }
 
 /// Every robot looks around: the start of any work on a world that may have changed.
-pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
+pub(crate) fn look_around(profiles: &[Profile]) -> Plan {
     let step = |profile: &Profile| Step {
         robot: profile.id.clone(),
         action_type: "observe".to_owned(),
@@ -120,15 +147,17 @@ pub(crate) fn look_around(situation: &Situation<'_>) -> Plan {
         purpose: "see the world as it is now".to_owned(),
         is_from_model: false,
     };
-    let steps = situation.profiles.iter().filter(|profile| profile.can("observe")).map(step).collect();
+    let steps = profiles.iter().filter(|profile| profile.can("observe")).map(step).collect();
     Plan { steps, notes: Vec::new(), is_search: true, sought: None, otherwise: None }
 }
 
 /// The steps that are still needed, or why the goals cannot be reached.
 pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
-    let mut draft = Draft::new(situation);
-    let (sought, otherwise) = match reach_goals(&mut draft, situation) {
-        Ok(()) => return Ok(draft.into_plan(false)),
+    if let Some((_, why)) = first_contradiction(situation.goals, situation.scene) {
+        return Err(why);
+    }
+    let (sought, otherwise) = match draft_for(situation) {
+        Ok(draft) => return Ok(draft.into_plan(false)),
         Err(Obstacle::Impossible(why)) => return Err(why),
         Err(Obstacle::Unseen { sought, otherwise }) => (sought, otherwise),
     };
@@ -153,16 +182,38 @@ pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
     }
 }
 
+/// A look for something that an instruction names, if there is a place left to look.
+pub(crate) fn search(situation: &Situation<'_>, wanted: &Selector) -> Option<Plan> {
+    let mut draft = Draft::new(situation);
+    draft.search_for(wanted).ok()?.then(|| draft.into_plan(true))
+}
+
+/// Robots keep their places unless nothing else will do.
+fn draft_for<'a>(situation: &Situation<'a>) -> Result<Draft<'a>, Obstacle> {
+    let attempt = |may_displace: bool| {
+        let mut draft = Draft::new(situation);
+        draft.may_displace = may_displace;
+        reach_goals(&mut draft, situation).map(|()| draft)
+    };
+    attempt(false).or_else(|obstacle| match obstacle {
+        Obstacle::Impossible(_) if situation.profiles.len() > 1 => attempt(true).map_err(|_| obstacle),
+        _ => Err(obstacle),
+    })
+}
+
 fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
     draft.clear_the_way()?;
     draft.require_coverage(situation)?;
     draft.prepare_solutions(situation)?;
     let bound = bind(situation.goals, situation.scene);
     draft.take_back_sound_items(situation, &bound)?;
+    if bound.iter().all(|goal| goal.condition.subject.id().is_some()) {
+        draft.take_stacks_apart()?;
+    }
     let inspections = sorting::inspections(situation, &bound);
     let mut goals: Vec<&Goal> = bound.iter().chain(&inspections).collect();
     goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
-    for goal in goals {
+    for goal in &goals {
         let landmarks = goal.condition.predicate.definition().landmarks();
         if goal.condition.subject.id().iter().chain(&landmarks).any(|id| draft.has_touched(id))
             || check_place(goal, situation.scene, situation.fresh).finding != Finding::Met
@@ -173,6 +224,13 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
                     draft.inspect(id)?;
                 }
             }
+        }
+    }
+    // What was in the way may have been in its own place.
+    for Goal { condition, .. } in goals {
+        let is_lasting = condition.support().is_some() || matches!(condition.state(), Some(State::Closed));
+        if draft.has_moved_blockers && is_lasting && !seems_met(condition, &draft.scene) {
+            reach_goal(draft, condition)?;
         }
     }
     draft.put_vessels_back()
@@ -196,7 +254,7 @@ fn order<'a>(condition: &'a Condition, goals: &'a [Goal], scene: &Scene) -> (u8,
         Subgoal::Navigate { .. } => (6, 0),
         Subgoal::Slide(_) => (4, 0),
         Subgoal::Face => (2, 0),
-        Subgoal::Stand => (0, 1),
+        Subgoal::Stand | Subgoal::Remove { .. } => (0, 1),
         Subgoal::Fill(_) => (0, 2),
         Subgoal::Grade(_) => (3, 0),
         _ if State::Defective.holds(scene, subject) => (0, 0),
@@ -215,10 +273,7 @@ pub(crate) fn check_probe(situation: &Situation<'_>) -> Option<Plan> {
             is_measured.ok()?.then(|| draft.into_plan(false))
         })
     };
-    let searching = || {
-        let mut draft = Draft::new(situation);
-        draft.search_for(&Selector::named("a liquid of known pH")).ok()?.then(|| draft.into_plan(true))
-    };
+    let searching = || search(situation, &Selector::named("a liquid of known pH"));
     // A long way round is only for a reading that would otherwise not count.
     measuring(false).or_else(|| probe.has_doubt().then(|| measuring(true).or_else(searching)).flatten())
 }
@@ -247,6 +302,9 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
             draft.add(draft.profile(subject)?, GO_TO, json!({"target": pose}), &format!("go to {pose}"))?;
         }
         Subgoal::Put { support, region } => draft.put(subject, support, *region)?,
+        Subgoal::Remove { zone, .. } if !seems_met(condition, &draft.scene) => {
+            draft.move_out_of(subject, *zone)?
+        }
         Subgoal::Give { robot } => draft.bring(subject, draft.profile(robot)?)?,
         Subgoal::Navigate { to } => {
             let profile = draft.profile(subject)?;
@@ -256,12 +314,13 @@ fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstac
                 draft.add(profile, "observe", json!({}), "confirm its place")?;
             }
         }
-        Subgoal::Slide(_) | Subgoal::Grade(_) | Subgoal::Look => {}
+        Subgoal::Slide(_) | Subgoal::Grade(_) | Subgoal::Remove { .. } | Subgoal::Look => {}
     }
     // Nothing to do but no fresh evidence, or looking is the goal.
     // The step that put it right this time round brings its own evidence.
     let is_just_done = draft.has_touched(subject)
-        && matches!(subgoal, Subgoal::Slide(State::Open) | Subgoal::Face | Subgoal::Stand);
+        && matches!(subgoal, Subgoal::Slide(State::Open) | Subgoal::Face | Subgoal::Stand)
+        || draft.has_just_placed(subject) && matches!(subgoal, Subgoal::Put { .. } | Subgoal::Remove { .. });
     if draft.len() == steps_before && !is_just_done {
         draft.inspect(subject)?;
     }

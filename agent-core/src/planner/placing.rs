@@ -54,6 +54,9 @@ impl<'a> Draft<'a> {
             self.clear_top(support)?;
         }
         let surface = self.located(support)?;
+        self.make_room_in(support, |draft| {
+            draft.profiles.iter().any(|it| draft.spot_on(it, &node, &surface, region).is_some())
+        });
         let snapshot = self.clone();
         let has_spot = |profile: &Profile| snapshot.spot_on(profile, &node, &surface, region).is_some();
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
@@ -101,6 +104,7 @@ impl<'a> Draft<'a> {
             Some(_) if node.instrument.is_some() => surface.fixed && is_stand(surface),
             Some(top) => {
                 !top.contains
+                    && !self.wishes.forbids(object, &surface.id)
                     && surface.blocks_floor()
                     && state::door_before(&self.scene, surface.center).is_none()
             }
@@ -137,11 +141,7 @@ impl<'a> Draft<'a> {
         };
         let is_solid = self.scene.node(object).is_some_and(|node| !node.is_hollow());
         let tops = self.scene.nodes.iter().filter(is_on_it).filter(|_| is_solid);
-        for top in tops.map(|node| node.id.clone()).collect::<Vec<_>>() {
-            let robot = self.bring_to_any(&top, "a free place", |profile| profile.can("place"))?;
-            self.put_aside(robot, &top)?;
-        }
-        Ok(())
+        tops.map(|node| node.id.clone()).collect::<Vec<_>>().iter().try_for_each(|top| self.move_aside(top))
     }
 
     pub fn place(

@@ -1,15 +1,37 @@
-//! Tells the author of a scenario which goal no robot could reach or verify, even knowing where everything is.
+//! For the author of a scenario: its plan if all were known, and which goal no robot could reach or verify even then.
 
 use phy_workspaces::chemistry::ph_from_color;
 use phy_workspaces::geometry::Point;
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Goal, stages};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Instrument, Node, Scene};
+use phy_workspaces::task::Step;
 
 use super::draft::Draft;
-use super::{Situation, reach_goals};
+use super::{Obstacle, Situation, draft_for};
+use crate::course::Course;
 use crate::verifier::{Fresh, Reference, UNCHECKED};
 use crate::{Experience, coverage};
+
+/// The steps of each stage, for a scene in which all is known and nothing goes wrong.
+pub fn plan_in_advance(
+    goals: &[Goal],
+    profiles: &[Profile],
+    scene: &Scene,
+) -> Result<Vec<Vec<Step>>, String> {
+    let (mut course, mut scene, fresh, experience) =
+        (Course::default(), scene.clone(), Fresh::default(), Experience::default());
+    course.note(&scene, profiles);
+    let of_stage = |stage: u32| {
+        let standing = course.standing(goals);
+        let draft = draft_for(&Situation::new(&standing, profiles, &scene, &fresh, &experience))
+            .map_err(Obstacle::into_reason)?;
+        let (after, steps) = (draft.scene.clone(), draft.into_plan(false).steps);
+        (scene, course.passed) = (after, stage);
+        Ok(steps)
+    };
+    stages(goals).into_iter().map(of_stage).collect()
+}
 
 /// The place of that goal in `goals`, and why. `has_way` tells whether a robot can walk to a place.
 pub fn first_unreachable(
@@ -21,44 +43,30 @@ pub fn first_unreachable(
     let why_not = |count: usize| {
         let (solutions, others): (Vec<Goal>, Vec<Goal>) =
             goals[..count].iter().cloned().partition(|goal| goal.condition.ph().is_some());
-        let (fresh, experience) = (Fresh::default(), &Experience::default());
-        let situation = Situation {
-            goals: &others,
-            profiles,
-            scene,
-            fresh: &fresh,
-            verdicts: &[],
-            dead_ends: &[],
-            searches: 0,
-            experience,
-        };
-        let mut draft = Draft::new(&situation);
+        let (fresh, experience) = (Fresh::default(), Experience::default());
+        let draft = Draft::new(&Situation::new(&others, profiles, scene, &fresh, &experience));
         // What the stocks can make is chemistry, which a run finds out. Here only reach counts.
         let vessels: Vec<&str> = solutions.iter().filter_map(|goal| goal.condition.subject.id()).collect();
         let chemist = if vessels.is_empty() { Ok(()) } else { draft.chemist(&vessels).map(drop) };
-        let mut places = scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some());
-        if others.iter().any(|goal| coverage::needs_search(&goal.condition))
-            && let Some(place) = places.find(|place| !draft.can_inspect(place))
-        {
+        let mut places = others.iter().flat_map(|goal| coverage::places(&goal.condition, scene));
+        if let Some(place) = places.find(|place| !draft.can_inspect(place)) {
             return Some(format!(
                 "it is about every item, and no robot can get a close view of {}",
                 place.id
             ));
         }
-        match chemist.and_then(|()| reach_goals(&mut draft, &situation)) {
-            Err(obstacle) => Some(obstacle.into_reason()),
-            Ok(()) => draft
-                .into_plan(false)
-                .steps
-                .iter()
-                .filter(|step| step.action_type == "navigate_to")
-                .find_map(|step| {
+        match chemist.map_err(Obstacle::into_reason).and_then(|()| plan_in_advance(&others, profiles, scene))
+        {
+            Err(why) => Some(why),
+            Ok(stages) => {
+                stages.iter().flatten().filter(|step| step.action_type == "navigate_to").find_map(|step| {
                     let [x, y] = ["x", "y"].map(|axis| step.parameters.get(axis)?.as_f64());
                     let robot = profiles.iter().position(|profile| profile.id == step.robot)?;
                     let why =
                         format!("{} has no way to ({:.2}, {:.2}), to {}", step.robot, x?, y?, step.purpose);
                     (!has_way(robot, Point::new(x?, y?, 0.0))).then_some(why)
-                }),
+                })
+            }
         }
     };
     why_not(goals.len())?;

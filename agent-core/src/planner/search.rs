@@ -38,8 +38,11 @@ impl<'a> Draft<'a> {
             node.blocks_floor() && node.surface.is_some() && (!node.surveyed || node.seen_s < Some(lost_s))
         };
         let is_unread = |node: &Node| {
-            let has_print =
-                matches!(wanted, Selector::Labelled(_)) && node.class == state::UNREAD && !node.surveyed;
+            let is_by_label = match wanted {
+                Selector::Matching(selection) => selection.traits.label.is_some(),
+                other => matches!(other, Selector::Labelled(_)),
+            };
+            let has_print = is_by_label && node.class == state::UNREAD && !node.surveyed;
             !node.missing && (has_print || node.vessel.as_ref().is_some_and(|vessel| vessel.label.is_none()))
         };
         let finds = |node: &Node| {

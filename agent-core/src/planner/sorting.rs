@@ -11,9 +11,6 @@ impl Draft<'_> {
     /// Asks for the looks on which the plan depends. They are a search, and so cost no revision.
     pub fn require_coverage(&self, situation: &Situation<'_>) -> Result<(), Obstacle> {
         let conditions = || situation.goals.iter().map(|goal| &goal.condition);
-        if !conditions().any(coverage::needs_search) {
-            return Ok(());
-        }
         // Where the task has inspections of its own, all items are judged along with those.
         let has_inspections =
             conditions().any(|goal| matches!(goal.state(), Some(State::Sound | State::Judged)));
@@ -22,9 +19,10 @@ impl Draft<'_> {
             Unseen::BlindSpot(place, at) => Some(Sought::BlindSpot(place.id.clone(), at)),
             Unseen::Item(item) if item.missing => Some(Sought::Thing(Selector::named(&item.id))),
             Unseen::Item(item) if has_inspections || State::Doubtful.holds(&self.scene, &item.id) => None,
-            Unseen::Item(item) => Some(Sought::CloseView(item.id.clone())),
+            Unseen::Item(item) | Unseen::Label(item) => Some(Sought::CloseView(item.id.clone())),
         };
-        match coverage::unseen(situation.scene).find_map(|unseen| Some((sought(unseen)?, unseen))) {
+        let mut unseen = conditions().flat_map(|condition| coverage::unseen(condition, situation.scene));
+        match unseen.find_map(|unseen| Some((sought(unseen)?, unseen))) {
             Some((sought, unseen)) => Err(Obstacle::Unseen { sought, otherwise: unseen.to_string() }),
             None => Ok(()),
         }
@@ -38,8 +36,7 @@ impl Draft<'_> {
     ) -> Result<(), Obstacle> {
         for goal in situation.goals {
             for item in coverage::wrongly_rejected(&goal.condition, bound, situation.scene) {
-                let robot = self.bring_to_any(&item.id, "a free place", |profile| profile.can("place"))?;
-                self.put_aside(robot, &item.id)?;
+                self.move_aside(&item.id)?;
             }
         }
         Ok(())
@@ -48,7 +45,10 @@ impl Draft<'_> {
 
 /// A `judged` goal for each item that a goal about every item waits for, and that no goal in `bound` inspects.
 pub(super) fn inspections(situation: &Situation<'_>, bound: &[Goal]) -> Vec<Goal> {
-    let Some(goal) = situation.goals.iter().find(|goal| coverage::needs_search(&goal.condition)) else {
+    let grades = |goal: &&Goal| {
+        matches!(goal.condition.subject, Selector::Every(_)) && coverage::needs_search(&goal.condition)
+    };
+    let Some(goal) = situation.goals.iter().find(grades) else {
         return Vec::new();
     };
     let is_inspected = |id: &str| {
@@ -57,9 +57,9 @@ pub(super) fn inspections(situation: &Situation<'_>, bound: &[Goal]) -> Vec<Goal
     };
     let judged = |unseen| match unseen {
         Unseen::Item(item) if !is_inspected(&item.id) => {
-            Some(Goal { id: goal.id.clone(), condition: Condition::new(&item.id, State::Judged) })
+            Some(Goal::new(&goal.id, Condition::new(&item.id, State::Judged)))
         }
         _ => None,
     };
-    coverage::unseen(situation.scene).filter_map(judged).collect()
+    coverage::unseen(&goal.condition, situation.scene).filter_map(judged).collect()
 }

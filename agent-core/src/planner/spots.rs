@@ -28,6 +28,10 @@ pub(super) fn is_roomy(support: &Node, node: &Node) -> bool {
 }
 
 impl Draft<'_> {
+    fn allows(&self, region: Option<Footprint>, spot: Point) -> bool {
+        is_within(region, spot) && self.shunned.iter().all(|zone| zone.distance(spot) > 0.0)
+    }
+
     /// Where the robot stands, and where the object's middle goes.
     pub fn spot_on(
         &self,
@@ -87,7 +91,7 @@ impl Draft<'_> {
             true => !is_furniture || surface.footprint().distance(center) > -HANDY_M,
             false => profile.may_reach(self.pose(profile), center, None, "").is_ok(),
         };
-        let berth = packing.berth(&coming, &|center| is_within(region, center) && is_handy(center));
+        let berth = packing.berth(&coming, &|center| self.allows(region, center) && is_handy(center));
         with_stance(berth.or_else(|| packing.heap(node).filter(|_| floor.contains && region.is_none()))?)
     }
 
@@ -120,7 +124,9 @@ impl Draft<'_> {
         let mut spots: Vec<(f64, Point)> =
             grid.map(|spot| area.pose.to_map(spot).rounded(3)).map(|spot| (room(spot), spot)).collect();
         spots.retain(|(room, spot)| {
-            *room >= LEAST_ROOM_M && is_within(region, *spot) && area.half.iter().all(|half| *half > radius_m)
+            *room >= LEAST_ROOM_M
+                && self.allows(region, *spot)
+                && area.half.iter().all(|half| *half > radius_m)
         });
         // Behind a door, an arm has room only along the middle.
         let is_enclosed = state::door_of(&self.scene, &surface.id).is_some();

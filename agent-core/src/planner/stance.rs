@@ -101,9 +101,12 @@ impl<'a> Draft<'a> {
         able.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, profile)| profile)
     }
 
-    fn is_free_to_stand(&self, profile: &Profile, place: Point) -> bool {
+    pub fn is_free_to_stand(&self, profile: &Profile, place: Point, may_displace: bool) -> bool {
         let room = floor_needed_m(profile);
-        let mut others = self.scene.robots.iter().filter(|(id, _)| **id != profile.id);
+        let mut others =
+            self.scene.robots.iter().filter(|(id, _)| {
+                **id != profile.id && !(may_displace && self.profile(id).is_ok_and(can_walk))
+            });
         let mut furniture = floor_obstacles(self.scene.nodes.iter());
         profile.limits.allows_base(place, room).is_ok()
             && self
@@ -156,7 +159,9 @@ impl<'a> Draft<'a> {
             .flat_map(move |heading| distances.clone().into_iter().map(move |far| place.along(heading, far)));
         places
             .filter(move |&at| {
-                can_walk(profile) && self.is_free_to_stand(profile, at) && !self.is_walled_off(at, place)
+                can_walk(profile)
+                    && self.is_free_to_stand(profile, at, self.may_displace)
+                    && !self.is_walled_off(at, place)
             })
             .map(move |at| Pose::facing(at, place))
     }
@@ -166,7 +171,7 @@ impl<'a> Draft<'a> {
         let places = distances(40, 100)
             .flat_map(move |far| fan(0.0, 12).map(move |heading| place.along(heading, far)));
         places
-            .filter(|at| can_walk(profile) && self.is_free_to_stand(profile, *at))
+            .filter(|at| can_walk(profile) && self.is_free_to_stand(profile, *at, self.may_displace))
             .map(move |at| Pose::facing(at, place))
     }
 
@@ -274,7 +279,9 @@ impl<'a> Draft<'a> {
         let from_side = |turn: &f64| {
             let heading = open_yaw.unwrap_or(furniture.yaw) + turn * TURN_STEP;
             let mut places = distances(60, 200).map(|far| spot.along(heading, far)).filter(has_view);
-            places.find(|&at| self.is_free_to_stand(profile, at) && !self.is_walled_off(at, spot))
+            places.find(|&at| {
+                self.is_free_to_stand(profile, at, self.may_displace) && !self.is_walled_off(at, spot)
+            })
         };
         turns.iter().filter_map(from_side).map(|at| Pose::facing(at, spot)).collect()
     }
@@ -326,7 +333,9 @@ impl<'a> Draft<'a> {
             {
                 let walked = distances(50, 80).map(|far| Pose::facing(point.along(heading, far), point));
                 let walked = walked.filter(|pose| {
-                    can_walk(guest) && self.is_untried(*pose) && self.is_free_to_stand(guest, pose.point())
+                    can_walk(guest)
+                        && self.is_untried(*pose)
+                        && self.is_free_to_stand(guest, pose.point(), self.may_displace)
                 });
                 let mut poses = walked.chain(Some(guest_now).filter(|_| !can_walk(guest)));
                 if let Some(guest_pose) = poses.find(|&pose| all_arms_reach(guest, pose, point)) {

@@ -7,16 +7,13 @@ use crate::fixture::{Room, goals, held, labelled, on, rejects};
 
 impl Room {
     fn plan(&self, conditions: &[Condition]) -> Result<Plan, String> {
-        plan(&Situation {
-            goals: &goals(conditions.to_vec()),
-            profiles: &self.profiles,
-            scene: &self.scene,
-            fresh: &self.fresh,
-            verdicts: &[],
-            dead_ends: &[],
-            searches: 0,
-            experience: &Experience::default(),
-        })
+        plan(&Situation::new(
+            &goals(conditions.to_vec()),
+            &self.profiles,
+            &self.scene,
+            &self.fresh,
+            &Experience::default(),
+        ))
     }
 
     /// Plans, and plays the plan on paper. Returns its steps but the walks, such as `pick red`.
@@ -90,7 +87,7 @@ fn a_hand_that_was_stopped_on_its_way_is_drawn_back_first() {
 #[test]
 fn what_cannot_be_done_is_refused_with_the_reason() {
     let room = three_pucks().table("far", 4.0, 0.0).puck("away", 4.0, 0.0).item("tin", "tea", 0.6, 0.0);
-    room.cannot(&[held("away", "arm")], "arm finds it too far away");
+    room.cannot(&[held("away", "arm")], "it is out of reach for arm");
     room.cannot(&[on("red", "far")], "no robot finds room for red on far");
     room.cannot(&[on("red", "tin")], "nothing can be put on tin");
     room.cannot(&[held("red", "army")], "did you mean `arm`?");
@@ -101,9 +98,7 @@ fn what_cannot_be_done_is_refused_with_the_reason() {
 
 #[test]
 fn goals_that_rest_on_each_other_do_not_hang_the_planner() {
-    let mut room = three_pucks();
-    room.achieve(&[on("red", "blue"), on("blue", "red")]);
-    assert_ne!(room.support("red") == Some("blue"), room.support("blue") == Some("red"));
+    three_pucks().cannot(&[on("red", "blue"), on("blue", "red")], "blue cannot stand on red on blue");
 }
 
 #[test]

@@ -31,6 +31,10 @@ impl Wishes {
         self.of(id).any(|it| it.state() == Some(State::Facing))
     }
 
+    pub fn must_go_somewhere(&self, robot: &str) -> bool {
+        self.of(robot).any(|it| matches!(it.predicate, Predicate::At(_)))
+    }
+
     pub fn is_titrated(&self, id: &str) -> bool {
         self.of(id).any(|it| it.ph().is_some())
     }
@@ -44,6 +48,14 @@ impl Wishes {
     /// What it must end up on or in.
     pub fn destination(&self, id: &str) -> Option<&str> {
         self.of(id).find_map(Condition::support)
+    }
+
+    /// It must not end up on or in this.
+    pub fn forbids(&self, id: &str, support: &str) -> bool {
+        self.of(id).any(|it| match &it.predicate {
+            Predicate::Not(not) => Condition::new(id, not.denied().clone()).support() == Some(support),
+            _ => false,
+        })
     }
 
     /// All that must end up on or in this.

@@ -196,6 +196,10 @@ impl<'r, 'a> Execution<'r, 'a> {
                         &result,
                     );
                     self.note_dead_end(&step);
+                    let is_cramped = step.action_type == "pick" && outcome.cause == Some(Cause::Refused);
+                    let object =
+                        step.parameters.get("object").and_then(|id| id.as_str()).filter(|_| is_cramped);
+                    self.run.cramped.extend(object.map(str::to_owned));
                     self.fail(format!("{} could not {}: {result}", step.robot, step.purpose));
                 }
                 Status::Failed | Status::Cancelled | Status::Unknown => {

@@ -2,6 +2,7 @@
 
 mod breaks;
 mod execution;
+mod reading;
 mod reviewer;
 mod scribe;
 
@@ -22,10 +23,11 @@ use self::execution::Execution;
 pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
+use crate::course::Course;
 use crate::experience::{EndedTask, Experience, Notebook};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
-use crate::{AgentError, Aid, Link, instruction};
+use crate::{AgentError, Aid, Link};
 use phy_workspaces::files::sessions;
 
 /// Searches in a row, beyond two for each thing in the scene, after which a task gives up.
@@ -45,7 +47,10 @@ pub(crate) struct Run<'a> {
     verdicts: Vec<Verdict>,
     /// Goals on the way to the task's own, while those are pursued. Their verdicts are not the task's.
     interim: Option<Vec<Goal>>,
+    course: Course,
     dead_ends: Vec<Point>,
+    /// What a robot has refused to pick up since the last plan.
+    cramped: Vec<String>,
     /// Searches and checks of the probe since the robots last looked around.
     searches: usize,
     pub experience: Experience,
@@ -59,6 +64,10 @@ pub(crate) struct Run<'a> {
 /// Some robot cannot see what it has done, and asks.
 fn takes_testimony(profiles: &[Profile]) -> bool {
     profiles.iter().any(|profile| profile.can(CONFIRM))
+}
+
+fn course_key(task: &Task) -> String {
+    format!("course of {}", task.id)
 }
 
 /// What a task does next.
@@ -80,11 +89,6 @@ impl<'a> Run<'a> {
         let is_resumed = std::mem::replace(&mut task.state, TaskState::Running) == TaskState::Running;
         let mut scribe = Scribe::new(workspace, journal);
         let profiles = link.profiles()?;
-        let compiled = compile::asked_for(&task.instruction);
-        if task.goals.is_empty() && mind.is_none() {
-            (task.goals, task.reason) = instruction::goals(compiled.unwrap_or(&task.instruction), &profiles)
-                .map_or_else(|why| (Vec::new(), why), |goals| (goals, String::new()));
-        }
         scribe.save(&task)?;
         let turn = link.await_turn(Request::Attach)?;
         let scene = link.scene()?;
@@ -112,7 +116,10 @@ impl<'a> Run<'a> {
                 .map(|()| Experience::default())
         })?;
         let (verdicts, actions_seen) = (journal.verdicts(&task.id)?, journal.action_count()?);
+        let course = journal.setting(&course_key(&task))?.unwrap_or_default();
         Ok(Self {
+            course,
+            cramped: Vec::new(),
             link,
             journal,
             scribe,
@@ -133,10 +140,8 @@ impl<'a> Run<'a> {
 
     /// The built-in planner takes the task to its end.
     pub fn finish(mut self) -> Result<Task, AgentError> {
-        let (state, reason) = match self.task.goals.is_empty() {
-            true => (TaskState::Rejected, self.task.reason.clone()),
-            false => self.pursue()?,
-        };
+        let first = if self.task.goals.is_empty() { self.read_instruction()? } else { Stage::LookAround };
+        let (state, reason) = self.go_on(first)?;
         self.end(state, reason)
     }
 
@@ -161,29 +166,37 @@ impl<'a> Run<'a> {
         self.interim.as_deref().unwrap_or(&self.task.goals)
     }
 
-    fn situation<'s>(&'s self, fresh: &'s Fresh) -> Situation<'s> {
-        Situation {
-            goals: self.goals(),
-            profiles: &self.profiles,
-            scene: &self.scene,
-            fresh,
+    /// For the goals of the stage that is being worked on.
+    fn situate<T>(&self, work: impl FnOnce(&Situation<'_>) -> T) -> Result<T, Problem> {
+        let goals = self.course.standing(self.goals());
+        let fresh = Fresh::read(self.journal, &goals, &self.scene)?;
+        Ok(work(&Situation {
             verdicts: &self.verdicts,
             dead_ends: &self.dead_ends,
+            cramped: &self.cramped,
             searches: self.searches,
-            experience: &self.experience,
-        }
+            ..Situation::new(&goals, &self.profiles, &self.scene, &fresh, &self.experience)
+        }))
+    }
+
+    fn save_course(&self) -> Result<(), Problem> {
+        let is_needed = self.interim.is_none() && Course::matters_to(&self.task.goals);
+        if is_needed { self.journal.set_setting(&course_key(&self.task), &self.course) } else { Ok(()) }
     }
 
     /// Plans, carries out and revises until the verifier is content or the revisions are spent.
     pub fn pursue(&mut self) -> Result<(TaskState, String), AgentError> {
-        let mut stage = Stage::LookAround;
+        self.go_on(Stage::LookAround)
+    }
+
+    fn go_on(&mut self, mut stage: Stage) -> Result<(TaskState, String), AgentError> {
         loop {
             stage = match stage {
                 Stage::LookAround => {
                     self.searches = 0;
-                    self.carry_out(planner::look_around(&self.situation(&Fresh::default())))?
+                    self.carry_out(planner::look_around(&self.profiles))?
                 }
-                Stage::Plan => match planner::plan(&self.situation(&self.fresh()?)) {
+                Stage::Plan => match self.situate(planner::plan)? {
                     Ok(plan) if plan.is_search && !self.may_search() => {
                         let why = plan.otherwise.unwrap_or_default();
                         Stage::End(TaskState::Failed, format!("the search finds nothing new: {why}"))
@@ -193,11 +206,12 @@ impl<'a> Run<'a> {
                     }
                     Ok(plan) => {
                         self.searches += usize::from(plan.is_search);
+                        self.cramped.retain(|_| plan.is_search);
                         self.carry_out(plan)?
                     }
                     Err(why) => Stage::End(TaskState::Failed, why),
                 },
-                Stage::Verify => match planner::check_probe(&self.situation(&self.fresh()?)) {
+                Stage::Verify => match self.situate(planner::check_probe)? {
                     Some(plan) if self.may_search() => {
                         self.searches += 1;
                         match self.carry_out(plan)? {
@@ -212,15 +226,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn fresh(&self) -> Result<Fresh, Problem> {
-        Fresh::read(self.journal, self.goals(), &self.scene)
-    }
-
     fn may_search(&self) -> bool {
         self.searches <= 2 * self.scene.nodes.len() + SPARE_SEARCHES
     }
 
     fn compile(&self, plan: &Plan) -> Result<Stage, AgentError> {
+        if self.task.goals.iter().any(|goal| goal.stage != self.task.goals[0].stage) {
+            return Ok(Stage::End(
+                TaskState::Rejected,
+                "stages cannot be compiled; join the goals by `and`, or compile each stage".to_owned(),
+            ));
+        }
         let entries = compile::sessions(&self.task, &plan.steps);
         let summary = format!(
             "compiled {} steps into {} sessions; the last is judged by the goals",
@@ -237,15 +253,16 @@ impl<'a> Run<'a> {
     }
 
     pub fn pursue_on_the_way(&mut self, goals: Vec<Goal>) -> Result<(TaskState, String), AgentError> {
-        let own_verdicts = std::mem::take(&mut self.verdicts);
+        let (own_verdicts, own_course) =
+            (std::mem::take(&mut self.verdicts), std::mem::take(&mut self.course));
         self.interim = Some(goals);
         let ended = self.pursue();
-        (self.interim, self.verdicts) = (None, own_verdicts);
+        (self.interim, self.verdicts, self.course) = (None, own_verdicts, own_course);
         ended
     }
 
     pub fn look_around(&mut self) -> Result<Ending, AgentError> {
-        let plan = planner::look_around(&self.situation(&Fresh::default()));
+        let plan = planner::look_around(&self.profiles);
         self.execute(plan)
     }
 
@@ -253,12 +270,14 @@ impl<'a> Run<'a> {
     pub fn execute(&mut self, plan: Plan) -> Result<Ending, AgentError> {
         self.notebook.note_plan(&self.scene, plan.sought.as_ref());
         self.scribe.begin_plan(&self.task, &plan)?;
-        Execution::new(self, plan.steps).complete()
+        self.save_course()?;
+        let ending = Execution::new(self, plan.steps).complete()?;
+        self.course.note(&self.scene, &self.profiles);
+        Ok(ending)
     }
 
     /// How the goals stand by the rules now. It is no verdict, and costs no revision.
     pub fn assess(&self) -> Result<Verdict, AgentError> {
-        let fresh = self.fresh()?;
         // A question that nobody has answered is asked only once more.
         let was_unanswered = self
             .verdicts
@@ -270,7 +289,10 @@ impl<'a> Run<'a> {
         } else {
             self.task.revisions
         };
-        let mut verdict = verifier::judge(self.goals(), &self.scene, &fresh, self.verdicts.last(), revisions);
+        let judge =
+            |it: &Situation<'_>| verifier::judge(it.goals, it.scene, it.fresh, it.verdicts.last(), revisions);
+        let Verdict { decision, checks } = self.situate(judge)?;
+        let mut verdict = Verdict { decision, checks: self.course.all_checks(self.goals(), checks) };
         for (goal, check) in self.goals().iter().zip(&mut verdict.checks) {
             if let Some(testimony) = self.testimony_on(goal)?.filter(|_| check.finding != Finding::Missed) {
                 check.note = testimony;
@@ -346,7 +368,16 @@ impl<'a> Run<'a> {
     }
 
     pub fn verify(&mut self) -> Result<Stage, AgentError> {
-        let mut verdict = self.assess()?;
+        let (mut verdict, stage) = (self.assess()?, self.course.stage(self.goals()));
+        if verdict.decision == Decision::Success && self.goals().iter().any(|goal| goal.stage > stage) {
+            let own = self.goals().iter().zip(&verdict.checks).filter(|(goal, _)| goal.stage == stage);
+            let notes =
+                Vec::from_iter(own.map(|(goal, check)| format!("{}: {}", goal.condition, check.note)));
+            self.scribe.say("verify", Tone::Good, format!("stage {stage} is met: {}", notes.join("; ")))?;
+            self.course.passed = stage;
+            self.save_course()?;
+            return Ok(Stage::Plan);
+        }
         let is_for_task = self.interim.is_none();
         let second = self.mind.filter(|_| is_for_task && verdict.decision == Decision::Success);
         // Asking again until the answer is yes would make it no check at all.
@@ -357,11 +388,12 @@ impl<'a> Run<'a> {
             Ok(objection) => objection,
             Err(cause) => return self.after_break(cause),
         };
-        let conditions: Vec<String> = self.goals().iter().map(|goal| goal.condition.to_string()).collect();
+        let conditions: Vec<String> = self.goals().iter().map(Goal::to_string).collect();
         let what = if is_for_task { "judging" } else { "on the way, and no verdict on the task" };
         self.scribe.say("verify", Tone::Plain, format!("{what}: {}", conditions.join("; ")))?;
         let mut unmet = Vec::new();
-        for (goal, check) in self.goals().iter().zip(&verdict.checks) {
+        for (goal, check) in self.goals().iter().zip(&verdict.checks).filter(|(goal, _)| goal.stage <= stage)
+        {
             let (subject, is_met) = (&goal.condition.subject, check.finding == Finding::Met);
             let was_met = self.verdicts.last().is_some_and(|last| {
                 last.checks.iter().any(|old| old.goal == goal.id && old.finding == Finding::Met)
@@ -390,7 +422,8 @@ impl<'a> Run<'a> {
             verdict.checks.push(Check { goal, finding: Finding::Missed, measured: None, note, added_ml });
             verdict.decision = Decision::Failure;
         }
-        let (met, decision) = (verdict.checks.len() - unmet.len(), verdict.decision);
+        let (met, decision) =
+            (verdict.checks.iter().filter(|it| it.finding == Finding::Met).count(), verdict.decision);
         let summary = format!("{met} of {} goals met", verdict.checks.len());
         let tone = if decision == Decision::Success { Tone::Good } else { Tone::Bad };
         let word = if is_for_task { decision.as_str() } else { "on the way" };

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::Problem;
 use phy_workspaces::evidence::Measurement;
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::predicate::{Judgement, Measurements, Sighting};
 use phy_workspaces::scene::Scene;
@@ -89,6 +89,22 @@ pub(crate) fn judge(
     Verdict { decision, checks }
 }
 
+/// For one look from outside a task, which cannot show that an earlier stage came first.
+pub(crate) fn judge_at_once(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Verdict, Problem> {
+    let mut verdict = judge(goals, scene, &Fresh::read(journal, goals, scene)?, None, 0);
+    for (goal, check) in goals.iter().zip(&mut verdict.checks) {
+        if goals.iter().any(|later| later.stage > goal.stage) {
+            *check = Check::noted(
+                &goal.id,
+                Finding::NoEvidence,
+                "only a task of the agent verifies stages".to_owned(),
+            );
+            verdict.decision = Decision::ReplanRequired;
+        }
+    }
+    Ok(verdict)
+}
+
 /// Checks a goal on each object that it is about, and reports the first that falls short.
 fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) -> Check {
     let check = |one: &Goal| check_one(one, one.condition.subject != goal.condition.subject, scene, fresh);
@@ -97,14 +113,17 @@ fn check_described(goal: &Goal, bound: &[Goal], scene: &Scene, fresh: &Fresh) ->
         return short.clone();
     }
     let strays = coverage::wrongly_rejected(&goal.condition, bound, scene);
-    let unseen = coverage::needs_search(&goal.condition).then(|| coverage::unseen(scene).next()).flatten();
+    let unseen = coverage::unseen(&goal.condition, scene).next();
     let (finding, note) = match (strays.first(), unseen) {
         (Some(stray), _) => (Finding::Missed, format!("{} is sound, and lies among the rejects", stray.id)),
         (_, Some(unseen)) => (Finding::NoEvidence, unseen.to_string()),
-        _ if checks.is_empty() => (Finding::Met, "everything was looked at, and there is none".to_owned()),
+        _ if checks.is_empty() && matches!(goal.condition.subject, Selector::Every(_)) => {
+            (Finding::Met, "everything was looked at, and there is none".to_owned())
+        }
+        _ if checks.is_empty() => (Finding::Met, format!("it was verified in stage {}", goal.stage)),
         _ => (Finding::Met, Vec::from_iter(checks.iter().map(|check| check.note.as_str())).join("; ")),
     };
-    Check { goal: goal.id.clone(), finding, measured: None, note, added_ml: BTreeMap::new() }
+    Check::noted(&goal.id, finding, note)
 }
 
 /// Any goal but a pH, once its subject is bound.
@@ -118,6 +137,9 @@ fn check_one(goal: &Goal, says_which: bool, scene: &Scene, fresh: &Fresh) -> Che
     let seen = condition.subject.id().and_then(|id| Sighting::of(id, scene, &fresh.0));
     let Judgement { finding, measured, note } = match &seen {
         Some(seen) => condition.predicate.definition().check(seen),
+        None if matches!(condition.subject, Selector::Matching(_)) => {
+            Judgement::no_evidence("too few are known")
+        }
         None => Judgement::no_evidence("no evidence of it since the last action on it"),
     };
     let whereabouts = seen.map(|seen| seen.whereabouts()).unwrap_or_default();

@@ -8,11 +8,10 @@ use phy_workspaces::geometry::round;
 use phy_workspaces::runtime::Case;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 
-use super::{Fresh, judge};
+use super::judge_at_once;
 
 pub fn judge_session(case: &Case<'_>) -> Result<Verdict, Problem> {
-    let mut verdict =
-        judge(case.goals, case.scene, &Fresh::read(case.journal, case.goals, case.scene)?, None, 0);
+    let mut verdict = judge_at_once(case.journal, case.goals, case.scene)?;
     verdict.checks.extend(case.expectations.iter().map(|(expected, seen)| check(expected, seen.as_deref())));
     if verdict.checks.iter().any(|check| check.finding != Finding::Met) {
         verdict.decision = Decision::ReplanRequired;

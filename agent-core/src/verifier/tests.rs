@@ -9,6 +9,7 @@ use super::*;
 
 fn goals(count: usize) -> Vec<Goal> {
     let goal = |number| Goal {
+        stage: 1,
         id: format!("g{number}"),
         condition: Condition::new(&format!("v{number}"), Ph { target: 7.0, tolerance: 0.15 }),
     };
@@ -96,7 +97,7 @@ fn only_what_a_camera_saw_is_called_seen() {
     let note = |condition: Condition, more: &[Measurement]| {
         let at = Measurement::Position { at: Point::default(), accuracy_m: 0.01, close: false };
         let fresh = Fresh([(condition.subject.to_string(), [&[at], more].concat())].into());
-        check_place(&Goal { id: "goal".into(), condition }, &scene, &fresh).note
+        check_place(&Goal::new("goal", condition), &scene, &fresh).note
     };
     let held = || Condition::new("cube", Held { robot: "robot".into() });
     let grip = Measurement::Grip { robot: "robot".into(), force_n: 3.0 };

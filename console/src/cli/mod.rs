@@ -191,6 +191,12 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE", requires = "model")]
         settings: Option<PathBuf>,
     },
+    /// Print a scenario's plan as if everything had been found, without moving anything
+    #[command(after_help = "Example:\n  phy-console plan kitchen")]
+    Plan {
+        /// A file, or the name of a built-in scenario
+        scenario: PathBuf,
+    },
     /// Save what is left of a damaged journal
     #[command(after_help = "Example:\n  phy-console repair --workspace lab")]
     Repair(At),

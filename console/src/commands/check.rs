@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use phy_agent_core::{Mind, first_unreachable, first_unverifiable};
+use phy_agent_core::{Mind, first_contradiction, first_unreachable, first_unverifiable};
 use phy_gateway::schedule::{self, Schedule, heartbeat};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
@@ -197,7 +197,7 @@ fn check_markdown(path: &Path) -> Result<Found, Problem> {
     kind.ok_or_else(unknown)?.2(&text)
 }
 
-fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
+pub(super) fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
     let simulator = Simulator::new(scenario, scenario.seed());
     let has_way = |robot, goal| simulator.has_way(robot, goal);
     let (goals, scene) = (scenario.goals(), simulator.all_knowing_scene());
@@ -205,6 +205,9 @@ fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
         let problem = Problem::new(format!("the goal `{}` {what}: {why}", goals[goal].id));
         Err(problem.at_line(scenario.goal_line(goal)).remedy(remedy))
     };
+    if let Some(goal) = first_contradiction(goals, &scene) {
+        return refuse(goal, "contradicts another", "remove one of the two, or give it a later `stage`");
+    }
     if let Some(goal) = first_unreachable(goals, &simulator.profiles(), &scene, &has_way) {
         return refuse(goal, "is unreachable", "move the object, the furniture or a robot");
     }
@@ -215,7 +218,7 @@ fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
 }
 
 fn describe(scenario: &Scenario) -> String {
-    let goals: Vec<String> = scenario.goals().iter().map(|goal| goal.condition.to_string()).collect();
+    let goals: Vec<String> = scenario.goals().iter().map(ToString::to_string).collect();
     format!(
         "scenario {}; robots: {}; goals: {}",
         scenario.name(),

@@ -18,6 +18,7 @@ mod manual;
 mod node;
 mod original;
 mod parking;
+mod plan;
 mod play;
 mod question;
 mod repair;
@@ -78,6 +79,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Check { model, settings, .. }) => {
             check::try_model(&model.unwrap_or_default(), settings.as_deref())
         }
+        Some(Command::Plan { scenario }) => plan::run(&scenario),
         Some(Command::Repair(at)) => repair::run(&open(&at.workspace)?),
         Some(Command::Completions { shell }) => Ok(manual::print_completions(shell)),
         Some(Command::Man { dir }) => manual::write_pages(&dir),

@@ -114,7 +114,10 @@ impl Scenario {
         let place_of = |id: &str| self.objects.iter().position(|object| object.id == id);
         let wanting = |state| conditions().filter(|condition| condition.state() == Some(state)).count();
         let vessels: Vec<usize> = conditions().filter_map(|condition| place_of(condition.ph()?.0)).collect();
-        let sure = || conditions().filter(|condition| !matches!(condition.subject, Selector::Every(_)));
+        let sure = || {
+            conditions()
+                .filter(|condition| !matches!(condition.subject, Selector::Every(_) | Selector::Matching(_)))
+        };
         let supports: Vec<usize> = sure().filter_map(|condition| place_of(condition.support()?)).collect();
         let is_lifted = |it: &&Condition| {
             matches!(it.predicate, Predicate::Held(_) | Predicate::Upright(_) | Predicate::Volume(_))

@@ -5,7 +5,9 @@ use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::predicate::{In, ObjectSort, Predicate, Signature, Slot, Sort};
 use phy_workspaces::scene::Surface;
 use phy_workspaces::spatial::Quat;
-use phy_workspaces::spelling::{read_condition, write_selector};
+use phy_workspaces::spelling::{
+    COUNT, GOAL_KEYS, NOT, SELECT, STAGE, read_condition, read_negation, read_selection, read_stage,
+};
 use phy_workspaces::state::{self, State};
 use phy_workspaces::text::toml::Table;
 use phy_workspaces::text::{excerpt, suggestion};
@@ -74,8 +76,14 @@ pub(super) fn goals(
     robots: &[RobotSpec],
 ) -> Result<Vec<Goal>, Problem> {
     let checked = written.iter().enumerate().map(|(index, goal)| {
-        let condition = Reader { table: top.entry("goals", index), goal, objects, robots }.condition()?;
-        Ok(Goal { id: goal.id.clone(), condition })
+        let table = top.entry("goals", index);
+        let Condition { subject, predicate } = Reader { table, goal, objects, robots }.condition()?;
+        let mut predicate =
+            read_negation(predicate, goal.keys.get(NOT)).map_err(|why| table.problem(NOT, why))?;
+        robots.first().into_iter().for_each(|robot| predicate.view_from(robot.pose.yaw));
+        let stage = read_stage(goal.keys.get(STAGE).unwrap_or(&Value::Null))
+            .map_err(|why| table.problem(STAGE, why))?;
+        Ok(Goal { id: goal.id.clone(), condition: Condition { subject, predicate }, stage })
     });
     checked.collect()
 }
@@ -98,7 +106,7 @@ impl Reader<'_> {
             return self.in_state(state, need);
         }
         if kind == REJECTS {
-            self.table.allow_only(&["container"])?;
+            self.table.allow_only(&["container", STAGE])?;
             let predicate = In { container: self.object("container", CONTAINER)? }.into();
             return Ok(Condition { subject: Selector::Every(State::Defective), predicate });
         }
@@ -111,7 +119,7 @@ impl Reader<'_> {
     }
 
     fn refuse_unknown_keys(&self) -> Result<(), Problem> {
-        let mut known = vec!["id", "kind", LABEL];
+        let mut known = [["id", "kind", LABEL].as_slice(), &GOAL_KEYS].concat();
         for slot in Predicate::SIGNATURES.iter().flat_map(Signature::slots) {
             known.extend((!known.contains(&slot.key)).then_some(slot.key));
         }
@@ -127,23 +135,28 @@ impl Reader<'_> {
     fn by_signature(&self, signature: &Signature) -> Result<Condition, Problem> {
         let takes_label = signature.subject.sort == Sort::Object(ObjectSort::Loose);
         let keys = signature.slots().map(|slot| slot.key).chain(takes_label.then_some(LABEL));
-        self.table.allow_only(&Vec::from_iter(keys))?;
-        let subject = match self.label()? {
-            Some(labelled) => write_selector(&labelled).into(),
-            None => self.value(&signature.subject)?,
-        };
+        let selecting = [SELECT, COUNT].into_iter().filter(|_| signature.takes_selection());
+        self.table.allow_only(&Vec::from_iter(keys.chain(selecting).chain([NOT, STAGE])))?;
+        let described = self.described()?;
+        let subject = if described.is_some() { "".into() } else { self.value(&signature.subject)? };
         let mut fields = Map::from_iter([("kind".to_owned(), signature.kind.into())]);
         fields.insert(signature.subject.key.to_owned(), subject);
         for slot in signature.parameters {
             fields.insert(slot.key.to_owned(), self.value(slot)?);
         }
-        read_condition(fields).map_err(|why| self.table.problem("kind", why))
+        let Condition { subject, predicate } =
+            read_condition(fields).map_err(|why| self.table.problem("kind", why))?;
+        Ok(Condition { subject: described.unwrap_or(subject), predicate })
     }
 
     fn in_state(&self, state: State, need: Need) -> Result<Condition, Problem> {
         let takes_label = matches!(state, State::Facing | State::Sound);
-        self.table.allow_only(if takes_label { &["object", LABEL] } else { &["object"] })?;
-        let subject = match (self.label()?, state) {
+        self.table.allow_only(if takes_label {
+            &["object", LABEL, SELECT, COUNT, NOT, STAGE]
+        } else {
+            &["object", NOT, STAGE]
+        })?;
+        let subject = match (self.described()?, state) {
             (Some(labelled), _) => labelled,
             (None, State::Open | State::Closed) => {
                 Selector::Named(state::door_id(&self.object("object", need)?))
@@ -151,6 +164,31 @@ impl Reader<'_> {
             (None, _) => Selector::Named(self.object("object", need)?),
         };
         Ok(Condition { subject, predicate: state.into() })
+    }
+
+    /// What stands for `object`.
+    fn described(&self) -> Result<Option<Selector>, Problem> {
+        let (keys, problem) = (&self.goal.keys, |key, cause: &str| self.table.problem(key, cause));
+        let Some(select) = keys.get(SELECT) else {
+            return if keys.contains_key(COUNT) {
+                Err(problem(COUNT, "`count` goes with `select`"))
+            } else {
+                self.label()
+            };
+        };
+        if let Some(key) = ["object", LABEL].into_iter().find(|key| keys.contains_key(*key)) {
+            return Err(problem(SELECT, &format!("there is `{key}` too")).remedy("use one of the two"));
+        }
+        read_selection(select, None).map_err(|why| problem(SELECT, &why))?;
+        let selector = read_selection(select, keys.get(COUNT)).map_err(|why| problem(COUNT, &why))?;
+        if let Selector::Matching(selection) = &selector
+            && selection.traits.place.is_some()
+        {
+            let need: Need =
+                (|object| upright_surface(object).is_some(), "something that things stand on or in");
+            find(self.table, SELECT, &selection.traits.place, self.objects, need)?;
+        }
+        Ok(Some(selector))
     }
 
     fn label(&self) -> Result<Option<Selector>, Problem> {

@@ -6,6 +6,7 @@ use phy_workspaces::cavity::Cavity;
 use phy_workspaces::chemistry::{Label, Rgb};
 use phy_workspaces::door::{DRAWER_DEPTH_M, Door, DoorKind};
 use phy_workspaces::geometry::{Footprint, Point, Pose, round};
+use phy_workspaces::hue::Hue;
 use phy_workspaces::scene::{Node, Surface, Vessel};
 use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::spatial::{Geom, Pose3, Quat, Vec3, heading, upright};
@@ -118,6 +119,7 @@ impl ObjectSpec {
             center: Point::from(pose.translation).rounded(4),
             size: self.outer_size().rounded(4),
             confidence: 1.0,
+            hue: Some(Hue::of(self.color)),
             fixed,
             vessel: self.capacity_ml().map(|capacity_ml| Vessel { capacity_ml, ..Vessel::default() }),
             instrument: self.kind.instrument(),

@@ -32,6 +32,8 @@ pub(crate) struct Snapshot {
     mishaps: Mishaps,
     #[serde(default)]
     views: Option<Views>,
+    #[serde(default)]
+    stage_reached: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -114,6 +116,7 @@ impl Snapshot {
             noise_seed: Some(world.noise_seed),
             mishaps: world.mishaps.clone(),
             views: Some(world.views.clone()),
+            stage_reached: world.stage_reached,
         }
     }
 
@@ -182,6 +185,7 @@ impl Snapshot {
             );
         }
         world.mishaps = self.mishaps;
+        world.stage_reached = self.stage_reached;
         world.views =
             self.views.or(self.belief.as_ref().map(format1::Belief::past_views)).unwrap_or_default();
         for roadblock in std::mem::take(&mut world.mishaps.roadblocks) {

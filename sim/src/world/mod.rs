@@ -45,6 +45,8 @@ pub(crate) struct World {
     pub tick: u64,
     pub mishaps: Mishaps,
     pub views: Views,
+    /// Of the scenario's goals. It is noted at the end of each action, and never for the last stage.
+    pub stage_reached: u32,
     /// The wall time spent inside rapier's step.
     pub stepping: Duration,
 }
@@ -74,6 +76,7 @@ impl World {
             tick: 0,
             mishaps: Mishaps::default(),
             views: Views::default(),
+            stage_reached: 0,
             stepping: Duration::ZERO,
         };
         world.prepare();

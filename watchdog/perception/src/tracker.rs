@@ -118,7 +118,7 @@ impl Tracker {
         }
         track.pieces.clone_from(&seen.pieces);
         let node = &mut track.node;
-        node.shape = seen.node.shape;
+        (node.shape, node.hue) = (seen.node.shape, seen.node.hue);
         if !is_in_hand && !node.fixed {
             // Nothing but its label shows how a standing cylinder is turned.
             let keeps_yaw =

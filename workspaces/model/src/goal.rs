@@ -1,10 +1,13 @@
 //! What a task must bring about. A goal names a state of the world, never a step.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use crate::predicate::{In, On, Ph, Predicate, Signature, Sort};
+use crate::selection::Selection;
 use crate::state::State;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +15,45 @@ pub struct Goal {
     pub id: String,
     #[serde(flatten)]
     pub condition: Condition,
+    /// Stages are reached and verified in order.
+    #[serde(
+        default = "first_stage",
+        skip_serializing_if = "is_first_stage",
+        deserialize_with = "read_stage"
+    )]
+    pub stage: u32,
+}
+
+pub const MAX_STAGE: u32 = 100;
+
+fn first_stage() -> u32 {
+    1
+}
+
+fn is_first_stage(stage: &u32) -> bool {
+    *stage == 1
+}
+
+fn read_stage<'de, D: Deserializer<'de>>(written: D) -> Result<u32, D::Error> {
+    crate::spelling::read_stage(&Value::deserialize(written)?).map_err(serde::de::Error::custom)
+}
+
+/// Those that have a goal, in order.
+pub fn stages(goals: &[Goal]) -> Vec<u32> {
+    BTreeSet::from_iter(goals.iter().map(|goal| goal.stage)).into_iter().collect()
+}
+
+impl Goal {
+    pub fn new(id: impl Into<String>, condition: Condition) -> Self {
+        Self { id: id.into(), condition, stage: first_stage() }
+    }
+
+    /// It need not hold at the end, since a later stage is about the same thing.
+    pub fn is_superseded_among(&self, goals: &[Self]) -> bool {
+        goals
+            .iter()
+            .any(|later| later.stage > self.stage && later.condition.subject == self.condition.subject)
+    }
 }
 
 /// A predicate, and what it must hold of.
@@ -30,6 +72,7 @@ pub enum Selector {
     Labelled(String),
     /// Every item in this state, found yet or not.
     Every(State),
+    Matching(Box<Selection>),
 }
 
 impl Selector {
@@ -39,6 +82,10 @@ impl Selector {
 
     pub fn id(&self) -> Option<&str> {
         if let Self::Named(id) = self { Some(id) } else { None }
+    }
+
+    pub fn at_least(&self) -> Option<usize> {
+        if let Self::Matching(selection) = self { selection.at_least } else { None }
     }
 
     /// Whether it names exactly this ref.
@@ -84,7 +131,9 @@ impl Condition {
     /// The refs of all objects that it names, the subject first.
     pub fn objects(&self) -> Vec<&str> {
         let subject = self.subject.id().filter(|_| !self.is_about_robot());
-        subject.into_iter().chain(self.predicate.definition().objects()).collect()
+        let place =
+            if let Selector::Matching(it) = &self.subject { it.traits.place.as_deref() } else { None };
+        subject.into_iter().chain(place).chain(self.predicate.definition().objects()).collect()
     }
 
     /// The robot that it names.
@@ -103,7 +152,15 @@ impl fmt::Display for Selector {
             Self::Named(id) => f.write_str(id),
             Self::Labelled(label) => write!(f, "an item labelled \"{label}\""),
             Self::Every(state) => write!(f, "every {state} item"),
+            Self::Matching(selection) => selection.fmt(f),
         }
+    }
+}
+
+impl fmt::Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.condition.fmt(f)?;
+        if is_first_stage(&self.stage) { Ok(()) } else { write!(f, " (stage {})", self.stage) }
     }
 }
 

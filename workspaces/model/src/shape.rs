@@ -16,7 +16,7 @@ const BOWL_FLOOR: f64 = 0.72;
 const BOWL_KNEE: f64 = 0.45;
 const SIDES: u32 = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ShapeKind {
     Cylinder,

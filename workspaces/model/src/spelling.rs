@@ -12,16 +12,25 @@ use serde_json::{Map, Value};
 
 use crate::evidence::{Measurement, Reading};
 use crate::geometry::Bounds;
-use crate::goal::{Condition, Selector};
+use crate::goal::{Condition, MAX_STAGE, Selector};
 use crate::predicate::{In, Predicate, Signature, Sort};
 use crate::scene::{Edge, Node, Relation, RobotView, Scene};
-use crate::state::{ObjectState, State};
+use crate::selection::Selection;
+use crate::state::{ObjectState, State, door_id};
 use crate::text::json::to_value;
 use crate::text::{excerpt, suggestion};
 
 const STATE: &str = "state:";
 const LABEL: &str = "label:";
 const KIND: &str = "kind";
+const OBJECT: &str = "object";
+pub const SELECT: &str = "select";
+pub const COUNT: &str = "count";
+pub const NOT: &str = "not";
+pub const STAGE: &str = "stage";
+/// What a goal of any kind may have.
+pub const GOAL_KEYS: [&str; 4] = [SELECT, COUNT, NOT, STAGE];
+const MAX_COUNT: u64 = 5000;
 
 /// Such as `state:open`.
 pub fn write_state(state: State) -> String {
@@ -38,6 +47,38 @@ pub fn write_selector(selector: &Selector) -> String {
         Selector::Named(id) => id.clone(),
         Selector::Labelled(label) => format!("{LABEL}{label}"),
         Selector::Every(state) => write_state(*state),
+        // Only a search is stored by this, as words. A goal has `select`.
+        Selector::Matching(selection) => selection.to_string(),
+    }
+}
+
+/// From the values of `select` and `count`.
+pub fn read_selection(select: &Value, count: Option<&Value>) -> Result<Selector, String> {
+    let mut given =
+        select.as_object().ok_or("`select` must be a table, such as { color = \"red\" }")?.clone();
+    given.retain(|_, value| !value.is_null());
+    let traits =
+        serde_json::from_value(Value::Object(given)).map_err(|error| format!("in `select`: {error}"))?;
+    let wrong = || format!("`count` must be \"all\", or a whole number from 1 to {MAX_COUNT}");
+    let number =
+        |count: &Value| count.as_u64().filter(|count| (1..=MAX_COUNT).contains(count)).ok_or_else(wrong);
+    let at_least = count.filter(|count| *count != "all").map(number).transpose()?;
+    Ok(Selector::Matching(Selection::new(traits, at_least.map(|count| count as usize)).into()))
+}
+
+pub fn read_stage(written: &Value) -> Result<u32, String> {
+    let stage =
+        if written.is_null() { Some(1) } else { written.as_u64().and_then(|it| u32::try_from(it).ok()) };
+    let stage = stage.filter(|stage| (1..=MAX_STAGE).contains(stage));
+    stage.ok_or_else(|| format!("`stage` must be a whole number from 1 to {MAX_STAGE}"))
+}
+
+/// The predicate as the value of `not` leaves it.
+pub fn read_negation(predicate: Predicate, written: Option<&Value>) -> Result<Predicate, String> {
+    match written {
+        None | Some(Value::Bool(false)) => Ok(predicate),
+        Some(Value::Bool(true)) => predicate.negated(),
+        Some(_) => Err("`not` must be true or false".to_owned()),
     }
 }
 
@@ -75,13 +116,21 @@ pub fn read_edges(written: Vec<Edge>) -> (Vec<Edge>, Vec<ObjectState>) {
 pub fn write_condition(condition: &Condition) -> Map<String, Value> {
     let predicate = match &condition.predicate {
         Predicate::Is(state) => Predicate::In(In { container: write_state(*state) }),
+        Predicate::Not(not) => not.denied().clone(),
         other => other.clone(),
     };
     let mut fields = Map::from_iter([(KIND.to_owned(), predicate.kind().into())]);
     if let (Some(signature), Value::Object(own)) = (Signature::of(predicate.kind()), to_value(&predicate)) {
-        fields.insert(signature.subject.key.to_owned(), write_selector(&condition.subject).into());
+        match &condition.subject {
+            Selector::Matching(selection) => {
+                fields.insert(SELECT.to_owned(), to_value(&selection.traits));
+                fields.extend(selection.at_least.map(|count| (COUNT.to_owned(), count.into())));
+            }
+            other => drop(fields.insert(signature.subject.key.to_owned(), write_selector(other).into())),
+        }
         fields.extend(own);
     }
+    fields.extend(matches!(condition.predicate, Predicate::Not(_)).then(|| (NOT.to_owned(), true.into())));
     fields
 }
 
@@ -93,14 +142,25 @@ pub fn read_condition(mut fields: Map<String, Value>) -> Result<Condition, Strin
         Some(_) => Err(format!("`{key}` must be text")),
         None => Err(format!("the key `{key}` is missing")),
     };
-    let kind = text(KIND)?;
+    let (kind, negation) = (text(KIND)?, fields.get(NOT).cloned());
+    if let Some(state) = [State::Open, State::Closed].into_iter().find(|state| state.word() == kind) {
+        let furniture = text(OBJECT)?.trim_end_matches(&door_id(""));
+        return Ok(Condition::new(&door_id(furniture), read_negation(state.into(), negation.as_ref())?));
+    }
     let signature = Signature::of(kind).ok_or_else(|| {
         let advice = suggestion(kind, Predicate::SIGNATURES.iter().map(|known| known.kind));
         format!("there is no kind `{}`; {advice}", excerpt(kind))
     })?;
-    let subject = match (signature.subject.sort, text(signature.subject.key)?) {
-        (Sort::Robot(_), id) => Selector::named(id),
-        (_, written) => read_selector(written),
+    let key = signature.subject.key;
+    let subject = match (fields.get(SELECT), signature.subject.sort) {
+        (Some(_), _) if !signature.takes_selection() => return Err(format!("`{kind}` takes no `select`")),
+        (Some(_), _) if fields.contains_key(key) => {
+            return Err(format!("give `{key}` or `select`, not both"));
+        }
+        (Some(select), _) => read_selection(select, fields.get(COUNT))?,
+        (None, _) if fields.contains_key(COUNT) => return Err("`count` goes with `select`".to_owned()),
+        (None, Sort::Robot(_)) => Selector::named(text(key)?),
+        (None, _) => read_selector(text(key)?),
     };
     for slot in signature.parameters {
         match (fields.get(slot.key), slot.default()) {
@@ -113,7 +173,7 @@ pub fn read_condition(mut fields: Map<String, Value>) -> Result<Condition, Strin
         Predicate::In(In { container }) if let Some(state) = read_state(&container) => Predicate::Is(state),
         other => other,
     };
-    Ok(Condition { subject, predicate })
+    Ok(Condition { subject, predicate: read_negation(predicate, negation.as_ref())? })
 }
 
 impl Serialize for Selector {

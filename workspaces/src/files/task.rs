@@ -35,7 +35,7 @@ pub fn render<'a>(task: &Task, checks: &[Check], rows: impl Iterator<Item = Row<
             let check = checks.iter().find(|check| check.goal == goal.id);
             let mark = if check.is_some_and(|check| check.finding == Finding::Met) { 'x' } else { ' ' };
             let note = check.map(|check| format!(": {}", check.note)).unwrap_or_default();
-            format!("- [{mark}] {}\n", markdown_inline(&format!("{}{note}", goal.condition)))
+            format!("- [{mark}] {}\n", markdown_inline(&format!("{}{note}", goal)))
         })
         .collect();
     let rows = rows.map(|Row { step, id, needs, outcome }| {

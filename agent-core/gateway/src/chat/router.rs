@@ -119,7 +119,7 @@ impl Router {
         let origin = Route::origin(&self.routes, Requester::Chat, Some(from.clone()));
         let is_for_planner = origin.is_for_planner || !self.has_model;
         if let Some((instruction, when)) = schedule::recurring(text).filter(|_| is_for_planner) {
-            remote::goals_of_instruction(instruction, &self.api.profiles()).map_err(ApiError::Refused)?;
+            remote::check_wording(instruction, &self.api.profiles()).map_err(ApiError::Refused)?;
             let job =
                 Schedule::of(self.api.home()).add(instruction, when, Some(from.clone()), Timestamp::now())?;
             return Ok(format!("Scheduled {job}"));

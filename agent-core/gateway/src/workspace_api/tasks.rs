@@ -53,7 +53,7 @@ impl NewTask {
     }
 
     pub fn of_goals(id: String, goals: Vec<Goal>, origin: Origin) -> Self {
-        let spoken: Vec<String> = goals.iter().map(|goal| goal.condition.to_string()).collect();
+        let spoken: Vec<String> = goals.iter().map(Goal::to_string).collect();
         Self { goals, ..Self::in_words(id, &spoken.join("; "), Origin { is_for_planner: true, ..origin }) }
     }
 }

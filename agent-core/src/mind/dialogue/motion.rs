@@ -181,7 +181,9 @@ impl Dialogue<'_, '_> {
         }
         self.criteria.note_action(self.run, true)?;
         let covers = |some: &[Goal], others: &[Goal]| {
-            others.iter().all(|other| some.iter().any(|goal| goal.condition == other.condition))
+            others.iter().all(|other| {
+                some.iter().any(|goal| (&goal.condition, goal.stage) == (&other.condition, other.stage))
+            })
         };
         let are_the_tasks =
             thread == 0 && covers(&goals, &self.run.task.goals) && covers(&self.run.task.goals, &goals);

@@ -76,7 +76,7 @@ impl Dialogue<'_, '_> {
 
     fn role(&self, thread: usize) -> String {
         let goals: Vec<String> =
-            self.run.task.goals.iter().map(|goal| serde_json::json!(goal.condition).to_string()).collect();
+            self.run.task.goals.iter().map(|goal| crate::mind::goals::written(goal).to_string()).collect();
         let robots: Vec<&str> = self.robots_of(thread).iter().map(|profile| profile.id.as_str()).collect();
         let (task, robots) = (
             &self.run.task.instruction,

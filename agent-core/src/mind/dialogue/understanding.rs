@@ -1,16 +1,16 @@
 //! From an instruction to goals without tools: by the rules, or by an answer that must fit a schema.
 
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::task::Tone;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Dialogue;
-use crate::instruction;
 use crate::mind::goals;
 use crate::mind::json_schema::object;
 use crate::models::{Message, Prompt, Reply, sole_json};
 use crate::run::{Break, Run};
+use crate::words::{self, Meaning, Setting, exact};
 
 const TRANSLATE: &str = "Turn the instruction for the robots into goals, as JSON. Give no goal that it does not ask for. \
     If it is a question, or asks for anything that these goals cannot say, give none.";
@@ -33,27 +33,21 @@ struct Stated {
 }
 
 impl Dialogue<'_, '_> {
-    /// A plain command over known refs needs no model to be understood, so no model can water it down.
+    /// A plain command about known things needs no model to be understood, so no model can water it down.
     /// Returns the names in it that nobody has seen.
     pub(super) fn read_by_rule(&mut self) -> Result<Vec<String>, Break> {
-        let (plain, scene) = (
-            instruction::goals(&self.run.task.instruction, &self.run.profiles).unwrap_or_default(),
-            &self.run.scene,
-        );
-        let named = || plain.iter().map(|goal| &goal.condition);
-        let unseen: Vec<String> = named()
-            .flat_map(Condition::objects)
-            .filter(|id| scene.node(id).is_none())
-            .map(str::to_owned)
-            .collect();
-        if !plain.is_empty()
-            && unseen.is_empty()
-            && named().filter_map(Condition::robot).all(|id| scene.robots.contains_key(id))
-        {
-            self.criteria.are_fixed = true;
-            self.criteria.adopt(self.run, plain, "planner")?;
-        }
-        Ok(unseen)
+        let Run { task, scene, profiles, .. } = &*self.run;
+        let stated = exact::goals(&task.instruction, profiles).unwrap_or_default();
+        let named = stated.iter().flat_map(|goal| goal.condition.objects());
+        let unseen: Vec<String> = named.filter(|id| scene.node(id).is_none()).map(str::to_owned).collect();
+        let plain = match words::read(&task.instruction, Setting { scene, profiles, is_searched: false }) {
+            _ if !stated.is_empty() && unseen.is_empty() && exact::names_only_known(&stated, scene) => stated,
+            Ok(Meaning::Goals(goals)) => goals,
+            _ => return Ok(unseen),
+        };
+        self.criteria.are_fixed = true;
+        self.criteria.adopt(self.run, plain, "planner")?;
+        Ok(Vec::new())
     }
 
     /// Sets the task's goals, if the model finds any. It sees the instruction and the refs, and nothing of what was done.

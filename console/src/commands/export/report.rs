@@ -113,10 +113,7 @@ fn task(run: &RunRecord, Judged { task, verdicts }: &Judged) -> String {
             .map(|truth| format!("{} {}", if truth.is_met { "met" } else { "not met" }, value(truth.value)));
         let (measured, note) =
             check.map(|check| (value(check.measured), check.note.clone())).unwrap_or_default();
-        (
-            class,
-            vec![goal.condition.to_string(), finding.to_owned(), measured, note, truth.unwrap_or_default()],
-        )
+        (class, vec![goal.to_string(), finding.to_owned(), measured, note, truth.unwrap_or_default()])
     };
     let earlier = |(seconds, verdict): &(f64, Verdict)| {
         let unmet = verdict.checks.iter().filter(|check| check.finding != Finding::Met);

@@ -64,7 +64,7 @@ fn goals(record: &RunRecord, area: Rect) -> Vec<Line<'static>> {
     let rows = record.goals().iter().enumerate().map(|(index, goal)| {
         let check = record.check(goal);
         let note = span(&check.map(|check| format!("  {}", check.note)).unwrap_or_default(), QUIET);
-        let wanted = span(&goal.condition.to_string(), Style::new());
+        let wanted = span(&goal.to_string(), Style::new());
         Line::from(vec![label(if index == 0 { "goals" } else { "" }), finding_mark(check), wanted, note])
     });
     rows.chain([Line::default()]).collect()

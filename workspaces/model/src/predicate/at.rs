@@ -24,7 +24,6 @@ impl At {
             Slot::new("tolerance", Sort::Tolerance { default: 0.1, min: 0.02, max: 10.0 }),
         ],
         phrases: &["send|move robot to x y"],
-        usage: "`send ROBOT to X, Y`",
         cues: &[],
     };
 

@@ -45,6 +45,11 @@ pub enum Subgoal {
         support: String,
         region: Option<Footprint>,
     },
+    /// Put it down anywhere but on or in this, and outside the zone.
+    Remove {
+        from: Option<String>,
+        zone: Option<Footprint>,
+    },
     /// Get it into this robot's hand.
     Give {
         robot: String,
@@ -157,6 +162,19 @@ impl<'a> Sighting<'a> {
         // What has been carried along since may have fallen off on the way.
         let has_been_carried = !under.fixed && node.center.distance(self.at) > CARRIED_M + self.accuracy_m;
         was_seen_on(&under.id) && self.scene.rests_on(self.id, support) && !has_been_carried
+    }
+
+    /// It was seen on or in something, and is still there.
+    pub fn rests(&self) -> bool {
+        self.scene.support(self.id).is_some_and(|under| self.rests_on(&under.id))
+    }
+
+    /// Judges it against another thing, which must have been sighted too.
+    pub fn beside(&self, other: &str, judge: impl FnOnce(&Sighting<'_>) -> Judgement) -> Judgement {
+        match Sighting::of(other, self.scene, self.fresh) {
+            Some(other) => judge(&other),
+            None => Judgement::no_evidence(format!("no evidence of {other} since the last action on it")),
+        }
     }
 
     /// Where it is and how that is known, such as `seen at (1, 0, 0.8)`.

@@ -18,7 +18,6 @@ impl Held {
         subject: Slot::object("object", ObjectSort::Loose),
         parameters: &[Slot::new("robot", Sort::Robot(RobotSort::Manipulator))],
         phrases: &["give|bring object to robot", "pick up object"],
-        usage: "`give OBJECT to ROBOT`, `pick up OBJECT` (with one robot)",
         cues: &[],
     };
 }

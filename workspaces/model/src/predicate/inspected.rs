@@ -16,7 +16,6 @@ impl Inspected {
         subject: Slot::object("object", ObjectSort::Any),
         parameters: &[],
         phrases: &["inspect|find object"],
-        usage: "`inspect OBJECT`",
         cues: &[],
     };
 }

@@ -9,8 +9,10 @@ mod held;
 mod in_state;
 mod inspected;
 mod near;
+mod not;
 mod ph;
 mod resting;
+mod side;
 mod signature;
 mod upright;
 mod volume;
@@ -22,8 +24,10 @@ pub use definition::{Definition, Finding, Judgement, Measurements, Sighting, Sub
 pub use held::Held;
 pub use inspected::Inspected;
 pub use near::Near;
+pub use not::Not;
 pub use ph::Ph;
 pub use resting::{In, On};
+pub use side::{Bearing, Behind, InFrontOf, LeftOf, RightOf, Side};
 pub use signature::{ObjectSort, RobotSort, Signature, Slot, Sort};
 pub use upright::Upright;
 pub use volume::Volume;
@@ -39,6 +43,8 @@ macro_rules! predicates {
             /// Files have no `kind` for this: see `spelling`.
             #[serde(skip)]
             Is(State),
+            #[serde(skip)]
+            Not(Not),
         }
 
         impl Predicate {
@@ -49,6 +55,7 @@ macro_rules! predicates {
                 match self {
                     $(Self::$name(_) => $name::SIGNATURE.kind,)*
                     Self::Is(state) => state.word(),
+                    Self::Not(not) => not.denied().kind(),
                 }
             }
 
@@ -56,6 +63,7 @@ macro_rules! predicates {
                 match self {
                     $(Self::$name(predicate) => predicate,)*
                     Self::Is(state) => state,
+                    Self::Not(not) => not,
                 }
             }
         }
@@ -68,7 +76,7 @@ macro_rules! predicates {
     };
 }
 
-predicates!(Inspected, On, In, Held, At, Ph, Near, Upright, Volume);
+predicates!(Inspected, On, In, Held, At, Ph, Near, LeftOf, RightOf, InFrontOf, Behind, Upright, Volume);
 
 impl From<State> for Predicate {
     fn from(state: State) -> Self {

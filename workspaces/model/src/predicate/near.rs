@@ -25,7 +25,6 @@ impl Near {
             Slot::new("within_m", Sort::Tolerance { default: 0.15, min: 0.04, max: 2.0 }),
         ],
         phrases: &["put|place object near|beside other", "put|place object next to other"],
-        usage: "`put OBJECT near OBJECT`",
         cues: &["near", "beside", "next to", "close to", "旁", "附近"],
     };
 }
@@ -40,17 +39,14 @@ impl Definition for Near {
     }
 
     fn check(&self, seen: &Sighting<'_>) -> Judgement {
-        let Some(other) = Sighting::of(&self.other, seen.scene, seen.fresh) else {
-            return Judgement::no_evidence(format!(
-                "no evidence of {} since the last action on it",
-                self.other
-            ));
-        };
-        let support = seen.scene.support(other.id).filter(|_| seen.id != other.id);
-        let is_beside = support.is_some_and(|under| seen.rests_on(&under.id) && other.rests_on(&under.id));
-        let apart_m = seen.at.ground_distance(other.at);
-        Judgement::of(is_beside && apart_m + seen.accuracy_m + other.accuracy_m <= self.within_m)
-            .measuring(round(apart_m, 3))
+        seen.beside(&self.other, |other| {
+            let support = seen.scene.support(other.id).filter(|_| seen.id != other.id);
+            let is_beside =
+                support.is_some_and(|under| seen.rests_on(&under.id) && other.rests_on(&under.id));
+            let apart_m = seen.at.ground_distance(other.at);
+            Judgement::of(is_beside && apart_m + seen.accuracy_m + other.accuracy_m <= self.within_m)
+                .measuring(round(apart_m, 3))
+        })
     }
 
     fn subgoal(&self, subject: &str, scene: &Scene) -> Subgoal {

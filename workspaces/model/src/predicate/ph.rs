@@ -24,7 +24,6 @@ impl Ph {
             "bring|adjust|set object to ph target",
             "bring|adjust|set object to ph target ±|+-|+/- tolerance",
         ],
-        usage: "`bring TUBE to pH 6`",
         cues: &[],
     };
 }

@@ -23,7 +23,6 @@ impl On {
         subject: Slot::object("object", ObjectSort::Loose),
         parameters: &[Slot::object("support", ObjectSort::Support)],
         phrases: &["put|place object on|onto support", "send|move object to support"],
-        usage: "`put OBJECT on SUPPORT`, `send ROBOT to POSE`",
         cues: &[],
     };
 }
@@ -34,7 +33,6 @@ impl In {
         subject: Slot::object("object", ObjectSort::Loose),
         parameters: &[Slot::object("container", ObjectSort::Container)],
         phrases: &["put|place object in|into container"],
-        usage: "`put OBJECT in CONTAINER`",
         cues: &[],
     };
 }

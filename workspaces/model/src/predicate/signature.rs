@@ -13,8 +13,6 @@ pub struct Signature {
     pub parameters: &'static [Slot],
     /// Its plain commands. A key stands for its value, and `a|b` for either word.
     pub phrases: &'static [&'static str],
-    /// Those commands, as help shows them.
-    pub usage: &'static str,
     /// A model's prompt has it only for an instruction with one of these words. With none, it always has.
     pub cues: &'static [&'static str],
 }
@@ -65,6 +63,11 @@ impl Signature {
     /// The subject, and then the parameters.
     pub fn slots(&self) -> impl Iterator<Item = &Slot> + Clone {
         std::iter::once(&self.subject).chain(self.parameters)
+    }
+
+    /// Whether `select` may stand for its subject.
+    pub fn takes_selection(&self) -> bool {
+        matches!(self.subject.sort, Sort::Object(ObjectSort::Loose | ObjectSort::Any))
     }
 
     /// Whether a model should be told of it for this instruction.

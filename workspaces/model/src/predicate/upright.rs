@@ -18,7 +18,6 @@ impl Upright {
         subject: Slot::object("object", ObjectSort::Loose),
         parameters: &[],
         phrases: &["stand|set object up|upright", "stand up object"],
-        usage: "`stand OBJECT up`",
         cues: &["upright", "stand ", "fallen", "立", "扶"],
     };
 }

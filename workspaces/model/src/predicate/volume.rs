@@ -22,7 +22,6 @@ impl Volume {
             Slot::new("tolerance_ml", Sort::Tolerance { default: 10.0, min: 1.0, max: 1000.0 }),
         ],
         phrases: &["fill object to|with target_ml ml"],
-        usage: "`fill CUP to 100 mL`",
         cues: &["pour", "fill", "empty", "倒", "毫升"],
     };
 }

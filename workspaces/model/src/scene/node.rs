@@ -10,6 +10,7 @@ use crate::cavity::Cavity;
 use crate::chemistry::{Label, Rgb};
 use crate::door::{DoorKind, drawer_floor};
 use crate::geometry::{Footprint, Point, Pose, round};
+use crate::hue::Hue;
 use crate::shape::{Attitude, FLOOR_M, ShapeKind, WALL_M, bounds_in};
 use crate::spatial::{Geom, Pose3, Vec3, heading, upright};
 
@@ -51,6 +52,9 @@ pub struct Node {
     /// A place on this furniture that was hidden or too far off at every look, so that an item may be there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blind_spot: Option<Point>,
+    /// Of the thing itself, while `rgb` is that of its liquid.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
+    pub hue: Option<Hue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rgb: Option<Rgb>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -62,7 +62,7 @@ fn goal_keys(is_wanted: fn(&Slot) -> bool) -> Vec<&'static str> {
 fn tidy_goals(holder: &mut Node) -> Result<(), Problem> {
     holder.respell(&["goals", "expect"])?;
     for goal in holder.get_mut("goals").into_iter().flat_map(Node::items_mut) {
-        goal.respell(&goal_keys(|_| true))?;
+        goal.respell(&[goal_keys(|_| true), crate::spelling::GOAL_KEYS.into()].concat())?;
         goal.keep_as_text(&goal_keys(Slot::is_ref));
         if let Some(Node { content: Content::Scalar(kind, _), .. }) = goal.get_mut("kind") {
             *kind = kind.trim().to_lowercase();

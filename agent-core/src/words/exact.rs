@@ -1,8 +1,9 @@
-//! The plain commands that the built-in planner understands, as goals.
+//! The commands that name things by their refs, and so are read with no scene.
 
-use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::goal::{Condition, Goal, MAX_STAGE};
 use phy_workspaces::predicate::{Predicate, Signature, Sort};
 use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::Scene;
 use phy_workspaces::spelling::read_condition;
 use phy_workspaces::text::{excerpt, is_plain_id};
 use serde_json::{Map, Number, Value};
@@ -25,8 +26,10 @@ const CHINESE_FORMS: [(&str, &str, &str, [&str; 2]); 8] = [
 
 /// Chinese has no spaces between words, so its clauses are put into English before they are split.
 fn in_english(instruction: &str) -> String {
-    let joined =
-        instruction.replace("然后", ";").replace(['；', '。', '\n'], ";").replace(['，', '（', '）'], " ");
+    let joined = instruction
+        .replace("然后", ";then;")
+        .replace(['；', '。', '\n'], ";")
+        .replace(['，', '（', '）'], " ");
     let clauses = joined.split(';').map(|clause| {
         let clause = clause.trim().trim_start_matches('请');
         let translated = CHINESE_FORMS.iter().find_map(|(start, middle, end, [verb, preposition])| {
@@ -48,20 +51,35 @@ pub fn goals(instruction: &str, robots: &[Profile]) -> Result<Vec<Goal>, String>
     let words = spaced.split_whitespace().map(|word| word.trim_end_matches(['.', '!']));
     let words: Vec<&str> =
         words.filter(|word| !["the", "please", ""].contains(&word.to_lowercase().as_str())).collect();
-    let clauses = words
-        .split(|word| ["and", "then"].contains(&word.to_lowercase().as_str()))
-        .filter(|clause| !clause.is_empty());
-    let usages = Vec::from_iter(Predicate::SIGNATURES.iter().map(|signature| signature.usage));
-    let forms = format!("{}, joined by `and`", usages.join(", "));
+    let stages = words.split(|word| word.eq_ignore_ascii_case("then"));
+    let stages = stages.filter(|stage| stage.iter().any(|word| !word.eq_ignore_ascii_case("and")));
     let mut goals = Vec::new();
-    for clause in clauses {
-        let not_understood = || {
-            format!("with no model, \"{}\" is not understood; it knows {forms}", excerpt(&clause.join(" ")))
-        };
-        let condition = condition(clause, robots).ok_or_else(not_understood)?;
-        goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition });
+    for (words, stage) in stages.zip(1..) {
+        for clause in words.split(|word| word.eq_ignore_ascii_case("and")).filter(|clause| !clause.is_empty())
+        {
+            let unclear = || format!("with no model, \"{}\" is not understood", excerpt(&clause.join(" ")));
+            let condition = condition(clause, robots).filter(|_| stage <= MAX_STAGE).ok_or_else(unclear)?;
+            goals.push(Goal { id: format!("goal_{}", goals.len() + 1), condition, stage });
+        }
     }
-    if goals.is_empty() { Err(format!("the instruction is empty; it knows {forms}")) } else { Ok(goals) }
+    if goals.is_empty() { Err("the instruction is empty".to_owned()) } else { Ok(goals) }
+}
+
+pub(crate) fn names_only_known(goals: &[Goal], scene: &Scene) -> bool {
+    goals.iter().map(|goal| &goal.condition).all(|condition| {
+        condition.objects().iter().all(|id| scene.node(id).is_some() || scene.robots.contains_key(*id))
+            && condition.robot().is_none_or(|id| scene.robots.contains_key(id))
+    })
+}
+
+/// Each name is known, or is like `tube_3`, which no description is.
+pub(crate) fn names_only_refs(goals: &[Goal], scene: &Scene) -> bool {
+    let is_ref = |id: &&str| {
+        scene.node(id).is_some()
+            || scene.robots.contains_key(*id)
+            || id.contains(|it: char| it == '_' || it.is_ascii_digit())
+    };
+    goals.iter().all(|goal| goal.condition.objects().iter().all(is_ref))
 }
 
 fn condition(clause: &[&str], robots: &[Profile]) -> Option<Condition> {
@@ -109,7 +127,7 @@ mod tests {
     #[test]
     fn reads_each_form_in_chinese() {
         let text = "请把tube_3调到pH6.5，然后把 烧瓶 放到 bench 上；把water放进tray。把water交给arms；让dog去（1.5，-2）；检查试管";
-        let english = "bring tube_3 to pH 6.5; put 烧瓶 on bench; put water in tray; give water to arms; send dog to 1.5, -2; inspect 试管";
+        let english = "bring tube_3 to pH 6.5 then put 烧瓶 on bench; put water in tray; give water to arms; send dog to 1.5, -2; inspect 试管";
         assert_eq!(goals(text, &[]).unwrap(), goals(english, &[]).unwrap());
     }
 
@@ -124,7 +142,7 @@ mod tests {
     #[test]
     fn half_an_instruction_is_not_followed() {
         let refusal = goals("inspect rack and make tea", &[]).unwrap_err();
-        assert!(refusal.contains("\"make tea\"") && refusal.contains("put OBJECT on SUPPORT"), "{refusal}");
+        assert!(refusal.contains("\"make tea\""), "{refusal}");
         assert!(goals("bring tube to pH NaN", &[]).is_err());
     }
 
