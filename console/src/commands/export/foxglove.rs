@@ -94,8 +94,8 @@ impl Schema {
             }
             Self::Action => stamped("robot id action_type parameters status result", Vec::new()),
             Self::Reading => {
-                let numbers =
-                    all("number", "value accuracy accuracy_m noise force_n").chain(all("boolean", "close"));
+                let numbers = all("number", "value accuracy accuracy_m noise force_n radians ml accuracy_ml")
+                    .chain(all("boolean", "close"));
                 let others = numbers.chain([("at", vector()), ("rgb", list(json!({"type": "integer"})))]);
                 stamped("robot action phase subject kind relation target", others.collect())
             }
