@@ -14,12 +14,11 @@ use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
 
 use crate::body::SimBody;
-use crate::mishaps::{Moment, Trigger};
 use crate::scenario::Scenario;
 use crate::sensors::ideal;
 use crate::snapshot::Snapshot;
 use crate::truth;
-use crate::world::World;
+use crate::world::{Moment, Trigger, World};
 
 /// All the robots of a scenario, in one world.
 pub struct Simulator {

@@ -15,8 +15,9 @@ use phy_workspaces::text;
 use rapier3d::prelude::{ColliderHandle, Ray, Vector};
 
 use crate::TICK_S;
+use crate::part::{point, vector};
 use crate::scenario::{Kind, ObjectSpec};
-use crate::world::{World, point, vector};
+use crate::world::World;
 
 const FACING_RAD: f64 = 0.35;
 const AJAR_M: f64 = 0.03;

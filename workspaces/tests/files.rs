@@ -164,6 +164,20 @@ fn an_environment_keeps_its_dialect() {
 }
 
 #[test]
+fn a_node_loses_what_is_no_longer_believed_and_keeps_the_keys_of_other_programs() {
+    let node = json!({
+        "id": "cup", "center": {"x": 0, "y": 0, "z": 0, "frame": "map"}, "shape": "box", "missing": true,
+        "door": "oak", "owner": "Ann",
+    });
+    let written = json!({"schema_version": "PhyAgentOS.environment.v1", "scene_graph": {"nodes": [node]}});
+    let mut environment = Environment::parse(&fenced(&written.to_string())).unwrap();
+    environment.show(&scene(), LengthUnit::Metres);
+    let text = environment.render();
+    assert_eq!(Environment::parse(&text).unwrap().scene(), scene());
+    assert!(["\"frame\"", "\"oak\"", "\"Ann\""].iter().all(|kept| text.contains(kept)), "{text}");
+}
+
+#[test]
 fn a_bad_session_is_named_by_its_line() {
     let entry = |id: &str| format!("- session_id: {id}\n  task_description: x\n  skill_ref: skill://agent\n");
     let file = |entries: &[String]| format!("# S\n\n~~~YAML\nsessions:\n{}~~~\n", entries.concat());

@@ -1,19 +1,18 @@
 //! `act`: one action, through ACTION.md or as the operator.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use phy_workspaces::Workspace;
 use phy_workspaces::action::{Action, Parameters, Status, Terms};
 use phy_workspaces::control::{Client, Request};
 use phy_workspaces::files::queue_file::QueueFile;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::CONFIRM;
 use phy_workspaces::text::{fresh_id, json};
-use phy_workspaces::{RobotFolder, Workspace};
 
-use super::{PauseNotice, no_watchdog, watchdogs};
+use super::{PauseNotice, choose_robot, serving};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Signal};
 use crate::{cli, output};
@@ -87,30 +86,6 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Act) -> Result<Exit, Fai
     }
     output::warn(&line);
     Ok(if outcome.status == Status::Cancelled { Exit::Stopped } else { Exit::Failed })
-}
-
-pub(super) fn serving(workspace: &Workspace, robot: &RobotFolder) -> Result<(PathBuf, Client), Failure> {
-    let serving = watchdogs(workspace).into_iter().find_map(|(socket, mut client)| {
-        client.status().ok()?.robots.iter().any(|served| served.id == robot.id).then_some((socket, client))
-    });
-    serving.ok_or_else(|| no_watchdog(workspace))
-}
-
-pub(super) fn choose_robot<'a>(
-    workspace: &'a Workspace,
-    id: Option<&str>,
-) -> Result<&'a RobotFolder, Failure> {
-    match (id, workspace.robots()) {
-        (Some(id), _) => Ok(workspace.robot(id)?),
-        (None, [only]) => Ok(only),
-        (None, all) => {
-            let ids: Vec<&str> = all.iter().map(|robot| robot.id.as_str()).collect();
-            Err(Failure::bad_input(format!(
-                "this is a fleet; choose a robot with --robot: {}",
-                ids.join(", ")
-            )))
-        }
-    }
 }
 
 fn parameters(text: Option<&str>) -> Result<Parameters, Failure> {

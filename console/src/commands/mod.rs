@@ -37,8 +37,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use phy_workspaces::Workspace;
 use phy_workspaces::control::{Client, Status, means_stop};
+use phy_workspaces::{RobotFolder, Workspace};
 
 use crate::Registry;
 use crate::cli::{Cli, Command};
@@ -114,6 +114,27 @@ fn watchdogs(workspace: &Workspace) -> Vec<(PathBuf, Client)> {
         .into_iter()
         .filter_map(|socket| Some((socket.clone(), Client::connect(&socket).ok()?)))
         .collect()
+}
+
+fn serving(workspace: &Workspace, robot: &RobotFolder) -> Result<(PathBuf, Client), Failure> {
+    let serving = watchdogs(workspace).into_iter().find_map(|(socket, mut client)| {
+        client.status().ok()?.robots.iter().any(|served| served.id == robot.id).then_some((socket, client))
+    });
+    serving.ok_or_else(|| no_watchdog(workspace))
+}
+
+fn choose_robot<'a>(workspace: &'a Workspace, id: Option<&str>) -> Result<&'a RobotFolder, Failure> {
+    match (id, workspace.robots()) {
+        (Some(id), _) => Ok(workspace.robot(id)?),
+        (None, [only]) => Ok(only),
+        (None, all) => {
+            let ids: Vec<&str> = all.iter().map(|robot| robot.id.as_str()).collect();
+            Err(Failure::bad_input(format!(
+                "this is a fleet; choose a robot with --robot: {}",
+                ids.join(", ")
+            )))
+        }
+    }
 }
 
 fn no_watchdog(workspace: &Workspace) -> Failure {

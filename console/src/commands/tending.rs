@@ -7,7 +7,7 @@ use std::time::Duration;
 use phy_watchdog::hardware::RobotFile;
 use phy_workspaces::control::{Client, LinkError, Steer, Tending};
 
-use super::act::{choose_robot, serving};
+use super::{choose_robot, serving};
 use crate::exit::{Exit, Failure};
 use crate::host::guard::Guard;
 use crate::{Registry, cli, output};

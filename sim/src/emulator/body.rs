@@ -11,8 +11,9 @@ use phy_workspaces::spatial::Pose3;
 use rapier3d::prelude::*;
 
 use super::Rig;
+use crate::part::{Part, USUAL_FRICTION, point, upright, vector};
 use crate::robot::linkage::{Gains, Link, LinkPlan, mass};
-use crate::world::{Part, USUAL_FRICTION, empty_physics, point, upright, vector};
+use crate::world::empty_physics;
 
 pub(super) const JAW: usize = 5;
 const HAND: usize = 4;

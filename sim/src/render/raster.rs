@@ -9,7 +9,7 @@ use phy_workspaces::figure::{Form, Solid, View};
 use phy_workspaces::mesh::Mesh;
 use rapier3d::prelude::{Pose, Rotation, Vector};
 
-use crate::world::vector;
+use crate::part::vector;
 
 const BACKGROUND: Rgb = [34, 38, 46];
 const NEAR_M: f32 = 0.05;
@@ -236,7 +236,7 @@ mod tests {
     use phy_workspaces::spatial::Geom;
 
     use super::*;
-    use crate::world::Part;
+    use crate::part::Part;
 
     #[test]
     fn a_sphere_and_either_side_of_a_mesh_are_drawn_where_they_are() {

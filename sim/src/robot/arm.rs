@@ -10,7 +10,7 @@ use super::linkage::Link;
 use super::mechanism::{HAND_M, build_links};
 use super::model::{ArmSpec, Mechanism};
 use crate::TICK_S;
-use crate::world::Part;
+use crate::part::Part;
 
 pub(super) const BRAKING_S: f64 = 0.1;
 const STILL_RAD_S: f64 = 0.02;

@@ -9,7 +9,7 @@ use rapier3d::prelude::{
 
 use super::linkage::{Gains, Link, LinkPlan, mass};
 use crate::TICK_S;
-use crate::world::Part;
+use crate::part::Part;
 
 const GAINS: Gains = Gains { stiffness: 200_000.0, damping: 8000.0, max_force: 1500.0 };
 const BRAKING_M_S2: f64 = 6.0;

@@ -4,7 +4,7 @@ use phy_workspaces::robot::Chain;
 use rapier3d::prelude::Vector;
 
 use super::model::{Build, Model};
-use crate::world::Part;
+use crate::part::Part;
 
 const DARK: [u8; 3] = [48, 52, 58];
 const VISOR: [u8; 3] = [70, 190, 230];

@@ -10,7 +10,7 @@ use rapier3d::prelude::*;
 
 use super::linkage::{Gains, Link, LinkPlan, mass};
 use super::mechanism::{HAND_M, lumped};
-use crate::world::Part;
+use crate::part::Part;
 
 const GAINS: Gains = Gains { stiffness: 5000.0, damping: 100.0, max_force: 30.0 };
 /// What a finger's motor weighs at its pad, which keeps the solver steady on links of a few grams.

@@ -10,12 +10,8 @@ use rapier3d::prelude::*;
 use super::fingers::Fingers;
 use super::linkage::Link;
 use crate::TICK_S;
-use crate::world::USUAL_FRICTION;
+use crate::part::USUAL_FRICTION;
 
-/// Of the simulator's own gripper.
-pub(super) const OPENING_M: f64 = 0.1;
-/// The palm is this far behind the point between the fingers.
-pub(super) const THROAT_M: f64 = 0.05;
 const FINGER_M_S: f64 = 0.1;
 const INCH_M_S: f64 = 0.03;
 /// Both fingers must press for this many ticks on end, and they have found nothing this long after closing fully.

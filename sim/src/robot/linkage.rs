@@ -4,7 +4,7 @@ use phy_workspaces::robot;
 use phy_workspaces::spatial::{Geom, Pose3, along};
 use rapier3d::prelude::*;
 
-use crate::world::{Part, USUAL_FRICTION};
+use crate::part::{Part, USUAL_FRICTION};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Gains {

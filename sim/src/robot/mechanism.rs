@@ -9,10 +9,13 @@ use phy_workspaces::spatial::{Geom, Mat3, Pose3, Quat, Vec3};
 use rapier3d::na::Matrix3;
 use rapier3d::prelude::{MassProperties, PhysicsWorld, RigidBodyHandle, Vector};
 
-use super::gripper::{OPENING_M, THROAT_M};
 use super::linkage::{self, Gains, LinkPlan, mass};
 use super::model::{ArmSpec, Mechanism};
 
+/// Of the simulator's own gripper.
+pub(super) const OPENING_M: f64 = 0.1;
+/// The palm is this far behind the point between the fingers.
+const THROAT_M: f64 = 0.05;
 /// From the wrist to the point between the fingers.
 pub(crate) const HAND_M: f64 = 0.12;
 /// Yaw and pitch at the shoulder, the elbow halfway, pitch and roll at the wrist, each with how far it turns to

@@ -22,8 +22,7 @@ pub(crate) use self::base::Base;
 pub(crate) use self::fitted::{Footing, HandKeys, SO101};
 pub(crate) use self::model::{DESK_ARM, MODELS, Model};
 use self::profile::HEADROOM;
-use crate::scenario::RobotSpec;
-use crate::world::{Part, USUAL_FRICTION, upright};
+use crate::part::{Part, USUAL_FRICTION, upright};
 
 const JOG_M_S: f64 = 0.1;
 
@@ -39,15 +38,14 @@ pub(crate) struct Robot {
 }
 
 impl Robot {
-    pub fn build(spec: &RobotSpec, physics: &mut PhysicsWorld) -> Self {
-        let (model, limits) = (&spec.model, &spec.profile.limits);
+    pub fn build(model: &Model, profile: &Profile, pose: Pose, physics: &mut PhysicsWorld) -> Self {
         let [length, width, top] = model.trunk_m;
         // It floats a little above the floor, since its legs are only drawn.
         let hull = Geom::cuboid([length, width, top - 0.05], [0.0, 0.0, (top + 0.05) / 2.0], model.color);
         let mount = |physics: &mut PhysicsWorld| {
-            physics.insert_body(RigidBodyBuilder::fixed().pose(upright(spec.pose.point(), spec.pose.yaw)))
+            physics.insert_body(RigidBodyBuilder::fixed().pose(upright(pose.point(), pose.yaw)))
         };
-        let pace = spec.profile.cruise_m_s.zip(limits.base_acceleration_m_s2);
+        let pace = profile.cruise_m_s.zip(profile.limits.base_acceleration_m_s2);
         let mut base = pace.map(|(cruise, acceleration)| {
             Base::build(physics, hull.clone().into(), cruise, acceleration * HEADROOM * HEADROOM)
         });
@@ -72,19 +70,19 @@ impl Robot {
             Arm::build(physics, parent, arm, built)
         });
         let mut arms: Vec<Arm> = arms.collect();
-        base.iter_mut().for_each(|base| base.set_pose(physics, spec.pose));
+        base.iter_mut().for_each(|base| base.set_pose(physics, pose));
         for arm in &mut arms {
             arm.set_joints(physics, arm.model.home.clone());
             arm.gripper.set_positions(physics, [arm.model.gripper.opening_m / 2.0; 2]);
         }
         Self {
             model: model.clone(),
-            profile: spec.profile.clone(),
+            profile: profile.clone(),
             base,
             arms,
             is_weakened: false,
             trunk,
-            bolted_at: spec.pose,
+            bolted_at: pose,
         }
     }
 

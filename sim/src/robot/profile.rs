@@ -8,8 +8,8 @@ use phy_workspaces::profile::{
 };
 use phy_workspaces::robot::Joint;
 
-use super::gripper::OPENING_M;
 use super::mechanism::HAND_M;
+use super::mechanism::OPENING_M;
 use super::model::{ArmSpec, Mechanism, Model, SkillSet};
 
 /// Controllers aim for this share of a limit, so that tracking error does not break it.

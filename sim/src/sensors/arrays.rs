@@ -4,8 +4,9 @@ use phy_hal::target::{Array, Frame, Sensed};
 use phy_workspaces::figure::View;
 use phy_workspaces::geometry::{Point, Pose};
 
+use crate::part::{point, vector};
 use crate::render::Canvas;
-use crate::world::{World, point, vector};
+use crate::world::World;
 
 const PIXELS: usize = 224;
 

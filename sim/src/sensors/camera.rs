@@ -6,7 +6,8 @@ use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::spatial::Vec3;
 use rapier3d::prelude::{Collider, ColliderHandle, QueryFilter, Ray, RigidBodyHandle};
 
-use crate::world::{Object, World, vector};
+use crate::part::vector;
+use crate::world::{Object, World};
 
 const HALF_FIELD_RAD: f64 = 0.75;
 

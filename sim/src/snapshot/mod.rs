@@ -11,8 +11,7 @@ use phy_workspaces::robot::Joints;
 use rapier3d::prelude::{Pose as BodyPose, Rotation, Vector};
 use serde::{Deserialize, Serialize};
 
-use crate::mishaps::Mishaps;
-use crate::world::{Liquid, Views, World};
+use crate::world::{Liquid, Mishaps, Views, World};
 
 const FORMAT: u32 = 2;
 

@@ -5,8 +5,9 @@ use phy_workspaces::geometry::Point;
 use rapier3d::prelude::{ColliderHandle, PhysicsWorld, RigidBodyHandle, Vector};
 
 use crate::TICK_S;
+use crate::part::{point, vector};
 use crate::scenario::Kind;
-use crate::world::{Object, World, point, vector};
+use crate::world::{Object, World};
 
 const PRESSING_N: f64 = 4.0;
 /// What is carried also meets the surface that it is lifted from or set on.

@@ -5,8 +5,9 @@ use std::f64::consts::TAU;
 use phy_workspaces::geometry::Point;
 use rapier3d::prelude::{Rotation, Vector};
 
-use super::{World, vector};
+use super::World;
 use crate::noise::Noise;
+use crate::part::vector;
 use crate::scenario::{Kind, ObjectSpec};
 
 /// The longest that has room is taken.

@@ -3,7 +3,8 @@
 use phy_hal::GripperGoal;
 use phy_workspaces::geometry::Point;
 
-use super::{Object, World, vector};
+use super::{Object, World};
+use crate::part::vector;
 
 /// What lies this near the middle of closing fingers is what they mean to touch.
 const GRASP_M: f64 = 0.035;

@@ -6,8 +6,8 @@ mod grasping;
 mod injection;
 mod instruments;
 mod liquid;
+mod mishaps;
 mod object;
-mod part;
 mod pouring;
 mod roadblock;
 mod views;
@@ -20,13 +20,13 @@ use phy_workspaces::geometry::{Bounds, Footprint};
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vector};
 
 pub(crate) use self::liquid::Liquid;
-pub(crate) use self::object::{Object, USUAL_FRICTION};
-pub(crate) use self::part::{Part, point, upright, vector};
+pub(crate) use self::mishaps::{Mishaps, Moment, Trigger};
+pub(crate) use self::object::Object;
 pub(crate) use self::pouring::Puddle;
 pub(crate) use self::roadblock::Roadblock;
 pub(crate) use self::views::Views;
 use crate::TICK_S;
-use crate::mishaps::Mishaps;
+use crate::part::{Part, USUAL_FRICTION};
 use crate::robot::Robot;
 use crate::scenario::Scenario;
 
@@ -62,7 +62,11 @@ impl World {
         let objects = specs
             .map(|(index, spec)| Object::build(index, spec, &scenario.faults, seed, &mut physics))
             .collect();
-        let robots = scenario.robots.iter().map(|spec| Robot::build(spec, &mut physics)).collect();
+        let robots = scenario
+            .robots
+            .iter()
+            .map(|spec| Robot::build(&spec.model, &spec.profile, spec.pose, &mut physics))
+            .collect();
         let furniture =
             scenario.objects.iter().filter(|spec| spec.kind.is_furniture()).map(|spec| spec.footprint());
         let mut world = Self {

@@ -7,11 +7,11 @@ use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::spatial::{Pose3, Vec3};
 use rapier3d::prelude::*;
 
-use super::{Liquid, Part, doors, point};
+use super::{Liquid, doors};
 use crate::noise::{Noise, Stream};
+use crate::part::{Part, USUAL_FRICTION, point};
 use crate::scenario::{Fault, Kind, ObjectSpec, TIP_LENGTH_M};
 
-pub(crate) const USUAL_FRICTION: f64 = 0.8;
 /// Of a thing's spin, and of one that rolls.
 const AIR_DAMPING: f32 = 0.5;
 const ROLLING_DAMPING: f32 = 12.0;

@@ -4,8 +4,9 @@ use phy_workspaces::geometry::Point;
 use rapier3d::prelude::{QueryFilter, Ray, Vector};
 use serde::{Deserialize, Serialize};
 
-use super::{Part, World, point};
+use super::World;
 use crate::TICK_S;
+use crate::part::{Part, point};
 
 /// What stands over the lip runs off in about this time, at a rate between these.
 const DRAINING_S: f64 = 0.15;

@@ -3,7 +3,8 @@
 use phy_workspaces::geometry::{Footprint, Point, Pose};
 use serde::{Deserialize, Serialize};
 
-use super::{World, upright};
+use super::World;
+use crate::part::upright;
 use crate::scenario::{Fault, Kind, Mishap, ObjectSpec, Scenario};
 
 const SIZE: Point = Point::new(0.4, 0.4, 0.5);

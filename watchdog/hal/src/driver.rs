@@ -11,7 +11,7 @@ use phy_model::profile::{Command, Profile};
 use phy_model::scene::Scene;
 use phy_model::tending::Tending;
 
-use crate::rehearsal::Intent;
+use crate::intent::Intent;
 use crate::state::{DriverFault, RobotState};
 use crate::target::Target;
 use crate::workcell::Workcell;

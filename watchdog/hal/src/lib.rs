@@ -4,6 +4,7 @@
 
 mod body;
 mod driver;
+mod intent;
 mod limits;
 mod rehearsal;
 mod state;
@@ -15,7 +16,8 @@ pub use body::{
     Operation, Setpoint, TipFault, Tracking, Waypoint,
 };
 pub use driver::{Clock, Driver, Launcher, Observation, Picture, stored_name};
+pub use intent::{Intent, Preview, Stroke};
 pub use limits::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
-pub use rehearsal::{Intent, Preview, Proposal, Rehearser, Stroke};
+pub use rehearsal::{Proposal, Rehearser};
 pub use state::{DriverFault, RobotState, ToolState};
 pub use workcell::{Occupancy, Workcell};

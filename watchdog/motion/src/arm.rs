@@ -180,6 +180,12 @@ impl Arm {
         self.parts(base, joints, hand).map(|(_, geom)| geom).collect()
     }
 
+    /// The two fingertips, and the links of a gripper that has its own.
+    pub(crate) fn fingers(&self, tool: Pose3, width_m: f64) -> impl Iterator<Item = Geom> {
+        let own = self.model.linkage.as_ref().map(|linkage| linkage.hulls(width_m)).unwrap_or_default();
+        self.model.gripper.fingers(width_m).into_iter().chain(own).map(move |finger| finger.placed(&tool))
+    }
+
     /// Part 0 is the root, which this leaves out. The links follow, the last with the fingers, and then the load.
     pub(crate) fn parts(
         &self,
@@ -194,9 +200,7 @@ impl Arm {
             chain.links.iter().zip(frames).zip(1..).flat_map(|((link, frame), part)| {
                 link.geoms.iter().map(move |geom| (part, geom.placed(&frame)))
             });
-        let own = self.model.linkage.as_ref().map(|linkage| linkage.hulls(hand.width_m)).unwrap_or_default();
-        let fingers = self.model.gripper.fingers(hand.width_m).into_iter().chain(own);
-        let fingers = fingers.map(move |finger| (last, finger.placed(&tool)));
+        let fingers = self.fingers(tool, hand.width_m).map(move |finger| (last, finger));
         links.chain(fingers).chain(hand.load.iter().map(move |load| (last + 1, load.placed(&tool))))
     }
 

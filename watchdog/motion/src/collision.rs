@@ -85,13 +85,8 @@ impl Checker<'_> {
         let (model, wrist) = (&self.arm.model, *tool * self.arm.model.chain.tool.inverse());
         let palm =
             model.chain.links.last().into_iter().flat_map(|link| &link.geoms).map(|geom| geom.placed(&wrist));
-        let width_m = self.hand.width_m.min(model.gripper.opening_m);
-        let fingers = model
-            .linkage
-            .as_ref()
-            .map_or_else(|| model.gripper.fingers(width_m).into(), |own| own.hulls(width_m));
-        let hand: Vec<Bounded> =
-            palm.chain(fingers.iter().map(|geom| geom.placed(tool))).map(Bounded::new).collect();
+        let fingers = self.arm.fingers(*tool, self.hand.width_m.min(model.gripper.opening_m));
+        let hand: Vec<Bounded> = palm.chain(fingers).map(Bounded::new).collect();
         let bounds = bounds_of(&hand);
         let is_near = |obstacle: &&Obstacle| {
             let least_m = obstacle.margin_m().max(room_m);

@@ -1,13 +1,11 @@
 //! What a detector reports.
 
-use std::ops::Range;
-
 use phy_model::chemistry::{Label, Rgb};
 use phy_model::geometry::Point;
 use phy_model::scene::Node;
 use phy_model::state::State;
 
-use crate::track::Track;
+use crate::track::{Cells, Track};
 
 /// Finds things with a robot's sensors. The defaults are those of a robot that has none.
 pub trait Detector {
@@ -83,9 +81,6 @@ pub struct Level {
     pub ml: f64,
     pub accuracy_ml: f64,
 }
-
-/// Runs of cell numbers on a surface, as its detector counts them.
-pub type Cells = Vec<Range<u32>>;
 
 #[derive(Clone, Debug)]
 pub enum Inspection {

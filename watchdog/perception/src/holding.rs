@@ -4,8 +4,8 @@ use phy_model::geometry::{Point, round};
 use phy_model::scene::Node;
 use phy_model::shape::ShapeKind;
 use phy_model::spatial::{Pose3, Quat, Vec3, heading, upright};
-use serde::{Deserialize, Serialize};
 
+use crate::hold::Hold;
 use crate::track::Track;
 use crate::tracker::Tracker;
 
@@ -20,21 +20,6 @@ const ELSEWHERE_M: f64 = 0.05;
 const TURNED_RAD: f64 = 0.04;
 /// Let go from no higher than this, a thing is taken to be where it was let go.
 const HARMLESS_FALL_M: f64 = 0.015;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Hold {
-    pub robot: String,
-    pub arm: usize,
-    pub object: String,
-    /// As the jaws felt it.
-    pub width_m: f64,
-    /// The box round it as it would lie, in the frame of the tool: its centre, and its rotation as a quaternion.
-    offset: [f64; 3],
-    rotation: [f64; 4],
-    /// Where the tool last was.
-    #[serde(skip)]
-    tool: Pose3,
-}
 
 /// A gripper as it is measured.
 #[derive(Clone, Copy, Debug)]
@@ -55,30 +40,6 @@ pub enum Release {
     SetDown(Option<String>),
     /// From this place.
     Dropped(Point),
-}
-
-impl Hold {
-    /// `in_hand` is the pose of the thing's centre in the frame of the tool.
-    pub fn new(robot: &str, arm: usize, object: &str, width_m: f64, in_hand: Pose3) -> Self {
-        let (offset, rotation) = (in_hand.translation.to_array(), in_hand.rotation.to_array());
-        Self {
-            robot: robot.to_owned(),
-            arm,
-            object: object.to_owned(),
-            width_m,
-            offset,
-            rotation,
-            tool: Pose3::IDENTITY,
-        }
-    }
-
-    fn set_in_hand(&mut self, pose: Pose3) {
-        (self.offset, self.rotation) = (pose.translation.to_array(), pose.rotation.normalize().to_array());
-    }
-
-    pub fn in_hand(&self) -> Pose3 {
-        Pose3::from_parts(self.offset.into(), Quat::from_array(self.rotation))
-    }
 }
 
 impl Jaws {
@@ -122,7 +83,9 @@ impl Tracker {
         let mut in_hand = jaws.tool.inv_mul(&upright(self.resting_center(track), track.node.yaw));
         in_hand.translation.y = aside_m.map_or(in_hand.translation.y, |aside_m| jaws.center_m + aside_m);
         let leaning = track.node.shape.zip(track.node.attitude).filter(|_| self.holders(id).next().is_none());
-        self.add_hold(Hold { tool: jaws.tool, ..Hold::new(robot, arm, id, round(jaws.width_m, 4), in_hand) });
+        let mut hold = Hold::new(robot, arm, id, round(jaws.width_m, 4), in_hand);
+        hold.tool = jaws.tool;
+        self.add_hold(hold);
         if let Some((shape, attitude)) = leaning {
             self.lay(id, shape.stable_up(attitude.pose().rotation.conjugate() * Vec3::Z));
         }

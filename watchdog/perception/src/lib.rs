@@ -4,6 +4,7 @@
 //! have felt or counted, and what an operator has taught.
 
 mod detection;
+mod hold;
 mod holding;
 mod scene;
 mod shapes;
@@ -14,8 +15,9 @@ mod tests;
 mod track;
 mod tracker;
 
-pub use detection::{Cells, Contents, Detection, Detector, Front, Gaze, Inspection, Level, Look};
-pub use holding::{Hold, Jaws, Release};
+pub use detection::{Contents, Detection, Detector, Front, Gaze, Inspection, Level, Look};
+pub use hold::Hold;
+pub use holding::{Jaws, Release};
 pub use teaching::{MAX_REFS, Touch};
-pub use track::Track;
+pub use track::{Cells, Track};
 pub use tracker::Tracker;

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use phy_model::robot::Joints;
@@ -6,7 +7,8 @@ use phy_model::spatial::Geom;
 use phy_model::state::State;
 use serde::{Deserialize, Serialize};
 
-use crate::detection::Cells;
+/// Runs of cell numbers on a surface, as its detector counts them.
+pub type Cells = Vec<Range<u32>>;
 
 /// All that is believed of one thing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

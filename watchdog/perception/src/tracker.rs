@@ -7,7 +7,7 @@ use phy_model::state::{State, is_door};
 use serde::{Deserialize, Serialize};
 
 use crate::detection::{Detection, Inspection, Level, Look};
-use crate::holding::Hold;
+use crate::hold::Hold;
 use crate::track::Track;
 
 /// A level that is off by more than this many times its accuracy outranks what was counted.

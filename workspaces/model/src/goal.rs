@@ -19,7 +19,7 @@ pub struct Goal {
     #[serde(
         default = "first_stage",
         skip_serializing_if = "is_first_stage",
-        deserialize_with = "read_stage"
+        deserialize_with = "stored_stage"
     )]
     pub stage: u32,
 }
@@ -34,8 +34,15 @@ fn is_first_stage(stage: &u32) -> bool {
     *stage == 1
 }
 
-fn read_stage<'de, D: Deserializer<'de>>(written: D) -> Result<u32, D::Error> {
-    crate::spelling::read_stage(&Value::deserialize(written)?).map_err(serde::de::Error::custom)
+pub fn read_stage(written: &Value) -> Result<u32, String> {
+    let stage =
+        if written.is_null() { Some(1) } else { written.as_u64().and_then(|it| u32::try_from(it).ok()) };
+    let stage = stage.filter(|stage| (1..=MAX_STAGE).contains(stage));
+    stage.ok_or_else(|| format!("`stage` must be a whole number from 1 to {MAX_STAGE}"))
+}
+
+fn stored_stage<'de, D: Deserializer<'de>>(written: D) -> Result<u32, D::Error> {
+    read_stage(&Value::deserialize(written)?).map_err(serde::de::Error::custom)
 }
 
 /// Those that have a goal, in order.

@@ -6,14 +6,12 @@ pub mod action;
 pub mod cavity;
 pub mod chemistry;
 pub mod chunk;
-pub mod door;
 pub mod evidence;
 pub mod figure;
 pub mod geometry;
 pub mod goal;
 pub mod hue;
 pub mod injection;
-mod linkage;
 pub mod mesh;
 pub mod posture;
 pub mod predicate;
@@ -27,8 +25,12 @@ pub mod shape;
 pub mod so101;
 pub mod spatial;
 pub mod spelling;
-pub mod state;
 pub mod tending;
 pub mod text;
 
 pub use problem::{AtPath, Problem};
+pub use scene::{door, state};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -2,9 +2,14 @@
 
 use std::fmt;
 
+use glamx::DVec3 as Vec3;
 use serde::{Deserialize, Serialize};
 
-use crate::spatial::Vec3;
+/// The least and the greatest corner of the tightest box along the axes.
+pub fn bounds_of(points: impl IntoIterator<Item = Vec3>) -> [Vec3; 2] {
+    let none = [Vec3::INFINITY, Vec3::NEG_INFINITY];
+    points.into_iter().fold(none, |[least, most], point| [least.min(point), most.max(point)])
+}
 
 /// Make a changed one with [`Mesh::new`], which gives it its own key.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -80,7 +85,7 @@ impl Mesh {
 
     /// The least and the greatest corner of the tightest box along the axes.
     pub fn bounds(&self) -> [Vec3; 2] {
-        crate::spatial::bounds_of(self.points())
+        bounds_of(self.points())
     }
 
     #[must_use]

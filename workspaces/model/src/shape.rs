@@ -37,7 +37,7 @@ pub struct Attitude {
     /// A unit quaternion: x, y, z, w.
     pub rotation: [f64; 4],
     /// Of its own middle.
-    #[serde(default, skip_serializing_if = "crate::scene::is_default")]
+    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub offset: Point,
 }
 

@@ -7,6 +7,7 @@ pub use glamx::{DMat3 as Mat3, DMat4 as Mat4, DPose3 as Pose3, DQuat as Quat, DV
 use crate::chemistry::Rgb;
 use crate::geometry::{Point, Pose};
 use crate::mesh::Mesh;
+pub use crate::mesh::bounds_of;
 
 impl From<Point> for Vec3 {
     fn from(Point { x, y, z }: Point) -> Self {
@@ -44,12 +45,6 @@ pub fn heading(direction: Vec3) -> f64 {
 /// The outer product of a vector with itself.
 pub fn outer(vector: Vec3) -> Mat3 {
     Mat3::from_cols(vector * vector.x, vector * vector.y, vector * vector.z)
-}
-
-/// The least and the greatest corner of the tightest box along the axes.
-pub fn bounds_of(points: impl IntoIterator<Item = Vec3>) -> [Vec3; 2] {
-    let none = [Vec3::INFINITY, Vec3::NEG_INFINITY];
-    points.into_iter().fold(none, |[least, most], point| [least.min(point), most.max(point)])
 }
 
 #[derive(Clone, Debug, PartialEq)]

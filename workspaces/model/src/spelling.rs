@@ -12,7 +12,8 @@ use serde_json::{Map, Value};
 
 use crate::evidence::{Measurement, Reading};
 use crate::geometry::Bounds;
-use crate::goal::{Condition, MAX_STAGE, Selector};
+pub use crate::goal::read_stage;
+use crate::goal::{Condition, Selector};
 use crate::predicate::{In, Predicate, Signature, Sort};
 use crate::scene::{Edge, Node, Relation, RobotView, Scene};
 use crate::selection::Selection;
@@ -64,13 +65,6 @@ pub fn read_selection(select: &Value, count: Option<&Value>) -> Result<Selector,
         |count: &Value| count.as_u64().filter(|count| (1..=MAX_COUNT).contains(count)).ok_or_else(wrong);
     let at_least = count.filter(|count| *count != "all").map(number).transpose()?;
     Ok(Selector::Matching(Selection::new(traits, at_least.map(|count| count as usize)).into()))
-}
-
-pub fn read_stage(written: &Value) -> Result<u32, String> {
-    let stage =
-        if written.is_null() { Some(1) } else { written.as_u64().and_then(|it| u32::try_from(it).ok()) };
-    let stage = stage.filter(|stage| (1..=MAX_STAGE).contains(stage));
-    stage.ok_or_else(|| format!("`stage` must be a whole number from 1 to {MAX_STAGE}"))
 }
 
 /// The predicate as the value of `not` leaves it.

@@ -195,23 +195,14 @@ pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Probl
     })
 }
 
-/// The keys of a node that are left out when they have nothing to say.
-const OPTIONAL_NODE_KEYS: [&str; 14] = [
-    "yaw",
-    "seen_s",
-    "last_seen_at",
-    "fixed",
-    "missing",
-    "surveyed",
-    "blind_spot",
-    "attitude",
-    "hue",
-    "rgb",
-    "mass_kg",
-    "surface",
-    "vessel",
-    "instrument",
-];
+/// When a node was last seen, by the date.
+const LAST_SEEN_AT: &str = "last_seen_at";
+
+/// Whether a key would still say something of a node, if it stayed after the scene had ceased to write it.
+fn speaks_of_node(key: &str, value: &Value) -> bool {
+    key == LAST_SEEN_AT
+        || Node::deserialize(json!({key: value})).ok().is_none_or(|read| read != Node::default())
+}
 
 fn show_v1(body: &mut Value, scene: &Scene, unit: LengthUnit) {
     if let Some(graph) = body.get_mut("scene_graph") {
@@ -224,15 +215,15 @@ fn show_v1(body: &mut Value, scene: &Scene, unit: LengthUnit) {
         .enumerate()
         .filter_map(|(place, node)| Some((node["id"].as_str()?.to_owned(), place)))
         .collect();
-    let mut ours = Vec::new();
+    let (mut ours, always) = (Vec::new(), json::to_value(&Node::default()));
     for node in &scene.nodes {
         let mut shown = places.get(&node.id).map_or(Value::Null, |&place| nodes[place].take());
         if let Value::Object(old) = &mut shown {
-            old.retain(|key, _| !OPTIONAL_NODE_KEYS.contains(&key.as_str()));
+            old.retain(|key, value| always.get(key).is_some() || !speaks_of_node(key, value));
         }
         merge(&mut shown, json::to_value(node));
         if let Some(seen) = node.seen_s {
-            merge(&mut shown, json!({"last_seen_at": time::stamp_ago(scene.seconds - seen)}));
+            merge(&mut shown, json!({LAST_SEEN_AT: time::stamp_ago(scene.seconds - seen)}));
         }
         ours.push(shown);
     }

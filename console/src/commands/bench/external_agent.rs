@@ -9,7 +9,7 @@ use phy_workspaces::text::json;
 use phy_workspaces::{AtPath, Problem, store};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use super::trial::Claim;
+use super::claim::Claim;
 use crate::host::Stage;
 
 /// Dropping it ends the program and all that the program has started.

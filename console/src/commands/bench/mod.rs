@@ -2,6 +2,7 @@
 
 mod agent_under_test;
 mod campaign;
+mod claim;
 mod episode;
 mod external_agent;
 mod operator;

@@ -10,8 +10,8 @@ use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::sessions::{self, Stage};
 use phy_workspaces::{AtPath, Problem, Workspace, store, text};
 
+use super::claim::Claim;
 use super::operator::PERIOD;
-use super::trial::Claim;
 use super::witness::Notes;
 
 const SESSIONS: &str = "SESSIONS.md";

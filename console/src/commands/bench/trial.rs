@@ -17,6 +17,7 @@ use phy_workspaces::{AtPath, Problem};
 
 use super::agent_under_test::AgentUnderTest;
 use super::campaign::{Campaign, Fixture, Slot};
+use super::claim::Claim;
 use super::episode::{self, Baseline, Episode, Score};
 use super::external_agent::ExternalAgent;
 use super::operator::{Leave, Operator};
@@ -26,12 +27,6 @@ use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
 use crate::exit::Failure;
 use crate::host::Stage;
 use crate::{Registry, Report, RunVerdict};
-
-/// What an agent says of its work, where the verifier has not ended the scenario's task.
-pub(super) struct Claim {
-    pub is_success: bool,
-    pub reason: String,
-}
 
 /// How an episode ended: the truth then, and the claim unless the journal's task has it.
 type Ending = (Audit, Option<Claim>);

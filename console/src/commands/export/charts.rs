@@ -8,8 +8,7 @@ use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::text::excerpt;
 use phy_workspaces::time::clock_face;
 
-use super::html::text;
-use super::report::{decision_class, latest, status_class};
+use super::html::{decision_class, latest, status_class, text};
 use super::run_record::{ActionSpan, RunRecord, Sight};
 
 const WIDTH: f64 = 960.0;

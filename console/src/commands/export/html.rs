@@ -1,6 +1,10 @@
-//! The one way in which outside text gets into the report.
+//! What the report and its charts are written with. `text` is the one way in which outside text gets in.
 
+use phy_workspaces::action::Status;
+use phy_workspaces::task::Decision;
 use phy_workspaces::text::printable;
+
+pub(super) const MAX_ROWS: usize = 5000;
 
 /// Safe between tags and in a quoted attribute, of HTML and of SVG. Control codes become visible.
 pub(super) fn text(raw: &str) -> String {
@@ -22,6 +26,27 @@ pub(super) fn table(heads: &[&str], rows: impl Iterator<Item = (&'static str, Ve
     }
     let heads: String = heads.iter().map(|head| format!("<th>{head}</th>")).collect();
     format!("<table><thead><tr>{heads}</tr></thead><tbody>\n{rows}</tbody></table>\n")
+}
+
+/// As many as a browser takes with ease.
+pub(super) fn latest<T>(rows: &[T]) -> &[T] {
+    &rows[rows.len().saturating_sub(MAX_ROWS)..]
+}
+
+pub(super) fn status_class(status: Status) -> &'static str {
+    match status {
+        Status::Completed => "good",
+        Status::Failed => "bad",
+        Status::Pending | Status::Running | Status::Cancelled | Status::Unknown => "open",
+    }
+}
+
+pub(super) fn decision_class(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Success => "good",
+        Decision::Failure => "bad",
+        Decision::ReplanRequired => "open",
+    }
 }
 
 #[cfg(test)]

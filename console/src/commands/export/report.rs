@@ -7,11 +7,11 @@ use phy_workspaces::action::{Status, summary};
 use phy_workspaces::evidence::Phase;
 use phy_workspaces::geometry::round;
 use phy_workspaces::goal::Goal;
-use phy_workspaces::task::{Decision, Finding, TaskState, Tone, Verdict};
+use phy_workspaces::task::{Finding, TaskState, Tone, Verdict};
 use phy_workspaces::time::clock_face;
 
 use super::charts;
-use super::html::{table, text};
+use super::html::{MAX_ROWS, decision_class, latest, status_class, table, text};
 use super::run_record::{ActionSpan, Judged, RunRecord, Sight};
 use crate::output::mark;
 
@@ -19,7 +19,6 @@ use crate::output::mark;
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 const STYLE: &str = include_str!("report.css");
-const MAX_ROWS: usize = 5000;
 const MAX_PICTURES: usize = 60;
 const MAX_PICTURE_BYTES: usize = 24 << 20;
 
@@ -47,27 +46,6 @@ pub(super) fn render(run: &RunRecord) -> String {
          <body><h1>{title}</h1>\n{}<nav>{links}</nav>\n{body}</body></html>\n",
         overview(run)
     )
-}
-
-/// As many as a browser takes with ease.
-pub(super) fn latest<T>(rows: &[T]) -> &[T] {
-    &rows[rows.len().saturating_sub(MAX_ROWS)..]
-}
-
-pub(super) fn status_class(status: Status) -> &'static str {
-    match status {
-        Status::Completed => "good",
-        Status::Failed => "bad",
-        Status::Pending | Status::Running | Status::Cancelled | Status::Unknown => "open",
-    }
-}
-
-pub(super) fn decision_class(decision: Decision) -> &'static str {
-    match decision {
-        Decision::Success => "good",
-        Decision::Failure => "bad",
-        Decision::ReplanRequired => "open",
-    }
 }
 
 fn overview(run: &RunRecord) -> String {

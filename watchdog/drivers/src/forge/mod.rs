@@ -1,5 +1,6 @@
 //! A robot behind a Forge gateway, as a driver. It can be stopped only by asking.
 
+mod call;
 mod client;
 mod invocation;
 mod setup;
@@ -17,8 +18,9 @@ use phy_workspaces::scene::{RobotView, Scene};
 use phy_workspaces::text::excerpt;
 use reqwest::Method;
 
+use self::call::{Call, Tool};
 use self::client::Client;
-use self::invocation::{Call, Invocation, Tool};
+use self::invocation::Invocation;
 use self::setup::Setup;
 pub(crate) use self::standby::ForgeCanceller;
 use crate::locked;

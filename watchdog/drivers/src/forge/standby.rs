@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use phy_workspaces::action::Outcome;
 
+use super::call::{Call, is_over};
 use super::client::{Client, Miss};
-use super::invocation::Call;
 use super::setup::Setup;
 use phy_watchdog::hardware::RobotFile;
 use phy_watchdog::standby::Canceller;
@@ -30,7 +30,7 @@ impl Canceller for ForgeCanceller {
     fn cancel(&mut self, call: &Call) -> bool {
         call.cancel(&self.0);
         match call.state(&self.0) {
-            Ok(state) => super::invocation::is_over(&state),
+            Ok(state) => is_over(&state),
             Err(miss) => matches!(miss, Miss::Refused(404, _)),
         }
     }

@@ -7,8 +7,8 @@ use phy_workspaces::Problem;
 use phy_workspaces::text::{self, json, line_at};
 use serde::Deserialize;
 
+use super::folder::entries;
 use super::model::DESIGN_RANGES;
-use super::port::entries;
 use super::{GRIPPER, MOTORS};
 
 pub(super) const MAX_COUNT: i32 = 4095;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::port::entries;
+use super::folder::entries;
 use crate::locked;
 use phy_watchdog::hardware::processes;
 

@@ -3,6 +3,7 @@
 mod body;
 mod bus;
 mod calibration;
+mod folder;
 mod format1;
 mod health;
 mod holders;

@@ -1,6 +1,6 @@
 //! Finding and opening the serial port, with a remedy for each way in which that fails.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,17 +10,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use serialport::{ClearBuffer, SerialPort};
 
+use super::folder::entries;
 use super::holders::holder;
 
 const BAUD: u32 = 1_000_000;
 pub(super) const BUSY_REMEDY: &str = "end the program that has it, such as LeRobot or another phy-console";
-
-pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let mut entries: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    entries.sort();
-    entries
-}
 
 /// The USB serial ports of this computer. Those whose names outlast a replugging come first.
 pub fn likely_ports() -> Vec<PathBuf> {

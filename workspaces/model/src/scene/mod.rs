@@ -1,16 +1,19 @@
 //! The believed scene: what sensors have reported so far, never the truth.
 
+pub mod door;
 mod node;
+pub mod state;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::door::{Door, DoorKind};
 pub use self::node::{Instrument, Node, Surface, Vessel};
+use self::state::{ObjectState, State};
 use crate::chemistry::Solution;
-use crate::door::{Door, DoorKind};
 use crate::geometry::{Bounds, Footprint, Point, Pose};
-use crate::state::{ObjectState, State};
+pub(crate) use crate::is_default;
 
 /// A thing that reaches less far than this under a rim lies on it, and not inside.
 pub const RIM_M: f64 = 0.008;
@@ -84,10 +87,6 @@ impl Default for Navigation {
 pub struct Connection {
     /// `connected`, `degraded`, `reconnecting` or `disconnected`.
     pub status: String,
-}
-
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Edge {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Relation, is_default};
+use super::Relation;
+use super::door::{DoorKind, drawer_floor};
 use crate::cavity::Cavity;
 use crate::chemistry::{Label, Rgb};
-use crate::door::{DoorKind, drawer_floor};
 use crate::geometry::{Footprint, Point, Pose, round};
 use crate::hue::Hue;
+use crate::is_default;
 use crate::shape::{Attitude, FLOOR_M, ShapeKind, WALL_M, bounds_in};
 use crate::spatial::{Geom, Pose3, Vec3, heading, upright};
 

@@ -1,9 +1,11 @@
 //! How a robot is built: links, joints, shapes and grippers. A profile says what it may be asked to do.
 
+mod linkage;
+
 use std::sync::Arc;
 
+pub use self::linkage::{FingerLink, Lead, Linkage, Stop};
 use crate::geometry::Point;
-pub use crate::linkage::{FingerLink, Lead, Linkage, Stop};
 use crate::profile::Approach;
 use crate::spatial::{Geom, Mat3, Pose3, Quat, Vec3, outer};
 

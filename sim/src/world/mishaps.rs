@@ -10,10 +10,10 @@ use phy_workspaces::geometry::{Point, wrap_angle};
 use phy_workspaces::profile::Command;
 use serde::{Deserialize, Serialize};
 
+use super::{Puddle, Roadblock, World};
 use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Mishap};
 use crate::ticks;
-use crate::world::{Puddle, Roadblock, World};
 
 /// Longer than one look around, so that it takes a search to find the thing again.
 const OVERLOOKED_S: f64 = 1.6;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Node, Scene};
 use crate::geometry::Point;
-use crate::scene::{Node, Scene};
 
 /// The class of a door's node, which stands for its handle.
 pub const DOOR: &str = "door";

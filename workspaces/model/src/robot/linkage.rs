@@ -1,6 +1,6 @@
 //! The fingers of a gripper that has joints of its own.
 
-use crate::robot::{Link, between};
+use super::{Link, between};
 use crate::spatial::{Geom, Pose3};
 
 #[derive(Clone, Debug)]

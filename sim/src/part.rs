@@ -1,3 +1,5 @@
+//! The shapes and poses that the world and its robots are built of, as rapier has them.
+
 use std::sync::Arc;
 
 use phy_workspaces::chemistry::Rgb;
@@ -7,6 +9,7 @@ use phy_workspaces::mesh::Mesh;
 use phy_workspaces::spatial::{self, Geom};
 use rapier3d::prelude::{CoefficientCombineRule, ColliderBuilder, Pose, Rotation, Vector};
 
+pub(crate) const USUAL_FRICTION: f64 = 0.8;
 /// The cost of a contact grows with them.
 const HULL_POINTS: usize = 128;
 

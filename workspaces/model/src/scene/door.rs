@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Node;
+use super::state::{self, State};
 use crate::chemistry::Rgb;
 use crate::geometry::{Footprint, Point, Pose, wrap_angle};
-use crate::scene::Node;
 use crate::spatial::{Geom, Pose3, Vec3, heading, upright};
-use crate::state::{self, State};
 
 /// How far above the board the middle of a closed sliding door's handle is.
 pub const HANDLE_M: f64 = 0.08;
