@@ -12,7 +12,7 @@ use phy_workspaces::{Problem, Workspace};
 use crate::compile;
 use crate::request::{TaskRequest, while_watched};
 use crate::run::{Reviewer, Run, Scribe};
-use crate::scope::{Scope, ScopedLink};
+use crate::scope::{self, ScopedLink};
 use crate::{AgentError, Link, Mind};
 use phy_workspaces::files::sessions::{Claim, Conclusion, Owner, Session, Stage};
 use phy_workspaces::runtime::results::{self, Artifacts};
@@ -135,7 +135,7 @@ impl Agent {
 
     /// Takes a task to its end, or resumes the one with its id. Simulated time stays held until `release`.
     pub fn run(&mut self, task: Task) -> Result<Task, AgentError> {
-        let mut task = self.journal.task(&task.id)?.unwrap_or(task);
+        let mut task = self.journal.task_to_resume(&task.id)?.unwrap_or(task);
         if task.state.is_final() {
             return Ok(task);
         }
@@ -178,14 +178,16 @@ impl Agent {
             let catalog = catalog
                 .map_err(|why| findings.add("SCHEMA_VALIDATION", "catalog", "sound files", why, "mend them"))
                 .unwrap_or_default();
-            self.link.scope = Scope::of(entry, &catalog, &self.link.profiles()?, &mut findings);
+            // A task that is resumed keeps its own, whatever has become of its entry.
+            task.scope = task.scope.or(scope::of(entry, &catalog, &self.link.profiles()?, &mut findings));
             if let Some(refusal) = findings.refusal() {
                 (task.state, task.reason) =
                     (TaskState::Rejected, refusal.error_message.clone().unwrap_or_default());
-                self.journal.save_task(&task)?;
+                Scribe::new(&self.workspace, &self.journal).record(&task, None)?;
                 return Ok(self.leave_results(entry, task, Some(refusal)));
             }
         }
+        self.link.scope.clone_from(&task.scope);
         let mind =
             self.mind.as_ref().filter(|_| may_use_model && compile::asked_for(&task.instruction).is_none());
         let run = Run::begin(

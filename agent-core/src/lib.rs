@@ -9,7 +9,6 @@ mod binding;
 pub mod chat;
 mod compile;
 mod contradiction;
-mod course;
 mod coverage;
 mod critic;
 mod evidence_image;

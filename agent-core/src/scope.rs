@@ -4,58 +4,42 @@ use phy_workspaces::control::{LinkError, Reply, Request};
 use phy_workspaces::files::sessions::Session;
 use phy_workspaces::files::targets::{AGENT_SKILL, TARGET};
 use phy_workspaces::profile::{Profile, STOP};
-use phy_workspaces::runtime::{Catalog, Findings, Skill, Target, ToolPolicy};
+use phy_workspaces::runtime::{Catalog, Findings, Skill, Target};
 use phy_workspaces::scene::Scene;
+use phy_workspaces::task::Scope;
 
 use crate::{AgentError, Batch, Link};
 
-/// They move nothing, and no task can do without them.
-const ALWAYS_EXPOSED: [&str; 3] = ["observe", "wait", STOP];
-
-pub(crate) struct Scope {
-    /// `None` for all robots.
-    robot: Option<String>,
-    tools: ToolPolicy,
-}
-
-impl Scope {
-    /// `None` for the plain skill `agent` on the whole workspace, as it is on any target that is not known.
-    pub fn of(
-        entry: &Session,
-        catalog: &Catalog,
-        profiles: &[Profile],
-        findings: &mut Findings,
-    ) -> Option<Self> {
-        let (id, is_plain) = (&entry.skill, entry.skill == AGENT_SKILL);
-        let own = profiles
-            .iter()
-            .find(|profile| profile.id == entry.target)
-            .map(|profile| Target::of_robot(&profile.id, profile.driver == "sim", id));
-        let target = catalog.target(&entry.target).cloned().or(own);
-        let robot =
-            target.as_ref().map(|target| target.robot().to_owned()).filter(|_| entry.target != TARGET);
-        let is_served = profiles.iter().any(|profile| Some(&profile.id) == robot.as_ref());
-        if is_plain && !is_served {
-            return None;
-        }
-        let skill = catalog.skill(id).unwrap_or_else(Skill::agent);
-        target.iter().for_each(|target| findings.check_pairing(target, &skill));
-        if !is_served && entry.target != TARGET {
-            findings.add(
-                "TARGET_NOT_SERVED",
-                "target_ref",
-                "a robot of this watchdog",
-                &entry.target,
-                "name one, or the target `workspace`",
-            );
-        }
-        Some(Self { robot, tools: skill.target_tool_policy.unwrap_or_default() })
+/// `None` for the plain skill `agent` on the whole workspace, as it is on any target that is not known.
+pub(crate) fn of(
+    entry: &Session,
+    catalog: &Catalog,
+    profiles: &[Profile],
+    findings: &mut Findings,
+) -> Option<Scope> {
+    let (id, is_plain) = (&entry.skill, entry.skill == AGENT_SKILL);
+    let own = profiles
+        .iter()
+        .find(|profile| profile.id == entry.target)
+        .map(|profile| Target::of_robot(&profile.id, profile.driver == "sim", id));
+    let target = catalog.target(&entry.target).cloned().or(own);
+    let robot = target.as_ref().map(|target| target.robot().to_owned()).filter(|_| entry.target != TARGET);
+    let is_served = profiles.iter().any(|profile| Some(&profile.id) == robot.as_ref());
+    if is_plain && !is_served {
+        return None;
     }
-
-    fn allows(&self, robot: &str, action_type: &str) -> bool {
-        self.robot.as_ref().is_none_or(|own| own == robot)
-            && (ALWAYS_EXPOSED.contains(&action_type) || self.tools.allows(action_type))
+    let skill = catalog.skill(id).unwrap_or_else(Skill::agent);
+    target.iter().for_each(|target| findings.check_pairing(target, &skill));
+    if !is_served && entry.target != TARGET {
+        findings.add(
+            "TARGET_NOT_SERVED",
+            "target_ref",
+            "a robot of this watchdog",
+            &entry.target,
+            "name one, or the target `workspace`",
+        );
     }
+    Some(Scope { robot, tools: skill.target_tool_policy.unwrap_or_default() })
 }
 
 /// The link as such a session has it. Its profiles are the manifest of tools, which the critic holds each call to.

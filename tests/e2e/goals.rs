@@ -136,3 +136,19 @@ fn plain_words_are_carried_out_asked_back_or_answered() {
     ask("把所有红色圆盘放进左边的托盘").expect(0, "every red puck in left");
     assert_eq!(picks(), 4);
 }
+
+#[test]
+fn a_fork_knows_which_stage_its_task_had_passed() {
+    let sandbox = Sandbox::new();
+    let goals = [
+        r#"kind = "in"; object = "a"; container = "left""#,
+        r#"kind = "on"; object = "a"; support = "table"; stage = 2"#,
+    ];
+    sandbox.write("room.toml", with_goals(&goals));
+    sandbox.run("--sim room.toml --workspace ws --json").expect(0, "state_hash");
+    let end_s = sandbox.journal().unwrap().remarks_after(0).unwrap().pop().unwrap().seconds;
+    let forked = sandbox.run(&format!("replay ws --fork-at={} --json --workspace fork", end_s - 0.1));
+    let report = forked.expect(0, "state_hash").json();
+    let picks = report["actions"].as_array().unwrap().iter().filter(|action| action["action_type"] == "pick");
+    assert_eq!(picks.count(), 2, "the first stage is not done again");
+}

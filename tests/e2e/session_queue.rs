@@ -246,6 +246,26 @@ fn the_agent_takes_its_turn_and_has_only_the_tools_that_its_skill_exposes() {
 }
 
 #[test]
+fn a_resumed_task_keeps_to_its_robot_although_its_entry_is_gone() {
+    let sandbox = Sandbox::new();
+    let _watchdog = sandbox.serve("--sim ph_rainbow --speed max");
+    let order = |request| sandbox.client().unwrap().call(&request).unwrap();
+    let speed = |speed: &str| phy_workspaces::control::Request::Speed { speed: speed.parse().unwrap() };
+    order(speed("0.01"));
+    let entry = session("walk", "dog", "agent", "").replace("Pick up the red block", "send dog to 0 -1");
+    sandbox.set_sessions(&[entry]);
+    let agent = sandbox.spawn("ask --workspace ws --priority low -- where is the dog?");
+    sandbox.await_stage("walk", Stage::Running);
+    drop(agent);
+    sandbox.set_sessions(&[waiting("other", "dog", 0.1, "status: cancelled")]);
+    order(speed("max"));
+    sandbox.run("ask --workspace ws -- send dog to 0 -1").expect(0, "success");
+    let mut records = sandbox.records();
+    records.retain(|record| record.action.terms.task.as_deref() == Some("walk"));
+    assert!(records.len() > 1 && records.iter().all(|record| record.robot == "dog"), "{records:#?}");
+}
+
+#[test]
 fn goals_are_compiled_into_dependent_sessions_across_the_fleet() {
     let sandbox = Sandbox::new();
     sandbox.write("lab.toml", last_tube_only(RAINBOW));

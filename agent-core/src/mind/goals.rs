@@ -1,8 +1,7 @@
-//! Goals as a model states them, and the rule that they cannot be moved afterwards.
+//! Goals as a model states them.
 
 use std::collections::BTreeSet;
 
-use phy_workspaces::Problem;
 use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::predicate::{Predicate, Signature, Slot, Sort};
 use phy_workspaces::profile::Profile;
@@ -11,14 +10,12 @@ use phy_workspaces::spelling::{
     COUNT, NOT, SELECT, STAGE, read_condition, read_stage, write_condition, write_selector, write_state,
 };
 use phy_workspaces::state::{self, State};
-use phy_workspaces::task::{Task, Tone};
+use phy_workspaces::task::Task;
 use phy_workspaces::text::{excerpt, is_plain_id, suggestion};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::json_schema::object;
 use crate::first_contradiction;
-use crate::run::Run;
 
 const MAX_GOALS: usize = 24;
 /// The prompt has selections, negation and stages only for an instruction with one of these words.
@@ -45,42 +42,6 @@ const SHARED_CUES: [&str; 18] = [
 const MAX_LABEL_CHARS: usize = 64;
 /// In pH and in metres, or else three times the default. With a wider band, anything would be a success.
 const MAX_TOLERANCE: f64 = 0.5;
-
-/// What the journal keeps of a task's criteria, beside its goals.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Criteria {
-    /// What no rule can check, for a second opinion from the evidence.
-    pub in_words: Option<String>,
-    pub are_fixed: bool,
-}
-
-impl Criteria {
-    pub fn read(run: &Run<'_>) -> Result<Option<Self>, Problem> {
-        run.journal.setting(&format!("criteria of {}", run.task.id))
-    }
-
-    pub fn save(&self, run: &Run<'_>) -> Result<(), Problem> {
-        run.journal.set_setting(&format!("criteria of {}", run.task.id), self)
-    }
-
-    /// Work begins with any action toward the goals, or with the first object that is handled without any.
-    pub fn note_action(&mut self, run: &Run<'_>, handles_object: bool) -> Result<(), Problem> {
-        if self.are_fixed || run.task.goals.is_empty() && !handles_object {
-            return Ok(());
-        }
-        self.are_fixed = true;
-        self.save(run)
-    }
-
-    pub fn adopt(&mut self, run: &mut Run<'_>, goals: Vec<Goal>, speaker: &str) -> Result<(), Problem> {
-        let stated =
-            goals.iter().map(Goal::to_string).chain(self.in_words.iter().map(|words| format!("“{words}”")));
-        run.scribe.say(speaker, Tone::Plain, format!("goals: {}", stated.collect::<Vec<_>>().join("; ")))?;
-        run.task.goals = goals;
-        self.save(run)?;
-        run.scribe.save(&run.task)
-    }
-}
 
 /// `unseen` are the names that the planner may search for.
 pub fn read(stated: Vec<Map<String, Value>>, unseen: &[String], scene: &Scene) -> Result<Vec<Goal>, String> {

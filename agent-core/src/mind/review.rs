@@ -5,7 +5,6 @@ use phy_workspaces::task::{Step, Tone, Verdict};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::goals::Criteria;
 use super::json_schema::object;
 use super::{Mind, clipped, prompt, queries};
 use crate::Aid;
@@ -54,7 +53,7 @@ impl Reviewer for Mind {
 
     /// Asked of the reviewer, or with none of the main model in a fresh context if there are criteria in words.
     fn object_to_result(&self, run: &mut Run<'_>, verdict: &Verdict) -> Result<Option<String>, Break> {
-        let in_words = Criteria::read(run)?.and_then(|criteria| criteria.in_words);
+        let in_words = run.task.criteria.as_ref().and_then(|criteria| criteria.in_words.clone());
         let Some(chain) = self.roster.reviewer.as_ref().or(in_words.as_ref().map(|_| &self.roster.main))
         else {
             return Ok(None);

@@ -5,11 +5,11 @@ use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Goal, stages};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Instrument, Node, Scene};
+use phy_workspaces::task::Course;
 use phy_workspaces::task::Step;
 
 use super::draft::Draft;
 use super::{Obstacle, Situation, draft_for};
-use crate::course::Course;
 use crate::verifier::{Fresh, Reference, UNCHECKED};
 use crate::{Experience, coverage};
 

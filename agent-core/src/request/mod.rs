@@ -27,6 +27,7 @@ pub struct TaskRequest {
     /// Its task's.
     pub id: String,
     pub origin: Origin,
+    /// As it was posted, to tell a repeat from another request with its id. What is carried out is the task's.
     pub instruction: String,
     /// It came with goals, and not as words.
     pub has_goals: bool,

@@ -14,7 +14,7 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Scene;
-use phy_workspaces::task::{Check, Decision, Finding, Task, TaskState, Tone, Verdict};
+use phy_workspaces::task::{Check, Course, Decision, Finding, Task, TaskState, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace};
 
 pub(crate) use self::breaks::{Break, PERIOD};
@@ -23,7 +23,6 @@ use self::execution::Execution;
 pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
-use crate::course::Course;
 use crate::experience::{EndedTask, Experience, Notebook};
 use crate::planner::{self, Plan, Situation};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
@@ -64,10 +63,6 @@ pub(crate) struct Run<'a> {
 /// Some robot cannot see what it has done, and asks.
 fn takes_testimony(profiles: &[Profile]) -> bool {
     profiles.iter().any(|profile| profile.can(CONFIRM))
-}
-
-fn course_key(task: &Task) -> String {
-    format!("course of {}", task.id)
 }
 
 /// What a task does next.
@@ -116,9 +111,8 @@ impl<'a> Run<'a> {
                 .map(|()| Experience::default())
         })?;
         let (verdicts, actions_seen) = (journal.verdicts(&task.id)?, journal.action_count()?);
-        let course = journal.setting(&course_key(&task))?.unwrap_or_default();
         Ok(Self {
-            course,
+            course: task.course.clone().unwrap_or_default(),
             cramped: Vec::new(),
             link,
             journal,
@@ -179,9 +173,13 @@ impl<'a> Run<'a> {
         }))
     }
 
-    fn save_course(&self) -> Result<(), Problem> {
+    fn save_course(&mut self) -> Result<(), Problem> {
         let is_needed = self.interim.is_none() && Course::matters_to(&self.task.goals);
-        if is_needed { self.journal.set_setting(&course_key(&self.task), &self.course) } else { Ok(()) }
+        if !is_needed || self.task.course.as_ref() == Some(&self.course) {
+            return Ok(());
+        }
+        self.task.course = Some(self.course.clone());
+        self.scribe.record(&self.task, None)
     }
 
     /// Plans, carries out and revises until the verifier is content or the revisions are spent.

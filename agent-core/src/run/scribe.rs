@@ -59,8 +59,15 @@ impl<'a> Scribe<'a> {
         self.save_judged(task, None)
     }
 
-    /// A verdict commits with the revision that it causes, so that a crash neither loses one nor counts it twice.
     pub fn save_judged(&self, task: &Task, verdict: Option<(&Task, &Verdict)>) -> Result<(), Problem> {
+        self.record(task, verdict)?;
+        warn_of(sessions::publish(&self.workspace.sessions_file(), task));
+        Ok(())
+    }
+
+    /// In the journal alone. A verdict commits with the revision that it causes, so that a crash neither loses one nor
+    /// counts it twice.
+    pub fn record(&self, task: &Task, verdict: Option<(&Task, &Verdict)>) -> Result<(), Problem> {
         self.journal.transaction(|| {
             if let Some((judged, verdict)) = verdict {
                 self.journal.add_verdict(judged, verdict)?;
@@ -68,9 +75,7 @@ impl<'a> Scribe<'a> {
             }
             self.tell(Entry::Task { task: task.clone() })?;
             self.journal.save_task(task)
-        })?;
-        warn_of(sessions::publish(&self.workspace.sessions_file(), task));
-        Ok(())
+        })
     }
 
     fn tell(&self, entry: Entry) -> Result<u64, Problem> {

@@ -14,6 +14,14 @@ impl Journal {
         self.one("SELECT task FROM tasks WHERE id = ?1", [id], |row| from_json(row, 0))
     }
 
+    /// A task as it is to go on. Earlier releases kept its course and its criteria among the settings.
+    pub fn task_to_resume(&self, id: &str) -> Result<Option<Task>, Problem> {
+        let Some(mut task) = self.task(id)? else { return Ok(None) };
+        task.course = task.course.or(self.setting(&format!("course of {id}"))?);
+        task.criteria = task.criteria.or(self.setting(&format!("criteria of {id}"))?);
+        Ok(Some(task))
+    }
+
     /// The oldest task that has begun and not ended.
     pub fn running_task(&self) -> Result<Option<Task>, Problem> {
         self.one("SELECT task FROM tasks WHERE task ->> 'state' = 'running' ORDER BY seq", [], |row| {
@@ -59,5 +67,28 @@ impl Journal {
 
     pub fn remark_count(&self) -> Result<u64, Problem> {
         Ok(self.one("SELECT coalesce(max(seq), 0) FROM transcript", [], |row| row.get(0))?.unwrap_or(0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::task::{Criteria, Priority};
+
+    #[test]
+    fn what_an_earlier_release_kept_beside_a_task_is_part_of_it_until_it_has_its_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = Journal::open(&folder.path().join("journal.sqlite")).unwrap();
+        journal.save_task(&Task::new("t", "tidy up", Vec::new(), Priority::Normal)).unwrap();
+        journal.set_setting("course of t", &json!({"passed": 2, "origins": {}, "view_yaw": 0.0})).unwrap();
+        journal.set_setting("criteria of t", &json!({"in_words": "neat", "are_fixed": false})).unwrap();
+        let mut task = journal.task_to_resume("t").unwrap().unwrap();
+        assert_eq!(task.criteria, Some(Criteria { in_words: Some("neat".to_owned()), are_fixed: false }));
+        let course = task.course.as_mut().unwrap();
+        assert_eq!(std::mem::replace(&mut course.passed, 3), 2);
+        journal.save_task(&task).unwrap();
+        assert_eq!(journal.task_to_resume("t").unwrap(), Some(task));
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{Channel, Size, Word, bare};
 use crate::files::targets::AGENT_SKILL;
+use crate::task::ToolPolicy;
 use crate::text::data::Kind;
 use crate::text::yaml::{Format, YamlFile};
 use crate::text::{self, excerpt};
@@ -323,26 +324,6 @@ pub struct PolicySpec {
     /// For a policy that runs in the watchdog's process.
     #[serde(default)]
     pub config: Map<String, Value>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct ToolPolicy {
-    pub expose: Vec<String>,
-    pub forbidden: Vec<String>,
-}
-
-impl ToolPolicy {
-    pub const NEVER_EXPOSED: [&str; 4] = ["reset", "close", "raw_sdk_command", "disable_safety"];
-    /// The tool that stands for all of a target's commands.
-    pub const ANY_STEP: &str = "execute_step";
-
-    pub fn allows(&self, command: &str) -> bool {
-        let names = |names: &[String]| names.iter().any(|name| name == command || name == Self::ANY_STEP);
-        !Self::NEVER_EXPOSED.contains(&command)
-            && !names(&self.forbidden)
-            && (self.expose.is_empty() || names(&self.expose))
-    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

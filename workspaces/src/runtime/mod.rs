@@ -12,13 +12,13 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 pub use self::catalog::{
-    Catalog, Form, Listed, PolicySpec, Skill, StopConfig, Target, TargetConfig, ToolPolicy, parse_skills,
-    parse_targets,
+    Catalog, Form, Listed, PolicySpec, Skill, StopConfig, Target, TargetConfig, parse_skills, parse_targets,
 };
 pub use self::contract::Contract;
 pub use self::findings::{Finding, Findings};
 pub use self::sensors::{Channel, PerceptionConfig, PluginCandidate, SensorConfig, Size};
 use crate::Problem;
+pub use crate::task::ToolPolicy;
 use crate::text::{self, yaml::Node};
 pub use crate::text::{Word, bare};
 

@@ -59,16 +59,19 @@ pub(crate) fn report(
     let (mut lines, told) = untold(api, request)?;
     let mut images = Vec::new();
     if is_over {
+        let task = api.task(&request.id)?;
         let word = match standing.phase {
             Phase::Completed => "Success",
-            Phase::Failed if api.task(&request.id)?.is_some_and(|task| task.state == TaskState::Rejected) => {
+            Phase::Failed if task.as_ref().is_some_and(|task| task.state == TaskState::Rejected) => {
                 "Nothing moved"
             }
             Phase::Failed => "Failure",
             Phase::Unknown => "Outcome unknown",
             _ => "Cancelled",
         };
-        lines.push(format!("{word}: “{}”: {}", excerpt(&request.instruction), standing.reason));
+        // Its entry may have been edited while it waited, and the verdict is on what was carried out.
+        let instruction = task.as_ref().map_or(&request.instruction, |task| &task.instruction);
+        lines.push(format!("{word}: “{}”: {}", excerpt(instruction), standing.reason));
         if !api.reader().verdicts(&request.id)?.is_empty() {
             images = evidence(api, request)?;
         }

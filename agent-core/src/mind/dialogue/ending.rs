@@ -10,7 +10,7 @@ use crate::run::{Break, Stage};
 
 impl Dialogue<'_, '_> {
     pub(super) fn hand_to_planner(&mut self) -> Result<End, Break> {
-        self.criteria.note_action(self.run, true)?;
+        self.note_action(true)?;
         let (state, reason) = self.run.pursue()?;
         if state == TaskState::Cancelled {
             return Err(Break::Withdrawn);
@@ -73,7 +73,7 @@ impl Dialogue<'_, '_> {
 
     /// `None` if the goals are not met, and a revision is left.
     fn judge(&mut self) -> Result<Option<End>, Break> {
-        self.criteria.note_action(self.run, true)?;
+        self.note_action(true)?;
         let actions = self.run.journal.action_count()?;
         if let Some((end, _)) = self.judged.take().filter(|(_, then)| *then == actions) {
             return Ok(Some(end));

@@ -1,5 +1,6 @@
 //! One task under a model. Its conversations think side by side and post to one bus; this loop acts for them in turn.
 
+mod criteria;
 mod ending;
 mod motion;
 mod repeats;
@@ -18,7 +19,6 @@ use phy_workspaces::task::{Task, TaskState, Tone};
 use self::motion::Attempt;
 use self::repeats::Repeats;
 use super::consulting::Ticketed;
-use super::goals::Criteria;
 use super::history::History;
 use super::skills::{self, Skill};
 use super::waiting::Flight;
@@ -42,7 +42,6 @@ pub(super) struct Dialogue<'r, 'a> {
     /// The thread that commands each robot, where that is not the first.
     owners: BTreeMap<String, usize>,
     attempts: Vec<Attempt>,
-    criteria: Criteria,
     skills: BTreeMap<String, Skill>,
     /// The names in a plain command that are in no scene yet.
     unseen: Vec<String>,
@@ -106,8 +105,6 @@ impl<'r, 'a> Dialogue<'r, 'a> {
         let mut history = History::load(run, origin.conversation.clone().unwrap_or_else(|| MAIN.to_owned()))?;
         history.close_calls(run)?;
         run.journal.set_question(None)?;
-        let criteria = Criteria::read(run)?
-            .unwrap_or(Criteria { in_words: None, are_fixed: !run.task.goals.is_empty() });
         let mut main = Thread::new(
             "model".to_owned(),
             history,
@@ -131,7 +128,6 @@ impl<'r, 'a> Dialogue<'r, 'a> {
             threads: vec![main],
             owners,
             attempts,
-            criteria,
             skills,
             unseen,
             origin,
@@ -179,15 +175,14 @@ impl<'r, 'a> Dialogue<'r, 'a> {
 
     /// A small model only states the goals, unless the planner then fails.
     fn begin(&mut self) -> Result<Option<End>, Break> {
-        if self.run.task.goals.is_empty() && !self.criteria.are_fixed {
+        if self.awaits_goals() {
             self.unseen = self.read_by_rule()?;
         }
         let endpoint = self.threads[0].chain(self.mind).first();
         if !endpoint.states_goals_first || Aid::Achieve.is_withheld(self.run.journal) {
             return Ok(None);
         }
-        let is_open = self.run.task.goals.is_empty() && !self.criteria.are_fixed;
-        if let Some(Err(why)) = is_open.then(|| self.read_by_model()).transpose()? {
+        if let Some(Err(why)) = self.awaits_goals().then(|| self.read_by_model()).transpose()? {
             return Ok(Some((TaskState::Failed, why)));
         }
         if self.run.task.goals.is_empty() {

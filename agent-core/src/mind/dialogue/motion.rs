@@ -5,7 +5,7 @@ use phy_workspaces::action::{Parameters, Status};
 use phy_workspaces::evidence::{Measurement, Phase};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Command, Moves, Profile, Role};
-use phy_workspaces::task::{Step, TaskState};
+use phy_workspaces::task::{Criteria, Step, TaskState};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde::Serialize;
 use serde_json::json;
@@ -150,7 +150,7 @@ impl Dialogue<'_, '_> {
             let handles_object = commands
                 .iter()
                 .any(|command| command.as_ref().is_none_or(|command| command.disturbs().next().is_some()));
-            self.criteria.note_action(self.run, handles_object)?;
+            self.note_action(handles_object)?;
         }
         let ending = self.run.execute(Plan {
             steps,
@@ -176,10 +176,10 @@ impl Dialogue<'_, '_> {
             return Ok(Err("you command no robot".to_owned()));
         }
         self.start_waiting_runs(thread)?;
-        if thread == 0 && self.run.task.goals.is_empty() && !self.criteria.are_fixed {
-            self.criteria.adopt(self.run, goals.clone(), "model")?;
+        if thread == 0 && self.awaits_goals() {
+            self.adopt(goals.clone(), Criteria::default(), "model")?;
         }
-        self.criteria.note_action(self.run, true)?;
+        self.note_action(true)?;
         let covers = |some: &[Goal], others: &[Goal]| {
             others.iter().all(|other| {
                 some.iter().any(|goal| (&goal.condition, goal.stage) == (&other.condition, other.stage))

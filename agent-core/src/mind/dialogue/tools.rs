@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::Parameters;
-use phy_workspaces::task::Tone;
+use phy_workspaces::task::{Criteria, Tone};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -114,16 +114,16 @@ impl Dialogue<'_, '_> {
                     Err(why) => Err(why),
                 }
             }
-            Tool::SetGoals { .. } if thread != 0 || self.criteria.are_fixed => {
+            Tool::SetGoals { .. } if thread != 0 || self.are_goals_fixed() => {
                 Err("the task's success criteria are fixed, and cannot be set or changed now".to_owned())
             }
             Tool::SetGoals { goals, unseen, in_words } => {
                 match goals::read(goals, &unseen.unwrap_or_default(), &self.run.scene) {
                     Ok(goals) => {
-                        self.criteria.in_words = in_words
+                        let in_words = in_words
                             .map(|words| clipped(words.trim(), MAX_QUESTION_CHARS))
                             .filter(|words| !words.is_empty());
-                        self.criteria.adopt(self.run, goals, "model")?;
+                        self.adopt(goals, Criteria { in_words, are_fixed: false }, "model")?;
                         said("These are the task's success criteria.")
                     }
                     Err(why) => Err(why),

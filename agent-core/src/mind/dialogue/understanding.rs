@@ -1,7 +1,7 @@
 //! From an instruction to goals without tools: by the rules, or by an answer that must fit a schema.
 
 use phy_workspaces::goal::Goal;
-use phy_workspaces::task::Tone;
+use phy_workspaces::task::{Criteria, Tone};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -45,8 +45,7 @@ impl Dialogue<'_, '_> {
             Ok(Meaning::Goals(goals)) => goals,
             _ => return Ok(unseen),
         };
-        self.criteria.are_fixed = true;
-        self.criteria.adopt(self.run, plain, "planner")?;
+        self.adopt(plain, Criteria { in_words: None, are_fixed: true }, "planner")?;
         Ok(Vec::new())
     }
 
@@ -85,7 +84,7 @@ impl Dialogue<'_, '_> {
             serde_json::from_str(sole_json(&reply.text)).map_or(Vec::new(), |stated: Stated| stated.goals);
         if !stated.is_empty() {
             match goals::read(stated, &self.unseen, &run.scene).and_then(|goals| grounded(goals, run)) {
-                Ok(goals) => self.criteria.adopt(run, goals, "model")?,
+                Ok(goals) => self.adopt(goals, Criteria::default(), "model")?,
                 Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
             }
         }

@@ -1,13 +1,19 @@
 //! Tasks, their plans and their verdicts, as the journal keeps them.
 
+mod course;
+mod scope;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::course::Course;
+pub use self::scope::{Scope, ToolPolicy};
 use crate::action::Parameters;
 use crate::goal::Goal;
 pub use crate::predicate::Finding;
 
+/// The one record of a request, from the moment that the agent takes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredTask")]
 pub struct Task {
@@ -21,6 +27,23 @@ pub struct Task {
     pub revisions: u32,
     /// Why it ended as it did.
     pub reason: String,
+    /// With none, it may use every action of every robot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+    /// Kept only where its goals depend on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub course: Option<Course>,
+    /// Only a task under a model has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criteria: Option<Criteria>,
+}
+
+/// What a model's task is judged by beside its goals, and whether the model may still set those.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Criteria {
+    /// What no rule can check, for a second opinion from the evidence.
+    pub in_words: Option<String>,
+    pub are_fixed: bool,
 }
 
 #[derive(Deserialize)]
@@ -32,17 +55,32 @@ struct StoredTask {
     state: TaskState,
     revisions: u32,
     reason: String,
+    scope: Option<Scope>,
+    course: Option<Course>,
+    criteria: Option<Criteria>,
 }
 
 /// Release 0.1.0 stored a cancelled task as one that failed for that reason.
 impl From<StoredTask> for Task {
-    fn from(StoredTask { id, instruction, goals, priority, state, revisions, reason }: StoredTask) -> Self {
+    fn from(stored: StoredTask) -> Self {
+        let StoredTask {
+            id,
+            instruction,
+            goals,
+            priority,
+            state,
+            revisions,
+            reason,
+            scope,
+            course,
+            criteria,
+        } = stored;
         let state = if state == TaskState::Failed && reason == Self::CANCELLED {
             TaskState::Cancelled
         } else {
             state
         };
-        Self { id, instruction, goals, priority, state, revisions, reason }
+        Self { id, instruction, goals, priority, state, revisions, reason, scope, course, criteria }
     }
 }
 
@@ -68,6 +106,9 @@ impl Task {
             state: TaskState::Pending,
             revisions: 0,
             reason: String::new(),
+            scope: None,
+            course: None,
+            criteria: None,
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use phy_workspaces::goal::{Goal, Selector, stages};
-use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::Scene;
-use phy_workspaces::task::{Check, Finding};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Course {
+use super::{Check, Finding};
+use crate::goal::{Goal, Selector, stages};
+use crate::profile::Profile;
+use crate::scene::Scene;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Course {
     /// The last stage that was verified.
     pub passed: u32,
     /// What each loose thing was on or in when it was first seen.
