@@ -8,7 +8,8 @@ use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::Check;
 
-pub use crate::mind::goals::{read as read_goals, schema as goals_schema};
+pub use crate::mind::goal_schemas::schema as goals_schema;
+pub use crate::mind::goals::read as read_goals;
 use crate::words::{self, Puzzle, Setting};
 use crate::{critic, forecast, verifier};
 
@@ -34,8 +35,13 @@ pub fn check_wording(instruction: &str, profiles: &[Profile]) -> Result<(), Stri
 }
 
 /// The verifier's check of each goal, by the evidence that the journal has now.
-pub fn check_goals(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Vec<Check>, Problem> {
-    Ok(verifier::judge_at_once(journal, goals, scene)?.checks)
+pub fn check_goals(
+    journal: &Journal,
+    goals: &[Goal],
+    scene: &Scene,
+    profiles: &[Profile],
+) -> Result<Vec<Check>, Problem> {
+    Ok(verifier::judge_at_once(journal, goals, scene, profiles)?.checks)
 }
 
 /// JSON schemas of actions and of tools.

@@ -9,7 +9,7 @@ use crate::support::{Sandbox, scenario};
 const ROOM: &str = include_str!("../tasks/pucks_and_trays.toml");
 const C_AT: &str = "at = [-0.12, 0.1]\ncolor = [206, 60, 60]\non = \"table\"";
 
-fn with_goals(goals: &[&str]) -> String {
+pub fn with_goals(goals: &[&str]) -> String {
     let tables = goals
         .iter()
         .zip(1..)

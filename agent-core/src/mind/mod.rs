@@ -2,6 +2,7 @@
 
 mod consulting;
 mod dialogue;
+pub(crate) mod goal_schemas;
 pub(crate) mod goals;
 mod history;
 pub(crate) mod json_schema;

@@ -3,7 +3,7 @@
 use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile, jog};
 use serde_json::{Map, Value, json};
 
-use super::goals;
+use super::goal_schemas;
 use super::json_schema::object;
 use crate::Aid;
 use crate::models::ToolSpec;
@@ -112,10 +112,10 @@ fn actions(robots: &[&Profile]) -> (String, Value) {
 /// `robots` are those that this conversation may command.
 pub(super) fn tools(run: &Run<'_>, robots: &[&Profile], is_main: bool, may_spawn: bool) -> Vec<ToolSpec> {
     let has_achieve = !robots.is_empty() && !Aid::Achieve.is_withheld(run.journal);
-    let goals = || [("goals", goals::flat_schema(&run.task))];
+    let goals = || [("goals", goal_schemas::flat_schema(&run.task))];
     let unseen = || ("unseen", json!({"type": "array", "items": word()}));
     let wait = || ("wait", json!({"type": "boolean"}));
-    let how = format!("{} `unseen` lists names to search for.", goals::kinds(&run.task));
+    let how = format!("{} `unseen` lists names to search for.", goal_schemas::kinds(&run.task));
     let mut tools = Vec::new();
     if has_achieve {
         tools.push(tool(

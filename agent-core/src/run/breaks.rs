@@ -16,6 +16,8 @@ pub(crate) enum Break {
     /// An e-stop, or an operator who has taken control.
     Stopped,
     Withdrawn,
+    /// Why what a model meant to do with real robots has not been approved.
+    Unapproved(String),
     Fatal(AgentError),
 }
 
@@ -37,6 +39,13 @@ fn status(run: &mut Run<'_>) -> Result<Box<Status>, AgentError> {
         if let Reply::Status(status) = run.link.receive()? {
             return Ok(status);
         }
+    }
+}
+
+impl Run<'_> {
+    /// Only simulated time has a speed.
+    pub fn has_real_robots(&mut self) -> Result<bool, AgentError> {
+        Ok(status(self)?.speed.is_none())
     }
 }
 
@@ -64,7 +73,7 @@ impl Break {
         loop {
             match cause {
                 Self::Stopped => std::thread::sleep(PERIOD),
-                Self::Withdrawn => return Ok(false),
+                Self::Withdrawn | Self::Unapproved(_) => return Ok(false),
                 Self::Fatal(error) => return Err(error),
             }
             cause = match Self::check(run) {

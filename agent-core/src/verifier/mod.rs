@@ -18,6 +18,7 @@ use phy_workspaces::evidence::Measurement;
 use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::predicate::{Judgement, Measurements, Sighting};
+use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 
@@ -90,7 +91,17 @@ pub(crate) fn judge(
 }
 
 /// For one look from outside a task, which cannot show that an earlier stage came first.
-pub(crate) fn judge_at_once(journal: &Journal, goals: &[Goal], scene: &Scene) -> Result<Verdict, Problem> {
+pub(crate) fn judge_at_once(
+    journal: &Journal,
+    goals: &[Goal],
+    scene: &Scene,
+    profiles: &[Profile],
+) -> Result<Verdict, Problem> {
+    let (goals, viewer) =
+        (&mut goals.to_vec(), profiles.first().and_then(|first| scene.robots.get(&first.id)));
+    for Goal { condition, .. } in goals.iter_mut() {
+        viewer.into_iter().for_each(|viewer| condition.predicate.view_from(viewer.pose.yaw));
+    }
     let mut verdict = judge(goals, scene, &Fresh::read(journal, goals, scene)?, None, 0);
     for (goal, check) in goals.iter().zip(&mut verdict.checks) {
         if goals.iter().any(|later| later.stage > goal.stage) {

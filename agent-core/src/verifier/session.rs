@@ -11,7 +11,7 @@ use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 use super::judge_at_once;
 
 pub fn judge_session(case: &Case<'_>) -> Result<Verdict, Problem> {
-    let mut verdict = judge_at_once(case.journal, case.goals, case.scene)?;
+    let mut verdict = judge_at_once(case.journal, case.goals, case.scene, case.profiles)?;
     verdict.checks.extend(case.expectations.iter().map(|(expected, seen)| check(expected, seen.as_deref())));
     if verdict.checks.iter().any(|check| check.finding != Finding::Met) {
         verdict.decision = Decision::ReplanRequired;

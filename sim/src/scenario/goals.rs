@@ -6,7 +6,8 @@ use phy_workspaces::predicate::{In, ObjectSort, Predicate, Signature, Slot, Sort
 use phy_workspaces::scene::Surface;
 use phy_workspaces::spatial::Quat;
 use phy_workspaces::spelling::{
-    COUNT, GOAL_KEYS, NOT, SELECT, STAGE, read_condition, read_negation, read_selection, read_stage,
+    COUNT, GOAL_KEYS, LABEL_KEY, NOT, REJECTS, SELECT, STAGE, read_condition, read_negation, read_selection,
+    read_stage,
 };
 use phy_workspaces::state::{self, State};
 use phy_workspaces::text::toml::Table;
@@ -46,10 +47,6 @@ const STATES: [(State, Need); 5] = [
     (State::Sound, LOOSE),
     (State::Judged, LOOSE),
 ];
-/// The kind for every defective item in a container.
-const REJECTS: &str = "rejects";
-/// Stands for `object`.
-const LABEL: &str = "label";
 /// No room is wider.
 const MAX_COORDINATE_M: f64 = 50.0;
 
@@ -119,7 +116,7 @@ impl Reader<'_> {
     }
 
     fn refuse_unknown_keys(&self) -> Result<(), Problem> {
-        let mut known = [["id", "kind", LABEL].as_slice(), &GOAL_KEYS].concat();
+        let mut known = [["id", "kind", LABEL_KEY].as_slice(), &GOAL_KEYS].concat();
         for slot in Predicate::SIGNATURES.iter().flat_map(Signature::slots) {
             known.extend((!known.contains(&slot.key)).then_some(slot.key));
         }
@@ -134,7 +131,7 @@ impl Reader<'_> {
 
     fn by_signature(&self, signature: &Signature) -> Result<Condition, Problem> {
         let takes_label = signature.subject.sort == Sort::Object(ObjectSort::Loose);
-        let keys = signature.slots().map(|slot| slot.key).chain(takes_label.then_some(LABEL));
+        let keys = signature.slots().map(|slot| slot.key).chain(takes_label.then_some(LABEL_KEY));
         let selecting = [SELECT, COUNT].into_iter().filter(|_| signature.takes_selection());
         self.table.allow_only(&Vec::from_iter(keys.chain(selecting).chain([NOT, STAGE])))?;
         let described = self.described()?;
@@ -152,7 +149,7 @@ impl Reader<'_> {
     fn in_state(&self, state: State, need: Need) -> Result<Condition, Problem> {
         let takes_label = matches!(state, State::Facing | State::Sound);
         self.table.allow_only(if takes_label {
-            &["object", LABEL, SELECT, COUNT, NOT, STAGE]
+            &["object", LABEL_KEY, SELECT, COUNT, NOT, STAGE]
         } else {
             &["object", NOT, STAGE]
         })?;
@@ -176,7 +173,7 @@ impl Reader<'_> {
                 self.label()
             };
         };
-        if let Some(key) = ["object", LABEL].into_iter().find(|key| keys.contains_key(*key)) {
+        if let Some(key) = ["object", LABEL_KEY].into_iter().find(|key| keys.contains_key(*key)) {
             return Err(problem(SELECT, &format!("there is `{key}` too")).remedy("use one of the two"));
         }
         read_selection(select, None).map_err(|why| problem(SELECT, &why))?;
@@ -192,14 +189,17 @@ impl Reader<'_> {
     }
 
     fn label(&self) -> Result<Option<Selector>, Problem> {
-        let Some(written) = self.text(LABEL)? else { return Ok(None) };
+        let Some(written) = self.text(LABEL_KEY)? else { return Ok(None) };
         if self.goal.keys.contains_key("object") {
-            return Err(self.table.problem(LABEL, "there is an `object` too").remedy("use one of the two"));
+            return Err(self
+                .table
+                .problem(LABEL_KEY, "there is an `object` too")
+                .remedy("use one of the two"));
         }
-        let label = plain_words(self.table, LABEL, &written)?;
+        let label = plain_words(self.table, LABEL_KEY, &written)?;
         resolve(
             self.table,
-            LABEL,
+            LABEL_KEY,
             &label,
             self.objects.iter().filter_map(|object| object.printed.as_deref()),
         )?;

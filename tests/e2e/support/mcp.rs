@@ -32,7 +32,7 @@ impl McpClient {
         writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Value {
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.requests += 1;
         let id = self.requests;
         self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));

@@ -115,8 +115,14 @@ impl Lab {
         })
     }
 
-    /// In `settings`, a line `@` stands for the provider's table.
     pub fn with(settings: &str, script: impl Fn(&Heard) -> Move + Send + Sync + 'static) -> Self {
+        let mut lab = Self::unserved(settings, script);
+        lab.watchdog = Some(lab.sandbox.serve("--sim ph_rainbow --speed max"));
+        lab
+    }
+
+    /// With no watchdog yet. In `settings`, a line `@` stands for the provider's table.
+    pub fn unserved(settings: &str, script: impl Fn(&Heard) -> Move + Send + Sync + 'static) -> Self {
         let (listener, sandbox, script) =
             (TcpListener::bind("127.0.0.1:0").unwrap(), Sandbox::new(), Arc::new(script));
         let table = format!(
@@ -129,8 +135,7 @@ impl Lab {
             format!("{settings}\n{table}")
         };
         sandbox.write(".config/phy-console/settings.toml", settings);
-        let watchdog = Some(sandbox.serve("--sim ph_rainbow --speed max"));
-        let lab = Self { heard: Arc::default(), hung_up: Arc::default(), watchdog, sandbox };
+        let lab = Self { heard: Arc::default(), hung_up: Arc::default(), watchdog: None, sandbox };
         let (heard, hung_up) = (lab.heard.clone(), lab.hung_up.clone());
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {

@@ -4,7 +4,7 @@
 //! may be about `label:tea`.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -31,7 +31,16 @@ pub const NOT: &str = "not";
 pub const STAGE: &str = "stage";
 /// What a goal of any kind may have.
 pub const GOAL_KEYS: [&str; 4] = [SELECT, COUNT, NOT, STAGE];
+/// Stands for `object`.
+pub const LABEL_KEY: &str = "label";
+/// The kind for every defective item in a container.
+pub const REJECTS: &str = "rejects";
+/// The states of an item that a goal may have as its kind. Those of a door are apart, as they name its furniture.
+pub const ITEM_STATES: [State; 3] = [State::Facing, State::Sound, State::Judged];
+/// Written with a side once its viewer is known.
+pub const VIEW_YAW: &str = "view_yaw";
 const MAX_COUNT: u64 = 5000;
+const LONE_COUNT: &str = "`count` goes with `select`";
 
 /// Such as `state:open`.
 pub fn write_state(state: State) -> String {
@@ -128,33 +137,69 @@ pub fn write_condition(condition: &Condition) -> Map<String, Value> {
     fields
 }
 
+/// Refuses a key that no goal has. If it were passed over, a misspelt `not` would ask for the opposite.
+pub fn check_goal_key(key: &str) -> Result<(), String> {
+    let slots = Predicate::SIGNATURES.iter().flat_map(Signature::slots).map(|slot| slot.key);
+    let known = BTreeSet::from_iter(slots.chain(GOAL_KEYS).chain(["id", KIND, LABEL_KEY]));
+    if known.contains(key) || key == VIEW_YAW {
+        return Ok(());
+    }
+    Err(format!("no goal has the key `{}`; {}", excerpt(key), suggestion(key, known)))
+}
+
+fn read_text<'a>(fields: &'a Map<String, Value>, key: &str) -> Result<&'a str, String> {
+    match fields.get(key) {
+        Some(Value::String(text)) => Ok(text),
+        Some(_) => Err(format!("`{key}` must be text")),
+        None => Err(format!("the key `{key}` is missing")),
+    }
+}
+
+/// From `object`, or what stands for it.
+fn read_objects(fields: &Map<String, Value>) -> Result<Selector, String> {
+    match (fields.get(SELECT), [OBJECT, LABEL_KEY].into_iter().find(|key| fields.contains_key(*key))) {
+        (Some(_), Some(key)) => Err(format!("give `{key}` or `select`, not both")),
+        (Some(select), None) => read_selection(select, fields.get(COUNT)),
+        (None, _) if fields.contains_key(COUNT) => Err(LONE_COUNT.to_owned()),
+        (None, Some(LABEL_KEY)) => Ok(Selector::Labelled(read_text(fields, LABEL_KEY)?.to_owned())),
+        (None, _) => read_text(fields, OBJECT).map(read_selector),
+    }
+}
+
 /// A key that is null counts as missing, and one that the kind does not have is passed over.
 pub fn read_condition(mut fields: Map<String, Value>) -> Result<Condition, String> {
     fields.retain(|_, value| !value.is_null());
-    let text = |key: &str| match fields.get(key) {
-        Some(Value::String(text)) => Ok(text.as_str()),
-        Some(_) => Err(format!("`{key}` must be text")),
-        None => Err(format!("the key `{key}` is missing")),
-    };
+    let text = |key: &str| read_text(&fields, key);
     let (kind, negation) = (text(KIND)?, fields.get(NOT).cloned());
     if let Some(state) = [State::Open, State::Closed].into_iter().find(|state| state.word() == kind) {
         let furniture = text(OBJECT)?.trim_end_matches(&door_id(""));
         return Ok(Condition::new(&door_id(furniture), read_negation(state.into(), negation.as_ref())?));
     }
+    if let Some(state) = ITEM_STATES.into_iter().find(|state| state.word() == kind) {
+        let predicate = read_negation(state.into(), negation.as_ref())?;
+        return Ok(Condition { subject: read_objects(&fields)?, predicate });
+    }
+    if kind == REJECTS {
+        if let Some(key) =
+            [OBJECT, LABEL_KEY, SELECT, COUNT, NOT].iter().find(|key| fields.contains_key(**key))
+        {
+            return Err(format!("`{kind}` takes no `{key}`"));
+        }
+        let predicate = In { container: text("container")?.to_owned() }.into();
+        return Ok(Condition { subject: Selector::Every(State::Defective), predicate });
+    }
     let signature = Signature::of(kind).ok_or_else(|| {
-        let advice = suggestion(kind, Predicate::SIGNATURES.iter().map(|known| known.kind));
-        format!("there is no kind `{}`; {advice}", excerpt(kind))
+        let states = [State::Open, State::Closed].into_iter().chain(ITEM_STATES).map(State::word);
+        let known = Predicate::SIGNATURES.iter().map(|known| known.kind).chain(states).chain([REJECTS]);
+        format!("there is no kind `{}`; {}", excerpt(kind), suggestion(kind, known))
     })?;
     let key = signature.subject.key;
-    let subject = match (fields.get(SELECT), signature.subject.sort) {
-        (Some(_), _) if !signature.takes_selection() => return Err(format!("`{kind}` takes no `select`")),
-        (Some(_), _) if fields.contains_key(key) => {
-            return Err(format!("give `{key}` or `select`, not both"));
-        }
-        (Some(select), _) => read_selection(select, fields.get(COUNT))?,
-        (None, _) if fields.contains_key(COUNT) => return Err("`count` goes with `select`".to_owned()),
-        (None, Sort::Robot(_)) => Selector::named(text(key)?),
-        (None, _) => read_selector(text(key)?),
+    let subject = match signature.subject.sort {
+        _ if signature.takes_selection() => read_objects(&fields)?,
+        _ if fields.contains_key(SELECT) => return Err(format!("`{kind}` takes no `select`")),
+        _ if fields.contains_key(COUNT) => return Err(LONE_COUNT.to_owned()),
+        Sort::Robot(_) => Selector::named(text(key)?),
+        _ => read_selector(text(key)?),
     };
     for slot in signature.parameters {
         match (fields.get(slot.key), slot.default()) {

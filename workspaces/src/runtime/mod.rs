@@ -50,5 +50,7 @@ pub struct Case<'a> {
     /// Each with what an observation after the last motion has under its key.
     pub expectations: Vec<(&'a crate::files::sessions::Expectation, Option<Vec<f64>>)>,
     pub scene: &'a crate::scene::Scene,
+    /// Of the watchdog's robots. The sides of a thing are as the first has them.
+    pub profiles: &'a [crate::profile::Profile],
     pub journal: &'a crate::journal::Journal,
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::course::Course;
-pub use self::scope::{Scope, ToolPolicy};
+pub use self::scope::{MOTIONLESS, Scope, ToolPolicy};
 use crate::action::Parameters;
 use crate::goal::Goal;
 pub use crate::predicate::Finding;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::profile::STOP;
 
-/// They move nothing, and no task can do without them.
-const ALWAYS_EXPOSED: [&str; 3] = ["observe", "wait", STOP];
+/// The actions that move nothing. No task can do without them.
+pub const MOTIONLESS: [&str; 3] = ["observe", "wait", STOP];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
@@ -17,7 +17,7 @@ pub struct Scope {
 impl Scope {
     pub fn allows(&self, robot: &str, action_type: &str) -> bool {
         self.robot.as_ref().is_none_or(|own| own == robot)
-            && (ALWAYS_EXPOSED.contains(&action_type) || self.tools.allows(action_type))
+            && (MOTIONLESS.contains(&action_type) || self.tools.allows(action_type))
     }
 }
 

@@ -36,7 +36,7 @@ struct Stated {
 
 pub(super) fn findings<'a>(goals: &'a [Goal], checks: &'a [Check]) -> impl Iterator<Item = Value> + 'a {
     goals.iter().zip(checks).map(|(goal, check)| {
-        json!({"goal": goal.condition.to_string(), "finding": check.finding, "measured": check.measured, "evidence": check.note})
+        json!({"goal": goal.to_string(), "finding": check.finding, "measured": check.measured, "evidence": check.note})
     })
 }
 
@@ -135,7 +135,7 @@ impl WorkspaceApi {
     /// By the evidence at hand. With none, the verdict is not success.
     fn verify(&self, goals: &[Goal]) -> Result<Value, ApiError> {
         let scene = self.scene()?;
-        let checks = remote::check_goals(&self.reader(), goals, &scene)?;
+        let checks = remote::check_goals(&self.reader(), goals, &scene, &self.profiles())?;
         let verdict = match () {
             () if checks.iter().all(|check| check.finding == Finding::Met) => "success",
             () if checks.iter().any(|check| check.finding == Finding::Missed) => "failure",

@@ -5,6 +5,7 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::task::{Criteria, Tone};
 
 use super::Dialogue;
+use crate::run::Break;
 
 impl Dialogue<'_, '_> {
     /// Goals that came with the task are fixed from the start.
@@ -27,19 +28,26 @@ impl Dialogue<'_, '_> {
         self.run.scribe.record(&self.run.task, None)
     }
 
+    /// Goals that are read back become the task's only once they are approved, so a restart asks again.
+    pub(super) fn adopt_stated(&mut self, goals: Vec<Goal>, in_words: Option<String>) -> Result<(), Break> {
+        let criteria = Criteria { in_words, are_fixed: false };
+        self.read_back("goals", &spoken(&goals, &criteria))?;
+        Ok(self.adopt(goals, criteria, "model")?)
+    }
+
     pub(super) fn adopt(
         &mut self,
         goals: Vec<Goal>,
         criteria: Criteria,
         speaker: &str,
     ) -> Result<(), Problem> {
-        self.run.scribe.say(speaker, Tone::Plain, format!("goals: {}", in_words(&goals, &criteria)))?;
+        self.run.scribe.say(speaker, Tone::Plain, format!("goals: {}", spoken(&goals, &criteria)))?;
         (self.run.task.goals, self.run.task.criteria) = (goals, Some(criteria));
         self.run.scribe.save(&self.run.task)
     }
 }
 
-fn in_words(goals: &[Goal], criteria: &Criteria) -> String {
+pub(super) fn spoken(goals: &[Goal], criteria: &Criteria) -> String {
     let quoted = criteria.in_words.iter().map(|words| format!("“{words}”"));
     Vec::from_iter(goals.iter().map(Goal::to_string).chain(quoted)).join("; ")
 }

@@ -1,5 +1,6 @@
 //! One task under a model. Its conversations think side by side and post to one bus; this loop acts for them in turn.
 
+mod asking;
 mod criteria;
 mod ending;
 mod motion;
@@ -147,6 +148,10 @@ impl<'r, 'a> Dialogue<'r, 'a> {
                 Err(cause) => cause,
             };
             self.break_off()?;
+            if let Break::Unapproved(why) = cause {
+                let is_untried = self.attempts.is_empty() && self.judged.is_none();
+                return Ok((if is_untried { TaskState::Rejected } else { TaskState::Failed }, why));
+            }
             if !cause.wait_out(self.run)? {
                 return Ok((TaskState::Cancelled, Task::CANCELLED.to_owned()));
             }

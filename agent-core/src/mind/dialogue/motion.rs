@@ -1,16 +1,18 @@
 //! The tools that move robots. Each gives a run, whose evaluation comes from evidence.
 
 use phy_workspaces::Problem;
-use phy_workspaces::action::{Parameters, Status};
+use phy_workspaces::action::{Parameters, Status, summary};
 use phy_workspaces::evidence::{Measurement, Phase};
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Command, Moves, Profile, Role};
-use phy_workspaces::task::{Criteria, Step, TaskState};
+use phy_workspaces::task::{Criteria, MOTIONLESS, Step, TaskState};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Dialogue;
+use super::criteria::spoken;
+use crate::mind::goals::written;
 use crate::mind::output::{Output, said};
 use crate::mind::schemas::offered;
 use crate::planner::Plan;
@@ -83,6 +85,10 @@ impl Dialogue<'_, '_> {
             Ok(profile) => profile.id.clone(),
             Err(why) => return Ok(Err(why)),
         };
+        // Otherwise a model that states no goals would never be asked about.
+        if self.run.task.goals.is_empty() && !MOTIONLESS.contains(&action_type) {
+            self.read_back("action", &format!("{robot} {}", summary(action_type, &parameters)))?;
+        }
         let purpose =
             format!("do as {} asks", if thread == 0 { "the model" } else { &self.threads[thread].speaker });
         let step = Step {
@@ -177,14 +183,15 @@ impl Dialogue<'_, '_> {
         }
         self.start_waiting_runs(thread)?;
         if thread == 0 && self.awaits_goals() {
-            self.adopt(goals.clone(), Criteria::default(), "model")?;
+            self.adopt_stated(goals.clone(), None)?;
+        }
+        let covers = |some: &[Goal], others: &[Goal]| {
+            others.iter().all(|other| some.iter().any(|goal| written(goal) == written(other)))
+        };
+        if !covers(&self.run.task.goals, &goals) {
+            self.read_back("goals on the way", &spoken(&goals, &Criteria::default()))?;
         }
         self.note_action(true)?;
-        let covers = |some: &[Goal], others: &[Goal]| {
-            others.iter().all(|other| {
-                some.iter().any(|goal| (&goal.condition, goal.stage) == (&other.condition, other.stage))
-            })
-        };
         let are_the_tasks =
             thread == 0 && covers(&goals, &self.run.task.goals) && covers(&self.run.task.goals, &goals);
         let all = std::mem::replace(&mut self.run.profiles, own);

@@ -1,9 +1,8 @@
 //! From a model's call to the tool that answers it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use phy_workspaces::action::Parameters;
-use phy_workspaces::task::{Criteria, Tone};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -13,7 +12,7 @@ use crate::Aid;
 use crate::mind::output::{Output, said};
 use crate::mind::{clipped, goals, queries};
 use crate::models::Call;
-use crate::run::{Break, PERIOD};
+use crate::run::Break;
 
 const MAX_QUESTION_CHARS: usize = 400;
 
@@ -123,7 +122,7 @@ impl Dialogue<'_, '_> {
                         let in_words = in_words
                             .map(|words| clipped(words.trim(), MAX_QUESTION_CHARS))
                             .filter(|words| !words.is_empty());
-                        self.adopt(goals, Criteria { in_words, are_fixed: false }, "model")?;
+                        self.adopt_stated(goals, in_words)?;
                         said("These are the task's success criteria.")
                     }
                     Err(why) => Err(why),
@@ -151,29 +150,6 @@ impl Dialogue<'_, '_> {
             Tool::Cron(arguments) => self.use_cron(thread, arguments)?,
             Tool::SubagentStatus {} => said(self.helper_status(thread)),
             Tool::CancelSubagent { id } => self.cancel_helper(thread, &id)?,
-        })
-    }
-
-    fn ask_operator(&mut self, thread: usize, question: &str) -> Result<Output, Break> {
-        self.run.scribe.say(
-            &self.threads[thread].speaker,
-            Tone::Question,
-            format!("asks you: {question}"),
-        )?;
-        self.run.journal.set_question(Some(question))?;
-        let deadline = Instant::now() + Duration::from_secs_f64(self.mind.settings.answer_timeout_s);
-        let mut wait = || loop {
-            Break::check(self.run)?;
-            match self.run.journal.answer()? {
-                None if Instant::now() < deadline => std::thread::sleep(PERIOD),
-                answer => return Ok::<_, Break>(answer),
-            }
-        };
-        let answer = wait();
-        self.run.journal.set_question(None)?;
-        Ok(match answer?.filter(|answer| !answer.is_empty()) {
-            Some(answer) => said(format!("The operator answers: {answer}")),
-            None => Err("nobody has answered; do not guess at anything that cannot be undone".to_owned()),
         })
     }
 }

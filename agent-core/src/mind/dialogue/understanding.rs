@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Dialogue;
-use crate::mind::goals;
 use crate::mind::json_schema::object;
+use crate::mind::{goal_schemas, goals};
 use crate::models::{Message, Prompt, Reply, sole_json};
 use crate::run::{Break, Run};
 use crate::words::{self, Meaning, Setting, exact};
@@ -68,7 +68,7 @@ impl Dialogue<'_, '_> {
         let messages =
             examples.chain([Message::user(self.mind.secrets.hide(&run.task.instruction))]).collect();
         let schema = object(
-            [("goals", goals::schema_among(&run.profiles, &run.scene, &run.task, &self.unseen))],
+            [("goals", goal_schemas::schema_among(&run.profiles, &run.scene, &run.task, &self.unseen))],
             None,
         );
         let reply = match self.mind.consult(
@@ -84,7 +84,7 @@ impl Dialogue<'_, '_> {
             serde_json::from_str(sole_json(&reply.text)).map_or(Vec::new(), |stated: Stated| stated.goals);
         if !stated.is_empty() {
             match goals::read(stated, &self.unseen, &run.scene).and_then(|goals| grounded(goals, run)) {
-                Ok(goals) => self.adopt(goals, Criteria::default(), "model")?,
+                Ok(goals) => self.adopt_stated(goals, None)?,
                 Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
             }
         }

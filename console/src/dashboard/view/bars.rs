@@ -11,17 +11,26 @@ use crate::dashboard::model::{Jogging, Model, Part, PartKind, Procedure, StopTes
 use crate::dashboard::palette::{CAUTION, QUIET, STRONG};
 
 const MAX_ASK_ROWS: usize = 3;
+/// It may hold all the goals that are to be approved.
+const MAX_QUESTION_ROWS: usize = 8;
 
 pub(super) fn lines(model: &Model, width: usize) -> Vec<Line<'static>> {
     match (&model.input.jogging, model.ask()) {
         (Some(jogging), _) => jog(model, jogging),
         (None, Some((robot, action))) => ask(model, robot, action, width),
         (None, None) => {
-            let message = of_hardware(model).or_else(|| Some(("QUESTION", model.agent.question.clone()?)));
-            let lines = message.iter().flat_map(|(title, text)| {
-                hanging(vec![label(title), Span::raw(" ")], &span(text, STRONG), width)
-            });
-            lines.take(MAX_ASK_ROWS).collect()
+            let rows =
+                |title, text: &str| hanging(vec![label(title), Span::raw(" ")], &span(text, STRONG), width);
+            if let Some((title, text)) = of_hardware(model) {
+                return rows(title, &text).into_iter().take(MAX_ASK_ROWS).collect();
+            }
+            let mut lines =
+                Vec::from_iter(model.agent.question.iter().flat_map(|text| rows("QUESTION", text)));
+            if lines.len() > MAX_QUESTION_ROWS {
+                lines.truncate(MAX_QUESTION_ROWS - 1);
+                lines.push(span(" … read the rest in the transcript first", CAUTION).into());
+            }
+            lines
         }
     }
 }

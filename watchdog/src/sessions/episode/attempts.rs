@@ -132,8 +132,13 @@ impl Attempts<'_, '_, '_> {
             .iter()
             .map(|expected| (expected, frame.get(&expected.key).and_then(Array::numbers)))
             .collect();
-        let case =
-            Case { goals: &goals, expectations, scene: &self.handle.scene()?, journal: self.record.journal };
+        let case = Case {
+            goals: &goals,
+            expectations,
+            scene: &self.handle.scene()?,
+            profiles: &self.order.context.shared.profiles,
+            journal: self.record.journal,
+        };
         let verdict = (self.order.context.settings.judge)(&case)?;
         for check in &verdict.checks {
             self.record.say_as(

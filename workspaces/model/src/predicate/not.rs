@@ -1,6 +1,9 @@
 use std::fmt;
 
-use super::{Bearing, Definition, In, Judgement, Near, On, Predicate, Sighting, Subgoal};
+use super::{
+    Bearing, Behind, Definition, Held, In, InFrontOf, Judgement, LeftOf, Near, On, Predicate, RightOf,
+    Sighting, Signature, Subgoal,
+};
 use crate::geometry::Footprint;
 use crate::scene::Scene;
 use crate::state::State;
@@ -18,13 +21,24 @@ impl Not {
     }
 }
 
+impl Signature {
+    /// Whether it says where a thing is, which `not` may deny.
+    pub fn takes_negation(&self) -> bool {
+        let places = [On::SIGNATURE, In::SIGNATURE, Held::SIGNATURE, Near::SIGNATURE];
+        let sides = [LeftOf::SIGNATURE, RightOf::SIGNATURE, InFrontOf::SIGNATURE, Behind::SIGNATURE];
+        places.iter().chain(&sides).any(|deniable| deniable.kind == self.kind)
+    }
+}
+
 impl Predicate {
     pub fn negated(self) -> Result<Self, String> {
         match self {
             Self::Is(State::Open) => Ok(State::Closed.into()),
             Self::Is(State::Closed) => Ok(State::Open.into()),
-            Self::On(_) | Self::In(_) | Self::Held(_) | Self::Near(_) => Ok(Self::Not(Not(self.into()))),
-            _ if self.bearing().is_some() => Ok(Self::Not(Not(self.into()))),
+            Self::Not(_) => Err("a goal can be denied only once".to_owned()),
+            _ if Signature::of(self.kind()).is_some_and(Signature::takes_negation) => {
+                Ok(Self::Not(Not(self.into())))
+            }
             _ => Err(format!(
                 "`not` is for where a thing is and for doors, and does not go with `{}`",
                 self.kind()

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Stage;
 use crate::Problem;
 use crate::predicate::{Predicate, Signature, Slot};
+use crate::spelling::{GOAL_KEYS, LABEL_KEY, SELECT, check_goal_key};
 use crate::text::data::{Kind, mentions};
 use crate::text::keys::{self, EntryKeys};
 use crate::text::yaml::{Content, Format, Node};
@@ -62,13 +63,21 @@ fn goal_keys(is_wanted: fn(&Slot) -> bool) -> Vec<&'static str> {
 fn tidy_goals(holder: &mut Node) -> Result<(), Problem> {
     holder.respell(&["goals", "expect"])?;
     for goal in holder.get_mut("goals").into_iter().flat_map(Node::items_mut) {
-        goal.respell(&[goal_keys(|_| true), crate::spelling::GOAL_KEYS.into()].concat())?;
-        goal.keep_as_text(&goal_keys(Slot::is_ref));
+        goal.respell(&[goal_keys(|_| true), GOAL_KEYS.into(), vec![LABEL_KEY]].concat())?;
+        goal.keep_as_text(&[goal_keys(Slot::is_ref), vec![LABEL_KEY]].concat());
+        goal.get_mut(SELECT)
+            .into_iter()
+            .for_each(|select| select.keep_as_text(&["class", "label", "on", "in"]));
         if let Some(Node { content: Content::Scalar(kind, _), .. }) = goal.get_mut("kind") {
             *kind = kind.trim().to_lowercase();
         }
     }
     Ok(())
+}
+
+fn unknown_goal_key(entry: &Node) -> Option<Problem> {
+    let mut members = super::additions::find(entry, "goals")?.items().iter().flat_map(Node::members);
+    members.find_map(|(key, value)| check_goal_key(key).err().map(|why| value.problem(why)))
 }
 
 /// Why a session is held back: its status, or a key, is not quite one of ours.
@@ -79,6 +88,7 @@ pub(super) fn doubt(id: &str, status: &str, node: &Node, written: &Value) -> Opt
             .at_line(node.get("status")?.line)
             .remedy(suggestion(status, ["pending", "cancelled"])),
         _ if stage.is_final() => return None,
+        Stage::Pending if let Some(problem) = unknown_goal_key(node) => problem,
         _ => {
             let slip = KEYS.mistaken_status(members);
             let (key, meant) =
