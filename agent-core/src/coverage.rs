@@ -44,10 +44,7 @@ pub(crate) fn places<'a>(
         if let Selector::Matching(it) = &condition.subject { it.traits.place.as_deref() } else { None };
     let (is_needed, place) = (needs_search(condition), place.and_then(|id| scene.node(id)));
     scene.nodes.iter().filter(move |node| {
-        is_needed
-            && node.blocks_floor()
-            && node.surface.is_some()
-            && place.is_none_or(|place| node.covers(place.center))
+        is_needed && node.is_furniture() && place.is_none_or(|place| node.covers(place.center))
     })
 }
 

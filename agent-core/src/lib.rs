@@ -20,6 +20,7 @@ mod link;
 mod mcp;
 mod mind;
 mod models;
+mod pddl;
 mod planner;
 pub mod remote;
 pub mod request;
@@ -36,7 +37,8 @@ pub use evidence_image::EvidenceImage;
 pub use experience::{Experience, Insight, Standing, pool_experience, seed_experience};
 pub use link::{Batch, FileLink, Link, served_profiles};
 pub use mind::{Mind, ScheduleReply, Scheduler};
-pub use planner::reachability::{first_unreachable, first_unverifiable, plan_in_advance};
+pub use pddl::Pddl;
+pub use planner::reachability::{PlannedStage, first_unreachable, first_unverifiable, plan_in_advance};
 pub use verifier::session::judge_session;
 pub use words::exact::COMMAND_WORDS;
 

@@ -8,7 +8,6 @@ use phy_skills::BodyDriver;
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::figure::Figure;
-use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
@@ -45,11 +44,6 @@ impl Simulator {
     /// The scene as if every place had been searched. For checking a scenario, never for playing it.
     pub fn all_knowing_scene(&self) -> Scene {
         Scene { robots: self.scene().robots, ..ideal::all_knowing(self.world()).scene() }
-    }
-
-    /// Whether the furniture leaves the robot a way from where it stands to `goal`.
-    pub fn has_way(&self, robot: usize, goal: Point) -> bool {
-        self.world().floor(robot).path(self.state(robot).pose.point(), goal).is_some()
     }
 
     /// For benchmarks: rapier's world, and the wall time spent in its step.

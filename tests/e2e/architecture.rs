@@ -37,7 +37,7 @@ fn layers_depend_only_as_the_architecture_allows() {
         );
     }
     let allowed = [
-        ("phy-agent-core", &["phy-workspaces"][..]),
+        ("phy-agent-core", &["phy-motion", "phy-workspaces"][..]),
         (
             "phy-console",
             &["phy-agent-core", "phy-drivers", "phy-gateway", "phy-sim", "phy-watchdog", "phy-workspaces"],

@@ -278,3 +278,15 @@ fn a_held_object_is_put_beside_another() {
     });
     assert!(objects["pear"]["location"] == "table" && (6.0..9.0).contains(&x.hypot(y)), "{objects}");
 }
+
+#[test]
+fn the_planner_carries_things_with_the_original_s_arm() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ws/ENVIRONMENT.md", KITCHEN);
+    let _watchdog = sandbox.serve("--driver simulation --speed max");
+    sandbox.run("ask --workspace ws -- put pear on mug").expect(0, "1 of 1 goals met");
+    wait_until("the pear to lie over the mug", || {
+        let at = |axis: &str| body(&sandbox)["objects"]["pear"]["position"][axis].as_f64().unwrap();
+        (at("x") + 20.0).hypot(at("y") - 15.0) < 1.0 && at("z") > 3.0
+    });
+}

@@ -152,3 +152,8 @@ fn a_fork_knows_which_stage_its_task_had_passed() {
     let picks = report["actions"].as_array().unwrap().iter().filter(|action| action["action_type"] == "pick");
     assert_eq!(picks.count(), 2, "the first stage is not done again");
 }
+
+#[test]
+fn what_may_hide_a_thing_is_lifted_for_a_look_and_put_back() {
+    assert_eq!(picks_for(include_str!("../tasks/hidden.toml")), 3);
+}

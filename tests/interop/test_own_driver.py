@@ -26,3 +26,11 @@ def test_it_is_checked_and_served_like_a_built_in_one(tmp_path, monkeypatch):
     with Lab(tmp_path).served("--robot", file, "--unattended") as lab:
         expect(lab.run("act", "turn_to", '{"angle": 0.2}'), 0, "Turned")
         expect(lab.run("act", "turn_to", '{"angle": 4}'), 1, "outside the range")
+
+
+def test_the_planner_searches_over_the_actions_of_a_driver_that_it_does_not_know(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHY_CONSOLE", str(PROGRAM.with_name("crane")))
+    with Lab(tmp_path).served("--driver", "crane", "--speed", "max") as lab:
+        ran = lab.run("ask", "put b on a and put c on b")
+        expect(ran, 0, "2 of 2 goals met")
+        assert ran.stdout.count("Did hoist") == 3 and ran.stdout.count("Did unlash") == 1

@@ -157,9 +157,7 @@ pub(super) fn object(node: &Node, scene: &Scene) -> String {
         None => "label unread".to_owned(),
     }));
     facts.extend(node.vessel.iter().filter_map(|vessel| Some(format!("pH {:.2}", vessel.ph?))));
-    facts.extend(
-        (node.blocks_floor() && node.surface.is_some() && !node.surveyed).then(|| "not searched".to_owned()),
-    );
+    facts.extend((node.is_furniture() && !node.surveyed).then(|| "not searched".to_owned()));
     facts.extend(node.missing.then(|| "MISSING from there".to_owned()));
     facts.extend(
         node.seen_s

@@ -1,6 +1,7 @@
 //! Getting an object into a robot's hand, through as many other hands as reach requires.
 
-use phy_workspaces::geometry::Pose;
+use phy_workspaces::geometry::{Footprint, Pose};
+use phy_workspaces::profile::standard::LEAST_HANDED_M;
 use phy_workspaces::profile::{Arm, Profile};
 use phy_workspaces::scene::Node;
 use serde_json::json;
@@ -11,6 +12,13 @@ use super::stance::{can_walk, reaches_down};
 
 /// What a hand-over costs in time, against walking further.
 const HAND_OVER_S: f64 = 10.0;
+/// The same for a pick from where the thing may be hidden.
+const UNSEEN_S: f64 = 60.0;
+/// What a camera has found within this time is not hidden, whatever seems to stand before it.
+const JUST_SEEN_S: f64 = 1.0;
+/// How often a thing is put down on its way, and within what share of a fixed taker's reach.
+const MAX_RELAYS: usize = 2;
+const RELAY_REACH: f64 = 0.8;
 
 impl<'a> Draft<'a> {
     /// A hand that was stopped on its way may be around an object, or where another must go. All wait for it.
@@ -48,14 +56,25 @@ impl<'a> Draft<'a> {
             let node = self.located(object)?;
             let can_take =
                 |draft: &Self| draft.profiles.iter().any(|it| draft.stance_to_pick(it, &node).is_some());
+            let can_see = |draft: &Self| {
+                let sees = |it: &Profile| draft.stance_to_pick(it, &node).is_some_and(|at| draft.has_sight(it, at, &node));
+                draft.profiles.iter().any(sees)
+            };
+            let is_just_seen = node.seen_s.is_none_or(|seen_s| self.scene.seconds - seen_s < JUST_SEEN_S);
             if !can_take(self) {
                 self.clear_way_to(&node, can_take)?;
+            } else if !is_just_seen && !self.has_touched(object) && !can_see(self) {
+                self.clear_way_to(&node, can_see)?;
             } else if self.cramped.extract_if(.., |id| id == object).count() > 0 {
                 self.uncramp(&node);
             }
         }
         let node = self.located(object)?;
-        let route = self.route(&node, is_end).ok_or_else(|| self.no_route(&node, destination))?;
+        let route = match self.route(&node, &is_end) {
+            Some(route) => route,
+            None => self.relay(&node, &is_end, &[]).ok_or_else(|| self.no_route(&node, destination))?,
+        };
+        let node = self.located(object)?;
         let purpose = format!("bring {object} to {destination}");
         let holders: Vec<String> = self.scene.holders(object).into_iter().map(str::to_owned).collect();
         if holders.is_empty() {
@@ -78,25 +97,27 @@ impl<'a> Draft<'a> {
     }
 
     fn stance_to_pick(&self, profile: &Profile, node: &Node) -> Option<Pose> {
-        profile.may_lift(node).ok().filter(|()| profile.can("pick"))?;
-        self.stance_to_reach(profile, node.center, &node.id).or_else(|| self.stance_over(profile, node))
+        profile.may_lift(node).ok().filter(|()| profile.does("pick"))?;
+        self.stance_to_take(profile, node).or_else(|| self.stance_over(profile, node))
     }
 
     /// The quickest chain of robots, by Dijkstra's method. The first holds the object or can pick it up.
-    fn route(&self, node: &Node, is_end: impl Fn(&Profile) -> bool) -> Option<Vec<&'a Profile>> {
+    pub fn route(&self, node: &Node, is_end: impl Fn(&Profile) -> bool) -> Option<Vec<&'a Profile>> {
         let holders = self.scene.holders(&node.id);
         let able: Vec<&Profile> =
             self.profiles.iter().filter(|profile| profile.may_lift(node).is_ok()).collect();
         let start = |&profile: &&'a Profile| {
             let (seconds, place) = if holders.is_empty() {
                 let pose = self.stance_to_pick(profile, node)?;
-                (self.travel_s(profile, pose.point()), pose.point())
+                let blindly_s = if self.has_sight(profile, pose, node) { 0.0 } else { UNSEEN_S };
+                (self.travel_s(profile, pose.point()) + blindly_s, pose.point())
             } else {
                 holders.contains(&profile.id.as_str()).then(|| (0.0, self.pose(profile).point()))?
             };
             Some((seconds, place, vec![profile]))
         };
         let mut open: Vec<_> = able.iter().filter_map(start).collect();
+        let can_be_handed = node.size.z >= LEAST_HANDED_M && !self.is_taken_from_above(&node.id);
         let mut reached: Vec<&str> = Vec::new();
         while let Some(best) = (0..open.len()).min_by(|&a, &b| open[a].0.total_cmp(&open[b].0)) {
             let (seconds, place, route) = open.remove(best);
@@ -104,12 +125,16 @@ impl<'a> Draft<'a> {
             if is_end(giver) {
                 return Some(route);
             }
-            if reached.contains(&giver.id.as_str()) || !giver.can("offer") || !giver.can("release") {
+            if !can_be_handed
+                || reached.contains(&giver.id.as_str())
+                || !giver.does("offer")
+                || !giver.does("release")
+            {
                 continue;
             }
             reached.push(&giver.id);
             for &taker in
-                able.iter().filter(|taker| taker.can("receive") && !reached.contains(&taker.id.as_str()))
+                able.iter().filter(|taker| taker.does("receive") && !reached.contains(&taker.id.as_str()))
             {
                 if let Some(meeting) = self.meeting(giver, taker, node) {
                     let walk_s = giver
@@ -117,6 +142,52 @@ impl<'a> Draft<'a> {
                         .map_or(0.0, |speed| place.ground_distance(meeting.giver.point()) / speed);
                     let onward = route.iter().copied().chain([taker]).collect();
                     open.push((seconds + walk_s + HAND_OVER_S, meeting.taker.point(), onward));
+                }
+            }
+        }
+        None
+    }
+
+    /// Where hands cannot meet, one robot puts the thing down for another. Returns the route from there.
+    /// `past` are the robots that have had it.
+    fn relay(
+        &mut self,
+        node: &Node,
+        is_end: &dyn Fn(&Profile) -> bool,
+        past: &[&str],
+    ) -> Option<Vec<&'a Profile>> {
+        if !self.may_relay || past.len() >= MAX_RELAYS || !self.profiles.iter().any(is_end) {
+            return None;
+        }
+        let fresh =
+            || self.profiles.iter().filter(|it| !past.contains(&it.id.as_str()) && it.may_lift(node).is_ok());
+        for giver in fresh().filter(|it| self.route(node, |end| end.id == it.id).is_some()) {
+            let mut holding = self.clone();
+            if holding.bring(&node.id, giver).is_err() {
+                continue;
+            }
+            let mut takers: Vec<&Profile> = fresh().filter(|it| it.id != giver.id).collect();
+            takers.sort_by_key(|taker| !is_end(taker));
+            for (taker, table) in takers
+                .into_iter()
+                .flat_map(|it| self.parking_for(giver, node).into_iter().map(move |table| (it, table)))
+            {
+                let reach_m = taker.arms.iter().map(|arm| arm.reach_m[1]).fold(0.0, f64::max);
+                let region = (!can_walk(taker))
+                    .then(|| Footprint::circle(self.pose(taker).point(), RELAY_REACH * reach_m));
+                let mut trial = holding.clone();
+                let purpose = format!("leave {} for {}", node.id, taker.id);
+                let left =
+                    trial.place(giver, node, &table, region, &purpose).and_then(|()| trial.located(&node.id));
+                let Some(left) = left.ok().filter(|it| trial.stance_to_pick(taker, it).is_some()) else {
+                    continue;
+                };
+                trial.notes.push(format!("{} leaves {} on {} for {}", giver.id, node.id, table.id, taker.id));
+                let past = [past, &[&giver.id]].concat();
+                if let Some(route) = trial.route(&left, is_end).or_else(|| trial.relay(&left, is_end, &past))
+                {
+                    *self = trial;
+                    return Some(route);
                 }
             }
         }
@@ -163,7 +234,9 @@ impl<'a> Draft<'a> {
             true => self.wishes.poured.contains(&node.id).then_some("side"),
             false => (beside.is_none() || self.is_taken_from_above(&node.id)).then_some("above"),
         };
-        if let Some(from) = from.filter(|_| profile.action("pick").is_some_and(|pick| pick.takes("from"))) {
+        if let Some(from) =
+            from.filter(|_| profile.counterpart("pick").is_some_and(|pick| pick.takes("from")))
+        {
             parameters["from"] = from.into();
         }
         if let Some(arm) = self.arm_to_carry(profile, node) {
@@ -176,8 +249,9 @@ impl<'a> Draft<'a> {
     /// Left to itself a robot takes the nearer hand, which may not get to where the thing goes. Each round of
     /// planning tries the next that does.
     fn arm_to_carry(&self, profile: &'a Profile, node: &Node) -> Option<&'a Arm> {
-        let has_choice =
-            profile.action("pick")?.takes("arm") && !can_walk(profile) && self.held_by(profile).is_empty();
+        let has_choice = profile.counterpart("pick")?.takes("arm")
+            && !can_walk(profile)
+            && self.held_by(profile).is_empty();
         let (pose, end) = (self.pose(profile), self.scene.node(self.wishes.destination(&node.id)?)?);
         let ends = [node.center, end.center.with_z(end.surface?.z + node.size.z / 2.0)];
         let stretch_m = |arm: &Arm| {

@@ -1,12 +1,10 @@
-//! Getting things and robots out of the way. Each move is first tried on a copy of the plan.
+//! Getting things out of the way of a hand, and out of a place that is needed.
 
-use phy_workspaces::geometry::{Footprint, Point, Pose};
-use phy_workspaces::profile::Profile;
+use phy_workspaces::geometry::Footprint;
 use phy_workspaces::scene::Node;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::{can_walk, floor_needed_m};
 
 /// How near to a thing others may be in a hand's way, and how many of them are moved.
 const AROUND_M: f64 = 0.3;
@@ -16,14 +14,18 @@ const CRAMPING_M: f64 = 0.06;
 
 impl<'a> Draft<'a> {
     pub fn move_aside(&mut self, object: &str) -> Result<(), Obstacle> {
-        let robot = self.bring_to_any(object, "a free place", |profile| profile.can("place"))?;
+        let robot = self.bring_to_any(object, "a free place", |profile| profile.does("place"))?;
         self.put_aside(robot, object)
     }
 
-    /// The same, to a place outside a zone.
-    pub fn move_out_of(&mut self, object: &str, zone: Option<Footprint>) -> Result<(), Obstacle> {
+    /// The same, to a place outside these zones.
+    pub fn move_out_of(
+        &mut self,
+        object: &str,
+        zones: impl IntoIterator<Item = Footprint>,
+    ) -> Result<(), Obstacle> {
         let count = self.shunned.len();
-        self.shunned.extend(zone);
+        self.shunned.extend(zones);
         let moved = self.move_aside(object);
         self.shunned.truncate(count);
         moved
@@ -120,45 +122,5 @@ impl<'a> Draft<'a> {
                 return;
             }
         }
-    }
-
-    /// Has every robot step aside that stands where this one goes, or on its way there if that has failed before.
-    pub fn make_way_for(&mut self, profile: &Profile, to: Pose) -> Result<(), String> {
-        let (from, has_failed) = (self.pose(profile).point(), !self.is_untried(to));
-        // A stance that has failed is given up for another, but a goal's place cannot be.
-        let is_goal = self.wishes.must_go_somewhere(&profile.id);
-        let off_way_m = |place: Point| {
-            let way = (0..=50).map(|step| from.toward(to.point(), f64::from(step) / 50.0));
-            way.map(|point| point.ground_distance(place)).fold(f64::MAX, f64::min)
-        };
-        for other in self.profiles.iter().filter(|other| other.id != profile.id && can_walk(other)) {
-            let (stand, room_m) = (self.pose(other), floor_needed_m(profile) + other.radius_m);
-            let is_in_the_way = stand.point().ground_distance(to.point()) < profile.radius_m + other.radius_m
-                || has_failed && is_goal && off_way_m(stand.point()) < room_m;
-            if !is_in_the_way || self.being_freed.contains(&other.id) {
-                continue;
-            }
-            let rings = (2..=12).flat_map(|ring| {
-                (0..24).map(move |turn| {
-                    stand.point().along(f64::from(turn).to_radians() * 15.0, 0.3 * f64::from(ring))
-                })
-            });
-            let is_aside =
-                |at: &Point| off_way_m(*at) > room_m + 0.2 && self.is_free_to_stand(other, *at, false);
-            let aside = rings.into_iter().find(is_aside);
-            let aside = aside.ok_or_else(|| {
-                format!("{} is in the way of {}, with no room to step aside", other.id, profile.id)
-            })?;
-            self.being_freed.push(profile.id.clone());
-            let stepped = self.walk(
-                other,
-                Pose::new(aside.x, aside.y, stand.yaw),
-                &format!("make way for {}", profile.id),
-            );
-            self.being_freed.pop();
-            stepped?;
-            self.hold_back(profile, other);
-        }
-        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use phy_workspaces::door::{Door, DoorKind};
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
-use phy_workspaces::spatial::heading;
+use phy_workspaces::spatial::{Vec3, heading};
 use phy_workspaces::state::{self, State};
 use serde_json::json;
 
@@ -22,6 +22,8 @@ const HINGED_SIDES_RAD: RangeInclusive<f64> = -0.9..=1.6;
 const DRAWER_SIDES_RAD: RangeInclusive<f64> = -0.5..=0.5;
 /// What a hand needs between its own robot and a handle.
 const HAND_M: f64 = 0.12;
+/// How far before a closed door a robot stands to work behind it.
+const FRONT_M: f64 = 1.0;
 
 impl<'a> Draft<'a> {
     /// Opens the door in front of a place, if there is one.
@@ -47,7 +49,7 @@ impl<'a> Draft<'a> {
                 || format!("no robot can {action} {id}: its handle goes from {} to {end}", handle.center);
             let stance = |draft: &Self, profile: &Profile, until: f64| {
                 let is_able =
-                    profile.action(action).is_some_and(|it| until == to.share() || it.takes("share"));
+                    profile.counterpart(action).is_some_and(|it| until == to.share() || it.takes("share"));
                 draft.stance_to_pull(profile, &handle, &door, [from, until]).filter(|_| is_able)
             };
             let is_a_stage = |share: &f64| {
@@ -80,8 +82,9 @@ impl<'a> Draft<'a> {
         let share = |step: u32| from + (until - from) * f64::from(step) / 6.0;
         let place = |share: f64| Point::from(door.handle_at(share).translation);
         if door.kind == DoorKind::Sliding {
-            let mut stances = self.stances_to_reach(profile, handle.center, &handle.id).into_iter();
-            return stances.find(|&pose| all_arms_reach(profile, pose, place(until)));
+            let stances = || self.poses_that_reach(profile, handle.center, &handle.id);
+            let to_the_end = |pose: &Pose| all_arms_reach(profile, *pose, place(until));
+            return self.first_with_way(profile, || stances().filter(to_the_end));
         }
         // The most by which a level hand is askew to the door, if it can stay on the handle all the way.
         let askew = |pose: Pose| {
@@ -98,14 +101,22 @@ impl<'a> Draft<'a> {
                 (reaches_down(profile) || allowed.contains(&side)).then_some(most.max(side.abs()))
             })
         };
+        // A robot must not shut itself in behind the door.
+        let front = place(0.0).along(heading(door.handle_at(0.0).rotation * Vec3::X), FRONT_M).with_z(0.0);
+        let gets_out = |pose: &Pose| {
+            let has_way = |share: f64| {
+                self.has_way_past(profile, [pose.point(), front], &handle.id, door.footprint(share))
+            };
+            door.kind != DoorKind::Hinged || until < 1.0 || has_way(until) || !has_way(0.0)
+        };
         let here = self.pose(profile);
-        if askew(here).is_some() && (self.is_untried(here) || !can_walk(profile)) {
+        if askew(here).is_some() && (self.is_untried(here) || !can_walk(profile)) && gets_out(&here) {
             return Some(here);
         }
         let poses = self.poses_around(profile, place(share(3))).filter_map(|pose| Some((askew(pose)?, pose)));
         // In steps, so that among equals the nearest to the door is taken.
-        poses
-            .min_by_key(|(askew, pose)| (!self.is_untried(*pose), (askew * 10.0) as u32))
-            .map(|(_, pose)| pose)
+        let mut poses: Vec<(f64, Pose)> = poses.collect();
+        poses.sort_by_key(|(askew, _)| (askew * 10.0) as u32);
+        self.first_with_way(profile, || poses.iter().map(|(_, pose)| *pose).filter(gets_out))
     }
 }

@@ -4,16 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use phy_workspaces::geometry::{Footprint, Point, Pose, wrap_angle};
 use phy_workspaces::goal::Selector;
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{ActionEffect, Profile};
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::task::Step;
 use phy_workspaces::text::suggestion;
 use serde_json::{Value, json};
 
+use super::ways::Passage;
 use super::wishes::Wishes;
 use super::{Obstacle, Plan, Situation};
 use crate::binding::bind;
 use crate::{Experience, critic, forecast};
+
+/// Nothing is put this near to where a robot has refused to put something.
+const REFUSED_M: f64 = 0.02;
 
 #[derive(Clone)]
 pub(super) struct Draft<'a> {
@@ -22,10 +26,13 @@ pub(super) struct Draft<'a> {
     pub dead_ends: &'a [Point],
     pub experience: &'a Experience,
     pub sought: Option<Selector>,
+    pub peers_at: Option<Point>,
     pub wishes: Wishes,
     /// How many verdicts there have been. A second look is taken from another side.
     pub round: usize,
     pub notes: Vec<String>,
+    /// The id of the goal that steps are now being added for.
+    pub serving: Option<String>,
     /// What a robot has found no grip on.
     pub cramped: Vec<String>,
     /// Where nothing is to be put just now.
@@ -35,13 +42,16 @@ pub(super) struct Draft<'a> {
     pub has_moved_blockers: bool,
     /// A robot may be sent to where another stands, which then makes way.
     pub may_displace: bool,
+    /// A thing may be put down on its way, for another robot to take on.
+    pub may_relay: bool,
+    /// In a draft that only looks for why there is no plan, robots walk through walls. Each such walk is noted, with its goal.
+    pub missing_ways: Option<Vec<(Option<String>, String)>>,
     steps: Vec<Step>,
     /// The last step that involves each robot and object.
     last_steps: BTreeMap<String, usize>,
     /// Steps of others that a robot's next step must wait for.
     held_back: Vec<(String, usize)>,
-    /// Where robots stood before a step took them away: the place, their radius and that step.
-    vacated: Vec<(Point, f64, usize)>,
+    passages: Vec<Passage<'a>>,
 }
 
 impl<'a> Draft<'a> {
@@ -52,23 +62,34 @@ impl<'a> Draft<'a> {
             dead_ends: situation.dead_ends,
             experience: situation.experience,
             sought: None,
+            peers_at: None,
             wishes: Wishes::new(bind(situation.goals, situation.scene)),
             round: situation.verdicts.len(),
             notes: Vec::new(),
+            serving: None,
             cramped: situation.cramped.to_vec(),
-            shunned: Vec::new(),
+            shunned: situation.refused_spots.iter().map(|spot| Footprint::circle(*spot, REFUSED_M)).collect(),
             being_freed: Vec::new(),
             has_moved_blockers: false,
             may_displace: false,
+            may_relay: false,
+            missing_ways: None,
             steps: Vec::new(),
             last_steps: BTreeMap::new(),
             held_back: Vec::new(),
-            vacated: Vec::new(),
+            passages: Vec::new(),
         }
     }
 
     pub fn into_plan(self, is_search: bool) -> Plan {
-        Plan { steps: self.steps, notes: self.notes, is_search, sought: self.sought, otherwise: None }
+        Plan {
+            steps: self.steps,
+            notes: self.notes,
+            is_search,
+            sought: self.sought,
+            peers_at: self.peers_at,
+            otherwise: None,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -81,7 +102,10 @@ impl<'a> Draft<'a> {
 
     /// Such a step brings its own evidence.
     pub fn has_just_placed(&self, object: &str) -> bool {
-        self.last_steps.get(object).is_some_and(|step| self.steps[*step].action_type == "place")
+        let puts = |it: &ActionEffect| matches!(it, ActionEffect::PutDown(_) | ActionEffect::PutOn { .. });
+        self.last_steps.get(object).map(|step| &self.steps[*step]).is_some_and(|step| {
+            self.profile(&step.robot).is_ok_and(|robot| robot.effects_of(&step.action_type).iter().any(puts))
+        })
     }
 
     pub fn profile(&self, robot: &str) -> Result<&'a Profile, String> {
@@ -111,6 +135,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds a step that waits only for the last ones on the same robot and objects, so others run beside it.
+    /// Its lengths are in metres, and a standard action stands for the robot's counterpart of it.
     pub fn add(
         &mut self,
         profile: &Profile,
@@ -119,7 +144,8 @@ impl<'a> Draft<'a> {
         purpose: &str,
     ) -> Result<usize, String> {
         let parameters = parameters.as_object().cloned().unwrap_or_default();
-        let command = critic::review(profile, &self.scene, action_type, &parameters)
+        let (action_type, parameters) = profile.phrase(action_type, parameters);
+        let command = critic::review(profile, &self.scene, &action_type, &parameters)
             .map_err(|refusal| format!("cannot {purpose}: {refusal}"))?;
         let index = self.steps.len();
         let involved = command.refs().map(|(id, _)| id).chain([profile.id.as_str()]);
@@ -127,13 +153,18 @@ impl<'a> Draft<'a> {
             involved.filter_map(|id| self.last_steps.insert(id.to_owned(), index)).collect();
         needs.extend(self.held_back.extract_if(.., |(robot, _)| *robot == profile.id).map(|(_, step)| step));
         forecast::apply(&mut self.scene, profile, &command);
-        let (robot, action_type, purpose) = (profile.id.clone(), action_type.to_owned(), purpose.to_owned());
+        let (robot, purpose) = (profile.id.clone(), purpose.to_owned());
+        let goal = self
+            .serving
+            .clone()
+            .or_else(|| command.refs().filter_map(|(id, _)| self.wishes.goal_of(id)).last());
         self.steps.push(Step {
             robot,
             action_type,
             parameters,
             needs: needs.into_iter().collect(),
             purpose,
+            goal,
             is_from_model: false,
         });
         Ok(index)
@@ -150,18 +181,13 @@ impl<'a> Draft<'a> {
         if from.point().ground_distance(to.point()) < 0.01 && wrap_angle(from.yaw - to.yaw).abs() < 0.02 {
             return Ok(());
         }
-        self.make_way_for(profile, to)?;
+        let way = self.make_way_for(profile, to.point()).map_err(|why| format!("cannot {purpose}: {why}"))?;
         let step = self.add(profile, "navigate_to", json!({"x": to.x, "y": to.y, "yaw": to.yaw}), purpose)?;
-        for &(place, radius, leaving) in &self.vacated {
-            let is_in_the_way = place.ground_distance(to.point()) < radius + profile.radius_m + 0.1;
-            if is_in_the_way
-                && self.steps[leaving].robot != profile.id
-                && !self.steps[step].needs.contains(&leaving)
-            {
-                self.steps[step].needs.push(leaving);
-            }
-        }
-        self.vacated.push((from.point(), profile.radius_m, step));
+        let passage = Passage { step, robot: self.profile(&profile.id)?, way };
+        let earlier = self.passages.iter().filter(|it| self.must_wait(&passage, it)).map(|it| it.step);
+        let needs = BTreeSet::from_iter(earlier.chain(self.steps[step].needs.iter().copied()));
+        self.steps[step].needs = needs.into_iter().collect();
+        self.passages.push(passage);
         Ok(())
     }
 }

@@ -39,7 +39,9 @@ impl Draft<'_> {
     pub fn stance_to_take(&self, profile: &Profile, node: &Node) -> Option<Pose> {
         match self.wishes.must_face(&node.id) {
             true => self.stance_towards(profile, node.center, &node.id, node.yaw),
-            false => self.stance_to_reach(profile, node.center, &node.id),
+            false => {
+                self.first_with_sight(profile, node, || self.poses_that_reach(profile, node.center, &node.id))
+            }
         }
     }
 

@@ -3,16 +3,22 @@
 
 mod carrying;
 mod clearing;
+#[cfg(test)]
+mod declared_tests;
 mod doors;
 mod draft;
 mod facing;
+mod forward;
+mod grounding;
 mod laboratory;
 mod packing;
+mod peering;
 mod placing;
 mod pouring;
 pub(crate) mod reachability;
 mod recipe;
 mod search;
+mod sight;
 mod sorting;
 mod spots;
 mod stacks;
@@ -20,6 +26,7 @@ mod stance;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod ways;
 mod wishes;
 
 use phy_workspaces::geometry::{Point, Pose};
@@ -32,6 +39,7 @@ use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
 
 use self::draft::Draft;
+pub(crate) use self::spots::is_roomy;
 use crate::binding::{bind, seems_met};
 use crate::verifier::{Fresh, ProbeCheck, check_place};
 use crate::{Experience, first_contradiction};
@@ -48,6 +56,10 @@ pub(crate) struct Situation<'a> {
     pub dead_ends: &'a [Point],
     /// What a robot has refused to pick up, for want of room.
     pub cramped: &'a [String],
+    /// Where a robot has refused to put something down.
+    pub refused_spots: &'a [Point],
+    /// The blind spots that have been looked at, once for each look.
+    pub peered: &'a [Point],
     /// How many searches there have been in a row. Each look at a blind spot is from another side.
     pub searches: usize,
     pub experience: &'a Experience,
@@ -61,6 +73,8 @@ pub(crate) struct Plan {
     pub is_search: bool,
     /// What it looks for, if that is one thing.
     pub sought: Option<Selector>,
+    /// The blind spot that it looks at.
+    pub peers_at: Option<Point>,
     /// What to say if no search finds it.
     pub otherwise: Option<String>,
 }
@@ -82,6 +96,8 @@ impl<'a> Situation<'a> {
             verdicts: &[],
             dead_ends: &[],
             cramped: &[],
+            refused_spots: &[],
+            peered: &[],
             searches: 0,
             experience,
         }
@@ -145,36 +161,49 @@ pub(crate) fn look_around(profiles: &[Profile]) -> Plan {
         parameters: Default::default(),
         needs: Vec::new(),
         purpose: "see the world as it is now".to_owned(),
+        goal: None,
         is_from_model: false,
     };
     let steps = profiles.iter().filter(|profile| profile.can("observe")).map(step).collect();
-    Plan { steps, notes: Vec::new(), is_search: true, sought: None, otherwise: None }
+    Plan { steps, notes: Vec::new(), is_search: true, sought: None, peers_at: None, otherwise: None }
 }
 
 /// The steps that are still needed, or why the goals cannot be reached.
-pub(crate) fn plan(situation: &Situation<'_>) -> Result<Plan, String> {
+pub(crate) fn plan<'a>(situation: &Situation<'a>) -> Result<Plan, String> {
     if let Some((_, why)) = first_contradiction(situation.goals, situation.scene) {
         return Err(why);
     }
-    let (sought, otherwise) = match draft_for(situation) {
+    let (sought, otherwise, goal) = match draft_for(situation) {
         Ok(draft) => return Ok(draft.into_plan(false)),
-        Err(Obstacle::Impossible(why)) => return Err(why),
-        Err(Obstacle::Unseen { sought, otherwise }) => (sought, otherwise),
+        Err((Obstacle::Impossible(why), _)) => return Err(why),
+        Err((Obstacle::Unseen { sought, otherwise }, goal)) => (sought, otherwise, goal),
     };
     let mut draft = Draft::new(situation);
+    draft.serving = goal;
     let is_blind = situation.profiles.iter().all(|profile| profile.camera.is_none());
+    let peer = |draft: &mut Draft<'a>, furniture: &str, at: Point| {
+        let mut trial = draft.clone();
+        let can_look = matches!(trial.look_at_blind_spot(furniture, at, situation), Ok(true));
+        can_look.then(|| *draft = trial).is_some()
+    };
     let can_look = match &sought {
         Sought::Thing(wanted) if is_blind => {
             return Err(format!(
                 "the place of {wanted} is not known, and no robot here can look for it; teach it"
             ));
         }
-        Sought::Thing(wanted) => draft.search_for(wanted)?,
+        // What is nowhere to be seen may be behind something.
+        Sought::Thing(wanted) => {
+            let mut blind = situation.scene.nodes.iter().filter_map(|it| Some((&it.id, it.blind_spot?)));
+            draft.search_for(wanted)?
+                || blind.any(|(furniture, at)| peer(&mut draft, furniture, at))
+                || draft.look_behind_things(situation)
+        }
         Sought::CloseView(id) => {
             let looked = draft.inspect(id);
             looked.map(|()| true).map_err(|obstacle| format!("{otherwise}: {}", obstacle.into_reason()))?
         }
-        Sought::BlindSpot(furniture, at) => draft.look_at_blind_spot(furniture, *at, situation.searches)?,
+        Sought::BlindSpot(furniture, at) => peer(&mut draft, furniture, *at),
     };
     match can_look {
         true => Ok(Plan { otherwise: Some(otherwise), ..draft.into_plan(true) }),
@@ -188,17 +217,31 @@ pub(crate) fn search(situation: &Situation<'_>, wanted: &Selector) -> Option<Pla
     draft.search_for(wanted).ok()?.then(|| draft.into_plan(true))
 }
 
-/// Robots keep their places unless nothing else will do.
-fn draft_for<'a>(situation: &Situation<'a>) -> Result<Draft<'a>, Obstacle> {
-    let attempt = |may_displace: bool| {
+/// Robots keep their places, and things stay in hands, unless nothing else will do.
+/// An obstacle comes with the id of the goal that met it.
+fn draft_for<'a>(situation: &Situation<'a>) -> Result<Draft<'a>, (Obstacle, Option<String>)> {
+    let attempt = |allow: fn(&mut Draft<'_>)| {
         let mut draft = Draft::new(situation);
-        draft.may_displace = may_displace;
-        reach_goals(&mut draft, situation).map(|()| draft)
+        allow(&mut draft);
+        match reach_goals(&mut draft, situation) {
+            Ok(()) => Ok(draft),
+            Err(obstacle) => Err((obstacle, draft.serving)),
+        }
     };
-    attempt(false).or_else(|obstacle| match obstacle {
-        Obstacle::Impossible(_) if situation.profiles.len() > 1 => attempt(true).map_err(|_| obstacle),
-        _ => Err(obstacle),
-    })
+    let (why, goal) = match attempt(|_| {}) {
+        Err((Obstacle::Impossible(why), goal)) => (why, goal),
+        planned_or_unseen => return planned_or_unseen,
+    };
+    let leave: [fn(&mut Draft<'_>); 2] =
+        [|it| it.may_displace = true, |it| (it.may_displace, it.may_relay) = (true, true)];
+    if let Some(draft) =
+        leave.into_iter().filter(|_| situation.profiles.len() > 1).find_map(|it| attempt(it).ok())
+    {
+        return Ok(draft);
+    }
+    let through_walls = attempt(|it| (it.may_displace, it.missing_ways) = (true, Some(Vec::new())));
+    let mut missing = through_walls.into_iter().flat_map(|it| it.missing_ways).flatten();
+    Err((missing.find(|(served, _)| *served == goal).map_or(why, |(_, why)| why).into(), goal))
 }
 
 fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
@@ -207,18 +250,22 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
     draft.prepare_solutions(situation)?;
     let bound = bind(situation.goals, situation.scene);
     draft.take_back_sound_items(situation, &bound)?;
-    if bound.iter().all(|goal| goal.condition.subject.id().is_some()) {
+    let has_methods = |it: &Profile| it.does("pick") && it.does("place");
+    if bound.iter().all(|goal| goal.condition.subject.id().is_some())
+        && draft.profiles.iter().any(has_methods)
+    {
         draft.take_stacks_apart()?;
     }
     let inspections = sorting::inspections(situation, &bound);
     let mut goals: Vec<&Goal> = bound.iter().chain(&inspections).collect();
     goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
-    for goal in &goals {
+    for (done, goal) in goals.iter().enumerate() {
+        draft.serving = Some(goal.id.clone());
         let landmarks = goal.condition.predicate.definition().landmarks();
         if goal.condition.subject.id().iter().chain(&landmarks).any(|id| draft.has_touched(id))
             || check_place(goal, situation.scene, situation.fresh).finding != Finding::Met
         {
-            reach_goal(draft, &goal.condition)?;
+            draft.achieve(&goal.condition, &goals[..done], |draft| reach_goal(draft, &goal.condition))?;
             for id in landmarks {
                 if !draft.has_touched(id) && Sighting::of(id, situation.scene, &situation.fresh.0).is_none() {
                     draft.inspect(id)?;
@@ -227,12 +274,14 @@ fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(
         }
     }
     // What was in the way may have been in its own place.
-    for Goal { condition, .. } in goals {
+    for Goal { id, condition, .. } in goals {
+        draft.serving = Some(id.clone());
         let is_lasting = condition.support().is_some() || matches!(condition.state(), Some(State::Closed));
         if draft.has_moved_blockers && is_lasting && !seems_met(condition, &draft.scene) {
-            reach_goal(draft, condition)?;
+            draft.achieve(condition, &[], |draft| reach_goal(draft, condition))?;
         }
     }
+    draft.serving = None;
     draft.put_vessels_back()
 }
 

@@ -1,5 +1,7 @@
 //! Putting objects down: on a free spot that a hand can get to.
 
+use std::collections::BTreeSet;
+
 use phy_workspaces::door::DRAWER_ROOM_M;
 use phy_workspaces::geometry::{Footprint, Pose, round, wrap_angle};
 use phy_workspaces::profile::{CONFIRM, Profile};
@@ -11,6 +13,10 @@ use super::Obstacle;
 use super::draft::Draft;
 use super::packing::Berth;
 use super::spots::{is_roomy, is_within};
+use super::stance::reaches_down;
+
+/// What a level hand needs beside the thing that it puts down.
+const LANE_M: f64 = 0.07;
 
 /// A robot that cannot see gets other evidence of what it can reach.
 fn is_witness(profile: &Profile, pose: Pose, node: &Node) -> bool {
@@ -53,16 +59,75 @@ impl<'a> Draft<'a> {
         if !surface.fixed && !is_roomy(&surface, &node) {
             self.clear_top(support)?;
         }
-        let surface = self.located(support)?;
+        self.put_by_either_grip(object, support, region)
+    }
+
+    /// A level hand needs a lane to each spot. Where there is none, or the lanes would fill a tray, it comes from above.
+    fn put_by_either_grip(
+        &mut self,
+        object: &str,
+        support: &str,
+        region: Option<Footprint>,
+    ) -> Result<(), Obstacle> {
+        let (node, surface) = (self.located(object)?, self.located(support)?);
+        let has_choice = self.may_take_from_above(&node)
+            && !self.is_taken_from_above(object)
+            && !self.profiles.iter().all(reaches_down)
+            && surface.surface.is_some_and(|floor| floor.open_yaw.is_none());
+        if !has_choice {
+            return self.carry_to(object, support, region);
+        }
+        let inside =
+            self.scene.nodes.iter().map(|it| it.id.as_str()).filter(|id| self.scene.rests_on(id, support));
+        let count = BTreeSet::from_iter(inside.chain(self.wishes.bound_for(support))).len();
+        let is_crowded = surface.surface.is_some_and(|floor| floor.contains)
+            && count as f64 * (node.size.x.max(node.size.y) + LANE_M) > surface.size.x.max(surface.size.y);
+        let attempt = |from_above: bool| {
+            let mut trial = self.clone();
+            if from_above {
+                trial.bring_into_the_open(&node)?;
+                trial.wishes.lowered.push(object.to_owned());
+            }
+            trial.carry_to(object, support, region)?;
+            trial.wishes.lowered.retain(|id| id != object);
+            Ok(trial)
+        };
+        *self = attempt(is_crowded).or_else(|why: Obstacle| attempt(!is_crowded).map_err(|_| why))?;
+        Ok(())
+    }
+
+    /// Onto a table, if it is held from the side or stands where a hand cannot come down on it.
+    fn bring_into_the_open(&mut self, node: &Node) -> Result<(), Obstacle> {
+        if self.scene.holders(&node.id).is_empty() && self.open_side(node.center).is_none() {
+            return Ok(());
+        }
+        let shelves =
+            self.scene.nodes.iter().filter(|it| it.surface.is_some_and(|floor| floor.open_yaw.is_some()));
+        self.move_out_of(&node.id, Vec::from_iter(shelves.map(Node::footprint)))
+    }
+
+    fn carry_to(&mut self, object: &str, support: &str, region: Option<Footprint>) -> Result<(), Obstacle> {
+        let (node, surface) = (self.located(object)?, self.located(support)?);
         self.make_room_in(support, |draft| {
             draft.profiles.iter().any(|it| draft.spot_on(it, &node, &surface, region).is_some())
         });
         let snapshot = self.clone();
-        let has_spot = |profile: &Profile| snapshot.spot_on(profile, &node, &surface, region).is_some();
+        // A robot that cannot see what it has put there brings no evidence, so it comes last.
+        let would_see = |profile: &Profile| {
+            let (pose, Berth { center, .. }) = snapshot.spot_on(profile, &node, &surface, region)?;
+            Some(snapshot.has_sight(profile, pose, &Node { center, ..node.clone() }))
+        };
+        let placers = Vec::from_iter(self.profiles.iter().filter_map(|it| Some((&it.id, would_see(it)?))));
+        let can_fetch = |id: &str| snapshot.route(&node, |end| end.id == id).is_some();
+        let needs_sight = placers.len() > 1 && placers.iter().any(|(id, sees)| *sees && can_fetch(id));
+        let has_spot = |profile: &Profile| {
+            placers.iter().any(|(id, sees)| **id == profile.id && (*sees || !needs_sight))
+        };
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
         let last = self.bring_to_any(object, support, has_spot).map_err(|obstacle| match obstacle {
-            Obstacle::Impossible(_) if !snapshot.profiles.iter().any(has_spot) => {
-                format!("no robot finds room for {object} {preposition} {support} within its reach").into()
+            Obstacle::Impossible(_) if placers.is_empty() => {
+                let why = snapshot.why_no_room(&node, &surface, region);
+                format!("no robot finds room for {object} {preposition} {support}{why}").into()
             }
             obstacle => obstacle,
         })?;
@@ -99,12 +164,21 @@ impl<'a> Draft<'a> {
     /// Puts a held object on the nearest surface that has room: a tool on a stand, anything else on furniture.
     pub fn put_aside(&mut self, profile: &'a Profile, object: &str) -> Result<(), Obstacle> {
         let node = self.located(object)?;
+        let surfaces = self.parking_for(profile, &node);
+        let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface, None).is_some());
+        let surface =
+            surface.ok_or_else(|| format!("{} finds no free place to put {object} down", profile.id))?;
+        self.place(profile, &node, surface, None, &format!("put {object} down"))
+    }
+
+    /// The surfaces on which it may be left, the nearest first.
+    pub fn parking_for(&self, profile: &Profile, node: &Node) -> Vec<Node> {
         let is_stand = |surface: &Node| surface.size.x.max(surface.size.y) < 3.0 * node.size.x;
         let suits = |surface: &&Node| match surface.surface {
             Some(_) if node.instrument.is_some() => surface.fixed && is_stand(surface),
             Some(top) => {
                 !top.contains
-                    && !self.wishes.forbids(object, &surface.id)
+                    && !self.wishes.forbids(&node.id, &surface.id)
                     && surface.blocks_floor()
                     && state::door_before(&self.scene, surface.center).is_none()
             }
@@ -113,10 +187,7 @@ impl<'a> Draft<'a> {
         let mut surfaces: Vec<Node> = self.scene.nodes.iter().filter(suits).cloned().collect();
         let here = if node.instrument.is_some() { node.center } else { self.pose(profile).point() };
         surfaces.sort_by(|a, b| a.footprint().distance(here).total_cmp(&b.footprint().distance(here)));
-        let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface, None).is_some());
-        let surface =
-            surface.ok_or_else(|| format!("{} finds no free place to put {object} down", profile.id))?;
-        self.place(profile, &node, surface, None, &format!("put {object} down"))
+        surfaces
     }
 
     pub fn free_a_hand(&mut self, profile: &'a Profile) -> Result<(), Obstacle> {

@@ -92,7 +92,7 @@ impl Draft<'_> {
         let (snapshot, mouth) = (self.clone(), self.located(target)?.center);
         let stance = |draft: &Self, profile: &_| draft.stance_to_reach(profile, mouth, target);
         let robot = self.bring_to_any(source, target, |profile| {
-            profile.can("pour") && stance(&snapshot, profile).is_some()
+            profile.does("pour") && stance(&snapshot, profile).is_some()
         })?;
         let pose = stance(self, robot)
             .ok_or_else(|| format!("{} finds no place from which to {purpose}", robot.id))?;

@@ -1,7 +1,6 @@
 //! For the author of a scenario: its plan if all were known, and which goal no robot could reach or verify even then.
 
 use phy_workspaces::chemistry::ph_from_color;
-use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Goal, stages};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Instrument, Node, Scene};
@@ -10,36 +9,40 @@ use phy_workspaces::task::Step;
 
 use super::draft::Draft;
 use super::{Obstacle, Situation, draft_for};
+use crate::binding::bind;
 use crate::verifier::{Fresh, Reference, UNCHECKED};
 use crate::{Experience, coverage};
 
-/// The steps of each stage, for a scene in which all is known and nothing goes wrong.
+/// One stage of a plan that is made in advance.
+pub struct PlannedStage {
+    pub number: u32,
+    /// What must hold at its end, with ids for subjects.
+    pub goals: Vec<Goal>,
+    pub steps: Vec<Step>,
+}
+
+/// For a scene in which all is known and nothing goes wrong.
 pub fn plan_in_advance(
     goals: &[Goal],
     profiles: &[Profile],
     scene: &Scene,
-) -> Result<Vec<Vec<Step>>, String> {
+) -> Result<Vec<PlannedStage>, String> {
     let (mut course, mut scene, fresh, experience) =
         (Course::default(), scene.clone(), Fresh::default(), Experience::default());
     course.note(&scene, profiles);
-    let of_stage = |stage: u32| {
+    let of_stage = |number: u32| {
         let standing = course.standing(goals);
         let draft = draft_for(&Situation::new(&standing, profiles, &scene, &fresh, &experience))
-            .map_err(Obstacle::into_reason)?;
+            .map_err(|(obstacle, _)| obstacle.into_reason())?;
         let (after, steps) = (draft.scene.clone(), draft.into_plan(false).steps);
-        (scene, course.passed) = (after, stage);
-        Ok(steps)
+        (scene, course.passed) = (after, number);
+        Ok(PlannedStage { number, goals: bind(&standing, &scene), steps })
     };
     stages(goals).into_iter().map(of_stage).collect()
 }
 
-/// The place of that goal in `goals`, and why. `has_way` tells whether a robot can walk to a place.
-pub fn first_unreachable(
-    goals: &[Goal],
-    profiles: &[Profile],
-    scene: &Scene,
-    has_way: &dyn Fn(usize, Point) -> bool,
-) -> Option<(usize, String)> {
+/// The place of that goal in `goals`, and why.
+pub fn first_unreachable(goals: &[Goal], profiles: &[Profile], scene: &Scene) -> Option<(usize, String)> {
     let why_not = |count: usize| {
         let (solutions, others): (Vec<Goal>, Vec<Goal>) =
             goals[..count].iter().cloned().partition(|goal| goal.condition.ph().is_some());
@@ -55,19 +58,7 @@ pub fn first_unreachable(
                 place.id
             ));
         }
-        match chemist.map_err(Obstacle::into_reason).and_then(|()| plan_in_advance(&others, profiles, scene))
-        {
-            Err(why) => Some(why),
-            Ok(stages) => {
-                stages.iter().flatten().filter(|step| step.action_type == "navigate_to").find_map(|step| {
-                    let [x, y] = ["x", "y"].map(|axis| step.parameters.get(axis)?.as_f64());
-                    let robot = profiles.iter().position(|profile| profile.id == step.robot)?;
-                    let why =
-                        format!("{} has no way to ({:.2}, {:.2}), to {}", step.robot, x?, y?, step.purpose);
-                    (!has_way(robot, Point::new(x?, y?, 0.0))).then_some(why)
-                })
-            }
-        }
+        chemist.map_err(Obstacle::into_reason).and_then(|()| plan_in_advance(&others, profiles, scene)).err()
     };
     why_not(goals.len())?;
     let counts: Vec<usize> = (1..=goals.len()).collect();

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use phy_workspaces::geometry::{Point, Pose};
+use phy_workspaces::geometry::Pose;
 use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
@@ -34,9 +34,8 @@ impl<'a> Draft<'a> {
             .filter(|node| node.missing)
             .filter_map(|node| node.seen_s)
             .fold(f64::MIN, f64::max);
-        let is_unsearched = |node: &Node| {
-            node.blocks_floor() && node.surface.is_some() && (!node.surveyed || node.seen_s < Some(lost_s))
-        };
+        let is_unsearched =
+            |node: &Node| node.is_furniture() && (!node.surveyed || node.seen_s < Some(lost_s));
         let is_unread = |node: &Node| {
             let is_by_label = match wanted {
                 Selector::Matching(selection) => selection.traits.label.is_some(),
@@ -72,30 +71,12 @@ impl<'a> Draft<'a> {
         Ok(true)
     }
 
-    /// Plans a look from the side whose turn it is. `false` if no robot can get a view at all.
-    pub fn look_at_blind_spot(&mut self, furniture: &str, spot: Point, turn: usize) -> Result<bool, String> {
-        let node = self.located(furniture).map_err(Obstacle::into_reason)?;
-        let views_of = |profile: &'a Profile| {
-            self.stances_to_peer(profile, &node, spot).into_iter().map(move |pose| (profile, pose))
-        };
-        let mut views: Vec<(&Profile, Pose)> = self.profiles.iter().flat_map(views_of).collect();
-        if views.is_empty() {
-            return Ok(false);
-        }
-        let (profile, pose) = views.swap_remove(turn % views.len());
-        self.notes.push(format!("{} looks at what is hidden on {furniture}", profile.id));
-        self.scan(profile, pose, furniture, &format!("see all of {furniture}"))
-            .map_err(Obstacle::into_reason)?;
-        Ok(true)
-    }
-
     /// The furniture on which something has just gone out of sight.
     fn places_of_loss(&self) -> impl Iterator<Item = &Node> {
         self.scene.nodes.iter().filter(|node| node.missing).filter_map(|lost| {
             let until_s = lost.seen_s? + PATIENCE_S;
             self.scene.nodes.iter().find(|place| {
-                place.blocks_floor()
-                    && place.surface.is_some()
+                place.is_furniture()
                     && place.footprint().distance(lost.center) <= 0.0
                     && place.seen_s < Some(until_s)
             })
@@ -121,7 +102,8 @@ impl<'a> Draft<'a> {
             // A robot that is bolted down has looked around already, so another viewpoint tells more.
             let is_old_view = !holds_it && !can_walk(profile) && !is_in_view(node);
             Some((
-                self.travel_s(profile, pose.point()) + if is_old_view { LAST_RESORT_S } else { 0.0 },
+                self.travel_s(profile, pose.point())
+                    + if is_old_view || !self.has_sight(profile, pose, node) { LAST_RESORT_S } else { 0.0 },
                 profile,
                 pose,
             ))
@@ -129,7 +111,7 @@ impl<'a> Draft<'a> {
         self.profiles.iter().filter_map(view).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
-    fn scan(
+    pub fn scan(
         &mut self,
         profile: &'a Profile,
         pose: Pose,

@@ -9,7 +9,7 @@ use crate::coverage::{self, Unseen};
 
 impl Draft<'_> {
     /// Asks for the looks on which the plan depends. They are a search, and so cost no revision.
-    pub fn require_coverage(&self, situation: &Situation<'_>) -> Result<(), Obstacle> {
+    pub fn require_coverage(&mut self, situation: &Situation<'_>) -> Result<(), Obstacle> {
         let conditions = || situation.goals.iter().map(|goal| &goal.condition);
         // Where the task has inspections of its own, all items are judged along with those.
         let has_inspections =
@@ -21,11 +21,12 @@ impl Draft<'_> {
             Unseen::Item(item) if has_inspections || State::Doubtful.holds(&self.scene, &item.id) => None,
             Unseen::Item(item) | Unseen::Label(item) => Some(Sought::CloseView(item.id.clone())),
         };
-        let mut unseen = conditions().flat_map(|condition| coverage::unseen(condition, situation.scene));
-        match unseen.find_map(|unseen| Some((sought(unseen)?, unseen))) {
-            Some((sought, unseen)) => Err(Obstacle::Unseen { sought, otherwise: unseen.to_string() }),
-            None => Ok(()),
-        }
+        let first = situation.goals.iter().find_map(|goal| {
+            coverage::unseen(&goal.condition, situation.scene).find_map(|it| Some((goal, sought(it)?, it)))
+        });
+        let Some((goal, sought, unseen)) = first else { return Ok(()) };
+        self.serving = Some(goal.id.clone());
+        Err(Obstacle::Unseen { sought, otherwise: unseen.to_string() })
     }
 
     /// Takes sound items out of the rejects, which also makes room there.

@@ -4,6 +4,7 @@ use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
 use phy_workspaces::state;
+use phy_workspaces::text::excerpt;
 
 use super::draft::Draft;
 use super::packing::{Berth, Packing};
@@ -23,7 +24,7 @@ pub(super) fn is_within(region: Option<Footprint>, point: Point) -> bool {
 }
 
 /// Whether a loose thing can take this one beside others, and not only on the middle of its top.
-pub(super) fn is_roomy(support: &Node, node: &Node) -> bool {
+pub(crate) fn is_roomy(support: &Node, node: &Node) -> bool {
     support.is_hollow() || support.size.x.max(support.size.y) > 2.5 * node.size.x.max(node.size.y)
 }
 
@@ -40,7 +41,7 @@ impl Draft<'_> {
         surface: &Node,
         region: Option<Footprint>,
     ) -> Option<(Pose, Berth)> {
-        let floor = surface.surface.filter(|_| profile.can("place"))?;
+        let floor = surface.surface.filter(|_| profile.does("place"))?;
         let with_stance =
             |berth: Berth| Some((self.stance_to_reach(profile, berth.center, &node.id)?, berth));
         if !surface.fixed && !is_roomy(surface, node) {
@@ -81,7 +82,7 @@ impl Draft<'_> {
                 .filter(|other| other.footprint().gap(&surface.surface_area()) < 0.0)
                 .collect(),
             viewer: floor.open_yaw.map_or(self.pose(profile).point(), |yaw| surface.center.along(yaw, 10.0)),
-            can_turn: is_from_above && profile.action("place").is_some_and(|place| place.takes("yaw")),
+            can_turn: is_from_above && profile.counterpart("place").is_some_and(|place| place.takes("yaw")),
         };
         let is_to_come = |other: &&Node| other.id != node.id && !self.scene.rests_on(&other.id, &surface.id);
         let others =
@@ -93,6 +94,20 @@ impl Draft<'_> {
         };
         let berth = packing.berth(&coming, &|center| self.allows(region, center) && is_handy(center));
         with_stance(berth.or_else(|| packing.heap(node).filter(|_| floor.contains && region.is_none()))?)
+    }
+
+    /// The end of a sentence that says that no robot has a spot: what fills the surface, if that is why.
+    pub fn why_no_room(&self, node: &Node, surface: &Node, region: Option<Footprint>) -> String {
+        let has_spot =
+            |draft: &Self| self.profiles.iter().any(|it| draft.spot_on(it, node, surface, region).is_some());
+        let mut others = self.scene.riders(&surface.id);
+        others.retain(|id| *id != node.id);
+        let mut emptied = self.clone();
+        emptied.scene.nodes.retain(|it| !others.contains(&it.id));
+        if has_spot(&emptied) && !others.is_empty() {
+            return format!(", since it is taken up by {}", excerpt(&others.join(", ")));
+        }
+        " within its reach".to_owned()
     }
 
     /// With room all round it, so that it may lie any way and a hand may come from the side.

@@ -29,12 +29,15 @@ impl Draft<'_> {
                     true => self.is_settled(end) && self.is_bare(end),
                     false => stands_on_another(self, id),
                 };
-                is_ready.then(|| (id.clone(), end.id.clone()))
+                is_ready.then(|| (id.clone(), Some(end.id.clone())))
             };
-            match (due.iter().find_map(to_its_place), due.iter().find(|id| stands_on_another(self, id))) {
-                (Some((id, end)), _) => self.put(&id, &end, None)?,
-                (None, Some(id)) => self.move_aside(id)?,
-                (None, None) => break,
+            let aside = || due.iter().find(|id| stands_on_another(self, id)).map(|id| (id.clone(), None));
+            let Some((id, end)) = due.iter().find_map(to_its_place).or_else(aside) else { break };
+            let stack = std::iter::once(&id).chain(self.scene.supports(&id).map(|under| &under.id));
+            self.serving = stack.filter_map(|id| self.wishes.goal_of(id)).next();
+            match end {
+                Some(end) => self.put(&id, &end, None)?,
+                None => self.move_aside(&id)?,
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use phy_workspaces::geometry::{Point, Pose, wrap_angle};
 use phy_workspaces::profile::{Approach, Arm, Profile};
-use phy_workspaces::scene::{Node, Scene, floor_obstacles};
+use phy_workspaces::scene::{Node, Scene, Surface, floor_obstacles};
 use phy_workspaces::state::{self, State};
 
 use super::draft::Draft;
@@ -59,7 +59,7 @@ fn reading_distance(profile: &Profile, node: &Node) -> Option<f64> {
 }
 
 pub(super) fn can_walk(profile: &Profile) -> bool {
-    profile.cruise_m_s.is_some() && profile.can("navigate_to")
+    profile.cruise_m_s.is_some() && profile.does("navigate_to")
 }
 
 /// From the middle of a robot to anything on the floor.
@@ -124,7 +124,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The side that a place must be approached from, if the furniture under it has only one.
-    fn open_side(&self, place: Point) -> Option<f64> {
+    pub fn open_side(&self, place: Point) -> Option<f64> {
         let below = self.scene.nodes.iter().filter(|node| serves(&self.scene, node, place));
         below.filter_map(|node| node.surface?.open_yaw).next()
     }
@@ -199,8 +199,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn stance_to_reach(&self, profile: &Profile, point: Point, own: &str) -> Option<Pose> {
-        let poses = || self.poses_that_reach(profile, point, own);
-        poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
+        self.first_with_way(profile, || self.poses_that_reach(profile, point, own))
     }
 
     /// Every such place, with those that have not failed yet in front.
@@ -212,13 +211,28 @@ impl<'a> Draft<'a> {
 
     /// For a thing in a crowd that has no way in from the side, and need not be held from there.
     pub fn stance_over(&self, profile: &Profile, node: &Node) -> Option<Pose> {
-        let is_plain = node.instrument.is_none() && node.vessel.is_none() && !self.wishes.must_face(&node.id);
         let is_open_above = self.open_side(node.center).is_none();
-        self.poses_for_hand(profile, node.center, &node.id, true).next().filter(|_| is_plain && is_open_above)
+        let poses = || self.poses_for_hand(profile, node.center, &node.id, true);
+        (self.may_take_from_above(node) && is_open_above)
+            .then(|| self.first_with_sight(profile, node, poses))?
     }
 
-    fn poses_that_reach(&self, profile: &Profile, point: Point, own: &str) -> impl Iterator<Item = Pose> {
-        self.poses_for_hand(profile, point, own, self.is_taken_from_above(own))
+    pub fn poses_that_reach(&self, profile: &Profile, point: Point, own: &str) -> impl Iterator<Item = Pose> {
+        let is_from_above = self.is_taken_from_above(own);
+        let poses = move || self.poses_for_hand(profile, point, own, is_from_above);
+        // In a crowd a robot may choose a steeper grasp than was asked for, and that does not reach as far.
+        let may_slant = |it: &&Node| {
+            !is_from_above
+                && !it.fixed
+                && it.grip.is_none()
+                && self.may_take_from_above(it)
+                && can_walk(profile)
+        };
+        let radius_m = self.scene.node(own).filter(may_slant).map(|it| it.footprint().reach_m());
+        let near = radius_m.filter(|_| self.open_side(point).is_none()).map(move |radius_m| {
+            poses().filter(move |pose| reaches_from_above(profile, *pose, point, radius_m))
+        });
+        near.into_iter().flatten().chain(poses())
     }
 
     fn poses_for_hand(
@@ -263,7 +277,7 @@ impl<'a> Draft<'a> {
     /// Poses with a close view of a piece of furniture, each from another side of a spot on it.
     pub fn stances_to_peer(&self, profile: &Profile, furniture: &Node, spot: Point) -> Vec<Pose> {
         let Some(reading_m) = reading_distance(profile, furniture) else { return Vec::new() };
-        let open_yaw = furniture.surface.and_then(|surface| surface.open_yaw);
+        let open_yaw = furniture.surface.and_then(Surface::viewing_yaw);
         let has_view = |at: &Point| {
             furniture.footprint().distance(*at) < reading_m
                 && open_yaw.is_none_or(|open| (furniture.center.bearing_to(*at) - open).cos() > 0.6)
@@ -279,9 +293,10 @@ impl<'a> Draft<'a> {
         let from_side = |turn: &f64| {
             let heading = open_yaw.unwrap_or(furniture.yaw) + turn * TURN_STEP;
             let mut places = distances(60, 200).map(|far| spot.along(heading, far)).filter(has_view);
-            places.find(|&at| {
+            let free = places.find(|&at| {
                 self.is_free_to_stand(profile, at, self.may_displace) && !self.is_walled_off(at, spot)
-            })
+            });
+            free.filter(|at| self.has_way(profile, *at))
         };
         turns.iter().filter_map(from_side).map(|at| Pose::facing(at, spot)).collect()
     }
@@ -303,7 +318,7 @@ impl<'a> Draft<'a> {
                 wrap_angle(node.center.bearing_to(pose.point()) - side).abs().to_degrees().round() as u32
             });
         }
-        poses().find(|pose| self.is_untried(*pose)).or_else(|| poses().next())
+        self.first_with_sight(profile, node, poses)
     }
 
     /// One robot stays where it is, turning if it can, and the other walks up to face it.
@@ -338,7 +353,9 @@ impl<'a> Draft<'a> {
                         && self.is_free_to_stand(guest, pose.point(), self.may_displace)
                 });
                 let mut poses = walked.chain(Some(guest_now).filter(|_| !can_walk(guest)));
-                if let Some(guest_pose) = poses.find(|&pose| all_arms_reach(guest, pose, point)) {
+                if let Some(guest_pose) = poses.find(|&pose| all_arms_reach(guest, pose, point))
+                    && self.has_way(guest, guest_pose.point())
+                {
                     let (giver, taker) =
                         if giver_hosts { (host_pose, guest_pose) } else { (guest_pose, host_pose) };
                     return Some(Meeting { giver, taker, point: point.rounded(3) });

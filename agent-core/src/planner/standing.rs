@@ -1,7 +1,7 @@
 //! Standing fallen things up, and choosing the side that a thing is taken from.
 
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::Node;
+use phy_workspaces::scene::{Grip, Node};
 use serde_json::json;
 
 use super::Obstacle;
@@ -30,7 +30,7 @@ impl Draft<'_> {
         let stance = |draft: &Self, profile: &Profile| {
             draft
                 .stance_to_reach(profile, node.center, id)
-                .filter(|_| profile.can(STAND_UP) && profile.may_lift(&node).is_ok())
+                .filter(|_| profile.does(STAND_UP) && profile.may_lift(&node).is_ok())
         };
         let unreached = || format!("{id} has fallen over, and no robot can stand it up at {}", node.center);
         let profile = self.quickest(|profile| stance(self, profile)).ok_or_else(unreached)?;
@@ -45,13 +45,21 @@ impl Draft<'_> {
         holder.map_or(Ok(()), |holder| self.put_aside(holder, id))
     }
 
+    pub fn may_take_from_above(&self, node: &Node) -> bool {
+        node.instrument.is_none() && node.vessel.is_none() && !self.wishes.must_face(&node.id)
+    }
+
     /// Whether a hand that could come from the side had better come down on it.
     pub fn is_taken_from_above(&self, id: &str) -> bool {
         let Some(node) = self.scene.node(id).filter(|node| !node.fixed) else { return false };
+        if let Some(grip) = node.grip {
+            return grip == Grip::Above;
+        }
         let destination = self.wishes.destination(id).and_then(|support| self.scene.node(support));
         let is_wide = node.is_hollow() && node.size.x > 2.0 * LOW_M;
         let is_awkward = node.size.z < LOW_M || node.attitude.is_some() || is_wide;
         let is_sunk = self.scene.support(id).into_iter().chain(destination).any(is_deep);
-        (is_awkward || is_sunk) && !self.wishes.poured.iter().any(|poured| poured == id)
+        (is_awkward || is_sunk || self.wishes.lowered.iter().any(|lowered| lowered == id))
+            && !self.wishes.poured.iter().any(|poured| poured == id)
     }
 }

@@ -6,7 +6,7 @@ use super::*;
 use crate::fixture::{Room, goals, held, labelled, on, rejects};
 
 impl Room {
-    fn plan(&self, conditions: &[Condition]) -> Result<Plan, String> {
+    pub(super) fn plan(&self, conditions: &[Condition]) -> Result<Plan, String> {
         plan(&Situation::new(
             &goals(conditions.to_vec()),
             &self.profiles,
@@ -18,7 +18,7 @@ impl Room {
 
     /// Plans, and plays the plan on paper. Returns its steps but the walks, such as `pick red`.
     #[track_caller]
-    fn achieve(&mut self, conditions: &[Condition]) -> Vec<String> {
+    pub(super) fn achieve(&mut self, conditions: &[Condition]) -> Vec<String> {
         let steps = self.plan(conditions).unwrap().steps;
         for step in &steps {
             self.act(&step.robot, &step.action_type, json!(step.parameters)).unwrap();
@@ -31,7 +31,7 @@ impl Room {
     }
 
     #[track_caller]
-    fn cannot(&self, conditions: &[Condition], reason: &str) {
+    pub(super) fn cannot(&self, conditions: &[Condition], reason: &str) {
         let why = self.plan(conditions).err().unwrap();
         assert!(why.contains(reason), "{why}");
     }
@@ -88,7 +88,7 @@ fn a_hand_that_was_stopped_on_its_way_is_drawn_back_first() {
 fn what_cannot_be_done_is_refused_with_the_reason() {
     let room = three_pucks().table("far", 4.0, 0.0).puck("away", 4.0, 0.0).item("tin", "tea", 0.6, 0.0);
     room.cannot(&[held("away", "arm")], "it is out of reach for arm");
-    room.cannot(&[on("red", "far")], "no robot finds room for red on far");
+    room.cannot(&[on("red", "far")], "no robot finds room for red on far within its reach");
     room.cannot(&[on("red", "tin")], "nothing can be put on tin");
     room.cannot(&[held("red", "army")], "did you mean `arm`?");
     room.cannot(&[held("ghost", "arm")], "ghost was not found anywhere");
@@ -204,4 +204,63 @@ fn an_object_goes_near_another_once_that_is_in_its_own_place() {
     three_pucks().cannot(&[near("red", "ghost")], "ghost was not found");
     three_pucks().holding("arm", "blue").cannot(&[near("red", "blue")], "blue rests on nothing");
     three_pucks().puck("lid", 0.4, 0.0).cannot(&[near("red", "lid")], "no robot finds room");
+}
+
+#[test]
+fn each_step_names_the_goal_that_it_serves() {
+    let room = three_pucks().puck("lid", 0.4, 0.2).tray("tray", 0.6, -0.3);
+    let wanted = [on("red", "blue"), Condition::new("green", In { container: "tray".into() })];
+    let ids = goals(wanted.clone()).into_iter().map(|goal| goal.id);
+    let [stacked, sorted] = <[String; 2]>::try_from(Vec::from_iter(ids)).unwrap();
+    for step in room.plan(&wanted).unwrap().steps {
+        assert_eq!(
+            step.goal.as_ref(),
+            Some(if step.parameters["object"] == "green" { &sorted } else { &stacked })
+        );
+    }
+}
+
+#[test]
+fn a_thing_that_cannot_be_handed_over_is_left_where_the_next_robot_reaches_it() {
+    let mut room = Room::workcell().table("far", -4.0, 0.0).puck("red", -3.8, 0.0).rover("rover", -2.0, 2.0);
+    assert_eq!(room.achieve(&[held("red", "arm")]), ["pick red", "place red", "pick red"]);
+    assert_eq!(room.scene.holders("red"), ["arm"]);
+}
+
+#[test]
+fn a_failure_names_what_cuts_the_way_or_fills_the_place() {
+    let room = Room::new().table("desk", 4.0, 0.0).item("tin", "tea", 4.0, 0.0).rover("rover", -2.0, 0.0);
+    let walled = room.table("wall", 0.0, 0.0).with("wall", |wall| wall.size.y = 12.0);
+    walled.cannot(&[held("tin", "rover")], "since wall blocks it");
+    let full = three_pucks().tray("tray", 0.6, 0.3).item("tin", "tea", 0.6, 0.3);
+    let full = full.with("tray", |tray| tray.size = Point::new(0.1, 0.1, 0.03));
+    full.cannot(&[Condition::new("red", In { container: "tray".into() })], "since it is taken up by tin");
+}
+
+#[test]
+fn a_robot_steps_out_of_a_doorway_before_another_sets_off() {
+    let wall = |room: Room, id: &str, y: f64| room.table(id, 0.0, y).with(id, |wall| wall.size.y = 5.5);
+    let room = wall(wall(Room::new(), "north", 3.25), "south", -3.25);
+    let room = room.rover("rover", -3.0, 0.0).rover("idler", 0.0, 0.0);
+    let steps = room.plan(&[Condition::new("rover", At { x: 3.0, y: 0.0, tolerance: 0.1 })]).unwrap().steps;
+    let walks = Vec::from_iter(steps.iter().map(|step| (step.robot.as_str(), step.needs.clone())));
+    assert_eq!(walks, [("idler", vec![]), ("rover", vec![0])]);
+}
+
+#[test]
+fn a_thing_is_taken_from_a_side_on_which_nothing_hides_it() {
+    let room = Room::new().table("desk", 0.0, 0.0).puck("red", 0.0, 0.35).item("tall", "", -0.2, 0.35);
+    let room = room.with("tall", |it| it.size = Point::new(0.04, 0.04, 0.8)).rover("rover", -2.0, 0.35);
+    let walk = room.plan(&[held("red", "rover")]).unwrap().steps.remove(0);
+    assert!((walk.parameters["y"].as_f64().unwrap() - 0.35).abs() > 0.1, "{walk:?}");
+}
+
+#[test]
+fn after_a_refused_pick_the_nearest_neighbour_is_moved_first() {
+    let room = three_pucks().puck("close", 0.455, 0.2);
+    let (wanted, experience) = (goals([held("red", "arm")]), Experience::default());
+    let situation = Situation::new(&wanted, &room.profiles, &room.scene, &room.fresh, &experience);
+    let first = |situation: &Situation<'_>| plan(situation).unwrap().steps[0].parameters["object"].clone();
+    assert_eq!(first(&situation), "red");
+    assert_eq!(first(&Situation { cramped: &["red".to_owned()], ..situation }), "close");
 }

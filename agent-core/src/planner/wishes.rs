@@ -6,19 +6,32 @@ use phy_workspaces::state::State;
 
 #[derive(Clone, Default)]
 pub(super) struct Wishes {
-    /// Of the goals, with ids for subjects.
-    conditions: Vec<Condition>,
+    /// With ids for subjects.
+    goals: Vec<Goal>,
     /// The vessels that the plan pours from.
     pub poured: Vec<String>,
+    /// What goes where only a hand from above has room.
+    pub lowered: Vec<String>,
 }
 
 impl Wishes {
     pub fn new(bound: Vec<Goal>) -> Self {
-        Self { conditions: bound.into_iter().map(|goal| goal.condition).collect(), poured: Vec::new() }
+        Self { goals: bound, ..Self::default() }
     }
 
     fn of(&self, id: &str) -> impl Iterator<Item = &Condition> {
-        self.conditions.iter().filter(move |condition| condition.subject.is(id))
+        self.conditions().filter(move |condition| condition.subject.is(id))
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.goals.iter().map(|goal| &goal.condition)
+    }
+
+    /// The id of the first goal that is about it, or else that names it.
+    pub fn goal_of(&self, id: &str) -> Option<String> {
+        let about = self.goals.iter().find(|goal| goal.condition.subject.is(id));
+        let naming = || self.goals.iter().find(|goal| goal.condition.objects().contains(&id));
+        about.or_else(naming).map(|goal| goal.id.clone())
     }
 
     /// It is not put down to make room.
@@ -29,10 +42,6 @@ impl Wishes {
     /// Its label must end up to the front.
     pub fn must_face(&self, id: &str) -> bool {
         self.of(id).any(|it| it.state() == Some(State::Facing))
-    }
-
-    pub fn must_go_somewhere(&self, robot: &str) -> bool {
-        self.of(robot).any(|it| matches!(it.predicate, Predicate::At(_)))
     }
 
     pub fn is_titrated(&self, id: &str) -> bool {
@@ -60,9 +69,6 @@ impl Wishes {
 
     /// All that must end up on or in this.
     pub fn bound_for(&self, support: &str) -> impl Iterator<Item = &str> {
-        self.conditions
-            .iter()
-            .filter(move |it| it.support() == Some(support))
-            .filter_map(|it| it.subject.id())
+        self.conditions().filter(move |it| it.support() == Some(support)).filter_map(|it| it.subject.id())
     }
 }

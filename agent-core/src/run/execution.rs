@@ -3,8 +3,7 @@
 use phy_workspaces::action::{Action, Cause, Outcome, Record, Status, Terms, summary};
 use phy_workspaces::control::Request;
 use phy_workspaces::files::lessons::Source;
-use phy_workspaces::geometry::Point;
-use phy_workspaces::profile::jog;
+use phy_workspaces::profile::{ActionEffect, jog};
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Step, Tone};
 
@@ -196,10 +195,11 @@ impl<'r, 'a> Execution<'r, 'a> {
                         &result,
                     );
                     self.note_dead_end(&step);
-                    let is_cramped = step.action_type == "pick" && outcome.cause == Some(Cause::Refused);
-                    let object =
-                        step.parameters.get("object").and_then(|id| id.as_str()).filter(|_| is_cramped);
-                    self.run.cramped.extend(object.map(str::to_owned));
+                    if outcome.cause == Some(Cause::Refused) {
+                        self.run.cramped.extend(self.grasped_by(&step));
+                        let puts = |it: &ActionEffect| matches!(it, ActionEffect::PutDown(_));
+                        self.run.refused_spots.extend(forecast::point_of(&self.run.profiles, &step, puts));
+                    }
                     self.fail(format!("{} could not {}: {result}", step.robot, step.purpose));
                 }
                 Status::Failed | Status::Cancelled | Status::Unknown => {
@@ -226,12 +226,18 @@ impl<'r, 'a> Execution<'r, 'a> {
         Ok(())
     }
 
+    fn grasped_by(&self, step: &Step) -> Option<String> {
+        let profile = self.run.profiles.iter().find(|profile| profile.id == step.robot)?;
+        profile.effects_of(&step.action_type).iter().find_map(|effect| match effect {
+            ActionEffect::Grasp(object) => Some(step.parameters.get(object)?.as_str()?.to_owned()),
+            _ => None,
+        })
+    }
+
     fn note_dead_end(&mut self, step: &Step) {
-        let coordinate = |axis: &str| step.parameters.get(axis)?.as_f64();
-        let place = match (step.action_type.as_str(), coordinate("x").zip(coordinate("y"))) {
-            ("navigate_to", Some((x, y))) => Some(Point::new(x, y, 0.0)),
-            _ => self.run.scene.robots.get(&step.robot).map(|robot| robot.pose.point()),
-        };
+        let here = || self.run.scene.robots.get(&step.robot).map(|robot| robot.pose.point());
+        let place =
+            forecast::point_of(&self.run.profiles, step, |it| *it == ActionEffect::Navigate).or_else(here);
         self.run.dead_ends.extend(place);
     }
 

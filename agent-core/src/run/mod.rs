@@ -50,6 +50,8 @@ pub(crate) struct Run<'a> {
     dead_ends: Vec<Point>,
     /// What a robot has refused to pick up since the last plan.
     cramped: Vec<String>,
+    refused_spots: Vec<Point>,
+    peered: Vec<Point>,
     /// Searches and checks of the probe since the robots last looked around.
     searches: usize,
     pub experience: Experience,
@@ -114,6 +116,8 @@ impl<'a> Run<'a> {
         Ok(Self {
             course: task.course.clone().unwrap_or_default(),
             cramped: Vec::new(),
+            refused_spots: Vec::new(),
+            peered: Vec::new(),
             link,
             journal,
             scribe,
@@ -168,6 +172,8 @@ impl<'a> Run<'a> {
             verdicts: &self.verdicts,
             dead_ends: &self.dead_ends,
             cramped: &self.cramped,
+            refused_spots: &self.refused_spots,
+            peered: &self.peered,
             searches: self.searches,
             ..Situation::new(&goals, &self.profiles, &self.scene, &fresh, &self.experience)
         }))
@@ -204,6 +210,7 @@ impl<'a> Run<'a> {
                     }
                     Ok(plan) => {
                         self.searches += usize::from(plan.is_search);
+                        self.peered.extend(plan.peers_at);
                         self.cramped.retain(|_| plan.is_search);
                         self.carry_out(plan)?
                     }

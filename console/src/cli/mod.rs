@@ -196,6 +196,9 @@ pub(crate) enum Command {
     Plan {
         /// A file, or the name of a built-in scenario
         scenario: PathBuf,
+        /// Also write domain.pddl, problem.pddl and plan.txt into this folder
+        #[arg(long, value_name = "DIR")]
+        pddl: Option<PathBuf>,
     },
     /// Save what is left of a damaged journal
     #[command(after_help = "Example:\n  phy-console repair --workspace lab")]

@@ -199,7 +199,6 @@ fn check_markdown(path: &Path) -> Result<Found, Problem> {
 
 pub(super) fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
     let simulator = Simulator::new(scenario, scenario.seed());
-    let has_way = |robot, goal| simulator.has_way(robot, goal);
     let (goals, scene) = (scenario.goals(), simulator.all_knowing_scene());
     let refuse = |(goal, why): (usize, String), what: &str, remedy: &str| {
         let problem = Problem::new(format!("the goal `{}` {what}: {why}", goals[goal].id));
@@ -208,7 +207,7 @@ pub(super) fn require_reachable(scenario: &Scenario) -> Result<(), Problem> {
     if let Some(goal) = first_contradiction(goals, &scene) {
         return refuse(goal, "contradicts another", "remove one of the two, or give it a later `stage`");
     }
-    if let Some(goal) = first_unreachable(goals, &simulator.profiles(), &scene, &has_way) {
+    if let Some(goal) = first_unreachable(goals, &simulator.profiles(), &scene) {
         return refuse(goal, "is unreachable", "move the object, the furniture or a robot");
     }
     first_unverifiable(goals, &scene).map_or(Ok(()), |goal| {

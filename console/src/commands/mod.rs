@@ -79,7 +79,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Check { model, settings, .. }) => {
             check::try_model(&model.unwrap_or_default(), settings.as_deref())
         }
-        Some(Command::Plan { scenario }) => plan::run(&scenario),
+        Some(Command::Plan { scenario, pddl }) => plan::run(&scenario, pddl.as_deref()),
         Some(Command::Repair(at)) => repair::run(&open(&at.workspace)?),
         Some(Command::Completions { shell }) => Ok(manual::print_completions(shell)),
         Some(Command::Man { dir }) => manual::write_pages(&dir),

@@ -40,6 +40,7 @@ fn record(task: &Task) -> Vec<Dated> {
         parameters,
         needs: Vec::new(),
         purpose: purpose.into(),
+        goal: None,
         is_from_model: false,
     });
     let measured =

@@ -132,6 +132,7 @@ fn desktop() -> Vec<ActionSpec> {
     vec![
         standard::pick_up(),
         standard::put_down(),
+        standard::place(),
         ActionSpec::new("put_beside", "Put a held object down beside another")
             .with_ref("target", Role::Carried)
             .with_ref("other", Role::Reached)

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use pathfinding::directed::astar::astar;
-use phy_model::geometry::{Bounds, Footprint, Point, Pose};
+use phy_model::geometry::{Bounds, Footprint, Point};
 use phy_model::profile::Profile;
 
 const CELL_M: f64 = 0.1;
@@ -45,13 +45,8 @@ impl Floor {
         self.obstacles.push(Footprint::circle(here, radius_m));
         if !route.is_empty() || velocity.ground_distance(Point::default()) > 0.01 {
             let stop = Point::new(here.x + velocity.x * 0.2, here.y + velocity.y * 0.2, 0.0);
-            self.obstacles.extend([&[stop, here], route].concat().array_windows().map(|&[from, to]| {
-                Footprint {
-                    pose: Pose::facing(from.toward(to, 0.5), to),
-                    half: [from.ground_distance(to) / 2.0, 0.0],
-                    radius: radius_m + 2.0 * TRACKING_M,
-                }
-            }));
+            let leg = |&[from, to]: &[Point; 2]| Footprint::line(from, to, radius_m + 2.0 * TRACKING_M);
+            self.obstacles.extend([&[stop, here], route].concat().array_windows().map(leg));
         }
         self
     }

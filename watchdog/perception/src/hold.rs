@@ -1,6 +1,7 @@
 //! A thing in a hand.
 
-use phy_model::spatial::{Pose3, Quat};
+use phy_model::scene::Grip;
+use phy_model::spatial::{Pose3, Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +36,11 @@ impl Hold {
 
     pub(crate) fn set_in_hand(&mut self, pose: Pose3) {
         (self.offset, self.rotation) = (pose.translation.to_array(), pose.rotation.normalize().to_array());
+    }
+
+    /// By the angle between the fingers, which point along the tool's X, and the thing's own up.
+    pub fn grip(&self) -> Grip {
+        if (self.in_hand().rotation * Vec3::Z).x < -0.5 { Grip::Above } else { Grip::Side }
     }
 
     pub fn in_hand(&self) -> Pose3 {

@@ -2,10 +2,11 @@
 
 use phy_model::evidence::Measurement;
 use phy_model::geometry::{Point, round, wrap_angle};
-use phy_model::scene::{Edge, Node, Relation, Scene};
+use phy_model::scene::{Edge, Node, Relation, Scene, Surface};
 use phy_model::state::{self, State};
 
 use crate::detection::{Detection, Level};
+use crate::hold::Hold;
 use crate::track::Track;
 use crate::tracker::Tracker;
 
@@ -27,7 +28,15 @@ impl Tracker {
             }));
             states.extend(self.states(track).map(|state| state.of(id, *confidence)));
         }
-        Scene { floor: self.floor, nodes: self.nodes().cloned().collect(), edges, states, ..Scene::default() }
+        let with_grip =
+            |node: &Node| Node { grip: self.holders(&node.id).last().map(Hold::grip), ..node.clone() };
+        Scene {
+            floor: self.floor,
+            nodes: self.nodes().map(with_grip).collect(),
+            edges,
+            states,
+            ..Scene::default()
+        }
     }
 
     pub fn support_of(&self, track: &Track) -> Option<(Relation, &Node)> {
@@ -58,7 +67,7 @@ impl Tracker {
         let node = &track.node;
         let is_shut = self.door_of(node).is_some_and(|door| self.door_state(door) != Some(State::Open));
         let focus_z = node.board_z().map_or(node.center.z, |z| z + 0.08);
-        let open_yaw = node.surface.and_then(|surface| surface.open_yaw);
+        let open_yaw = node.surface.and_then(Surface::viewing_yaw);
         let is_in_front = open_yaw.is_none_or(|open| (node.center.bearing_to(eye) - open).cos() > 0.5);
         let is_shown = node.fixed && !state::is_door(node) || node.seen_s == Some(seconds);
         let is_close = eye.distance(node.footprint().nearest(eye).with_z(focus_z)) <= reading_range_m;

@@ -136,6 +136,15 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// All within `radius` of the line between two places.
+    pub fn line(from: Point, to: Point, radius: f64) -> Self {
+        Self {
+            pose: Pose::facing(from.toward(to, 0.5), to),
+            half: [from.ground_distance(to) / 2.0, 0.0],
+            radius,
+        }
+    }
+
     pub fn circle(center: Point, radius: f64) -> Self {
         Self { pose: Pose::new(center.x, center.y, 0.0), half: [0.0; 2], radius }
     }

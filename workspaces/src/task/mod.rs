@@ -185,6 +185,9 @@ pub struct Step {
     pub needs: Vec<usize>,
     /// What the step is for, in a few words.
     pub purpose: String,
+    /// The id of the goal that it serves, if that is one alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<String>,
     /// A model asked for it, and not the planner.
     pub is_from_model: bool,
 }
@@ -196,16 +199,17 @@ struct StoredStep {
     parameters: Parameters,
     needs: Vec<usize>,
     purpose: String,
+    goal: Option<String>,
     is_from_model: Option<bool>,
 }
 
 /// Release 0.1.0 marked a model's step only by its purpose.
 impl From<StoredStep> for Step {
     fn from(
-        StoredStep { robot, action_type, parameters, needs, purpose, is_from_model }: StoredStep,
+        StoredStep { robot, action_type, parameters, needs, purpose, goal, is_from_model }: StoredStep,
     ) -> Self {
         let is_from_model = is_from_model.unwrap_or_else(|| purpose.starts_with("do as "));
-        Self { robot, action_type, parameters, needs, purpose, is_from_model }
+        Self { robot, action_type, parameters, needs, purpose, goal, is_from_model }
     }
 }
 

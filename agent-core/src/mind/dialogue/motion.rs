@@ -97,6 +97,7 @@ impl Dialogue<'_, '_> {
             parameters,
             needs: Vec::new(),
             purpose,
+            goal: None,
             is_from_model: true,
         };
         let evidence = "it starts once this reply's calls have been answered".to_owned();
@@ -163,6 +164,7 @@ impl Dialogue<'_, '_> {
             notes: Vec::new(),
             is_search: false,
             sought: None,
+            peers_at: None,
             otherwise: None,
         })?;
         for ((place, progress), command) in places.iter().zip(&self.run.scribe.plan).zip(&commands) {

@@ -162,9 +162,7 @@ pub(in crate::dashboard) fn environment(model: &Model) -> Rows {
         let state = span(&format!(" {} at {:.2}, {:.2}", node.class, node.center.x, node.center.y), QUIET);
         rows.push(tracked(Row::line([cell(&node.id, id_cells, PLAIN), state]), &node.id, file));
     }
-    for node in
-        scene.nodes.iter().filter(|node| node.blocks_floor() && node.surface.is_some() && !model.is_real())
-    {
+    for node in scene.nodes.iter().filter(|node| node.is_furniture() && !model.is_real()) {
         let state = span(if node.surveyed { " searched" } else { " not searched" }, QUIET);
         rows.push(tracked(Row::line([cell(&node.id, id_cells, QUIET), state]), &node.id, file));
     }

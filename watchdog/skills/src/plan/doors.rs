@@ -2,8 +2,9 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use phy_model::door::{Door, DoorKind};
+use phy_model::door::{Door, DoorKind, drawer_floor};
 use phy_model::profile::Approach;
+use phy_model::scene::Node;
 use phy_model::spatial::{Quat, Vec3};
 use phy_motion::ToolTarget;
 use phy_perception::Track;
@@ -56,7 +57,12 @@ impl Builder<'_> {
         };
         self.travel(arm, away(start, RETREAT_M))?;
         self.open(arm, opening_for(width_m));
-        self.touching([node.id.clone()], |plan| {
+        // What is in a drawer moves with it, and so is never where the hand comes to.
+        let inside = drawer_floor(door.furniture, from * door.travel());
+        let rides =
+            |it: &&Node| door.kind == DoorKind::Drawer && !it.fixed && inside.distance(it.center) < 0.0;
+        let moving = Vec::from_iter(self.tracker.nodes().filter(rides).chain([node]).map(|it| it.id.clone()));
+        self.touching(moving, |plan| {
             plan.line(arm, start, 0.4)?;
             plan.line(arm, way[0], 0.4)?;
             plan.grasp(arm, handle, width_m, 0.0);

@@ -1,6 +1,7 @@
 //! Handing over, and asking a person where something is.
 
 use phy_model::geometry::Point;
+use phy_model::profile::standard::LEAST_HANDED_M;
 use phy_model::shape::bounds_in;
 use phy_model::spatial::{Pose3, Vec3};
 
@@ -28,7 +29,7 @@ impl Builder<'_> {
             _ => return Err(format!("{id} is not held by one other robot alone")),
         };
         let size = track.node.size;
-        if size.z * (HIGH_GRIP - LOW_GRIP) < 0.04 {
+        if size.z < LEAST_HANDED_M {
             return Err(format!("{id} is too short for two hands"));
         }
         let is_held_high = in_hand.inverse().translation.z > 0.0;

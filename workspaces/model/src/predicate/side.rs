@@ -100,7 +100,7 @@ impl Bearing<'_> {
             return Subgoal::Find { object: self.other.to_owned() };
         };
         let is_under = |node: &&crate::scene::Node| {
-            node.blocks_floor() && node.surface.is_some() && node.id != other.id && node.covers(other.center)
+            node.is_furniture() && node.id != other.id && node.covers(other.center)
         };
         let (heading, words) = (self.heading(scene), WORDS[usize::from(self.quarters % 4)]);
         let middle = other.center.along(heading, SQUARE_M * FRAC_1_SQRT_2);

@@ -53,6 +53,14 @@ impl Command {
         }
     }
 
+    /// What it does with the object of a parameter, if that was given and is a ref.
+    pub fn role(&self, name: &str) -> Option<Role> {
+        match self.arguments.get(name)? {
+            Argument::Ref(_, role) => Some(*role),
+            _ => None,
+        }
+    }
+
     pub fn pose(&self, name: &str) -> Option<Pose> {
         match self.arguments.get(name)? {
             Argument::Pose(pose) => Some(*pose),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Command, Profile};
 use crate::geometry::{Point, Pose, wrap_angle};
-use crate::scene::{Edge, Node, Scene, Vessel};
+use crate::scene::{Edge, Grip, Node, Scene, Vessel};
 use crate::spatial::{Pose3, upright};
 use crate::state::{self, State};
 
@@ -22,6 +22,11 @@ pub enum ActionEffect {
     HoldOut(String),
     /// It is let go with its middle at `x`, `y`, `z`, along `yaw` if that is given, and rests on what is under it.
     PutDown(String),
+    /// It comes to rest on or in `support`, at a spot of the robot's choice.
+    PutOn {
+        object: String,
+        support: String,
+    },
     /// It stands upright, about where it lay.
     StandUp(String),
     /// With a `share`, it is open by that much.
@@ -35,9 +40,40 @@ pub enum ActionEffect {
         ml: String,
     },
     Mix(String),
+    /// `object` gains or loses one of its `flags`. `flag` is that word itself.
+    SetFlag {
+        object: String,
+        flag: String,
+        to: bool,
+    },
 }
 
 impl ActionEffect {
+    /// The parameters that it names.
+    pub fn parameters(&self) -> Vec<&str> {
+        match self {
+            Self::Navigate => Vec::new(),
+            Self::Grasp(it)
+            | Self::Release(it)
+            | Self::HoldOut(it)
+            | Self::PutDown(it)
+            | Self::StandUp(it)
+            | Self::Mix(it)
+            | Self::Slide { door: it, .. }
+            | Self::SetFlag { object: it, .. } => vec![it],
+            Self::PutOn { object, support } => vec![object, support],
+            Self::Transfer { from, to, ml } => vec![from, to, ml],
+        }
+    }
+
+    /// The same but for the names of its parameters.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Slide { to: own, .. }, Self::Slide { to, .. }) => own == to,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
     pub fn apply(&self, scene: &mut Scene, profile: &Profile, command: &Command) {
         self.try_apply(scene, profile, command).unwrap_or_default();
     }
@@ -61,6 +97,8 @@ impl ActionEffect {
                 scene.states.retain(|known| known.object != object || known.state != State::Facing);
                 // What is gripped turns with the arm, which swings back to the front.
                 let node = scene.node_mut(object)?;
+                node.grip =
+                    command.word("from").map(|from| if from == "above" { Grip::Above } else { Grip::Side });
                 turn(node, base.yaw - base.point().bearing_to(node.center));
             }
             Self::Release(object) => {
@@ -71,7 +109,17 @@ impl ActionEffect {
             Self::PutDown(object) => {
                 let (object, point) = (command.word(object)?, command.point()?);
                 robot.holding.retain(|_, held| held != object);
-                rest_at(scene, object, point, base, command.number("yaw"))?;
+                lower_at(scene, object, point, base, command.number("yaw"))?;
+                let support = scene.surface_under(point, object)?.0.id.clone();
+                rest_on(scene, object, &support)?;
+            }
+            Self::PutOn { object, support } => {
+                let (object, support) = (command.word(object)?, command.word(support)?);
+                robot.holding.retain(|_, held| held != object);
+                let (under, node) = (scene.node(support)?, scene.node(object)?);
+                let point = under.surface_area().pose.point().with_z(under.surface?.z + node.size.z / 2.0);
+                lower_at(scene, object, point, base, Some(node.yaw))?;
+                rest_on(scene, object, support)?;
             }
             Self::StandUp(object) => {
                 let node = scene.node_mut(command.word(object)?)?;
@@ -89,6 +137,11 @@ impl ActionEffect {
                 (target.volume_ml, target.needs_mixing) = (target.volume_ml + ml, true);
             }
             Self::Mix(it) => vessel(scene, command.word(it)?)?.needs_mixing = false,
+            Self::SetFlag { object, flag, to } => {
+                let flags = &mut scene.node_mut(command.word(object)?)?.flags;
+                flags.retain(|known| known != flag);
+                flags.extend(to.then(|| flag.clone()));
+            }
         }
         Some(())
     }
@@ -112,16 +165,21 @@ fn slide(scene: &mut Scene, id: &str, share: f64) -> Option<()> {
     Some(())
 }
 
-fn rest_at(scene: &mut Scene, object: &str, point: Point, base: Pose, yaw: Option<f64>) -> Option<()> {
+fn lower_at(scene: &mut Scene, object: &str, point: Point, base: Pose, yaw: Option<f64>) -> Option<()> {
     let node = scene.node_mut(object)?;
     let from = node.frame();
+    node.grip = None;
     node.move_to(point);
     turn(node, base.point().bearing_to(point) - base.yaw);
     node.yaw = yaw.unwrap_or(node.yaw);
     let to = node.frame();
     take_along(scene, object, &from, &to);
-    let (support, surface) = scene.surface_under(point, object)?;
-    let (relation, target) = (surface.relation(), support.id.clone());
+    Some(())
+}
+
+fn rest_on(scene: &mut Scene, object: &str, support: &str) -> Option<()> {
+    let (relation, target) = (scene.node(support)?.surface?.relation(), support.to_owned());
+    scene.edges.retain(|edge| edge.source != object);
     scene.edges.push(Edge { source: object.to_owned(), relation, target, confidence: 1.0 });
     Some(())
 }
@@ -145,6 +203,10 @@ impl fmt::Display for ActionEffect {
             Self::Release(it) => write!(f, "it no longer holds {it}"),
             Self::HoldOut(it) => write!(f, "it holds {it} at the point"),
             Self::PutDown(it) => write!(f, "{it} rests at the point"),
+            Self::PutOn { object, support } => write!(f, "{object} rests on or in {support}"),
+            Self::SetFlag { object, flag, to } => {
+                write!(f, "{object} is {}{flag}", if *to { "" } else { "not " })
+            }
             Self::StandUp(it) => write!(f, "{it} stands upright"),
             Self::Slide { door, to } => write!(f, "{door} is {to}"),
             Self::Transfer { from, to, ml } => write!(f, "{ml} of {from} lies unmixed in {to}"),

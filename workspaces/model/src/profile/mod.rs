@@ -1,6 +1,7 @@
 //! A robot's profile: what it can be asked to do and the limits that it must keep, as data.
 
 mod command;
+mod counterpart;
 mod effect;
 pub mod jog;
 mod limits;

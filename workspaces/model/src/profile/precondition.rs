@@ -29,6 +29,18 @@ pub enum Precondition {
     NotHeldByAnother(String),
     /// No other robot holds what this one holds, or stands at `x`, `y`.
     FreeToNavigate,
+    /// Nothing rests on or in it.
+    Clear(String),
+    RestsOn {
+        object: String,
+        support: String,
+    },
+    /// Whether `object` has this among its `flags`. `flag` is that word itself.
+    Flag {
+        object: String,
+        flag: String,
+        is: bool,
+    },
     HoldingTool(Tool),
     Vessel(String),
     LabelRead(String),
@@ -107,6 +119,17 @@ impl Precondition {
                 other_holder(it).map(|other| format!("{other} holds {it}"))
             }
             Self::FreeToNavigate => hindrance_to_navigating(attempt),
+            Self::Clear(it) => {
+                let it = command.word(it)?;
+                scene.riders(it).first().map(|rider| format!("{rider} rests on {it}"))
+            }
+            Self::RestsOn { object, support } => {
+                let (object, support) = (command.word(object)?, command.word(support)?);
+                (!scene.rests_on(object, support)).then(|| format!("{object} is not on or in {support}"))
+            }
+            Self::Flag { object, flag, is } => node(object)
+                .filter(|it| it.flags.contains(flag) != *is)
+                .map(|it| format!("{} is {}{flag}", it.id, if *is { "not " } else { "" })),
             Self::HoldingTool(tool) => {
                 let mut held = robot.holding.values().filter_map(|held| scene.node(held)?.instrument);
                 (!held.any(|instrument| Tool::of(instrument) == *tool))
@@ -183,6 +206,11 @@ impl fmt::Display for Precondition {
             Self::HeldByAnother(it) => write!(f, "another robot holds {it}"),
             Self::NotHeldByAnother(it) => write!(f, "no other robot holds {it}"),
             Self::FreeToNavigate => f.write_str("no other robot stands there or shares its load"),
+            Self::Clear(it) => write!(f, "nothing rests on {it}"),
+            Self::RestsOn { object, support } => write!(f, "{object} rests on or in {support}"),
+            Self::Flag { object, flag, is } => {
+                write!(f, "{object} is {}{flag}", if *is { "" } else { "not " })
+            }
             Self::HoldingTool(tool) => write!(f, "it holds a {tool}"),
             Self::Vessel(it) => write!(f, "{it} is a vessel"),
             Self::LabelRead(it) => write!(f, "the label of {it} has been read"),

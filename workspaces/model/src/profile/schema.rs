@@ -18,15 +18,15 @@ impl ActionSpec {
         self
     }
 
-    /// The planner calls actions by name. So one that has a standard action's name and parameters, and declares
-    /// neither preconditions nor effects, means what that one does.
+    pub(super) fn is_namesake_of(&self, standard: &Self) -> bool {
+        standard.name == self.name && standard.parameters.iter().all(|it| it.optional || self.takes(&it.name))
+    }
+
+    /// One that has a standard action's name and parameters, and declares neither preconditions nor effects,
+    /// means what that one does.
     fn meaning(&self) -> &Self {
-        let is_alike = |standard: &&Self| {
-            standard.name == self.name
-                && standard.parameters.iter().all(|it| it.optional || self.takes(&it.name))
-        };
         let is_silent = self.preconditions.is_empty() && self.effects.is_empty();
-        STANDARD.iter().find(is_alike).filter(|_| is_silent).unwrap_or(self)
+        STANDARD.iter().find(|standard| is_silent && self.is_namesake_of(standard)).unwrap_or(self)
     }
 
     /// In the order in which a critic checks them.

@@ -1,8 +1,13 @@
-//! The actions that the planner knows by name. A robot offers one by putting its schema in its profile.
+//! The actions that most robots have. A robot offers one by putting its schema in its profile.
+
+use std::sync::LazyLock;
 
 use super::ParameterKind::{Choice, Number};
 use super::{ActionEffect as Effect, ActionSpec, Moves, Precondition as Needs, Role, Tool};
 use crate::state::State;
+
+/// Two level hands fit on a thing that is this tall.
+pub const LEAST_HANDED_M: f64 = 0.089;
 
 const OBJECT: &str = "object";
 const SOURCE: &str = "source";
@@ -19,8 +24,12 @@ impl ActionSpec {
     }
 }
 
+/// Those for which the planner has methods.
+pub(super) static PLANNED: LazyLock<Vec<ActionSpec>> =
+    LazyLock::new(|| [vec![navigate_to()], carrying(), laboratory()].concat());
+
 pub fn all() -> Vec<ActionSpec> {
-    [vec![navigate_to(), pick_up(), put_down()], carrying(), laboratory()].concat()
+    [PLANNED.clone(), vec![pick_up(), put_down()]].concat()
 }
 
 /// Those of a robot that fetches things, hands them over, pours and works doors.

@@ -1,6 +1,6 @@
 //! One thing of the believed scene, and the space that it takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -66,11 +66,24 @@ pub struct Node {
     pub vessel: Option<Vessel>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instrument: Option<Instrument>,
+    /// From where the hand that holds it has come.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
+    pub grip: Option<Grip>,
+    /// Words of a driver's own that hold of it, such as `locked`. Its actions may need and change them.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "if_ours")]
+    pub flags: BTreeSet<String>,
 }
 
 /// Another program may use the same key for something else, and its node must still be read.
 fn if_ours<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(written: D) -> Result<T, D::Error> {
     Ok(T::deserialize(serde_json::Value::deserialize(written)?).unwrap_or_default())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grip {
+    Above,
+    Side,
 }
 
 /// Where things can be put down.
@@ -119,6 +132,11 @@ impl Surface {
     /// Flat, and open to all sides.
     pub fn at(z: f64) -> Self {
         Self { z, ..Self::default() }
+    }
+
+    /// The only side that it can be looked into from. A drawer that is drawn out is seen from its sides too.
+    pub fn viewing_yaw(self) -> Option<f64> {
+        self.open_yaw.filter(|_| self.drawn_m.is_none())
     }
 
     /// How a thing that rests here relates to the surface's owner.
@@ -273,6 +291,11 @@ impl Node {
     /// Whether a walking robot has to go round it.
     pub fn blocks_floor(&self) -> bool {
         self.fixed && self.bottom_z() < 0.05
+    }
+
+    /// Whether it stands on the floor and has a place for things.
+    pub fn is_furniture(&self) -> bool {
+        self.blocks_floor() && self.surface.is_some()
     }
 
     /// As a camera has seen. What an arm was taught may be at height zero, and yet on its table.
