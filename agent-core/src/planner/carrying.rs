@@ -57,7 +57,9 @@ impl<'a> Draft<'a> {
             let can_take =
                 |draft: &Self| draft.profiles.iter().any(|it| draft.stance_to_pick(it, &node).is_some());
             let can_see = |draft: &Self| {
-                let sees = |it: &Profile| draft.stance_to_pick(it, &node).is_some_and(|at| draft.has_sight(it, at, &node));
+                let sees = |it: &Profile| {
+                    draft.stance_to_pick(it, &node).is_some_and(|at| draft.has_sight(it, at, &node))
+                };
                 draft.profiles.iter().any(sees)
             };
             let is_just_seen = node.seen_s.is_none_or(|seen_s| self.scene.seconds - seen_s < JUST_SEEN_S);

@@ -76,7 +76,9 @@ impl Aim<'_> {
                         open.push(Reverse((next.len() + left, left, drafts.len())));
                         drafts.push(Some(next));
                     }
-                    Err(why) if action.meets(self.condition) => refusals.push((self.steps_left(&draft.scene), why)),
+                    Err(why) if action.meets(self.condition) => {
+                        refusals.push((self.steps_left(&draft.scene), why))
+                    }
                     _ => {}
                 }
             }
