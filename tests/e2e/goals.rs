@@ -157,3 +157,18 @@ fn a_fork_knows_which_stage_its_task_had_passed() {
 fn what_may_hide_a_thing_is_lifted_for_a_look_and_put_back() {
     assert_eq!(picks_for(include_str!("../tasks/hidden.toml")), 3);
 }
+
+#[test]
+fn each_step_in_task_md_names_its_goal() {
+    let sandbox = Sandbox::new();
+    let goals = [
+        r#"kind = "in"; object = "a"; container = "left""#,
+        r#"kind = "in"; object = "b"; container = "right""#,
+    ];
+    sandbox.write("room.toml", with_goals(&goals));
+    sandbox.run("--sim room.toml --workspace ws --json").expect(0, "state_hash");
+    let shown = sandbox.read("ws/TASK.md");
+    for (step, goal) in [("pick object=a", "| a in left |"), ("pick object=b", "| b in right |")] {
+        assert!(shown.lines().any(|row| row.contains(step) && row.ends_with(goal)), "{shown}");
+    }
+}

@@ -272,7 +272,11 @@ impl<'a> Run<'a> {
     }
 
     /// The steps as they have ended are then the scribe's plan.
-    pub fn execute(&mut self, plan: Plan) -> Result<Ending, AgentError> {
+    pub fn execute(&mut self, mut plan: Plan) -> Result<Ending, AgentError> {
+        if self.interim.is_some() {
+            // The ids of goals on the way would pass for those of the task's own.
+            plan.steps.iter_mut().for_each(|step| step.goal = None);
+        }
         self.notebook.note_plan(&self.scene, plan.sought.as_ref());
         self.scribe.begin_plan(&self.task, &plan)?;
         self.save_course()?;

@@ -40,7 +40,7 @@ fn record(task: &Task) -> Vec<Dated> {
         parameters,
         needs: Vec::new(),
         purpose: purpose.into(),
-        goal: None,
+        goal: (robot == "arms").then(|| task.goals[5].id.clone()),
         is_from_model: false,
     });
     let measured =

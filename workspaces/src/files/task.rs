@@ -40,7 +40,8 @@ pub fn render<'a>(task: &Task, checks: &[Check], rows: impl Iterator<Item = Row<
         .collect();
     let rows = rows.map(|Row { step, id, needs, outcome }| {
         let action = summary(&step.action_type, &step.parameters);
-        [id, &action, &step.robot, outcome.status.as_str(), &needs.join(", "), &outcome.result]
+        let goal = task.goal_of(step).map(ToString::to_string).unwrap_or_default();
+        [id, &action, &step.robot, outcome.status.as_str(), &needs.join(", "), &outcome.result, &goal]
             .map(cell)
             .to_vec()
     });
@@ -51,6 +52,6 @@ pub fn render<'a>(task: &Task, checks: &[Check], rows: impl Iterator<Item = Row<
         task.state.as_str(),
         task.revisions,
         markdown_inline(&task.reason),
-        table(&["ID", "Action", "Target Device", "Status", "Depends On", "Result"], rows),
+        table(&["ID", "Action", "Target Device", "Status", "Depends On", "Result", "Goal"], rows),
     )
 }

@@ -92,6 +92,11 @@ impl Task {
         (self.state, self.reason) = (TaskState::Cancelled, Self::CANCELLED.to_owned());
     }
 
+    /// The one that a step serves.
+    pub fn goal_of(&self, step: &Step) -> Option<&Goal> {
+        self.goals.iter().find(|goal| step.goal.as_ref() == Some(&goal.id))
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.state == TaskState::Cancelled
     }

@@ -125,8 +125,10 @@ fn details(model: &Model, progress: &Progress, width: usize) -> Vec<Line<'static
     let what =
         format!("{} {}, to {}", step.robot, text::action(&step.action_type, &step.parameters), step.purpose);
     let review = progress.review.as_deref().unwrap_or("not checked yet");
+    let goal = model.log.record.task.as_ref().and_then(|task| task.goal_of(step)).map(ToString::to_string);
     let rows = [
         ("step", what.as_str(), STRONG),
+        ("serves", goal.as_deref().unwrap_or("no single goal"), Style::new()),
         ("critic", review, Style::new()),
         (status(model, progress).as_str(), result, Style::new()),
     ];
