@@ -1,6 +1,7 @@
 //! Getting things out of the way of a hand, and out of a place that is needed.
 
 use phy_workspaces::geometry::Footprint;
+use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
 
 use super::Obstacle;
@@ -14,7 +15,15 @@ const CRAMPING_M: f64 = 0.06;
 
 impl<'a> Draft<'a> {
     pub fn move_aside(&mut self, object: &str) -> Result<(), Obstacle> {
-        let robot = self.bring_to_any(object, "a free place", |profile| profile.does("place"))?;
+        let node = self.located(object)?;
+        let has_place = |it: &&Profile| {
+            self.parking_for(it, &node).iter().any(|surface| self.spot_on(it, &node, surface, None).is_some())
+        };
+        // With none that has a place now, the one that fetches it may have by then.
+        let parkers =
+            Vec::from_iter(self.profiles.iter().filter(|_| self.profiles.len() > 1).filter(has_place));
+        let can_park = |it: &Profile| it.does("place") && (parkers.is_empty() || parkers.contains(&it));
+        let robot = self.bring_to_any(object, "a free place", can_park)?;
         self.put_aside(robot, object)
     }
 

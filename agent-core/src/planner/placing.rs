@@ -134,7 +134,16 @@ impl<'a> Draft<'a> {
         // The support may have lain on the object, and so have been put aside by now.
         let (node, surface) = (self.located(object)?, self.located(support)?);
         self.place(last, &node, &surface, region, &format!("put {object} {preposition} {support}"))?;
-        if last.can(CONFIRM) { self.confirm(last, object, support) } else { Ok(()) }
+        if last.can(CONFIRM) {
+            return self.confirm(last, object, support);
+        }
+        if self.profiles.len() > 1 && !self.has_sight(last, self.pose(last), &self.located(object)?) {
+            let mut witnessed = self.clone();
+            if witnessed.inspect(object).is_ok() {
+                *self = witnessed;
+            }
+        }
+        Ok(())
     }
 
     /// Before a search, so that no robot leaves what it has found to look at where it goes.

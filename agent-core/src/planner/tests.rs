@@ -264,3 +264,11 @@ fn after_a_refused_pick_the_nearest_neighbour_is_moved_first() {
     assert_eq!(first(&situation), "red");
     assert_eq!(first(&Situation { cramped: &["red".to_owned()], ..situation }), "close");
 }
+
+#[test]
+fn what_is_in_the_way_is_taken_by_a_robot_that_can_also_put_it_down() {
+    let room = Room::new().table("desk", 0.0, 0.0).puck("red", -0.2, 0.0).puck("lid", -0.2, 0.0);
+    let mut room = room.rover("tall", -0.9, 0.0).rover("rover", -3.0, 3.0);
+    room.profiles[0].arms[0].height_m = [0.8, 1.4];
+    assert_eq!(room.achieve(&[held("red", "rover")]), ["pick lid", "place lid", "pick red"]);
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use phy_agent_core::{Pddl, PlannedStage, plan_in_advance};
+use phy_agent_core::{Pddl, PlannedStage, first_contradiction, plan_in_advance};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_workspaces::Problem;
@@ -16,11 +16,14 @@ use crate::output;
 pub(super) fn run(path: &Path, pddl: Option<&Path>) -> Result<Exit, Failure> {
     let refused = |problem: Problem| Failure::bad_input(problem.in_file(path));
     let scenario = Scenario::load(path).map_err(Failure::bad_input)?;
-    require_reachable(&scenario).map_err(refused)?;
     let simulator = Simulator::new(&scenario, scenario.seed());
     let (profiles, scene) = (simulator.profiles(), simulator.all_knowing_scene());
-    let stages =
-        plan_in_advance(scenario.goals(), &profiles, &scene).map_err(Problem::new).map_err(refused)?;
+    let stages = plan_in_advance(scenario.goals(), &profiles, &scene);
+    if stages.is_err() || first_contradiction(scenario.goals(), &scene).is_some() {
+        // This plans again and again, to find the goal's line.
+        require_reachable(&scenario).map_err(refused)?;
+    }
+    let stages = stages.map_err(Problem::new).map_err(refused)?;
     print(&stages);
     if let Some(folder) = pddl {
         let texts = Pddl::new(&profiles, &scene, &stages).map_err(Problem::new).map_err(refused)?;
