@@ -8,8 +8,6 @@ use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::selection::Selection;
 use phy_workspaces::state::State;
 
-const LEANING_RAD: f64 = 0.1;
-
 /// The goals with ids for subjects, in their order.
 ///
 /// A goal about every item in some state appears once for each that is known, which may be never. A goal about a
@@ -89,7 +87,7 @@ pub(crate) fn seems_met(condition: &Condition, scene: &Scene) -> bool {
         Subgoal::Give { robot } => holders == [robot],
         Subgoal::Slide(state) | Subgoal::Grade(state) => state.holds(scene, id),
         Subgoal::Face => State::Facing.holds(scene, id),
-        Subgoal::Stand => node.tilt() < LEANING_RAD,
+        Subgoal::Stand => node.is_upright(),
         _ => false,
     }
 }

@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Definition, Judgement, ObjectSort, Sighting, Signature, Slot, Subgoal};
 use crate::evidence::Measurement;
-use crate::scene::Scene;
-
-const LEANING_RAD: f64 = 0.1;
+use crate::scene::{Node, Scene};
 
 /// An object stands free, with its own top up.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,9 +25,9 @@ impl Definition for Upright {
         if !seen.shows(|it| matches!(it, Measurement::Camera { .. })) {
             return Judgement::no_evidence("no camera has seen how it lies");
         }
-        let leans = seen.shows(|it| matches!(it, Measurement::Tilt { radians } if *radians > LEANING_RAD));
-        let still_stands =
-            seen.scene.node(seen.id).is_some_and(|node| !node.missing && node.tilt() <= LEANING_RAD);
+        let leans =
+            seen.shows(|it| matches!(it, Measurement::Tilt { radians } if !Node::is_upright_at(*radians)));
+        let still_stands = seen.scene.node(seen.id).is_some_and(|node| !node.missing && node.is_upright());
         Judgement::of(!leans && still_stands && seen.scene.holders(seen.id).is_empty())
     }
 

@@ -17,6 +17,7 @@ use crate::spatial::{Geom, Pose3, Vec3, heading, upright};
 
 /// The cosine of a tilt that is too slight to count.
 const LEVEL: f64 = 0.9995;
+const LEANING_RAD: f64 = 0.1;
 
 /// One thing in the scene graph. Its `id` is the ref that actions and goals use.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -210,6 +211,15 @@ impl Node {
     /// How far its own top is from up.
     pub fn tilt(&self) -> f64 {
         (self.local_pose().rotation * Vec3::Z).z.clamp(-1.0, 1.0).acos()
+    }
+
+    pub fn is_upright(&self) -> bool {
+        Self::is_upright_at(self.tilt())
+    }
+
+    /// The same of a tilt that was measured.
+    pub(crate) fn is_upright_at(tilt_rad: f64) -> bool {
+        tilt_rad <= LEANING_RAD
     }
 
     /// Puts a loose thing's own middle and axes at a pose. `outline` is about that middle.
