@@ -1,6 +1,7 @@
-//! The reader of plain words against the model-labelled instructions of `tests/words`, with all of the room known.
+//! The reader of plain words against model-labelled instructions, with all of their room known.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use phy_agent_core::words::{Meaning, Puzzle, Setting, read};
 use phy_sim::Simulator;
@@ -55,6 +56,14 @@ fn labelled(mut goal: Value, object: Option<&Value>) -> Goal {
     serde_json::from_value(goal).unwrap()
 }
 
+/// As whole words, since `no` is also in `nothing`.
+fn says(answer: &str, part: &str) -> bool {
+    answer.match_indices(part).any(|(at, _)| {
+        !answer[..at].ends_with(char::is_alphanumeric)
+            && !answer[at + part.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
 fn mark(expected: &Value, meaning: &Result<Meaning, Puzzle>, scene: &Scene) -> Mark {
     let each = |key: &str| expected[key].as_array().into_iter().flatten();
     let is_right = match meaning {
@@ -63,8 +72,7 @@ fn mark(expected: &Value, meaning: &Result<Meaning, Puzzle>, scene: &Scene) -> M
         }
         Err(_) => return if expected == "refuse" { Mark::Understood } else { Mark::Declined },
         Ok(Meaning::Answer(answer)) => {
-            expected["answer"].is_array()
-                && each("answer").all(|part| answer.contains(part.as_str().unwrap()))
+            expected["answer"].is_array() && each("answer").all(|part| says(answer, part.as_str().unwrap()))
         }
         Ok(Meaning::Goals(goals)) if expected["count"].is_number() => {
             let among = Vec::from_iter(each("among").map(|id| labelled(expected["goal"].clone(), Some(id))));
@@ -82,28 +90,108 @@ fn mark(expected: &Value, meaning: &Result<Meaning, Puzzle>, scene: &Scene) -> M
     if is_right { Mark::Understood } else { Mark::Wrong }
 }
 
-#[test]
-fn most_are_understood_and_none_wrongly() {
-    let simulator = Simulator::new(&scenario(include_str!("../words/room.toml")), 1);
+/// Prints each line that is not understood, and returns how many are declined and how many wrong.
+fn score(room: &str, cases: &[Value]) -> [usize; 2] {
+    let simulator = Simulator::new(&scenario(room), 1);
     let (scene, profiles) = (&simulator.all_knowing_scene(), &simulator.profiles());
-    let marked = include_str!("../words/instructions.jsonl").lines().map(|line| {
-        let case: Value = serde_json::from_str(line).unwrap();
+    let marks = Vec::from_iter(cases.iter().map(|case| {
         let meaning = read(case["text"].as_str().unwrap(), Setting { scene, profiles, is_searched: true });
         let mark = mark(&case["expect"], &meaning, scene);
-        if mark != Mark::Understood {
-            let read = if let Ok(Meaning::Goals(goals)) = &meaning {
-                format!("{:?}", spelled(goals, scene))
-            } else {
-                format!("{meaning:?}")
-            };
-            println!("{mark:?}: {case}\n  {read}");
+        match &meaning {
+            _ if mark == Mark::Understood => {}
+            Ok(Meaning::Goals(goals)) => println!("{mark:?}: {case}\n  {:?}", spelled(goals, scene)),
+            _ => println!("{mark:?}: {case}\n  {meaning:?}"),
         }
         mark
-    });
-    let marks: Vec<Mark> = marked.collect();
-    let [understood, wrong] =
-        [Mark::Understood, Mark::Wrong].map(|kind| marks.iter().filter(|it| **it == kind).count());
-    println!("of {}, {understood} are understood and {wrong} wrong", marks.len());
-    // This is what the reader scored before its writer saw them.
-    assert!(understood >= 82 && wrong == 0);
+    }));
+    let [understood, declined, wrong] = [Mark::Understood, Mark::Declined, Mark::Wrong]
+        .map(|kind| marks.iter().filter(|it| **it == kind).count());
+    println!("of {}: {understood} understood, {declined} declined, {wrong} wrong", marks.len());
+    [declined, wrong]
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+/// A goal as `c1 in bowl`, `c1 not on table`, `cup volume 50` or `drawer open`.
+fn short_goal(text: &str, stage: usize) -> Value {
+    let words = Vec::from_iter(text.split_whitespace().filter(|word| *word != "not"));
+    let mut goal =
+        json!({"object": words[0], "kind": words[1], "stage": stage, "not": text.contains(" not ")});
+    match words[1..] {
+        ["in", other] => goal["container"] = json!(other),
+        ["on", other] => goal["support"] = json!(other),
+        ["held", robot] => goal["robot"] = json!(robot),
+        ["volume", ml] => goal["target_ml"] = json!(ml.parse::<f64>().unwrap()),
+        [_, other] => goal["other"] = json!(other),
+        _ => {}
+    }
+    goal
+}
+
+/// After each line `= LABEL` come the instructions that have that label.
+fn grouped_lines(text: &str) -> Vec<Value> {
+    let (mut cases, mut expect) = (Vec::new(), Value::Null);
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let Some(label) = line.strip_prefix("= ") else {
+            cases.push(json!({"text": line, "expect": expect}));
+            continue;
+        };
+        expect = match (label.strip_prefix("answer "), label.split_once(" of ")) {
+            _ if ["ambiguous", "refuse"].contains(&label) => json!(label),
+            (Some(parts), _) => json!({"answer": Vec::from_iter(parts.split(' '))}),
+            (_, Some((count, rest))) => {
+                let (among, goal) = rest.split_once(' ').unwrap();
+                json!({"count": count.parse::<usize>().unwrap(), "among": Vec::from_iter(among.split(',')), "goal": short_goal(&format!("any {goal}"), 1)})
+            }
+            _ => {
+                let goals = label
+                    .split(" then ")
+                    .zip(1..)
+                    .flat_map(|(goals, stage)| goals.split("; ").map(move |it| (it, stage)));
+                let each = goals.flat_map(|(goal, stage)| {
+                    let (objects, rest) = goal.split_once(' ').unwrap();
+                    objects.split(',').map(move |object| short_goal(&format!("{object} {rest}"), stage))
+                });
+                json!({"goals": Vec::from_iter(each)})
+            }
+        };
+    }
+    cases
+}
+
+#[test]
+fn the_instructions_that_it_was_developed_on_are_all_understood() {
+    let room = include_str!("../words/room.toml");
+    let scores = [
+        score(room, &json_lines(include_str!("../words/instructions.jsonl"))),
+        score(room, &grouped_lines(include_str!("../words/room.txt"))),
+        score(
+            include_str!("../words/classroom.toml"),
+            &grouped_lines(include_str!("../words/classroom.txt")),
+        ),
+        score(
+            include_str!("../../scenarios/tabletop.toml"),
+            &grouped_lines(include_str!("../words/tabletop.txt")),
+        ),
+        score(
+            include_str!("../../scenarios/kitchen.toml"),
+            &grouped_lines(include_str!("../words/kitchen.txt")),
+        ),
+    ];
+    assert_eq!(scores, [[0, 0]; 5]);
+}
+
+#[test]
+#[ignore = "scores the files that WORDS_ROOM and WORDS_CASES name"]
+fn of_other_instructions_85_in_100_are_understood_and_none_wrongly() {
+    let [room, cases] = ["WORDS_ROOM", "WORDS_CASES"]
+        .map(|name| fs::read_to_string(std::env::var(name).expect(name)).unwrap());
+    let cases = if cases.starts_with('{') { json_lines(&cases) } else { grouped_lines(&cases) };
+    let [declined, wrong] = score(&room, &cases);
+    assert!(declined * 100 <= cases.len() * 15 && wrong == 0);
 }

@@ -3,14 +3,17 @@
 //! Every word must be accounted for. Half an instruction is never followed, and nothing is chosen by a guess.
 
 mod chinese;
-mod clause;
+mod command;
 pub(crate) mod exact;
+mod lexicon;
+mod nouns;
 mod phrase;
 mod question;
+mod sentence;
 #[cfg(test)]
 mod tests;
 mod token;
-mod verbs;
+mod wish;
 
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
@@ -67,18 +70,23 @@ impl Puzzle {
 }
 
 pub fn read(instruction: &str, setting: Setting<'_>) -> Result<Meaning, Puzzle> {
-    let english = chinese::in_english(instruction, setting.scene);
-    let tokens = token::tokens(&english);
-    if tokens.is_empty() || tokens.len() > MAX_WORDS {
-        return Err(Puzzle::Unclear(instruction.to_owned()));
-    }
+    let unclear = || Puzzle::Unclear(instruction.to_owned());
+    let english = chinese::in_english(instruction, setting).ok_or_else(unclear)?;
+    let tokens = token::tokens(&english, setting.scene).map(|it| sentence::unaddressed(&it, setting));
+    let tokens = tokens.filter(|it| !it.is_empty()).ok_or_else(unclear)?;
+    // "The cube on the plate?" is no command.
+    let is_in_doubt = english.trim_end().ends_with('?')
+        && !tokens.iter().any(|it| it.verb().is_some() || it.role == lexicon::Role::Should);
     let meaning = match question::is_one(&tokens) {
         true => question::answer(&tokens, setting).map(Meaning::Answer),
-        false => clause::goals(&tokens, setting).map(Meaning::Goals),
+        false if is_in_doubt => Err(unclear()),
+        false => sentence::clauses(&tokens, setting)
+            .and_then(|it| command::goals(&it, setting))
+            .map(Meaning::Goals),
     };
     // A translation's words would tell its writer little.
     meaning.map_err(|puzzle| match puzzle {
-        Puzzle::Unclear(_) if english != instruction => Puzzle::Unclear(instruction.to_owned()),
+        Puzzle::Unclear(_) if english != instruction => unclear(),
         other => other,
     })
 }

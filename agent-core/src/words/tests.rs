@@ -31,6 +31,7 @@ fn room() -> Room {
         .with("c3", like("cube", Hue::Red))
         .with("c3", |node| node.size.x *= 2.0)
         .with("m", like("cup", Hue::White))
+        .with("m", |node| node.vessel.iter_mut().for_each(|it| it.capacity_ml = 250.0))
         .with("w", like("bottle", Hue::Brown))
 }
 
@@ -65,6 +66,7 @@ fn things_are_found_by_colour_class_label_size_and_place() {
         ("put all the cubes in the blue tray", "every cube in t1"),
         ("put everything in the left tray into the right tray", "every thing from t1 in t2"),
         ("put two red cubes in the cabinet", "at least 2 × red cube on store"),
+        ("put all the cubes except the green one in the left tray", "c1 in t1; c3 in t1"),
         ("put the red and the blue puck on the table", "p1 on table; p2 on table"),
         ("put the jam in the left tray and the green cube in the other tray", "j in t1; c2 in t2"),
         ("把绿色的方块放进左边的托盘里", "c2 in t1"),
@@ -120,7 +122,7 @@ fn questions_are_answered_and_nothing_is_guessed() {
         ("grab the jam in the left tray", "nothing was found that fits"),
         ("put the jam away", "where should"),
         ("don't put the jam in the left tray", "with no model"),
-        ("put all the cubes except the green one in the left tray", "with no model"),
+        ("put the jam in the left tray if it is empty", "with no model"),
         ("不要把果酱放进左边的托盘", "with no model"),
         ("put the jam in the left tray and dance", "nothing was found that fits"),
         ("how many pucks are there nowadays?", "nothing was found that fits"),
@@ -128,16 +130,44 @@ fn questions_are_answered_and_nothing_is_guessed() {
     all_hold(&cases, |read, wanted| read.starts_with(wanted));
 }
 
+/// Up to a dozen words from these tables, with a few of any other kind.
+fn jumbles(words: Vec<&'static str>, between: &'static str) -> impl Strategy<Value = String> {
+    let common = "put take swap stack pour clear is what the red cube jam tray left it them all two and then in on of to 0 ml , \
+        except top 把 方块 放 里 的 吗 和 在 ，";
+    let word = prop_oneof![
+        4 => proptest::sample::select(words).prop_map(str::to_owned),
+        8 => proptest::sample::select(Vec::from_iter(common.split(' ').filter(|it| it.is_ascii() != between.is_empty()))).prop_map(str::to_owned),
+        1 => "\\PC{1,3}",
+    ];
+    proptest::collection::vec(word, 0..12).prop_map(move |words| words.join(between))
+}
+
+fn english() -> Vec<&'static str> {
+    let phrases = (lexicon::ROLES.iter().map(|it| it.1))
+        .chain(lexicon::SYNONYMS.iter().chain(lexicon::MARKERS).map(|it| it.1))
+        .chain(lexicon::CLOSING.iter().map(|it| it.2));
+    phrases.flat_map(|it| it.split('|').take(3)).collect()
+}
+
+fn chinese() -> Vec<&'static str> {
+    chinese::gloss::GRAMMAR
+        .iter()
+        .flat_map(|it| it.1.split('|').take(2))
+        .chain(["两", "50毫升", "号"])
+        .collect()
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 4000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn any_words_give_goals_about_what_exists_or_none(
-        text in "(put|take|swap|pour|clear|is|what|把) ((the|red|cube|jam|tray|left|it|them|all|two|and|then|in|on|of|to|0|ml|方块|放|里|的|吗|\\PC{1,3}) ){0,9}"
-    ) {
-        let room = room();
-        if let Ok(Meaning::Goals(goals)) = read(&text, Setting { scene: &room.scene, profiles: &room.profiles, is_searched: true }) {
-            prop_assert!(!goals.is_empty() && exact::names_only_known(&goals, &room.scene));
+    fn any_words_give_goals_about_what_exists_or_none(text in prop_oneof![jumbles(english(), " "), jumbles(chinese(), "")]) {
+        static ROOM: std::sync::LazyLock<Room> = std::sync::LazyLock::new(room);
+        let setting = Setting { scene: &ROOM.scene, profiles: &ROOM.profiles, is_searched: true };
+        for text in [format!("put the {text}"), format!("把{text}放进托盘"), text] {
+            if let Ok(Meaning::Goals(goals)) = read(&text, setting) {
+                prop_assert!(!goals.is_empty() && exact::names_only_known(&goals, &ROOM.scene));
+            }
         }
     }
 }

@@ -1,220 +1,274 @@
-//! English words by the part that they play.
+//! From English text to words and set phrases, each with its role.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Verb {
-    Put,
-    Fetch,
-    Remove,
-    Stack,
-    Swap,
-    Sort,
-    Clear,
-    Open,
-    Close,
-    Pour,
-    Fill,
-    Stand,
-    Inspect,
-    /// Known only to the exact forms.
-    Other,
-}
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Link {
-    On,
-    In,
-    /// These three can only say where something goes.
-    Onto,
-    Into,
-    To,
-    From,
-    OutOf,
-    With,
-    Near,
-    /// In quarter turns to the left from straight behind.
-    Side(u8),
-}
+use phy_workspaces::scene::Scene;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    Verb(Verb),
-    Link(Link),
-    And,
-    Then,
-    /// Such as `up` or `away`, which belongs to the verb wherever it stands.
-    Particle,
-    Upright,
-    /// It turns or limits the sense in a way that no goal can say.
-    Barred,
-    Word,
-}
+use super::lexicon::{
+    CLOSING, CONTRACTIONS, COURTESIES, Joint, Link, MARKERS, PARTICIPLES, ROLES, Role, SYNONYMS, Verb,
+};
+use super::{MAX_WORDS, phrase};
+
+const MARKS: [char; 6] = [',', ';', '.', '!', '?', ':'];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Token {
     pub role: Role,
     /// As it was written.
     pub text: String,
+    /// The word that stands for it, or a verb's plain form.
     pub lower: String,
 }
 
-const COURTESIES: &str = "please|pls|altogether|in all|in total|kindly|can you|could you|would you|will you|i want you to|i would like you to|i'd like you to|\
-    i need you to|for me|thanks|thank you|now|first|also|just|carefully|gently|again|go ahead and|tell me|let's|hey|ok|okay|too|as well";
+/// What follows `word` in one of the entries.
+fn look_up<'t>(entries: &'t str, word: &str) -> Option<&'t str> {
+    entries.split('|').find_map(|entry| entry.strip_prefix(word)?.strip_prefix(' '))
+}
 
-/// Each with the word that stands for it in a phrase.
-const SYNONYMS: [(&str, &str); 8] = [
-    (
-        "left",
-        "on the left|at the left|on your left|leftmost|left hand|left-hand|on the left side|on the left hand side",
-    ),
-    (
-        "right",
-        "on the right|at the right|on your right|rightmost|right hand|right-hand|on the right side|on the right hand side",
-    ),
-    ("front", "at the front|nearest|closest"),
-    ("rear", "at the back|furthest|farthest"),
-    (
-        "fallen",
-        "fallen over|knocked over|tipped over|toppled|lying down|has fallen over|has fallen|fell over",
-    ),
-    ("by-color", "by colour|by color|by their colour|by their color|according to colour|according to color"),
-    ("how-many", "how many"),
-    ("how-much", "how much"),
-];
-
-const ROLES: [(Role, &str); 32] = [
-    (
-        Role::Verb(Verb::Put),
-        "put|place|move|set|drop|lay|carry|transfer|give|hand|pass|throw|toss|store|return|leave|position|shift|deliver|pop|stow|load|gather|collect|turn",
-    ),
-    (Role::Verb(Verb::Fetch), "take|get|fetch|bring|grab|pick|hold|lift|grasp|retrieve"),
-    (Role::Verb(Verb::Remove), "remove"),
-    (
-        Role::Verb(Verb::Stack),
-        "stack|pile|make a tower of|build a tower of|make a tower with|build a tower with|build a tower from",
-    ),
-    (Role::Verb(Verb::Swap), "swap|exchange|switch"),
-    (Role::Verb(Verb::Sort), "sort"),
-    (Role::Verb(Verb::Clear), "clear|empty|tidy|clean|unload"),
-    (Role::Verb(Verb::Open), "open|pull open|slide open"),
-    (Role::Verb(Verb::Close), "close|shut|push shut"),
-    (Role::Verb(Verb::Pour), "pour|add"),
-    (Role::Verb(Verb::Fill), "fill|top up"),
-    (Role::Verb(Verb::Stand), "stand|straighten"),
-    (
-        Role::Verb(Verb::Inspect),
-        "inspect|check|examine|scan|look at|look over|look in|look inside|take a look at|have a look at|take a close look at",
-    ),
-    (Role::Verb(Verb::Other), "send|go"),
-    (Role::Link(Link::On), "on|upon|on top of|atop"),
-    (Role::Link(Link::In), "in|inside|inside of|within"),
-    (Role::Link(Link::Onto), "onto|on to"),
-    (Role::Link(Link::Into), "into|in to"),
-    (Role::Link(Link::To), "to|over to"),
-    (Role::Link(Link::From), "from"),
-    (Role::Link(Link::OutOf), "out of|off|off of|out from"),
-    (Role::Link(Link::With), "with"),
-    (Role::Link(Link::Near), "near|near to|beside|next to|close to|by|alongside"),
-    (Role::Link(Link::Side(0)), "behind|in back of"),
-    (
-        Role::Link(Link::Side(1)),
-        "left of|to the left of|on the left of|on the left side of|to the left side of|at the left of",
-    ),
-    (Role::Link(Link::Side(2)), "in front of"),
-    (
-        Role::Link(Link::Side(3)),
-        "right of|to the right of|on the right of|on the right side of|to the right side of|at the right of",
-    ),
-    (Role::And, "and|,|;"),
-    (
-        Role::Then,
-        "then|after that|afterwards|afterward|next|finally|lastly|when you're done|once that's done",
-    ),
-    (Role::Particle, "up|down|away|out|back|over|around|round|places|positions"),
-    (Role::Upright, "upright|the right way up|on its base"),
-    (
-        Role::Barred,
-        "not|don't|dont|never|no|except|but|without|unless|if|or|until|before|after|while|only|instead|under|below|between|half",
-    ),
-];
-
-/// Marks stand apart, but for the points and commas of numbers and ids.
+/// Marks stand apart, but for the points of numbers and ids.
 fn words(text: &str) -> Vec<String> {
+    let spaced =
+        text.replace(['’', '‘'], "'").replace(['"', '“', '”', '`', '(', ')'], " ").replace('\n', " ; ");
+    let spaced = spaced.replace(['—', '–'], ",").replace("'s fallen", " is fallen").replace("'s been", " is");
+    let spaced = spaced.replace("'s door", " door").replace("-colo", " colo").replace("->", " -> ");
     let mut words = Vec::new();
-    for written in text.replace('’', "'").replace(['"', '“', '”', '(', ')'], " ").split_whitespace() {
-        let bare = written.trim_end_matches([',', ';', '.', '!', '?', ':']);
-        let word = bare.trim_matches('\'');
-        let amount =
-            word.to_lowercase().strip_suffix("ml").filter(|it| it.parse::<f64>().is_ok()).map(str::to_owned);
-        match (
-            amount,
-            word.strip_suffix("'s").filter(|it| ["what", "where", "that"].contains(&&*it.to_lowercase())),
-        ) {
-            (Some(amount), _) => words.extend([amount, "ml".to_owned()]),
-            (_, Some(stem)) => words.extend([stem.to_owned(), "is".to_owned()]),
+    for written in spaced.split_whitespace().flat_map(|it| it.split_inclusive([',', ';', ':', '!', '?'])) {
+        let written = if written == "-" { "," } else { written };
+        let bare = written.trim_end_matches(MARKS);
+        let (word, mark) = (bare.trim_matches('\''), written[bare.len()..].chars().next());
+        let lower = word.to_lowercase();
+        let amount = lower.strip_suffix("ml").filter(|it| it.parse::<f64>().is_ok());
+        match (amount, look_up(CONTRACTIONS, &lower)) {
+            (Some(amount), _) => words.extend([amount, "ml"].map(str::to_owned)),
+            (_, Some(full)) => words.extend(full.split(' ').map(str::to_owned)),
             _ => words.extend((!word.is_empty()).then(|| word.to_owned())),
         }
-        words.extend((bare.len() < written.len()).then(|| ",".to_owned()));
+        words.extend(mark.map(String::from));
     }
     words
 }
 
-pub(super) fn tokens(text: &str) -> Vec<Token> {
-    let words = words(text);
-    let (mut tokens, mut rest): (Vec<Token>, _) = (Vec::new(), &words[..]);
-    while let Some(first) = rest.first() {
-        let longest = |phrases: &str| {
-            let lengths = phrases.split('|').filter_map(|phrase| {
-                let length = phrase.split(' ').count();
-                phrase
-                    .split(' ')
-                    .zip(rest.get(..length)?)
-                    .all(|(a, b)| a.eq_ignore_ascii_case(b))
-                    .then_some(length)
-            });
-            lengths.max()
-        };
-        let known =
-            (ROLES.iter().filter_map(|(role, phrases)| Some((longest(phrases)?, Some((*role, None))))))
-                .chain(
-                    SYNONYMS.iter().filter_map(|(word, phrases)| {
-                        Some((longest(phrases)?, Some((Role::Word, Some(*word)))))
-                    }),
-                )
-                .chain(longest(COURTESIES).map(|length| (length, None)));
-        let (length, found) =
-            known.max_by_key(|(length, _)| *length).unwrap_or((1, Some((Role::Word, None))));
-        // In "the can you see" or "the tool stand", an article has made a noun of the word.
-        let follows_article = tokens.last().is_some_and(|last| last.lower == "the" || last.lower == "tool");
-        let (length, found) = match found {
-            None | Some((Role::Verb(_) | Role::Particle | Role::Upright, _)) if follows_article => {
-                (1, Some((Role::Word, None)))
+/// Such as `putting` and `moved`. Those that English does not have do no harm.
+fn forms(verb: &str) -> impl Iterator<Item = String> {
+    let doubled = verb.chars().chain(verb.chars().next_back()).collect();
+    let stems = [verb.strip_suffix('e').unwrap_or(verb).to_owned(), doubled];
+    let regular = stems.into_iter().flat_map(|stem| ["ing", "ed"].map(|ending| format!("{stem}{ending}")));
+    regular.chain(look_up(PARTICIPLES, verb).map(str::to_owned))
+}
+
+/// A word or set phrase of the lexicon. A courtesy has no role.
+#[derive(Clone)]
+struct Known {
+    words: Vec<&'static str>,
+    role: Option<Role>,
+    stands_for: &'static str,
+    is_closing: bool,
+}
+
+/// By their first word, with verbs also under each of their forms.
+static KNOWN: LazyLock<BTreeMap<String, Vec<Known>>> = LazyLock::new(|| {
+    let entries = (ROLES.iter().map(|(role, phrases)| (Some(*role), None, *phrases, false)))
+        .chain(SYNONYMS.iter().map(|(word, phrases)| (Some(Role::Word), Some(*word), *phrases, false)))
+        .chain(MARKERS.iter().map(|(word, phrases)| (Some(Role::Particle), Some(*word), *phrases, false)))
+        .chain(CLOSING.iter().map(|(role, word, phrases)| (Some(*role), Some(*word), *phrases, true)))
+        .chain([(None, None, COURTESIES, false)]);
+    let mut known: BTreeMap<String, Vec<Known>> = BTreeMap::new();
+    for (role, word, phrases, is_closing) in entries {
+        for phrase in phrases.split('|') {
+            let entry = Known {
+                words: phrase.split(' ').collect(),
+                role,
+                stands_for: word.unwrap_or(phrase),
+                is_closing,
+            };
+            let is_verb = matches!(role, Some(Role::Verb(verb)) if verb != Verb::Ensure);
+            let first = entry.words[0];
+            for form in forms(first).filter(|_| is_verb).chain([first.to_owned()]) {
+                known.entry(form).or_default().push(entry.clone());
             }
-            _ => (length, found),
-        };
-        if let Some((role, word)) = found {
-            let text = if length == 1 { first.clone() } else { rest[..length].join(" ") };
-            tokens.push(Token { role, lower: word.map_or_else(|| text.to_lowercase(), str::to_owned), text });
         }
-        rest = &rest[length..];
     }
-    let is_joint = |token: &Token| matches!(token.role, Role::And | Role::Then);
-    let first = tokens.iter().position(|token| !is_joint(token)).unwrap_or(tokens.len());
-    let end = tokens.iter().rposition(|token| !is_joint(token)).map_or(first, |last| last + 1);
-    tokens[first..end].to_vec()
+    known
+});
+
+/// The longest phrase wins, and of two as long, the later.
+fn known(rest: &[String], may_close: bool) -> Option<&'static Known> {
+    let ends_phrase = |rest: &[String]| {
+        rest.first().is_none_or(|next| ["is", "are", "that", "which"].contains(&next.as_str()))
+            || known(rest, false)
+                .is_some_and(|next| next.role != Some(Role::Word) || next.stands_for.contains('-'))
+    };
+    let fits = |found: &&Known| {
+        rest.split_at_checked(found.words.len()).is_some_and(|(own, rest)| {
+            own[1..] == found.words[1..] && (!found.is_closing || may_close && ends_phrase(rest))
+        })
+    };
+    KNOWN.get(rest.first()?)?.iter().filter(fits).max_by_key(|found| found.words.len())
+}
+
+pub(super) fn tokens(words: &str, scene: &Scene) -> Option<Vec<Token>> {
+    let written = Some(self::words(words)).filter(|it| it.len() <= MAX_WORDS)?;
+    let lower = Vec::from_iter(written.iter().map(|it| it.to_lowercase()));
+    let (mut tokens, mut at): (Vec<Token>, _) = (Vec::new(), 0);
+    while at < lower.len() {
+        let last = tokens.last();
+        // In "the can you see" or "the tool stand", an article has made a noun of the word.
+        let follows_article = last.is_some_and(|last| last.is_any("the|tool"));
+        let is_noun = |found: &Known| match found.role {
+            // So has the scene of "the glue stick".
+            Some(Role::Verb(_))
+                if last.is_some_and(|it| it.role == Role::Word) && phrase::is_in(scene, &lower[at]) =>
+            {
+                true
+            }
+            None | Some(Role::Verb(_) | Role::Particle | Role::Upright | Role::Should) => follows_article,
+            Some(Role::Link(Link::Near)) => follows_article && found.words.len() == 1,
+            Some(Role::Joint(Joint::Then)) => follows_article,
+            _ => false,
+        };
+        let found = known(&lower[at..], true).filter(|found| !is_noun(found));
+        let (length, role, word) =
+            found.map_or((1, Some(Role::Word), &*lower[at]), |it| (it.words.len(), it.role, it.stands_for));
+        let text = written[at..at + length].join(" ");
+        tokens.extend(role.map(|role| Token { role, text, lower: word.to_owned() }));
+        at += length;
+    }
+    settle(&mut tokens);
+    Some(tokens)
+}
+
+/// Gives a word of several uses the one that its neighbours call for.
+fn settle(tokens: &mut Vec<Token>) {
+    for at in 0..tokens.len() {
+        let (last, next) = (at.checked_sub(1).map(|at| &tokens[at]), tokens.get(at + 1));
+        let (is_first, token) = (last.is_none_or(|it| it.joint().is_some()), &tokens[at]);
+        let next_is = |words: &str| next.is_some_and(|it| it.is_any(words));
+        let is_before_verb = next.is_some_and(|it| it.verb().is_some() || it.is_any("first"));
+        let (role, word) = match token.lower.as_str() {
+            "but" if next.is_some_and(|it| it.joint() > Some(Joint::Then)) => {
+                (Role::Joint(Joint::Comma), "but")
+            }
+            "but" if is_before_verb || next.is_some_and(|it| it.joint().is_some()) => {
+                (Role::Joint(Joint::And), "but")
+            }
+            "so" if is_first || is_before_verb => (Role::Joint(Joint::Comma), "so"),
+            "second" | "third" | "last" if is_first && (is_before_verb || next_is(",")) => {
+                (Role::Joint(Joint::Then), "then")
+            }
+            "right" | "upright" if is_first && next_is("the|it") => (Role::Verb(Verb::Stand), "stand"),
+            _ if token.is_number()
+                && last.is_none_or(|it| it.joint() == Some(Joint::Stop))
+                && is_numbering(&tokens[at + 1..]) =>
+            {
+                (Role::Joint(Joint::Then), "then")
+            }
+            "stand" | "standing" | "straight"
+                if !is_first
+                    && !token.text.eq_ignore_ascii_case("stand")
+                    && next.is_none_or(|it| it.joint().is_some() || it.is_any("up")) =>
+            {
+                (Role::Upright, "upright")
+            }
+            "go" if tokens[0].is_any("where") && has(tokens, "did") => (Role::Word, "is"),
+            "doesn't" | "don't" if next_is("belong") => (Role::Should, "should"),
+            "belong" if last.is_some_and(|it| it.text.to_lowercase().ends_with("n't")) => {
+                (Role::Link(Link::Except), "not")
+            }
+            "top" if is_first && next_is("the|it") => (Role::Verb(Verb::Fill), "top up"),
+            "has" | "have" if next_is("fallen") => (Role::Word, "is"),
+            "have" if last.is_some_and(|it| it.role == Role::Word || it.role == Role::Should) => {
+                (Role::Link(Link::Having), "has")
+            }
+            "hold"
+                if last.is_some_and(|it| it.role == Role::Should) && next.is_some_and(Token::is_number) =>
+            {
+                (Role::Link(Link::Having), "has")
+            }
+            "where" if !is_first && next_is("the") => (Role::Link(Link::Having), "where"),
+            "nearest" | "closest" if !is_first && next_is("the") => (Role::Link(Link::Nearest), "nearest to"),
+            "if" if is_first && at == 0 && is_statement(&tokens[1..]) => (Role::Word, "whether"),
+            _ => continue,
+        };
+        (tokens[at].role, tokens[at].lower) = (role, word.to_owned());
+    }
+    let is_part = |token: &Token| token.joint().is_none_or(|joint| joint > Joint::Then);
+    tokens.drain(..tokens.iter().position(is_part).unwrap_or(tokens.len()));
+    while tokens.pop_if(|last| !is_part(last)).is_some() {}
+}
+
+/// What follows the `1` of "1. Open the drawer".
+fn is_numbering(rest: &[Token]) -> bool {
+    rest.iter().find(|it| !it.is_any(".")).is_some_and(|it| it.verb().is_some())
+}
+
+/// It is one clause, as after "tell me if".
+fn is_statement(tokens: &[Token]) -> bool {
+    let is_command = |token: &Token| token.verb().is_some() && !token.is_any("open|close|shut|empty|stand");
+    let words = tokens
+        .strip_suffix(tokens.last().filter(|it| it.joint().is_some()).map_or(&[][..], std::slice::from_ref));
+    words.is_some_and(|words| !words.iter().any(|it| it.joint().is_some() || is_command(it)))
 }
 
 impl Token {
+    pub fn new(role: Role, word: &str) -> Self {
+        Self { role, text: word.to_owned(), lower: word.to_owned() }
+    }
+
     pub fn word(word: &str) -> Self {
-        Self { role: Role::Word, text: word.to_owned(), lower: word.to_owned() }
+        Self::new(Role::Word, word)
+    }
+
+    /// Where no verb can stand, `open` or `store` is a word like any other.
+    pub fn as_word(&self) -> Self {
+        match self.role {
+            Role::Verb(_) => {
+                Self { role: Role::Word, lower: self.text.to_lowercase(), text: self.text.clone() }
+            }
+            _ => self.clone(),
+        }
     }
 
     pub fn link(&self) -> Option<Link> {
         if let Role::Link(link) = self.role { Some(link) } else { None }
     }
 
+    pub fn verb(&self) -> Option<Verb> {
+        if let Role::Verb(verb) = self.role { Some(verb) } else { None }
+    }
+
+    pub fn joint(&self) -> Option<Joint> {
+        if let Role::Joint(joint) = self.role { Some(joint) } else { None }
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.lower.parse::<f64>().is_ok()
+    }
+
     pub fn is_any(&self, words: &str) -> bool {
         words.split('|').any(|word| word == self.lower)
     }
+}
+
+pub(super) fn has(tokens: &[Token], words: &str) -> bool {
+    tokens.iter().any(|token| token.is_any(words))
+}
+
+pub(super) fn without(tokens: &[Token], words: &str) -> Vec<Token> {
+    tokens.iter().filter(|token| !token.is_any(words)).cloned().collect()
+}
+
+pub(super) fn find_link(tokens: &[Token], link: Link) -> Option<usize> {
+    tokens.iter().position(|token| token.link() == Some(link))
+}
+
+/// The links that may say where things go. One after "that is" says where they are.
+pub(super) fn ends(tokens: &[Token]) -> impl Iterator<Item = (usize, Link)> {
+    let links = tokens.iter().enumerate().filter_map(|(at, token)| Some((at, token.link()?)));
+    links.filter(|(at, link)| {
+        let is_after = |words: &str| tokens[..*at].last().is_some_and(|last| last.is_any(words));
+        link.may_be_end() && !is_after("is|are|currently|not")
+    })
 }
 
 pub(super) fn spoken(tokens: &[Token]) -> String {
