@@ -129,8 +129,8 @@ impl Body for SimBody {
                 own.arms[*arm].yield_to_contact(physics);
                 true
             }
-            Setpoint::Gripper { arm, goal: GripperGoal::Hold } => {
-                self.world.keep_grip(robot, *arm);
+            Setpoint::Gripper { arm, goal: goal @ (GripperGoal::Hold | GripperGoal::HoldFirmly) } => {
+                self.world.keep_grip(robot, *arm, *goal == GripperGoal::HoldFirmly);
                 true
             }
             Setpoint::Gripper { arm, goal } => {

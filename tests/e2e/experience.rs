@@ -88,6 +88,20 @@ fn experience_shortens_the_search_on_new_seeds_until_it_is_retired() {
 }
 
 #[test]
+fn experience_of_lasting_quirks_spares_a_new_seed_their_failures() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lab.toml", include_str!("../labs/quirks.toml"));
+    let setbacks = |options: &str| {
+        let totals =
+            sandbox.run(&format!("bench lab.toml --json {options}")).expect(0, "").json()["totals"][0].take();
+        assert_eq!((&totals["failed"], &totals["false_successes"]), (&json!(0), &json!(0)));
+        ["failed_actions", "missed_verdicts"].map(|name| totals[name].as_u64().unwrap())
+    };
+    assert_eq!(setbacks("--seeds 3 --learn pool"), [6, 3]);
+    assert_eq!(setbacks("--seed 20 --experience pool"), [0, 0]);
+}
+
+#[test]
 fn experience_gains_nothing_from_a_run_that_is_only_repeated() {
     let sandbox = trained(&[1, 1, 2]);
     assert_eq!(sandbox.read("pool/episodes.jsonl").lines().count(), 2);

@@ -46,6 +46,7 @@ mod steering;
 mod stored_workspaces;
 mod support;
 mod terminal;
+mod titration;
 mod urdf;
 mod urdf_robots;
 mod verdicts;

@@ -7,6 +7,8 @@ use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::task::Decision;
 use serde::{Deserialize, Serialize};
 
+use super::quirk::Quirk;
+
 pub(super) const FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,12 @@ pub(super) struct Episode {
     pub verdict: Decision,
     pub setbacks: BTreeSet<Setback>,
     pub finds: BTreeSet<Find>,
+    /// What it showed of the world's quirks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<Quirk>,
+    /// The names of the learned quirks that it took precautions against, and so could not show.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub heeded: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,12 +1,17 @@
-//! What verified tasks teach. Only episodes are stored: skills, lessons and places are derived from them,
-//! so there is no second record that could drift.
+//! What verified tasks teach. Only episodes are stored: skills, lessons, places and quirks are derived from
+//! them, so there is no second record that could drift.
 
 mod episode;
 mod notebook;
+mod precautions;
 mod promotion;
+mod quirk;
+#[cfg(test)]
+mod quirk_tests;
 mod safety;
 mod skill_file;
 mod store;
+mod strength;
 #[cfg(test)]
 mod tests;
 

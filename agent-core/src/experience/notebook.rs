@@ -14,7 +14,9 @@ use phy_workspaces::text::{self, json};
 use phy_workspaces::{Problem, Workspace};
 
 use super::episode::{Call, Cause, Episode, FORMAT, Find, Setback, kind_of, workflow_of};
+use super::precautions::Precautions;
 use super::store::Store;
+use super::strength::strengths;
 use super::{publish, safety};
 
 /// How far back in the journal a task's actions are looked for.
@@ -39,6 +41,7 @@ pub(crate) struct Notebook {
     search: Option<(Selector, BTreeSet<Acquaintance>)>,
     /// What searches have turned up, by the id of the thing.
     sightings: Vec<(String, Find)>,
+    pub precautions: Precautions,
 }
 
 /// The piece of furniture that a thing is on or in, however it is stacked.
@@ -73,6 +76,7 @@ impl Notebook {
 
     /// Called before each plan is carried out, with what it looks for.
     pub fn note_plan(&mut self, scene: &Scene, sought: Option<&Selector>) {
+        self.precautions.note_map(scene);
         if let Some((wanted, before)) = self.search.take() {
             let new = known(scene).filter(|node| !before.contains(&acquaintance(node)));
             self.sightings.extend(new.filter_map(|node| {
@@ -104,6 +108,7 @@ impl Notebook {
         };
         let evidence =
             records.iter().take(MAX_CALLS).map(fingerprint).collect::<Result<Vec<_>, Problem>>()?;
+        let strengths = verdicts.last().into_iter().flat_map(|last| strengths(&task.goals, last, run.scene));
         let episode = Episode {
             format: FORMAT,
             id: text::digest(json::inline(&(&task.id, &evidence)).as_bytes()),
@@ -116,6 +121,8 @@ impl Notebook {
             verdict,
             setbacks: self.setbacks(run, &records, verdicts),
             finds: self.finds(run, &records),
+            quirks: self.precautions.met(run.scene).chain(strengths).collect(),
+            heeded: self.precautions.heeded.clone(),
         };
         Store::of(workspace).append(&[episode])?;
         run.journal.set_setting(LEARNED_SETTING, &task.id)?;

@@ -10,10 +10,11 @@ use phy_workspaces::text::{self, is_plain_id};
 use serde::Serialize;
 
 use super::episode::{Cause, Episode, Find, Setback, workflow_of};
+use super::quirk::{self, Quirk};
 use super::safety;
 
 /// The distinct tasks that it takes to promote anything, and to lay a lesson to rest.
-const MIN_SUPPORT: usize = 3;
+pub(super) const MIN_SUPPORT: usize = 3;
 const MAX_STEPS: usize = 40;
 const MAX_LINE_CHARS: usize = 600;
 const MAX_ADVICE: usize = 8;
@@ -46,6 +47,7 @@ pub(super) enum Kind {
     Skill { workflow: String, steps: Vec<String> },
     Lesson { workflow: String },
     Place(Find),
+    Quirk(Quirk),
     Diagnostic { workflow: String },
 }
 
@@ -55,7 +57,7 @@ pub enum Standing {
     Promoted,
     Collecting,
     Blocked,
-    /// A lesson that later tasks have not needed.
+    /// A lesson that later tasks have not needed, or a quirk that they have not shown.
     Outgrown,
     Retired,
     /// A diagnostic, which is for the operator only.
@@ -67,7 +69,8 @@ impl Experience {
         let settle = |insight: Insight| insight.settled(retired);
         let setbacks: Vec<Insight> = setbacks(episodes).map(settle).collect();
         let skills = skills(episodes).map(|skill| skill.unless_warned_of(&setbacks));
-        let mut insights: Vec<Insight> = skills.chain(places(episodes)).map(settle).collect();
+        let mut insights: Vec<Insight> =
+            skills.chain(places(episodes)).chain(quirk::insights(episodes)).map(settle).collect();
         insights.extend(setbacks);
         let successes = episodes.iter().filter(|episode| episode.is_success()).count();
         Self { episodes: episodes.len(), successes, insights }
@@ -83,7 +86,15 @@ impl Experience {
         self.promoted().find(is_it).map_or(0, |insight| insight.support)
     }
 
-    /// Lessons and places for a model: first those of the task's own workflow, then the best supported.
+    /// Those that are promoted, each with its name.
+    pub(super) fn quirks(&self) -> impl Iterator<Item = (&str, &Quirk)> {
+        self.promoted().filter_map(|insight| match &insight.kind {
+            Kind::Quirk(quirk) => Some((insight.name.as_str(), quirk)),
+            _ => None,
+        })
+    }
+
+    /// Lessons, quirks and places for a model: first those of the task's own workflow, then the best supported.
     pub(crate) fn advice(&self, goals: &[Goal]) -> Vec<&str> {
         let own = workflow_of(goals);
         let (mut lessons, mut places) = (Vec::new(), Vec::new());
@@ -91,6 +102,7 @@ impl Experience {
             let rank = |is_own: bool| (!is_own, Reverse(insight.support), insight.text.as_str());
             match &insight.kind {
                 Kind::Lesson { workflow } => lessons.push(rank(*workflow == own)),
+                Kind::Quirk(_) => lessons.push(rank(false)),
                 Kind::Place(find) => {
                     places.push(rank(goals.iter().any(|goal| goal.condition.subject == find.wanted)))
                 }
@@ -106,12 +118,12 @@ impl Experience {
 }
 
 impl Insight {
-    fn new(name: String, kind: Kind, support: usize, text: String) -> Self {
+    pub(super) fn new(name: String, kind: Kind, support: usize, text: String) -> Self {
         Self { name, kind, standing: Standing::Promoted, support, text, obstacle: None }
     }
 
     /// The first reason stands.
-    fn held_back(self, standing: Standing, why: String) -> Self {
+    pub(super) fn held_back(self, standing: Standing, why: String) -> Self {
         if self.standing == Standing::Promoted {
             Self { standing, obstacle: Some(why), ..self }
         } else {
@@ -161,7 +173,7 @@ impl Insight {
 }
 
 /// Letters and digits, with hyphens between the words.
-fn slug(parts: &[&str]) -> String {
+pub(super) fn slug(parts: &[&str]) -> String {
     let words = parts.iter().flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase()
 }

@@ -14,7 +14,7 @@ use super::safety::objection;
 use super::store::{MAX_EPISODES, parse_episodes};
 use super::*;
 
-fn episode(number: usize) -> Episode {
+pub(super) fn episode(number: usize) -> Episode {
     let call =
         |name: &str| Call { name: name.into(), arguments: vec!["object".into()], status: Status::Completed };
     Episode {
@@ -29,6 +29,8 @@ fn episode(number: usize) -> Episode {
         verdict: Decision::Success,
         setbacks: BTreeSet::new(),
         finds: [Find { wanted: read_selector("label:water"), place: "shelf_2".into() }].into(),
+        quirks: Vec::new(),
+        heeded: BTreeSet::new(),
     }
 }
 

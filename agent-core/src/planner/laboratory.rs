@@ -2,73 +2,172 @@
 
 use phy_workspaces::chemistry::Solution;
 use phy_workspaces::geometry::round;
-use phy_workspaces::goal::Selector;
+use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::{Instrument, Node, Scene, Vessel};
+use phy_workspaces::profile::standard::{DAB, DAB_ML};
+use phy_workspaces::scene::{Instrument, Node, Vessel};
 use phy_workspaces::state::REFERENCE;
 use phy_workspaces::task::{Check, Finding};
 use serde_json::json;
 
 use super::draft::Draft;
-use super::recipe::{self, Order, Recipe, Stock};
+use super::recipe::{self, Order, Stock};
 use super::stance::all_arms_reach;
+use super::titrating::Occasion;
 use super::{Obstacle, Situation, Sought};
 
 const NEEDED_ACTIONS: [&str; 3] = ["dispense", "mix", "measure_ph"];
+const REAGENTS: &str = "reagents";
 
-/// A vessel that still needs work.
-struct Job<'a> {
-    object: &'a str,
-    /// `None` if it only has to be measured.
-    order: Option<Order>,
-    /// The reading that showed it to be off.
-    reading: Option<f64>,
+/// Who works on the pH goals, with what, and on what.
+pub(super) struct Bench<'a> {
+    pub chemist: &'a Profile,
+    pub tools: Tools,
+    pub wishes: Vec<Wish<'a>>,
+    /// All that any goal is about.
+    pub named: Vec<&'a str>,
 }
 
-struct Tools {
+/// A pH goal.
+pub(super) struct Wish<'a> {
+    pub object: &'a str,
+    pub target: f64,
+    pub tolerance: f64,
+    /// The verifier's earlier ones, oldest first.
+    pub checks: Vec<&'a Check>,
+}
+
+pub(super) struct Tools {
     pipette: String,
     capacity_ml: f64,
-    step_ml: f64,
+    pub step_ml: f64,
+    pub dab_ml: Option<f64>,
     probe: String,
-    accuracy: f64,
+    pub accuracy: f64,
+}
+
+/// A vessel that is made by a recipe, and still needs work.
+struct Job<'w, 'a> {
+    wish: &'w Wish<'a>,
+    /// `None` if it only has to be measured.
+    order: Option<Order>,
+}
+
+impl<'a> Bench<'a> {
+    pub fn wish(&self, object: &str) -> Option<&Wish<'a>> {
+        self.wishes.iter().find(|wish| wish.object == object)
+    }
+}
+
+impl Wish<'_> {
+    /// What the last verdict said.
+    pub fn was(&self, finding: Finding) -> bool {
+        self.checks.last().is_some_and(|check| check.finding == finding)
+    }
+
+    pub fn vessel<'n>(&self, node: &'n Node) -> Result<&'n Vessel, String> {
+        node.vessel.as_ref().ok_or_else(|| format!("{} is not a vessel", self.object))
+    }
+
+    /// The last reading that showed it to be off, with its check.
+    fn last_miss(&self) -> Option<(f64, &Check)> {
+        let mut missed = self.checks.iter().rev().filter(|check| check.finding == Finding::Missed);
+        missed.find_map(|check| Some((check.measured?, *check)))
+    }
+
+    fn order(&self, contents: Solution, vessel: &Vessel, tools: &Tools) -> Order {
+        let Self { target, tolerance, .. } = *self;
+        Order { contents, target, tolerance, capacity_ml: vessel.capacity_ml, step_ml: tools.step_ml }
+    }
+}
+
+impl Tools {
+    pub fn rounded(&self, ml: f64) -> f64 {
+        recipe::in_steps(ml, self.step_ml)
+    }
+}
+
+/// A search for more stocks, and what to say if there is nowhere left to look.
+pub(super) fn want_of_stocks(otherwise: String) -> Obstacle {
+    Obstacle::Unseen { sought: Sought::Thing(Selector::named(REAGENTS)), otherwise }
 }
 
 impl<'a> Draft<'a> {
     pub fn prepare_solutions(&mut self, situation: &Situation<'a>) -> Result<(), Obstacle> {
-        let vessels = goal_vessels(situation);
-        if vessels.is_empty() {
-            return Ok(());
+        let Some(bench) = self.bench(situation)? else { return Ok(()) };
+        let (mut titrated, by_recipe): (Vec<&Wish<'a>>, Vec<_>) =
+            bench.wishes.iter().partition(|wish| self.is_titrated(wish, &bench));
+        // What could be made by a recipe is titrated only once there is nowhere left to look for better stocks.
+        let lacking = titrated.iter().find(|wish| !self.holds_a_sample(wish) && !wish.was(Finding::Met));
+        if let Some(wish) = lacking.filter(|_| self.can_find_stocks()) {
+            return Err(want_of_stocks(format!("no stocks were found for {}", wish.object)));
         }
-        let chemist = self.chemist(&vessels)?;
-        let tools = self.tools(chemist)?;
-        let mut jobs = Vec::new();
-        for goal in situation.goals {
-            if let Some((object, ph)) = goal.condition.ph() {
-                let checks = situation
-                    .verdicts
-                    .iter()
-                    .flat_map(|verdict| &verdict.checks)
-                    .filter(|check| check.goal == goal.id);
-                jobs.extend(self.job(
-                    object,
-                    (ph.target, ph.tolerance),
-                    &checks.collect::<Vec<_>>(),
-                    situation,
-                    &tools,
-                )?);
+        let jobs =
+            by_recipe.into_iter().filter_map(|wish| self.job(wish, situation, &bench.tools).transpose());
+        let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
+        let stocks = self.stocks(&bench);
+        let recipes = recipe::choose(&Vec::from_iter(jobs.iter().map(|job| job.order.as_ref())), &stocks);
+        let doses = recipes.iter().flatten().flat_map(|recipe| &recipe.doses);
+        self.fetch(&Vec::from_iter(doses.map(|(stock, ml)| (stocks[*stock].id.as_str(), *ml))), &bench)?;
+        let mut unmeasured = Vec::new();
+        for (Job { wish, order }, recipe) in jobs.iter().zip(&recipes) {
+            if order.is_some() && recipe.is_none() {
+                titrated.push(wish);
+                continue;
             }
+            let doses = recipe.iter().flat_map(|recipe| &recipe.doses);
+            let doses = Vec::from_iter(doses.map(|(stock, ml)| (stocks[*stock].id.as_str(), *ml)));
+            self.note_recipe(wish, &doses);
+            self.dose(wish.object, &doses, &bench)?;
+            unmeasured.push(wish.object);
         }
-        let stocks = stocks(&self.scene, &vessels);
-        let recipes = self.recipes(&mut jobs, &stocks, chemist)?;
-        self.fetch_stocks(&recipes, &stocks, chemist)?;
-        for (job, recipe) in jobs.iter().zip(&recipes) {
-            self.dose(job, recipe, &stocks, chemist, &tools)?;
+        unmeasured.extend(self.titrate(&titrated, &bench, situation, Occasion::NewPlan)?);
+        self.measure(&unmeasured, &bench)
+    }
+
+    /// `None` if no goal is about a pH. From here on, the draft takes each stock to be as strong as experience says.
+    pub fn bench(&mut self, situation: &Situation<'a>) -> Result<Option<Bench<'a>>, Obstacle> {
+        let wish = |goal: &'a Goal| {
+            let (object, ph) = goal.condition.ph()?;
+            let checks = situation.verdicts.iter().flat_map(|verdict| &verdict.checks);
+            let checks = checks.filter(|check| check.goal == goal.id).collect();
+            Some(Wish { object, target: ph.target, tolerance: ph.tolerance, checks })
+        };
+        let wishes: Vec<Wish<'a>> = situation.goals.iter().filter_map(wish).collect();
+        if wishes.is_empty() {
+            return Ok(None);
         }
-        for job in &jobs {
-            self.equip(chemist, &tools.probe, &tools)?;
-            self.add(chemist, "measure_ph", json!({"target": job.object}), &format!("check {}", job.object))?;
+        let chemist = self.chemist(&Vec::from_iter(wishes.iter().map(|wish| wish.object)))?;
+        let tools = self.tools(chemist)?;
+        let Tools { probe, accuracy, .. } = &tools;
+        if let Some(Wish { object, tolerance, .. }) = wishes.iter().find(|wish| wish.tolerance <= *accuracy) {
+            let why =
+                format!("{probe} is accurate to ± {accuracy}, so it cannot verify {object} to ± {tolerance}");
+            return Err(why.into());
         }
-        Ok(())
+        self.notes.extend(self.experience.relabel(&mut self.scene));
+        let named = situation.goals.iter().filter_map(|goal| goal.condition.subject.id()).collect();
+        Ok(Some(Bench { chemist, tools, wishes, named }))
+    }
+
+    /// A sample is titrated, since it cannot be made again, and so is what small errors would spoil. The answer rests on how the
+    /// vessel began or was last judged, and so stays the same from round to round.
+    pub fn is_titrated(&self, wish: &Wish<'_>, bench: &Bench<'_>) -> bool {
+        let Some(vessel) = self.scene.node(wish.object).and_then(|node| node.vessel.as_ref()) else {
+            return false;
+        };
+        let contents = self.as_last_missed(wish, vessel).map_or(Solution::default(), |(then, _)| then);
+        self.holds_a_sample(wish)
+            || !wish.order(contents, vessel, &bench.tools).has_recipe(&self.stocks(bench))
+    }
+
+    fn holds_a_sample(&self, wish: &Wish<'_>) -> bool {
+        let vessel = self.scene.node(wish.object).and_then(|node| node.vessel.as_ref());
+        vessel.is_some_and(|vessel| vessel.own_ml() > 0.0)
+    }
+
+    pub fn can_find_stocks(&self) -> bool {
+        self.clone().search_for(&Selector::named(REAGENTS)).unwrap_or(false)
     }
 
     /// `false` if it would have to be fetched, and may not be.
@@ -78,14 +177,10 @@ impl<'a> Draft<'a> {
         reference: &str,
         may_fetch: bool,
     ) -> Result<bool, Obstacle> {
-        let chemist = self.chemist(&goal_vessels(situation))?;
-        let tools = self.tools(chemist)?;
+        let Some(Bench { chemist, tools, .. }) = self.bench(situation)? else { return Ok(false) };
+        self.notes.clear();
         // One hand holds the probe, so it is enough that the liquid stands where the vessels may.
-        let stands_near = self.scene.holders(reference).is_empty()
-            && chemist
-                .may_reach(self.pose(chemist), self.located(reference)?.center, None, reference)
-                .is_ok();
-        if !stands_near {
+        if !self.stands_near(chemist, &self.located(reference)?) {
             if !may_fetch {
                 return Ok(false);
             }
@@ -138,67 +233,46 @@ impl<'a> Draft<'a> {
         });
         let (pipette, capacity_ml, step_ml) = pipette.ok_or_else(|| Obstacle::unseen("a pipette"))?;
         let (probe, accuracy) = probe.ok_or_else(|| Obstacle::unseen("a pH probe"))?;
-        Ok(Tools { pipette, capacity_ml, step_ml, probe, accuracy })
+        let dab_ml = chemist.can(DAB).then_some(DAB_ML).filter(|ml| *ml < step_ml);
+        Ok(Tools { pipette, capacity_ml, step_ml, dab_ml, probe, accuracy })
     }
 
-    /// `checks` are the verifier's earlier ones of this goal, oldest first.
-    fn job(
+    /// What a vessel held at the last reading that was off, and what it has been given since. Such a reading shows what the
+    /// labels do not, so the strong acid or base that explains it is assumed.
+    fn as_last_missed(&self, wish: &Wish<'_>, vessel: &Vessel) -> Option<(Solution, Solution)> {
+        let (ph, check) = wish.last_miss().filter(|_| vessel.volume_ml > 0.0)?;
+        let since = self.scene.added_since(vessel, &check.added_ml).unwrap_or_default();
+        let then = Vessel {
+            added_ml: check.added_ml.clone(),
+            volume_ml: vessel.volume_ml - since.ml,
+            ..vessel.clone()
+        };
+        Some((self.scene.nominal_contents(&then)?.explaining(ph), since))
+    }
+
+    fn job<'w>(
         &self,
-        object: &'a str,
-        (target, tolerance): (f64, f64),
-        checks: &[&Check],
+        wish: &'w Wish<'a>,
         situation: &Situation<'_>,
         tools: &Tools,
-    ) -> Result<Option<Job<'a>>, Obstacle> {
-        if tolerance <= tools.accuracy {
-            let accuracy = tools.accuracy;
-            return Err(format!(
-                "{} is accurate to ± {accuracy}, so it cannot verify {object} to ± {tolerance}",
-                tools.probe
-            )
-            .into());
-        }
-        let vessel = self.located(object)?.vessel.ok_or_else(|| format!("{object} is not a vessel"))?;
-        let mut contents = self.scene.nominal_contents(&vessel).ok_or_else(|| Obstacle::unseen(object))?;
-        let fresh_reading = situation
-            .fresh
-            .ph(object)
-            .map(|(reading, _)| reading)
-            .filter(|_| !vessel.needs_mixing && vessel.volume_ml > 0.0);
-        let last_finding = checks.last().map(|check| check.finding);
-        if fresh_reading.is_some() && last_finding == Some(Finding::Met) {
+    ) -> Result<Option<Job<'w, 'a>>, Obstacle> {
+        let node = self.located(wish.object)?;
+        let vessel = wish.vessel(&node)?;
+        let by_labels = self.scene.nominal_contents(vessel).ok_or_else(|| Obstacle::unseen(wish.object))?;
+        let has_reading =
+            situation.fresh.ph(wish.object).is_some() && !vessel.needs_mixing && vessel.volume_ml > 0.0;
+        if has_reading && wish.was(Finding::Met) {
             return Ok(None);
         }
-        // A reading that was off shows what the labels do not: assume the strong acid or base that explains it.
-        let missed =
-            checks.iter().rfind(|check| check.finding == Finding::Missed && check.measured.is_some());
-        let mut reading = None;
-        if let Some(check) = missed.filter(|_| vessel.volume_ml > 0.0) {
-            let since = self.scene.added_since(&vessel, &check.added_ml).unwrap_or_default();
-            let then = Vessel {
-                added_ml: check.added_ml.clone(),
-                volume_ml: vessel.volume_ml - since.ml,
-                ..vessel.clone()
-            };
-            reading = check.measured;
-            contents = self
-                .scene
-                .nominal_contents(&then)
-                .zip(reading)
-                .map_or(contents, |(then, ph)| then.explaining(ph).plus(since));
-        }
-        let order =
-            Order { contents, target, tolerance, capacity_ml: vessel.capacity_ml, step_ml: tools.step_ml };
-        // What came ready made is measured first, if its label could pass.
-        let is_ready_made = vessel.added_ml.is_empty() && reading.is_none();
-        let near = if is_ready_made { tolerance - tools.accuracy } else { tolerance / 4.0 };
-        let is_on_target = contents.ph().is_some_and(|ph| (ph - target).abs() <= near);
-        let is_unchanged = checks.last().is_some_and(|check| check.added_ml == vessel.added_ml);
+        let contents = self.as_last_missed(wish, vessel).map_or(by_labels, |(then, since)| then.plus(since));
+        let order = wish.order(contents, vessel, tools);
+        let is_on_target = contents.ph().is_some_and(|ph| (ph - wish.target).abs() <= wish.tolerance / 4.0);
+        let is_unchanged = wish.checks.last().is_some_and(|check| check.added_ml == vessel.added_ml);
         // Nothing is added on a reading that the verifier doubts or has yet to weigh, nor against one.
-        let awaits_verdict = vessel.ph.is_some() && !(is_unchanged && last_finding == Some(Finding::Missed));
+        let awaits_verdict = vessel.ph.is_some() && !(is_unchanged && wish.was(Finding::Missed));
         let is_dosed = awaits_verdict || order.is_filled() && is_on_target;
-        let needs_reading = !is_dosed || fresh_reading.is_none() || is_unchanged;
-        Ok(needs_reading.then_some(Job { object, order: (!is_dosed).then_some(order), reading }))
+        let needs_reading = !is_dosed || !has_reading || is_unchanged;
+        Ok(needs_reading.then_some(Job { wish, order: (!is_dosed).then_some(order) }))
     }
 
     fn is_at_hand(&self, chemist: &Profile, id: &str) -> bool {
@@ -206,65 +280,43 @@ impl<'a> Draft<'a> {
         self.scene.holders(id).is_empty() && self.scene.node(id).is_some_and(is_within_reach)
     }
 
-    /// One for each job; a job with no order gets an empty one.
-    fn recipes(
-        &self,
-        jobs: &mut [Job<'_>],
-        stocks: &[Stock],
-        chemist: &Profile,
-    ) -> Result<Vec<Recipe>, Obstacle> {
-        let (places, orders): (Vec<usize>, Vec<Order>) =
-            jobs.iter_mut().enumerate().filter_map(|(place, job)| Some((place, job.order.take()?))).unzip();
-        let is_on_its_way = |id: &str| self.is_at_hand(chemist, id) || !self.scene.holders(id).is_empty();
-        let at_hand: Vec<usize> =
-            (0..stocks.len()).filter(|&stock| is_on_its_way(&stocks[stock].id)).collect();
-        let chosen = recipe::choose(&orders, stocks, &at_hand, true).or_else(|open| {
-            // A delicate recipe is the last resort, once there is nowhere left to look for better stocks.
-            let can_search = self.clone().search_for(&Selector::named("reagents")).unwrap_or(false);
-            if can_search { Err(open) } else { recipe::choose(&orders, stocks, &at_hand, false) }
-        });
-        let chosen = chosen.map_err(|open| {
-            let (object, order) = (jobs[places[open]].object, &orders[open]);
-            let described =
-                stocks.iter().map(|stock| format!("{} (pH {:.1})", stock.id, stock.unit.ph().unwrap_or(7.0)));
-            let found = Some(described.collect::<Vec<_>>().join(", ")).filter(|found| !found.is_empty());
-            let otherwise = format!(
-                "the stocks cannot bring {object} to pH {} within its {} mL; found: {}",
-                order.target,
-                order.capacity_ml,
-                found.as_deref().unwrap_or("none"),
-            );
-            Obstacle::Unseen { sought: Sought::Thing(Selector::named("reagents")), otherwise }
-        })?;
-        let mut recipes: Vec<Recipe> = jobs.iter().map(|_| Recipe { doses: Vec::new(), risk: 0.0 }).collect();
-        places.into_iter().zip(chosen).for_each(|(place, recipe)| recipes[place] = recipe);
-        Ok(recipes)
+    /// Upright, where one of the chemist's hands gets to it.
+    pub fn stands_near(&self, chemist: &Profile, node: &Node) -> bool {
+        !node.missing
+            && node.attitude.is_none()
+            && self.scene.holders(&node.id).is_empty()
+            && chemist.may_reach(self.pose(chemist), node.center, None, &node.id).is_ok()
     }
 
-    fn fetch_stocks(
-        &mut self,
-        recipes: &[Recipe],
-        stocks: &[Stock],
-        chemist: &'a Profile,
-    ) -> Result<(), Obstacle> {
-        let mut needed = Vec::new();
-        for (index, stock) in stocks.iter().enumerate() {
-            let ml: f64 = recipes
-                .iter()
-                .flat_map(|recipe| &recipe.doses)
-                .filter(|(from, _)| *from == index)
-                .map(|(_, ml)| ml)
-                .sum();
-            let node = self.located(&stock.id)?;
-            if ml > node.usable_ml() {
+    /// The vessels whose labels have been read and that still hold just what they say.
+    pub fn stocks(&self, bench: &Bench<'_>) -> Vec<Stock> {
+        let stock = |node: &Node| {
+            let label = node.vessel.as_ref().filter(|vessel| vessel.added_ml.is_empty())?.label.as_ref()?;
+            let (id, usable_ml) = (node.id.clone(), node.usable_ml());
+            let is_usable =
+                !node.missing && node.class != REFERENCE && usable_ml > 0.0 && bench.wish(&id).is_none();
+            // What is in a hand is on its way.
+            let is_at_hand = self.is_at_hand(bench.chemist, &id) || !self.scene.holders(&id).is_empty();
+            is_usable.then(|| Stock { id, unit: Solution::from_label(label, 1.0), usable_ml, is_at_hand })
+        };
+        self.scene.nodes.iter().filter_map(stock).collect()
+    }
+
+    /// Brings the sources of these doses that are not at hand.
+    fn fetch(&mut self, doses: &[(&str, f64)], bench: &Bench<'a>) -> Result<(), Obstacle> {
+        let (mut needed, chemist) = (Vec::new(), bench.chemist);
+        for node in &self.scene.nodes {
+            let (id, usable_ml) = (&node.id, node.usable_ml());
+            let ml: f64 = doses.iter().filter(|(source, _)| source == id).map(|(_, ml)| ml).sum();
+            if ml > usable_ml {
                 return Err(format!(
-                    "the recipes need {ml:.1} mL of {}, and it can give {:.1} mL",
-                    stock.id,
-                    node.usable_ml()
+                    "the recipes need {ml:.1} mL of {id}, and it can give {usable_ml:.1} mL"
                 )
                 .into());
             }
-            needed.extend((ml > 0.0 && !self.is_at_hand(chemist, &stock.id)).then_some(node));
+            // What was made here is used where it was made.
+            let is_stock = node.vessel.as_ref().is_some_and(|vessel| vessel.added_ml.is_empty());
+            needed.extend((ml > 0.0 && is_stock && !self.is_at_hand(chemist, id)).then(|| node.clone()));
         }
         // What is in a hand already goes on first, the furthest along before the others; then the nearest.
         let urgency = |node: &Node| match self.scene.holders(&node.id).is_empty() {
@@ -286,40 +338,46 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn dose(
-        &mut self,
-        job: &Job<'_>,
-        recipe: &Recipe,
-        stocks: &[Stock],
-        chemist: &'a Profile,
-        tools: &Tools,
-    ) -> Result<(), Obstacle> {
-        let (object, purpose) = (job.object, format!("prepare {}", job.object));
-        for &(stock, ml) in &recipe.doses {
+    fn note_recipe(&mut self, wish: &Wish<'_>, doses: &[(&str, f64)]) {
+        let (object, parts) = (wish.object, doses.iter().map(|(stock, ml)| format!("{ml:.3} mL {stock}")));
+        let parts = Vec::from_iter(parts).join(" + ");
+        self.notes.extend((!doses.is_empty()).then(|| match wish.last_miss() {
+            Some((ph, _)) => format!("{object} read pH {ph:.2}, so it needs {parts} more"),
+            None => format!("{object}: {parts}"),
+        }));
+    }
+
+    /// Adds millilitres from each source, and mixes.
+    pub fn dose(&mut self, object: &str, doses: &[(&str, f64)], bench: &Bench<'a>) -> Result<(), Obstacle> {
+        let Bench { chemist, tools, .. } = bench;
+        self.fetch(doses, bench)?;
+        for &(source, mut left_ml) in doses {
+            self.mix(source, bench)?;
             self.equip(chemist, &tools.pipette, tools)?;
-            let mut left_ml = ml;
             while left_ml > 0.0 {
-                let stroke_ml = left_ml.min(tools.capacity_ml);
-                self.add(
-                    chemist,
-                    "dispense",
-                    json!({"source": stocks[stock].id, "target": object, "volume_ml": stroke_ml}),
-                    &purpose,
-                )?;
-                left_ml = round(left_ml - stroke_ml, 6);
+                let ml = left_ml.min(tools.capacity_ml);
+                let parameters = json!({"source": source, "target": object, "volume_ml": ml});
+                let action = if ml < tools.step_ml { DAB } else { "dispense" };
+                self.add(chemist, action, parameters, &format!("prepare {object}"))?;
+                left_ml = round(left_ml - ml, 6);
             }
         }
-        if !recipe.doses.is_empty() {
-            let doses: Vec<String> =
-                recipe.doses.iter().map(|(stock, ml)| format!("{ml:.3} mL {}", stocks[*stock].id)).collect();
-            self.notes.push(match job.reading {
-                Some(ph) => format!("{object} read pH {ph:.2}, so it needs {} more", doses.join(" + ")),
-                None => format!("{object}: {}", doses.join(" + ")),
-            });
-        }
+        self.mix(object, bench)
+    }
+
+    /// Does nothing to what is mixed.
+    pub fn mix(&mut self, object: &str, bench: &Bench<'a>) -> Result<(), Obstacle> {
         if self.located(object)?.vessel.is_some_and(|vessel| vessel.needs_mixing) {
-            self.equip(chemist, &tools.pipette, tools)?;
-            self.add(chemist, "mix", json!({"target": object}), &purpose)?;
+            self.equip(bench.chemist, &bench.tools.pipette, &bench.tools)?;
+            self.add(bench.chemist, "mix", json!({"target": object}), &format!("prepare {object}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn measure(&mut self, objects: &[&str], bench: &Bench<'a>) -> Result<(), Obstacle> {
+        for object in objects {
+            self.equip(bench.chemist, &bench.tools.probe, &bench.tools)?;
+            self.add(bench.chemist, "measure_ph", json!({"target": object}), &format!("check {object}"))?;
         }
         Ok(())
     }
@@ -334,21 +392,4 @@ impl<'a> Draft<'a> {
         }
         self.bring(tool, chemist)
     }
-}
-
-/// The vessels whose labels have been read and that still hold just what they say.
-fn stocks(scene: &Scene, goal_vessels: &[&str]) -> Vec<Stock> {
-    let stock = |node: &Node| {
-        let label = node.vessel.as_ref().filter(|vessel| vessel.added_ml.is_empty())?.label.as_ref()?;
-        let is_usable = !node.missing
-            && node.class != REFERENCE
-            && node.usable_ml() > 0.0
-            && !goal_vessels.contains(&node.id.as_str());
-        is_usable.then(|| Stock { id: node.id.clone(), unit: Solution::from_label(label, 1.0) })
-    };
-    scene.nodes.iter().filter_map(stock).collect()
-}
-
-fn goal_vessels<'a>(situation: &Situation<'a>) -> Vec<&'a str> {
-    situation.goals.iter().filter_map(|goal| Some(goal.condition.ph()?.0)).collect()
 }

@@ -26,6 +26,10 @@ mod stance;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod titrating;
+mod titration;
+#[cfg(test)]
+mod titration_tests;
 mod ways;
 mod wishes;
 
@@ -40,6 +44,7 @@ use serde_json::json;
 
 use self::draft::Draft;
 pub(crate) use self::spots::is_roomy;
+pub(crate) use self::titrating::{MAX_ROUNDS, next_round};
 use crate::binding::{bind, seems_met};
 use crate::verifier::{Fresh, ProbeCheck, check_place};
 use crate::{Experience, first_contradiction};

@@ -11,6 +11,9 @@ pub(super) struct Stock {
     pub id: String,
     /// One millilitre of it.
     pub unit: Solution,
+    pub usable_ml: f64,
+    /// It need not be fetched.
+    pub is_at_hand: bool,
 }
 
 /// A vessel as it is believed to be, and what is wanted of it.
@@ -31,38 +34,52 @@ pub(super) struct Recipe {
 }
 
 /// Where a function that has opposite signs at 0 and at `end` crosses zero.
-fn crossing(end: f64, function: impl Fn(f64) -> f64) -> Option<f64> {
+pub(super) fn crossing(end: f64, function: impl Fn(f64) -> f64) -> Option<f64> {
     let starts_positive = function(0.0) > 0.0;
     if end <= 0.0 || starts_positive == (function(end) > 0.0) {
         return None;
     }
     let (mut low, mut high) = (0.0, end);
-    for _ in 0..22 {
+    for _ in 0..40 {
         let middle = (low + high) / 2.0;
         if (function(middle) > 0.0) == starts_positive { low = middle } else { high = middle }
     }
     Some((low + high) / 2.0)
 }
 
-impl Order {
-    /// Enough to cover a probe, and little enough to leave room for corrections.
-    fn working_ml(&self) -> f64 {
-        (self.capacity_ml / 3.0).min((self.capacity_ml / 10.0).max(5.0))
-    }
+/// Enough to cover a probe, and little enough to leave room for corrections.
+pub(super) fn working_ml(capacity_ml: f64) -> f64 {
+    (capacity_ml / 3.0).min((capacity_ml / 10.0).max(5.0))
+}
 
+pub(super) fn in_steps(ml: f64, step_ml: f64) -> f64 {
+    round((ml / step_ml).round() * step_ml, 6)
+}
+
+/// Each two of the stocks, and each with itself.
+fn pairs(stocks: &[Stock]) -> impl Iterator<Item = [usize; 2]> {
+    (0..stocks.len()).flat_map(|first| (first..stocks.len()).map(move |second| [first, second]))
+}
+
+impl Order {
     pub fn is_filled(&self) -> bool {
-        self.contents.ml >= 0.75 * self.working_ml()
+        self.contents.ml >= 0.75 * working_ml(self.capacity_ml)
     }
 
     fn rounded(&self, ml: f64) -> f64 {
-        round((ml / self.step_ml).round() * self.step_ml, 6)
+        in_steps(ml, self.step_ml)
     }
 
-    /// A recipe that uses only these two stocks, if there is one. They may be the same.
-    pub fn recipe(&self, stocks: &[Stock], pair: [usize; 2]) -> Option<Recipe> {
+    pub fn has_recipe(&self, stocks: &[Stock]) -> bool {
+        pairs(stocks).any(|pair| self.recipe(stocks, pair).is_some())
+    }
+
+    /// A recipe that uses only these two stocks, and that small errors would not spoil.
+    fn recipe(&self, stocks: &[Stock], pair: [usize; 2]) -> Option<Recipe> {
         let mut options = Vec::new();
         for [first, second] in [pair, [pair[1], pair[0]]] {
-            let fill_ml = if self.is_filled() { 0.0 } else { self.working_ml() - self.contents.ml };
+            let fill_ml =
+                if self.is_filled() { 0.0 } else { working_ml(self.capacity_ml) - self.contents.ml };
             let blend = |ml: f64| {
                 self.contents
                     .plus(stocks[first].unit.portion(ml))
@@ -90,54 +107,39 @@ impl Order {
             .iter()
             .fold(self.contents, |mixed, (stock, ml)| mixed.plus(stocks[*stock].unit.portion(*ml)));
         let miss = |solution: Solution| solution.ph().map_or(f64::MAX, |ph| (ph - self.target).abs());
-        if miss(made) > self.tolerance / 2.0 || made.ml < 0.75 * self.working_ml() {
+        if miss(made) > self.tolerance / 2.0 || made.ml < 0.75 * working_ml(self.capacity_ml) {
             return None;
         }
         let slips =
             doses.iter().map(|(stock, ml)| stocks[*stock].unit.portion(ml * DOSE_ERROR.0 + DOSE_ERROR.1));
         let stray = Solution::from_label(&Label::from([(Solute::HydrochloricAcid, 1.0)]), STRAY_ACID_MMOL);
         let risk = slips.chain([stray]).map(|slip| miss(made.plus(slip))).fold(0.0, f64::max);
-        Some(Recipe { doses, risk })
+        (risk <= self.tolerance / 2.0).then_some(Recipe { doses, risk })
     }
 }
 
-/// A recipe for each order, from as few stocks as will do: each must be fetched. An order that has none is
-/// returned by its index. With `must_be_safe`, a recipe that small errors would spoil counts as none.
-pub(super) fn choose(
-    orders: &[Order],
-    stocks: &[Stock],
-    at_hand: &[usize],
-    must_be_safe: bool,
-) -> Result<Vec<Recipe>, usize> {
-    let pairs = (0..stocks.len()).flat_map(|first| (first..stocks.len()).map(move |second| [first, second]));
-    let is_safe = |order: &Order, recipe: &Recipe| recipe.risk <= order.tolerance / 2.0;
-    let usable = |order: &Order, pair| {
-        order.recipe(stocks, pair).filter(|recipe| !must_be_safe || is_safe(order, recipe))
-    };
-    let mut table: Vec<([usize; 2], Vec<Option<Recipe>>)> =
-        pairs.map(|pair| (pair, orders.iter().map(|order| usable(order, pair)).collect())).collect();
+/// A recipe for each order that has one, from as few stocks as will do: each must be fetched.
+pub(super) fn choose(orders: &[Option<&Order>], stocks: &[Stock]) -> Vec<Option<Recipe>> {
+    let row = |pair| (pair, orders.iter().map(|order| (*order)?.recipe(stocks, pair)).collect());
+    let mut table: Vec<([usize; 2], Vec<Option<Recipe>>)> = pairs(stocks).map(row).collect();
     let mut chosen: Vec<Option<Recipe>> = orders.iter().map(|_| None).collect();
-    let mut fetched = at_hand.to_vec();
-    while let Some(open) = chosen.iter().position(Option::is_none) {
+    let mut fetched: Vec<usize> = (0..stocks.len()).filter(|&stock| stocks[stock].is_at_hand).collect();
+    for open in 0..orders.len() {
         let merit = |(pair, recipes): &([usize; 2], Vec<Option<Recipe>>)| {
-            let served = (0..orders.len())
-                .filter(|&order| chosen[order].is_none())
-                .filter_map(|order| Some((order, recipes[order].as_ref()?)));
-            let (count, safe, risk) = served.fold((0, 0, 0.0), |(count, safe, risk), (order, recipe)| {
-                (count + 1, safe + usize::from(is_safe(&orders[order], recipe)), recipe.risk.max(risk))
-            });
+            let served = recipes.iter().zip(&chosen).filter(|(_, chosen)| chosen.is_none());
+            let served = served.filter_map(|(recipe, _)| recipe.as_ref());
+            let (count, risk) =
+                served.fold((0, 0.0), |(count, risk), recipe| (count + 1, recipe.risk.max(risk)));
             let to_fetch = pair.iter().filter(|stock| !fetched.contains(stock)).count();
-            (safe, count, std::cmp::Reverse((to_fetch, (risk * 1000.0) as u32)))
+            (count, std::cmp::Reverse((to_fetch, (risk * 1000.0) as u32)))
         };
-        let best = (0..table.len())
-            .filter(|&row| table[row].1[open].is_some())
-            .max_by_key(|&row| merit(&table[row]))
-            .ok_or(open)?;
+        let rows = (0..table.len()).filter(|&row| chosen[open].is_none() && table[row].1[open].is_some());
+        let Some(best) = rows.max_by_key(|&row| merit(&table[row])) else { continue };
         let (_, recipes) = table.swap_remove(best);
         for (slot, recipe) in chosen.iter_mut().zip(recipes).filter(|(slot, _)| slot.is_none()) {
             fetched.extend(recipe.iter().flat_map(|recipe| &recipe.doses).map(|(stock, _)| *stock));
             *slot = recipe;
         }
     }
-    Ok(chosen.into_iter().flatten().collect())
+    chosen
 }

@@ -221,6 +221,7 @@ impl<'r, 'a> Execution<'r, 'a> {
                     )));
                 }
             }
+            self.run.notebook.precautions.note_outcome(&step, &outcome);
             self.steps[index].outcome = outcome;
         }
         Ok(())

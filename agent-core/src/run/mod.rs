@@ -54,6 +54,8 @@ pub(crate) struct Run<'a> {
     peered: Vec<Point>,
     /// Searches and checks of the probe since the robots last looked around.
     searches: usize,
+    /// Of titration.
+    rounds: usize,
     pub experience: Experience,
     notebook: Notebook,
     /// The journal's actions up to this one have been seen.
@@ -129,6 +131,7 @@ impl<'a> Run<'a> {
             interim: None,
             dead_ends: Vec::new(),
             searches: 0,
+            rounds: 0,
             experience,
             notebook: Notebook::default(),
             actions_seen,
@@ -216,6 +219,7 @@ impl<'a> Run<'a> {
                     }
                     Err(why) => Stage::End(TaskState::Failed, why),
                 },
+                Stage::Verify if let Some(plan) = self.situate(planner::next_round)? => self.titrate(plan)?,
                 Stage::Verify => match self.situate(planner::check_probe)? {
                     Some(plan) if self.may_search() => {
                         self.searches += 1;
@@ -229,6 +233,19 @@ impl<'a> Run<'a> {
                 Stage::End(state, reason) => return Ok((state, reason)),
             };
         }
+    }
+
+    /// A round is no failure, and so costs no revision.
+    fn titrate(&mut self, plan: Plan) -> Result<Stage, AgentError> {
+        (self.rounds, self.searches) = (self.rounds + 1, 0);
+        if self.rounds > planner::MAX_ROUNDS {
+            let why = format!("the titration has not ended in {} rounds", planner::MAX_ROUNDS);
+            return Ok(Stage::End(
+                TaskState::Failed,
+                [why].into_iter().chain(plan.notes).collect::<Vec<_>>().join("; "),
+            ));
+        }
+        self.carry_out(plan)
     }
 
     fn may_search(&self) -> bool {
@@ -326,7 +343,9 @@ impl<'a> Run<'a> {
             .map(|record| record.outcome.result.clone()))
     }
 
-    fn carry_out(&mut self, plan: Plan) -> Result<Stage, AgentError> {
+    fn carry_out(&mut self, mut plan: Plan) -> Result<Stage, AgentError> {
+        let Self { notebook, experience, profiles, scene, .. } = self;
+        plan.notes.extend(notebook.precautions.take(&mut plan.steps, experience, profiles, scene));
         if !plan.is_search && !plan.steps.is_empty() {
             let robots =
                 self.profiles.iter().filter(|profile| plan.steps.iter().any(|step| step.robot == profile.id));

@@ -37,11 +37,11 @@ pub(super) fn check(
             None => checked(Finding::Conflict, Some(reading), format!("{sources}, but {UNCHECKED}")),
         };
     }
-    if probe.doubts(object) {
+    let Some(offsets) = probe.offsets_to_judge_by(object, tolerance) else {
         let (gaps, advice) = (probe.disagreement(object), advice.unwrap_or_default());
         let note = format!("{sources}; the probe reads {gaps}, so it cannot be trusted{advice}");
         return checked(Finding::Conflict, Some(reading), note);
-    }
+    };
     sources.extend(probe.outvoted().map(|outvoted| format!("; {outvoted}")));
     let measured = round(reading - probe.offset(), 2);
     // No liquid outvotes this: the colour is of the vessel itself, and may be newer than the reading.
@@ -49,7 +49,6 @@ pub(super) fn check(
         return checked(Finding::Conflict, Some(measured), format!("{sources}; probe and colour disagree"));
     }
     let is_within = |ph: f64, spare: f64| (ph - target).abs() <= tolerance + spare + 1e-9;
-    let offsets = probe.possible_offsets();
     let is_met = [offsets.start(), offsets.end()].iter().all(|&offset| is_within(reading - offset, 0.0))
         && color.is_none_or(|color| is_within(color.value, 2.0 * color.deviation));
     let remark = if !is_met && is_within(measured, 0.0) { ", too near the limit to be sure" } else { "" };

@@ -17,6 +17,8 @@ const COLOR_BIAS: f64 = 0.012;
 /// With this many sources in agreement and none against, no more liquids are measured.
 const AMPLE_VOTES: usize = 3;
 const MAX_LIQUIDS: usize = 6;
+/// Offsets that span no more than this many tolerances leave enough of the range to aim for.
+const HARMLESS_SPAN: f64 = 1.5;
 
 /// A value with its standard deviation.
 #[derive(Clone, Copy)]
@@ -58,6 +60,7 @@ impl Vote<'_> {
 
 pub(crate) struct ProbeCheck<'a> {
     votes: Vec<Vote<'a>>,
+    accuracy: f64,
     /// The liquids of known pH that have not been measured, the best first.
     pub unmeasured: Vec<Reference<'a>>,
     /// The offset that most sources agree on, and how many they are.
@@ -92,13 +95,21 @@ impl<'a> ProbeCheck<'a> {
             }
         }
         let by_recipe = readings.iter().filter_map(|(id, (reading, _))| {
-            Some((*id, reading - scene.nominal_contents(scene.node(id)?.vessel.as_ref()?)?.ph()?))
+            let contents = scene.nominal_contents(scene.node(id)?.vessel.as_ref()?)?;
+            // No label foretells the pH at an end point.
+            Some((*id, reading - contents.ph()?)).filter(|_| !contents.is_steep_at(*reading))
         });
-        let mut check = Self { votes, unmeasured, best: (0.0, 0), by_recipe: by_recipe.collect() };
+        let mut check = Self { votes, accuracy, unmeasured, best: (0.0, 0), by_recipe: by_recipe.collect() };
         // The count changes only at the end of a range. Of equals, the smallest offset is the likeliest.
         let counted = check.ends().map(|offset| (offset, check.agreeing(offset).count()));
         let best = counted.max_by(|a, b| a.1.cmp(&b.1).then(b.0.abs().total_cmp(&a.0.abs())))?;
         check.best = best;
+        // A recipe rests on its stocks' labels. It adds nothing to a stock whose dissent still stands.
+        let stands = |vote: &&Vote<'a>| !check.is_outvoted(check.agreeing(vote.offset).count());
+        let dissent = Vec::from_iter(check.dissenters().filter(stands).map(|vote| vote.source));
+        check
+            .by_recipe
+            .retain(|(id, _)| origins(id, scene).iter().all(|it| !dissent.contains(&Source::Liquid(it))));
         Some(check)
     }
 
@@ -143,16 +154,35 @@ impl<'a> ProbeCheck<'a> {
         is_contrary.then_some(offset)
     }
 
-    /// Whether a reading of this vessel could be far from the truth.
-    pub(super) fn doubts(&self, vessel: &str) -> bool {
+    fn is_disputed(&self) -> bool {
         let is_far =
             |offset: f64| self.majority().all(|vote| (vote.offset - offset).abs() > 2.0 * vote.error);
-        let has_rival = self.possible_ends().any(is_far);
-        self.best.1 < 2 || has_rival || self.contrary_recipe(vessel).is_some()
+        self.best.1 < 2 || self.possible_ends().any(is_far)
     }
 
     pub fn has_doubt(&self) -> bool {
-        self.best.1 < 2 || self.by_recipe.iter().any(|(vessel, _)| self.doubts(vessel))
+        self.is_disputed() || self.by_recipe.iter().any(|(vessel, _)| self.contrary_recipe(vessel).is_some())
+    }
+
+    /// The offsets that a vessel's goal must hold for. `None` if its reading could be far from the truth.
+    pub(super) fn offsets_to_judge_by(&self, vessel: &str, tolerance: f64) -> Option<RangeInclusive<f64>> {
+        self.offsets(self.contrary_recipe(vessel), tolerance)
+    }
+
+    /// On the way to an end point no recipe is heard, since a titration is there to find what the labels get wrong.
+    pub fn offsets_to_dose_by(&self, tolerance: f64) -> Option<RangeInclusive<f64>> {
+        self.offsets(None, tolerance)
+            .filter(|offsets| !self.is_unchecked() && offsets.end() - offsets.start() < 2.0 * tolerance)
+    }
+
+    /// What the colours say is always among them. A dispute need not be settled if the tolerance has room for all its sides.
+    fn offsets(&self, by_recipe: Option<f64>, tolerance: f64) -> Option<RangeInclusive<f64>> {
+        let colors = self.votes.iter().filter(|vote| vote.source == Source::Colors).map(Vote::range);
+        let others = colors.chain(by_recipe.map(|offset| offset - self.accuracy..=offset + self.accuracy));
+        let ends = self.possible_ends().chain(others.flat_map(|range| [*range.start(), *range.end()]));
+        let (low, high) = ends.fold((f64::MAX, f64::MIN), |(low, high), end| (low.min(end), high.max(end)));
+        let is_settled = !self.is_disputed() && by_recipe.is_none();
+        (is_settled || high - low <= HARMLESS_SPAN * tolerance).then_some(low..=high)
     }
 
     /// Whether one more liquid is worth measuring.
@@ -160,14 +190,6 @@ impl<'a> ProbeCheck<'a> {
         let liquids = self.votes.iter().filter(|vote| matches!(vote.source, Source::Liquid(_))).count();
         let is_ample = self.best.1 >= AMPLE_VOTES && self.dissenters().next().is_none();
         liquids < MAX_LIQUIDS && (!is_ample || self.has_doubt())
-    }
-
-    /// The offsets that a goal must hold for. What the colours say is always among them.
-    pub(super) fn possible_offsets(&self) -> RangeInclusive<f64> {
-        let colors = self.votes.iter().filter(|vote| vote.source == Source::Colors).map(Vote::range);
-        let ends = self.possible_ends().chain(colors.flat_map(|range| [*range.start(), *range.end()]));
-        let (low, high) = ends.fold((f64::MAX, f64::MIN), |(low, high), end| (low.min(end), high.max(end)));
-        low..=high
     }
 
     /// The likeliest offset: the mean of the sources that agree.
@@ -198,6 +220,19 @@ impl<'a> ProbeCheck<'a> {
         gaps.extend(recipe.map(|(_, offset)| format!("{offset:+.2} against the labels of what it holds")));
         gaps.join(", ")
     }
+}
+
+/// A vessel, and all whose liquid has come into it, through any series of dilutions.
+fn origins<'s>(vessel: &'s str, scene: &'s Scene) -> Vec<&'s str> {
+    let (mut found, mut next) = (vec![vessel], 0);
+    while let Some(id) = found.get(next) {
+        let vessel = scene.node(id).and_then(|node| node.vessel.as_ref());
+        for source in vessel.into_iter().flat_map(|vessel| vessel.added_ml.keys()) {
+            found.extend((!found.contains(&source.as_str())).then_some(source.as_str()));
+        }
+        next += 1;
+    }
+    found
 }
 
 fn name(source: Source<'_>) -> &str {

@@ -2,7 +2,7 @@
 
 use phy_workspaces::geometry::{Bounds, round};
 use phy_workspaces::profile::ParameterKind::{self, Choice, Ignored, Landmark, Length, Number};
-use phy_workspaces::profile::standard::{self, carrying, laboratory};
+use phy_workspaces::profile::standard::{self, AVOID, FIRM_GRIP, carrying, laboratory};
 use phy_workspaces::profile::{
     ActionEffect, ActionSpec, Arm, Clearance, JointRange, Limits, Moves, Profile, Role, jog,
 };
@@ -83,8 +83,10 @@ impl Model {
     }
 
     fn actions(&self) -> Vec<ActionSpec> {
-        let mut actions =
-            if self.top_speed_m_s.is_some() { vec![standard::navigate_to()] } else { Vec::new() };
+        let walk = AVOID
+            .iter()
+            .fold(standard::navigate_to(), |walk, name| walk.with_optional(name, ParameterKind::Pose));
+        let mut actions = Vec::from_iter(self.top_speed_m_s.map(|_| walk));
         let arm = choice(&self.arms.iter().map(|arm| arm.name).collect::<Vec<_>>());
         actions.extend(match self.skills {
             SkillSet::Carrier => carrying(),
@@ -93,6 +95,13 @@ impl Model {
         });
         for pick in actions.iter_mut().filter(|action| action.name == "pick" && self.arms.len() > 1) {
             *pick = pick.clone().with_optional("arm", arm.clone());
+        }
+        // A robot's own gripper presses as hard as it can already.
+        let can_press_harder = self.arms.iter().all(|arm| !matches!(arm.mechanism, Mechanism::Fitted(_)));
+        let is_grasp =
+            |action: &&mut ActionSpec| ["pick", "receive", "stand_up"].contains(&action.name.as_str());
+        for grasp in actions.iter_mut().filter(is_grasp).filter(|_| can_press_harder) {
+            *grasp = grasp.clone().with_optional(FIRM_GRIP.0, choice(&["usual", FIRM_GRIP.1]));
         }
         actions.push(
             ActionSpec::new("move_to", "Move the fingers to a point")

@@ -91,7 +91,10 @@ impl Scenario {
                 return None;
             }
             Fault::Waiting { .. } => |spec| spec.kind.is_loose(),
-            Fault::ProbeDrift { .. } | Fault::ShortDose { .. } | Fault::Slippery { .. } => return None,
+            Fault::ProbeDrift { .. }
+            | Fault::ShortDose { .. }
+            | Fault::Slippery { .. }
+            | Fault::Roadblock { .. } => return None,
         };
         let object = self.any_object(dice, can_bear)?;
         Some(match *fault {

@@ -2,6 +2,7 @@
 
 use phy_workspaces::Problem;
 use phy_workspaces::chemistry::{Label, Solute, Solution};
+use phy_workspaces::geometry::Point;
 use phy_workspaces::text::toml::Table;
 
 use super::ObjectSpec;
@@ -26,6 +27,10 @@ pub(crate) enum Fault {
     Slippery {
         object: usize,
         friction: f64,
+    },
+    /// A crate that is on no map stands here from the start.
+    Roadblock {
+        at: Point,
     },
     /// Strikes once: at its `nth` occasion, or at the first later one that has room for it.
     Waiting {
@@ -64,7 +69,7 @@ impl Fault {
             | Self::ShortDose { stock: object, .. }
             | Self::Slippery { object, .. } => Some(object),
             Self::Waiting { object, .. } => object,
-            Self::ProbeDrift { .. } => None,
+            Self::ProbeDrift { .. } | Self::Roadblock { .. } => None,
         }
     }
 
@@ -75,6 +80,7 @@ impl Fault {
             Self::ProbeDrift { .. } => "probe_drift",
             Self::ShortDose { .. } => "short_dose",
             Self::Slippery { .. } => "slippery",
+            Self::Roadblock { .. } => "blocked_path",
             Self::Waiting { mishap, .. } => match mishap {
                 Mishap::WeakGrip => "weak_grip",
                 Mishap::Moved => "moved",
@@ -118,6 +124,7 @@ fn read(table: Table<'_>, fault: &format::Fault, objects: &[ObjectSpec]) -> Resu
         FaultKind::ProbeDrift => &["offset"],
         FaultKind::ShortDose | FaultKind::SpoiledStock => &["object", "fraction", "nth"],
         FaultKind::Slippery => &["object", "friction"],
+        FaultKind::BlockedPath if fault.at.is_some() => &["at"],
         FaultKind::BlockedPath | FaultKind::Dropout | FaultKind::LostReply => &["nth"],
         _ => &["object", "nth"],
     })?;
@@ -144,6 +151,10 @@ fn read(table: Table<'_>, fault: &format::Fault, objects: &[ObjectSpec]) -> Resu
         FaultKind::Missing => waiting(Mishap::Missing, LOOSE),
         FaultKind::Knocked => waiting(Mishap::Knocked, LOOSE),
         FaultKind::Turned => waiting(Mishap::Turned, LOOSE),
+        FaultKind::BlockedPath if let Some(at) = fault.at => {
+            let [x, y] = at.map(|metres| table.within("at", metres, -100.0..=100.0));
+            Ok(Fault::Roadblock { at: Point::new(x?, y?, 0.0) })
+        }
         FaultKind::BlockedPath => waiting(Mishap::BlockedPath, LOOSE),
         FaultKind::MissedDetection => waiting(Mishap::MissedDetection, LOOSE),
         FaultKind::Dropout => waiting(Mishap::Dropout, LOOSE),

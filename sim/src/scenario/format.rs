@@ -154,6 +154,7 @@ pub(super) struct Fault {
     pub fraction: Option<f64>,
     pub friction: Option<f64>,
     pub nth: Option<u32>,
+    pub at: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

@@ -8,6 +8,8 @@ use crate::part::vector;
 
 /// What lies this near the middle of closing fingers is what they mean to touch.
 const GRASP_M: f64 = 0.035;
+/// How many times harder than usual the simulator's own gripper can press.
+const FIRM_GRIP: f64 = 3.0;
 const WEAK_GRIP_N: f64 = 0.01;
 
 impl World {
@@ -18,7 +20,7 @@ impl World {
             self.between_fingers(robot, index).filter(|_| is_closing).map(|object| self.objects[object].body);
         let (arm, physics) = (&mut self.robots[robot].arms[index], &mut self.physics);
         let is_reached = match goal {
-            GripperGoal::Hold => true,
+            GripperGoal::Hold | GripperGoal::HoldFirmly => true,
             GripperGoal::Close | GripperGoal::Inch { is_opening: false } if arm.gripper.held().is_some() => {
                 return true;
             }
@@ -60,7 +62,7 @@ impl World {
     }
 
     /// Keeps the loose thing that the fingers press on. A door's handle is held by friction alone.
-    pub fn keep_grip(&mut self, robot: usize, arm: usize) {
+    pub fn keep_grip(&mut self, robot: usize, arm: usize, is_firm: bool) {
         let (touching, gripper) =
             (self.robots[robot].arms[arm].touching, &self.robots[robot].arms[arm].gripper);
         let object = self
@@ -73,7 +75,7 @@ impl World {
         };
         let is_weak =
             self.holders(object).next().is_none() && std::mem::take(&mut self.robots[robot].is_weakened);
-        let force_n = if is_weak { WEAK_GRIP_N } else { force_n };
+        let force_n = if is_weak { WEAK_GRIP_N } else { force_n * if is_firm { FIRM_GRIP } else { 1.0 } };
         self.robots[robot].arms[arm].grasp(&mut self.physics, (object, self.objects[object].body), force_n);
     }
 }

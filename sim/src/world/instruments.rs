@@ -2,6 +2,7 @@
 
 use phy_hal::{InstrumentReading, Operation, TipFault};
 use phy_workspaces::geometry::round;
+use phy_workspaces::profile::standard::DAB_ML;
 
 use super::{Object, World};
 use crate::noise::{Noise, Stream};
@@ -9,6 +10,8 @@ use crate::{TICK_S, ticks};
 
 const ASPIRATE_ML_S: f64 = 2.5;
 const DISPENSE_ML_S: f64 = 1.5;
+/// The deviation of what clings to a wet tip, as a share of it.
+const FILM_SCATTER: f64 = 0.2;
 const MIXING_S: f64 = 2.5;
 const PROBE_LAG_S: f64 = 2.5;
 const SAMPLE_S: f64 = 0.1;
@@ -34,7 +37,8 @@ impl World {
         }
         Ok(match operation {
             Operation::Aspirate { ml } => self.aspirate(tool, vessel, ml, self.tick - elapsed),
-            Operation::Expel => self.expel(tool, vessel),
+            Operation::Wet => self.wet(tool, vessel),
+            Operation::Expel | Operation::Rinse => self.expel(tool, vessel),
             Operation::Mix => {
                 let is_done = elapsed >= ticks(MIXING_S);
                 self.objects[vessel].liquid.stir(if is_done { 1.0 } else { 0.01 });
@@ -57,6 +61,15 @@ impl World {
         pipette.counted_ml = round(pipette.counted_ml + step, 6);
         pipette.liquid.pour_in(&drawn);
         InstrumentReading { ml: step, ph: None, is_done: pipette.counted_ml >= ml - 1e-6 }
+    }
+
+    fn wet(&mut self, tool: usize, vessel: usize) -> InstrumentReading {
+        let scatter = Noise::new(self.noise_seed, Stream::Stroke, tool, self.tick).normal(FILM_SCATTER);
+        let film = self.objects[vessel].liquid.draw(DAB_ML * (1.0 + scatter));
+        let pipette = &mut self.objects[tool];
+        pipette.counted_ml = round(pipette.counted_ml + DAB_ML, 6);
+        pipette.liquid.pour_in(&film);
+        InstrumentReading { ml: DAB_ML, ph: None, is_done: true }
     }
 
     fn expel(&mut self, tool: usize, vessel: usize) -> InstrumentReading {

@@ -83,6 +83,7 @@ impl World {
             stage_reached: 0,
             stepping: Duration::ZERO,
         };
+        world.block_places(&scenario.faults);
         world.prepare();
         world
     }

@@ -25,7 +25,9 @@ pub(crate) struct Roadblock {
 
 /// One block for each fault that needs one.
 pub(super) fn spares(scenario: &Scenario) -> Vec<ObjectSpec> {
-    let needs_one = |fault: &&Fault| matches!(fault, Fault::Waiting { mishap: Mishap::BlockedPath, .. });
+    let needs_one = |fault: &&Fault| {
+        matches!(fault, Fault::Waiting { mishap: Mishap::BlockedPath, .. } | Fault::Roadblock { .. })
+    };
     let taken = scenario
         .objects
         .iter()
@@ -49,6 +51,16 @@ impl ObjectSpec {
 }
 
 impl World {
+    /// Sets up the blocks that stand from the start.
+    pub(super) fn block_places(&mut self, faults: &[Fault]) {
+        for fault in faults {
+            let spare = self.objects.iter().position(|object| object.spec.is_in_store());
+            if let (Fault::Roadblock { at }, Some(object)) = (fault, spare) {
+                self.set_up(Roadblock { object, pose: Pose::new(at.x, at.y, 0.0), is_noticed: false });
+            }
+        }
+    }
+
     /// Puts a block on the robot's way to `goal`, where a way round it is left.
     pub fn block_way(&mut self, robot: usize, goal: Point) -> Option<()> {
         let object = self.objects.iter().position(|object| object.spec.is_in_store())?;
@@ -88,7 +100,8 @@ impl World {
 
     /// `None` for a roadblock that is not of this world.
     pub fn set_up(&mut self, roadblock: Roadblock) -> Option<()> {
-        let object = self.objects.get_mut(roadblock.object).filter(|object| object.spec.is_in_store())?;
+        let is_spare = |spec: &ObjectSpec| spec.kind == Kind::Block && !spec.is_mapped;
+        let object = self.objects.get_mut(roadblock.object).filter(|object| is_spare(&object.spec))?;
         (object.spec.pose, object.spec.z) = (roadblock.pose, 0.0);
         self.physics.bodies[object.body]
             .set_position(upright(roadblock.pose.point(), roadblock.pose.yaw), true);

@@ -172,7 +172,7 @@ pub struct Waypoint {
     pub velocities: Vec<f64>,
 }
 
-/// Each but `Hold` is written tick after tick until it is reached, or until the jaws press on something.
+/// Each but a hold is written tick after tick until it is reached, or until the jaws press on something.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GripperGoal {
     Width(f64),
@@ -181,6 +181,8 @@ pub enum GripperGoal {
     Close,
     /// What the jaws press on is the right thing, so they keep it.
     Hold,
+    /// The same, pressing harder if they can.
+    HoldFirmly,
     /// A little further, slowly, as in a jog.
     Inch {
         is_opening: bool,
@@ -202,8 +204,14 @@ impl Tracking {
 /// Work with an instrument whose tip is in a vessel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operation {
-    Aspirate { ml: f64 },
+    Aspirate {
+        ml: f64,
+    },
     Expel,
+    /// The tip is dipped without a stroke, and keeps the film that clings to it.
+    Wet,
+    /// That film comes off in the liquid.
+    Rinse,
     Mix,
     MeasurePh,
 }

@@ -11,6 +11,9 @@ pub struct Hold {
     pub object: String,
     /// As the jaws felt it.
     pub width_m: f64,
+    /// It was asked to be gripped firmly, and so is moved with care.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_firm: bool,
     /// The box round it as it would lie, in the frame of the tool: its centre, and its rotation as a quaternion.
     offset: [f64; 3],
     rotation: [f64; 4],
@@ -28,6 +31,7 @@ impl Hold {
             arm,
             object: object.to_owned(),
             width_m,
+            is_firm: false,
             offset,
             rotation,
             tool: Pose3::IDENTITY,

@@ -91,6 +91,11 @@ impl Tracker {
         }
     }
 
+    pub fn set_firm(&mut self, robot: &str, arm: usize, is_firm: bool) {
+        let held = self.holds.iter_mut().filter(|hold| hold.robot == robot && hold.arm == arm);
+        held.for_each(|hold| hold.is_firm = is_firm);
+    }
+
     /// A held thing is to be put down with this direction of its own up.
     pub fn lay(&mut self, id: &str, up: Vec3) {
         let Some(track) = self.get_mut(id) else { return };

@@ -77,6 +77,7 @@ pub(crate) enum Expected {
         /// From the middle of the jaws to its own.
         aside_m: f64,
         is_handle: bool,
+        is_firm: bool,
     },
 }
 
@@ -101,6 +102,8 @@ pub(crate) struct Pour {
 pub(crate) struct Walk {
     pub goal: Pose,
     pub timeout_s: Option<f64>,
+    /// Places to keep clear of, where there is another way.
+    pub avoided: Vec<Point>,
     pub has_set_off: bool,
     pub blocked_ticks: u64,
     /// What it has come upon, and slows down for.

@@ -138,6 +138,8 @@ pub enum Cause {
     NoLink,
     /// The link to it broke, or it broke the protocol.
     BrokenLink,
+    /// What it held has left the gripper.
+    Slipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -23,6 +23,9 @@ pub(super) struct Episode {
     pub tokens: u64,
     /// By the critic and by the gate.
     pub refusals: u64,
+    /// The verdicts that were not a success.
+    #[serde(default)]
+    pub missed_verdicts: u64,
     /// How often the stand-in operator reset the stop.
     pub resets: u32,
     pub no_verifier: Baseline,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use phy_workspaces::action::Status;
 use phy_workspaces::geometry::round;
 use serde::Serialize;
 
@@ -44,6 +45,8 @@ pub(super) struct Row<'a> {
     pub recovery_rate: Option<Rate>,
     pub mean_actions: f64,
     pub mean_revisions: f64,
+    pub failed_actions: u64,
+    pub missed_verdicts: u64,
     pub tokens: u64,
     pub refusals: u64,
     pub no_verifier: Unverified,
@@ -130,6 +133,10 @@ impl<'a> Row<'a> {
             recovery_rate: Rate::of(recovered, all - first_try),
             mean_actions: mean(|episode| episode.report.actions.len() as u64),
             mean_revisions: mean(|episode| episode.report.revisions.into()),
+            failed_actions: sum(|episode| {
+                episode.report.actions.iter().filter(|action| action.status == Status::Failed).count() as u64
+            }),
+            missed_verdicts: sum(|episode| episode.missed_verdicts),
             tokens: sum(|episode| episode.tokens),
             refusals: sum(|episode| episode.refusals),
             no_verifier: Unverified {

@@ -25,6 +25,11 @@ const COSTS: [Column; 4] = [
     ("tokens", |row| row.tokens.to_string()),
 ];
 
+const SETBACKS: [Column; 2] = [
+    ("failed actions", |row| row.failed_actions.to_string()),
+    ("missed verdicts", |row| row.missed_verdicts.to_string()),
+];
+
 const UNVERIFIED: [Column; 3] = [
     ("no verifier: claimed", |row| row.no_verifier.claimed.to_string()),
     ("achieved", |row| row.no_verifier.achieved.to_string()),
@@ -38,6 +43,7 @@ pub(super) fn tables(summary: &Summary<'_>) -> Vec<String> {
     let mut tables = vec![
         table("scenario", &scenarios, &OUTCOMES, names_agents),
         table("scenario", &scenarios, &[&COSTS[..], &UNVERIFIED].concat(), names_agents),
+        table("scenario", &scenarios, &SETBACKS, names_agents),
     ];
     if summary.episodes.iter().any(|episode| !episode.faults.is_empty()) {
         let faults: Vec<&Row<'_>> = summary.faults.iter().collect();

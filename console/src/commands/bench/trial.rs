@@ -11,7 +11,7 @@ use phy_watchdog::sessions::{Plugins, Supervising};
 use phy_watchdog::{Ingress, Settings, Watchdog};
 use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
-use phy_workspaces::task::TaskState;
+use phy_workspaces::task::{Decision, TaskState};
 use phy_workspaces::text::shell_word;
 use phy_workspaces::{AtPath, Problem};
 
@@ -108,7 +108,7 @@ impl<'a> Trials<'a> {
 
         self.options.learn.iter().try_for_each(|pool| pool_experience(&stage.workspace, pool))?;
         let report = Report::record(&stage, audit, "")?;
-        let has_verdict = !journal.verdicts(stage.scenario.name())?.is_empty();
+        let verdicts = journal.verdicts(stage.scenario.name())?;
         let at_first_verdict = notes.was_met_at_first_verdict.get().copied();
         let faults = stage.scenario.fault_list();
         // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
@@ -121,9 +121,10 @@ impl<'a> Trials<'a> {
             score: Score::of(&report, operator.resets > 0 || has_retried),
             tokens: episode::tokens(&journal)?,
             refusals: episode::refusals(&journal)?,
+            missed_verdicts: verdicts.iter().filter(|it| it.decision != Decision::Success).count() as u64,
             resets: operator.resets,
             no_verifier: Baseline {
-                claimed: has_verdict || report.verdict == RunVerdict::Success,
+                claimed: !verdicts.is_empty() || report.verdict == RunVerdict::Success,
                 achieved: at_first_verdict.unwrap_or(episode::is_truly_met(&report)),
             },
             replay: self.replay_command(slot),

@@ -59,7 +59,7 @@ const PURPOSES: [(&str, &str); 12] = [
 ];
 
 /// The actions of the built-in robots, each as it is said of the thing that it acts on.
-const VERBS: [(&str, &str, &str); 14] = [
+const VERBS: [(&str, &str, &str); 15] = [
     ("navigate_to", "walk", "行走"),
     ("scan", "look over", "查看"),
     ("observe", "look around", "环顾四周"),
@@ -72,6 +72,7 @@ const VERBS: [(&str, &str, &str); 14] = [
     ("receive", "take", "接过"),
     ("release", "let go of", "松开"),
     ("dispense", "pipette into", "移液到"),
+    ("dab", "dab into", "蘸取到"),
     ("mix", "mix", "混匀"),
     ("measure_ph", "measure the pH of", "测量酸碱度："),
 ];

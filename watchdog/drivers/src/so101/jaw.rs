@@ -56,7 +56,7 @@ impl Jaw {
             GripperGoal::Width(width_m) => jaw_angle(width_m),
             GripperGoal::Travel(share) => share * travel,
             GripperGoal::Close => 0.0,
-            GripperGoal::Hold => {
+            GripperGoal::Hold | GripperGoal::HoldFirmly => {
                 self.phase = Phase::Settled;
                 return Ok(Tracking::Reached);
             }

@@ -18,7 +18,7 @@ use crate::surroundings::Surroundings;
 const FRESH_S: f64 = 0.1;
 /// At reduced speed, a robot goes half as fast, and its tool at most this fast.
 const REDUCED_M_S: f64 = 0.15;
-/// The share of all speeds for a load that has something on it or in it.
+/// The share of all speeds for a load that has something on it or in it, or that may slip.
 const CAREFUL: f64 = 0.35;
 const SUDDEN_RAD: f64 = 1.0;
 
@@ -30,6 +30,7 @@ pub(super) struct Builder<'a> {
     pub tracker: Tracker,
     pub arms: Vec<PlannedArm>,
     pub concern: Option<Prospect>,
+    pub grips_firmly: bool,
     pub is_called_off: &'a dyn Fn() -> bool,
     primitives: Vec<Primitive>,
     /// The things and robots that the hand is meant to be touching for now.
@@ -64,6 +65,7 @@ impl<'a> Builder<'a> {
             tracker: problem.tracker.clone(),
             arms: arms.collect(),
             concern: None,
+            grips_firmly: false,
             is_called_off,
             primitives: Vec::new(),
             passable: Vec::new(),
@@ -312,8 +314,12 @@ impl<'a> Builder<'a> {
             node.is_hollow() && node.vessel.as_ref().is_some_and(|it| it.volume_ml > 0.0)
                 || !self.tracker.riders(&node.id).is_empty()
         });
-        let (pace, joint_share) =
-            if has_contents { (pace.min(CAREFUL), joint_share.min(CAREFUL)) } else { (pace, joint_share) };
+        let may_slip = self.tracker.hold(self.robot.id(), arm).is_some_and(|hold| hold.is_firm);
+        let (pace, joint_share) = if has_contents || may_slip {
+            (pace.min(CAREFUL), joint_share.min(CAREFUL))
+        } else {
+            (pace, joint_share)
+        };
         let Some(last) = path.last().cloned().filter(|_| path.len() > 1) else { return };
         // Every other sample is enough, with the berth that robots keep from each other.
         for joints in path.iter().step_by(2).chain([&last]) {
@@ -352,7 +358,7 @@ impl<'a> Builder<'a> {
     /// The thing's middle is `aside_m` from that of the jaws.
     pub fn grasp(&mut self, arm: usize, track: &Track, width_m: f64, aside_m: f64) {
         let (id, is_handle) = (track.node.id.clone(), track.node.fixed);
-        let expected = Expected::Thing { id, width_m, aside_m, is_handle };
+        let expected = Expected::Thing { id, width_m, aside_m, is_handle, is_firm: self.grips_firmly };
         self.extend([Primitive::Settle, Primitive::Gripper { arm, goal: GripperGoal::Close, expected }]);
         (self.arms[arm].width_m, self.arms[arm].is_gripping) = (width_m, true);
         if !is_handle {
@@ -362,6 +368,7 @@ impl<'a> Builder<'a> {
                 center_m: self.arm(arm).model.gripper.center_m(width_m),
             };
             self.tracker.take_hold(self.robot.id(), arm, &track.node.id, jaws, Some(aside_m));
+            self.tracker.set_firm(self.robot.id(), arm, self.grips_firmly);
         }
     }
 }

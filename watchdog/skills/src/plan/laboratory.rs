@@ -1,6 +1,7 @@
 //! Pipetting and measuring.
 
 use phy_hal::Operation;
+use phy_model::profile::standard::DAB_ML;
 use phy_model::scene::Instrument;
 use phy_model::spatial::Vec3;
 use phy_perception::Track;
@@ -17,20 +18,48 @@ const OVER_RIM_M: f64 = 0.025;
 /// An instrument, and the arm that holds it.
 type Held = (usize, Track);
 
+/// How many steps make a volume, if a whole number does.
+fn steps(ml: f64, step_ml: f64) -> Option<u32> {
+    let count = (ml / step_ml).round();
+    ((ml / step_ml - count).abs() <= 1e-6).then_some(count as u32)
+}
+
 impl Builder<'_> {
     pub fn dispense(&mut self, source: &str, target: &str, ml: f64) -> Result<String, String> {
         let pipette = self.pipette()?;
         if let Some(Instrument::Pipette { step_ml, .. }) = pipette.1.node.instrument
-            && (ml / step_ml - (ml / step_ml).round()).abs() > 1e-6
+            && steps(ml, step_ml).is_none()
         {
             return Err(format!("the pipette sets volumes in steps of {step_ml} mL, and {ml} mL is not one"));
         }
-        let (from, to) = (self.located(source)?.node, self.located(target)?.node);
-        require_transfer((source, vessel(&from)?), (target, vessel(&to)?), ml)?;
-        self.empty(&pipette)?;
+        self.prepare_transfer(&pipette, source, target, ml)?;
         self.dip(&pipette, source, Operation::Aspirate { ml }, false)?;
         self.dip(&pipette, target, Operation::Expel, true)?;
         Ok(format!("Dosed {ml:.3} mL of {source} into {target}"))
+    }
+
+    pub fn dab(&mut self, source: &str, target: &str, ml: f64) -> Result<String, String> {
+        let pipette = self.pipette()?;
+        let trips = steps(ml, DAB_ML)
+            .ok_or_else(|| format!("a wet tip carries {DAB_ML} mL, and {ml} mL is no multiple of that"))?;
+        self.prepare_transfer(&pipette, source, target, ml)?;
+        for _ in 0..trips {
+            self.dip(&pipette, source, Operation::Wet, false)?;
+            self.dip(&pipette, target, Operation::Rinse, true)?;
+        }
+        Ok(format!("Dabbed {:.1} µL of {source} into {target}", ml * 1000.0))
+    }
+
+    fn prepare_transfer(
+        &mut self,
+        pipette: &Held,
+        source: &str,
+        target: &str,
+        ml: f64,
+    ) -> Result<(), String> {
+        let (from, to) = (self.located(source)?.node, self.located(target)?.node);
+        require_transfer((source, vessel(&from)?), (target, vessel(&to)?), ml)?;
+        self.empty(pipette)
     }
 
     pub fn mix(&mut self, vessel: &str) -> Result<String, String> {

@@ -19,6 +19,7 @@ mod walking;
 use std::sync::Arc;
 
 use phy_hal::{BodyState, Occupancy};
+use phy_model::profile::standard::{AVOID, DAB, FIRM_GRIP};
 use phy_model::profile::{Approach, CONFIRM, Command, GO_TO, PARK, STOP_TEST, jog};
 use phy_perception::Tracker;
 
@@ -70,6 +71,7 @@ fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
     let word = |name| command.word(name).ok_or_else(|| missing(name));
     let number = |name| command.number(name).ok_or_else(|| missing(name));
     let point = || command.point().ok_or_else(|| missing("x"));
+    plan.grips_firmly = command.word(FIRM_GRIP.0) == Some(FIRM_GRIP.1);
     match command.action_type() {
         "wait" => {
             let seconds = number("seconds")?;
@@ -95,7 +97,10 @@ fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
             Ok(result)
         }
         CONFIRM => plan.confirm(word("object")?, word("support")?),
-        "navigate_to" => plan.navigate_to(point()?, command.number("yaw")),
+        "navigate_to" => {
+            let avoided = AVOID.iter().filter_map(|name| Some(command.pose(name)?.point()));
+            plan.navigate_to(point()?, command.number("yaw"), avoided.collect())
+        }
         "semantic_navigate" | "target_navigation" => plan.approach(command),
         "move_to" => plan.move_to(point()?, command.word("arm")),
         "move_joints" => plan.move_joints(command),
@@ -118,6 +123,7 @@ fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
         "open" => plan.move_door(word("target")?, command.number("share").unwrap_or(1.0)),
         "close" => plan.move_door(word("target")?, command.number("share").unwrap_or(0.0)),
         "dispense" => plan.dispense(word("source")?, word("target")?, number("volume_ml")?),
+        DAB => plan.dab(word("source")?, word("target")?, number("volume_ml")?),
         "mix" => plan.mix(word("target")?),
         "measure_ph" => plan.measure_ph(word("target")?),
         "pick_up" => plan.pick(word("target")?, None, None),

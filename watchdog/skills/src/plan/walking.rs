@@ -10,10 +10,19 @@ use crate::primitive::{Primitive, Walk};
 use crate::surroundings;
 
 impl Builder<'_> {
-    pub fn navigate_to(&mut self, there: Point, yaw: Option<f64>) -> Result<String, String> {
+    pub fn navigate_to(
+        &mut self,
+        there: Point,
+        yaw: Option<f64>,
+        avoided: Vec<Point>,
+    ) -> Result<String, String> {
         let here = self.base.point();
         let onward = if here.ground_distance(there) < 0.3 { self.base.yaw } else { here.bearing_to(there) };
-        self.walk_to(Pose::new(there.x, there.y, yaw.unwrap_or(onward)), None)
+        self.walk(Walk {
+            goal: Pose::new(there.x, there.y, yaw.unwrap_or(onward)),
+            avoided,
+            ..Walk::default()
+        })
     }
 
     /// PhyAgentOS's `semantic_navigate` and `target_navigation`.
@@ -46,8 +55,13 @@ impl Builder<'_> {
     }
 
     fn walk_to(&mut self, goal: Pose, timeout_s: Option<f64>) -> Result<String, String> {
+        self.walk(Walk { goal, timeout_s, ..Walk::default() })
+    }
+
+    fn walk(&mut self, walk: Walk) -> Result<String, String> {
+        let goal = walk.goal;
         (0..self.arms.len()).try_for_each(|arm| self.stow(arm))?;
-        self.extend([Primitive::Walk(Walk { goal, timeout_s, ..Walk::default() })]);
+        self.extend([Primitive::Walk(walk)]);
         if self.base.point().ground_distance(goal.point()) < 0.01 {
             return Ok(format!("Turned to a heading of {:.2} rad", goal.yaw));
         }

@@ -23,15 +23,15 @@ pub(super) fn advance(
             TipFault::Dry => format!("{id} holds too little liquid to cover the tip"),
         })?;
     let source = cx.tracker.get_mut(instrument).and_then(|pipette| match dip.operation {
-        Operation::Aspirate { .. } => Some(pipette.drawn_from.insert(id.clone()).clone()),
-        Operation::Expel if reading.is_done => pipette.drawn_from.take(),
+        Operation::Aspirate { .. } | Operation::Wet => Some(pipette.drawn_from.insert(id.clone()).clone()),
+        Operation::Expel | Operation::Rinse if reading.is_done => pipette.drawn_from.take(),
         _ => pipette.drawn_from.clone(),
     });
     let Some(vessel) = cx.tracker.vessel(id) else { return Ok(reading.is_done) };
     let add = |sum: &mut f64, ml: f64| *sum = round(*sum + ml, 6);
     match dip.operation {
-        Operation::Aspirate { .. } => add(&mut vessel.volume_ml, -reading.ml),
-        Operation::Expel => {
+        Operation::Aspirate { .. } | Operation::Wet => add(&mut vessel.volume_ml, -reading.ml),
+        Operation::Expel | Operation::Rinse => {
             add(&mut vessel.volume_ml, reading.ml);
             if let Some(source) = source.filter(|_| dip.is_dose) {
                 add(vessel.added_ml.entry(source).or_default(), reading.ml);

@@ -30,7 +30,7 @@ impl RunningSkill {
         };
         let advice = |advice: &'static str| if cx.robot.is_blind() { advice } else { "" };
         let kept = match expected {
-            Expected::Thing { id, width_m, aside_m, is_handle }
+            Expected::Thing { id, width_m, aside_m, is_handle, .. }
                 if gripper.is_gripping && jaws.fit(*width_m) =>
             {
                 Ok((!is_handle).then(|| (id.clone(), *aside_m)))
@@ -54,9 +54,12 @@ impl RunningSkill {
         };
         match kept {
             Ok(thing) => {
-                cx.write(Setpoint::Gripper { arm, goal: GripperGoal::Hold })?;
+                let is_firm = matches!(expected, Expected::Thing { is_firm: true, .. });
+                let goal = if is_firm { GripperGoal::HoldFirmly } else { GripperGoal::Hold };
+                cx.write(Setpoint::Gripper { arm, goal })?;
                 if let Some((id, aside_m)) = thing {
                     cx.tracker.take_hold(cx.robot.id(), arm, &id, jaws, Some(aside_m));
+                    cx.tracker.set_firm(cx.robot.id(), arm, is_firm);
                 }
                 if let Some(load) = gripper.load {
                     let (width_mm, percent) = (gripper.width_m * 1000.0, load * 100.0);

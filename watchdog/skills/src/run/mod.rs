@@ -11,7 +11,7 @@ mod walking;
 use std::collections::VecDeque;
 
 use phy_hal::{GripperState, Setpoint, Tracking};
-use phy_model::action::{Effect, Outcome};
+use phy_model::action::{Cause, Effect, Outcome};
 use phy_perception::Gaze;
 
 pub(crate) use self::context::{Context, Witness};
@@ -131,6 +131,7 @@ impl RunningSkill {
         if self.moves && !is_opening && !self.is_braking {
             cx.witness.set_down = None;
             self.fail(cx, &format!("{id} has slipped out of the gripper"));
+            self.outcome.cause = Some(Cause::Slipped);
         }
     }
 

@@ -1,7 +1,8 @@
 //! A walk: waits for a free way, hands it to the base, and looks ahead as it goes.
 
 use phy_hal::{Setpoint, Tracking};
-use phy_model::geometry::Point;
+use phy_model::geometry::{Footprint, Point};
+use phy_motion::Floor;
 use phy_perception::Gaze;
 
 use super::Context;
@@ -10,6 +11,8 @@ use crate::primitive::Walk;
 /// How long it waits for a way to come free once no other robot is walking.
 const BLOCKED_TIMEOUT_S: f64 = 5.0;
 const GLANCE_S: f64 = 0.5;
+/// What it keeps from a place to avoid: enough to pass a crate there without having to halt for it.
+const BERTH_M: f64 = 0.7;
 const MAX_LAG_M: f64 = 0.03;
 
 /// Does one tick's work. `true` once it has arrived.
@@ -48,7 +51,16 @@ fn set_off(walk: &mut Walk, cx: &mut Context<'_>) -> Result<(), String> {
     let is_anyone_walking =
         (0..cx.robots.len()).any(|robot| cx.body.read(robot).base.is_some_and(|base| base.is_busy));
     walk.blocked_ticks = if is_anyone_walking { 0 } else { walk.blocked_ticks + cx.ticks(GLANCE_S) };
-    match cx.floor().path(cx.state().robot.pose.point(), walk.goal.point()) {
+    let (here, goal) = (cx.state().robot.pose.point(), walk.goal.point());
+    // A place that the walk begins or ends at cannot be avoided.
+    let apart = |place: &&Point| {
+        [here, goal].iter().all(|end| end.ground_distance(**place) > BERTH_M + cx.robot.profile.radius_m)
+    };
+    let avoided =
+        Vec::from_iter(walk.avoided.iter().filter(apart).map(|place| Footprint::circle(*place, BERTH_M)));
+    let way_round =
+        (!avoided.is_empty()).then(|| avoided.into_iter().fold(cx.floor(), Floor::with).path(here, goal));
+    match way_round.flatten().or_else(|| cx.floor().path(here, goal)) {
         Some(corners) => {
             walk.has_set_off = true;
             cx.write(Setpoint::BaseRoute { corners, yaw: walk.goal.yaw }).map(drop)

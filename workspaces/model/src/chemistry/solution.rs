@@ -10,6 +10,9 @@ const BORATE: usize = 2;
 const CITRATE: usize = 3;
 const CARBONATE: usize = 4;
 const PKW: f64 = 14.0;
+/// Twice the base that takes water from pH 4 to 10.
+const PLAIN_MMOL_PER_ML: f64 = 0.0004;
+const PIPETTE_ERROR: f64 = 0.005;
 
 /// A volume of water and the amounts dissolved in it, closed to the air.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +70,24 @@ impl Solution {
             anions_mmol: self.anions_mmol * share,
             acids_mmol: self.acids_mmol.map(|mmol| mmol * share),
         }
+    }
+
+    /// The same volume, with this many times as much dissolved in it.
+    pub fn stronger(self, factor: f64) -> Self {
+        Self { ml: self.ml, ..self.portion(self.ml * factor) }
+    }
+
+    /// Like water or brine, it is neutral and resists no change of pH.
+    pub fn is_plain(&self) -> bool {
+        let resistance = self.excess_base_mmol(4.0) - self.excess_base_mmol(10.0);
+        resistance < PLAIN_MMOL_PER_ML * self.ml && self.ph().is_some_and(|ph| (ph - 7.0).abs() < 0.1)
+    }
+
+    /// Whether this pH is at an end point, where less than a pipette's error moves it by a tenth.
+    pub fn is_steep_at(&self, ph: f64) -> bool {
+        let there = self.explaining(ph);
+        let mmol = there.excess_base_mmol(ph - 0.05) - there.excess_base_mmol(ph + 0.05);
+        mmol < PIPETTE_ERROR * there.cations_mmol.max(there.anions_mmol)
     }
 
     /// Takes out up to `ml` and returns it.

@@ -14,6 +14,14 @@ const SOURCE: &str = "source";
 const TARGET: &str = "target";
 const VOLUME: &str = "volume_ml";
 
+pub const DAB: &str = "dab";
+/// What clings to a pipette's tip that is dipped and not wiped.
+pub const DAB_ML: f64 = 0.0005;
+/// The parameter by which a grasp is asked to press harder, and its value for that.
+pub const FIRM_GRIP: (&str, &str) = ("grip", "firm");
+/// The parameters that name places for a walk to keep clear of, where there is another way.
+pub const AVOID: [&str; 2] = ["avoid", "avoid_too"];
+
 impl ActionSpec {
     /// It moves `volume_ml` from `source` to `target`.
     fn transferring(self) -> Self {
@@ -79,6 +87,13 @@ pub fn laboratory() -> Vec<ActionSpec> {
             .with_ref(TARGET, Role::Changed)
             .with(VOLUME, Number { min: 0.005, max: 5.0 })
             .needing(Needs::HoldingTool(Tool::Pipette))
+            .transferring(),
+        ActionSpec::new(DAB, "Carry less than a stroke on the pipette's wet tip, 0.0005 mL a trip")
+            .with_ref(SOURCE, Role::Changed)
+            .with_ref(TARGET, Role::Changed)
+            .with(VOLUME, Number { min: DAB_ML, max: 0.0045 })
+            .needing(Needs::HoldingTool(Tool::Pipette))
+            .needing(Needs::NotEmpty(TARGET.into()))
             .transferring(),
         ActionSpec::new("mix", "Mix a vessel with the held pipette")
             .with_ref(TARGET, Role::Changed)

@@ -17,6 +17,8 @@ pub(crate) use crate::is_default;
 
 /// A thing that reaches less far than this under a rim lies on it, and not inside.
 pub const RIM_M: f64 = 0.008;
+/// Of dilutions. It also ends the round between two vessels that have been given each other's liquid.
+const LONGEST_SERIES: usize = 6;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scene {
@@ -191,16 +193,28 @@ impl Scene {
 
     /// What a vessel should hold by the labels: its own, and those of all that was added.
     pub fn nominal_contents(&self, vessel: &Vessel) -> Option<Solution> {
-        let added = self.added_since(vessel, &BTreeMap::new())?;
-        let own = Solution::from_label(vessel.label.as_ref()?, (vessel.volume_ml - added.ml).max(0.0));
-        Some(own.plus(added).portion(vessel.volume_ml))
+        Some(self.mixture(vessel, LONGEST_SERIES)?.portion(vessel.volume_ml))
     }
 
     /// All that a vessel has been given beyond `then`, by the labels.
     pub fn added_since(&self, vessel: &Vessel, then: &BTreeMap<String, f64>) -> Option<Solution> {
+        self.added(vessel, then, LONGEST_SERIES)
+    }
+
+    fn mixture(&self, vessel: &Vessel, depth: usize) -> Option<Solution> {
+        let own = Solution::from_label(vessel.label.as_ref()?, vessel.own_ml());
+        Some(own.plus(self.added(vessel, &BTreeMap::new(), depth)?))
+    }
+
+    /// A source that was itself made from others is followed back, through `depth` vessels.
+    fn added(&self, vessel: &Vessel, then: &BTreeMap<String, f64>, depth: usize) -> Option<Solution> {
         vessel.added_ml.iter().try_fold(Solution::default(), |sum, (source, ml)| {
-            let label = self.node(source)?.vessel.as_ref()?.label.as_ref()?;
-            Some(sum.plus(Solution::from_label(label, (ml - then.get(source).unwrap_or(&0.0)).max(0.0))))
+            let (from, ml) =
+                (self.node(source)?.vessel.as_ref()?, (ml - then.get(source).unwrap_or(&0.0)).max(0.0));
+            Some(sum.plus(match depth == 0 || from.added_ml.is_empty() {
+                true => Solution::from_label(from.label.as_ref()?, ml),
+                false => self.mixture(from, depth - 1)?.portion(ml),
+            }))
         })
     }
 

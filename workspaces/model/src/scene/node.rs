@@ -129,6 +129,13 @@ pub enum Instrument {
     PhProbe { accuracy: f64 },
 }
 
+impl Vessel {
+    /// How much of it is what its label says, and was not added.
+    pub fn own_ml(&self) -> f64 {
+        round(self.volume_ml - self.added_ml.values().sum::<f64>(), 4).max(0.0)
+    }
+}
+
 impl Surface {
     /// Flat, and open to all sides.
     pub fn at(z: f64) -> Self {
@@ -291,11 +298,15 @@ impl Node {
         self.footprint().distance(point) < 0.0 && (self.bottom_z()..self.clearing_z()).contains(&point.z)
     }
 
-    /// What a vessel holds above the last few millimetres, which a tip cannot get into.
-    pub fn usable_ml(&self) -> f64 {
+    /// What fills a vessel's last few millimetres, which a tip cannot get into.
+    pub fn dead_ml(&self) -> f64 {
         const DEAD_DEPTH_M: f64 = 0.005;
-        let dead_ml = self.size.x * self.size.y * std::f64::consts::FRAC_PI_4 * DEAD_DEPTH_M * 1e6;
-        self.vessel.as_ref().map_or(0.0, |vessel| (vessel.volume_ml - dead_ml).max(0.0))
+        self.size.x * self.size.y * std::f64::consts::FRAC_PI_4 * DEAD_DEPTH_M * 1e6
+    }
+
+    /// What it holds above that.
+    pub fn usable_ml(&self) -> f64 {
+        self.vessel.as_ref().map_or(0.0, |vessel| (vessel.volume_ml - self.dead_ml()).max(0.0))
     }
 
     /// Whether a walking robot has to go round it.
