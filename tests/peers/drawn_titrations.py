@@ -1,4 +1,4 @@
-"""Draws titrations and dilutions, half of them with a stock that is not as its label says, and has a robot carry each out.
+"""Draws titrations and dilutions, some with a stock that is not as its label says, and has a robot carry each out.
 
 Usage: drawn_titrations.py BINARY [--count 24] [--first-seed 1]
 """
@@ -54,7 +54,9 @@ def draw_scenario(seed: int) -> tuple[str, str]:
     if kind in ("dilution", "series"):
         titrant, molar, tolerance = dice.choice([ACID, BASE]), dice.choice([0.1, 0.5, 1.0, 2.0]), 0.2
         first = round(-math.log10(molar) + 1.5, 1)
-        acidic = [round(dice.uniform(4.5, 6.3), 1)] if kind == "dilution" else [first, first + 1.7, first + 3.4]
+        acidic = (
+            [round(dice.uniform(4.5, 6.3), 1)] if kind == "dilution" else [first, first + 1.7, first + 3.4]
+        )
         tubes = [("", round(ph if titrant == ACID else 14 - ph, 1)) for ph in acidic]
         spares, has_water = 2 if kind == "dilution" else 0, True
     else:
@@ -74,7 +76,9 @@ def draw_scenario(seed: int) -> tuple[str, str]:
         for name, label, y in bottles
     ]
     for slot, (contents, _) in enumerate(tubes + [("", 0.0)] * spares, 1):
-        vessels.append(f'id = "t{slot}", kind = "test_tube", on = "rack", slot = {slot}, indicator = true{contents}')
+        vessels.append(
+            f'id = "t{slot}", kind = "test_tube", on = "rack", slot = {slot}, indicator = true{contents}'
+        )
     goals = [
         f'{{ id = "t{slot}", kind = "ph", object = "t{slot}", target = {ph}, tolerance = {tolerance} }}'
         for slot, (_, ph) in enumerate(tubes, 1)
@@ -86,7 +90,9 @@ def draw_scenario(seed: int) -> tuple[str, str]:
     strong = ("strong", ", ".join([residue] * math.ceil(60 * molar * share)))
     stock, fault = dice.choice([("true", ""), ("true", ""), weak, strong if molar <= 0.2 else weak])
     lines = "".join(f"  {{ {vessel} }},\n" for vessel in vessels)
-    return LAB.format(seed=seed, goals=", ".join(goals), faults=fault, vessels=lines), f"{kind}, {stock} stock"
+    return LAB.format(
+        seed=seed, goals=", ".join(goals), faults=fault, vessels=lines
+    ), f"{kind}, {stock} stock"
 
 
 def main() -> None:
@@ -102,7 +108,9 @@ def main() -> None:
             path = Path(scratch, f"{seed}.toml")
             path.write_text(text)
             run = [arguments.binary, "bench", str(path), "--seed", str(seed), "--json"]
-            report = json.loads(subprocess.run(run, stdout=subprocess.PIPE, check=False).stdout)["episodes"][0]
+            report = json.loads(subprocess.run(run, stdout=subprocess.PIPE, check=False).stdout)["episodes"][
+                0
+            ]
             solved += report["outcome"] in ("first_try", "recovered")
             smooth += report["outcome"] == "first_try"
             false += report["outcome"] == "false_success"
