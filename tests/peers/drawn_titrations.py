@@ -1,4 +1,4 @@
-"""Draws titrations and dilutions, some with a stock that is not as its label says, and has a robot carry each out.
+"""Draws titrations and dilutions, some with a mislabelled stock, and has a robot carry each out.
 
 Usage: drawn_titrations.py BINARY [--count 24] [--first-seed 1]
 """
@@ -72,7 +72,8 @@ def draw_scenario(seed: int) -> tuple[str, str]:
         tubes = [(f", contents = {{ {sample} = {sample_molar} }}, volume_ml = {ml}", target)]
     bottles = [("stock", f"{titrant} = {molar}", 0.2)] + [("water", "", -0.2)] * has_water
     vessels = [
-        f'id = "{name}", kind = "bottle", on = "bench", at = [0.02, {y}], contents = {{ {label} }}, volume_ml = 120'
+        f'id = "{name}", kind = "bottle", on = "bench", at = [0.02, {y}], '
+        f"contents = {{ {label} }}, volume_ml = 120"
         for name, label, y in bottles
     ]
     for slot, (contents, _) in enumerate(tubes + [("", 0.0)] * spares, 1):
