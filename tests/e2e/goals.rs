@@ -172,3 +172,11 @@ fn each_step_in_task_md_names_its_goal() {
         assert!(shown.lines().any(|row| row.contains(step) && row.ends_with(goal)), "{shown}");
     }
 }
+
+#[test]
+fn all_is_not_met_while_one_lies_on_a_far_part_of_the_floor() {
+    let room = include_str!("../tasks/one_on_the_floor.toml");
+    let report = play(room);
+    assert!(report.verdict == RunVerdict::Failure && report.reason.contains("pick up fallen"), "{report:?}");
+    assert_eq!(picks_for(&room.replace("[206, 60, 61]", "[60, 100, 206]")), 1);
+}

@@ -6,29 +6,7 @@ use phy_workspaces::profile::{ActionEffect, ActionSpec, Command, Precondition, R
 use phy_workspaces::state::State;
 
 use super::conjunction;
-use super::names::{Names, Sort};
-
-pub(super) const PREDICATES: &str = "    (can ?robot - robot ?skill - skill)
-    (stands ?robot - robot ?stance - stance)
-    (reaches ?robot - robot ?stance - stance ?target - target)
-    (hand_of ?hand - hand ?robot - robot)
-    (free ?hand - hand)
-    (grips ?hand - hand ?thing - thing)
-    (holds ?robot - robot ?thing - thing)
-    (lifts ?robot - robot ?thing - thing)
-    (solid ?thing - thing)
-    (upright ?thing - thing)
-    (on ?thing - thing ?support - thing)
-    (lies_at ?thing - thing ?spot - spot)
-    (spot_on ?spot - spot ?support - thing)
-    (behind ?spot - spot ?door - door)
-    (is_open ?door - thing)
-    (is_closed ?door - thing)
-    (flagged ?thing - thing ?flag - flag)
-    (is_pipette ?thing - thing)
-    (is_probe ?thing - thing)
-    (unmixed ?thing - thing)
-    (passed ?stage - stage)";
+use super::names::{Names, PREDICATES, Sort};
 
 /// A parameter of a PDDL action. Each `String` is the name of one of the schema's parameters.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

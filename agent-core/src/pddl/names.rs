@@ -2,7 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::domain::PREDICATES;
+pub(super) const PREDICATES: &str = "    (can ?robot - robot ?skill - skill)
+    (stands ?robot - robot ?stance - stance)
+    (reaches ?robot - robot ?stance - stance ?target - target)
+    (hand_of ?hand - hand ?robot - robot)
+    (free ?hand - hand)
+    (grips ?hand - hand ?thing - thing)
+    (holds ?robot - robot ?thing - thing)
+    (lifts ?robot - robot ?thing - thing)
+    (solid ?thing - thing)
+    (upright ?thing - thing)
+    (on ?thing - thing ?support - thing)
+    (lies_at ?thing - thing ?spot - spot)
+    (spot_on ?spot - spot ?support - thing)
+    (behind ?spot - spot ?door - door)
+    (is_open ?door - thing)
+    (is_closed ?door - thing)
+    (flagged ?thing - thing ?flag - flag)
+    (is_pipette ?thing - thing)
+    (is_probe ?thing - thing)
+    (unmixed ?thing - thing)
+    (passed ?stage - stage)";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Sort {

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use phy_workspaces::geometry::{Footprint, Point, Pose, wrap_angle};
+use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::{ActionEffect, Profile};
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::task::Step;
 use phy_workspaces::text::suggestion;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::ways::Passage;
 use super::wishes::Wishes;
 use super::{Obstacle, Plan, Situation};
 use crate::binding::bind;
@@ -18,6 +17,14 @@ use crate::{Experience, critic, forecast};
 
 /// Nothing is put this near to where a robot has refused to put something.
 const REFUSED_M: f64 = 0.02;
+
+/// A walk of the plan.
+#[derive(Clone)]
+pub(super) struct Passage<'a> {
+    pub step: usize,
+    pub robot: &'a Profile,
+    pub way: Vec<Point>,
+}
 
 #[derive(Clone)]
 pub(super) struct Draft<'a> {
@@ -175,19 +182,11 @@ impl<'a> Draft<'a> {
         self.held_back.extend(self.last_steps.get(&until.id).map(|&step| (robot.id.clone(), step)));
     }
 
-    /// Does nothing if the robot stands so already.
-    pub fn walk(&mut self, profile: &Profile, to: Pose, purpose: &str) -> Result<(), String> {
-        let (from, to) = (self.pose(profile), to.rounded(3));
-        if from.point().ground_distance(to.point()) < 0.01 && wrap_angle(from.yaw - to.yaw).abs() < 0.02 {
-            return Ok(());
-        }
-        let way = self.make_way_for(profile, to.point()).map_err(|why| format!("cannot {purpose}: {why}"))?;
-        let step = self.add(profile, "navigate_to", json!({"x": to.x, "y": to.y, "yaw": to.yaw}), purpose)?;
-        let passage = Passage { step, robot: self.profile(&profile.id)?, way };
-        let earlier = self.passages.iter().filter(|it| self.must_wait(&passage, it)).map(|it| it.step);
-        let needs = BTreeSet::from_iter(earlier.chain(self.steps[step].needs.iter().copied()));
-        self.steps[step].needs = needs.into_iter().collect();
+    /// Makes the last step, which is this walk, also wait for those earlier ones that `must_wait` accepts.
+    pub fn add_passage(&mut self, passage: Passage<'a>, must_wait: impl Fn(&Self, &Passage<'_>) -> bool) {
+        let earlier = self.passages.iter().filter(|it| must_wait(self, it)).map(|it| it.step);
+        let needs = BTreeSet::from_iter(earlier.chain(self.steps[passage.step].needs.iter().copied()));
+        self.steps[passage.step].needs = needs.into_iter().collect();
         self.passages.push(passage);
-        Ok(())
     }
 }

@@ -24,6 +24,7 @@ mod spots;
 mod stacks;
 mod stance;
 mod standing;
+pub(crate) mod sweeping;
 #[cfg(test)]
 mod tests;
 mod titrating;

@@ -1,25 +1,18 @@
 //! Ways across the floor, by the same search as the base will make: whether there is one, and who must step aside.
 
 use phy_motion::Floor;
-use phy_workspaces::geometry::{Footprint, Point, Pose};
+use phy_workspaces::geometry::{Footprint, Point, Pose, wrap_angle};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::floor_obstacles;
+use serde_json::json;
 
-use super::draft::Draft;
+use super::draft::{Draft, Passage};
 use super::stance::{can_walk, floor_needed_m};
 
 /// A place this near to one that is cut off is taken to be so too, which saves a search.
 const POCKET_M: f64 = 0.15;
 /// How many obstacles are tried as the one that cuts a way.
 const MAX_SUSPECTS: usize = 16;
-
-/// A walk of the plan.
-#[derive(Clone)]
-pub(super) struct Passage<'a> {
-    pub step: usize,
-    pub robot: &'a Profile,
-    pub way: Vec<Point>,
-}
 
 fn distance_from(way: &[Point], place: Point) -> f64 {
     let leg = |&[from, to]: &[Point; 2]| Footprint::line(from, to, 0.0).distance(place);
@@ -56,7 +49,7 @@ impl<'a> Draft<'a> {
         self.profiles.iter().filter(move |other| other.id != id && can_walk(other))
     }
 
-    fn way_among_robots(&self, profile: &Profile, to: Point) -> Option<Vec<Point>> {
+    pub fn way_among_robots(&self, profile: &Profile, to: Point) -> Option<Vec<Point>> {
         let others: Vec<Footprint> = self.walkers_but(profile).map(|it| self.footing(it)).collect();
         self.way_round(profile, [self.pose(profile).point(), to], &others, "")
     }
@@ -117,8 +110,21 @@ impl<'a> Draft<'a> {
         format!("{} has no way to ({:.2}, {:.2}){cause}", profile.id, to.x, to.y)
     }
 
+    /// Does nothing if the robot stands so already.
+    pub fn walk(&mut self, profile: &Profile, to: Pose, purpose: &str) -> Result<(), String> {
+        let (from, to) = (self.pose(profile), to.rounded(3));
+        if from.point().ground_distance(to.point()) < 0.01 && wrap_angle(from.yaw - to.yaw).abs() < 0.02 {
+            return Ok(());
+        }
+        let way = self.make_way_for(profile, to.point()).map_err(|why| format!("cannot {purpose}: {why}"))?;
+        let step = self.add(profile, "navigate_to", json!({"x": to.x, "y": to.y, "yaw": to.yaw}), purpose)?;
+        let passage = Passage { step, robot: self.profile(&profile.id)?, way };
+        self.add_passage(passage.clone(), |draft, earlier| draft.must_wait(&passage, earlier));
+        Ok(())
+    }
+
     /// The way that a robot will take, once those that would block it have stepped aside.
-    pub fn make_way_for(&mut self, profile: &Profile, to: Point) -> Result<Vec<Point>, String> {
+    fn make_way_for(&mut self, profile: &Profile, to: Point) -> Result<Vec<Point>, String> {
         if let Some(way) = self.way_among_robots(profile, to) {
             return Ok(way);
         }
@@ -174,7 +180,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Whether a walk must wait for an earlier one: the other robot blocks it until then, or would be blocked by it.
-    pub fn must_wait(&self, later: &Passage<'_>, earlier: &Passage<'_>) -> bool {
+    fn must_wait(&self, later: &Passage<'_>, earlier: &Passage<'_>) -> bool {
         let ends = |it: &Passage<'_>| [it.way[0], it.way[it.way.len() - 1]];
         let blocks = |robot: &Profile, at: Point, walk: &Passage<'_>| {
             let room_m = robot.radius_m + floor_needed_m(walk.robot);

@@ -24,7 +24,7 @@ pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
 use crate::experience::{EndedTask, Experience, Notebook};
-use crate::planner::{self, Plan, Situation};
+use crate::planner::{self, Plan, Situation, sweeping};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
 use crate::{AgentError, Aid, Link};
 use phy_workspaces::files::sessions;
@@ -52,6 +52,7 @@ pub(crate) struct Run<'a> {
     cramped: Vec<String>,
     refused_spots: Vec<Point>,
     peered: Vec<Point>,
+    has_swept_floor: bool,
     /// Searches and checks of the probe since the robots last looked around.
     searches: usize,
     /// Of titration.
@@ -120,6 +121,7 @@ impl<'a> Run<'a> {
             cramped: Vec::new(),
             refused_spots: Vec::new(),
             peered: Vec::new(),
+            has_swept_floor: false,
             link,
             journal,
             scribe,
@@ -202,6 +204,15 @@ impl<'a> Run<'a> {
                 Stage::LookAround => {
                     self.searches = 0;
                     self.carry_out(planner::look_around(&self.profiles))?
+                }
+                Stage::Plan
+                    if !self.has_swept_floor
+                        && let Some(tour) = self.situate(sweeping::sweep)? =>
+                {
+                    let next = tour
+                        .map_or_else(|why| Ok(Stage::End(TaskState::Failed, why)), |it| self.carry_out(it))?;
+                    self.has_swept_floor = matches!(next, Stage::Plan);
+                    next
                 }
                 Stage::Plan => match self.situate(planner::plan)? {
                     Ok(plan) if plan.is_search && !self.may_search() => {
@@ -322,6 +333,15 @@ impl<'a> Run<'a> {
         for (goal, check) in self.goals().iter().zip(&mut verdict.checks) {
             if let Some(testimony) = self.testimony_on(goal)?.filter(|_| check.finding != Finding::Missed) {
                 check.note = testimony;
+            }
+            if check.finding == Finding::Met
+                && !self.has_swept_floor
+                && sweeping::needs_sweep(goal, &self.profiles, &self.scene)
+            {
+                (check.finding, check.note) =
+                    (Finding::NoEvidence, "the floor has not been looked over".to_owned());
+                verdict.decision =
+                    if revisions < MAX_REVISIONS { Decision::ReplanRequired } else { Decision::Failure };
             }
         }
         Ok(verdict)

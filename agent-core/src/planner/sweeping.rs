@@ -1,0 +1,114 @@
+//! A tour that shows the cameras all of the floor that they can get a view of.
+
+use std::collections::BTreeSet;
+
+use phy_workspaces::geometry::{Footprint, Point, Pose};
+use phy_workspaces::goal::{Goal, Selector};
+use phy_workspaces::profile::Profile;
+use phy_workspaces::scene::{Scene, floor_obstacles};
+use serde_json::json;
+
+use super::draft::Draft;
+use super::stance::can_walk;
+use super::{Plan, Situation};
+
+const CELL_M: f64 = 0.4;
+const MAX_CELLS: usize = 4_000;
+/// What a stop and a look cost, against walking on.
+const LOOK_S: f64 = 3.0;
+
+/// Whether it is about all things of a kind wherever they are, and some robot can look for them on the floor.
+pub(crate) fn needs_sweep(goal: &Goal, profiles: &[Profile], scene: &Scene) -> bool {
+    matches!(&goal.condition.subject, Selector::Matching(it) if it.at_least.is_none() && it.traits.place.is_none())
+        && scene.floor.is_some()
+        && profiles.iter().any(|profile| floor_sight_m(profile).is_some())
+}
+
+/// The tour, if a goal needs it.
+pub(crate) fn sweep(situation: &Situation<'_>) -> Option<Result<Plan, String>> {
+    let goal = situation.goals.iter().find(|goal| needs_sweep(goal, situation.profiles, situation.scene))?;
+    let mut draft = Draft::new(situation);
+    draft.serving = Some(goal.id.clone());
+    Some(draft.clear_the_way().and_then(|()| draft.sweep_floor()).map(|()| draft.into_plan(true)))
+}
+
+/// How far from the robot it sees the whole of a cell.
+fn floor_sight_m(profile: &Profile) -> Option<f64> {
+    let camera = profile.camera.filter(|_| can_walk(profile) && profile.can("observe"))?;
+    Some((camera.range_m.powi(2) - camera.height_m.powi(2)).sqrt() - CELL_M * 0.71).filter(|it| *it > CELL_M)
+}
+
+/// A robot on its tour.
+struct Sweeper<'a> {
+    profile: &'a Profile,
+    seconds: f64,
+    /// Where it may stop, each with the cells that it sees from there.
+    views: Vec<(Point, Vec<usize>)>,
+}
+
+impl<'a> Draft<'a> {
+    /// Each robot in turn goes where it sees the most that is new for the time that it takes.
+    fn sweep_floor(&mut self) -> Result<(), String> {
+        let cells = self.floor_cells()?;
+        let mut sweepers: Vec<Sweeper<'a>> =
+            self.profiles.iter().filter_map(|it| self.sweeper(it, &cells)).collect();
+        let mut seen = BTreeSet::new();
+        self.notes.push("some may lie on the floor, so that is looked over too".to_owned());
+        while let Some(index) =
+            (0..sweepers.len()).min_by(|a, b| sweepers[*a].seconds.total_cmp(&sweepers[*b].seconds))
+        {
+            let Sweeper { profile, seconds, views } = &mut sweepers[index];
+            views.retain(|(_, cells)| cells.iter().any(|cell| !seen.contains(cell)));
+            let worth = |(at, cells): &(Point, Vec<usize>)| {
+                cells.iter().filter(|cell| !seen.contains(*cell)).count() as f64
+                    / (self.travel_s(profile, *at) + LOOK_S)
+            };
+            let Some(best) = (0..views.len()).max_by(|a, b| worth(&views[*a]).total_cmp(&worth(&views[*b])))
+            else {
+                sweepers.remove(index);
+                continue;
+            };
+            let ((at, shown), here) = (views.swap_remove(best), self.pose(profile).point());
+            if self.is_free_to_stand(profile, at, false) && self.way_among_robots(profile, at).is_some() {
+                *seconds += self.travel_s(profile, at) + LOOK_S;
+                self.walk(profile, Pose::new(at.x, at.y, here.bearing_to(at)), "see the floor")?;
+                self.add(profile, "observe", json!({}), "see the floor")?;
+                seen.extend(shown);
+            }
+        }
+        Ok(())
+    }
+
+    /// The middles of those that no furniture stands on.
+    fn floor_cells(&self) -> Result<Vec<Point>, String> {
+        let Some(room) = self.scene.floor else { return Ok(Vec::new()) };
+        let line = |least: f64, most: f64| {
+            (0..((most - least) / CELL_M).ceil() as usize)
+                .map(move |step| least + (step as f64 + 0.5) * CELL_M)
+        };
+        let all = line(room.min.x, room.max.x)
+            .flat_map(|x| line(room.min.y, room.max.y).map(move |y| Point::new(x, y, 0.0)));
+        let cells: Vec<Point> = all.take(MAX_CELLS + 1).collect();
+        if cells.len() > MAX_CELLS {
+            let most = MAX_CELLS as f64 * CELL_M * CELL_M;
+            return Err(format!("a floor of over {most:.0} m² is not searched; select by `on` or `in`"));
+        }
+        let furniture = Vec::from_iter(floor_obstacles(self.scene.nodes.iter()).map(|(_, it)| it));
+        Ok(cells.into_iter().filter(|cell| furniture.iter().all(|it| it.distance(*cell) > 0.0)).collect())
+    }
+
+    fn sweeper(&self, profile: &'a Profile, cells: &[Point]) -> Option<Sweeper<'a>> {
+        let sight_m = floor_sight_m(profile)?;
+        let furniture = Vec::from_iter(floor_obstacles(self.scene.nodes.iter()).map(|(_, it)| it));
+        let view = |at: Point| {
+            let near = Vec::from_iter(furniture.iter().filter(|it| it.distance(at) < sight_m));
+            let shows = |cell: Point| {
+                at.ground_distance(cell) <= sight_m
+                    && near.iter().all(|it| it.gap(&Footprint::line(at, cell, 0.0)) > 0.0)
+            };
+            (at, Vec::from_iter((0..cells.len()).filter(|index| shows(cells[*index]))))
+        };
+        let stops = cells.iter().copied().filter(|at| self.is_free_to_stand(profile, *at, true));
+        Some(Sweeper { profile, seconds: 0.0, views: stops.map(view).collect() })
+    }
+}
