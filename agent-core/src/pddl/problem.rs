@@ -42,7 +42,7 @@ impl<'a> Problem<'a> {
         let thing = self.thing(node);
         let traits = [
             ("solid", !node.fixed && !node.is_hollow()),
-            ("upright", !node.fixed && node.tilt() < 0.1),
+            ("upright", !node.fixed && node.is_upright()),
             ("is_open", State::Open.holds(scene, &node.id)),
             ("is_closed", State::Closed.holds(scene, &node.id)),
             ("is_pipette", matches!(node.instrument, Some(Instrument::Pipette { .. }))),

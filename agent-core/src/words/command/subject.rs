@@ -97,8 +97,7 @@ impl<'a> Reading<'a> {
                 nodes: if at_least.is_some() { Vec::new() } else { things.nodes.clone() },
             }]))
         };
-        let may_be_more = !is_searched
-            && scene.nodes.iter().any(|it| it.blocks_floor() && it.surface.is_some() && !it.surveyed);
+        let may_be_more = !is_searched && scene.nodes.iter().any(|it| it.is_furniture() && !it.surveyed);
         // Of any that will do, those that have no goal yet and are not there.
         let has_goal = |node: &Node| self.reader.moves.iter().any(|it| it.id == node.id);
         if matches!(things.quantity, Quantity::Any | Quantity::AtLeast(_)) {

@@ -182,10 +182,7 @@ impl<'a> Asked<'a> {
     /// With where there may be more.
     fn found(&self, nodes: &[&Node]) -> String {
         let nodes_here = self.reader.setting.scene.nodes.iter();
-        match Vec::from_iter(
-            nodes_here.filter(|it| it.blocks_floor() && it.surface.is_some() && !it.surveyed),
-        )[..]
-        {
+        match Vec::from_iter(nodes_here.filter(|it| it.is_furniture() && !it.surveyed))[..] {
             [] => listed(nodes),
             ref unlooked => format!("{} (not looked over closely: {})", listed(nodes), listed(unlooked)),
         }
