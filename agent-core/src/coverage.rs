@@ -3,7 +3,7 @@
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::scene::{Node, Scene};
-use phy_workspaces::state::{self, State};
+use phy_workspaces::state::State;
 
 /// Something that has not been looked at, and so may be or hide one of those items.
 #[derive(Clone, Copy)]
@@ -53,8 +53,7 @@ pub(crate) fn unseen<'a>(condition: &'a Condition, scene: &'a Scene) -> impl Ite
     let places = places(condition, scene);
     let item = move |node: &'a Node| match &condition.subject {
         Selector::Matching(selection) => {
-            let is_unread = node.class == state::UNREAD && !node.surveyed && !node.missing;
-            (selection.traits.label.is_some() && is_unread).then_some(Unseen::Label(node))
+            (selection.traits.label.is_some() && node.may_be_labelled()).then_some(Unseen::Label(node))
         }
         _ => (!State::Judged.holds(scene, &node.id)).then_some(Unseen::Item(node)),
     };

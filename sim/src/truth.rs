@@ -63,7 +63,8 @@ fn selected<'w>(world: &'w World, selection: &Selection, condition: &Condition) 
         })
     };
     let fits = |spec: &&ObjectSpec| {
-        let node = Node { class: spec.printed.clone().unwrap_or_else(|| spec.class.clone()), ..spec.node() };
+        let class = spec.printed.clone().unwrap_or_else(|| spec.class.clone());
+        let node = Node { class, bare_class: Some(spec.class.clone()), ..spec.node() };
         selection.traits.fit(&node)
             && selection.traits.place.iter().all(|place| began_at(spec, place))
             && !condition.predicate.definition().objects().contains(&spec.id.as_str())

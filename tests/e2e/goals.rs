@@ -180,3 +180,13 @@ fn all_is_not_met_while_one_lies_on_a_far_part_of_the_floor() {
     assert!(report.verdict == RunVerdict::Failure && report.reason.contains("pick up fallen"), "{report:?}");
     assert_eq!(picks_for(&room.replace("[206, 60, 61]", "[60, 100, 206]")), 1);
 }
+
+#[test]
+fn a_thing_keeps_its_class_when_its_label_is_read() {
+    let labelled = |goal: &str| {
+        let text = with_goals(&[&format!(r#"kind = "in"; {goal}; container = "left""#)]);
+        text.replace("id = \"a\"\n", "id = \"a\"\nlabel = \"tea\"\n")
+    };
+    assert_eq!(picks_for(&labelled(r#"select = { class = "puck", color = "red" }"#)), 2);
+    assert_eq!(picks_for(&labelled(r#"select = { class = "puck", label = "tea" }"#)), 1);
+}

@@ -11,12 +11,9 @@ use phy_workspaces::text::suggestion;
 use serde_json::Value;
 
 use super::wishes::Wishes;
-use super::{Obstacle, Plan, Situation};
+use super::{Obstacle, Plan, Setbacks, Situation};
 use crate::binding::bind;
 use crate::{Experience, critic, forecast};
-
-/// Nothing is put this near to where a robot has refused to put something.
-const REFUSED_M: f64 = 0.02;
 
 /// A walk of the plan.
 #[derive(Clone)]
@@ -30,7 +27,7 @@ pub(super) struct Passage<'a> {
 pub(super) struct Draft<'a> {
     pub profiles: &'a [Profile],
     pub scene: Scene,
-    pub dead_ends: &'a [Point],
+    pub setbacks: &'a Setbacks,
     pub experience: &'a Experience,
     pub sought: Option<Selector>,
     pub peers_at: Option<Point>,
@@ -66,7 +63,7 @@ impl<'a> Draft<'a> {
         Self {
             profiles: situation.profiles,
             scene: situation.scene.clone(),
-            dead_ends: situation.dead_ends,
+            setbacks: situation.setbacks,
             experience: situation.experience,
             sought: None,
             peers_at: None,
@@ -74,8 +71,8 @@ impl<'a> Draft<'a> {
             round: situation.verdicts.len(),
             notes: Vec::new(),
             serving: None,
-            cramped: situation.cramped.to_vec(),
-            shunned: situation.refused_spots.iter().map(|spot| Footprint::circle(*spot, REFUSED_M)).collect(),
+            cramped: situation.setbacks.cramped.clone(),
+            shunned: Vec::new(),
             being_freed: Vec::new(),
             has_moved_blockers: false,
             may_displace: false,

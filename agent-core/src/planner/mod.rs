@@ -18,6 +18,7 @@ mod pouring;
 pub(crate) mod reachability;
 mod recipe;
 mod search;
+mod setbacks;
 mod sight;
 mod sorting;
 mod spots;
@@ -44,6 +45,7 @@ use phy_workspaces::task::{Finding, Step, Verdict};
 use serde_json::json;
 
 use self::draft::Draft;
+pub(crate) use self::setbacks::Setbacks;
 pub(crate) use self::spots::is_roomy;
 pub(crate) use self::titrating::{MAX_ROUNDS, next_round};
 use crate::binding::{bind, seems_met};
@@ -58,14 +60,7 @@ pub(crate) struct Situation<'a> {
     pub fresh: &'a Fresh,
     /// The task's verdicts so far, oldest first.
     pub verdicts: &'a [Verdict],
-    /// Places that robots have failed to walk to, or to work from.
-    pub dead_ends: &'a [Point],
-    /// What a robot has refused to pick up, for want of room.
-    pub cramped: &'a [String],
-    /// Where a robot has refused to put something down.
-    pub refused_spots: &'a [Point],
-    /// The blind spots that have been looked at, once for each look.
-    pub peered: &'a [Point],
+    pub setbacks: &'a Setbacks,
     /// How many searches there have been in a row. Each look at a blind spot is from another side.
     pub searches: usize,
     pub experience: &'a Experience,
@@ -100,10 +95,7 @@ impl<'a> Situation<'a> {
             scene,
             fresh,
             verdicts: &[],
-            dead_ends: &[],
-            cramped: &[],
-            refused_spots: &[],
-            peered: &[],
+            setbacks: Setbacks::NONE,
             searches: 0,
             experience,
         }
@@ -240,10 +232,9 @@ fn draft_for<'a>(situation: &Situation<'a>) -> Result<Draft<'a>, (Obstacle, Opti
     };
     let leave: [fn(&mut Draft<'_>); 2] =
         [|it| it.may_displace = true, |it| (it.may_displace, it.may_relay) = (true, true)];
-    if let Some(draft) =
-        leave.into_iter().filter(|_| situation.profiles.len() > 1).find_map(|it| attempt(it).ok())
-    {
-        return Ok(draft);
+    let mut bolder = leave.into_iter().filter(|_| situation.profiles.len() > 1).map(attempt);
+    if let Some(planned_or_unseen) = bolder.find(|it| !matches!(it, Err((Obstacle::Impossible(_), _)))) {
+        return planned_or_unseen;
     }
     let through_walls = attempt(|it| (it.may_displace, it.missing_ways) = (true, Some(Vec::new())));
     let mut missing = through_walls.into_iter().flat_map(|it| it.missing_ways).flatten();

@@ -28,7 +28,7 @@ impl<'a> Draft<'a> {
             self.stances_to_peer(profile, &furniture, spot).into_iter().map(move |pose| (profile, pose))
         };
         let views: Vec<(&Profile, Pose)> = self.profiles.iter().flat_map(views_of).collect();
-        let tries = situation.peered.iter().filter(|it| it.distance(spot) < 0.001).count();
+        let tries = self.setbacks.peered.iter().filter(|it| it.distance(spot) < 0.001).count();
         let Some(&(profile, pose)) = views.iter().cycle().nth(situation.searches) else { return Ok(false) };
         self.peers_at = Some(spot);
         // More robots of the same height see nothing new.
@@ -46,8 +46,9 @@ impl<'a> Draft<'a> {
     /// Furniture tells only its first blind spot, and that may be one which no camera that is bolted down ever sees.
     /// So each thing is lifted once, the tallest first.
     pub fn look_behind_things(&mut self, situation: &Situation<'_>) -> bool {
-        let is_new =
-            |it: &&Node| !it.fixed && situation.peered.iter().all(|at| at.distance(it.center) > 2.0 * BACK_M);
+        let is_new = |it: &&Node| {
+            !it.fixed && self.setbacks.peered.iter().all(|at| at.distance(it.center) > 2.0 * BACK_M)
+        };
         let mut things: Vec<&Node> = situation.scene.nodes.iter().filter(is_new).collect();
         things.sort_by(|a, b| b.top_z().total_cmp(&a.top_z()));
         let looked = things.into_iter().filter(|_| !self.profiles.iter().any(can_walk)).find_map(|node| {

@@ -6,7 +6,6 @@ use phy_workspaces::geometry::Pose;
 use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Node;
-use phy_workspaces::state;
 use serde_json::json;
 
 use super::Obstacle;
@@ -41,7 +40,7 @@ impl<'a> Draft<'a> {
                 Selector::Matching(selection) => selection.traits.label.is_some(),
                 other => matches!(other, Selector::Labelled(_)),
             };
-            let has_print = is_by_label && node.class == state::UNREAD && !node.surveyed;
+            let has_print = is_by_label && node.may_be_labelled();
             !node.missing && (has_print || node.vessel.as_ref().is_some_and(|vessel| vessel.label.is_none()))
         };
         let finds = |node: &Node| {

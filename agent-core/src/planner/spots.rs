@@ -18,6 +18,8 @@ const LEAST_ROOM_M: f64 = 0.035;
 const AMPLE_ROOM_M: f64 = 0.11;
 /// How far in from an edge a walking robot is sure to reach.
 const HANDY_M: f64 = 0.25;
+/// Within this of where a robot has refused to put something, other spots are preferred.
+const REFUSED_M: f64 = 0.02;
 
 pub(super) fn is_within(region: Option<Footprint>, point: Point) -> bool {
     region.is_none_or(|region| region.distance(point) <= 0.0)
@@ -35,6 +37,23 @@ impl Draft<'_> {
 
     /// Where the robot stands, and where the object's middle goes.
     pub fn spot_on(
+        &self,
+        profile: &Profile,
+        node: &Node,
+        surface: &Node,
+        region: Option<Footprint>,
+    ) -> Option<(Pose, Berth)> {
+        let best = self.best_spot(profile, node, surface, region)?;
+        let refused = self.setbacks.refused_spots.iter().map(|spot| Footprint::circle(*spot, REFUSED_M));
+        if refused.clone().all(|zone| zone.distance(best.1.center) > 0.0) {
+            return Some(best);
+        }
+        let mut wary = self.clone();
+        wary.shunned.extend(refused);
+        wary.best_spot(profile, node, surface, region).or(Some(best))
+    }
+
+    fn best_spot(
         &self,
         profile: &Profile,
         node: &Node,

@@ -120,7 +120,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn is_untried(&self, pose: Pose) -> bool {
-        self.dead_ends.iter().all(|tried| tried.ground_distance(pose.point()) > DEAD_END_M)
+        self.setbacks.dead_ends.iter().all(|tried| tried.ground_distance(pose.point()) > DEAD_END_M)
     }
 
     /// The side that a place must be approached from, if the furniture under it has only one.

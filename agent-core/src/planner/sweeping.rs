@@ -14,8 +14,6 @@ use super::{Plan, Situation};
 
 const CELL_M: f64 = 0.4;
 const MAX_CELLS: usize = 4_000;
-/// What a stop and a look cost, against walking on.
-const LOOK_S: f64 = 3.0;
 
 /// Whether it is about all things of a kind wherever they are, and some robot can look for them on the floor.
 pub(crate) fn needs_sweep(goal: &Goal, profiles: &[Profile], scene: &Scene) -> bool {
@@ -41,39 +39,39 @@ fn floor_sight_m(profile: &Profile) -> Option<f64> {
 /// A robot on its tour.
 struct Sweeper<'a> {
     profile: &'a Profile,
-    seconds: f64,
+    stops: Vec<Point>,
     /// Where it may stop, each with the cells that it sees from there.
     views: Vec<(Point, Vec<usize>)>,
 }
 
 impl<'a> Draft<'a> {
-    /// Each robot in turn goes where it sees the most that is new for the time that it takes.
+    /// Each robot in turn takes the stop that shows the most that is new. Then it visits its stops, the nearest first.
     fn sweep_floor(&mut self) -> Result<(), String> {
         let cells = self.floor_cells()?;
         let mut sweepers: Vec<Sweeper<'a>> =
             self.profiles.iter().filter_map(|it| self.sweeper(it, &cells)).collect();
         let mut seen = BTreeSet::new();
-        self.notes.push("some may lie on the floor, so that is looked over too".to_owned());
-        while let Some(index) =
-            (0..sweepers.len()).min_by(|a, b| sweepers[*a].seconds.total_cmp(&sweepers[*b].seconds))
+        while let Some(sweeper) =
+            sweepers.iter_mut().filter(|it| !it.views.is_empty()).min_by_key(|it| it.stops.len())
         {
-            let Sweeper { profile, seconds, views } = &mut sweepers[index];
-            views.retain(|(_, cells)| cells.iter().any(|cell| !seen.contains(cell)));
-            let worth = |(at, cells): &(Point, Vec<usize>)| {
-                cells.iter().filter(|cell| !seen.contains(*cell)).count() as f64
-                    / (self.travel_s(profile, *at) + LOOK_S)
-            };
-            let Some(best) = (0..views.len()).max_by(|a, b| worth(&views[*a]).total_cmp(&worth(&views[*b])))
-            else {
-                sweepers.remove(index);
-                continue;
-            };
-            let ((at, shown), here) = (views.swap_remove(best), self.pose(profile).point());
-            if self.is_free_to_stand(profile, at, false) && self.way_among_robots(profile, at).is_some() {
-                *seconds += self.travel_s(profile, at) + LOOK_S;
+            let Sweeper { profile, stops, views } = sweeper;
+            views.iter_mut().for_each(|(_, cells)| cells.retain(|cell| !seen.contains(cell)));
+            views.retain(|(_, cells)| !cells.is_empty());
+            let Some(best) = (0..views.len()).max_by_key(|index| views[*index].1.len()) else { continue };
+            let (at, shown) = views.swap_remove(best);
+            if self.has_way(profile, at) {
+                stops.push(at);
+                seen.extend(shown);
+            }
+        }
+        self.notes.push("some may lie on the floor, so that is looked over too".to_owned());
+        for Sweeper { profile, mut stops, .. } in sweepers {
+            while !stops.is_empty() {
+                let here = self.pose(profile).point();
+                stops.sort_by(|a, b| b.ground_distance(here).total_cmp(&a.ground_distance(here)));
+                let at = stops.pop().unwrap_or(here);
                 self.walk(profile, Pose::new(at.x, at.y, here.bearing_to(at)), "see the floor")?;
                 self.add(profile, "observe", json!({}), "see the floor")?;
-                seen.extend(shown);
             }
         }
         Ok(())
@@ -109,6 +107,6 @@ impl<'a> Draft<'a> {
             (at, Vec::from_iter((0..cells.len()).filter(|index| shows(cells[*index]))))
         };
         let stops = cells.iter().copied().filter(|at| self.is_free_to_stand(profile, *at, true));
-        Some(Sweeper { profile, seconds: 0.0, views: stops.map(view).collect() })
+        Some(Sweeper { profile, stops: Vec::new(), views: stops.map(view).collect() })
     }
 }

@@ -262,7 +262,8 @@ fn after_a_refused_pick_the_nearest_neighbour_is_moved_first() {
     let situation = Situation::new(&wanted, &room.profiles, &room.scene, &room.fresh, &experience);
     let first = |situation: &Situation<'_>| plan(situation).unwrap().steps[0].parameters["object"].clone();
     assert_eq!(first(&situation), "red");
-    assert_eq!(first(&Situation { cramped: &["red".to_owned()], ..situation }), "close");
+    let setbacks = Setbacks { cramped: vec!["red".to_owned()], ..Setbacks::default() };
+    assert_eq!(first(&Situation { setbacks: &setbacks, ..situation }), "close");
 }
 
 #[test]
@@ -271,4 +272,23 @@ fn what_is_in_the_way_is_taken_by_a_robot_that_can_also_put_it_down() {
     let mut room = room.rover("tall", -0.9, 0.0).rover("rover", -3.0, 3.0);
     room.profiles[0].arms[0].height_m = [0.8, 1.4];
     assert_eq!(room.achieve(&[held("red", "rover")]), ["pick lid", "place lid", "pick red"]);
+}
+
+#[test]
+fn a_spot_that_was_refused_is_not_tried_again_while_there_is_another() {
+    let (wanted, experience) =
+        (goals([Condition::new("red", In { container: "tray".into() })]), Experience::default());
+    for (side_m, has_another) in [(0.24, true), (0.1, false)] {
+        let room = three_pucks()
+            .tray("tray", 0.6, 0.3)
+            .with("tray", |tray| tray.size = Point::new(side_m, side_m, 0.03));
+        let spot = |refused_spots: Vec<Point>| {
+            let setbacks = &Setbacks { refused_spots, ..Setbacks::default() };
+            let situation = Situation::new(&wanted, &room.profiles, &room.scene, &room.fresh, &experience);
+            let place = plan(&Situation { setbacks, ..situation }).unwrap().steps.remove(1);
+            crate::forecast::point_of(&room.profiles, &place, |_| true).unwrap()
+        };
+        let first = spot(Vec::new());
+        assert_eq!(spot(vec![first]) != first, has_another);
+    }
 }

@@ -49,7 +49,7 @@ impl<'a> Draft<'a> {
         self.profiles.iter().filter(move |other| other.id != id && can_walk(other))
     }
 
-    pub fn way_among_robots(&self, profile: &Profile, to: Point) -> Option<Vec<Point>> {
+    fn way_among_robots(&self, profile: &Profile, to: Point) -> Option<Vec<Point>> {
         let others: Vec<Footprint> = self.walkers_but(profile).map(|it| self.footing(it)).collect();
         self.way_round(profile, [self.pose(profile).point(), to], &others, "")
     }

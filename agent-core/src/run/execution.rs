@@ -196,9 +196,13 @@ impl<'r, 'a> Execution<'r, 'a> {
                     );
                     self.note_dead_end(&step);
                     if outcome.cause == Some(Cause::Refused) {
-                        self.run.cramped.extend(self.grasped_by(&step));
+                        self.run.setbacks.cramped.extend(self.grasped_by(&step));
                         let puts = |it: &ActionEffect| matches!(it, ActionEffect::PutDown(_));
-                        self.run.refused_spots.extend(forecast::point_of(&self.run.profiles, &step, puts));
+                        self.run.setbacks.refused_spots.extend(forecast::point_of(
+                            &self.run.profiles,
+                            &step,
+                            puts,
+                        ));
                     }
                     self.fail(format!("{} could not {}: {result}", step.robot, step.purpose));
                 }
@@ -239,7 +243,7 @@ impl<'r, 'a> Execution<'r, 'a> {
         let here = || self.run.scene.robots.get(&step.robot).map(|robot| robot.pose.point());
         let place =
             forecast::point_of(&self.run.profiles, step, |it| *it == ActionEffect::Navigate).or_else(here);
-        self.run.dead_ends.extend(place);
+        self.run.setbacks.dead_ends.extend(place);
     }
 
     /// Reports the actions that others have queued, once they end.

@@ -9,7 +9,6 @@ mod scribe;
 use phy_workspaces::action::Record;
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::files::lessons::Source;
-use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::{CONFIRM, Profile};
@@ -24,7 +23,7 @@ pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
 use crate::experience::{EndedTask, Experience, Notebook};
-use crate::planner::{self, Plan, Situation, sweeping};
+use crate::planner::{self, Plan, Setbacks, Situation, sweeping};
 use crate::verifier::{self, Fresh, MAX_REVISIONS};
 use crate::{AgentError, Aid, Link};
 use phy_workspaces::files::sessions;
@@ -47,11 +46,7 @@ pub(crate) struct Run<'a> {
     /// Goals on the way to the task's own, while those are pursued. Their verdicts are not the task's.
     interim: Option<Vec<Goal>>,
     course: Course,
-    dead_ends: Vec<Point>,
-    /// What a robot has refused to pick up since the last plan.
-    cramped: Vec<String>,
-    refused_spots: Vec<Point>,
-    peered: Vec<Point>,
+    setbacks: Setbacks,
     has_swept_floor: bool,
     /// Searches and checks of the probe since the robots last looked around.
     searches: usize,
@@ -118,9 +113,6 @@ impl<'a> Run<'a> {
         let (verdicts, actions_seen) = (journal.verdicts(&task.id)?, journal.action_count()?);
         Ok(Self {
             course: task.course.clone().unwrap_or_default(),
-            cramped: Vec::new(),
-            refused_spots: Vec::new(),
-            peered: Vec::new(),
             has_swept_floor: false,
             link,
             journal,
@@ -131,7 +123,7 @@ impl<'a> Run<'a> {
             scene,
             verdicts,
             interim: None,
-            dead_ends: Vec::new(),
+            setbacks: Setbacks::default(),
             searches: 0,
             rounds: 0,
             experience,
@@ -175,10 +167,7 @@ impl<'a> Run<'a> {
         let fresh = Fresh::read(self.journal, &goals, &self.scene)?;
         Ok(work(&Situation {
             verdicts: &self.verdicts,
-            dead_ends: &self.dead_ends,
-            cramped: &self.cramped,
-            refused_spots: &self.refused_spots,
-            peered: &self.peered,
+            setbacks: &self.setbacks,
             searches: self.searches,
             ..Situation::new(&goals, &self.profiles, &self.scene, &fresh, &self.experience)
         }))
@@ -224,8 +213,8 @@ impl<'a> Run<'a> {
                     }
                     Ok(plan) => {
                         self.searches += usize::from(plan.is_search);
-                        self.peered.extend(plan.peers_at);
-                        self.cramped.retain(|_| plan.is_search);
+                        self.setbacks.peered.extend(plan.peers_at);
+                        self.setbacks.cramped.retain(|_| plan.is_search);
                         self.carry_out(plan)?
                     }
                     Err(why) => Stage::End(TaskState::Failed, why),

@@ -131,7 +131,8 @@ impl Tracker {
         (node.missing, node.seen_s) = (false, Some(seconds));
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
         if let Some(front) = &detection.front {
-            (node.class, track.front_doubt) = (front.label.clone(), Some(front.doubt));
+            node.note_label(&front.label);
+            track.front_doubt = Some(front.doubt);
             node.yaw = if node.attitude.is_none() { round(front.yaw, 3) } else { node.yaw };
         }
         if let Some((color, noise)) = detection.color {

@@ -35,13 +35,15 @@ pub struct Selection {
 }
 
 impl Traits {
-    /// By its looks, wherever it is. A label that has been read is a node's class.
+    /// By its looks, wherever it is.
     pub fn fit(&self, node: &Node) -> bool {
-        let is_called = |name: &String| node.class.to_lowercase() == name.trim().to_lowercase();
+        let is_same = |own: &String, name: &String| own.to_lowercase() == name.trim().to_lowercase();
+        let classes = || std::iter::once(&node.class).chain(&node.bare_class);
         !node.fixed
             && self.color.is_none_or(|color| node.hue == Some(color))
             && self.shape.is_none_or(|shape| node.shape == Some(shape))
-            && self.class.iter().chain(&self.label).all(is_called)
+            && self.class.iter().all(|name| classes().any(|own| is_same(own, name)))
+            && self.label.iter().all(|name| is_same(&node.class, name))
     }
 }
 

@@ -96,11 +96,16 @@ pub(super) fn is_known(word: &str) -> bool {
     nouns::english().any(|noun| is_same(word, noun)) || group(word).is_some()
 }
 
+/// What a thing with a label is, if that says more than that it is a thing.
+fn bare_class(node: &Node) -> Vec<String> {
+    node.bare_class.iter().filter(|class| *class != state::UNREAD).flat_map(|class| parts(class)).collect()
+}
+
 pub(in crate::words) fn is_in(scene: &Scene, word: &str) -> bool {
     scene
         .nodes
         .iter()
-        .flat_map(|node| [parts(&node.id), parts(&node.class)])
+        .flat_map(|node| [parts(&node.id), parts(&node.class), bare_class(node)])
         .flatten()
         .any(|part| is_same(word, &part))
 }
@@ -146,6 +151,7 @@ fn by_name(node: &Node, word: &str, phrase: &[String]) -> Option<Fit> {
         best(&id).filter(|_| is_all_said(&id, phrase)),
         best(&class).filter(|_| is_all_said(&class, phrase)),
         likeness(word, kind),
+        bare_class(node).last().and_then(|kind| likeness(word, kind)),
         best(&id[..1]).filter(|_| is_numbered && hue(word).is_none()),
         best(&id).filter(|_| !is_last && is_kind_said && !is_quality(word)).map(|_| Fit::Loose),
         // A glue stick is glue.
@@ -257,8 +263,10 @@ pub(super) fn traits(
         {
             Traits { shape: first.shape, ..base }
         }
-        [noun] if likeness(noun, &first.class).is_some() => {
-            Traits { class: Some(first.class.clone()), ..base }
+        [noun] => {
+            let class =
+                first.bare_class.iter().chain([&first.class]).find(|it| likeness(noun, it).is_some())?;
+            Traits { class: Some(class.clone()), ..base }
         }
         _ => return None,
     };

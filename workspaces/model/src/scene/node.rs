@@ -24,7 +24,11 @@ const LEANING_RAD: f64 = 0.1;
 #[serde(default)]
 pub struct Node {
     pub id: String,
+    /// Its label instead, once that has been read.
     pub class: String,
+    /// What `class` was before that.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
+    pub bare_class: Option<String>,
     /// These three are of the upright box round it.
     pub center: Point,
     pub size: Point,
@@ -312,6 +316,19 @@ impl Node {
     /// Whether a walking robot has to go round it.
     pub fn blocks_floor(&self) -> bool {
         self.fixed && self.bottom_z() < 0.05
+    }
+
+    pub fn note_label(&mut self, label: &str) {
+        if self.class != label {
+            let class = std::mem::replace(&mut self.class, label.to_owned());
+            self.bare_class.get_or_insert(class);
+        }
+    }
+
+    /// Whether a close look might find a label on it that nobody has read.
+    pub fn may_be_labelled(&self) -> bool {
+        let is_item = !self.fixed && !self.is_hollow() && self.vessel.is_none() && self.instrument.is_none();
+        is_item && self.bare_class.is_none() && !self.surveyed && !self.missing
     }
 
     /// Whether it stands on the floor and has a place for things.
