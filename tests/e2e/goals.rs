@@ -186,7 +186,8 @@ fn a_thing_keeps_its_class_when_its_label_is_read() {
     let labelled = |goal: &str| {
         let text = with_goals(&[&format!(r#"kind = "in"; {goal}; container = "left""#)]);
         text.replace("id = \"a\"\n", "id = \"a\"\nlabel = \"tea\"\n")
+            .replace("kind = \"puck\"", "kind = \"puck\"\nclass = \"tin\"")
     };
-    assert_eq!(picks_for(&labelled(r#"select = { class = "puck", color = "red" }"#)), 2);
-    assert_eq!(picks_for(&labelled(r#"select = { class = "puck", label = "tea" }"#)), 1);
+    assert_eq!(picks_for(&labelled(r#"select = { class = "tin", color = "red" }"#)), 2);
+    assert_eq!(picks_for(&labelled(r#"select = { class = "tin", label = "tea" }"#)), 1);
 }

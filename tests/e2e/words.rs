@@ -187,11 +187,19 @@ fn the_instructions_that_it_was_developed_on_are_all_understood() {
 }
 
 #[test]
-#[ignore = "scores the files that WORDS_ROOM and WORDS_CASES name"]
 fn of_other_instructions_85_in_100_are_understood_and_none_wrongly() {
-    let [room, cases] = ["WORDS_ROOM", "WORDS_CASES"]
-        .map(|name| fs::read_to_string(std::env::var(name).expect(name)).unwrap());
+    let set_aside =
+        |extension: &str| format!("{}/tests/words/set_aside.{extension}", env!("CARGO_MANIFEST_DIR"));
+    let [room, cases] = [("WORDS_ROOM", "toml"), ("WORDS_CASES", "jsonl")].map(|(variable, extension)| {
+        fs::read_to_string(std::env::var(variable).unwrap_or(set_aside(extension))).unwrap()
+    });
     let cases = if cases.starts_with('{') { json_lines(&cases) } else { grouped_lines(&cases) };
     let [declined, wrong] = score(&room, &cases);
     assert!(declined * 100 <= cases.len() * 15 && wrong == 0);
+}
+
+#[test]
+fn a_noun_means_the_things_of_that_class_although_they_have_labels() {
+    let cases = r#"{"text": "put two of the cans on the table", "expect": {"count": 2, "among": ["n1", "n2", "n3"], "goal": {"kind": "on", "support": "table"}}}"#;
+    assert_eq!(score(include_str!("../words/set_aside.toml"), &json_lines(cases)), [0, 0]);
 }

@@ -1,10 +1,10 @@
 //! Robots whose actions are their own.
 
+use phy_workspaces::goal::Condition;
 use phy_workspaces::predicate::{In, Volume};
 use phy_workspaces::profile::{ActionEffect, ActionSpec, ParameterKind, Precondition, Role};
 use proptest::prelude::*;
 
-use super::*;
 use crate::fixture::{Room, on};
 
 fn grab() -> ActionSpec {

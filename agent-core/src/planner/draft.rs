@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use phy_workspaces::action::Parameters;
 use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::{ActionEffect, Profile};
@@ -149,6 +150,17 @@ impl<'a> Draft<'a> {
     ) -> Result<usize, String> {
         let parameters = parameters.as_object().cloned().unwrap_or_default();
         let (action_type, parameters) = profile.phrase(action_type, parameters);
+        self.add_as_declared(profile, action_type, parameters, purpose)
+    }
+
+    /// The same, in the robot's own names and unit.
+    pub fn add_as_declared(
+        &mut self,
+        profile: &Profile,
+        action_type: String,
+        parameters: Parameters,
+        purpose: &str,
+    ) -> Result<usize, String> {
         let command = critic::review(profile, &self.scene, &action_type, &parameters)
             .map_err(|refusal| format!("cannot {purpose}: {refusal}"))?;
         let index = self.steps.len();

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::predicate::Subgoal;
@@ -58,10 +59,12 @@ impl Aim<'_> {
     ) -> Result<Draft<'a>, Option<String>> {
         let (purpose, steps_before) = (format!("get {}", self.condition), start.len());
         let (mut seen, mut trials, mut refusals) = (BTreeSet::from([state_key(&start.scene)]), 0, Vec::new());
-        let (mut open, mut drafts) = (BinaryHeap::from([Reverse((0, 0, 0))]), vec![Some(start)]);
-        while let Some(draft) = open.pop().and_then(|Reverse((.., index))| drafts.get_mut(index)?.take()) {
+        // A waiting state is kept as the action that leads to it, since a draft holds a whole scene.
+        let (mut open, mut moves) = (BinaryHeap::<Reverse<(usize, usize, usize)>>::new(), Vec::new());
+        let mut current = Some(start);
+        while let Some(draft) = current.map(Rc::new) {
             if draft.len() > steps_before {
-                let mut finished = draft.clone();
+                let mut finished = Draft::clone(&draft);
                 if (self.is_met(&draft.scene) || method(&mut finished).is_ok())
                     && self.undone(&finished.scene) == 0
                 {
@@ -73,8 +76,8 @@ impl Aim<'_> {
                 match action.applied_to(&draft, &purpose) {
                     Ok(next) if seen.insert(state_key(&next.scene)) => {
                         let left = self.steps_left(&next.scene);
-                        open.push(Reverse((next.len() + left, left, drafts.len())));
-                        drafts.push(Some(next));
+                        open.push(Reverse((next.len() + left, left, moves.len())));
+                        moves.push((Rc::clone(&draft), action));
                     }
                     Err(why) if action.meets(self.condition) => {
                         refusals.push((self.steps_left(&draft.scene), why))
@@ -86,6 +89,8 @@ impl Aim<'_> {
                 refusals.push((usize::MAX, format!("none was found in {MAX_TRIALS} trials")));
                 break;
             }
+            let best = open.pop().map(|Reverse((.., index))| &moves[index]);
+            current = best.and_then(|(from, action)| action.applied_to(from, &purpose).ok());
         }
         Err(refusals.into_iter().min_by_key(|(left, _)| *left).map(|(_, why)| why))
     }

@@ -129,7 +129,7 @@ impl<'a> Grounded<'a> {
             .all_effects()
             .iter()
             .try_for_each(|effect| self.is_sound(&next, effect).unwrap_or(Ok(())))?;
-        next.add(self.profile, &self.spec.name, self.parameters.clone().into(), purpose)?;
+        next.add_as_declared(self.profile, self.spec.name.clone(), self.parameters.clone(), purpose)?;
         Ok(next)
     }
 

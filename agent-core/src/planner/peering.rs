@@ -1,8 +1,10 @@
 //! Looks at a place that no camera has had a view of: from other sides, and then with what hides it lifted.
 
+use std::collections::BTreeSet;
+
 use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::Node;
+use phy_workspaces::scene::{Node, Scene};
 
 use super::draft::Draft;
 use super::stance::can_walk;
@@ -36,7 +38,7 @@ impl<'a> Draft<'a> {
             self.notes.push(format!("{} looks at what is hidden on {id}", profile.id));
             return self.scan(profile, pose, id, &format!("see all of {id}")).map(|()| true);
         };
-        let hiding = self.things_that_hide(spot, pose.point(), count);
+        let hiding = things_that_hide(situation.scene, spot, pose.point(), count);
         if hiding.is_empty() || count > MAX_MOVED {
             return Ok(false);
         }
@@ -57,27 +59,32 @@ impl<'a> Draft<'a> {
                 .profiles
                 .iter()
                 .find(|it| !self.stances_to_peer(it, furniture, node.center).is_empty())?;
-            let (hiding, mut trial) =
-                ([(node.clone(), self.scene.support(&node.id)?.id.clone())], self.clone());
+            let mut trial = self.clone();
             trial.peers_at = Some(node.center);
             trial
-                .look_without(&hiding, &furniture.id, node.center, (viewer, self.pose(viewer)))
+                .look_without(&[node], &furniture.id, node.center, (viewer, self.pose(viewer)))
                 .ok()
                 .map(|()| trial)
         });
         looked.map(|trial| *self = trial).is_some()
     }
 
-    /// Takes these things from what they stand on, looks the furniture over, and puts them back.
+    /// Takes these things away, with all that is stacked on them, looks the furniture over, and puts them back.
     fn look_without(
         &mut self,
-        hiding: &[(Node, String)],
+        hiding: &[&Node],
         furniture: &str,
         spot: Point,
         (viewer, pose): (&'a Profile, Pose),
     ) -> Result<(), Obstacle> {
-        let names = Vec::from_iter(hiding.iter().map(|(node, _)| node.id.as_str())).join(", ");
+        let names = Vec::from_iter(hiding.iter().map(|node| node.id.as_str())).join(", ");
         self.notes.push(format!("something on {furniture} may be hidden by {names}"));
+        let stacked = hiding.iter().filter(|it| !it.is_hollow()).flat_map(|it| self.scene.riders(&it.id));
+        let ids = BTreeSet::from_iter(stacked.chain(hiding.iter().map(|it| it.id.clone())));
+        let with_support =
+            |id: &String| Some((self.scene.node(id)?.clone(), self.scene.support(id)?.id.clone()));
+        let mut hiding = Vec::from_iter(ids.iter().filter_map(with_support));
+        hiding.sort_by(|a, b| b.0.bottom_z().total_cmp(&a.0.bottom_z()));
         for (index, (node, _)) in hiding.iter().enumerate() {
             match index + 1 < hiding.len() {
                 true => self.move_out_of(&node.id, Some(Footprint::circle(spot, SHADOW_M)))?,
@@ -94,22 +101,17 @@ impl<'a> Draft<'a> {
         }
         Ok(())
     }
+}
 
-    /// With what each stands on, the highest first.
-    fn things_that_hide(&self, spot: Point, eye: Point, count: usize) -> Vec<(Node, String)> {
-        let sight = Footprint::line(spot, spot.along(spot.bearing_to(eye), SHADOW_M), 0.0);
-        let is_before = |node: &&Node| {
-            !node.fixed && !node.missing && node.top_z() > spot.z && node.footprint().gap(&sight) < 0.02
-        };
-        let mut things: Vec<&Node> = self.scene.nodes.iter().filter(is_before).collect();
-        // The steepest, as seen from the place, is the surest to hide it.
-        let rise = |node: &Node| (node.top_z() - spot.z).atan2(node.footprint().distance(spot).max(0.0));
-        things.sort_by(|a, b| rise(b).total_cmp(&rise(a)));
-        things.truncate(count);
-        things.sort_by(|a, b| b.top_z().total_cmp(&a.top_z()));
-        things
-            .into_iter()
-            .filter_map(|it| Some((it.clone(), self.scene.support(&it.id)?.id.clone())))
-            .collect()
-    }
+fn things_that_hide(scene: &Scene, spot: Point, eye: Point, count: usize) -> Vec<&Node> {
+    let sight = Footprint::line(spot, spot.along(spot.bearing_to(eye), SHADOW_M), 0.0);
+    let is_before = |node: &&Node| {
+        !node.fixed && !node.missing && node.top_z() > spot.z && node.footprint().gap(&sight) < 0.02
+    };
+    let mut things: Vec<&Node> = scene.nodes.iter().filter(is_before).collect();
+    // The steepest, as seen from the place, is the surest to hide it.
+    let rise = |node: &Node| (node.top_z() - spot.z).atan2(node.footprint().distance(spot).max(0.0));
+    things.sort_by(|a, b| rise(b).total_cmp(&rise(a)));
+    things.truncate(count);
+    things
 }

@@ -1,6 +1,9 @@
 use phy_workspaces::chemistry::Solute;
+use phy_workspaces::goal::Condition;
 use phy_workspaces::predicate::{At, In, Near, On, Ph};
 use phy_workspaces::scene::Instrument;
+use phy_workspaces::state::State;
+use serde_json::json;
 
 use super::*;
 use crate::fixture::{Room, goals, held, labelled, on, rejects};
@@ -291,4 +294,22 @@ fn a_spot_that_was_refused_is_not_tried_again_while_there_is_another() {
         let first = spot(Vec::new());
         assert_eq!(spot(vec![first]) != first, has_another);
     }
+}
+
+#[test]
+fn a_stack_that_may_hide_something_is_built_again_after_the_look() {
+    let room = Room::workcell().puck("red", 0.4, 0.0).puck("lid", 0.4, 0.0);
+    let room = room.with("table", |table| table.blind_spot = Some(Point::new(0.44, 0.0, 0.8)));
+    let (wanted, experience) = (goals([held("ghost", "arm")]), Experience::default());
+    let setbacks = &Setbacks { peered: vec![Point::new(0.44, 0.0, 0.8); 2], ..Setbacks::default() };
+    let situation = Situation::new(&wanted, &room.profiles, &room.scene, &room.fresh, &experience);
+    let (steps, mut room) = (plan(&Situation { setbacks, ..situation }).unwrap().steps, room);
+    for step in &steps {
+        room.act(&step.robot, &step.action_type, json!(step.parameters)).unwrap();
+        assert!(
+            step.action_type != "scan"
+                || room.support("red").is_none() && room.support("lid") == Some("table")
+        );
+    }
+    assert_eq!((steps.len(), room.support("lid")), (7, Some("red")));
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use phy_workspaces::chemistry::Solute::{self, *};
 use phy_workspaces::chemistry::{Label, Solution};
 use phy_workspaces::evidence::Measurement;
+use phy_workspaces::goal::Condition;
 use phy_workspaces::predicate::Ph;
 use phy_workspaces::scene::Instrument;
 use phy_workspaces::task::Decision;
+use serde_json::json;
 
 use super::*;
 use crate::fixture::{Room, goals};

@@ -2,18 +2,17 @@
 
 mod breaks;
 mod execution;
+mod judging;
 mod reading;
 mod reviewer;
 mod scribe;
 
-use phy_workspaces::action::Record;
 use phy_workspaces::control::{Request, Settled};
-use phy_workspaces::files::lessons::Source;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::{CONFIRM, Profile};
 use phy_workspaces::scene::Scene;
-use phy_workspaces::task::{Check, Course, Decision, Finding, Task, TaskState, Tone, Verdict};
+use phy_workspaces::task::{Course, Task, TaskState, Tone, Verdict};
 use phy_workspaces::{Problem, Workspace};
 
 pub(crate) use self::breaks::{Break, PERIOD};
@@ -24,15 +23,12 @@ pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
 use crate::experience::{EndedTask, Experience, Notebook};
 use crate::planner::{self, Plan, Setbacks, Situation, sweeping};
-use crate::verifier::{self, Fresh, MAX_REVISIONS};
+use crate::verifier::{Fresh, MAX_REVISIONS};
 use crate::{AgentError, Aid, Link};
 use phy_workspaces::files::sessions;
 
 /// Searches in a row, beyond two for each thing in the scene, after which a task gives up.
 const SPARE_SEARCHES: usize = 16;
-const RECENT_ACTIONS: u64 = 500;
-/// The goal of the check in which a model has refused the result.
-const SECOND_OPINION: &str = "second opinion";
 
 pub(crate) struct Run<'a> {
     pub link: &'a mut (dyn Link + 'static),
@@ -302,56 +298,6 @@ impl<'a> Run<'a> {
         Ok(ending)
     }
 
-    /// How the goals stand by the rules now. It is no verdict, and costs no revision.
-    pub fn assess(&self) -> Result<Verdict, AgentError> {
-        // A question that nobody has answered is asked only once more.
-        let was_unanswered = self
-            .verdicts
-            .iter()
-            .flat_map(|last| &last.checks)
-            .any(|check| check.finding == Finding::NoEvidence);
-        let revisions = if was_unanswered && takes_testimony(&self.profiles) {
-            MAX_REVISIONS
-        } else {
-            self.task.revisions
-        };
-        let judge =
-            |it: &Situation<'_>| verifier::judge(it.goals, it.scene, it.fresh, it.verdicts.last(), revisions);
-        let Verdict { decision, checks } = self.situate(judge)?;
-        let mut verdict = Verdict { decision, checks: self.course.all_checks(self.goals(), checks) };
-        for (goal, check) in self.goals().iter().zip(&mut verdict.checks) {
-            if let Some(testimony) = self.testimony_on(goal)?.filter(|_| check.finding != Finding::Missed) {
-                check.note = testimony;
-            }
-            if check.finding == Finding::Met
-                && !self.has_swept_floor
-                && sweeping::needs_sweep(goal, &self.profiles, &self.scene)
-            {
-                (check.finding, check.note) =
-                    (Finding::NoEvidence, "the floor has not been looked over".to_owned());
-                verdict.decision =
-                    if revisions < MAX_REVISIONS { Decision::ReplanRequired } else { Decision::Failure };
-            }
-        }
-        Ok(verdict)
-    }
-
-    /// Where nothing has seen an object, a check says whose word it rests on.
-    fn testimony_on(&self, goal: &Goal) -> Result<Option<String>, AgentError> {
-        let is_asked = takes_testimony(&self.profiles) && goal.condition.support().is_some();
-        let Some(subject) = goal.condition.subject.id().filter(|_| is_asked) else { return Ok(None) };
-        let recent = self.journal.actions_after(self.actions_seen.saturating_sub(RECENT_ACTIONS))?;
-        let is_about_it =
-            |record: &&Record| record.action.parameters.get("object").is_some_and(|object| object == subject);
-        let last = recent
-            .iter()
-            .rfind(is_about_it)
-            .filter(|record| record.action.terms.task.as_ref() == Some(&self.task.id));
-        Ok(last
-            .filter(|record| record.action.action_type == CONFIRM)
-            .map(|record| record.outcome.result.clone()))
-    }
-
     fn carry_out(&mut self, mut plan: Plan) -> Result<Stage, AgentError> {
         let Self { notebook, experience, profiles, scene, .. } = self;
         plan.notes.extend(notebook.precautions.take(&mut plan.steps, experience, profiles, scene));
@@ -402,80 +348,5 @@ impl<'a> Run<'a> {
             true => Ok(Stage::LookAround),
             false => Ok(Stage::End(TaskState::Cancelled, Task::CANCELLED.to_owned())),
         }
-    }
-
-    pub fn verify(&mut self) -> Result<Stage, AgentError> {
-        let (mut verdict, stage) = (self.assess()?, self.course.stage(self.goals()));
-        if verdict.decision == Decision::Success && self.goals().iter().any(|goal| goal.stage > stage) {
-            let own = self.goals().iter().zip(&verdict.checks).filter(|(goal, _)| goal.stage == stage);
-            let notes =
-                Vec::from_iter(own.map(|(goal, check)| format!("{}: {}", goal.condition, check.note)));
-            self.scribe.say("verify", Tone::Good, format!("stage {stage} is met: {}", notes.join("; ")))?;
-            self.course.passed = stage;
-            self.save_course()?;
-            return Ok(Stage::Plan);
-        }
-        let is_for_task = self.interim.is_none();
-        let second = self.mind.filter(|_| is_for_task && verdict.decision == Decision::Success);
-        // Asking again until the answer is yes would make it no check at all.
-        let mut checks = self.verdicts.iter().flat_map(|earlier| &earlier.checks);
-        let standing = checks.find(|check| check.goal == SECOND_OPINION).map(|check| check.note.clone());
-        let second = second.filter(|_| standing.is_none());
-        let objection = match second.map_or(Ok(standing), |mind| mind.object_to_result(self, &verdict)) {
-            Ok(objection) => objection,
-            Err(cause) => return self.after_break(cause),
-        };
-        let conditions: Vec<String> = self.goals().iter().map(Goal::to_string).collect();
-        let what = if is_for_task { "judging" } else { "on the way, and no verdict on the task" };
-        self.scribe.say("verify", Tone::Plain, format!("{what}: {}", conditions.join("; ")))?;
-        let mut unmet = Vec::new();
-        for (goal, check) in self.goals().iter().zip(&verdict.checks).filter(|(goal, _)| goal.stage <= stage)
-        {
-            let (subject, is_met) = (&goal.condition.subject, check.finding == Finding::Met);
-            let was_met = self.verdicts.last().is_some_and(|last| {
-                last.checks.iter().any(|old| old.goal == goal.id && old.finding == Finding::Met)
-            });
-            if !(is_met && was_met) {
-                self.scribe.say(
-                    "verify",
-                    if is_met { Tone::Good } else { Tone::Bad },
-                    format!("{subject}: {}", check.note),
-                )?;
-            }
-            if !is_met {
-                self.scribe.learn(
-                    &self.task,
-                    Source::Verifier,
-                    (&goal.id, &Default::default()),
-                    &goal.condition.to_string(),
-                    &check.note,
-                );
-                unmet.push(format!("{subject}: {}", check.note));
-            }
-        }
-        if let Some(note) = objection {
-            unmet.push(note.clone());
-            let (goal, added_ml) = (SECOND_OPINION.to_owned(), Default::default());
-            verdict.checks.push(Check { goal, finding: Finding::Missed, measured: None, note, added_ml });
-            verdict.decision = Decision::Failure;
-        }
-        let (met, decision) =
-            (verdict.checks.iter().filter(|it| it.finding == Finding::Met).count(), verdict.decision);
-        let summary = format!("{met} of {} goals met", verdict.checks.len());
-        let tone = if decision == Decision::Success { Tone::Good } else { Tone::Bad };
-        let word = if is_for_task { decision.as_str() } else { "on the way" };
-        self.scribe.say("verify", tone, format!("{word}: {summary}"))?;
-        let judged = self.task.clone();
-        self.task.revisions += u32::from(decision == Decision::ReplanRequired);
-        self.scribe.save_judged(&self.task, is_for_task.then_some((&judged, &verdict)))?;
-        self.verdicts.push(verdict);
-        Ok(match decision {
-            Decision::Success => Stage::End(TaskState::Succeeded, summary),
-            Decision::Failure => Stage::End(
-                TaskState::Failed,
-                format!("{summary}; {}", unmet.first().map_or("", String::as_str)),
-            ),
-            Decision::ReplanRequired => Stage::Plan,
-        })
     }
 }

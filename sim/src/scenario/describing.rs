@@ -143,7 +143,7 @@ impl Describer<'_> {
     }
 }
 
-/// A label takes the place of the class once it has been read, so the two must not be confused.
+/// Some classes mean something to the planner, and so are not for a scenario to give.
 fn class(table: Table<'_>, object: &Object) -> Result<String, Problem> {
     let usual = if object.reference { state::REFERENCE } else { object.kind.name() };
     let Some(class) = object.class.as_ref().map(|class| plain_words(table, "class", class)).transpose()?
@@ -151,7 +151,7 @@ fn class(table: Table<'_>, object: &Object) -> Result<String, Problem> {
         return Ok(usual.to_owned());
     };
     match () {
-        () if object.label.is_some() || object.reference => Ok(usual.to_owned()),
+        () if object.reference => Ok(usual.to_owned()),
         () if [state::DOOR, state::REFERENCE].contains(&&*class) => Err(table
             .problem("class", format!("the class `{class}` has a meaning of its own"))
             .remedy("use another word")),
