@@ -24,6 +24,7 @@ const DRAWER_SIDES_RAD: RangeInclusive<f64> = -0.5..=0.5;
 const HAND_M: f64 = 0.12;
 /// How far before a closed door a robot stands to work behind it.
 const FRONT_M: f64 = 1.0;
+const NEIGHBOUR_M: f64 = 2.5;
 
 impl<'a> Draft<'a> {
     /// Opens the door in front of a place, if there is one.
@@ -36,8 +37,33 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Returns the robot that finishes it. A wide door is swung in stages, with a few steps between them.
+    /// Returns the robot that finishes it. A neighbour that stands open and takes the floor for that is closed first.
     pub fn slide(&mut self, id: &str, to: State) -> Result<&'a Profile, Obstacle> {
+        let (start, handle) = (self.clone(), self.located(id)?);
+        self.slide_in_stages(id, to).or_else(|obstacle| {
+            let stands_out = |it: &&Node| {
+                it.id != id
+                    && it.door != DoorKind::Sliding
+                    && !State::Closed.holds(&start.scene, &it.id)
+                    && it.center.ground_distance(handle.center) < NEIGHBOUR_M
+            };
+            let after_closing = |other: &Node| {
+                let mut trial = start.clone();
+                trial.notes.push(format!("{} is in the way of {id}, so it is closed first", other.id));
+                let robot = trial
+                    .slide_in_stages(&other.id, State::Closed)
+                    .and_then(|_| trial.slide_in_stages(id, to));
+                Some((robot.ok()?, trial))
+            };
+            let (robot, trial) =
+                start.scene.nodes.iter().filter(stands_out).find_map(after_closing).ok_or(obstacle)?;
+            *self = trial;
+            Ok(robot)
+        })
+    }
+
+    /// A wide door is swung in several, with a few steps between them.
+    fn slide_in_stages(&mut self, id: &str, to: State) -> Result<&'a Profile, Obstacle> {
         let action = if to == State::Open { "open" } else { "close" };
         let purpose = format!("{action} {id}");
         loop {
@@ -63,12 +89,36 @@ impl<'a> Draft<'a> {
             let (until, profile) = found.ok_or_else(unreached)?;
             self.free_a_hand(profile)?;
             self.walk(profile, stance(self, profile, until).ok_or_else(unreached)?, &purpose)?;
+            self.clear_swing(profile, &door, [from, until], to)?;
             if until == to.share() {
                 self.add(profile, action, json!({"target": id}), &purpose)?;
                 return Ok(profile);
             }
             self.add(profile, action, json!({"target": id, "share": until}), &purpose)?;
         }
+    }
+
+    /// No door moves while another robot works behind it, or walks or stands where it swings.
+    fn clear_swing(
+        &mut self,
+        profile: &Profile,
+        door: &Door,
+        [from, until]: [f64; 2],
+        to: State,
+    ) -> Result<(), String> {
+        let shares = (0..=6).map(|step| from + (until - from) * f64::from(step) / 6.0);
+        let swing = Vec::from_iter(shares.filter_map(|share| door.footprint(share)));
+        for other in self.walkers_but(profile) {
+            let is_clear = |at: Point, spare_m: f64| {
+                swing.iter().all(|it| it.distance(at) > floor_needed_m(other) + spare_m)
+            };
+            if !is_clear(self.pose(other).point(), 0.0) {
+                self.step_aside(other, profile, |at| is_clear(at, FRONT_M / 2.0))?;
+            }
+        }
+        let may_meet = to == State::Closed || !swing.is_empty();
+        self.profiles.iter().filter(|_| may_meet).for_each(|other| self.hold_back(profile, other));
+        Ok(())
     }
 
     /// From where a robot takes a handle from one share to another.

@@ -313,3 +313,16 @@ fn a_stack_that_may_hide_something_is_built_again_after_the_look() {
     }
     assert_eq!((steps.len(), room.support("lid")), (7, Some("red")));
 }
+
+#[test]
+fn a_door_is_not_closed_while_another_robot_works_behind_it() {
+    let room = Room::new().cabinet("safe", 0.0, 0.0).table("desk", 4.0, 4.0).item("tin", "tea", 4.0, 4.0);
+    let mut room = room.rover("porter", 1.0, 0.5).rover("rover", 3.0, 4.0);
+    room.profiles[0].actions.retain(|action| action.name != "place");
+    room.profiles[1].actions.retain(|action| !["open", "close"].contains(&action.name.as_str()));
+    let steps = room.plan(&[on("tin", "safe"), Condition::new("safe.door", State::Closed)]).unwrap().steps;
+    let [place, close] =
+        ["place", "close"].map(|name| steps.iter().position(|it| it.action_type == name).unwrap());
+    let last_of_rover = steps.iter().rposition(|step| step.robot == "rover").unwrap();
+    assert!(place <= last_of_rover && steps[close].needs.contains(&last_of_rover), "{steps:?}");
+}

@@ -44,7 +44,7 @@ impl<'a> Draft<'a> {
         Footprint::circle(self.pose(robot).point(), robot.radius_m)
     }
 
-    fn walkers_but(&self, robot: &Profile) -> impl Iterator<Item = &'a Profile> + use<'a> {
+    pub fn walkers_but(&self, robot: &Profile) -> impl Iterator<Item = &'a Profile> + use<'a> {
         let id = robot.id.clone();
         self.profiles.iter().filter(move |other| other.id != id && can_walk(other))
     }
@@ -149,7 +149,7 @@ impl<'a> Draft<'a> {
         Ok(way)
     }
 
-    fn step_aside(
+    pub fn step_aside(
         &mut self,
         robot: &'a Profile,
         for_whom: &Profile,
