@@ -63,10 +63,10 @@ fn shards_merge_into_the_same_campaign_whatever_the_cores() {
     sandbox.run("bench --merge a.jsonl").expect(1, "missing: errand by planner, seeds 2, 4");
     let merged = sandbox.run("bench --merge b.jsonl a.jsonl a.jsonl --json").expect(0, "").json();
     assert_eq!((hashes(&merged), &merged["scenarios"]), (hashes(&whole), &whole["scenarios"]));
-    // No grasp holds the one puck once it is slippery.
-    let is_hopeless = |episode: &&Value| episode["faults"].as_array().unwrap().contains(&json!("slippery"));
-    let hopeless = whole["episodes"].as_array().unwrap().iter().filter(is_hopeless).count();
-    assert_eq!(counts(&whole["scenarios"][0])[2..], [hopeless as u64, 0]);
+    // A firm grip holds so light a puck, even when it is slippery.
+    let is_slippery = |episode: &Value| episode["faults"].as_array().unwrap().contains(&json!("slippery"));
+    assert!(whole["episodes"].as_array().unwrap().iter().any(is_slippery));
+    assert_eq!(counts(&whole["scenarios"][0])[2..], [0, 0]);
 
     sandbox
         .run("bench errand.toml --seeds 13 --faults --out a.jsonl")
@@ -92,7 +92,10 @@ fn a_campaign_that_was_stopped_or_torn_goes_on_where_it_was() {
 #[test]
 fn the_command_printed_for_a_failure_plays_it_again() {
     let sandbox = with_errand();
-    sandbox.write("errand.toml", ERRAND.replace("\"knocked\"", "\"slippery\", object = \"puck\""));
+    sandbox.write(
+        "errand.toml",
+        ERRAND.replace("\"knocked\"", "\"slippery\", object = \"puck\", friction = 0.001"),
+    );
     let ran = sandbox.run("bench errand.toml --first-seed 5 --seeds 1 --json");
     let command = ran
         .expect(0, "errand seed 5 (slippery) failed")

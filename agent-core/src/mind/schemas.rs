@@ -1,5 +1,6 @@
 //! The tools as a model sees them. Those that move a robot are made from what the robots declare.
 
+use phy_workspaces::profile::standard::{AVOID, DAB, FIRM_GRIP};
 use phy_workspaces::profile::{ActionSpec, ParameterKind, Profile, jog};
 use serde_json::{Map, Value, json};
 
@@ -17,8 +18,10 @@ pub fn offered(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
         .filter(|spec| ![jog::ACTION, phy_workspaces::profile::STOP].contains(&spec.name.as_str()))
 }
 
-/// What the other actions do too, or what only keeps a link up. `query_state` lists them, and the prompt does not.
-const SELDOM: [&str; 7] = [
+/// What the other actions do too, what only keeps a link up, and what only the planner's fine work needs.
+/// `query_state` lists them, and the prompt does not.
+const SELDOM: [&str; 8] = [
+    DAB,
     "semantic_navigate",
     "target_navigation",
     "localize",
@@ -27,6 +30,8 @@ const SELDOM: [&str; 7] = [
     "disconnect_robot",
     "check_connection",
 ];
+/// The same for parameters.
+const PRECAUTIONS: [&str; 3] = [FIRM_GRIP.0, AVOID[0], AVOID[1]];
 
 pub(super) fn usual(profile: &Profile) -> impl Iterator<Item = &ActionSpec> {
     offered(profile).filter(|spec| !SELDOM.contains(&spec.name.as_str()))
@@ -99,6 +104,9 @@ fn actions(robots: &[&Profile]) -> (String, Value) {
         let (schema, mut names) = (parameters(spec), Vec::new());
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             let is_required = schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+            if !is_required && PRECAUTIONS.contains(&name.as_str()) {
+                continue;
+            }
             names.push(format!("{name}{}", if is_required { "" } else { "?" }));
             let bare = if field["type"] == "object" { field.clone() } else { json!({"type": field["type"]}) };
             fields.entry(name).or_insert(bare);
