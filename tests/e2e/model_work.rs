@@ -282,3 +282,11 @@ fn a_schema_offers_the_refs_that_exist_and_a_stray_goal_is_not_taken() {
     );
     lab.ask("一直往北走一点").expect(0, "goals: dog at (0, -1.4)");
 }
+
+#[test]
+fn a_small_model_s_goals_are_held_against_what_the_words_plainly_say() {
+    let misread = json!({"goals": [{"kind": "inspected", "object": "bench"}]});
+    let lab = Lab::playing("@\nschemas = true\ntools = false", vec![say(&misread.to_string())]);
+    let ran = lab.ask("have a good look at the rack on the bench please");
+    ran.expect(0, "is not what the words say").expect(0, "judging: rack");
+}

@@ -180,15 +180,15 @@ impl<'r, 'a> Dialogue<'r, 'a> {
 
     /// A small model only states the goals, unless the planner then fails.
     fn begin(&mut self) -> Result<Option<End>, Break> {
-        if self.awaits_goals() {
-            self.unseen = self.read_by_rule()?;
-        }
+        let is_free_reading = self.awaits_goals() && self.read_by_rule()?;
         let endpoint = self.threads[0].chain(self.mind).first();
         if !endpoint.states_goals_first || Aid::Achieve.is_withheld(self.run.journal) {
             return Ok(None);
         }
-        if let Some(Err(why)) = self.awaits_goals().then(|| self.read_by_model()).transpose()? {
-            return Ok(Some((TaskState::Failed, why)));
+        match (is_free_reading || self.awaits_goals()).then(|| self.read_by_model()).transpose()? {
+            Some(Err(why)) => return Ok(Some((TaskState::Failed, why))),
+            Some(Ok(false)) if endpoint.takes_tools => return Ok(None),
+            _ => {}
         }
         if self.run.task.goals.is_empty() {
             return Ok((!endpoint.takes_tools)

@@ -34,23 +34,30 @@ struct Stated {
 
 impl Dialogue<'_, '_> {
     /// A plain command about known things needs no model to be understood, so no model can water it down.
-    /// Returns the names in it that nobody has seen.
-    pub(super) fn read_by_rule(&mut self) -> Result<Vec<String>, Break> {
+    /// `true` if the goals are a reading of free words, which a model's own is then held against.
+    pub(super) fn read_by_rule(&mut self) -> Result<bool, Break> {
         let Run { task, scene, profiles, .. } = &*self.run;
         let stated = exact::goals(&task.instruction, profiles).unwrap_or_default();
         let named = stated.iter().flat_map(|goal| goal.condition.objects());
         let unseen: Vec<String> = named.filter(|id| scene.node(id).is_none()).map(str::to_owned).collect();
-        let plain = match words::read(&task.instruction, Setting { scene, profiles, is_searched: false }) {
-            _ if !stated.is_empty() && unseen.is_empty() && exact::names_only_known(&stated, scene) => stated,
-            Ok(Meaning::Goals(goals)) => goals,
-            _ => return Ok(unseen),
-        };
+        let (plain, is_free) =
+            match words::read(&task.instruction, Setting { scene, profiles, is_searched: false }) {
+                _ if !stated.is_empty() && unseen.is_empty() && exact::names_only_known(&stated, scene) => {
+                    (stated, false)
+                }
+                Ok(Meaning::Goals(goals)) => (goals, true),
+                _ => {
+                    self.unseen = unseen;
+                    return Ok(false);
+                }
+            };
         self.adopt(plain, Criteria { in_words: None, are_fixed: true }, "planner")?;
-        Ok(Vec::new())
+        Ok(is_free)
     }
 
-    /// Sets the task's goals, if the model finds any. It sees the instruction and the refs, and nothing of what was done.
-    pub(super) fn read_by_model(&mut self) -> Result<Result<(), String>, Break> {
+    /// Whether the model finds any goals. They become the task's if it has none.
+    /// The model sees the instruction and the refs, and nothing of what was done.
+    pub(super) fn read_by_model(&mut self) -> Result<Result<bool, String>, Break> {
         let (run, chain) = (&mut *self.run, self.threads[0].chain(self.mind));
         let things = run.scene.nodes.iter().map(|node| node.id.as_str());
         let robots = run.profiles.iter().map(|profile| profile.id.as_str());
@@ -82,13 +89,24 @@ impl Dialogue<'_, '_> {
         };
         let stated =
             serde_json::from_str(sole_json(&reply.text)).map_or(Vec::new(), |stated: Stated| stated.goals);
-        if !stated.is_empty() {
-            match goals::read(stated, &self.unseen, &run.scene).and_then(|goals| grounded(goals, run)) {
-                Ok(goals) => self.adopt_stated(goals, None)?,
-                Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
-            }
+        if stated.is_empty() {
+            return Ok(Ok(false));
         }
-        Ok(Ok(()))
+        let plain = Vec::from_iter(run.task.goals.iter().map(|goal| &goal.condition));
+        match goals::read(stated, &self.unseen, &run.scene).and_then(|goals| grounded(goals, run)) {
+            Ok(goals) if plain.is_empty() => self.adopt_stated(goals, None)?,
+            Ok(goals) => {
+                if let Some(other) = goals.iter().find(|goal| !plain.contains(&&goal.condition)) {
+                    let why = format!(
+                        "the model's goal `{}` is not what the words say, and is not taken",
+                        other.condition
+                    );
+                    run.scribe.say("critic", Tone::Bad, why)?;
+                }
+            }
+            Err(why) => run.scribe.say("critic", Tone::Bad, why)?,
+        }
+        Ok(Ok(true))
     }
 }
 
