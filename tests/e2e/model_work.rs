@@ -290,3 +290,14 @@ fn a_small_model_s_goals_are_held_against_what_the_words_plainly_say() {
     let ran = lab.ask("have a good look at the rack on the bench please");
     ran.expect(0, "is not what the words say").expect(0, "judging: rack");
 }
+
+#[test]
+fn a_small_model_s_goals_are_not_taken_if_they_leave_out_a_ph_or_hold_already() {
+    let looked = json!({"goals": [{"kind": "inspected", "object": "tube_5"}]});
+    let idle = json!({"goals": [{"kind": "on", "object": "pipette", "support": "pipette_stand"}]});
+    let moves = [looked, idle].map(|goals| say(&goals.to_string()));
+    let lab = Lab::playing("@\nschemas = true\ntools = false", moves.to_vec());
+    lab.ask("Fix tube_5 such that its pH is 6.").expect(1, "speaks of pH");
+    lab.ask("Do the usual with the pipette.").expect(1, "how things are already");
+    assert_eq!(lab.motions(), [""; 0]);
+}

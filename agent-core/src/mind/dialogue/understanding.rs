@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Dialogue;
+use crate::binding::seems_met;
 use crate::mind::json_schema::object;
 use crate::mind::{goal_schemas, goals};
 use crate::models::{Message, Prompt, Reply, sole_json};
@@ -111,7 +112,7 @@ impl Dialogue<'_, '_> {
 }
 
 /// A schema makes even a model that has understood nothing give valid goals. So where the instruction names refs,
-/// a goal that is about none of them is not taken.
+/// a goal that is about none of them is not taken. Nor are goals that leave out a pH, or only describe the scene.
 fn grounded(goals: Vec<Goal>, run: &Run<'_>) -> Result<Vec<Goal>, String> {
     let text = run.task.instruction.to_lowercase();
     let is_named = |id: &str| text.contains(&id.to_lowercase());
@@ -125,6 +126,24 @@ fn grounded(goals: Vec<Goal>, run: &Run<'_>) -> Result<Vec<Goal>, String> {
         Some(goal) => {
             Err(format!("the model's goal `{}` is about nothing that the instruction names", goal.condition))
         }
+        None if names_ph(&text) && goals.iter().all(|goal| goal.condition.ph().is_none()) => {
+            Err("the instruction speaks of pH, and the model's goals do not".to_owned())
+        }
+        None if goals.iter().all(|goal| seems_met(&goal.condition, &run.scene)) => {
+            Err("the model's goals only say how things are already".to_owned())
+        }
         None => Ok(goals),
     }
+}
+
+/// As a property, and not as part of an instrument's name.
+fn names_ph(text: &str) -> bool {
+    let words = Vec::from_iter(
+        text.split(|it: char| !it.is_ascii_alphabetic() && it != '_').filter(|it| !it.is_empty()),
+    );
+    let is_instrument =
+        |next: Option<&&str>| next.is_some_and(|it| ["probe", "meter", "sensor"].contains(it));
+    let is_it =
+        |(at, word): (usize, &&str)| *word == "neutral" || *word == "ph" && !is_instrument(words.get(at + 1));
+    words.iter().enumerate().any(is_it) || text.contains("中性")
 }
