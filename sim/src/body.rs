@@ -179,7 +179,7 @@ impl Camera for SimBody {
 }
 
 impl Detector for SimBody {
-    fn look(&mut self, robot: usize, gaze: Gaze, expected: &[&Node]) -> Look {
+    fn look(&mut self, robot: usize, gaze: &Gaze, expected: &[&Node]) -> Look {
         sensors::ideal::look(&mut self.world, robot, gaze, expected)
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use phy_hal::target::Target;
 use phy_hal::{Body, Clock, Driver, DriverFault, GripperGoal, Observation, Picture, RobotState};
-use phy_skills::BodyDriver;
+use phy_skills::{BodyDriver, Entered};
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::figure::Figure;
@@ -94,7 +94,7 @@ impl Driver for Simulator {
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
-        let Some(begun) = self.driver.take_plans() else { return Ok(Vec::new()) };
+        let Some(Entered { begun, .. }) = self.driver.prepare_tick() else { return Ok(Vec::new()) };
         for robot in begun {
             self.trigger(robot, Moment::Committed, None);
         }

@@ -19,7 +19,7 @@ mod world;
 
 pub use driver::Simulator;
 pub use render::draw;
-pub use scenario::{Faults, Scenario};
+pub use scenario::{Faults, Perception, Scenario};
 pub use twin::Twin;
 
 /// The physics step, which is also the control tick.

@@ -95,7 +95,7 @@ impl Robot {
             (self.model.camera_offset_m, self.profile.limits.tool_speed_m_s.unwrap_or(1.0));
         RobotModel {
             arms: self.arms.iter().map(|arm| arm.model.clone()).collect(),
-            eye: Some(Point::new(ahead, left, self.model.camera.height_m)),
+            eyes: vec![Point::new(ahead, left, self.model.camera.height_m)],
             ground: Ground { name: "the floor", z: 0.0, clearance_m: 0.0 },
             tool_m_s: limit_m_s * HEADROOM,
             jog_m_s: JOG_M_S.min(limit_m_s / 2.0),

@@ -4,7 +4,7 @@ use phy_workspaces::chemistry::{Label, Rgb};
 use phy_workspaces::profile::Clearance;
 use serde::Deserialize;
 
-use super::Kind;
+use super::{Kind, Perception};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +16,8 @@ pub(super) struct File {
     #[serde(default)]
     pub seed: u64,
     pub speed: Option<f64>,
+    #[serde(default)]
+    pub perception: Perception,
     pub scatter_m: Option<f64>,
     pub room: Option<Room>,
     #[serde(default)]

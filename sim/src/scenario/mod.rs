@@ -13,6 +13,7 @@ mod layout;
 mod mesh_paths;
 mod objects;
 mod parts;
+mod perception;
 mod pieces;
 mod robots;
 mod spec;
@@ -29,6 +30,7 @@ use phy_workspaces::{Problem, Workspace};
 pub use self::drawing::Faults;
 pub(crate) use self::faults::{Fault, Mishap};
 pub(crate) use self::kind::{Kind, TIP_LENGTH_M};
+pub use self::perception::Perception;
 pub(crate) use self::pieces::MeshShape;
 pub(crate) use self::spec::ObjectSpec;
 use crate::robot::Model;
@@ -61,6 +63,7 @@ pub struct Scenario {
     warnings: Vec<Problem>,
     /// Its objects come from ENVIRONMENT.md, so edits there outrank a snapshot.
     pub(crate) follows_environment: bool,
+    pub(crate) perception: Perception,
     pub(crate) room: Bounds,
     pub(crate) robots: Vec<RobotSpec>,
     pub(crate) objects: Vec<ObjectSpec>,
@@ -164,6 +167,7 @@ impl Scenario {
             text: text.to_owned(),
             warnings,
             follows_environment: false,
+            perception: file.perception,
             room,
             robots,
             objects,
@@ -202,6 +206,15 @@ impl Scenario {
 
     pub fn goal_line(&self, goal: usize) -> usize {
         self.goal_lines.get(goal).copied().unwrap_or(1)
+    }
+
+    pub fn perception(&self) -> Perception {
+        self.perception
+    }
+
+    #[must_use]
+    pub fn with_perception(self, perception: Perception) -> Self {
+        Self { perception, ..self }
     }
 
     pub fn seed(&self) -> u64 {

@@ -52,7 +52,7 @@ pub(super) fn after_look(
         !node.missing && area.distance(node.center) < 0.0 && (node.bottom_z() - surface.z).abs() < 0.05
     };
     let neighbours: Vec<&&Node> = known.iter().filter(is_on_it).collect();
-    let (camera, eye) = (Camera::new(world, robot, Gaze::AllRound), world.robots[robot].eye(&world.physics));
+    let (camera, eye) = (Camera::new(world, robot, &Gaze::AllRound), world.robots[robot].eye(&world.physics));
     let is_in_view = |foot: Point| {
         let across = foot.bearing_to(eye) + std::f64::consts::FRAC_PI_2;
         let top = foot.with_z(foot.z + 0.95 * height);

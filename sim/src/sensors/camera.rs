@@ -15,11 +15,11 @@ pub(super) struct Camera<'a> {
     world: &'a World,
     robot: usize,
     pub eye: Point,
-    gaze: Gaze,
+    gaze: &'a Gaze,
 }
 
 impl<'a> Camera<'a> {
-    pub fn new(world: &'a World, robot: usize, gaze: Gaze) -> Self {
+    pub fn new(world: &'a World, robot: usize, gaze: &'a Gaze) -> Self {
         Self { world, robot, eye: world.robots[robot].eye(&world.physics), gaze }
     }
 
@@ -33,9 +33,9 @@ impl<'a> Camera<'a> {
         let (line, distance) = (vector(point) - vector(self.eye), self.eye.distance(point));
         let is_in_field = match self.gaze {
             Gaze::Toward(focus) => {
-                f64::from(line.angle_between(vector(focus) - vector(self.eye))) < HALF_FIELD_RAD
+                f64::from(line.angle_between(vector(*focus) - vector(self.eye))) < HALF_FIELD_RAD
             }
-            Gaze::AllRound => true,
+            _ => true,
         };
         if distance > robot.model.camera.range_m || !is_in_field {
             return false;

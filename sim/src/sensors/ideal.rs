@@ -1,7 +1,7 @@
 //! The `ideal` detector: the truth with noise, range and occlusion. Recognition itself never errs.
 
 use phy_perception::{
-    Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Level, Look, Track, Tracker,
+    Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Level, Look, Track, Tracker, without_spin,
 };
 use phy_workspaces::chemistry::indicator_color;
 use phy_workspaces::geometry::round;
@@ -32,18 +32,12 @@ pub(crate) fn exact_track(world: &World, index: usize) -> Track {
     track_at(world, index, world.objects[index].middle(&world.physics))
 }
 
-fn track_at(world: &World, index: usize, mut pose: Pose3) -> Track {
+fn track_at(world: &World, index: usize, pose: Pose3) -> Track {
     let spec = &world.objects[index].spec;
-    // Nothing shows how a round thing is turned about its axis.
-    pose.rotation = match spec.shape {
-        ShapeKind::Sphere => Quat::IDENTITY,
-        ShapeKind::Cylinder => Quat::from_rotation_arc(Vec3::Z, (pose.rotation * Vec3::Z).normalize()),
-        _ => pose.rotation,
-    };
     Track {
         tip_m: spec.kind.instrument().map_or(0.0, |_| TIP_LENGTH_M),
         pieces: spec.mesh.as_ref().map(|mesh| mesh.pieces.clone()),
-        ..Track::new(index, spec.node_at(pose))
+        ..Track::new(index, spec.node_at(without_spin(spec.shape, pose)))
     }
 }
 
@@ -87,14 +81,14 @@ pub(crate) fn all_knowing(world: &World) -> Tracker {
         close_up(world, exact_track(world, index), color.map(|color| color.map(|channel| channel as u8)), 0.0)
     });
     tracker.take_in(
-        &Look { detections: detections.collect(), vacant: Vec::new() },
+        &Look { detections: detections.collect(), ..Look::default() },
         round(world.tick as f64 * crate::TICK_S, 3),
     );
     tracker.infer_supports();
     tracker
 }
 
-pub(crate) fn look(world: &mut World, robot: usize, gaze: Gaze, expected: &[&Node]) -> Look {
+pub(crate) fn look(world: &mut World, robot: usize, gaze: &Gaze, expected: &[&Node]) -> Look {
     let camera = Camera::new(world, robot, gaze);
     let movable = (0..world.objects.len()).filter(|&index| !world.objects[index].spec.kind.is_fixed());
     let detections: Vec<Detection> =
@@ -113,7 +107,7 @@ pub(crate) fn look(world: &mut World, robot: usize, gaze: Gaze, expected: &[&Nod
         .views
         .close
         .extend(detections.iter().filter(|seen| seen.is_close).map(|detection| detection.seen.number));
-    Look { detections, vacant }
+    Look { detections, vacant, ..Look::default() }
 }
 
 fn detect(world: &World, camera: &Camera<'_>, robot: usize, index: usize) -> Option<Detection> {
@@ -132,7 +126,7 @@ fn detect(world: &World, camera: &Camera<'_>, robot: usize, index: usize) -> Opt
     }
     let seen = Track { deviation_m, ..track_at(world, index, pose) };
     if !camera.is_close(center) {
-        return Some(Detection { seen, is_close: false, color: None, front: None, contents: None });
+        return Some(Detection::bare(seen, false));
     }
     let mut balance = Noise::new(world.seed, Stream::Calibration, robot, 1);
     let shown = |channel: f64| (channel + balance.within(0.8) + noise.normal(1.4)).round() as u8;

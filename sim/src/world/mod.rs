@@ -8,6 +8,7 @@ mod instruments;
 mod liquid;
 mod mishaps;
 mod object;
+mod optics;
 mod pouring;
 mod roadblock;
 mod views;
@@ -22,6 +23,7 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vect
 pub(crate) use self::liquid::Liquid;
 pub(crate) use self::mishaps::{Mishaps, Moment, Trigger};
 pub(crate) use self::object::Object;
+pub(crate) use self::optics::Optics;
 pub(crate) use self::pouring::Puddle;
 pub(crate) use self::roadblock::Roadblock;
 pub(crate) use self::views::Views;

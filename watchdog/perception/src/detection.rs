@@ -1,16 +1,31 @@
 //! What a detector reports.
 
+use std::sync::Arc;
+
 use phy_model::chemistry::{Label, Rgb};
 use phy_model::geometry::Point;
-use phy_model::scene::Node;
+use phy_model::scene::{Hidden, Node};
+use phy_model::spatial::Geom;
 use phy_model::state::State;
 
+use crate::image::Image;
 use crate::track::{Cells, Track};
+use crate::tracker::Tracker;
 
 /// Finds things with a robot's sensors. The defaults are those of a robot that has none.
 pub trait Detector {
+    /// If so, `photograph` is called in place of `look` and `inspect`.
+    fn reads_pictures(&self) -> bool {
+        false
+    }
+
+    /// Begins a look, and must not block. Its pictures may be no older than this call.
+    fn photograph(&self, _robot: usize, _gaze: &Gaze) -> Reader {
+        Box::new(|_, _| Look::default())
+    }
+
     /// `expected` are the loose things that are believed to be somewhere.
-    fn look(&mut self, _robot: usize, _gaze: Gaze, _expected: &[&Node]) -> Look {
+    fn look(&mut self, _robot: usize, _gaze: &Gaze, _expected: &[&Node]) -> Look {
         Look::default()
     }
 
@@ -31,18 +46,84 @@ pub trait Detector {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+/// The slow part of a look, which runs on another thread. It may give up once it has been called off.
+pub type Reader = Box<dyn FnOnce(Beliefs, &dyn Fn() -> bool) -> Look + Send>;
+
+/// All that a detector knows beside its pictures and its catalogue.
+pub struct Beliefs {
+    pub tracker: Tracker,
+    /// The space of the robot that looks, and of the others, by their joints.
+    pub own: Vec<Geom>,
+    pub others: Vec<Geom>,
+}
+
+/// A detector may always look at more.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Gaze {
+    /// A glance on the way.
     Toward(Point),
-    /// The head turns full circle.
+    /// At the things that are believed to be near, and further only for one that has gone.
+    Known,
+    /// At all furniture that is near.
+    Near,
+    /// The same, and closely at this.
+    Over(String),
+    /// At the floor too.
     AllRound,
 }
 
-#[derive(Debug, Default)]
+impl Gaze {
+    pub fn is_glance(&self) -> bool {
+        matches!(self, Self::Toward(_))
+    }
+}
+
+#[derive(Default)]
 pub struct Look {
     pub detections: Vec<Detection>,
     /// The expected things whose places are in clear view, and empty.
     pub vacant: Vec<String>,
+    /// Those whose places are not.
+    pub hidden: Vec<(String, Hidden)>,
+    /// What a look `Over` something has found.
+    pub inspection: Inspection,
+    pub exhibit: Option<Exhibit>,
+    /// With one, the look tells nothing.
+    pub fault: Option<CameraFault>,
+}
+
+impl Look {
+    pub fn spoiled(fault: CameraFault) -> Self {
+        Self { fault: Some(fault), ..Self::default() }
+    }
+}
+
+/// A look's picture, which is drawn only if somebody keeps it.
+#[derive(Clone)]
+pub struct Exhibit {
+    /// Equal for equal pictures.
+    pub key: u64,
+    pub draw: Drawing,
+}
+
+/// It is given the thing that the picture is about, and may add a close-up of that.
+pub type Drawing = Arc<dyn Fn(Option<&Node>) -> (Image, Option<Image>) + Send + Sync>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CameraFault {
+    pub why: String,
+    /// It is worth trying again in a moment.
+    pub may_pass: bool,
+}
+
+impl CameraFault {
+    pub fn passing(why: impl Into<String>) -> Self {
+        Self { why: why.into(), may_pass: true }
+    }
+
+    pub fn lasting(why: impl Into<String>) -> Self {
+        Self { why: why.into(), may_pass: false }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +136,13 @@ pub struct Detection {
     pub color: Option<(Rgb, f64)>,
     pub front: Option<Front>,
     pub contents: Option<Contents>,
+}
+
+impl Detection {
+    /// With nothing read of it.
+    pub fn bare(seen: Track, is_close: bool) -> Self {
+        Self { seen, is_close, color: None, front: None, contents: None }
+    }
 }
 
 /// The text on an item, and where it points.
@@ -82,14 +170,12 @@ pub struct Level {
     pub accuracy_ml: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Inspection {
     /// What no camera has seen of a surface yet, and a point in that.
-    Surface {
-        blind: Cells,
-        spot: Option<Point>,
-    },
+    Surface { blind: Cells, spot: Option<Point> },
     /// Sound, defective or doubtful.
     Item(State),
+    #[default]
     Nothing,
 }

@@ -71,7 +71,8 @@ impl Tracker {
     pub fn add_hold(&mut self, hold: Hold) {
         self.holds.retain(|known| known.arm != hold.arm || known.robot != hold.robot);
         if let Some(track) = self.get_mut(&hold.object) {
-            (track.support, track.node.missing) = (None, false);
+            (track.support, track.node.missing, track.node.hidden, track.node.stale) =
+                (None, false, None, false);
             self.holds.push(hold);
         }
     }

@@ -1,11 +1,16 @@
-//! From detections to the believed scene and its evidence.
+//! From pictures to the believed scene and its evidence.
 //!
 //! The tracker is never handed a world. It knows the map, what detectors report, what fingers and pipettes
 //! have felt or counted, and what an operator has taught.
 
+mod association;
+mod catalogue;
+pub mod color;
 mod detection;
 mod hold;
 mod holding;
+mod image;
+mod overlay;
 mod scene;
 mod shapes;
 mod supports;
@@ -15,9 +20,15 @@ mod tests;
 mod track;
 mod tracker;
 
-pub use detection::{Contents, Detection, Detector, Front, Gaze, Inspection, Level, Look};
+pub use association::{Candidate, Clue, Identity};
+pub use catalogue::{Declared, without_spin};
+pub use detection::{
+    Beliefs, CameraFault, Contents, Detection, Detector, Exhibit, Front, Gaze, Inspection, Level, Look,
+    Reader,
+};
 pub use hold::Hold;
 pub use holding::{Jaws, Release};
+pub use image::{Image, Pinhole};
 pub use teaching::{MAX_REFS, Touch};
-pub use track::{Cells, Track};
+pub use track::{Cells, Stranger, Track};
 pub use tracker::Tracker;

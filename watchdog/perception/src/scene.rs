@@ -56,6 +56,13 @@ impl Tracker {
         self.door(&track.node)?.state(track.node.center, 3.0 * track.deviation_m)
     }
 
+    /// Behind a closed door, or in a closed drawer.
+    pub(crate) fn is_shut_in(&self, node: &Node) -> bool {
+        let around =
+            self.nodes().filter(|it| it.fixed && it.covers(node.center) && it.top_z() > node.center.z);
+        around.filter_map(|it| self.door_of(it)).any(|door| self.door_state(door) == Some(State::Closed))
+    }
+
     fn facing(&self, track: &Track) -> Option<State> {
         let (doubt, open_yaw) = (track.front_doubt?, self.support_of(track)?.1.surface?.open_yaw?);
         (track.node.attitude.is_none() && wrap_angle(track.node.yaw - open_yaw).abs() + doubt < FACING_RAD)
@@ -69,7 +76,7 @@ impl Tracker {
         let focus_z = node.board_z().map_or(node.center.z, |z| z + 0.08);
         let open_yaw = node.surface.and_then(Surface::viewing_yaw);
         let is_in_front = open_yaw.is_none_or(|open| (node.center.bearing_to(eye) - open).cos() > 0.5);
-        let is_shown = node.fixed && !state::is_door(node) || node.seen_s == Some(seconds);
+        let is_shown = node.fixed && !state::is_door(node) || node.seen_s >= Some(seconds);
         let is_close = eye.distance(node.footprint().nearest(eye).with_z(focus_z)) <= reading_range_m;
         !is_shut && is_shown && is_in_front && !node.missing && is_close
     }

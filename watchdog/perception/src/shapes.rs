@@ -17,7 +17,7 @@ fn placed(geoms: &[Geom], pose: &Pose3) -> Vec<Geom> {
 }
 
 impl Track {
-    fn shape(&self) -> ShapeKind {
+    pub(crate) fn shape(&self) -> ShapeKind {
         self.node.shape.unwrap_or(ShapeKind::Box)
     }
 

@@ -14,8 +14,8 @@ fn table() -> Tracker {
 fn sight(tracker: &mut Tracker, center: Point, deviation_m: f64) {
     let mut seen = Track::taught("cup", Taught::Object, center.with_z(center.z - CUP.z / 2.0), CUP);
     seen.deviation_m = deviation_m;
-    let detection = Detection { seen, is_close: true, color: None, front: None, contents: None };
-    tracker.take_in(&Look { detections: vec![detection], vacant: Vec::new() }, 1.0);
+    let detection = Detection::bare(seen, true);
+    tracker.take_in(&Look { detections: vec![detection], ..Look::default() }, 1.0);
 }
 
 fn center(tracker: &Tracker) -> Point {
@@ -52,7 +52,7 @@ fn a_glimpse_from_afar_replaces_a_close_look_only_if_the_thing_has_clearly_moved
 fn a_vacant_place_makes_a_thing_missing_until_it_is_seen_again() {
     let mut tracker = table();
     sight(&mut tracker, Point::new(0.1, 0.0, 0.55), 0.001);
-    tracker.take_in(&Look { detections: Vec::new(), vacant: vec!["cup".to_owned()] }, 2.0);
+    tracker.take_in(&Look { vacant: vec!["cup".to_owned()], ..Look::default() }, 2.0);
     assert!(tracker.get("cup").unwrap().node.missing && tracker.scene().support("cup").is_none());
     sight(&mut tracker, Point::new(0.3, 0.0, 0.55), 0.001);
     assert!(!tracker.get("cup").unwrap().node.missing);

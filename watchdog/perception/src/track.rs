@@ -45,6 +45,19 @@ pub struct Track {
     /// The joints of a named pose, which is no solid thing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub posture: Option<Joints>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stranger: Option<Stranger>,
+}
+
+/// Of a thing that has been found, and has been given no declared ref.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stranger {
+    /// The ref of what it looks like.
+    pub like: String,
+    /// A close look tells the two apart.
+    pub differs: bool,
+    /// Neither that, nor a look that showed both, has proved it to be another.
+    pub may_be_it: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -67,6 +80,7 @@ impl Track {
             blind: None,
             drawn_from: None,
             posture: None,
+            stranger: None,
         }
     }
 }

@@ -6,6 +6,7 @@ use phy_model::shape::ShapeKind;
 use phy_model::state::{State, is_door};
 use serde::{Deserialize, Serialize};
 
+use crate::association::is_at;
 use crate::detection::{Detection, Inspection, Level, Look};
 use crate::hold::Hold;
 use crate::track::Track;
@@ -68,8 +69,25 @@ impl Tracker {
 
     /// It is not where it was believed to be.
     pub fn lose(&mut self, id: &str) {
-        if let Some(track) = self.get_mut(id) {
-            (track.node.missing, track.node.confidence, track.support) = (true, 0.1, None);
+        // Nobody searches for a stranger. One that may be mistaken for a known thing must be borne in mind, though.
+        let is_harmless =
+            |track: &Track| track.stranger.as_ref().is_some_and(|it| it.differs || it.may_be_it);
+        if self.get(id).is_some_and(is_harmless) && self.holders(id).next().is_none() {
+            self.remove(id);
+        } else if let Some(Track { node, support, .. }) = self.get_mut(id) {
+            (node.missing, node.hidden, node.confidence, *support) = (true, None, 0.1, None);
+        }
+    }
+
+    /// Work has been done. What no look has shown since `looked_s` may have been disturbed meanwhile.
+    pub fn note_work(&mut self, looked_s: f64) {
+        let carried = self.carried();
+        let is_unwatched = |node: &&Node| {
+            (!node.fixed || is_door(node)) && node.seen_s < Some(looked_s) && !carried.contains(&node.id)
+        };
+        let open = self.nodes().filter(is_unwatched).filter(|node| node.fixed || !self.is_shut_in(node));
+        for id in Vec::from_iter(open.map(|node| node.id.clone())) {
+            self.get_mut(&id).into_iter().for_each(|track| track.node.stale = true);
         }
     }
 
@@ -83,6 +101,15 @@ impl Tracker {
         let taken_along: Vec<String> =
             look.detections.iter().flat_map(|detection| self.follow_container(&detection.seen)).collect();
         look.vacant.iter().filter(|id| !taken_along.contains(id)).for_each(|id| self.lose(id));
+        for (id, hidden) in &look.hidden {
+            let unseen =
+                self.get_mut(id).filter(|track| track.node.seen_s < Some(seconds) && !track.node.missing);
+            unseen.into_iter().for_each(|track| track.node.hidden = Some(*hidden));
+        }
+        // A stranger may turn out to be a declared thing.
+        let named = || look.detections.iter().map(|it| &it.seen).filter(|seen| seen.stranger.is_none());
+        self.tracks
+            .retain(|it| it.stranger.is_none() || !named().any(|seen| is_at(&it.node, seen.node.center)));
         look.detections.iter().for_each(|detection| self.update(detection, seconds));
         // Only now, since what one thing stands on may have moved with it.
         look.detections.iter().for_each(|detection| self.infer_support(&detection.seen.node.id));
@@ -117,6 +144,7 @@ impl Tracker {
             }
         }
         track.pieces.clone_from(&seen.pieces);
+        track.stranger.clone_from(&seen.stranger);
         let node = &mut track.node;
         (node.shape, node.hue) = (seen.node.shape, seen.node.hue);
         if !is_in_hand && !node.fixed {
@@ -128,7 +156,7 @@ impl Tracker {
             (node.yaw, node.surface) = (if keeps_yaw { node.yaw } else { seen.node.yaw }, seen.node.surface);
             node.move_to(center);
         }
-        (node.missing, node.seen_s) = (false, Some(seconds));
+        (node.missing, node.hidden, node.stale, node.seen_s) = (false, None, false, Some(seconds));
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
         if let Some(front) = &detection.front {
             node.note_label(&front.label);

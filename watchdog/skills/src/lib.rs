@@ -13,7 +13,7 @@ mod surroundings;
 #[cfg(test)]
 mod tests;
 
-pub use driver::{BodyDriver, Memory, Migration, Snapshot};
+pub use driver::{BodyDriver, Entered, Memory, Migration, Snapshot};
 use phy_hal::{Body, Camera};
 use phy_perception::Detector;
 

@@ -8,6 +8,7 @@ use phy_model::geometry::{Point, Pose};
 use phy_model::rehearsal::Prospect;
 use phy_model::robot::Joints;
 use phy_model::spatial::Geom;
+use phy_perception::Gaze;
 
 /// All of a command, planned before anything moves.
 #[derive(Default)]
@@ -52,7 +53,7 @@ pub(crate) enum Primitive {
     Dip(Dip),
     Pour(Pour),
     Walk(Walk),
-    LookAround,
+    Look(Gaze),
     Survey {
         id: String,
     },
@@ -113,7 +114,7 @@ pub(crate) struct Walk {
 impl Primitive {
     /// Waiting, looking and asking leave the motors alone.
     pub fn moves(&self) -> bool {
-        !matches!(self, Self::Pause { .. } | Self::LookAround | Self::Survey { .. } | Self::Confirm { .. })
+        !matches!(self, Self::Pause { .. } | Self::Look(_) | Self::Survey { .. } | Self::Confirm { .. })
     }
 }
 

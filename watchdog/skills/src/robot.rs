@@ -27,12 +27,13 @@ impl Robot {
 
     /// It knows only what it is told and what it feels.
     pub fn is_blind(&self) -> bool {
-        self.model.eye.is_none()
+        self.model.eyes.is_empty()
     }
 
-    /// Where its camera is on the map, and how far away that reads a label.
-    pub fn camera(&self, state: &BodyState) -> Option<(Point, f64)> {
-        Some((state.robot.pose.to_map(self.model.eye?), self.profile.camera?.reading_range_m))
+    /// Where each of its cameras is on the map, and how far away that reads a label.
+    pub fn cameras(&self, state: &BodyState) -> impl Iterator<Item = (Point, f64)> {
+        let eyes = self.model.eyes.iter();
+        eyes.filter_map(|eye| Some((state.robot.pose.to_map(*eye), self.profile.camera?.reading_range_m)))
     }
 
     pub fn hand(&self, arm: usize, width_m: f64, tracker: &Tracker) -> Hand {

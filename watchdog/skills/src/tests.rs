@@ -91,7 +91,7 @@ impl Body for Puppet {
             profile,
             RobotModel {
                 arms,
-                eye: None,
+                eyes: Vec::new(),
                 ground,
                 tool_m_s: 0.5,
                 jog_m_s: 0.2,

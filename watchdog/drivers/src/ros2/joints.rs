@@ -151,7 +151,7 @@ impl Body for Joints {
         };
         let model = RobotModel {
             arms: vec![arm],
-            eye: None,
+            eyes: Vec::new(),
             ground: Ground { name: "the floor", z: f64::NEG_INFINITY, clearance_m: 0.0 },
             tool_m_s: f64::INFINITY,
             jog_m_s: 0.0,

@@ -147,7 +147,7 @@ impl Setup {
             profile: profile(file.id(), ranges, table_z, limits),
             model: RobotModel {
                 arms: vec![arm],
-                eye: None,
+                eyes: Vec::new(),
                 ground: Ground { name: "the table", z: table_z, clearance_m: FLOOR_M },
                 tool_m_s,
                 jog_m_s: JOG_M_S.min(tool_m_s),

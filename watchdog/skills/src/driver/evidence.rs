@@ -1,12 +1,16 @@
 //! What a robot's sensors say about a command, just before it starts or just after it has ended.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use phy_hal::{Observation, Picture};
 use phy_model::evidence::{Measurement, Reading};
 use phy_model::geometry::{Point, round};
-use phy_model::profile::Command;
+use phy_model::profile::{Command, Moves};
 use phy_model::robot::widest_change;
-use phy_model::scene::{Instrument, Relation};
+use phy_model::scene::{Instrument, Node, Relation};
 use phy_model::state::is_door;
-use phy_perception::{Gaze, Look};
+use phy_perception::{Exhibit, Gaze, Look, Track};
 
 use super::{BodyDriver, subject};
 use crate::Platform;
@@ -21,28 +25,89 @@ fn about(subject: &str, values: impl IntoIterator<Item = Measurement>) -> impl I
     values.into_iter().map(|value| Reading { subject: subject.to_owned(), value })
 }
 
+fn position(felt: Point) -> Measurement {
+    Measurement::Position { at: felt.rounded(3), accuracy_m: FELT_M, close: false }
+}
+
+fn is_looking(command: &Command) -> bool {
+    matches!(command.action_type(), "observe" | "scan")
+}
+
+/// A command that names nothing and goes nowhere, such as a wait, needs no look.
+fn has_interest(command: &Command) -> bool {
+    is_looking(command) || subject(command).is_some() || command.moves().is_some()
+}
+
+/// Where pictures are taken after a command that takes none itself.
+pub(super) fn last_gaze(command: &Command) -> Option<Gaze> {
+    let gaze = if command.moves() == Some(Moves::Base) { Gaze::Near } else { Gaze::Known };
+    (has_interest(command) && !is_looking(command)).then_some(gaze)
+}
+
+/// A look's picture with its detections drawn in.
+fn exhibit(look: &Arc<Look>, focus: Option<Node>) -> Option<Picture> {
+    let (look, Exhibit { key, draw }) = (Arc::clone(look), look.exhibit.clone()?);
+    let id = focus.as_ref().map(|node| node.id.clone());
+    let key = BuildHasherDefault::<DefaultHasher>::default().hash_one((key, &id));
+    let png = Box::new(move || {
+        let (mut image, inset) = draw(focus.as_ref());
+        image.draw_detections(&look.detections, id.as_deref());
+        inset.inspect(|inset| image.inset(inset));
+        Picture::encode(image.pixels.as_flattened(), image.camera.width, image.camera.height)
+    });
+    Some(Picture { key, png })
+}
+
 impl<B: Platform> BodyDriver<B> {
-    pub(super) fn readings(&mut self, robot: usize, command: &Command) -> Vec<Reading> {
-        match self.robots[robot].is_blind() {
-            _ if self.body.read(robot).is_offline => Vec::new(),
-            true => self.felt_readings(robot),
-            false => self.seen_readings(robot, command),
-        }
+    /// Whether a command must wait for pictures before it is planned.
+    pub(super) fn needs_first_look(&self, robot: usize, command: &Command) -> bool {
+        let is_for_arm = has_interest(command) && command.moves() != Some(Moves::Base);
+        self.body.reads_pictures() && is_for_arm && self.look_since(robot, self.just_now()).is_none()
     }
 
-    fn seen_readings(&mut self, robot: usize, command: &Command) -> Vec<Reading> {
-        let (focus, is_looking) = (subject(command), matches!(command.action_type(), "observe" | "scan"));
-        // A command that names nothing and goes nowhere, such as a wait, needs no look.
-        let has_interest = is_looking || focus.is_some() || command.moves().is_some();
+    /// A look is reported in the tick after its pictures.
+    fn just_now(&self) -> u64 {
+        self.body.now().saturating_sub(1)
+    }
+
+    fn look_since(&self, robot: usize, tick: u64) -> Option<(u64, Arc<Look>)> {
+        self.slots[robot].sight.last.clone().filter(|(looked, _)| *looked >= tick)
+    }
+
+    pub(super) fn evidence(&mut self, robot: usize, command: &Command) -> Observation {
+        let (begun, is_offline) = (self.slots[robot].begun.take(), self.body.read(robot).is_offline);
+        let look = match () {
+            () if is_offline || self.robots[robot].is_blind() || !has_interest(command) => None,
+            // An arm may have swung back since the look that it was all about.
+            () if self.body.reads_pictures() => self
+                .look_since(robot, begun.filter(|_| is_looking(command)).map_or(self.just_now(), |it| it.0)),
+            () => Some((self.body.now(), Arc::new(self.context(robot).0.look_at_once(&Gaze::AllRound)))),
+        };
+        let (tick, look) = look.unwrap_or((self.body.now(), Arc::default()));
+        let looked_s = self.body.clock().seconds(tick);
+        let readings = match self.robots[robot].is_blind() {
+            _ if is_offline => Vec::new(),
+            true => self.felt_readings(robot),
+            false => self.seen_readings(robot, command, &look, looked_s),
+        };
+        if begun.is_some_and(|(_, handles)| handles) && !self.robots[robot].is_blind() {
+            self.tracker.note_work(looked_s);
+        }
+        let focus = subject(command).and_then(|id| self.tracker.get(id)).map(|track| &track.node);
+        let picture = exhibit(&look, focus.cloned()).or_else(|| self.body.capture(robot, focus));
+        Observation { readings, picture }
+    }
+
+    fn seen_readings(&mut self, robot: usize, command: &Command, look: &Look, looked_s: f64) -> Vec<Reading> {
+        let (focus, is_looking) = (subject(command), is_looking(command));
         let (mut cx, _) = self.context(robot);
-        let look = if has_interest { cx.look(Gaze::AllRound) } else { Look::default() };
         // A policy or a jog may have gripped something that is only now seen there.
         for arm in 0..cx.robot.arms.len() {
             if cx.state().arms[arm].gripper.is_gripping && cx.tracker.hold(cx.robot.id(), arm).is_none() {
                 cx.identify_load(arm);
             }
         }
-        let has_view = focus.is_some_and(|id| cx.has_view(id));
+        let has_view = focus.is_some_and(|id| cx.has_view(id, looked_s));
         let (id, mut readings) = (self.robots[robot].id(), Vec::new());
         // What is on or in a loose thing goes where that goes.
         let loose = command.refs().filter(|(id, _)| self.tracker.get(id).is_some_and(|it| !it.node.fixed));
@@ -62,6 +127,12 @@ impl<B: Platform> BodyDriver<B> {
                 ));
             }
         }
+        // The hand may hide what it holds.
+        let is_unseen = |id: &&str| look.detections.iter().all(|it| it.seen.node.id != *id);
+        let held = self.tracker.holds().iter().map(|hold| hold.object.as_str()).filter(is_unseen);
+        let held = held
+            .filter(|id| self.body.reads_pictures() && (is_looking || command.refs().any(|it| it.0 == *id)));
+        readings.extend(held.filter_map(|id| self.tracker.get(id)).flat_map(|load| self.felt_load(load)));
         let at = self.body.read(robot).robot.pose.point().rounded(4);
         readings.extend(about(id, [Measurement::Position { at, accuracy_m: ODOMETRY_M, close: true }]));
         if let Some(node) = focus.and_then(|focus| self.tracker.get(focus)).map(|track| &track.node) {
@@ -86,8 +157,6 @@ impl<B: Platform> BodyDriver<B> {
 
     /// Nothing is said of an object that is neither felt now nor has just been vouched for.
     fn felt_readings(&mut self, robot: usize) -> Vec<Reading> {
-        let position =
-            |at: Point| Measurement::Position { at: at.rounded(3), accuracy_m: FELT_M, close: false };
         let (id, mut readings) = (self.robots[robot].id(), Vec::new());
         for (arm, state) in self.robots[robot].arms.iter().zip(&self.body.read(robot).arms) {
             let is_here = |pose: &Vec<f64>| {
@@ -102,10 +171,7 @@ impl<B: Platform> BodyDriver<B> {
             readings.extend(about(id, [position(state.tool.translation.into())].into_iter().chain(near)));
         }
         for load in self.tracker.holds().iter().filter_map(|hold| self.tracker.get(&hold.object)) {
-            readings.extend(about(
-                &load.node.id,
-                [position(load.node.center)].into_iter().chain(self.grips(&load.node.id)),
-            ));
+            readings.extend(self.felt_load(load));
         }
         if let Some(track) = self.slots[robot].witness.vouched_for.take().and_then(|id| self.tracker.get(&id))
             && let Some((relation, support)) = self.tracker.support_of(track)
@@ -114,6 +180,10 @@ impl<B: Platform> BodyDriver<B> {
             readings.extend(about(&track.node.id, [position(track.node.center), resting]));
         }
         readings
+    }
+
+    fn felt_load<'a>(&'a self, Track { node, .. }: &'a Track) -> impl Iterator<Item = Reading> {
+        about(&node.id, [position(node.center)].into_iter().chain(self.grips(&node.id)))
     }
 
     fn grips(&self, object: &str) -> impl Iterator<Item = Measurement> {

@@ -5,7 +5,7 @@ use phy_model::scene::RobotView;
 use phy_perception::{Track, Tracker};
 use serde::{Deserialize, Serialize};
 
-use super::{BodyDriver, Work, connection};
+use super::{BodyDriver, connection};
 use crate::Platform;
 
 /// Format 1 was each body's own.
@@ -52,12 +52,13 @@ impl<B: Platform> BodyDriver<B> {
 
     /// Takes up a memory, with no command running. The body must be as it is to go on.
     pub fn recall(&mut self, memory: Memory) {
-        (self.job, self.tracker) = (None, memory.tracker);
+        self.call_off_jobs();
+        self.tracker = memory.tracker;
         for (slot, view) in self.slots.iter_mut().zip(memory.robots) {
             (slot.navigation, slot.is_disconnected) = (view.navigation, view.connection == connection(true));
         }
         for robot in 0..self.slots.len() {
-            self.slots[robot].work = Work::Idle;
+            (self.slots[robot].work, self.slots[robot].sight) = Default::default();
             self.end_navigation(robot, "stopped", None);
             // Whatever it held then may have been taken from it since.
             if let Some(id) = self.context(robot).0.feel() {

@@ -1,6 +1,8 @@
 //! The `Driver` over any body.
 
 mod evidence;
+mod job;
+mod looking;
 mod memory;
 mod planning;
 mod policy;
@@ -15,13 +17,14 @@ use phy_model::geometry::round;
 use phy_model::profile::{Command, Profile};
 use phy_model::scene::{Connection, Navigation, Node, RobotView, Scene};
 use phy_model::tending::Tending;
-use phy_perception::{Gaze, Track, Tracker};
+use phy_perception::{Gaze, Look, Track, Tracker};
 
+use self::job::Job;
 pub use self::memory::{Memory, Migration, Snapshot};
-use self::planning::Job;
+use self::planning::Plans;
 use crate::Platform;
 use crate::robot::Robot;
-use crate::run::{Context, PolicyStream, RunningSkill, Witness};
+use crate::run::{Context, PolicyStream, RunningSkill, Sight, Witness};
 
 pub struct BodyDriver<B> {
     body: B,
@@ -31,7 +34,8 @@ pub struct BodyDriver<B> {
     /// What was known before the robots had sensed or been taught anything.
     declared: Vec<Track>,
     cell: Workcell,
-    job: Option<Job>,
+    plans: Option<Plans>,
+    looks: Option<Job<Look>>,
     is_speed_reduced: bool,
     migration: Option<Migration>,
 }
@@ -43,6 +47,11 @@ struct Slot {
     state: RobotState,
     navigation: Navigation,
     witness: Witness,
+    sight: Sight,
+    /// Where it looks once its command is done, if it reads pictures.
+    last_gaze: Option<Gaze>,
+    /// When its command began, until the evidence of it has been given, and whether that handles anything.
+    begun: Option<(u64, bool)>,
     /// It was told to take no commands.
     is_disconnected: bool,
     has_reservation: bool,
@@ -56,12 +65,24 @@ struct Slot {
 enum Work {
     #[default]
     Idle,
+    /// To be planned once a look has shown how things lie.
+    SizingUp(Command),
     /// To be planned from this tick on.
     Requested(Command, u64),
     Running(RunningSkill),
     Streaming(PolicyStream),
+    /// To be reported once a look has shown what came of it.
+    Showing(Outcome, Gaze),
     /// To be reported with the next tick.
     Over(Outcome),
+}
+
+/// What has entered at the start of a tick.
+#[derive(Default)]
+pub struct Entered {
+    /// The robots that now run a plan.
+    pub begun: Vec<usize>,
+    pub looks: Vec<(usize, Gaze)>,
 }
 
 impl<B: Platform> BodyDriver<B> {
@@ -76,7 +97,8 @@ impl<B: Platform> BodyDriver<B> {
             robots,
             tracker,
             cell: Workcell::default(),
-            job: None,
+            plans: None,
+            looks: None,
             is_speed_reduced: false,
             migration: None,
         };
@@ -95,10 +117,28 @@ impl<B: Platform> BodyDriver<B> {
         &self.body
     }
 
-    /// For what changes a body from outside, which `refresh` must follow. Planning that is under way starts again.
+    /// For what changes a body from outside, which `refresh` must follow. Jobs that are under way start again.
     pub fn body_mut(&mut self) -> &mut B {
-        self.job = None;
+        self.call_off_jobs();
         &mut self.body
+    }
+
+    fn call_off_jobs(&mut self) {
+        (self.plans, self.looks) = (None, None);
+    }
+
+    /// Takes in the plans and the looks that are due, all or none. `None` while some are not ready.
+    pub fn prepare_tick(&mut self) -> Option<Entered> {
+        self.are_looks_read().then_some(())?;
+        Some(Entered { begun: self.take_plans()?, looks: self.take_looks() })
+    }
+
+    /// The outcome of a command that is done, while it waits for its last look.
+    pub fn unreported(&mut self, robot: usize) -> Option<&mut Outcome> {
+        match &mut self.slots[robot].work {
+            Work::Showing(outcome, _) => Some(outcome),
+            _ => None,
+        }
     }
 
     pub fn tracker_mut(&mut self) -> &mut Tracker {
@@ -114,10 +154,11 @@ impl<B: Platform> BodyDriver<B> {
         Some(&self.tracker.get(self.slots[robot].focus.as_ref()?)?.node)
     }
 
-    /// Has a robot look all around now, as it does for evidence.
+    /// Has a robot look all around now, as it does for evidence. One that reads pictures looks before it next plans.
     pub fn look_around(&mut self, robot: usize) {
-        self.job = None;
-        self.context(robot).0.look(Gaze::AllRound);
+        self.call_off_jobs();
+        self.slots[robot].sight.last = None;
+        self.context(robot).0.look_at_once(&Gaze::AllRound);
     }
 
     /// Takes in what the body measures now.
@@ -129,9 +170,12 @@ impl<B: Platform> BodyDriver<B> {
     }
 
     fn context(&mut self, index: usize) -> (Context<'_>, &mut Work) {
-        let Slot { work, navigation, witness, .. } = &mut self.slots[index];
+        let Slot { work, navigation, witness, sight, .. } = &mut self.slots[index];
         let (body, tracker, cell, robots) = (&mut self.body, &mut self.tracker, &self.cell, &*self.robots);
-        (Context { body, tracker, cell, robots, index, robot: &robots[index], navigation, witness }, work)
+        (
+            Context { body, tracker, cell, robots, index, robot: &robots[index], navigation, witness, sight },
+            work,
+        )
     }
 
     /// The body's state with what only the driver knows.
@@ -139,6 +183,7 @@ impl<B: Platform> BodyDriver<B> {
         let (slot, measured, id) = (&mut self.slots[robot], self.body.read(robot), self.robots[robot].id());
         slot.state.clone_from(&measured.robot);
         slot.state.question.clone_from(&slot.witness.question);
+        slot.state.warning = slot.state.warning.take().or_else(|| slot.sight.fault.clone());
         if let Work::Running(skill) = &slot.work {
             let own = skill.progress(self.body.clock().tick.as_secs_f64());
             slot.state.progress = Some(measured.base.and_then(|base| base.progress).unwrap_or(own));
@@ -212,14 +257,28 @@ impl<B: Platform> BodyDriver<B> {
                 skill.advance(&mut cx)
             }
             Work::Streaming(stream) => stream.advance(&mut cx),
-            Work::Requested(_, due) if *due == cx.body.now() => {
-                cx.look(Gaze::AllRound);
+            // With no picture it is planned all the same, and refused if it needs one.
+            Work::SizingUp(command) => {
+                if cx.look(Gaze::Known) != Ok(false) {
+                    *work = Work::Requested(command.clone(), cx.body.now());
+                }
                 None
             }
+            Work::Requested(command, due) if *due == cx.body.now() => {
+                if cx.look(Gaze::Known) == Ok(false) {
+                    *work = Work::SizingUp(command.clone());
+                }
+                None
+            }
+            Work::Showing(outcome, gaze) => (cx.look(gaze.clone()) != Ok(false)).then(|| outcome.clone()),
             Work::Over(outcome) => Some(outcome.clone()),
             Work::Idle | Work::Requested(..) => None,
         }?;
-        *work = Work::Idle;
+        let has_run = matches!(std::mem::take(work), Work::Running(_));
+        if let Some(gaze) = self.slots[robot].last_gaze.take().filter(|_| has_run) {
+            self.slots[robot].work = Work::Showing(outcome, gaze);
+            return self.advance(robot);
+        }
         if self.robots[robot].is_blind() {
             outcome.effect.extend(self.felt(robot));
         }
@@ -302,8 +361,12 @@ impl<B: Platform> Driver for BodyDriver<B> {
     }
 
     fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
+        self.call_off_jobs();
         let slot = &mut self.slots[robot];
-        (self.job, slot.fresh_ph, slot.witness.answer) = (None, None, None);
+        (slot.fresh_ph, slot.witness.answer) = (None, None);
+        slot.sight.call_off();
+        slot.last_gaze = evidence::last_gaze(command).filter(|_| self.body.reads_pictures());
+        slot.begun = Some((self.body.now(), command.disturbs().next().is_some()));
         slot.focus = subject(command).map(str::to_owned);
         self.housekeeping(robot, command).or_else(|| {
             if command.action_type() == STREAM {
@@ -319,10 +382,10 @@ impl<B: Platform> Driver for BodyDriver<B> {
         })
     }
 
-    /// While a plan is being made, time that can be held stands still, and this does nothing.
+    /// While a plan is being made or pictures are read, time that can be held stands still, and this does nothing.
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
         let can_hold = self.clock().can_hold;
-        if can_hold && self.take_plans().is_none() {
+        if can_hold && self.prepare_tick().is_none() {
             return Ok(Vec::new());
         }
         let is_unplanned = |slot: &Slot| match &slot.work {
@@ -343,7 +406,7 @@ impl<B: Platform> Driver for BodyDriver<B> {
         }
         if !can_hold {
             self.publish();
-            self.take_plans();
+            self.prepare_tick();
         }
         let ended = (0..self.slots.len()).filter_map(|robot| Some((robot, self.advance(robot)?))).collect();
         let flushed = self.body.flush();
@@ -353,10 +416,13 @@ impl<B: Platform> Driver for BodyDriver<B> {
 
     fn stop(&mut self, robot: usize) -> Effect {
         self.body.stop(robot);
-        (self.job, self.slots[robot].witness.question) = (None, None);
+        self.call_off_jobs();
+        self.slots[robot].witness.question = None;
+        self.slots[robot].sight.call_off();
         self.end_navigation(robot, "stopped", None);
         let mut effect = match std::mem::take(&mut self.slots[robot].work) {
             Work::Running(skill) => skill.into_effect(),
+            Work::Showing(outcome, _) => outcome.effect,
             _ => Effect::new(),
         };
         effect.extend(self.felt(robot));
@@ -375,10 +441,8 @@ impl<B: Platform> Driver for BodyDriver<B> {
     }
 
     fn observe(&mut self, robot: usize, command: &Command) -> Observation {
-        self.job = None;
-        let readings = self.readings(robot, command);
-        let focus = subject(command).and_then(|id| self.tracker.get(id));
-        Observation { readings, picture: self.body.capture(robot, focus.map(|track| &track.node)) }
+        self.call_off_jobs();
+        self.evidence(robot, command)
     }
 
     fn intent(&self, robot: usize, command: &Command) -> Intent {

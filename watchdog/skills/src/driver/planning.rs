@@ -4,9 +4,6 @@
 //! simulated run does not depend on how long planning takes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
 
 use phy_hal::{Driver, Intent, Preview};
 use phy_model::action::Outcome;
@@ -14,14 +11,13 @@ use phy_model::profile::Command;
 use phy_model::rehearsal::{Prospect, Rehearsal};
 use phy_model::robot::widest_change;
 
+use super::job::Job;
 use super::{BodyDriver, Work};
 use crate::Platform;
 use crate::plan::{self, PlanError, PlanningProblem};
 use crate::primitive::MotionPlan;
 use crate::run::RunningSkill;
 
-/// How long a tick of held time waits for a plan before it lets its caller look for a stop.
-const WAIT: Duration = Duration::from_micros(200);
 /// How often a robot that waits for another tries again.
 const RETRY_S: f64 = 0.5;
 /// A joint that bears a load gives way by up to this as its torque comes on.
@@ -29,28 +25,19 @@ const MAX_SHIFT: f64 = 0.07;
 
 type Planned = Result<MotionPlan, PlanError>;
 
-/// The plans for these robots, made one after the other.
-pub(super) struct Job {
-    robots: Vec<usize>,
+/// The plans for some robots, made one after the other.
+pub(super) struct Plans {
     /// Of the workcell that it plans against.
     revision: u64,
-    plans: Receiver<Vec<Planned>>,
-    is_called_off: Arc<AtomicBool>,
+    job: Job<Planned>,
 }
 
-impl Drop for Job {
-    fn drop(&mut self) {
-        self.is_called_off.store(true, Ordering::Relaxed);
-    }
-}
-
-impl Job {
+impl Plans {
     fn start(mut problem: PlanningProblem, revision: u64, commands: Vec<(usize, Command)>) -> Self {
-        let ((sender, plans), is_called_off) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
-        let (robots, flag) = (commands.iter().map(|(robot, _)| *robot).collect(), Arc::clone(&is_called_off));
-        let plan_all = move || {
+        let robots = commands.iter().map(|(robot, _)| *robot).collect();
+        let job = Job::start("motion planning", robots, move |is_called_off| {
             let plan = |(robot, command): (usize, Command)| {
-                let plan = problem.plan(robot, &command, &|| flag.load(Ordering::Relaxed))?;
+                let plan = problem.plan(robot, &command, is_called_off)?;
                 for own in problem.cell.iter_mut().filter(|own| own.robot == problem.robots[robot].id()) {
                     own.sweep = plan
                         .sweeps
@@ -60,11 +47,9 @@ impl Job {
                 }
                 Ok(plan)
             };
-            let _ = sender.send(commands.into_iter().map(plan).collect());
-        };
-        // A thread that cannot start drops its sender, as one that panics does.
-        let _ = std::thread::Builder::new().name("motion planning".to_owned()).spawn(plan_all);
-        Self { robots, revision, plans, is_called_off }
+            commands.into_iter().map(plan).collect()
+        });
+        Self { revision, job }
     }
 }
 
@@ -79,6 +64,7 @@ impl<B: Platform> BodyDriver<B> {
             seconds: clock.seconds(self.now()),
             tick_s: clock.tick.as_secs_f64(),
             is_speed_reduced: self.is_speed_reduced,
+            reads_pictures: self.body.reads_pictures(),
         };
         (problem, revision)
     }
@@ -86,8 +72,11 @@ impl<B: Platform> BodyDriver<B> {
     /// An outcome says that the command is over already.
     pub(super) fn request(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
         self.slots[robot].work = Work::Requested(command.clone(), self.now());
-        if plan::is_quick(command) {
+        if plan::is_quick(command, self.body.reads_pictures()) {
             self.begin(robot, self.problem().0.plan(robot, command, &|| false));
+        } else if self.needs_first_look(robot, command) {
+            self.slots[robot].work = Work::SizingUp(command.clone());
+            self.advance(robot);
         }
         match std::mem::take(&mut self.slots[robot].work) {
             Work::Over(outcome) => return Some(outcome),
@@ -97,8 +86,8 @@ impl<B: Platform> BodyDriver<B> {
     }
 
     /// Begins the plans that are ready, and gives the robots that now run one. `None` while some are not.
-    pub fn take_plans(&mut self) -> Option<Vec<usize>> {
-        if self.job.is_none() {
+    pub(super) fn take_plans(&mut self) -> Option<Vec<usize>> {
+        if self.plans.is_none() {
             let due = self.slots.iter().enumerate().filter_map(|(robot, slot)| match &slot.work {
                 Work::Requested(command, due) if *due <= self.body.now() => Some((robot, command.clone())),
                 _ => None,
@@ -109,30 +98,22 @@ impl<B: Platform> BodyDriver<B> {
             }
             self.publish();
             let (problem, revision) = self.problem();
-            self.job = Some(Job::start(problem, revision, due));
+            self.plans = Some(Plans::start(problem, revision, due));
         }
-        let wait = if self.clock().can_hold { WAIT } else { Duration::ZERO };
-        let received = self.job.as_ref()?.plans.recv_timeout(wait);
-        let job = self.job.take_if(|_| !matches!(received, Err(RecvTimeoutError::Timeout)))?;
-        let broken = |_| Err(PlanError::Refused("the motion planner broke down".to_owned()));
-        let plans = received.unwrap_or_else(|_| job.robots.iter().map(broken).collect());
-        let made = job
-            .robots
-            .iter()
-            .zip(&plans)
-            .filter_map(|(robot, plan)| Some((self.robots[*robot].id(), plan.as_ref().ok()?)));
+        let clock = self.clock();
+        let Plans { revision, job } = self.plans.take_if(|plans| plans.job.is_done(clock))?;
+        let plans = job.finish(|| Err(PlanError::Refused("the motion planner broke down".to_owned())));
+        let made =
+            plans.iter().filter_map(|(robot, plan)| Some((self.robots[*robot].id(), plan.as_ref().ok()?)));
         let sweeps = made
             .flat_map(|(id, plan)| plan.sweeps.iter().map(move |(arm, sweep)| (id, *arm, Arc::clone(sweep))));
         // Another driver's arm has set off meanwhile, so these are planned again.
-        self.cell.reserve(job.revision, sweeps).then_some(())?;
-        job.robots.iter().zip(plans).for_each(|(robot, plan)| self.begin(*robot, plan));
-        Some(
-            job.robots
-                .iter()
-                .copied()
-                .filter(|robot| matches!(self.slots[*robot].work, Work::Running(_)))
-                .collect(),
-        )
+        self.cell.reserve(revision, sweeps).then_some(())?;
+        let begin = |(robot, plan): (usize, Planned)| {
+            self.begin(robot, plan);
+            matches!(self.slots[robot].work, Work::Running(_)).then_some(robot)
+        };
+        Some(plans.into_iter().filter_map(begin).collect())
     }
 
     fn begin(&mut self, robot: usize, planned: Planned) {

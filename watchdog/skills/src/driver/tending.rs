@@ -8,10 +8,12 @@ use crate::Platform;
 
 impl<B: Platform> BodyDriver<B> {
     pub(super) fn obey(&mut self, robot: usize, request: &Tending) -> Result<(), String> {
+        self.call_off_jobs();
         let (slot, state) = (&mut self.slots[robot], self.body.read(robot));
         match request {
             Tending::TorqueOff => {
-                (self.job, slot.work) = (None, Work::Idle);
+                slot.work = Work::Idle;
+                slot.sight.call_off();
                 self.body
                     .release(robot)
                     .map_err(|why| format!("the torque is not confirmed off: {why}; cut the arm's power"))

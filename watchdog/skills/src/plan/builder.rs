@@ -4,6 +4,7 @@ use phy_hal::{GripperGoal, Occupancy, Setpoint};
 use phy_model::geometry::{Point, Pose};
 use phy_model::rehearsal::Prospect;
 use phy_model::robot::Joints;
+use phy_model::scene::Hidden;
 use phy_model::spatial::{Geom, Pose3, Quat, Vec3};
 use phy_motion::{Arm, Checker, Obstacle, ObstacleKind, Path, ToolTarget, Trajectory};
 use phy_perception::{Jaws, Release, Track, Tracker};
@@ -139,10 +140,12 @@ impl<'a> Builder<'a> {
         &self.robot.arms[arm]
     }
 
-    /// A thing whose place is known well enough to reach for it: with a camera, one that has just been seen.
+    /// A thing whose place is known well enough to reach for it: with a camera, one that has just been seen,
+    /// or that only the robot's own arm hides.
     pub fn located(&self, id: &str) -> Result<Track, String> {
         let track = self.tracker.require(id)?;
-        let is_fresh = track.node.seen_s.is_some_and(|seen_s| self.problem.seconds - seen_s < FRESH_S);
+        let is_fresh = track.node.seen_s.is_some_and(|seen_s| self.problem.seconds - seen_s < FRESH_S)
+            || track.node.hidden == Some(Hidden::ByArm);
         match self.robot.is_blind() {
             true if track.node.missing => Err(format!("the place of {id} is not known; teach it")),
             false if track.node.missing || !is_fresh => Err(format!("{id} is not in sight")),
@@ -226,7 +229,7 @@ impl<'a> Builder<'a> {
         other.robot != self.robot.id() && other.sweep.is_some()
     }
 
-    fn geoms(&self, arm: usize, joints: &[f64]) -> Vec<Geom> {
+    pub fn geoms(&self, arm: usize, joints: &[f64]) -> Vec<Geom> {
         self.arm(arm).geoms(
             &self.base.into(),
             joints,

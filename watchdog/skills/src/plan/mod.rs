@@ -8,6 +8,7 @@ mod doors;
 mod handing;
 mod jogging;
 mod laboratory;
+mod looking;
 mod picking;
 mod placing;
 mod postures;
@@ -21,14 +22,12 @@ use std::sync::Arc;
 use phy_hal::{BodyState, Occupancy};
 use phy_model::profile::standard::{AVOID, DAB, FIRM_GRIP};
 use phy_model::profile::{Approach, CONFIRM, Command, GO_TO, PARK, STOP_TEST, jog};
-use phy_perception::Tracker;
+use phy_perception::{Gaze, Tracker};
 
 use self::builder::Builder;
+use self::looking::LOOKING_S;
 use crate::primitive::{MotionPlan, Primitive};
 use crate::robot::Robot;
-
-/// How long a head takes to turn full circle, and to look one thing over.
-const LOOKING_S: f64 = 1.0;
 
 /// All that planning may know, copied so that it can go to another thread.
 pub(crate) struct PlanningProblem {
@@ -39,6 +38,8 @@ pub(crate) struct PlanningProblem {
     pub seconds: f64,
     pub tick_s: f64,
     pub is_speed_reduced: bool,
+    /// Its cameras cannot look past its arms.
+    pub reads_pictures: bool,
 }
 
 pub(crate) enum PlanError {
@@ -48,8 +49,11 @@ pub(crate) enum PlanError {
 }
 
 /// Whether a command has no path to find, so that it is planned on the control thread.
-pub(crate) fn is_quick(command: &Command) -> bool {
-    ["wait", "observe", "scan", CONFIRM, jog::ACTION].contains(&command.action_type())
+pub(crate) fn is_quick(command: &Command, reads_pictures: bool) -> bool {
+    match command.action_type() {
+        "scan" | CONFIRM => !reads_pictures,
+        other => ["wait", "observe", jog::ACTION].contains(&other),
+    }
 }
 
 impl PlanningProblem {
@@ -83,19 +87,10 @@ fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
             Ok("Read its joints".to_owned())
         }
         "observe" => {
-            plan.extend([Primitive::Pause { seconds: LOOKING_S }, Primitive::LookAround]);
+            plan.extend([Primitive::Pause { seconds: LOOKING_S }, Primitive::Look(Gaze::AllRound)]);
             Ok("Looked around".to_owned())
         }
-        "scan" => {
-            let id = word("target")?.to_owned();
-            let result = format!("Looked {id} over");
-            plan.extend([
-                Primitive::Pause { seconds: LOOKING_S },
-                Primitive::LookAround,
-                Primitive::Survey { id },
-            ]);
-            Ok(result)
-        }
+        "scan" => plan.scan(word("target")?),
         CONFIRM => plan.confirm(word("object")?, word("support")?),
         "navigate_to" => {
             let avoided = AVOID.iter().filter_map(|name| Some(command.pose(name)?.point()));

@@ -5,8 +5,9 @@ use phy_model::geometry::{Point, Pose};
 use phy_model::robot::between;
 use phy_model::scene::Navigation;
 use phy_motion::Floor;
-use phy_perception::{Gaze, Look, Release, Tracker};
+use phy_perception::{Release, Tracker};
 
+use super::Sight;
 use crate::Platform;
 use crate::robot::{Robot, jaws};
 use crate::surroundings::{self, Surroundings};
@@ -45,6 +46,7 @@ pub(crate) struct Context<'a> {
     pub robot: &'a Robot,
     pub navigation: &'a mut Navigation,
     pub witness: &'a mut Witness,
+    pub sight: &'a mut Sight,
 }
 
 impl Context<'_> {
@@ -164,26 +166,5 @@ impl Context<'_> {
         if let Some(id) = self.tracker.between(jaws).map(|track| track.node.id.clone()) {
             self.tracker.take_hold(self.robot.id(), arm, &id, jaws, Some(0.0));
         }
-    }
-
-    pub fn look(&mut self, gaze: Gaze) -> Look {
-        let look = self.body.look(self.index, gaze, &self.tracker.expected());
-        self.tracker.take_in(&look, self.seconds());
-        look
-    }
-
-    /// Whether the camera, which has just looked, has a close view of something.
-    pub fn has_view(&self, id: &str) -> bool {
-        let seen = self.tracker.get(id).zip(self.robot.camera(self.state()));
-        seen.is_some_and(|(track, (eye, range_m))| self.tracker.has_view(track, eye, range_m, self.seconds()))
-    }
-
-    pub fn survey(&mut self, id: &str) -> Result<(), String> {
-        let track = self.tracker.get(id).filter(|_| self.has_view(id));
-        let track = track.ok_or_else(|| format!("it has no close view of {id}"))?;
-        let known: Vec<_> = self.tracker.nodes().filter(|node| node.id != id).collect();
-        let inspection = self.body.inspect(self.index, &track.node, &known, track.blind.as_ref());
-        self.tracker.take_in_inspection(id, inspection, self.seconds());
-        Ok(())
     }
 }

@@ -6,16 +6,17 @@ mod dipping;
 mod gripping;
 mod policy;
 mod pouring;
+mod sight;
 mod walking;
 
 use std::collections::VecDeque;
 
 use phy_hal::{GripperState, Setpoint, Tracking};
 use phy_model::action::{Cause, Effect, Outcome};
-use phy_perception::Gaze;
 
 pub(crate) use self::context::{Context, Witness};
 pub(crate) use self::policy::{PolicyStream, action_space};
+pub(crate) use self::sight::Sight;
 use crate::primitive::{MotionPlan, Primitive};
 
 /// How long a robot is given to come to rest.
@@ -100,10 +101,7 @@ impl RunningSkill {
             Primitive::Dip(dip) => dipping::advance(dip, cx, elapsed, &mut self.outcome),
             Primitive::Pour(pour) => Ok(pouring::advance(pour, cx, elapsed, &mut self.outcome)),
             Primitive::Walk(walk) => walking::advance(walk, cx, elapsed),
-            Primitive::LookAround => {
-                cx.look(Gaze::AllRound);
-                Ok(true)
-            }
+            Primitive::Look(gaze) => cx.look(gaze.clone()),
             Primitive::Survey { id } => cx.survey(id).map(|()| true),
             Primitive::Confirm { object, support } => {
                 let result = confirming::advance(object, support, cx, elapsed)?;

@@ -35,7 +35,7 @@ pub(super) fn advance(walk: &mut Walk, cx: &mut Context<'_>, elapsed: u64) -> Re
         };
     }
     if elapsed.is_multiple_of(cx.ticks(GLANCE_S)) {
-        cx.look(Gaze::Toward(cx.state().robot.pose.to_map(Point::new(2.0, 0.0, 0.7))));
+        cx.look(Gaze::Toward(cx.state().robot.pose.to_map(Point::new(2.0, 0.0, 0.7))))?;
         if !walk.has_set_off {
             set_off(walk, cx)?;
         }

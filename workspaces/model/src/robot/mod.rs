@@ -15,8 +15,8 @@ pub type Joints = Vec<f64>;
 #[derive(Clone, Debug)]
 pub struct RobotModel {
     pub arms: Vec<ArmModel>,
-    /// Where its camera is, in the frame of the base. A robot with none knows only what it is taught or feels.
-    pub eye: Option<Point>,
+    /// Where its cameras are, in the frame of the base. A robot with none knows only what it is taught or feels.
+    pub eyes: Vec<Point>,
     pub ground: Ground,
     /// How fast a tool travels, and how fast it is jogged.
     pub tool_m_s: f64,

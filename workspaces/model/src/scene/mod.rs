@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use self::door::{Door, DoorKind};
-pub use self::node::{Grip, Instrument, Node, Surface, Vessel};
+pub use self::node::{Grip, Hidden, Instrument, Node, Surface, Vessel};
 use self::state::{ObjectState, State};
 use crate::chemistry::Solution;
 use crate::geometry::{Bounds, Footprint, Point, Pose};

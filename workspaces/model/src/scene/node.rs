@@ -52,6 +52,12 @@ pub struct Node {
     /// A camera had a clear view of its last place, and it was not there.
     #[serde(skip_serializing_if = "is_default")]
     pub missing: bool,
+    /// Something kept the last look from showing whether it is still there.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
+    pub hidden: Option<Hidden>,
+    /// Robots have worked since it was last seen, and nothing shuts it in, so it may have been disturbed.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "if_ours")]
+    pub stale: bool,
     /// A camera has looked this over from close by.
     #[serde(skip_serializing_if = "is_default")]
     pub surveyed: bool,
@@ -89,6 +95,14 @@ fn if_ours<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(written: D)
 pub enum Grip {
     Above,
     Side,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hidden {
+    /// Of the robot that looked, or by what that holds.
+    ByArm,
+    ByThing,
 }
 
 /// Where things can be put down.

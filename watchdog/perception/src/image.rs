@@ -1,0 +1,68 @@
+//! A picture, and the camera that took it.
+
+use glamx::{Mat3, Vec2, Vec3};
+use phy_model::chemistry::Rgb;
+
+/// A camera with no distortion, in the map frame. The middle of its first pixel is at 0.5, 0.5.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pinhole {
+    pub eye: Vec3,
+    /// Its columns are right, down and ahead.
+    pub axes: Mat3,
+    /// In pixels.
+    pub focal: f32,
+    pub width: usize,
+    pub height: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub camera: Pinhole,
+    /// Row by row.
+    pub pixels: Vec<Rgb>,
+    /// Along the camera's axis, in metres, and 0 where nothing answers. A plain camera has none.
+    pub depths: Vec<f32>,
+}
+
+impl Pinhole {
+    /// With its rows level.
+    pub fn aimed(eye: Vec3, target: Vec3, focal: f32, [width, height]: [usize; 2]) -> Self {
+        let ahead = (target - eye).normalize_or(Vec3::X);
+        let right = ahead.cross(Vec3::Z).normalize_or(Vec3::NEG_Y);
+        Self { eye, axes: Mat3::from_cols(right, ahead.cross(right), ahead), focal, width, height }
+    }
+
+    fn middle(&self) -> Vec2 {
+        Vec2::new(self.width as f32, self.height as f32) / 2.0
+    }
+
+    /// The line of sight through a place in the picture, one metre deep.
+    pub fn ray(&self, at: Vec2) -> Vec3 {
+        self.axes * ((at - self.middle()) / self.focal).extend(1.0)
+    }
+
+    /// Right, down and ahead of the lens.
+    pub fn to_local(&self, point: Vec3) -> Vec3 {
+        self.axes.transpose() * (point - self.eye)
+    }
+
+    /// Where a point that is before the lens appears, which may be outside the picture.
+    pub fn project(&self, point: Vec3) -> Option<Vec2> {
+        let local = self.to_local(point);
+        (local.z > 1e-3).then(|| self.middle() + local.truncate() * self.focal / local.z)
+    }
+
+    /// The index of the pixel that shows a point.
+    pub fn pixel_of(&self, point: Vec3) -> Option<usize> {
+        let at = self.project(point).filter(|at| at.min_element() >= 0.0)?;
+        let (column, row) = (at.x as usize, at.y as usize);
+        (column < self.width && row < self.height).then_some(row * self.width + column)
+    }
+
+    /// Whether any of a ball may be in the picture.
+    pub fn may_show(&self, center: Vec3, radius: f32) -> bool {
+        let (local, slopes) = (self.to_local(center), self.middle() / self.focal);
+        let beyond = local.truncate().abs() - slopes * local.z - radius * (slopes + 1.0);
+        local.z + radius > 0.0 && beyond.max_element() <= 0.0
+    }
+}
