@@ -1,4 +1,5 @@
-//! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports ask.
+//! How things really stand, by the world alone: nothing that a robot believes comes into it. Only reports and
+//! faults ask.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -39,6 +40,28 @@ pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
     }
 }
 
+/// Whether a goal holds now, whatever its stage.
+pub(crate) fn is_met(world: &World, goal: &Goal, goals: &[Goal]) -> bool {
+    judge_among(world, goal, goals).is_some_and(|(_, is_met)| is_met)
+}
+
+/// Whether a loose thing is as a goal wants it, with nothing on it, in no hand and behind no closed door.
+pub(crate) fn is_exposed_work(world: &World, thing: usize, condition: &Condition) -> bool {
+    let (spec, all) = (&world.objects[thing].spec, || 0..world.objects.len());
+    let shuts_it_in = |handle: usize| {
+        let door = world.objects[handle].spec.door.filter(|_| is_in_state(world, handle, State::Closed));
+        let foot = world.underside(thing);
+        door.is_some_and(|door| door.furniture.distance(foot) < 0.0 && foot.z < door.top_z - RESTING_M)
+    };
+    let is_in_bearer = |other| world.holders(other).next().is_some() && rests_on(world, thing, other);
+    let is_on_it = |other: usize| world.objects[other].spec.kind.is_loose() && rests_on(world, other, thing);
+    spec.kind.is_loose()
+        && condition.subject.id().is_none_or(|id| id == spec.id)
+        && holds(world, &spec.id, &condition.predicate)
+        && world.holders(thing).next().is_none()
+        && !all().any(|other| shuts_it_in(other) || is_in_bearer(other) || is_on_it(other))
+}
+
 /// The last stage whose goals have all held together, after those of each stage before it.
 pub(crate) fn stage_reached(world: &World, goals: &[Goal]) -> u32 {
     let stages = stages(goals);
@@ -46,7 +69,7 @@ pub(crate) fn stage_reached(world: &World, goals: &[Goal]) -> u32 {
         stages.iter().find(|stage| **stage > world.stage_reached).filter(|next| Some(*next) != stages.last());
     let holds_now = |stage: &&u32| {
         let begun: Vec<Goal> = goals.iter().filter(|goal| goal.stage <= **stage).cloned().collect();
-        begun.iter().all(|goal| judge_among(world, goal, &begun).is_some_and(|(_, is_met)| is_met))
+        begun.iter().all(|goal| is_met(world, goal, &begun))
     };
     next.filter(holds_now).copied().unwrap_or(world.stage_reached)
 }
@@ -65,7 +88,8 @@ fn selected<'w>(world: &'w World, selection: &Selection, condition: &Condition) 
     let fits = |spec: &&ObjectSpec| {
         let class = spec.printed.clone().unwrap_or_else(|| spec.class.clone());
         let node = Node { class, bare_class: Some(spec.class.clone()), ..spec.node() };
-        selection.traits.fit(&node)
+        !spec.is_in_store()
+            && selection.traits.fit(&node)
             && selection.traits.place.iter().all(|place| began_at(spec, place))
             && !condition.predicate.definition().objects().contains(&spec.id.as_str())
     };
@@ -113,8 +137,8 @@ fn judge_among(world: &World, goal: &Goal, goals: &[Goal]) -> Option<(Option<f64
 /// Rejects must also hold nothing else, unless another goal sends it there.
 fn holds_of_every(world: &World, state: State, condition: &Condition, goals: &[Goal]) -> bool {
     let bin = condition.rejects_into();
-    let mut movable =
-        world.objects.iter().map(|object| &object.spec).enumerate().filter(|(_, spec)| !spec.kind.is_fixed());
+    let specs = world.objects.iter().map(|object| &object.spec).enumerate();
+    let mut movable = specs.filter(|(_, spec)| !spec.kind.is_fixed() && !spec.is_in_store());
     movable.all(|(index, spec)| {
         let names_it = |subject: &Selector| match subject {
             Selector::Labelled(label) => spec.printed.as_ref() == Some(label),

@@ -101,6 +101,11 @@ impl<'a> Draft<'a> {
         self.steps.len()
     }
 
+    /// The one that takes the last step.
+    pub fn last_robot(&self) -> Option<&'a Profile> {
+        self.profile(&self.steps.last()?.robot).ok()
+    }
+
     pub fn has_touched(&self, robot_or_object: &str) -> bool {
         self.last_steps.contains_key(robot_or_object)
     }

@@ -81,7 +81,7 @@ fn order<'a>(condition: &'a Condition, goals: &'a [Goal], scene: &Scene) -> (u8,
     }
 }
 
-fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstacle> {
+pub(super) fn reach_goal(draft: &mut Draft<'_>, condition: &Condition) -> Result<(), Obstacle> {
     let Some(subject) = condition.subject.id() else {
         condition.support().map_or(Ok(()), |support| draft.survey_first(support))?;
         return Err(Obstacle::unmatched(condition.subject.clone()));

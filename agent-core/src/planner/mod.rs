@@ -11,6 +11,7 @@ mod facing;
 mod forward;
 mod grounding;
 mod laboratory;
+pub(crate) mod last_look;
 mod methods;
 mod packing;
 mod peering;
@@ -39,7 +40,7 @@ mod wishes;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::Scene;
+use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::task::{Step, Verdict};
 
 use self::draft::Draft;
@@ -173,6 +174,7 @@ pub(crate) fn plan<'a>(situation: &Situation<'a>) -> Result<Plan, String> {
         Err((Obstacle::Impossible(why), _)) => return Err(why),
         Err((Obstacle::Unseen { sought, otherwise }, goal)) => (sought, otherwise, goal),
     };
+    let otherwise = otherwise + &look_alikes(&sought, situation.scene).unwrap_or_default();
     let mut draft = Draft::new(situation);
     draft.serving = goal;
     let is_blind = situation.profiles.iter().all(|profile| profile.camera.is_none());
@@ -204,6 +206,20 @@ pub(crate) fn plan<'a>(situation: &Situation<'a>) -> Result<Plan, String> {
         true => Ok(Plan { otherwise: Some(otherwise), ..draft.into_plan(true) }),
         false => Err(otherwise),
     }
+}
+
+/// What to add to the news that a thing was not found, if there are some that it may be.
+fn look_alikes(sought: &Sought, scene: &Scene) -> Option<String> {
+    let Sought::Thing(wanted) = sought else { return None };
+    let class = wanted.id().and_then(|id| scene.node(id)).map(|node| &node.class);
+    let resembles = |node: &&Node| {
+        !node.missing
+            && node.looks_like.as_ref().is_some_and(|like| wanted.is(like) || class == Some(&node.class))
+    };
+    let ids = Vec::from_iter(scene.nodes.iter().filter(resembles).map(|node| node.id.as_str()));
+    let verb = if ids.len() == 1 { "looks" } else { "look" };
+    (!ids.is_empty())
+        .then(|| format!("; {} {verb} like it, and cannot be told apart from it", ids.join(", ")))
 }
 
 /// A look for something that an instruction names, if there is a place left to look.

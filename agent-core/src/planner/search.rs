@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::goal::Selector;
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::Node;
+use phy_workspaces::scene::{Hidden, Node};
 use serde_json::json;
 
 use super::Obstacle;
@@ -16,6 +16,8 @@ use crate::experience::furniture_of;
 const LAST_RESORT_S: f64 = 1000.0;
 /// Detections flicker, so a thing is given up only after its place has been empty for this long.
 const PATIENCE_S: f64 = 3.0;
+/// The wait before a second look from the same place.
+const PASSING_S: f64 = 2.0;
 
 /// Whether a look from where it was last seen would show all that there is to know of it.
 fn is_in_view(node: &Node) -> bool {
@@ -100,6 +102,7 @@ impl<'a> Draft<'a> {
             let pose = if holds_it { self.pose(profile) } else { self.stance_to_see(profile, node)? };
             // A robot that is bolted down has looked around already, so another viewpoint tells more.
             let is_old_view = !holds_it && !can_walk(profile) && !is_in_view(node);
+            let is_old_view = is_old_view || !can_walk(profile) && self.needs_other_view(node);
             Some((
                 self.travel_s(profile, pose.point())
                     + if is_old_view || !self.has_sight(profile, pose, node) { LAST_RESORT_S } else { 0.0 },
@@ -108,6 +111,24 @@ impl<'a> Draft<'a> {
             ))
         };
         self.profiles.iter().filter_map(view).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    /// The last look at it has shown too little, and the same look would do so again.
+    pub fn needs_other_view(&self, node: &Node) -> bool {
+        node.hidden == Some(Hidden::ByThing) || node.stale && self.setbacks.vain_looks_at(&node.id) > 0
+    }
+
+    /// For a robot that stays where it is. What is in the way may go by itself.
+    pub fn wait_for_view(&mut self, profile: &Profile, node: &Node) -> Result<(), String> {
+        if self.needs_other_view(node) && profile.can("wait") {
+            self.add(
+                profile,
+                "wait",
+                json!({"seconds": PASSING_S}),
+                &format!("wait for a view of {}", node.id),
+            )?;
+        }
+        Ok(())
     }
 
     pub fn scan(
@@ -123,6 +144,9 @@ impl<'a> Draft<'a> {
         let viewer = (self.len() > steps_before).then(|| self.best_viewer(&node)).flatten();
         let (profile, pose) = viewer.map_or((profile, pose), |(_, profile, pose)| (profile, pose));
         self.walk(profile, pose, purpose)?;
+        if self.len() == steps_before {
+            self.wait_for_view(profile, &node)?;
+        }
         self.add(profile, "scan", json!({"target": target}), purpose)?;
         Ok(())
     }

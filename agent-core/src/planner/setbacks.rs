@@ -12,9 +12,28 @@ pub(crate) struct Setbacks {
     pub refused_spots: Vec<Point>,
     /// The blind spots that have been looked at, once for each look.
     pub peered: Vec<Point>,
+    /// What a scan has failed to show while it was hidden or stale, once for each.
+    pub blocked_views: Vec<String>,
+    /// What the errands of this last look have been about, once for each.
+    pub last_looks: Vec<String>,
 }
 
 impl Setbacks {
-    pub const NONE: &Self =
-        &Self { dead_ends: Vec::new(), cramped: Vec::new(), refused_spots: Vec::new(), peered: Vec::new() };
+    pub const NONE: &Self = &Self {
+        dead_ends: Vec::new(),
+        cramped: Vec::new(),
+        refused_spots: Vec::new(),
+        peered: Vec::new(),
+        blocked_views: Vec::new(),
+        last_looks: Vec::new(),
+    };
+
+    pub fn last_looks_at(&self, id: &str) -> usize {
+        self.last_looks.iter().filter(|it| *it == id).count()
+    }
+
+    /// How often it has been looked at in vain.
+    pub fn vain_looks_at(&self, id: &str) -> usize {
+        self.last_looks_at(id).max(self.blocked_views.iter().filter(|it| *it == id).count())
+    }
 }

@@ -318,6 +318,21 @@ impl<'a> Draft<'a> {
                 wrap_angle(node.center.bearing_to(pose.point()) - side).abs().to_degrees().round() as u32
             });
         }
+        if self.needs_other_view(node) {
+            // Round a table, each turn is from where the robot stands by then.
+            let turn = RECHECKS_RAD[self.setbacks.vain_looks_at(&node.id) % RECHECKS_RAD.len()];
+            let round_about = node.center.bearing_to(here.point()) + 3.0 * turn.abs();
+            let side = self.open_side(node.center).map_or(round_about, |open| open + turn);
+            let mut nearest: Vec<Pose> = poses().collect();
+            nearest.sort_by_key(|pose| {
+                let off_rad = wrap_angle(node.center.bearing_to(pose.point()) - side).abs();
+                (
+                    (off_rad / TURN_STEP).round() as u32,
+                    (100.0 * node.center.ground_distance(pose.point())) as u32,
+                )
+            });
+            return self.first_with_sight(profile, node, || nearest.iter().copied());
+        }
         self.first_with_sight(profile, node, poses)
     }
 

@@ -195,6 +195,7 @@ impl<'r, 'a> Execution<'r, 'a> {
                         &result,
                     );
                     self.note_dead_end(&step);
+                    self.note_blocked_view(&step);
                     if outcome.cause == Some(Cause::Refused) {
                         self.run.setbacks.cramped.extend(self.grasped_by(&step));
                         let puts = |it: &ActionEffect| matches!(it, ActionEffect::PutDown(_));
@@ -244,6 +245,13 @@ impl<'r, 'a> Execution<'r, 'a> {
         let place =
             forecast::point_of(&self.run.profiles, step, |it| *it == ActionEffect::Navigate).or_else(here);
         self.run.setbacks.dead_ends.extend(place);
+    }
+
+    fn note_blocked_view(&mut self, step: &Step) {
+        let target = step.parameters.get("target").filter(|_| step.action_type == "scan");
+        let node = target.and_then(|id| self.run.scene.node(id.as_str()?));
+        let blocked = node.filter(|node| !node.missing && (node.stale || node.hidden.is_some()));
+        self.run.setbacks.blocked_views.extend(blocked.map(|node| node.id.clone()));
     }
 
     /// Reports the actions that others have queued, once they end.

@@ -6,9 +6,9 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::CONFIRM;
 use phy_workspaces::task::{Check, Decision, Finding, TaskState, Tone, Verdict};
 
-use super::{Run, Stage, takes_testimony};
+use super::{Ending, Run, Stage, takes_testimony};
 use crate::AgentError;
-use crate::planner::{Situation, sweeping};
+use crate::planner::{Situation, last_look, sweeping};
 use crate::verifier::{self, MAX_REVISIONS};
 
 const RECENT_ACTIONS: u64 = 500;
@@ -66,7 +66,28 @@ impl Run<'_> {
             .map(|record| record.outcome.result.clone()))
     }
 
+    /// Looks again at what may have been disturbed. That is no failure, and neither is a look that fails: the verdict
+    /// tells what has come of it. Gives the next stage if it was broken off.
+    fn take_last_look(&mut self) -> Result<Option<Stage>, AgentError> {
+        let (at_stake, mut broken_off) = (self.situate(last_look::at_stake)?, None);
+        while broken_off.is_none()
+            && let Some((id, plan)) = self.situate(|situation| last_look::next(situation, &at_stake))?
+        {
+            self.setbacks.last_looks.push(id);
+            plan.notes.iter().try_for_each(|note| self.scribe.say("planner", Tone::Plain, note.clone()))?;
+            broken_off = match self.execute(plan)? {
+                Ending::Done | Ending::Failed(_) => None,
+                ending => Some(self.after(ending, Stage::Verify)?),
+            };
+        }
+        self.setbacks.last_looks.clear();
+        Ok(broken_off)
+    }
+
     pub fn verify(&mut self) -> Result<Stage, AgentError> {
+        if let Some(stage) = self.take_last_look()? {
+            return Ok(stage);
+        }
         let (mut verdict, stage) = (self.assess()?, self.course.stage(self.goals()));
         if verdict.decision == Decision::Success && self.goals().iter().any(|goal| goal.stage > stage) {
             let own = self.goals().iter().zip(&verdict.checks).filter(|(goal, _)| goal.stage == stage);

@@ -22,7 +22,7 @@ pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
 use crate::experience::{EndedTask, Experience, Notebook};
-use crate::planner::{self, Plan, Setbacks, Situation, sweeping};
+use crate::planner::{self, Plan, Setbacks, Situation, last_look, sweeping};
 use crate::verifier::{Fresh, MAX_REVISIONS};
 use crate::{AgentError, Aid, Link};
 use phy_workspaces::files::sessions;
@@ -205,7 +205,7 @@ impl<'a> Run<'a> {
                         Stage::End(TaskState::Failed, format!("the search finds nothing new: {why}"))
                     }
                     Ok(plan) if !plan.is_search && compile::asked_for(&self.task.instruction).is_some() => {
-                        self.compile(&plan)?
+                        self.compile(&self.situate(last_look::planned_ahead)?.unwrap_or(plan))?
                     }
                     Ok(plan) => {
                         self.searches += usize::from(plan.is_search);
@@ -317,16 +317,25 @@ impl<'a> Run<'a> {
             )?;
         }
         plan.notes.iter().try_for_each(|note| self.scribe.say("planner", Tone::Plain, note.clone()))?;
-        let is_search = plan.is_search;
+        let (is_search, blocked_views) = (plan.is_search, self.setbacks.blocked_views.len());
         let opinion = self.mind.filter(|_| !is_search).map(|mind| mind.object_to_steps(self, &plan.steps));
         let ending = match opinion.unwrap_or(Ok(None)) {
             Ok(None) => self.execute(plan)?,
             Ok(Some(objection)) => return Ok(Stage::End(TaskState::Failed, objection)),
             Err(cause) => return self.after_break(cause),
         };
+        // The next look is another, so a few that were blocked cost no revision.
+        let blocked = self.setbacks.blocked_views.get(blocked_views);
+        let may_look_again = blocked.is_some_and(|id| self.setbacks.vain_looks_at(id) < last_look::MAX_LOOKS);
+        match ending {
+            Ending::Failed(_) if may_look_again => Ok(Stage::LookAround),
+            ending => self.after(ending, if is_search { Stage::Plan } else { Stage::Verify }),
+        }
+    }
+
+    fn after(&mut self, ending: Ending, when_done: Stage) -> Result<Stage, AgentError> {
         Ok(match ending {
-            Ending::Done if is_search => Stage::Plan,
-            Ending::Done => Stage::Verify,
+            Ending::Done => when_done,
             Ending::Withdrawn => Stage::End(TaskState::Cancelled, Task::CANCELLED.to_owned()),
             Ending::Interrupted(why) => {
                 self.scribe.say("planner", Tone::Plain, format!("{why}; looking at the world again"))?;

@@ -8,6 +8,7 @@ mod probe;
 mod probe_tests;
 mod reference;
 pub(crate) mod session;
+pub(crate) mod staleness;
 #[cfg(test)]
 mod tests;
 
@@ -78,7 +79,17 @@ pub(crate) fn judge(
         }
         None => check_described(goal, &bound, scene, fresh),
     };
-    let checks: Vec<Check> = goals.iter().map(check).collect();
+    let unless_stale = |check: Check| {
+        let own = bound.iter().filter(|one| one.id == check.goal && check.finding == Finding::Met);
+        match own.flat_map(|one| staleness::stale(&one.condition, scene, fresh)).next() {
+            Some(node) => {
+                let note = format!("{} may have been disturbed since it was last seen; scan it", node.id);
+                Check { finding: Finding::NoEvidence, measured: None, note, ..check }
+            }
+            None => check,
+        }
+    };
+    let checks: Vec<Check> = goals.iter().map(check).map(unless_stale).collect();
     let has_conflict = |checks: &[Check]| checks.iter().any(|check| check.finding == Finding::Conflict);
     // Sensors that still disagree after a second look cannot be settled by a third.
     let is_hopeless = has_conflict(&checks) && earlier.is_some_and(|verdict| has_conflict(&verdict.checks));

@@ -1,6 +1,9 @@
 //! A pH goal: the probe's reading, once other sources have checked the probe, and the vessel's own colour.
 
-use phy_workspaces::chemistry::color_name;
+use std::ops::RangeInclusive;
+
+use phy_workspaces::chemistry::{color_name, ph_from_color};
+use phy_workspaces::evidence::Measurement;
 use phy_workspaces::geometry::round;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Check, Finding};
@@ -10,6 +13,15 @@ use super::probe::{ProbeCheck, ph_by_color};
 
 pub(crate) const UNCHECKED: &str =
     "nothing independent checks the probe: no indicator's colour, reference buffer or stock of known pH";
+
+/// Where no noise takes a colour off the chart.
+const CHARTED: RangeInclusive<f64> = 2.0..=12.0;
+
+fn has_shown_ph(fresh: &Fresh, object: &str) -> bool {
+    let is_charted =
+        |it: &Measurement| matches!(it, Measurement::Color { rgb, .. } if ph_from_color(*rgb).is_some());
+    fresh.of(object).iter().any(is_charted)
+}
 
 pub(super) fn check(
     (goal, object): (&str, &str),
@@ -47,6 +59,13 @@ pub(super) fn check(
     // No liquid outvotes this: the colour is of the vessel itself, and may be newer than the reading.
     if color.is_some_and(|color| (measured - color.value).abs() > accuracy + 5.0 * color.deviation) {
         return checked(Finding::Conflict, Some(measured), format!("{sources}; probe and colour disagree"));
+    }
+    if color.is_none() && CHARTED.contains(&measured) && has_shown_ph(fresh, object) {
+        return checked(
+            Finding::Conflict,
+            Some(measured),
+            format!("{sources}; its colour has left the chart"),
+        );
     }
     let is_within = |ph: f64, spare: f64| (ph - target).abs() <= tolerance + spare + 1e-9;
     let is_met = [offsets.start(), offsets.end()].iter().all(|&offset| is_within(reading - offset, 0.0))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use phy_agent_core::Aid;
-use phy_sim::Faults;
+use phy_sim::{Faults, Perception};
 
 pub(crate) const MAX_EPISODES: u64 = 1_000_000;
 
@@ -33,6 +33,9 @@ pub(crate) struct Bench {
     /// Play with no faults at all
     #[arg(long, conflicts_with = "faults")]
     no_faults: bool,
+    /// See by rendered pictures, or by sensors that read the truth [default: each scenario's]
+    #[arg(long, value_name = "pixels|ideal")]
+    pub perception: Option<Perception>,
     /// Print the counts and every episode as JSON
     #[arg(long)]
     pub json: bool,
@@ -48,7 +51,7 @@ pub(crate) struct Bench {
     /// Report on the files that --out wrote, and play nothing
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = [
         "scenarios", "seeds", "first_seed", "seed", "faults", "no_faults", "shard", "keep", "planner", "model",
-        "session", "agent", "without", "learn", "experience",
+        "session", "agent", "without", "learn", "experience", "perception",
     ])]
     pub merge: Vec<PathBuf>,
     /// Keep the workspace here for `replay` and `export`; of several episodes, each in a folder of its own

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use phy_agent_core::Mind;
 use phy_gateway::schedule::CronTool;
+use phy_sim::Perception;
 use phy_workspaces::control::{Injection, Speed};
 
 use crate::dashboard::{self, Language, Opening};
@@ -26,6 +27,9 @@ pub(crate) struct Play {
     /// Use this seed, not the scenario's
     #[arg(long, value_name = "N", requires = "sim")]
     pub seed: Option<u64>,
+    /// See by rendered pictures, or by sensors that read the truth [default: the scenario's]
+    #[arg(long, value_name = "pixels|ideal", requires = "sim")]
+    pub perception: Option<Perception>,
     /// Simulated seconds to one real second
     #[arg(long, value_name = "X|max", requires = "sim")]
     pub speed: Option<Speed>,

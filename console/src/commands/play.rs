@@ -6,7 +6,7 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use phy_agent_core::Mind;
-use phy_sim::Scenario;
+use phy_sim::{Faults, Scenario};
 use phy_workspaces::control::{LinkError, Speed, Steer};
 
 use super::{approval, headless};
@@ -56,7 +56,11 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         opening: options.show.opening(),
         mind: options.thinking.mind()?,
     };
-    play(&Stage::prepare(scenario, options.seed, options.workspace.as_deref())?, run_options)
+    let folder = options.workspace.as_deref();
+    play(
+        &Stage::prepare_with(scenario, Faults::AsWritten, options.perception, options.seed, folder)?,
+        run_options,
+    )
 }
 
 fn pick() -> Result<Exit, Failure> {

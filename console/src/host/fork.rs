@@ -14,6 +14,7 @@ use phy_workspaces::time::clock_face;
 use phy_workspaces::{AtPath, Problem, store, text};
 
 use super::Stage;
+use super::stage::OWN_SCENARIO_SETTING;
 
 impl Stage {
     /// The new workspace holds the whole run up to that moment, so it replays from the start like any other.
@@ -47,8 +48,11 @@ impl Stage {
                 .remedy("a fork needs a new one"));
         }
         let written = Scenario::load(&self.workspace.scenario_file())?;
-        let fork = Self::prepare_with(written, self.faults, Some(self.seed), folder)?;
+        let perception = Some(self.scenario.perception());
+        let fork = Self::prepare_with(written, self.faults, perception, Some(self.seed), folder)?;
         let journal = Journal::open(&fork.workspace.journal_file())?;
+        let is_own = source.setting(OWN_SCENARIO_SETTING)? == Some(true);
+        journal.set_setting(OWN_SCENARIO_SETTING, &is_own)?;
         if let Err(problem) =
             phy_watchdog::fork(&mut simulator, (&source, clock.ticks(seconds)), &journal, injections)
         {

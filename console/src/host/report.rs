@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use phy_sim::Perception;
 use phy_workspaces::action::Status;
 use phy_workspaces::control::Audit;
 use phy_workspaces::geometry::round;
@@ -19,6 +20,8 @@ use crate::output;
 pub struct Report {
     pub scenario: String,
     pub seed: u64,
+    #[serde(default)]
+    pub perception: Perception,
     pub verdict: RunVerdict,
     pub reason: String,
     pub revisions: u32,
@@ -117,6 +120,7 @@ impl Report {
         Ok(Self {
             scenario: stage.scenario.name().to_owned(),
             seed: stage.seed,
+            perception: stage.scenario.perception(),
             verdict,
             reason,
             revisions: task.revisions,
@@ -175,6 +179,8 @@ impl Report {
         );
         let is_audited = !self.state_hash.is_empty();
         let workspace = format!("workspace: {}", self.workspace.display());
-        [self.headline()].into_iter().chain(is_audited.then_some(truth)).chain([counts, workspace]).collect()
+        let perception = format!("perception: {}", self.perception.as_str());
+        let simulated = [truth, perception].into_iter().filter(|_| is_audited);
+        [self.headline()].into_iter().chain(simulated).chain([counts, workspace]).collect()
     }
 }

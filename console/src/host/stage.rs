@@ -2,13 +2,15 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use phy_agent_core::Agent;
-use phy_sim::{Faults, Scenario};
+use phy_sim::{Faults, Perception, Scenario};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Priority, Task};
 use phy_workspaces::{Problem, Workspace, store, text, time};
 
 const SEED_SETTING: &str = "seed";
 const FAULTS_SETTING: &str = "faults";
+const PERCEPTION_SETTING: &str = "perception";
+pub(super) const OWN_SCENARIO_SETTING: &str = "scenario_is_users_own";
 const SCENARIO_SETTING: &str = "scenario_sha256";
 
 /// A scenario, its seed and the workspace in which it plays.
@@ -26,25 +28,30 @@ impl Stage {
     /// Makes the workspace, or opens the one that the same scenario and seed left. With no folder given,
     /// it is a new one in the user's data folder.
     pub fn prepare(scenario: Scenario, seed: Option<u64>, folder: Option<&Path>) -> Result<Self, Problem> {
-        Self::prepare_with(scenario, Faults::AsWritten, seed, folder)
+        Self::prepare_with(scenario, Faults::AsWritten, None, seed, folder)
     }
 
-    /// `scenario` is as it was read. A workspace that holds a run keeps that run's faults.
+    /// `scenario` is as it was read. A workspace that holds a run keeps that run's faults and perception.
     pub fn prepare_with(
         scenario: Scenario,
         faults: Faults,
+        perception: Option<Perception>,
         seed: Option<u64>,
         folder: Option<&Path>,
     ) -> Result<Self, Problem> {
         let began = Instant::now();
         let root = folder.map_or_else(|| Self::fresh_folder(&scenario), |folder| Ok(folder.to_owned()))?;
         let scenario = match Workspace::open(&root) {
-            Ok(workspace) => scenario.or_stored(&workspace.scenario_file())?,
+            Ok(workspace) => {
+                let journal = Journal::open_to_read(&workspace.journal_file())?;
+                let is_own = journal.map(|it| it.setting(OWN_SCENARIO_SETTING)).transpose()?.flatten();
+                scenario.or_stored(&workspace.scenario_file(), is_own == Some(true))?
+            }
             Err(_) => scenario,
         };
         let digest = scenario.digest();
         // Before anything is created, so that a refusal leaves the other run's workspace as it was.
-        let stored_seed = stored_seed(&root, &digest, seed)?;
+        let stored_seed = stored_seed(&root, &digest, seed, perception)?;
         super::phyagentos::require_simulated_in(&root, &scenario.robot_ids())?;
         let workspace = Workspace::create(&root, &scenario.robot_ids())?;
         let seed = stored_seed.or(seed).unwrap_or(scenario.seed());
@@ -53,7 +60,9 @@ impl Stage {
             store::write(&workspace.scenario_file(), scenario.text())?;
             journal.transaction(|| {
                 journal.set_setting(SCENARIO_SETTING, &digest)?;
+                journal.set_setting(OWN_SCENARIO_SETTING, &scenario.is_users_own())?;
                 journal.set_setting(FAULTS_SETTING, &faults)?;
+                journal.set_setting(PERCEPTION_SETTING, &perception.unwrap_or(scenario.perception()))?;
                 journal.set_setting(SEED_SETTING, &seed)
             })?;
         }
@@ -64,6 +73,7 @@ impl Stage {
 
     fn of(scenario: Scenario, seed: u64, workspace: &Workspace, journal: &Journal) -> Result<Self, Problem> {
         let faults = journal.setting(FAULTS_SETTING)?.unwrap_or(Faults::AsWritten);
+        let scenario = scenario.with_perception(stored_perception(journal)?);
         let (scenario, workspace) = (scenario.with_faults(faults, seed), workspace.clone());
         Ok(Self { scenario, seed, faults, workspace, began: Instant::now() })
     }
@@ -86,7 +96,7 @@ impl Stage {
             .filter(|_| workspace.scenario_file().exists())
             .ok_or_else(no_run)?;
         let scenario = Scenario::load(&workspace.scenario_file())?;
-        let seed = stored_seed(workspace.root(), &scenario.digest(), None)?.ok_or_else(no_run)?;
+        let seed = stored_seed(workspace.root(), &scenario.digest(), None, None)?.ok_or_else(no_run)?;
         Ok((Self::of(scenario, seed, workspace, &journal)?, journal))
     }
 
@@ -100,7 +110,17 @@ impl Stage {
     }
 }
 
-fn stored_seed(root: &Path, digest: &str, wanted: Option<u64>) -> Result<Option<u64>, Problem> {
+/// A run that began before there was a choice has ideal sensors.
+fn stored_perception(journal: &Journal) -> Result<Perception, Problem> {
+    Ok(journal.setting(PERCEPTION_SETTING)?.unwrap_or(Perception::Ideal))
+}
+
+fn stored_seed(
+    root: &Path,
+    digest: &str,
+    wanted: Option<u64>,
+    perception: Option<Perception>,
+) -> Result<Option<u64>, Problem> {
     let Ok(workspace) = Workspace::open(root) else { return Ok(None) };
     let Some(journal) = Journal::open_to_read(&workspace.journal_file())? else { return Ok(None) };
     let other_run = |what: String| {
@@ -114,7 +134,11 @@ fn stored_seed(root: &Path, digest: &str, wanted: Option<u64>) -> Result<Option<
     if journal.setting::<String>(SCENARIO_SETTING)?.is_some_and(|stored| stored != digest) {
         return Err(other_run("another scenario, kept there as scenario.toml".to_owned()));
     }
+    let sees_by = stored_perception(&journal)?;
     match journal.setting::<u64>(SEED_SETTING)? {
+        Some(_) if perception.is_some_and(|wanted| wanted != sees_by) => {
+            Err(other_run(format!("--perception {}", sees_by.as_str())))
+        }
         Some(stored) if wanted.is_some_and(|wanted| wanted != stored) => {
             Err(other_run(format!("seed {stored}")))
         }

@@ -59,6 +59,8 @@ impl Scenario {
             speed: Speed::Times(1.0),
             text: String::new(),
             goals: Vec::new(),
+            origin: super::Origin::Own,
+            perception: super::Perception::Ideal,
             follows_environment: true,
             room,
             robots: vec![RobotSpec { model: DESK_ARM.clone(), pose: Pose::new(-0.9, 0.0, 0.0), profile }],

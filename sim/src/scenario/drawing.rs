@@ -18,12 +18,30 @@ const MORE_SHARES: [f64; 2] = [0.5, 0.2];
 pub enum Faults {
     #[default]
     AsWritten,
-    #[serde(rename = "drawn_v2")]
+    #[serde(rename = "drawn_v3")]
     Drawn,
+    /// Only in stored episodes: none of sight.
+    #[serde(rename = "drawn_v2")]
+    DrawnV2,
     /// Only in stored episodes, which keep a seed and not their faults: one or two, on no chosen object.
     #[serde(rename = "drawn")]
     DrawnV1,
     None,
+}
+
+/// How often the goals are sure to call for each kind of work.
+struct Occasions {
+    /// Those with a pH goal.
+    vessels: Vec<usize>,
+    picks: usize,
+    /// Placings on or in something that is no furniture.
+    perches: usize,
+    facings: usize,
+    /// Of items that must be sound.
+    soundings: usize,
+    inspections: usize,
+    walks: usize,
+    motions: usize,
 }
 
 impl Scenario {
@@ -35,7 +53,8 @@ impl Scenario {
         let faults = match faults {
             Faults::AsWritten => return self,
             Faults::None => Vec::new(),
-            Faults::Drawn => self.draw(&mut dice),
+            Faults::Drawn => self.draw(&mut dice, true),
+            Faults::DrawnV2 => self.draw(&mut dice, false),
             Faults::DrawnV1 => {
                 let mut possible = self.faults_on_the_way(&mut dice);
                 let count = if dice.between(0.0, 1.0) < 0.25 { 2 } else { 1 };
@@ -51,12 +70,17 @@ impl Scenario {
         self.faults.iter().map(|fault| (fault.kind(), fault.object().map(id))).collect()
     }
 
-    /// The kind is drawn evenly. Half the time it strikes on the task's way, and otherwise at any object.
-    fn draw(&self, dice: &mut Noise) -> Vec<Fault> {
+    /// A third may be faults of sight. Of the others the kind is drawn evenly: half the time it strikes on the task's
+    /// way, and otherwise at any object.
+    fn draw(&self, dice: &mut Noise, with_sight: bool) -> Vec<Fault> {
         let chance = dice.between(0.0, 1.0);
         let count = 1 + MORE_SHARES.iter().filter(|share| chance < **share).count();
         let mut drawn: Vec<Fault> = Vec::new();
         while drawn.len() < count {
+            if with_sight && dice.below(3) == 0 {
+                drawn.push(self.fault_of_sight(dice));
+                continue;
+            }
             let mut possible = self.faults_on_the_way(dice);
             if possible.iter().any(|fault| matches!(fault, Fault::Waiting { mishap: Mishap::WeakGrip, .. })) {
                 let loose = self.any_object(dice, |spec| spec.kind.is_loose());
@@ -75,7 +99,7 @@ impl Scenario {
         drawn
     }
 
-    fn any_object(&self, dice: &mut Noise, can_bear: fn(&ObjectSpec) -> bool) -> Option<usize> {
+    fn any_object(&self, dice: &mut Noise, can_bear: impl Fn(&ObjectSpec) -> bool) -> Option<usize> {
         let bearers: Vec<usize> = (0..self.objects.len()).filter(|&i| can_bear(&self.objects[i])).collect();
         bearers.get(dice.below(bearers.len())).copied()
     }
@@ -111,8 +135,35 @@ impl Scenario {
         })
     }
 
-    /// One fault of each kind that the goals give an occasion for. Two always have one.
-    fn faults_on_the_way(&self, dice: &mut Noise) -> Vec<Fault> {
+    /// Of a kind that the goals give an occasion for. Four always have one.
+    fn fault_of_sight(&self, dice: &mut Noise) -> Fault {
+        let Occasions { vessels, picks, inspections, motions, .. } = self.occasions();
+        let is_meant = |spec: &ObjectSpec| {
+            self.goals.iter().any(|goal| match &goal.condition.subject {
+                Selector::Matching(selection) => selection.traits.fit(&spec.node()),
+                other => other.is(&spec.id),
+            })
+        };
+        let original =
+            self.any_object(dice, |spec| spec.is_solid() && spec.printed.is_none() && is_meant(spec));
+        // The first piece of work must be finished, and another must follow.
+        let later_handlings = (2 * picks + 2 * vessels.len()).saturating_sub(2);
+        let mut occasions = vec![
+            (Mishap::DimLight, motions),
+            (Mishap::ColouredLight, motions),
+            (Mishap::BumpedCamera, motions),
+            (Mishap::FrozenFrame, motions),
+            (Mishap::Occluder, picks + inspections),
+            (Mishap::LookAlike, usize::from(original.is_some())),
+            (Mishap::Disturbed, if self.goals.len() > 1 { later_handlings } else { 0 }),
+        ];
+        occasions.retain(|(_, count)| *count > 0);
+        let (mishap, count) = occasions[dice.below(occasions.len())];
+        let object = original.filter(|_| mishap == Mishap::LookAlike);
+        Fault::Waiting { mishap, object, nth: 1 + dice.below(count) as u32 }
+    }
+
+    fn occasions(&self) -> Occasions {
         let conditions = || self.goals.iter().map(|goal| &goal.condition);
         let place_of = |id: &str| self.objects.iter().position(|object| object.id == id);
         let wanting = |state| conditions().filter(|condition| condition.state() == Some(state)).count();
@@ -130,13 +181,20 @@ impl Scenario {
         let inspections = wanting(State::Sound) + wanting(State::Judged);
         let walks = if self.robots.iter().any(|robot| robot.profile.cruise_m_s.is_some()) { 2 } else { 0 };
         let motions = (2 * picks + inspections + walks).max(1);
+        let (facings, soundings) = (wanting(State::Facing), wanting(State::Sound));
+        Occasions { vessels, picks, perches, facings, soundings, inspections, walks, motions }
+    }
 
+    /// One fault of each kind that the goals give an occasion for. Two always have one.
+    fn faults_on_the_way(&self, dice: &mut Noise) -> Vec<Fault> {
+        let Occasions { vessels, picks, perches, facings, soundings, inspections, walks, motions } =
+            self.occasions();
         let occasions = [
             (Mishap::WeakGrip, picks),
             (Mishap::Moved, picks),
             (Mishap::Missing, picks.min(walks)),
             (Mishap::Knocked, perches),
-            (Mishap::Turned, wanting(State::Facing)),
+            (Mishap::Turned, facings),
             (Mishap::BlockedPath, walks),
             (Mishap::ShortStroke { fraction: dice.between(0.15, 0.4) }, 2 * vessels.len()),
             (Mishap::SpoiledStock { fraction: dice.between(0.08, 0.2) }, vessels.len().min(2)),
@@ -144,7 +202,7 @@ impl Scenario {
             (Mishap::Dropout, motions),
             (Mishap::LostReply, motions),
             (Mishap::Glare, inspections),
-            (Mishap::Damaged, wanting(State::Sound)),
+            (Mishap::Damaged, soundings),
         ];
         let mut possible: Vec<Fault> = (occasions.into_iter().filter(|(_, count)| *count > 0))
             .map(|(mishap, count)| Fault::Waiting { mishap, object: None, nth: 1 + dice.below(count) as u32 })

@@ -48,13 +48,26 @@ pub(crate) enum Mishap {
     Knocked,
     Turned,
     BlockedPath,
-    ShortStroke { fraction: f64 },
-    SpoiledStock { fraction: f64 },
+    ShortStroke {
+        fraction: f64,
+    },
+    SpoiledStock {
+        fraction: f64,
+    },
     MissedDetection,
     Dropout,
     LostReply,
     Glare,
     Damaged,
+    DimLight,
+    ColouredLight,
+    BumpedCamera,
+    FrozenFrame,
+    Occluder,
+    /// Always tied to the object that it is a copy of.
+    LookAlike,
+    /// Its object is the one that is disturbed, and not the one that the action is about.
+    Disturbed,
 }
 
 impl Fault {
@@ -95,6 +108,13 @@ impl Fault {
                 Mishap::LostReply => "lost_reply",
                 Mishap::Glare => "glare",
                 Mishap::Damaged => "damaged",
+                Mishap::DimLight => "dim_light",
+                Mishap::ColouredLight => "coloured_light",
+                Mishap::BumpedCamera => "bumped_camera",
+                Mishap::FrozenFrame => "frozen_frame",
+                Mishap::Occluder => "occluder",
+                Mishap::LookAlike => "look_alike",
+                Mishap::Disturbed => "disturbed",
             },
         }
     }
@@ -125,7 +145,13 @@ fn read(table: Table<'_>, fault: &format::Fault, objects: &[ObjectSpec]) -> Resu
         FaultKind::ShortDose | FaultKind::SpoiledStock => &["object", "fraction", "nth"],
         FaultKind::Slippery => &["object", "friction"],
         FaultKind::BlockedPath if fault.at.is_some() => &["at"],
-        FaultKind::BlockedPath | FaultKind::Dropout | FaultKind::LostReply => &["nth"],
+        FaultKind::BlockedPath
+        | FaultKind::Dropout
+        | FaultKind::LostReply
+        | FaultKind::DimLight
+        | FaultKind::ColouredLight
+        | FaultKind::BumpedCamera
+        | FaultKind::FrozenFrame => &["nth"],
         _ => &["object", "nth"],
     })?;
     match fault.kind {
@@ -161,5 +187,15 @@ fn read(table: Table<'_>, fault: &format::Fault, objects: &[ObjectSpec]) -> Resu
         FaultKind::LostReply => waiting(Mishap::LostReply, LOOSE),
         FaultKind::Glare => waiting(Mishap::Glare, LOOSE),
         FaultKind::Damaged => waiting(Mishap::Damaged, LOOSE),
+        FaultKind::DimLight => waiting(Mishap::DimLight, LOOSE),
+        FaultKind::ColouredLight => waiting(Mishap::ColouredLight, LOOSE),
+        FaultKind::BumpedCamera => waiting(Mishap::BumpedCamera, LOOSE),
+        FaultKind::FrozenFrame => waiting(Mishap::FrozenFrame, LOOSE),
+        FaultKind::Occluder => waiting(Mishap::Occluder, LOOSE),
+        FaultKind::LookAlike if objects[object(LOOSE)?].is_solid() => waiting(Mishap::LookAlike, LOOSE),
+        FaultKind::LookAlike => Err(table
+            .problem("object", "a vessel, a plate or an instrument has no look-alike")
+            .remedy("name a solid item")),
+        FaultKind::Disturbed => waiting(Mishap::Disturbed, LOOSE),
     }
 }

@@ -178,4 +178,12 @@ pub(super) enum FaultKind {
     LostReply,
     Glare,
     Damaged,
+    DimLight,
+    #[serde(alias = "colored_light")]
+    ColouredLight,
+    BumpedCamera,
+    FrozenFrame,
+    Occluder,
+    LookAlike,
+    Disturbed,
 }

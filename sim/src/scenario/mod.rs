@@ -61,6 +61,7 @@ pub struct Scenario {
     goals: Vec<Goal>,
     goal_lines: Vec<usize>,
     warnings: Vec<Problem>,
+    origin: Origin,
     /// Its objects come from ENVIRONMENT.md, so edits there outrank a snapshot.
     pub(crate) follows_environment: bool,
     pub(crate) perception: Perception,
@@ -68,6 +69,15 @@ pub struct Scenario {
     pub(crate) robots: Vec<RobotSpec>,
     pub(crate) objects: Vec<ObjectSpec>,
     pub(crate) faults: Vec<Fault>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Origin {
+    /// Its text is that of a built-in scenario of this release.
+    BuiltIn,
+    /// Another text, where a built-in scenario's file is. It may be of another release.
+    BuiltInPath,
+    Own,
 }
 
 #[derive(Clone, Debug)]
@@ -112,11 +122,18 @@ impl Scenario {
         let folder = path.parent().unwrap_or(path);
         // A problem that has a path by now is that of a file which it names.
         let located = |problem: Problem| Problem { path: problem.path.or(Some(path.to_owned())), ..problem };
+        let origin = match () {
+            () if BUILT_IN.iter().any(|(_, shipped)| *shipped == text) => Origin::BuiltIn,
+            () if Self::built_in_names().any(|name| path.ends_with(format!("scenarios/{name}.toml"))) => {
+                Origin::BuiltInPath
+            }
+            () => Origin::Own,
+        };
         let text = files::included(text, folder).map_err(located)?;
         let beside =
             |problem: Problem| Problem { path: problem.path.map(|named| folder.join(named)), ..problem };
         let scenario = Self::parse(&text).map_err(beside).map_err(located)?;
-        Ok(Self { warnings: scenario.warnings.into_iter().map(beside).collect(), ..scenario })
+        Ok(Self { warnings: scenario.warnings.into_iter().map(beside).collect(), origin, ..scenario })
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
@@ -166,6 +183,7 @@ impl Scenario {
             seed: file.seed,
             text: text.to_owned(),
             warnings,
+            origin: Origin::Own,
             follows_environment: false,
             perception: file.perception,
             room,
@@ -174,12 +192,21 @@ impl Scenario {
         })
     }
 
-    /// The scenario that a workspace has stored, if that is this one as it was before its robots' meshes were read.
-    pub fn or_stored(self, stored: &Path) -> Result<Self, Problem> {
-        match text::read(stored).ok().flatten().filter(|older| files::adds_only_meshes(&self.text, older)) {
-            Some(_) => Self::load(stored),
-            None => Ok(self),
+    /// The scenario that a workspace has stored, if that is this one as it was before its robots' meshes were read, or
+    /// an earlier copy of this built-in one. `is_users_own` is what the workspace knows of its copy.
+    pub fn or_stored(self, stored: &Path, is_users_own: bool) -> Result<Self, Problem> {
+        match text::read(stored).ok().flatten().filter(|older| *older != self.text) {
+            Some(older) if files::adds_only_meshes(&self.text, &older) => Self::load(stored),
+            Some(_) if self.origin == Origin::BuiltIn && !is_users_own => {
+                Ok(Self::load(stored).ok().filter(|older| older.name == self.name).unwrap_or(self))
+            }
+            _ => Ok(self),
         }
+    }
+
+    /// It is no built-in scenario, of this release or of another.
+    pub fn is_users_own(&self) -> bool {
+        self.origin == Origin::Own
     }
 
     pub fn name(&self) -> &str {

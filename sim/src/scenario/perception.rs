@@ -11,3 +11,20 @@ pub enum Perception {
     /// From rendered pictures.
     Pixels,
 }
+
+impl Perception {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ideal => "ideal",
+            Self::Pixels => "pixels",
+        }
+    }
+}
+
+impl std::str::FromStr for Perception {
+    type Err = &'static str;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        [Self::Ideal, Self::Pixels].into_iter().find(|it| it.as_str() == word).ok_or("write pixels or ideal")
+    }
+}

@@ -48,6 +48,8 @@ pub(crate) struct ObjectSpec {
     /// The text on its front, which a camera reads from close by.
     pub printed: Option<String>,
     pub is_damaged: bool,
+    /// A fault has brought it. It is in no catalogue, and has no tag.
+    pub is_look_alike: bool,
     /// The door that it has, or is the handle of.
     pub door: Option<Door>,
 }
@@ -75,8 +77,15 @@ impl ObjectSpec {
             is_mapped: true,
             printed: None,
             is_damaged: false,
+            is_look_alike: false,
             door: None,
         }
+    }
+
+    /// Loose, and neither hollow nor a vessel nor an instrument.
+    pub fn is_solid(&self) -> bool {
+        let is_for_liquids = self.capacity_ml().is_some() || self.kind.instrument().is_some();
+        self.kind.is_loose() && !self.shape.is_hollow() && !is_for_liquids
     }
 
     /// Gives furniture, where it now stands, a door.

@@ -5,6 +5,7 @@
 
 mod format1;
 
+use phy_perception::Track;
 use phy_skills::Memory;
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::robot::Joints;
@@ -190,10 +191,14 @@ impl Snapshot {
         for roadblock in std::mem::take(&mut world.mishaps.roadblocks) {
             world.set_up(roadblock).ok_or_else(misfit)?;
         }
+        for (copy, spot) in std::mem::take(&mut world.mishaps.look_alikes) {
+            world.take_from_store(copy, spot).ok_or_else(misfit)?;
+        }
         (world.tick, world.noise_seed) = (self.tick, self.noise_seed.unwrap_or(world.seed));
         world.prepare();
         let memory = self.memory.or_else(|| self.belief?.migrate(world, &sources));
-        let is_known = |id: &String| world.index_of(id).is_some();
-        memory.filter(|memory| memory.tracker.nodes().all(|node| is_known(&node.id))).ok_or_else(misfit)
+        // A stranger's ref is the tracker's own.
+        let fits = |track: &Track| track.stranger.is_some() || world.index_of(&track.node.id).is_some();
+        memory.filter(|memory| memory.tracker.tracks().iter().all(fits)).ok_or_else(misfit)
     }
 }

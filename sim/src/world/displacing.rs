@@ -42,21 +42,37 @@ impl World {
 
     /// Pushes it out of its tray or off its stack, onto the furniture below.
     pub fn knock_off(&mut self, index: usize, robot: usize) -> Option<()> {
-        let (here, stand) = (self.underside(index), self.robots[robot].pose(&self.physics).point());
-        let (support, z) = self.furniture_under(here).filter(|(_, z)| here.z - z > 0.005)?;
-        let change = |spot: &Point| (spot.ground_distance(stand) - here.ground_distance(stand)).abs();
-        let spot = KNOCKS_M.into_iter().find_map(|metres| {
-            let spots = around(here.with_z(z), support.pose.yaw, metres).into_iter();
-            spots
-                .filter(|&spot| self.has_room(index, support, spot))
-                .min_by(|a, b| change(a).total_cmp(&change(b)))
-        })?;
+        let here = self.underside(index);
+        self.furniture_under(here).filter(|(_, z)| here.z - z > 0.005)?;
+        let spot = self.spots_near(index, here, robot).next()?;
         self.set_down(index, spot);
         Some(())
     }
 
+    /// Where it has room on the furniture under a place: the nearest first, and of those the ones that are as far from
+    /// the robot as the place is.
+    pub(super) fn spots_near(&self, index: usize, place: Point, robot: usize) -> impl Iterator<Item = Point> {
+        let stand = self.robots[robot].pose(&self.physics).point();
+        let change = move |spot: &Point| (spot.ground_distance(stand) - place.ground_distance(stand)).abs();
+        self.furniture_under(place).into_iter().flat_map(move |(support, z)| {
+            let ring = move |metres| {
+                let mut spots = around(place.with_z(z), support.pose.yaw, metres);
+                spots.sort_by(|a, b| change(a).total_cmp(&change(b)));
+                spots
+            };
+            KNOCKS_M.into_iter().flat_map(ring).filter(move |&spot| self.has_room(index, support, spot))
+        })
+    }
+
     /// Takes it to the front edge of other furniture.
     pub fn carry_off(&mut self, index: usize, dice: &mut Noise) -> Option<()> {
+        let spots = self.spots_elsewhere(index);
+        let spot = *spots.get(dice.below(spots.len()))?;
+        self.set_down(index, spot);
+        Some(())
+    }
+
+    pub(super) fn spots_elsewhere(&self, index: usize) -> Vec<Point> {
         let here = self.underside(index);
         let mut spots = Vec::new();
         for (other, z) in self.surfaces() {
@@ -69,9 +85,7 @@ impl World {
                 spots.extend(front.into_iter().find(|&spot| self.has_room(index, other, spot)));
             }
         }
-        let spot = *spots.get(dice.below(spots.len()))?;
-        self.set_down(index, spot);
-        Some(())
+        spots
     }
 
     pub fn turn(&mut self, index: usize, angle: f64) {
@@ -120,7 +134,7 @@ impl World {
             .enumerate()
             .filter(|(other, object)| *other != index && !object.spec.kind.is_furniture());
         let contents = self.contents(index);
-        let others = others.filter(|(other, _)| !contents.contains(other));
+        let others = others.filter(|(other, object)| !contents.contains(other) && !object.spec.is_in_store());
         let stands = self.robots.iter().map(|robot| robot.footprint(physics));
         let footprints = others.map(|(_, other)| other.node(physics).footprint()).chain(stands);
         let mut gaps = footprints.map(|footprint| footprint.distance(spot));
@@ -142,7 +156,7 @@ impl World {
         loose.filter(is_inside).collect()
     }
 
-    fn set_down(&mut self, index: usize, spot: Point) {
+    pub(super) fn set_down(&mut self, index: usize, spot: Point) {
         let shift = vector(spot) - vector(self.underside(index));
         for moved in self.contents(index).into_iter().chain([index]) {
             let body = &mut self.physics.bodies[self.objects[moved].body];

@@ -10,6 +10,7 @@ use phy_workspaces::geometry::{Point, wrap_angle};
 use phy_workspaces::profile::Command;
 use serde::{Deserialize, Serialize};
 
+use super::optics::Impairments;
 use super::{Puddle, Roadblock, World};
 use crate::noise::{Noise, Stream};
 use crate::scenario::{Fault, Mishap};
@@ -40,6 +41,9 @@ pub(crate) struct Mishaps {
     silence: Option<[u64; 2]>,
     pub roadblocks: Vec<Roadblock>,
     pub puddles: Vec<Puddle>,
+    /// Those that have left the store, and where each was set down.
+    pub look_alikes: Vec<(usize, Point)>,
+    pub(super) sight: Impairments,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,14 +106,14 @@ impl Trigger<'_> {
         for (index, fault) in self.faults.iter().enumerate() {
             let Fault::Waiting { mishap, object, nth } = *fault else { continue };
             let is_due = !self.world.mishaps.struck.contains(&index)
-                && object.is_none_or(|object| Some(object) == subject)
+                && object.is_none_or(|object| Some(object) == subject || mishap == Mishap::Disturbed)
                 && self.suits(mishap, moment, subject, object.is_some());
             if !is_due {
                 continue;
             }
             let count = self.world.mishaps.occasions.entry(index).or_default();
             *count = count.saturating_add(1);
-            if *count >= nth && self.strike(mishap, subject, outcome.as_deref_mut()).is_some() {
+            if *count >= nth && self.strike((index, mishap), subject, outcome.as_deref_mut()).is_some() {
                 self.world.mishaps.struck.insert(index);
             }
         }
@@ -127,7 +131,13 @@ impl Trigger<'_> {
             // A reference buffer is only ever measured.
             Mishap::SpoiledStock { .. } if is_tied => (Moment::Committed, &["dispense", "measure_ph"]),
             Mishap::ShortStroke { .. } | Mishap::SpoiledStock { .. } => (Moment::Committed, &["dispense"]),
-            Mishap::MissedDetection => (Moment::Asked, &["pick", "scan"]),
+            Mishap::MissedDetection | Mishap::Occluder | Mishap::LookAlike => {
+                (Moment::Asked, &["pick", "scan"])
+            }
+            Mishap::DimLight | Mishap::ColouredLight | Mishap::BumpedCamera | Mishap::FrozenFrame => {
+                return moment == Moment::Asked;
+            }
+            Mishap::Disturbed => return moment == Moment::Done && self.command.disturbs().next().is_some(),
             Mishap::Glare | Mishap::Damaged => (Moment::Asked, &["scan"]),
             Mishap::Dropout => (Moment::Committed, MOTIONS),
             Mishap::LostReply => (Moment::Done, MOTIONS),
@@ -140,7 +150,7 @@ impl Trigger<'_> {
     /// `None` when the world has no room for it now.
     fn strike(
         &mut self,
-        mishap: Mishap,
+        (index, mishap): (usize, Mishap),
         subject: Option<usize>,
         outcome: Option<&mut Outcome>,
     ) -> Option<()> {
@@ -172,6 +182,18 @@ impl Trigger<'_> {
             // The crack was there all along, so it cannot be in an item that a camera has shown to be whole.
             Mishap::Damaged => {
                 world.mishaps.damaged.extend([subject.filter(|object| !world.views.clear.contains(object))?])
+            }
+            Mishap::DimLight => world.dim_light(&mut dice),
+            Mishap::ColouredLight => world.color_light(&mut dice),
+            Mishap::BumpedCamera => world.bump_camera(self.robot, &mut dice),
+            Mishap::FrozenFrame => world.freeze_frame(self.robot, &mut dice),
+            Mishap::Occluder => world.occlude(subject?, self.robot, &mut dice),
+            Mishap::LookAlike => world.bring_look_alike(&self.faults[..=index], self.robot)?,
+            Mishap::Disturbed => {
+                let in_work = Vec::from_iter(self.command.refs().filter_map(|(id, _)| world.index_of(id)));
+                let chosen = self.faults[index].object();
+                let may_be_it = |thing| !in_work.contains(&thing) && chosen.is_none_or(|it| it == thing);
+                world.disturb(may_be_it, self.robot, &mut dice)?
             }
             Mishap::Dropout => {
                 world.mishaps.silence = Some(SILENCE_S.map(|seconds| world.tick + ticks(seconds)))

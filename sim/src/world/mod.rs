@@ -1,11 +1,13 @@
 //! The true state of the simulated world.
 
 mod displacing;
+mod disturbing;
 mod doors;
 mod grasping;
 mod injection;
 mod instruments;
 mod liquid;
+mod look_alike;
 mod mishaps;
 mod object;
 mod optics;
@@ -18,6 +20,7 @@ use std::time::{Duration, Instant};
 use phy_motion::Floor;
 use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::{Bounds, Footprint};
+use phy_workspaces::goal::Goal;
 use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, SpringCoefficients, Vector};
 
 pub(crate) use self::liquid::Liquid;
@@ -47,6 +50,8 @@ pub(crate) struct World {
     pub tick: u64,
     pub mishaps: Mishaps,
     pub views: Views,
+    /// The scenario's, by which a fault tells finished work.
+    goals: Vec<Goal>,
     /// Of the scenario's goals. It is noted at the end of each action, and never for the last stage.
     pub stage_reached: u32,
     /// The wall time spent inside rapier's step.
@@ -60,7 +65,8 @@ impl World {
         for part in room_parts(scenario.room) {
             physics.insert_collider(part.collider(USUAL_FRICTION), Some(building));
         }
-        let specs = scenario.layout(seed).into_iter().chain(roadblock::spares(scenario)).enumerate();
+        let spares = roadblock::spares(scenario).into_iter().chain(look_alike::spares(scenario));
+        let specs = scenario.layout(seed).into_iter().chain(spares).enumerate();
         let objects = specs
             .map(|(index, spec)| Object::build(index, spec, &scenario.faults, seed, &mut physics))
             .collect();
@@ -82,9 +88,11 @@ impl World {
             tick: 0,
             mishaps: Mishaps::default(),
             views: Views::default(),
+            goals: scenario.goals().to_vec(),
             stage_reached: 0,
             stepping: Duration::ZERO,
         };
+        world.store_look_alikes();
         world.block_places(&scenario.faults);
         world.prepare();
         world

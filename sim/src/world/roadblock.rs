@@ -8,8 +8,8 @@ use crate::part::upright;
 use crate::scenario::{Fault, Kind, Mishap, ObjectSpec, Scenario};
 
 const SIZE: Point = Point::new(0.4, 0.4, 0.5);
-/// Where a roadblock waits for its turn, out of every sight and reach.
-const STORE: Point = Point::new(0.0, 0.0, -5.0);
+/// Where what a fault brings waits for its turn, out of every sight and reach.
+pub(super) const STORE: Point = Point::new(0.0, 0.0, -5.0);
 /// The free floor that it leaves round robots, and in front of furniture that they work at.
 const BERTH_M: f64 = 0.45;
 const WORKING_ROOM_M: f64 = 1.2;
@@ -28,20 +28,21 @@ pub(super) fn spares(scenario: &Scenario) -> Vec<ObjectSpec> {
     let needs_one = |fault: &&Fault| {
         matches!(fault, Fault::Waiting { mishap: Mishap::BlockedPath, .. } | Fault::Roadblock { .. })
     };
-    let taken = scenario
-        .objects
-        .iter()
-        .map(|object| &object.id)
-        .chain(scenario.robots.iter().map(|robot| &robot.profile.id));
-    let ids = (1..)
-        .map(|number: u32| format!("obstacle_{number}"))
-        .filter(|id| taken.clone().all(|other| other != id));
     let spare = |(_, id): (&Fault, String)| ObjectSpec {
         is_mapped: false,
         color: [226, 110, 30],
         ..ObjectSpec::plain(&id, Kind::Block, STORE, SIZE)
     };
-    scenario.faults.iter().filter(needs_one).zip(ids).map(spare).collect()
+    scenario.faults.iter().filter(needs_one).zip(free_ids(scenario, "obstacle")).map(spare).collect()
+}
+
+/// Numbered ids that nothing in the scenario has.
+pub(super) fn free_ids(scenario: &Scenario, stem: &str) -> impl Iterator<Item = String> {
+    let robots = scenario.robots.iter().map(|robot| &robot.profile.id);
+    let taken = scenario.objects.iter().map(|object| &object.id).chain(robots);
+    (1..)
+        .map(move |number: u32| format!("{stem}_{number}"))
+        .filter(move |id| taken.clone().all(|other| other != id))
 }
 
 impl ObjectSpec {

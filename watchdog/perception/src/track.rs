@@ -30,6 +30,9 @@ pub struct Track {
     /// Its colour has changed, and no evidence says so yet.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_surprising: bool,
+    /// When the colour of its liquid was last read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub color_seen_s: Option<f64>,
     /// By how much its yaw may be off, once the text on its front has been read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub front_doubt: Option<f64>,
@@ -80,6 +83,7 @@ impl Track {
             blind: None,
             drawn_from: None,
             posture: None,
+            color_seen_s: None,
             stranger: None,
         }
     }

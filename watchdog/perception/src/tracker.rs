@@ -82,10 +82,12 @@ impl Tracker {
     /// Work has been done. What no look has shown since `looked_s` may have been disturbed meanwhile.
     pub fn note_work(&mut self, looked_s: f64) {
         let carried = self.carried();
-        let is_unwatched = |node: &&Node| {
-            (!node.fixed || is_door(node)) && node.seen_s < Some(looked_s) && !carried.contains(&node.id)
+        let is_unwatched = |Track { node, color_seen_s, .. }: &&Track| {
+            let shown_s = color_seen_s.or(node.seen_s);
+            (!node.fixed || is_door(node)) && shown_s < Some(looked_s) && !carried.contains(&node.id)
         };
-        let open = self.nodes().filter(is_unwatched).filter(|node| node.fixed || !self.is_shut_in(node));
+        let unwatched = self.tracks.iter().filter(is_unwatched).map(|track| &track.node);
+        let open = unwatched.filter(|node| node.fixed || !self.is_shut_in(node));
         for id in Vec::from_iter(open.map(|node| node.id.clone())) {
             self.get_mut(&id).into_iter().for_each(|track| track.node.stale = true);
         }
@@ -145,7 +147,12 @@ impl Tracker {
         }
         track.pieces.clone_from(&seen.pieces);
         track.stranger.clone_from(&seen.stranger);
+        // A look that shows where a vessel is, but not the colour that it had, leaves its liquid in doubt.
+        let is_empty = detection.contents.as_ref().is_some_and(|contents| contents.looks_empty);
+        track.color_seen_s = detection.color.map(|_| seconds).or(track.color_seen_s.filter(|_| !is_empty));
         let node = &mut track.node;
+        node.stale &= track.color_seen_s.is_some_and(|then| then < seconds);
+        node.looks_like = seen.stranger.as_ref().map(|stranger| stranger.like.clone());
         (node.shape, node.hue) = (seen.node.shape, seen.node.hue);
         if !is_in_hand && !node.fixed {
             // Nothing but its label shows how a standing cylinder is turned.
@@ -156,7 +163,7 @@ impl Tracker {
             (node.yaw, node.surface) = (if keeps_yaw { node.yaw } else { seen.node.yaw }, seen.node.surface);
             node.move_to(center);
         }
-        (node.missing, node.hidden, node.stale, node.seen_s) = (false, None, false, Some(seconds));
+        (node.missing, node.hidden, node.seen_s) = (false, None, Some(seconds));
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
         if let Some(front) = &detection.front {
             node.note_label(&front.label);

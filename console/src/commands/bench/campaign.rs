@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use phy_agent_core::Aid;
-use phy_sim::Faults;
+use phy_sim::{Faults, Perception};
 use serde::{Deserialize, Serialize};
 
 use super::episode::Episode;
@@ -26,6 +26,8 @@ pub(super) struct Campaign {
 pub(super) struct Fixture {
     pub name: String,
     pub sha256: String,
+    #[serde(default)]
+    pub perception: Perception,
 }
 
 /// One episode. Seeds sort first, so that a campaign that is cut short has played every scenario and agent alike.
@@ -72,14 +74,23 @@ impl Campaign {
         })
     }
 
+    /// Of one scenario or of all. `None` if they differ in it.
+    pub fn perception(&self, scenario: Option<&str>) -> Option<Perception> {
+        let meant = self.scenarios.iter().filter(|it| scenario.is_none_or(|name| it.name == name));
+        let mut all = meant.map(|fixture| fixture.perception);
+        all.next().filter(|first| all.all(|other| other == *first))
+    }
+
     /// The first thing in which another campaign differs.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let names = |campaign: &Self| -> Vec<String> {
             campaign.scenarios.iter().map(|fixture| fixture.name.clone()).collect()
         };
+        let pairs = || self.scenarios.iter().zip(&other.scenarios);
         let differences = [
             (names(self) != names(other), "other scenarios"),
-            (self.scenarios != other.scenarios, "another text of a scenario"),
+            (pairs().any(|(own, other)| own.sha256 != other.sha256), "another text of a scenario"),
+            (pairs().any(|(own, other)| own.perception != other.perception), "another perception"),
             (self.seed_range() != other.seed_range(), "other seeds"),
             (self.faults != other.faults, "other faults"),
             (self.agents != other.agents, "other agents"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use phy_sim::Perception;
 use phy_workspaces::action::Status;
 use phy_workspaces::geometry::round;
 use serde::Serialize;
@@ -17,6 +18,8 @@ const NO_FAULT: &str = "none";
 pub(super) struct Summary<'a> {
     format: u64,
     pub campaign: &'a Campaign,
+    /// `None` if the scenarios differ in it, here and in a row.
+    perception: Option<Perception>,
     pub scenarios: Vec<Row<'a>>,
     /// An episode with faults of two kinds is in both rows.
     pub faults: Vec<Row<'a>>,
@@ -33,6 +36,7 @@ pub(super) struct Row<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<&'a str>,
     pub agent: &'a str,
+    pub perception: Option<Perception>,
     pub episodes: usize,
     pub first_try: usize,
     pub recovered: usize,
@@ -89,7 +93,12 @@ impl<'a> Summary<'a> {
             };
             let row = |agent: &'a String| {
                 let own = episodes.iter().copied().filter(fits).filter(|episode| episode.agent == *agent);
-                Row { scenario, fault, ..Row::of(agent, &own.collect::<Vec<_>>()) }
+                Row {
+                    scenario,
+                    fault,
+                    perception: campaign.perception(scenario),
+                    ..Row::of(agent, &own.collect::<Vec<_>>())
+                }
             };
             campaign.agents.iter().map(row).collect()
         };
@@ -97,6 +106,7 @@ impl<'a> Summary<'a> {
         Self {
             format: FORMAT,
             campaign,
+            perception: campaign.perception(None),
             scenarios: campaign.scenarios.iter().flat_map(|one| rows(Some(&one.name), None)).collect(),
             faults: all_kinds.into_iter().flat_map(|kind| rows(None, Some(kind))).collect(),
             totals: rows(None, None),
@@ -122,6 +132,7 @@ impl<'a> Row<'a> {
             scenario: None,
             fault: None,
             agent,
+            perception: None,
             episodes: all,
             first_try,
             recovered,

@@ -1,5 +1,6 @@
 //! A campaign's figures as text.
 
+use phy_sim::Perception;
 use phy_workspaces::text::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -7,6 +8,8 @@ use super::episode::{Episode, Score, is_truly_met};
 use super::summary::{Rate, Row, Summary};
 
 type Column = (&'static str, fn(&Row<'_>) -> String);
+
+const PERCEPTION: Column = ("perception", |row| row.perception.map_or("both", Perception::as_str).to_owned());
 
 const OUTCOMES: [Column; 7] = [
     ("episodes", |row| row.episodes.to_string()),
@@ -84,6 +87,7 @@ pub(super) fn failures(summary: &Summary<'_>) -> Vec<String> {
 }
 
 fn table(title: &str, rows: &[&Row<'_>], columns: &[Column], names_agents: bool) -> Vec<String> {
+    let columns = [columns, &[PERCEPTION]].concat();
     let labels = 1 + usize::from(names_agents);
     let head = [title, "agent"].into_iter().take(labels).chain(columns.iter().map(|(name, _)| *name));
     let body = rows.iter().map(|row| {

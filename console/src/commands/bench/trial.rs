@@ -50,8 +50,11 @@ impl<'a> Trials<'a> {
         let scenarios = options.scenarios.iter().map(|source| Scenario::load(source));
         let scenarios = scenarios.collect::<Result<Vec<_>, _>>().map_err(Failure::bad_input)?;
         let contenders = AgentUnderTest::all(options)?;
-        let fixture =
-            |scenario: &Scenario| Fixture { name: scenario.name().into(), sha256: scenario.digest() };
+        let fixture = |scenario: &Scenario| Fixture {
+            name: scenario.name().into(),
+            sha256: scenario.digest(),
+            perception: options.perception.unwrap_or(scenario.perception()),
+        };
         let campaign = Campaign {
             scenarios: scenarios.iter().map(fixture).collect(),
             agents: contenders.iter().map(AgentUnderTest::name).collect(),
@@ -93,7 +96,13 @@ impl<'a> Trials<'a> {
 
     fn play_in(&self, slot: Slot, folder: &Path) -> Result<Option<Episode>, Failure> {
         let (scenario, contender) = (self.scenarios[slot.scenario].clone(), &self.contenders[slot.agent]);
-        let stage = Stage::prepare_with(scenario, self.campaign.faults, Some(slot.seed), Some(folder))?;
+        let stage = Stage::prepare_with(
+            scenario,
+            self.campaign.faults,
+            self.options.perception,
+            Some(slot.seed),
+            Some(folder),
+        )?;
         let journal = Journal::open(&stage.workspace.journal_file())?;
         Aid::withhold(&journal, &self.campaign.without)?;
         self.pool().into_iter().try_for_each(|pool| seed_experience(pool, &stage.workspace))?;
@@ -172,6 +181,7 @@ impl<'a> Trials<'a> {
     fn replay_command(&self, slot: Slot) -> String {
         let Campaign { without, time_limit_s, .. } = &self.campaign;
         let mut flags = self.contenders[slot.agent].flags();
+        flags.extend(self.options.perception.map(|it| ("--perception", it.as_str().to_owned())));
         flags.extend(without.iter().map(|aid| ("--without", aid.as_str().to_owned())));
         flags.extend(self.pool().map(|pool| ("--experience", pool.display().to_string())));
         flags.extend(
@@ -180,7 +190,7 @@ impl<'a> Trials<'a> {
         flags.push(("--keep", self.label(slot)));
         let faults = match self.campaign.faults {
             Faults::AsWritten => "",
-            Faults::Drawn | Faults::DrawnV1 => " --faults",
+            Faults::Drawn | Faults::DrawnV2 | Faults::DrawnV1 => " --faults",
             Faults::None => " --no-faults",
         };
         let source = shell_word(&self.options.scenarios[slot.scenario]);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Volume;
 use crate::evidence::Measurement;
 use crate::geometry::{Footprint, Point};
-use crate::scene::Scene;
+use crate::scene::{Node, Scene};
 use crate::state::State;
 
 const CARRIED_M: f64 = 0.03;
@@ -156,11 +156,9 @@ impl<'a> Sighting<'a> {
         if self.scene.robots.contains_key(self.id) {
             return was_seen_on(support);
         }
-        let (Some(node), Some(under)) = (self.scene.node(self.id), self.scene.support(self.id)) else {
-            return false;
-        };
+        let Some(under) = self.scene.support(self.id) else { return false };
         // What has been carried along since may have fallen off on the way.
-        let has_been_carried = !under.fixed && node.center.distance(self.at) > CARRIED_M + self.accuracy_m;
+        let has_been_carried = !under.fixed && self.has_moved();
         was_seen_on(&under.id) && self.scene.rests_on(self.id, support) && !has_been_carried
     }
 
@@ -169,10 +167,22 @@ impl<'a> Sighting<'a> {
         self.scene.support(self.id).is_some_and(|under| self.rests_on(&under.id))
     }
 
+    /// A later look, which has left no evidence of its own, has shown it elsewhere or gone.
+    fn has_moved(&self) -> bool {
+        let is_off =
+            |node: &Node| node.missing || node.center.distance(self.at) > CARRIED_M + self.accuracy_m;
+        self.scene.node(self.id).is_some_and(is_off)
+    }
+
     /// Judges it against another thing, which must have been sighted too.
     pub fn beside(&self, other: &str, judge: impl FnOnce(&Sighting<'_>) -> Judgement) -> Judgement {
         match Sighting::of(other, self.scene, self.fresh) {
-            Some(other) => judge(&other),
+            Some(other) => match [self, &other].into_iter().find(|it| it.has_moved()) {
+                Some(moved) => {
+                    Judgement::no_evidence(format!("{} has moved since it was measured", moved.id))
+                }
+                None => judge(&other),
+            },
             None => Judgement::no_evidence(format!("no evidence of {other} since the last action on it")),
         }
     }

@@ -58,6 +58,9 @@ pub struct Node {
     /// Robots have worked since it was last seen, and nothing shuts it in, so it may have been disturbed.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "if_ours")]
     pub stale: bool,
+    /// The ref of the declared thing that it resembles, if it has not been given one of its own.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "if_ours")]
+    pub looks_like: Option<String>,
     /// A camera has looked this over from close by.
     #[serde(skip_serializing_if = "is_default")]
     pub surveyed: bool,

@@ -1,0 +1,43 @@
+//! What a goal rests on, and which of that may have been disturbed since a camera last showed it.
+
+use phy_workspaces::evidence::Measurement;
+use phy_workspaces::goal::Condition;
+use phy_workspaces::predicate::Subgoal;
+use phy_workspaces::scene::{Node, Scene};
+
+use super::Fresh;
+
+/// A colour has changed if a channel is off by this many times its noise.
+const COLOR_NOISES: f64 = 8.0;
+
+/// The things that a disturbance would undo it by, and that a look would tell of. Its subject must be bound.
+pub(crate) fn watched<'s>(condition: &Condition, scene: &'s Scene) -> Vec<&'s Node> {
+    let Some(subject) = condition.subject.id().and_then(|id| scene.node(id)) else { return Vec::new() };
+    let definition = condition.predicate.definition();
+    match definition.subgoal(&subject.id, scene) {
+        // What an inspection has found stays true wherever the thing goes.
+        Subgoal::Look | Subgoal::Grade(_) => Vec::new(),
+        Subgoal::Titrate => subject.rgb.iter().map(|_| subject).collect(),
+        _ => {
+            let others = definition.objects().into_iter().filter_map(|id| scene.node(id));
+            [subject].into_iter().chain(others.filter(|other| !other.fixed)).collect()
+        }
+    }
+}
+
+/// Those of them that must be seen again before the goal counts as met.
+pub(crate) fn stale<'s>(condition: &Condition, scene: &'s Scene, fresh: &Fresh) -> Vec<&'s Node> {
+    // A glance in passing leaves no evidence, and yet it may have shown another colour.
+    let has_changed_color = |node: &Node| {
+        let last = fresh.of(&node.id).iter().rev().find_map(|measurement| match *measurement {
+            Measurement::Color { rgb, noise } => Some((rgb, noise)),
+            _ => None,
+        });
+        last.zip(node.rgb).is_some_and(|((then, noise), now)| {
+            then.iter().zip(now).any(|(then, now)| f64::from(then.abs_diff(now)) > COLOR_NOISES * noise)
+        })
+    };
+    let mut nodes = watched(condition, scene);
+    nodes.retain(|node| node.stale || condition.ph().is_some() && has_changed_color(node));
+    nodes
+}
