@@ -53,7 +53,7 @@ fn layers_depend_only_as_the_architecture_allows() {
         ("phy-perception", &["phy-model"]),
         ("phy-skills", &["phy-hal", "phy-model", "phy-motion", "phy-perception"]),
         ("phy-sim", &["phy-hal", "phy-motion", "phy-perception", "phy-skills", "phy-workspaces"]),
-        ("phy-watchdog", &["phy-hal", "phy-workspaces"]),
+        ("phy-watchdog", &["phy-hal", "phy-perception", "phy-workspaces"]),
         ("phy-workspaces", &["phy-model"]),
     ];
     let allowed = allowed.iter().flat_map(|(from, all)| all.iter().map(move |to| format!("{from} -> {to}")));

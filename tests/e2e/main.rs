@@ -40,6 +40,7 @@ mod robot_files;
 mod rpc_server;
 mod safety;
 mod scenarios;
+mod session_perception;
 mod session_policies;
 mod session_queue;
 mod steering;

@@ -5,6 +5,7 @@
 
 pub mod conformance;
 mod coordinator;
+pub mod finder;
 mod gate;
 pub mod hardware;
 mod ingress;

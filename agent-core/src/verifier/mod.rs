@@ -1,5 +1,6 @@
 //! The verifier: only it says whether a goal is met, and only from evidence newer than the last action on its object.
 
+mod perceived;
 mod ph;
 #[cfg(test)]
 mod place_tests;
@@ -101,6 +102,16 @@ pub(crate) fn judge(
     Verdict { decision, checks }
 }
 
+/// With the sides of a thing as the first robot has them.
+fn viewed(goals: &[Goal], scene: &Scene, profiles: &[Profile]) -> Vec<Goal> {
+    let (mut goals, viewer) =
+        (goals.to_vec(), profiles.first().and_then(|first| scene.robots.get(&first.id)));
+    for Goal { condition, .. } in &mut goals {
+        viewer.into_iter().for_each(|viewer| condition.predicate.view_from(viewer.pose.yaw));
+    }
+    goals
+}
+
 /// For one look from outside a task, which cannot show that an earlier stage came first.
 pub(crate) fn judge_at_once(
     journal: &Journal,
@@ -108,11 +119,7 @@ pub(crate) fn judge_at_once(
     scene: &Scene,
     profiles: &[Profile],
 ) -> Result<Verdict, Problem> {
-    let (goals, viewer) =
-        (&mut goals.to_vec(), profiles.first().and_then(|first| scene.robots.get(&first.id)));
-    for Goal { condition, .. } in goals.iter_mut() {
-        viewer.into_iter().for_each(|viewer| condition.predicate.view_from(viewer.pose.yaw));
-    }
+    let goals = &viewed(goals, scene, profiles);
     let mut verdict = judge(goals, scene, &Fresh::read(journal, goals, scene)?, None, 0);
     for (goal, check) in goals.iter().zip(&mut verdict.checks) {
         if goals.iter().any(|later| later.stage > goal.stage) {

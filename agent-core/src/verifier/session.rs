@@ -8,14 +8,23 @@ use phy_workspaces::geometry::round;
 use phy_workspaces::runtime::Case;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
 
-use super::judge_at_once;
+use super::perceived::Joined;
+use super::{judge_at_once, viewed};
 
 pub fn judge_session(case: &Case<'_>) -> Result<Verdict, Problem> {
     let mut verdict = judge_at_once(case.journal, case.goals, case.scene, case.profiles)?;
-    verdict.checks.extend(case.expectations.iter().map(|(expected, seen)| check(expected, seen.as_deref())));
-    if verdict.checks.iter().any(|check| check.finding != Finding::Met) {
-        verdict.decision = Decision::ReplanRequired;
+    if let Some(testimony) = case.testimony {
+        let joined = Joined::new(testimony, case.scene, case.journal)?;
+        let last_stage = case.goals.iter().map(|goal| goal.stage).max();
+        for (goal, own) in viewed(case.goals, case.scene, case.profiles).iter().zip(&mut verdict.checks) {
+            if let Some(check) = joined.review(goal, own).filter(|_| Some(goal.stage) == last_stage) {
+                *own = check;
+            }
+        }
     }
+    verdict.checks.extend(case.expectations.iter().map(|(expected, seen)| check(expected, seen.as_deref())));
+    let is_met = verdict.checks.iter().all(|check| check.finding == Finding::Met);
+    verdict.decision = if is_met { Decision::Success } else { Decision::ReplanRequired };
     Ok(verdict)
 }
 

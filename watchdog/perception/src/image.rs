@@ -24,6 +24,13 @@ pub struct Image {
     pub depths: Vec<f32>,
 }
 
+impl Image {
+    /// To draw in. Of its camera only the size is known.
+    pub fn unplaced(pixels: Vec<Rgb>, size: [usize; 2]) -> Self {
+        Self { camera: Pinhole::aimed(Vec3::ZERO, Vec3::X, 1.0, size), pixels, depths: Vec::new() }
+    }
+}
+
 impl Pinhole {
     /// With its rows level.
     pub fn aimed(eye: Vec3, target: Vec3, focal: f32, [width, height]: [usize; 2]) -> Self {

@@ -29,6 +29,7 @@ pub use detection::{
 pub use hold::Hold;
 pub use holding::{Jaws, Release};
 pub use image::{Image, Pinhole};
+pub use overlay::Caption;
 pub use teaching::{MAX_REFS, Touch};
 pub use track::{Cells, Stranger, Track};
 pub use tracker::Tracker;

@@ -13,21 +13,37 @@ const KNOWN: Rgb = [60, 255, 90];
 const STRANGER: Rgb = [255, 170, 30];
 const GLYPH: i32 = 8;
 
+/// A frame and its words.
+pub struct Caption<'a> {
+    pub text: &'a str,
+    /// The upper left and the lower right one.
+    pub corners: [[i32; 2]; 2],
+    pub is_known: bool,
+}
+
 impl Image {
     /// A frame round each, and its ref where there is room. That of `focus` is written first.
     pub fn draw_detections(&mut self, detections: &[Detection], focus: Option<&str>) {
         let mut ordered: Vec<&Detection> = detections.iter().collect();
         ordered.sort_by_key(|it| Some(it.seen.node.id.as_str()) != focus);
+        let captions = ordered.into_iter().filter_map(|Detection { seen, .. }| {
+            let corners = self.frame_of(&seen.node)?;
+            Some(Caption { text: &seen.node.id, corners, is_known: seen.stranger.is_none() })
+        });
+        self.draw_captions(Vec::from_iter(captions));
+    }
+
+    /// Words that would cover earlier ones are left out.
+    pub fn draw_captions<'a>(&mut self, all: impl IntoIterator<Item = Caption<'a>>) {
         let mut captions: Vec<(&str, [i32; 2], Rgb)> = Vec::new();
-        for Detection { seen, .. } in ordered {
-            let Some([[left, top], [right, bottom]]) = self.frame_of(&seen.node) else { continue };
-            let color = if seen.stranger.is_some() { STRANGER } else { KNOWN };
+        for Caption { text: id, corners: [[left, top], [right, bottom]], is_known } in all {
+            let color = if is_known { KNOWN } else { STRANGER };
             self.fill([left, top], [right, top], color);
             self.fill([left, bottom], [right, bottom], color);
             self.fill([left, top], [left, bottom], color);
             self.fill([right, top], [right, bottom], color);
             let width = |text: &str| GLYPH * text.chars().count() as i32;
-            let (id, last) = (seen.node.id.as_str(), self.camera.width as i32 - width(&seen.node.id));
+            let last = self.camera.width as i32 - width(id);
             let at = [left.min(last).max(0), (top - GLYPH - 1).max(0)];
             let is_clear = |(other, [x, y], _): &(&str, [i32; 2], Rgb)| {
                 (y - at[1]).abs() > GLYPH || *x >= at[0] + width(id) || at[0] >= x + width(other)

@@ -55,6 +55,8 @@ impl Default for Plugins {
             .with_bridge("drop_rotation", bridges::drop_rotation)
             .with_target(dummy::RUNTIME, dummy::open)
             .with_perceiver("color_segmenter", perception::segmenter)
+            .with_perceiver("open_vocabulary", perception::open_vocabulary)
+            .with_perceiver("depth_segmenter", perception::depth_segmenter)
             .with_perceiver("object_3d_builder", perception::builder)
             .with_policy("reach_and_grasp", policy::reach_and_grasp)
     }

@@ -6,6 +6,7 @@ mod findings;
 pub mod perceived;
 pub mod results;
 mod sensors;
+pub mod testimony;
 
 use std::path::Path;
 
@@ -49,6 +50,8 @@ pub struct Case<'a> {
     pub goals: &'a [crate::goal::Goal],
     /// Each with what an observation after the last motion has under its key.
     pub expectations: Vec<(&'a crate::files::sessions::Expectation, Option<Vec<f64>>)>,
+    /// What its perceivers have found after the last motion.
+    pub testimony: Option<&'a testimony::Testimony>,
     pub scene: &'a crate::scene::Scene,
     /// Of the watchdog's robots. The sides of a thing are as the first has them.
     pub profiles: &'a [crate::profile::Profile],

@@ -65,6 +65,9 @@ pub struct PerceptionConfig {
     pub plugin_candidates: Vec<PluginCandidate>,
     #[serde(default)]
     pub pipelines: Vec<Pipeline>,
+    /// Our addition: the ref that goals use for a label, where that is not the label itself.
+    #[serde(default)]
+    pub refs: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,17 +1,21 @@
 //! Runs the skill and has the result judged. A retry goes on from the world as it is, in the same episode.
 
+use std::time::Instant;
+
 use phy_workspaces::files::sessions::{Claim, Conclusion, Stage};
 use phy_workspaces::runtime::Case;
 use phy_workspaces::task::{Decision, Finding, Tone, Verdict};
 use serde_json::json;
 
 use super::conclusion_of;
+use super::looking::Look;
 use crate::sessions::Handle;
+use crate::sessions::perception::testimony::expire;
 use crate::sessions::policy::Source;
 use crate::sessions::preflight::{Order, Plan};
 use crate::sessions::record::{Record, warn_of};
 use crate::sessions::skills::{self, Ending, Work};
-use phy_hal::target::{Array, Code, Fault, Frame};
+use phy_hal::target::{Array, Code, Fault};
 
 /// The retries that `verification_profile: recovery` allows at least.
 const RECOVERY_RETRIES: u32 = 2;
@@ -30,13 +34,14 @@ impl Attempts<'_, '_, '_> {
         let spec = self.order.spec;
         let least = if &*spec.verification_profile == "recovery" { RECOVERY_RETRIES } else { 0 };
         let retries = spec.retry.max_retries.saturating_sub(spec.retry.attempted).max(least);
-        self.look("before")?;
+        let mut last = self.look("before", None)?;
         let mut attempts = Vec::new();
         loop {
-            let attempted = self.work().and_then(|ending| Ok((ending, self.verify(attempts.len() + 1)?)));
+            let attempted =
+                self.work().and_then(|ending| Ok((ending, self.verify(attempts.len() + 1, &mut last)?)));
             let (mut conclusion, may_retry) = match &attempted {
                 Ok((ending, verdict)) => {
-                    attempts.push(json!({"ending": ending, "verdict": verdict}));
+                    attempts.push(json!({"ending": ending, "verdict": verdict, "perceived": last.testimony}));
                     let conclusion = self.conclude(*ending, verdict.as_ref());
                     // A target whose episode is over would need a reset to go on.
                     (conclusion, verdict.is_some() && *ending != Ending::TargetDone)
@@ -96,31 +101,10 @@ impl Attempts<'_, '_, '_> {
         Ok(journal.transaction(|| subjects.try_for_each(|subject| journal.disturb(subject)))?)
     }
 
-    /// Takes an observation if the session has any use for one, keeps its images, and runs perception on it.
-    fn look(&mut self, moment: &str) -> Result<Frame, Fault> {
-        let Some(adapt) = self.plan.adapt.as_ref().filter(|_| self.order.needs_observation(&self.plan))
-        else {
-            return Ok(Frame::new());
-        };
-        let frame = adapt(self.handle.observe()?.frame).map_err(|why| Fault::new(Code::Adapter, why))?;
-        self.record.keep_images(&frame, moment)?;
-        if let (Some(pipeline), Ok(artifacts)) = (&mut self.plan.pipeline, &self.record.artifacts) {
-            let refs = self.handle.show_perceived(pipeline.perceive(&frame, moment, artifacts)?)?;
-            self.record.say(
-                Tone::Plain,
-                format!(
-                    "perception sees {}",
-                    if refs.is_empty() { "nothing".to_owned() } else { refs.join(", ") }
-                ),
-            );
-        }
-        Ok(frame)
-    }
-
-    /// `None` if the session states nothing that could be checked.
-    fn verify(&mut self, attempt: usize) -> Result<Option<Verdict>, Fault> {
+    /// `None` if the session states nothing that could be checked. A new look takes the place of `last`.
+    fn verify(&mut self, attempt: usize, last: &mut Look) -> Result<Option<Verdict>, Fault> {
         let (goals, expect) = (self.claim.entry.goals.clone(), &self.order.spec.expect);
-        let frame = self.look(&format!("after_{attempt}"))?;
+        *last = self.look(&format!("after_{attempt}"), Some(last))?;
         if goals.is_empty() && expect.is_empty() {
             return Ok(None);
         }
@@ -128,13 +112,17 @@ impl Attempts<'_, '_, '_> {
         if !goals.is_empty() {
             self.handle.run("observe", Default::default())?;
         }
+        if let Some(testimony) = last.testimony.as_mut().filter(|_| !self.is_simulated()) {
+            expire(testimony, last.taken, Instant::now());
+        }
         let expectations = expect
             .iter()
-            .map(|expected| (expected, frame.get(&expected.key).and_then(Array::numbers)))
+            .map(|expected| (expected, last.frame.get(&expected.key).and_then(Array::numbers)))
             .collect();
         let case = Case {
             goals: &goals,
             expectations,
+            testimony: last.testimony.as_ref(),
             scene: &self.handle.scene()?,
             profiles: &self.order.context.shared.profiles,
             journal: self.record.journal,

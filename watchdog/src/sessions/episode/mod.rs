@@ -1,6 +1,7 @@
 //! One session from its claim to its conclusion.
 
 mod attempts;
+mod looking;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;

@@ -2,15 +2,11 @@
 
 use serde::Deserialize;
 
-use super::vision::{self, Cloud, Color, Lens};
+use super::vision::{self, Cloud, Color, Lens, array};
 use super::{Perceiver, Percept};
 use crate::sessions::Config;
 use crate::sessions::config::settings;
-use phy_hal::target::{Array, Frame};
-
-fn array<'a>(frame: &'a Frame, key: &str) -> Result<&'a Array, String> {
-    frame.get(key).ok_or_else(|| format!("the observation has no `{key}`"))
-}
+use phy_hal::target::Frame;
 
 struct Segmenter(Vec<Color>);
 
@@ -28,6 +24,10 @@ pub(in crate::sessions) fn segmenter(config: &Config) -> Result<Box<dyn Perceive
 impl Perceiver for Segmenter {
     fn produces(&self) -> &[&str] {
         &["labels", "confidence", "boxes_2d", "masks_2d"]
+    }
+
+    fn gives_evidence(&self) -> bool {
+        true
     }
 
     fn perceive(&mut self, frame: &Frame, objects: &mut Vec<Percept>) -> Result<(), String> {
@@ -61,16 +61,18 @@ impl Perceiver for Builder {
         &["masks_2d"]
     }
 
+    fn gives_evidence(&self) -> bool {
+        true
+    }
+
     fn perceive(&mut self, frame: &Frame, objects: &mut Vec<Percept>) -> Result<(), String> {
-        let lens = Lens::new(
-            array(frame, "image")?,
-            array(frame, "depth")?,
-            array(frame, "camera_intrinsics")?,
-            array(frame, "camera_pose")?,
-        )?;
+        let lens = Lens::of(frame)?;
         objects.retain_mut(|object| {
-            let Some(Cloud { top, size }) = Cloud::of(&lens, &object.pixels) else { return false };
+            // One with no depth stays, or its look-alike would seem to be the only one.
+            let Some(cloud) = Cloud::of(&lens, &object.pixels) else { return true };
+            let Cloud { top, size, .. } = cloud;
             (object.position, object.size) = (Some(top.with_z(top.z - size.z / 2.0)), Some(size));
+            (object.footprint, object.accuracy_m) = (Some(cloud.footprint()), Some(cloud.accuracy_m));
             size.x.max(size.y).max(size.z) <= self.max_size_m.unwrap_or(f64::MAX)
         });
         Ok(())

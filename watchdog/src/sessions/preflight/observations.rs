@@ -171,7 +171,8 @@ impl Order<'_> {
             generated_outputs: generated,
             ..Run::default()
         };
-        Some(Pipeline { plugins, run, min_confidence: requires.min_confidence.unwrap_or(0.0) })
+        let (robot, refs) = (self.target.robot().to_owned(), config.refs.clone());
+        Some(Pipeline { plugins, run, robot, refs, min_confidence: requires.min_confidence })
     }
 
     /// Holds a real observation to all that is asked of it.
