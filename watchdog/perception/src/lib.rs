@@ -11,6 +11,7 @@ mod hold;
 mod holding;
 mod image;
 mod overlay;
+pub mod plane;
 mod scene;
 mod shapes;
 mod supports;

@@ -48,11 +48,14 @@ impl Tracker {
     /// In the map frame. A container is hollow, a shelf is open to one side, and a door's handle has its panel.
     pub fn geoms(&self, track: &Track) -> Vec<Geom> {
         let (node, frame) = (&track.node, upright(self.resting_center(track), track.node.yaw));
-        let mut geoms =
-            match node.surface.filter(|_| node.fixed).and_then(|surface| self.walls(node, surface)) {
-                Some(walls) => placed(&walls, &frame),
-                None => track.parts(&frame),
-            };
+        let mut geoms = match node
+            .surface
+            .filter(|_| node.fixed && !node.is_hollow())
+            .and_then(|surface| self.walls(node, surface))
+        {
+            Some(walls) => placed(&walls, &frame),
+            None => track.parts(&frame),
+        };
         if let Some(door) = self.door(node) {
             geoms.extend(placed(&door.leaf(GREY), &door.handle_at(door.share_at(node.center))));
         }

@@ -4,6 +4,7 @@ use phy_model::geometry::{Bounds, round};
 use phy_model::scene::{Node, Vessel};
 use phy_model::shape::ShapeKind;
 use phy_model::state::{State, is_door};
+use phy_model::tending::Taught;
 use serde::{Deserialize, Serialize};
 
 use crate::association::is_at;
@@ -139,7 +140,11 @@ impl Tracker {
         let Some(track) = self.get_mut(id) else { return };
         // A glimpse from afar does not replace a close look, unless the thing has clearly moved.
         let has_moved = track.node.center.distance(seen.node.center) > 5.0 * seen.deviation_m;
-        if has_moved || seen.deviation_m <= 1.5 * track.deviation_m {
+        // What was only declared or touched is less sure than it claims, and so is a container that may be pushed.
+        let is_container = track.node.fixed && track.node.class == Taught::Container.as_str();
+        let is_hearsay =
+            is_container || (track.node.class == Taught::Object.as_str() && track.node.seen_s.is_none());
+        if has_moved || is_hearsay || seen.deviation_m <= 1.5 * track.deviation_m {
             track.deviation_m = seen.deviation_m;
             if has_moved || !is_in_hand {
                 track.node.move_to(seen.node.center);
@@ -154,7 +159,7 @@ impl Tracker {
         node.stale &= track.color_seen_s.is_some_and(|then| then < seconds);
         node.looks_like = seen.stranger.as_ref().map(|stranger| stranger.like.clone());
         (node.shape, node.hue) = (seen.node.shape, seen.node.hue);
-        if !is_in_hand && !node.fixed {
+        if !is_in_hand && (!node.fixed || is_container) {
             // Nothing but its label shows how a standing cylinder is turned.
             let keeps_yaw =
                 node.shape == Some(ShapeKind::Cylinder) && node.is_round() && seen.node.is_round();

@@ -89,7 +89,8 @@ impl ShapeKind {
         ring([radius, self.rim_foot(size)], [radius, size.z / 2.0], color).filter(move |_| self.is_hollow())
     }
 
-    fn rim_foot(self, size: Point) -> f64 {
+    /// Where its wall turns upright, above its middle.
+    pub fn rim_foot(self, size: Point) -> f64 {
         -size.z / 2.0 + if self == Self::Bowl { BOWL_KNEE * size.z } else { FLOOR_M }
     }
 

@@ -1,0 +1,5 @@
+//! Seeded scenes, drawn by a ray caster that shares nothing with the detector.
+
+mod calibrating;
+mod finding;
+mod studio;
