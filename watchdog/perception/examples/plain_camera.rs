@@ -5,7 +5,6 @@
 
 use std::error::Error;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use glamx::Vec3;
 use phy_model::geometry::Point;
@@ -14,12 +13,17 @@ use phy_model::so101;
 use phy_model::tending::Taught;
 use phy_perception::plane::{self, Backdrop, JAW_RAD, Jaw, Setting, Wave};
 use phy_perception::{Beliefs, Declared, Image, Pinhole, Track, Tracker};
+use rustix::time::{ClockId, clock_gettime};
 use serde::Deserialize;
 use serde_json::json;
+
+const TABLE_M: f64 = 0.02;
 
 #[derive(Deserialize)]
 struct Job {
     size: [usize; 2],
+    /// Its least and its greatest x and y.
+    table: [[f64; 2]; 2],
     things: Vec<Thing>,
     /// With the jaw at each of `JAW_RAD`.
     waves: Vec<[Picture; 2]>,
@@ -45,15 +49,21 @@ impl Picture {
         Ok(Image { camera, pixels: std::fs::read(&self.file)?.as_chunks().0.to_vec(), depths: Vec::new() })
     }
 
-    /// Nothing is believed but the arm, whose jaw is closed.
-    fn beliefs(&self, arm: &ArmModel) -> Beliefs {
+    /// Nothing is believed but the table and the arm, whose jaw is closed.
+    fn beliefs(&self, arm: &ArmModel, table: &Track) -> Beliefs {
         let (mut own, tool) = (arm.chain.root.clone(), arm.chain.tool_pose(&self.joints));
         for (link, frame) in arm.chain.links.iter().zip(arm.chain.frames(&self.joints)) {
             own.extend(link.geoms.iter().map(|geom| geom.placed(&frame)));
         }
         own.extend(arm.gripper.fingers(0.0).map(|finger| finger.placed(&tool)));
-        Beliefs { tracker: Tracker::default(), own, others: Vec::new() }
+        Beliefs { tracker: Tracker::new(None, [table.clone()]), own, others: Vec::new() }
     }
+}
+
+/// Of the processor, for this thread.
+fn clock_ms() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -70,6 +80,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let calibration = plane::calibrate(&waves, 0.0)?;
 
+    let [least, most] = job.table.map(|[x, y]| Point::new(x, y, -TABLE_M));
+    let size = Point::new(most.x - least.x, most.y - least.y, TABLE_M);
+    let table = Track::taught("table", Taught::Surface, least.toward(most, 0.5), size);
     let declared = |Thing { id, kind, size: [x, y, z], rgb }: &Thing| {
         let track = Track::taught(id, *kind, Point::default(), Point::new(*x, *y, *z));
         Declared { track, color: *rgb, tag: None, printed: None, contents: None }
@@ -77,17 +90,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (catalogue, mut backdrop, mut looks) =
         (Vec::from_iter(job.things.iter().map(declared)), None, Vec::new());
     for picture in &job.pictures {
-        let (image, mut beliefs) = (picture.read(calibration.pinhole())?, picture.beliefs(&arm));
+        let (image, mut beliefs) = (picture.read(calibration.pinhole())?, picture.beliefs(&arm, &table));
         let fingertips = vec![arm.chain.tool_pose(&picture.joints).translation];
         let setting = Setting { table_z: 0.0, error_m: calibration.error_m, fingertips };
-        let (copy, began) = (image.clone(), Instant::now());
+        let (copy, began) = (image.clone(), clock_ms());
         let look = plane::detect(copy, &catalogue, &beliefs, &setting);
-        let detect_ms = began.elapsed().as_secs_f64() * 1e3;
+        let detect_ms = clock_ms() - began;
         beliefs.tracker.take_in(&look, 0.0);
         let backdrop = backdrop.get_or_insert_with(|| Backdrop::of(&image, &beliefs));
-        let began = Instant::now();
+        let began = clock_ms();
         let mounting = format!("{:?}", backdrop.check(&image, &beliefs));
-        let check_ms = began.elapsed().as_secs_f64() * 1e3;
+        let check_ms = clock_ms() - began;
         let things = beliefs.tracker.tracks();
         looks.push(
             json!({ "things": things, "mounting": mounting, "detect_ms": detect_ms, "check_ms": check_ms }),

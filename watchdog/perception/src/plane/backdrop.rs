@@ -4,6 +4,7 @@
 //! that is moved or a shadow that wanders is outvoted.
 
 use glamx::Vec2;
+use phy_model::scene::Node;
 use serde::{Deserialize, Serialize};
 
 use super::labels::{is_whole, robot_spans};
@@ -50,11 +51,12 @@ pub enum Mounting {
     Featureless,
 }
 
-/// A shrunk picture, with no value where something movable may be.
+/// A shrunk picture, and where nothing movable is in it.
 struct Still {
     factor: usize,
     size: Vec2,
-    greys: Vec<Option<u8>>,
+    greys: Vec<u8>,
+    is_still: Vec<bool>,
 }
 
 impl Still {
@@ -62,32 +64,40 @@ impl Still {
         let (camera, factor) = (&image.camera, (image.camera.width / WIDTH).max(1));
         let mut is_movable = vec![false; image.pixels.len()];
         robot_spans(camera, beliefs, MARGIN_M).into_iter().for_each(|(span, _)| is_movable[span].fill(true));
-        let is_movable_thing =
-            |it: &&phy_model::scene::Node| !it.fixed || it.surface.is_some_and(|it| it.contains);
+        let is_movable_thing = |it: &&Node| !it.fixed || it.surface.is_some_and(|it| it.contains);
         for thing in beliefs.tracker.nodes().filter(is_movable_thing).map(Solid::of) {
             let margin = MARGIN_M * camera.focal / camera.to_local(thing.center).z.max(0.05);
             thing.outline(camera).spans(camera, margin).for_each(|span| is_movable[span].fill(true));
         }
         let [width, height] = [camera.width, camera.height].map(|side| side / factor);
-        let grey = |cell: usize| {
-            let first = (cell / width * camera.width + cell % width) * factor;
-            let rows = (0..factor)
-                .flat_map(|row| image.pixels[first + row * camera.width..][..factor].as_flattened());
-            (!is_movable[first])
-                .then(|| (rows.map(|it| usize::from(*it)).sum::<usize>() / (3 * factor * factor)) as u8)
-        };
-        Self {
-            factor,
-            size: Vec2::new(width as f32, height as f32),
-            greys: (0..width * height).map(grey).collect(),
+        let (mut greys, mut is_still) = (Vec::new(), Vec::new());
+        for first in (0..height).map(|row| row * factor * camera.width) {
+            let mut sums = vec![0; width];
+            for line in image.pixels[first..].chunks(camera.width).take(factor) {
+                for (sum, pixels) in sums.iter_mut().zip(line.chunks(factor)) {
+                    *sum += pixels.as_flattened().iter().map(|it| u32::from(*it)).sum::<u32>();
+                }
+            }
+            greys.extend(sums.into_iter().map(|sum| (sum as f32 / (3 * factor * factor) as f32) as u8));
+            is_still.extend(is_movable[first..].iter().step_by(factor).take(width).map(|it| !it));
         }
+        Self { factor, size: Vec2::new(width as f32, height as f32), greys, is_still }
     }
 
-    fn patch(&self, at: Vec2) -> Option<Vec<u8>> {
-        let is_inside = at.min_element() >= 0.0 && (at + SIDE as f32).cmple(self.size).all();
-        let row =
-            |row: usize| &self.greys[(at.y as usize + row) * self.size.x as usize + at.x as usize..][..SIDE];
-        is_inside.then(|| (0..SIDE).flat_map(row).copied().collect())?
+    /// Unless something movable may be in it.
+    fn patch(&self, at: Vec2) -> Option<[u8; SIDE * SIDE]> {
+        if at.min_element() < 0.0 || (at + SIDE as f32).cmpgt(self.size).any() {
+            return None;
+        }
+        let mut patch = [0; SIDE * SIDE];
+        for (row, line) in (at.y as usize..).zip(patch.as_chunks_mut::<SIDE>().0) {
+            let first = row * self.size.x as usize + at.x as usize;
+            if self.is_still[first..][..SIDE] != [true; SIDE] {
+                return None;
+            }
+            line.copy_from_slice(&self.greys[first..][..SIDE]);
+        }
+        Some(patch)
     }
 }
 
@@ -127,7 +137,7 @@ impl Backdrop {
         let best_in = |cell: Vec2| {
             let corners = cells(cell * part + SEARCH, (cell + 1.0) * part + SEARCH, 3);
             let patches = corners.filter_map(|at| {
-                Some(Patch { at: at.to_array().map(|it| it as u16), greys: still.patch(at)? })
+                Some(Patch { at: at.to_array().map(|it| it as u16), greys: still.patch(at)?.to_vec() })
             });
             let clear =
                 patches.filter(|it| covariance(&it.greys, &it.greys).sqrt() > LEAST_CONTRAST * SIDE as f32);

@@ -9,7 +9,7 @@ use phy_model::geometry::{Point, round};
 use phy_model::scene::{Hidden, Node};
 
 use super::blobs::{Blob, blobs};
-use super::fit::{Fit, edges, fits, size_tolerance_px};
+use super::fit::{Fit, are_firm, edges, fits, size_tolerance_px};
 use super::labels::{Label, Labels, Palette, is_whole, robot_spans};
 use super::places::{Placed, Places};
 use super::solid::{LEVEL_M, Solid};
@@ -224,7 +224,7 @@ impl Reading<'_> {
     /// Every way in which a blob can be one of these things, the best first.
     fn readings(&self, blob: &Blob, kinds: &[usize]) -> Vec<(usize, Fit)> {
         let (edges, mut readings) = (edges(blob, &self.labels, &self.places), Vec::new());
-        for kind in kinds {
+        for kind in kinds.iter().filter(|_| are_firm(&edges)) {
             let has_tag = self.tagged_like(*kind).next().is_some();
             let all =
                 self.starts(*kind, blob).into_iter().flat_map(|it| fits(&self.places.camera, it, &edges));
@@ -332,9 +332,7 @@ impl Reading<'_> {
                 _ if self.places.covers(was, at) => {}
                 Label::Table => clear += 1.0,
                 Label::Paint(it) if self.places.paint_at(at) == Some(it) => clear += 1.0,
-                Label::Other if self.places.first(at).is_some_and(|(_, it)| it.paint.is_none()) => {
-                    clear += 1.0
-                }
+                Label::Other if self.places.is_unpainted_at(at) => clear += 1.0,
                 _ => {}
             }
         }

@@ -51,11 +51,17 @@ pub(super) fn edges(blob: &Blob, labels: &Labels<'_>, places: &Places) -> Vec<Ed
             (_, Label::Table) => 1.0,
             (_, Label::Paint(paint)) if places.paint_at(beyond) == Some(paint) => 1.0,
             (_, Label::Paint(paint)) if paint != blob.paint => 0.0,
+            (_, Label::Other) if places.is_unpainted_at(beyond) => 1.0,
             _ => DOUBTFUL,
         };
         Edge { at, pull, beside: places.first(beyond).map(|(depth, _)| depth) }
     };
     blob.rims(labels.image).into_iter().map(edge).collect()
+}
+
+/// Whether enough of them lie against the table or a known thing. A patch of the room beyond has none that do.
+pub(super) fn are_firm(edges: &[Edge]) -> bool {
+    edges.iter().filter(|edge| edge.pull == 1.0).count() as f32 > LEAST_SHOWN * edges.len() as f32
 }
 
 /// One for each edge, in pixels.

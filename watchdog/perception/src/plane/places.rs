@@ -7,7 +7,7 @@ use super::solid::{LEVEL_M, Solid, on_level};
 use crate::image::Pinhole;
 
 /// How far past the table's declared edge a thing is still looked for.
-const BRINK_M: f32 = 0.05;
+const BRINK_M: f32 = 0.03;
 /// The same from the camera, which sees nothing useful toward the horizon.
 const FURTHEST_M: f32 = 3.0;
 /// A thing covers another only if it is nearer by this much.
@@ -69,7 +69,8 @@ impl Places {
         let is_at = |level: f32| (level - thing.bottom()).abs() < LEVEL_M;
         let solids = || self.things.iter().map(|it| &it.solid);
         let bears = |it: &Solid| it.level().is_some_and(is_at) && it.ground_distance(thing.center) < 0.0;
-        (is_at(self.table_z) || solids().any(bears)) && solids().all(|it| thing.is_clear_of(it))
+        let is_on_table = is_at(self.table_z) && self.is_over_table(thing.center);
+        (is_on_table || solids().any(bears)) && solids().all(|it| thing.is_clear_of(it))
     }
 
     /// The first thing that a line of sight meets, and at what depth.
@@ -82,6 +83,11 @@ impl Places {
     /// What a place in the picture should show, by the things that have been found.
     pub fn paint_at(&self, at: Vec2) -> Option<u8> {
         self.first(at)?.1.paint
+    }
+
+    /// Whether it shows a thing that may have any colour.
+    pub fn is_unpainted_at(&self, at: Vec2) -> bool {
+        self.first(at).is_some_and(|(_, it)| it.paint.is_none())
     }
 
     /// Whether anything is before a thing, at a place in the picture.

@@ -281,3 +281,25 @@ fn noise_and_broken_pictures_show_nothing() {
     image.pixels.pop();
     assert!(look(image, &[&was], &believing(&[&was])).fault.is_some());
 }
+
+#[test]
+fn a_cube_on_something_unknown_is_not_placed() {
+    for seed in 0..10 {
+        let mut dice = Dice(seed);
+        let book = put(&thing("book", Taught::Surface, [0.12, 0.09, 0.02], [60, 160, 80]), MIDDLE, 0.0);
+        let cube = put(&cube(), near(&mut dice, 0.02) + Vec3::Z * 0.02, dice.within(-3.0, 3.0));
+        let image = Studio::random(&mut dice).draw(&geoms(&[&book, &cube]));
+        assert!(look(image.clone(), &[&cube], &believing(&[])).detections.is_empty(), "seed {seed}");
+        let miss = miss_m(&look(image, &[&cube], &believing(&[&book])), &cube);
+        assert!(miss.is_some_and(|it| it < 0.002), "seed {seed}: {miss:?}");
+    }
+}
+
+#[test]
+fn a_slight_move_of_a_declared_thing_is_believed() {
+    let (was, now) = (put(&cube(), MIDDLE, 0.0), put(&cube(), MIDDLE + Vec3::X * 0.012, 0.0));
+    let (mut beliefs, setting) = (believing(&[&was]), Setting { error_m: 0.004, ..Setting::default() });
+    let seen = detect(Studio::random(&mut Dice(0)).draw(&geoms(&[&now])), &[was], &beliefs, &setting);
+    beliefs.tracker.take_in(&seen, 1.0);
+    assert!(beliefs.tracker.get("cube").unwrap().node.center.distance(now.track.node.center) < 0.002);
+}
