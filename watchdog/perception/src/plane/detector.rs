@@ -255,7 +255,8 @@ impl Reading<'_> {
             (is_higher && is_like)
                 || (is_as_good && (!is_like || apart > (0.2 * fit.solid.width()).min(0.008)))
         };
-        let may_be_held = self.hands.iter().any(|hand| self.may_hold(*hand, &fit));
+        let may_be_held = !self.catalogue[entry].track.node.fixed
+            && self.hands.iter().any(|hand| self.may_hold(*hand, &fit));
         if readings.any(is_rival) || may_be_held || self.may_be_raised(&fit, blob.paint) {
             return None;
         }

@@ -303,3 +303,11 @@ fn a_slight_move_of_a_declared_thing_is_believed() {
     beliefs.tracker.take_in(&seen, 1.0);
     assert!(beliefs.tracker.get("cube").unwrap().node.center.distance(now.track.node.center) < 0.002);
 }
+
+#[test]
+fn a_hand_just_over_a_fixed_container_is_not_taken_to_hold_it() {
+    let bowl = put(&bowl(), MIDDLE, 0.0);
+    let setting = Setting { fingertips: vec![MIDDLE + Vec3::Z * 0.05], ..Setting::default() };
+    let image = Studio::random(&mut Dice(0)).draw(&geoms(&[&bowl]));
+    assert!(found(&detect(image, &[bowl], &believing(&[]), &setting), "bowl").is_some());
+}
