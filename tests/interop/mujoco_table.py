@@ -1,4 +1,4 @@
-"""A webcam's pictures of its makers' SO-101 on a table, drawn by MuJoCo, and what our detector makes of them."""
+"""MuJoCo's pictures of the makers' SO-101 on a table, and what our detector makes of them."""
 
 import io
 import json
@@ -21,6 +21,7 @@ POSTURES = 20
 JAW_RAD, CLOSED_RAD = (0.35, 1.15), -0.1745
 # Each joint is this far from where it is said to be, as the backlash in the makers' model allows.
 BACKLASH_RAD = 0.0087
+TABLE = [[-0.1, -0.35], [0.45, 0.35]]
 THINGS = [
     {"id": "cube", "kind": "object", "size": [0.025, 0.025, 0.025], "rgb": [214, 64, 52]},
     {"id": "bowl", "kind": "container", "size": [0.11, 0.11, 0.03], "rgb": [70, 120, 200]},
@@ -36,8 +37,8 @@ SCENE = """
   </visual>
   <statistic extent=".6" center=".2 0 0"/>
   <asset>
-    <texture name="wood" type="2d" builtin="flat" rgb1=".72 .57 .4" mark="random" random=".3" markrgb=".62 .47 .32"
-      width="48" height="512"/>
+    <texture name="wood" type="2d" builtin="flat" rgb1=".72 .57 .4" mark="random" random=".3"
+      markrgb=".62 .47 .32" width="48" height="512"/>
     <material name="wood" texture="wood" specular=".1"/>
     <texture name="tiles" type="2d" builtin="checker" rgb1=".2 .3 .4" rgb2=".5 .5 .5" width="64" height="64"/>
     <material name="tiles" texture="tiles" texrepeat="12 12"/>
@@ -61,7 +62,7 @@ SCENE = """
 
 
 class Outcome(NamedTuple):
-    """Of one picture. The first three are None if the cube was not found."""
+    """Of one picture. The first three are None if the cube was not found. The times are the processor's."""
 
     miss_m: float | None
     deviation_m: float | None
@@ -108,7 +109,10 @@ class Table:
 
     def put(self, name: str, place: Any, yaw: float) -> None:
         body = self.model.body(name).mocapid[0]
-        self.data.mocap_pos[body], self.data.mocap_quat[body] = place, [np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)]
+        self.data.mocap_pos[body], self.data.mocap_quat[body] = (
+            place,
+            [np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)],
+        )
 
     def lay_out(self, is_in: bool) -> Any:
         """Puts the bowl and the cube anywhere in reach, and returns the cube's middle."""
@@ -135,7 +139,9 @@ class Table:
         mujoco.mj_camlight(self.model, self.data)
         self.renderer.update_scene(self.data, "webcam")
         blurred = Image.fromarray(self.renderer.render()).filter(ImageFilter.GaussianBlur(0.7))
-        levels = np.asarray(blurred) * self.gains + 3 * self.dice.standard_normal((*SIZE[::-1], 3), np.float32)
+        levels = np.asarray(blurred) * self.gains + 3 * self.dice.standard_normal(
+            (*SIZE[::-1], 3), np.float32
+        )
         jpeg, file = io.BytesIO(), self.folder / f"{self.count}.rgb"
         Image.fromarray(levels.clip(0, 255).astype(np.uint8)).save(jpeg, "JPEG", quality=80)
         file.write_bytes(Image.open(jpeg).tobytes())
@@ -157,14 +163,16 @@ def draw(arms: Path, folder: Path, seed: int, count: int) -> None:
         # Drawn back, as for a look. It may still hide the cube, and that counts as a miss.
         pictures.append(table.picture(table.posture([0.08, -0.1, 0.08], [0.16, 0.1, 0.2]), 0))
     table.renderer.close()
-    job = {"size": SIZE, "things": THINGS, "waves": waves, "pictures": pictures}
+    job = {"size": SIZE, "table": TABLE, "things": THINGS, "waves": waves, "pictures": pictures}
     (folder / "job.json").write_text(json.dumps(job))
     (folder / "truth.json").write_text(json.dumps(truths))
 
 
 def read(example: Path, folder: Path) -> tuple[dict[str, Any], list[Outcome]]:
     """The calibration, and each picture's outcome."""
-    result = json.loads(subprocess.run([example, folder / "job.json"], check=True, stdout=subprocess.PIPE).stdout)
+    result = json.loads(
+        subprocess.run([example, folder / "job.json"], check=True, stdout=subprocess.PIPE).stdout
+    )
     outcomes = []
     for look, truth in zip(result["looks"], json.loads((folder / "truth.json").read_text()), strict=True):
         rest = truth["is_in"], look["mounting"], look["detect_ms"], look["check_ms"]
