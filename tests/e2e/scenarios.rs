@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use phy_console::{Report, RunVerdict, run_episode};
-use phy_sim::{Faults, Scenario, Simulator};
+use phy_sim::{Faults, Perception, Scenario, Simulator};
 use phy_watchdog::Driver;
 use phy_workspaces::action::Status;
 use tempfile::TempDir;
@@ -189,7 +189,7 @@ fn drawn_faults_follow_from_the_seed_and_come_in_every_kind() {
             }
         }
     }
-    assert!(kinds.len() == 16 && counts == [1, 2, 3].into(), "{kinds:?}, {counts:?}");
+    assert!(kinds.len() == 23 && counts == [1, 2, 3].into(), "{kinds:?}, {counts:?}");
     let loose = ["pipette", "probe", "acid", "lye", "buffer", "sour", "neutral"];
     let mut wanted = BTreeSet::new();
     for (kinds, objects) in [
@@ -200,6 +200,31 @@ fn drawn_faults_follow_from_the_seed_and_come_in_every_kind() {
         wanted.extend(kinds.iter().flat_map(|kind| objects.iter().map(move |id| format!("{kind} {id}"))));
     }
     assert_eq!(in_lab, wanted);
+}
+
+#[test]
+fn a_third_of_drawn_faults_are_of_sight_whatever_the_perception() {
+    const OF_SIGHT: [&str; 7] = [
+        "dim_light",
+        "coloured_light",
+        "bumped_camera",
+        "frozen_frame",
+        "occluder",
+        "look_alike",
+        "disturbed",
+    ];
+    let kinds = |faults: Faults, perception: Perception| {
+        let written = scenario(&text_of("tabletop")).with_perception(perception);
+        let of_seed = |seed| {
+            Vec::from_iter(written.clone().with_faults(faults, seed).fault_list().iter().map(|it| it.0))
+        };
+        Vec::from_iter((0..600).flat_map(of_seed))
+    };
+    let share =
+        |kinds: &[&str]| kinds.iter().filter(|it| OF_SIGHT.contains(it)).count() as f64 / kinds.len() as f64;
+    let drawn = kinds(Faults::Drawn, Perception::Ideal);
+    assert!((0.29..0.38).contains(&share(&drawn)) && drawn == kinds(Faults::Drawn, Perception::Pixels));
+    assert_eq!(share(&kinds(Faults::DrawnV2, Perception::Ideal)), 0.0);
 }
 
 #[test]

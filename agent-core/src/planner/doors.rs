@@ -155,7 +155,7 @@ impl<'a> Draft<'a> {
         let front = place(0.0).along(heading(door.handle_at(0.0).rotation * Vec3::X), FRONT_M).with_z(0.0);
         let gets_out = |pose: &Pose| {
             let has_way = |share: f64| {
-                self.has_way_past(profile, [pose.point(), front], &handle.id, door.footprint(share))
+                self.has_way_past(profile, [pose.point(), front], Some(&handle.id), door.footprint(share))
             };
             door.kind != DoorKind::Hinged || until < 1.0 || has_way(until) || !has_way(0.0)
         };

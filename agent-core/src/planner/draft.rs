@@ -106,6 +106,11 @@ impl<'a> Draft<'a> {
         self.profile(&self.steps.last()?.robot).ok()
     }
 
+    /// Some robot has what the methods for carrying need.
+    pub fn can_carry(&self) -> bool {
+        self.profiles.iter().any(|it| it.does("pick") && it.does("place"))
+    }
+
     pub fn has_touched(&self, robot_or_object: &str) -> bool {
         self.last_steps.contains_key(robot_or_object)
     }

@@ -139,7 +139,7 @@ impl<'a> Grounded<'a> {
         let mut preconditions = self.spec.all_preconditions();
         // A hand that has its load is no longer free for the rest.
         preconditions.sort_by_key(|it| matches!(it, Precondition::Holding(_) | Precondition::FreeHandFor(_)));
-        let carries = draft.profiles.iter().any(|it| it.does("pick") && it.does("place"));
+        let carries = draft.can_carry();
         for precondition in preconditions {
             match &precondition {
                 Precondition::Accessible(it) if self.word(it).is_some() => {

@@ -55,13 +55,13 @@ pub(crate) fn at_stake(situation: &Situation<'_>) -> Vec<Goal> {
 pub(crate) fn next(situation: &Situation<'_>, at_stake: &[Goal]) -> Option<(String, Plan)> {
     let Situation { scene, fresh, setbacks, .. } = *situation;
     let bound = bind(situation.goals, scene);
+    // Detections flicker, so what one of these looks has lost gets one more.
+    let is_in_doubt = |node: &&Node| !node.missing || setbacks.last_looks_at(&node.id) == 1;
     let stale = bound.iter().flat_map(|goal| {
-        staleness::stale(&goal.condition, scene, fresh).into_iter().filter(|node| !node.missing).map(
-            move |node| {
-                let errand = if has_door_before(node, scene) { Errand::LookInside } else { Errand::Look };
-                (errand, node.id.as_str(), goal)
-            },
-        )
+        staleness::stale(&goal.condition, scene, fresh).into_iter().filter(is_in_doubt).map(move |node| {
+            let errand = if has_door_before(node, scene) { Errand::LookInside } else { Errand::Look };
+            (errand, node.id.as_str(), goal)
+        })
     });
     let undone = at_stake.iter().filter(|goal| !is_met(goal, situation));
     let undone =
@@ -114,8 +114,11 @@ impl Draft<'_> {
     /// What no robot can get close to may still show from where they are.
     fn look_again_at(&mut self, id: &str) -> Result<(), Obstacle> {
         self.notes.push(format!("{id} may have been disturbed meanwhile, so it is looked at again"));
-        let (node, mut close) = (self.located(id)?, self.clone());
-        if close.inspect(id).is_ok() {
+        let (node, mut close) =
+            (self.scene.node(id).cloned().ok_or_else(|| Obstacle::unseen(id))?, self.clone());
+        let last_place =
+            self.scene.nodes.iter().find(|it| node.missing && it.is_furniture() && it.covers(node.center));
+        if close.inspect(last_place.map_or(id, |place| &place.id)).is_ok() {
             *self = close;
             return Ok(());
         }

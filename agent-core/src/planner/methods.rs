@@ -3,7 +3,7 @@
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::predicate::{Sighting, Subgoal};
-use phy_workspaces::profile::{GO_TO, Profile};
+use phy_workspaces::profile::GO_TO;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::state::State;
 use phy_workspaces::task::Finding;
@@ -20,10 +20,7 @@ pub(super) fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) 
     draft.prepare_solutions(situation)?;
     let bound = bind(situation.goals, situation.scene);
     draft.take_back_sound_items(situation, &bound)?;
-    let has_methods = |it: &Profile| it.does("pick") && it.does("place");
-    if bound.iter().all(|goal| goal.condition.subject.id().is_some())
-        && draft.profiles.iter().any(has_methods)
-    {
+    if bound.iter().all(|goal| goal.condition.subject.id().is_some()) && draft.can_carry() {
         draft.take_stacks_apart()?;
     }
     let inspections = sorting::inspections(situation, &bound);

@@ -11,13 +11,16 @@ use serde_json::json;
 use super::draft::Draft;
 use super::stance::can_walk;
 use super::{Plan, Situation};
+use crate::coverage::needs_search;
 
 const CELL_M: f64 = 0.4;
 const MAX_CELLS: usize = 4_000;
 
 /// Whether it is about all things of a kind wherever they are, and some robot can look for them on the floor.
 pub(crate) fn needs_sweep(goal: &Goal, profiles: &[Profile], scene: &Scene) -> bool {
-    matches!(&goal.condition.subject, Selector::Matching(it) if it.at_least.is_none() && it.traits.place.is_none())
+    let is_confined = matches!(&goal.condition.subject, Selector::Matching(it) if it.traits.place.is_some());
+    needs_search(&goal.condition)
+        && !is_confined
         && scene.floor.is_some()
         && profiles.iter().any(|profile| floor_sight_m(profile).is_some())
 }

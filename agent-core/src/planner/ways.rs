@@ -27,15 +27,17 @@ impl<'a> Draft<'a> {
         profile: &Profile,
         ends: [Point; 2],
         more: &[Footprint],
-        without: &str,
+        without: Option<&str>,
     ) -> Option<Vec<Point>> {
         let Some(room) = self.scene.floor else {
             let is_free = more.iter().all(|it| it.distance(ends[1]) > profile.radius_m);
             return is_free.then(|| ends.to_vec());
         };
-        let mapped = floor_obstacles(self.scene.nodes.iter()).filter(|(node, _)| node.id != without);
-        let bolted =
-            self.profiles.iter().filter(|it| !can_walk(it) && it.id != profile.id && it.id != without);
+        let mapped = floor_obstacles(self.scene.nodes.iter()).filter(|(node, _)| Some(&*node.id) != without);
+        let bolted = self
+            .profiles
+            .iter()
+            .filter(|it| !can_walk(it) && it.id != profile.id && Some(&*it.id) != without);
         let obstacles = mapped.map(|(_, footprint)| footprint).chain(bolted.map(|it| self.footing(it)));
         Floor::new(profile, Some(room), obstacles.chain(more.iter().copied())).path(ends[0], ends[1])
     }
@@ -51,12 +53,12 @@ impl<'a> Draft<'a> {
 
     fn way_among_robots(&self, profile: &Profile, to: Point) -> Option<Vec<Point>> {
         let others: Vec<Footprint> = self.walkers_but(profile).map(|it| self.footing(it)).collect();
-        self.way_round(profile, [self.pose(profile).point(), to], &others, "")
+        self.way_round(profile, [self.pose(profile).point(), to], &others, None)
     }
 
     /// Other walking robots do not count, since they can step aside.
     pub fn has_way(&self, profile: &Profile, to: Point) -> bool {
-        self.has_way_past(profile, [self.pose(profile).point(), to], "", None)
+        self.has_way_past(profile, [self.pose(profile).point(), to], None, None)
     }
 
     /// The same from one place to another, with a door standing so.
@@ -64,7 +66,7 @@ impl<'a> Draft<'a> {
         &self,
         profile: &Profile,
         ends: [Point; 2],
-        door: &str,
+        door: Option<&str>,
         leaf: Option<Footprint>,
     ) -> bool {
         !can_walk(profile)
@@ -105,7 +107,7 @@ impl<'a> Draft<'a> {
             .collect();
         suspects.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut suspects = suspects.into_iter().map(|(_, id)| id).take(MAX_SUSPECTS);
-        let cause = suspects.find(|id| self.way_round(profile, ends, &[], id).is_some());
+        let cause = suspects.find(|id| self.way_round(profile, ends, &[], Some(id)).is_some());
         let cause = cause.map(|id| format!(", since {id} blocks it")).unwrap_or_default();
         format!("{} has no way to ({:.2}, {:.2}){cause}", profile.id, to.x, to.y)
     }
@@ -128,7 +130,7 @@ impl<'a> Draft<'a> {
         if let Some(way) = self.way_among_robots(profile, to) {
             return Ok(way);
         }
-        let way = self.way_round(profile, [self.pose(profile).point(), to], &[], "");
+        let way = self.way_round(profile, [self.pose(profile).point(), to], &[], None);
         let Some(way) = way else {
             let why = self.why_no_way(profile, to);
             self.missing_ways.as_mut().ok_or_else(|| why.clone())?.push((self.serving.clone(), why));
@@ -164,7 +166,7 @@ impl<'a> Draft<'a> {
         let aside = places.find(|at| {
             is_aside(*at)
                 && self.is_free_to_stand(robot, *at, false)
-                && self.way_round(robot, [stand.point(), *at], &waiting, "").is_some()
+                && self.way_round(robot, [stand.point(), *at], &waiting, None).is_some()
         });
         let aside = aside.ok_or_else(|| {
             format!("{} is in the way of {}, with no room to step aside", robot.id, for_whom.id)
@@ -187,7 +189,7 @@ impl<'a> Draft<'a> {
             at.ground_distance(ends(walk)[1]) < room_m + 0.03
                 || distance_from(&walk.way, at) < room_m
                     && self
-                        .way_round(walk.robot, ends(walk), &[Footprint::circle(at, robot.radius_m)], "")
+                        .way_round(walk.robot, ends(walk), &[Footprint::circle(at, robot.radius_m)], None)
                         .is_none()
         };
         later.robot.id != earlier.robot.id

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use phy_workspaces::chemistry::ph_from_color;
 use phy_workspaces::evidence::Measurement;
 use phy_workspaces::goal::Goal;
-use phy_workspaces::scene::Scene;
+use phy_workspaces::scene::{Scene, riders};
 
 use super::{Fresh, Reference};
 
@@ -223,16 +223,12 @@ impl<'a> ProbeCheck<'a> {
 }
 
 /// A vessel, and all whose liquid has come into it, through any series of dilutions.
-fn origins<'s>(vessel: &'s str, scene: &'s Scene) -> Vec<&'s str> {
-    let (mut found, mut next) = (vec![vessel], 0);
-    while let Some(id) = found.get(next) {
-        let vessel = scene.node(id).and_then(|node| node.vessel.as_ref());
-        for source in vessel.into_iter().flat_map(|vessel| vessel.added_ml.keys()) {
-            found.extend((!found.contains(&source.as_str())).then_some(source.as_str()));
-        }
-        next += 1;
-    }
-    found
+fn origins(vessel: &str, scene: &Scene) -> Vec<String> {
+    let sources = scene.nodes.iter().flat_map(|node| {
+        let added = node.vessel.iter().flat_map(|vessel| vessel.added_ml.keys());
+        added.map(|source| (source.as_str(), node.id.as_str()))
+    });
+    [vec![vessel.to_owned()], riders(vessel, sources)].concat()
 }
 
 fn name(source: Source<'_>) -> &str {

@@ -42,11 +42,7 @@ impl Stage {
         let began = Instant::now();
         let root = folder.map_or_else(|| Self::fresh_folder(&scenario), |folder| Ok(folder.to_owned()))?;
         let scenario = match Workspace::open(&root) {
-            Ok(workspace) => {
-                let journal = Journal::open_to_read(&workspace.journal_file())?;
-                let is_own = journal.map(|it| it.setting(OWN_SCENARIO_SETTING)).transpose()?.flatten();
-                scenario.or_stored(&workspace.scenario_file(), is_own == Some(true))?
-            }
+            Ok(workspace) => scenario.or_stored(&workspace.scenario_file(), has_users_own(&workspace)?)?,
             Err(_) => scenario,
         };
         let digest = scenario.digest();
@@ -108,6 +104,13 @@ impl Stage {
             Priority::High,
         )
     }
+}
+
+/// Whether its scenario is known to be no built-in one. Earlier releases did not note that of a run.
+fn has_users_own(workspace: &Workspace) -> Result<bool, Problem> {
+    let Some(journal) = Journal::open_to_read(&workspace.journal_file())? else { return Ok(true) };
+    let has_run = journal.setting::<u64>(SEED_SETTING)?.is_some();
+    Ok(journal.setting(OWN_SCENARIO_SETTING)?.unwrap_or(!has_run))
 }
 
 /// A run that began before there was a choice has ideal sensors.

@@ -1,7 +1,7 @@
 //! Draws an episode's faults from its seed.
 
 use phy_workspaces::chemistry::{Label, Solute};
-use phy_workspaces::goal::{Condition, Selector};
+use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::predicate::Predicate;
 use phy_workspaces::state::State;
 use serde::{Deserialize, Serialize};
@@ -147,7 +147,9 @@ impl Scenario {
         let original =
             self.any_object(dice, |spec| spec.is_solid() && spec.printed.is_none() && is_meant(spec));
         // The first piece of work must be finished, and another must follow.
-        let later_handlings = (2 * picks + 2 * vessels.len()).saturating_sub(2);
+        let is_volume = |goal: &&Goal| matches!(goal.condition.predicate, Predicate::Volume(_));
+        let pieces = picks + vessels.len() - self.goals.iter().filter(is_volume).count();
+        let later_handlings = 2 * pieces.saturating_sub(1);
         let mut occasions = vec![
             (Mishap::DimLight, motions),
             (Mishap::ColouredLight, motions),

@@ -7,6 +7,7 @@ use phy_workspaces::goal::Goal;
 use super::World;
 use crate::noise::Noise;
 use crate::part::vector;
+use crate::robot::Robot;
 use crate::truth;
 
 /// Past its tolerance. It is more than one colour of the chart.
@@ -55,6 +56,13 @@ impl World {
         let mut spots: Vec<Point> = self.spots_near(thing, self.underside(thing), robot).collect();
         if self.robots.iter().any(|robot| robot.base.is_some()) {
             spots.extend(self.spots_elsewhere(thing));
+        } else {
+            // Out of every reach, nobody could mend it.
+            let reaches = |robot: &Robot, spot| {
+                robot.profile.may_reach(robot.pose(&self.physics), spot, None, "").is_ok()
+            };
+            let rise_m = self.objects[thing].node(&self.physics).size.z / 2.0;
+            spots.retain(|spot| self.robots.iter().any(|robot| reaches(robot, spot.with_z(spot.z + rise_m))));
         }
         let spot = spots.into_iter().find(|spot| self.would_undo(thing, *spot, goal))?;
         self.set_down(thing, spot);

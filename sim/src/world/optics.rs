@@ -107,3 +107,67 @@ impl World {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use phy_hal::Driver;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Scenario, Simulator};
+
+    const DESK: &str = r#"format = 1
+name = "desk"
+instruction = "Look."
+robots = [{ id = "arm", model = "bench_arm", pose = [-0.5, 0.0, 0.0] }]
+objects = [
+  { id = "table", kind = "table", pose = [0.05, 0.0, 0.0], size = [0.7, 1.2, 0.75] },
+  { id = "puck", kind = "puck", on = "table", at = [0.0, -0.1] },
+]
+goals = [{ id = "seen", kind = "inspected", object = "puck" }]
+faults = [
+  { kind = "dim_light" }, { kind = "coloured_light" }, { kind = "bumped_camera" }, { kind = "frozen_frame" },
+  { kind = "occluder" }, { kind = "look_alike", object = "puck" },
+]
+"#;
+
+    fn run_for(simulator: &mut Simulator, seconds: f64) {
+        let until = simulator.now() + ticks(seconds);
+        while simulator.now() < until {
+            simulator.tick().unwrap();
+        }
+    }
+
+    #[test]
+    fn faults_of_sight_strike_outlive_a_snapshot_and_pass_or_last() {
+        let scenario = Scenario::parse(DESK).unwrap();
+        let [mut struck, mut restored] = [(); 2].map(|()| Simulator::new(&scenario, 1));
+        let copy = struck.world().index_of("look_alike_1").unwrap();
+        assert!(
+            struck.world().optics(0).light == [1.0; 3] && struck.world().objects[copy].spec.is_in_store()
+        );
+        struck.driver.look_around(0);
+        let parameters = json!({"target": "puck"});
+        let scan = struck.profiles()[0]
+            .admit("scan", parameters.as_object().unwrap(), struck.state(0).pose, &struck.scene())
+            .unwrap();
+        struck.start(0, &scan);
+        restored.restore(&struck.snapshot().unwrap()).unwrap();
+
+        let (world, optics) = (restored.world(), restored.world().optics(0));
+        let puck = world.objects[1].center(&world.physics);
+        let (eye, board) =
+            (world.robots[0].eye(&world.physics), Point::from(optics.occluders[0].pose.translation));
+        assert!(optics.is_frozen && optics.light.iter().all(|it| (0.15..=0.5).contains(it)));
+        assert!((1.0..=3.0).contains(&optics.bump.to_scaled_axis().length().to_degrees()));
+        assert!((eye.distance(board) + board.distance(puck) - eye.distance(puck)).abs() < 0.001);
+
+        run_for(&mut restored, 5.1);
+        let (world, later) = (restored.world(), restored.world().optics(0));
+        assert!(!later.is_frozen && later.occluders.is_empty());
+        assert_eq!((later.light, later.bump), (optics.light, optics.bump));
+        let beside = world.objects[copy].center(&world.physics);
+        assert!(!world.objects[copy].spec.is_in_store() && (beside.z - puck.z).abs() < 0.002);
+        assert!((0.1..0.2).contains(&beside.distance(puck)));
+    }
+}
