@@ -16,7 +16,7 @@ use crate::body::SimBody;
 use crate::scenario::Scenario;
 use crate::sensors::ideal;
 use crate::snapshot::Snapshot;
-use crate::truth;
+use crate::world::truth;
 use crate::world::{Moment, Trigger, World};
 
 /// All the robots of a scenario, in one world.

@@ -13,7 +13,6 @@ mod robot;
 mod scenario;
 mod sensors;
 mod snapshot;
-mod truth;
 mod twin;
 mod world;
 

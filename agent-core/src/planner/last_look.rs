@@ -55,10 +55,13 @@ pub(crate) fn at_stake(situation: &Situation<'_>) -> Vec<Goal> {
 pub(crate) fn next(situation: &Situation<'_>, at_stake: &[Goal]) -> Option<(String, Plan)> {
     let Situation { scene, fresh, setbacks, .. } = *situation;
     let bound = bind(situation.goals, scene);
-    // Detections flicker, so what one of these looks has lost gets one more.
-    let is_in_doubt = |node: &&Node| !node.missing || setbacks.last_looks_at(&node.id) == 1;
     let stale = bound.iter().flat_map(|goal| {
-        staleness::stale(&goal.condition, scene, fresh).into_iter().filter(is_in_doubt).map(move |node| {
+        let mut nodes = staleness::stale(&goal.condition, scene, fresh);
+        nodes.retain(|node| !node.missing);
+        // Detections flicker, so what one of these looks has lost gets one more.
+        let is_just_lost = |node: &&Node| node.missing && setbacks.last_looks_at(&node.id) == 1;
+        nodes.extend(staleness::watched(&goal.condition, scene).into_iter().filter(is_just_lost));
+        nodes.into_iter().map(move |node| {
             let errand = if has_door_before(node, scene) { Errand::LookInside } else { Errand::Look };
             (errand, node.id.as_str(), goal)
         })

@@ -4,11 +4,10 @@ use phy_workspaces::chemistry::{Label, Solute, Solution};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Goal;
 
-use super::World;
+use super::{World, truth};
 use crate::noise::Noise;
 use crate::part::vector;
 use crate::robot::Robot;
-use crate::truth;
 
 /// Past its tolerance. It is more than one colour of the chart.
 const SPOILED_PH: f64 = 1.5;

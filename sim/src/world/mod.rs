@@ -13,6 +13,7 @@ mod object;
 mod optics;
 mod pouring;
 mod roadblock;
+pub(crate) mod truth;
 mod views;
 
 use std::time::{Duration, Instant};

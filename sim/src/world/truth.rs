@@ -15,10 +15,10 @@ use phy_workspaces::state::{State, door_id};
 use phy_workspaces::text;
 use rapier3d::prelude::{ColliderHandle, Ray, Vector};
 
+use super::World;
 use crate::TICK_S;
 use crate::part::{point, vector};
 use crate::scenario::{Kind, ObjectSpec};
-use crate::world::World;
 
 const FACING_RAD: f64 = 0.35;
 const AJAR_M: f64 = 0.03;
