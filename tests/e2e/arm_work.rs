@@ -9,7 +9,7 @@ pub fn is_near(a: [f64; 3], b: [f64; 3], metres: f64) -> bool {
     a.iter().zip(b).all(|(a, b)| (a - b).abs() < metres)
 }
 
-fn ask(sandbox: &Sandbox, instruction: &str, answers: &str) -> Ran {
+pub fn ask(sandbox: &Sandbox, instruction: &str, answers: &str) -> Ran {
     let script = format!("printf '{answers}' | \"$0\" ask --workspace ws '{instruction}'");
     sandbox.spawn_program("sh".as_ref(), &["-c", &script, env!("CARGO_BIN_EXE_phy-console")], &[]).finish()
 }

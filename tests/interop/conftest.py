@@ -124,9 +124,10 @@ def lab(tmp_path):
 
 @pytest.fixture
 def arm(tmp_path):
-    """The emulated SO-101, with its files in the test's folder."""
+    """The emulated SO-101, with its files in the test's folder. Its camera is not calibrated."""
     options = ["--dir", tmp_path, "--log", tmp_path / "frames.hex"]
     with puppet(os.environ["PHY_CONSOLE"], "emulate", "so101", *options) as emulator:
+        (tmp_path / "arm.cameras.json").unlink()
         yield emulator
 
 

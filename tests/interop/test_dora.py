@@ -42,6 +42,7 @@ def emulated(folder):
     command = [os.environ["PHY_CONSOLE"], "emulate", "so101", "--dir", folder]
     with puppet(*command):
         text = (folder / "arm.toml").read_text()
+    (folder / "arm.cameras.json").unlink()
     for ref in ["arm", "cube", "bowl", "home"]:
         text = text.replace(f'id = "{ref}"', f'id = "{folder.name}{"" if ref == "arm" else "_" + ref}"')
     (folder / "arm.toml").write_text(text.replace("[table]", f"[table]\nid = '{folder.name}_table'"))

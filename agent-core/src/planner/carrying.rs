@@ -231,6 +231,7 @@ impl<'a> Draft<'a> {
             pose.ok_or_else(|| format!("{} finds no place from which to reach {}", profile.id, node.id))?,
             purpose,
         )?;
+        self.look_past_arm(profile, node)?;
         let mut parameters = json!({"object": node.id});
         let from = match reaches_down(profile) {
             true => self.wishes.poured.contains(&node.id).then_some("side"),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use phy_workspaces::door::DRAWER_ROOM_M;
 use phy_workspaces::geometry::{Footprint, Pose, round, wrap_angle};
 use phy_workspaces::profile::{CONFIRM, Profile};
-use phy_workspaces::scene::Node;
+use phy_workspaces::scene::{Hidden, Node};
 use phy_workspaces::state;
 use serde_json::json;
 
@@ -44,6 +44,7 @@ impl<'a> Draft<'a> {
         if let Some(witness) =
             self.profiles.iter().rfind(|profile| lies_there && is_witness(profile, self.pose(profile), &node))
         {
+            self.look_past_arm(witness, &node)?;
             return self.confirm(witness, object, support);
         }
         if is_in_region && self.scene.rests_on(object, support) {
@@ -154,8 +155,23 @@ impl<'a> Draft<'a> {
     /// What stands there must be known before anything is put among it.
     fn require_survey(&self, surface: &Node) -> Result<(), Obstacle> {
         let furniture = self.scene.supports(&surface.id).last().unwrap_or(surface);
-        if furniture.fixed && !furniture.surveyed && self.can_inspect(furniture) {
+        // A taught arm's camera shows its whole table in every look.
+        let is_taught = self.profiles.iter().all(|profile| profile.can(CONFIRM));
+        if furniture.fixed && !furniture.surveyed && !is_taught && self.can_inspect(furniture) {
             return Err(Obstacle::unseen(&furniture.id));
+        }
+        Ok(())
+    }
+
+    /// A taught arm is never stowed, so it may stand between its camera and a thing.
+    pub fn look_past_arm(&mut self, profile: &Profile, node: &Node) -> Result<(), Obstacle> {
+        if node.hidden == Some(Hidden::ByArm) && profile.can(CONFIRM) && profile.can("scan") {
+            self.add(
+                profile,
+                "scan",
+                json!({"target": node.id}),
+                &format!("get a clear view of {}", node.id),
+            )?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! A task's verdicts: by the rules, by a witness, and by a second opinion.
 
 use phy_workspaces::action::Record;
+use phy_workspaces::evidence::Measurement;
 use phy_workspaces::files::lessons::Source;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::CONFIRM;
@@ -54,6 +55,12 @@ impl Run<'_> {
     fn testimony_on(&self, goal: &Goal) -> Result<Option<String>, AgentError> {
         let is_asked = takes_testimony(&self.profiles) && goal.condition.support().is_some();
         let Some(subject) = goal.condition.subject.id().filter(|_| is_asked) else { return Ok(None) };
+        let readings = self.journal.fresh_readings(subject)?;
+        let mut latest =
+            readings.iter().rev().take_while(|it| !matches!(it.value, Measurement::Position { .. }));
+        if latest.any(|it| matches!(it.value, Measurement::Camera { .. })) {
+            return Ok(None);
+        }
         let recent = self.journal.actions_after(self.actions_seen.saturating_sub(RECENT_ACTIONS))?;
         let is_about_it =
             |record: &&Record| record.action.parameters.get("object").is_some_and(|object| object == subject);

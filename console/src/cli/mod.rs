@@ -16,7 +16,7 @@ pub(crate) use self::bench::{Bench, DEFAULT_TIME_LIMIT_S, MAX_EPISODES};
 pub(crate) use self::cron::{Cron, NewJob};
 pub(crate) use self::playing::{Play, Replay, Sessions, Thinking};
 pub(crate) use self::records::{Experience, ExperienceChange, Export};
-pub(crate) use self::robots::{Act, Emulate, Teach, TorqueOff};
+pub(crate) use self::robots::{Act, Calibrate, Emulate, Teach, TorqueOff};
 pub(crate) use self::serving::{Gateway, Hosting, Watchdog};
 
 /// A terminal console and simulator workbench for robots driven by an agent.
@@ -156,6 +156,18 @@ pub(crate) enum Command {
     /// Offer an emulated robot to practise on, with faults on demand from standard input
     #[command(after_help = "Example:\n  phy-console emulate so101 --dir practice")]
     Emulate(Emulate),
+    /// Find the places of an arm's cameras by moving the arm, so that it can see
+    #[command(after_help = "Example:\n  phy-console calibrate --robot desk/so101.toml")]
+    Calibrate(Calibrate),
+    /// Print a tag as SVG, to tell apart things that look alike
+    #[command(after_help = "Example:\n  phy-console tag 3 --top 0.04 > tag.svg")]
+    Tag {
+        /// As `tag` in a robot file
+        number: u16,
+        /// The shorter side of the top that it goes on, in metres
+        #[arg(long, value_name = "M", default_value_t = 0.04)]
+        top: f64,
+    },
     /// Give a name to where a real robot, or its fingertip, is now
     #[command(after_help = "Example:\n  phy-console teach --workspace desk bowl container 0.12")]
     Teach(Teach),

@@ -24,6 +24,19 @@ pub(crate) struct Act {
 }
 
 #[derive(Args)]
+pub(crate) struct Calibrate {
+    /// The robot file
+    #[arg(long, value_name = "ROBOT.toml")]
+    pub robot: PathBuf,
+    /// Only this one [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub camera: Option<String>,
+    /// The workspace that keeps its stop test and what it was taught [default: the robot's own]
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub(crate) struct Emulate {
     /// The robot
     #[arg(value_parser = ["so101"], ignore_case = true)]

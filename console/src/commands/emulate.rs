@@ -5,9 +5,10 @@ use std::io::{BufRead, Write};
 use std::path::Path;
 use std::sync::mpsc;
 
-use phy_drivers::so101::{self, Setup};
+use phy_drivers::so101::{self, Calibrator, Setup, Stance};
 use phy_sim::emulator::{Emulator, Motor, ORDERS, ROBOT_FILE, Rig};
 use phy_watchdog::hardware::RobotFile;
+use phy_workspaces::so101::width_m;
 use phy_workspaces::{AtPath, Problem, text};
 
 use crate::exit::{Exit, Failure};
@@ -32,6 +33,13 @@ fn read_rig(robot_file: &Path, port: &Path) -> Result<Rig, Problem> {
     Ok(Rig { motors: setup.motors().map(motor), base, table_z, nodes: setup.nodes().cloned().collect() })
 }
 
+/// What `calibrate` would find.
+fn store_cameras(emulator: &mut Emulator, file: &RobotFile) -> Result<(), Problem> {
+    let ([joints @ .., jaw], calibrator) = (emulator.angles(), Calibrator::new(file)?);
+    let stance = Stance { joints: joints.to_vec(), width_m: width_m(jaw) };
+    emulator.pictures().iter().try_for_each(|(name, image)| calibrator.store_exact(name, image, &stance))
+}
+
 pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
     let folder = options.dir.clone().unwrap_or_else(|| {
         std::env::temp_dir().join(format!("phy-console-{}-{}", options.model, text::fresh_id()))
@@ -53,7 +61,11 @@ pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
         });
     }
     let mut log = options.log.as_ref().map(|path| File::create(path).at_path("write", path)).transpose()?;
+    let is_new = !folder.join(ROBOT_FILE).exists();
     let mut emulator = Emulator::open(&folder, read_rig)?;
+    if is_new {
+        store_cameras(&mut emulator, &RobotFile::load(&folder.join(ROBOT_FILE))?)?;
+    }
     options.fault.iter().try_for_each(|fault| emulator.obey(fault).map(drop)).map_err(Failure::bad_input)?;
 
     output::say(&format!(
@@ -65,7 +77,7 @@ pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
         text::shell_word(folder.join(ROBOT_FILE))
     ));
     output::say("type a fault here; a JOINT is a name, or 1 to 6:");
-    ORDERS.iter().for_each(|(usage, effect)| output::say(&format!("  {usage:<20}{effect}")));
+    ORDERS.iter().for_each(|(usage, effect)| output::say(&format!("  {usage:<24}{effect}")));
     loop {
         emulator.serve(|frame| {
             if let Some(log) = &mut log {
@@ -73,7 +85,7 @@ pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
                     frame.iter().map(|byte| format!("{byte:02x}")).chain(["\n".to_owned()]).collect();
                 let _ = log.write_all(line.as_bytes());
             }
-        })?;
+        });
         match lines.try_recv() {
             Ok(None) => return Ok(Exit::Done),
             Ok(Some(line)) if !line.trim_ascii().is_empty() => output::say(

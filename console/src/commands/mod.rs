@@ -4,6 +4,7 @@ mod act;
 mod approval;
 mod ask;
 mod bench;
+mod calibrate;
 mod check;
 mod cron;
 mod emulate;
@@ -29,6 +30,7 @@ mod sessions;
 mod standby;
 mod status;
 mod supervise;
+mod tag;
 mod tending;
 mod watchdog;
 
@@ -69,6 +71,8 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Init { dir, arm: Some(file), .. }) => init::write_for_arm(&dir, &file),
         Some(Command::Init { dir, scenario, .. }) => init::run(&dir, scenario.as_deref()),
         Some(Command::Emulate(options)) => emulate::run(&options),
+        Some(Command::Calibrate(options)) => calibrate::run(&options, registry),
+        Some(Command::Tag { number, top }) => tag::run(number, top),
         Some(Command::Teach(options)) => tending::teach(&options),
         Some(Command::TorqueOff(options)) => tending::torque_off(&options, registry),
         Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),

@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use phy_workspaces::figure::{Solid, View};
+use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::robot::{self, ArmModel, Chain, Inertial};
 use phy_workspaces::scene::Node;
@@ -180,15 +180,19 @@ impl Body {
     pub fn snatch(&mut self) -> Result<(), String> {
         let id = self.held().ok_or("the gripper holds nothing")?.to_owned();
         let below = self.fingertip();
-        self.put(&id, below.with_z(below.z - 0.03))
+        self.put(&id, below.with_z(below.z - 0.03), None)
     }
 
-    pub fn put(&mut self, id: &str, middle: Point) -> Result<(), String> {
+    pub fn put(&mut self, id: &str, middle: Point, yaw: Option<f64>) -> Result<(), String> {
         let body = self.things.iter().find(|thing| thing.id == id).ok_or("there is no such object")?.body;
         if self.held() == Some(id) {
             self.let_go();
         }
-        self.physics.bodies[body].set_translation(vector(middle), true);
+        let body = &mut self.physics.bodies[body];
+        match yaw {
+            Some(yaw) => body.set_position(upright(middle, yaw), true),
+            None => body.set_translation(vector(middle), true),
+        }
         Ok(())
     }
 
@@ -206,8 +210,7 @@ impl Body {
             .map(|thing| (thing.id.as_str(), point(self.physics.bodies[thing.body].position().translation)))
     }
 
-    /// As a camera across the table sees it.
-    pub fn sight(&self) -> (Vec<Solid>, View) {
+    pub fn solids(&self) -> Vec<Solid> {
         let base = self.chain.root_visuals.iter().map(|geom| Part::from(geom.clone()).placed(&self.stand));
         let mut parts: Vec<Part> = base.collect();
         self.links.iter().for_each(|link| link.draw(&self.physics, &mut parts));
@@ -216,8 +219,6 @@ impl Body {
                 thing.parts.iter().map(|part| part.placed(self.physics.bodies[thing.body].position())),
             );
         }
-        let [eye, target] = [Vector::new(0.75, -0.35, 0.6), Vector::new(0.15, 0.0, 0.07)]
-            .map(|place| point(self.stand * place));
-        (parts.iter().map(Part::solid).collect(), View { eye, target, width_m: 0.6 })
+        parts.iter().map(Part::solid).collect()
     }
 }

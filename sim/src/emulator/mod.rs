@@ -4,13 +4,14 @@ mod body;
 mod orders;
 mod protocol;
 mod servo;
+mod webcam;
 mod wire;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use phy_perception::Image;
 use phy_workspaces::geometry::Pose;
 use phy_workspaces::scene::Node;
 use phy_workspaces::so101::MOTORS;
@@ -21,11 +22,11 @@ use self::body::{Body, JAW};
 pub use self::orders::ORDERS;
 pub use self::servo::Motor;
 use self::servo::Servo;
+use self::webcam::{WEBCAMS, Webcam};
 use self::wire::Wire;
-use crate::{TICK_S, render, ticks};
+use crate::{TICK_S, ticks};
 
 pub const ROBOT_FILE: &str = "arm.toml";
-const PICTURE_PERIOD_S: f64 = 0.2;
 /// After a longer hold-up, as when a laptop sleeps, the lost time is not made up.
 const MAX_ARREARS_S: f64 = 0.5;
 /// A servo forgets half a frame when the line falls silent.
@@ -45,7 +46,6 @@ pub struct Emulator {
     servos: Vec<Servo>,
     wire: Option<Wire>,
     port: PathBuf,
-    folder: PathBuf,
     received: Vec<u8>,
     last_received: Instant,
     ticks: u64,
@@ -54,10 +54,7 @@ pub struct Emulator {
     replies: u64,
     garbles_one_in: Option<u64>,
     garbled: u64,
-    /// When the picture was drawn, and the angles and places that it shows.
-    pictured: (u64, Vec<i64>),
-    /// The picture is drawn and written on a thread of its own, since the bus must not wait for a disk.
-    drawing: Option<JoinHandle<Result<(), Problem>>>,
+    webcams: Vec<Webcam>,
     _lease: Lease,
 }
 
@@ -74,6 +71,8 @@ impl Emulator {
         store::write_if_missing(&folder.join("calibration.json"), include_str!("calibration.json"))?;
         let port = folder.join("port");
         let rig = read(&folder.join(ROBOT_FILE), &port)?;
+        let plug = |webcam| Webcam::plug(webcam, rig.base, folder).at_path("make a camera in", folder);
+        let webcams = WEBCAMS.into_iter().map(plug).collect::<Result<_, _>>()?;
         let mut emulator = Self {
             body: Body::build(&rig),
             servos: rig
@@ -84,7 +83,6 @@ impl Emulator {
                 .collect(),
             wire: Some(Wire::plug(&port).at_path("make the port", &port)?),
             port,
-            folder: folder.to_owned(),
             received: Vec::new(),
             last_received: Instant::now(),
             ticks: 0,
@@ -92,12 +90,24 @@ impl Emulator {
             replies: 0,
             garbles_one_in: None,
             garbled: 0,
-            pictured: Default::default(),
-            drawing: None,
+            webcams,
             _lease: lease,
         };
         (0..ticks(1.0)).for_each(|_| emulator.step());
-        emulator.update_picture().and_then(|()| emulator.finish_picture()).map(|()| emulator)
+        Ok(emulator)
+    }
+
+    /// Each camera's name, and its picture with its true place.
+    pub fn pictures(&mut self) -> Vec<(&'static str, Image)> {
+        self.webcams
+            .iter_mut()
+            .map(|webcam| (webcam.name, webcam.expose(self.body.solids()).image()))
+            .collect()
+    }
+
+    /// Of the arm's joints, and then of its jaw.
+    pub fn angles(&self) -> [f64; 6] {
+        std::array::from_fn(|joint| self.body.angle(joint))
     }
 
     /// The pseudo-terminal itself, which the robot file's port leads to.
@@ -114,7 +124,7 @@ impl Emulator {
     }
 
     /// Keeps up with the wall clock and serves the bus for a few milliseconds. `heard` gets each sound frame.
-    pub fn serve(&mut self, mut heard: impl FnMut(&[u8])) -> Result<(), Problem> {
+    pub fn serve(&mut self, mut heard: impl FnMut(&[u8])) {
         let waiting = self.received.len();
         match &mut self.wire {
             Some(wire) => wire.receive(&mut self.received),
@@ -140,7 +150,7 @@ impl Emulator {
             let replies: Vec<u8> = replies.collect();
             self.wire.iter_mut().for_each(|wire| wire.send(&replies));
         }
-        self.update_picture()
+        self.webcams.iter_mut().for_each(|webcam| webcam.answer(|| self.body.solids()));
     }
 
     fn garble(&mut self, mut reply: Vec<u8>) -> Vec<u8> {
@@ -152,34 +162,5 @@ impl Emulator {
             (*sum, self.garbled) = (*sum ^ 1, self.garbled + 1);
         }
         reply
-    }
-
-    fn finish_picture(&mut self) -> Result<(), Problem> {
-        self.drawing.take().and_then(|drawing| drawing.join().ok()).unwrap_or(Ok(()))
-    }
-
-    fn update_picture(&mut self) -> Result<(), Problem> {
-        let is_drawing = self.drawing.as_ref().is_some_and(|drawing| !drawing.is_finished());
-        if is_drawing || self.ticks < self.pictured.0 + ticks(PICTURE_PERIOD_S) {
-            return Ok(());
-        }
-        self.finish_picture()?;
-        let places = self.body.places().flat_map(|(_, middle)| [middle.x, middle.y, middle.z]);
-        let shown: Vec<i64> = (0..self.servos.len())
-            .map(|joint| self.body.angle(joint) / 4.0)
-            .chain(places)
-            .map(|value| (value * 1000.0) as i64)
-            .collect();
-        if std::mem::replace(&mut self.pictured, (self.ticks, shown)).1 == self.pictured.1 {
-            return Ok(());
-        }
-        let ((solids, view), path, staged) =
-            (self.body.sight(), self.folder.join("view.png"), self.folder.join(".view.png"));
-        self.drawing = Some(std::thread::spawn(move || {
-            fs::write(&staged, (render::picture(solids, view).png)())
-                .and_then(|()| fs::rename(&staged, &path))
-                .at_path("write", &path)
-        }));
-        Ok(())
     }
 }

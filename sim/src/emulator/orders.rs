@@ -9,8 +9,10 @@ use super::servo::{Faults, Servo};
 use super::wire::Wire;
 use super::{Emulator, protocol};
 
+const BUMP_DEG: f64 = 3.0;
+
 /// Each order's usage, whose first word is its name, and what it does.
-pub const ORDERS: [(&str, &str); 16] = [
+pub const ORDERS: [(&str, &str); 18] = [
     ("mute JOINT", "its servo stops answering"),
     ("corrupt N", "one reply in N has a flipped bit"),
     ("unplug", "the USB cable is pulled"),
@@ -24,7 +26,9 @@ pub const ORDERS: [(&str, &str); 16] = [
     ("write JOINT REG N", "another program writes N to a register; 42 is the goal"),
     ("ping JOINT", "its servo answers another program"),
     ("snatch", "what the gripper holds is pulled out of it"),
-    ("put OBJECT X Y Z", "an object's middle is moved there"),
+    ("put OBJECT X Y Z [YAW]", "an object's middle is moved there, and it is stood at that heading"),
+    ("freeze [CAMERA]", "the same picture comes again and again"),
+    ("bump [CAMERA]", "it is turned by 3° on its stand"),
     ("mend", "all faults end"),
     ("where", "prints how things really are, as JSON"),
 ];
@@ -79,9 +83,18 @@ impl Emulator {
                 self.wire.iter_mut().for_each(|wire| wire.send(&reply));
             }
             ("snatch", []) => self.body.snatch()?,
-            ("put", [id, x, y, z]) => self
-                .body
-                .put(id, Point::new(number(x, -9.0, 9.0)?, number(y, -9.0, 9.0)?, number(z, -1.0, 1.0)?))?,
+            ("put", [id, x, y, z, yaw @ ..]) if yaw.len() < 2 => {
+                let middle = Point::new(number(x, -9.0, 9.0)?, number(y, -9.0, 9.0)?, number(z, -1.0, 1.0)?);
+                self.body.put(id, middle, yaw.first().map(|yaw| number(yaw, -7.0, 7.0)).transpose()?)?
+            }
+            ("freeze", [] | [_]) => {
+                let (webcam, solids) = (self.webcam(rest.first())?, self.body.solids());
+                self.webcams[webcam].frozen = Some(self.webcams[webcam].expose(solids));
+            }
+            ("bump", [] | [_]) => {
+                let webcam = self.webcam(rest.first())?;
+                self.webcams[webcam].bump_rad += BUMP_DEG.to_radians();
+            }
             ("mend", []) => self.mend()?,
             ("where", []) => return Ok(self.truth().to_string()),
             _ => {
@@ -98,6 +111,17 @@ impl Emulator {
         Ok(format!("ok: {}", line.trim()))
     }
 
+    /// With no name, the first.
+    fn webcam(&self, name: Option<&&str>) -> Result<usize, String> {
+        let (Some(name), mut names) = (name, self.webcams.iter().map(|webcam| webcam.name)) else {
+            return Ok(0);
+        };
+        let advice = suggestion(name, names.clone());
+        names
+            .position(|known| known == *name)
+            .ok_or_else(|| format!("there is no camera `{}`; {advice}", excerpt(name)))
+    }
+
     fn lay_hand_on(&mut self, joint: usize, turn: f64) {
         self.servos[joint].faults.held_at = Some(self.body.angle(joint) + turn);
     }
@@ -105,6 +129,7 @@ impl Emulator {
     fn mend(&mut self) -> Result<(), String> {
         self.servos.iter_mut().for_each(|servo| servo.faults = Faults::default());
         self.garbles_one_in = None;
+        self.webcams.iter_mut().for_each(|webcam| (webcam.frozen, webcam.bump_rad) = (None, 0.0));
         if self.wire.is_none() {
             self.wire = Some(Wire::plug(&self.port).map_err(|error| error.to_string())?);
         }
@@ -116,7 +141,7 @@ impl Emulator {
         let place = |point: Point| json!([point.x, point.y, point.z].map(|metres| round(metres, 4)));
         json!({
             "seconds": round(self.ticks as f64 * crate::TICK_S, 3),
-            "angles": (0..MOTORS.len()).map(|joint| round(self.body.angle(joint), 4)).collect::<Vec<_>>(),
+            "angles": self.angles().map(|angle| round(angle, 4)),
             "positions": each(|servo| servo.position().into()),
             "goals": each(|servo| servo.goal().into()),
             "torque": each(|servo| servo.has_torque().into()),

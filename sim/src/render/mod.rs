@@ -1,6 +1,7 @@
 //! Pictures of the world, drawn on the CPU.
 
 mod raster;
+pub(crate) mod sensor;
 
 use phy_hal::Picture;
 use phy_workspaces::chemistry::Rgb;

@@ -53,7 +53,14 @@ pub struct Truth {
 pub struct Arm(Puppet);
 
 impl Arm {
+    /// Its camera is not calibrated, so it sees nothing.
     pub fn plug_in(sandbox: &Sandbox) -> Self {
+        let arm = Self::with_sight(sandbox);
+        let _ = std::fs::remove_file(sandbox.path("arm/arm.cameras.json"));
+        arm
+    }
+
+    pub fn with_sight(sandbox: &Sandbox) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_phy-console"));
         let mut arm =
             Self(Puppet::spawn(command.args(["emulate", "so101", "--dir"]).arg(sandbox.path("arm"))));

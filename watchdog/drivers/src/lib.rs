@@ -63,7 +63,12 @@ pub fn check(file: &RobotFile, driver: &mut dyn Driver) -> Vec<Result<String, Pr
         _ => Measured::Here,
     };
     let mut findings = hardware::check(file, driver, measured);
-    if let ("so101", [.., roll]) = (file.driver(), &driver.state(0).joints[..]) {
+    if let ("so101", joints @ [.., roll]) = (file.driver(), &driver.state(0).joints[..]) {
+        // The jaw is too small to matter to a camera's place.
+        let stance = so101::Stance { joints: joints.to_vec(), width_m: 0.0 };
+        if findings.iter().all(Result::is_ok) {
+            findings.extend(so101::Calibrator::new(file).iter().flat_map(|it| it.check(&stance)));
+        }
         findings.push(Ok(format!(
             "wrist_roll reads {:.0}°. Compare that with the arm: at 0°, {}. If it is not so, calibrate again and hold it so",
             roll.to_degrees().round() + 0.0,

@@ -7,10 +7,12 @@ use phy_model::spatial::{Pose3, Vec3, heading};
 use phy_model::tending::{Taught, Teaching};
 use phy_model::text::{excerpt, is_plain_id, suggestion};
 
-use crate::track::Track;
+use crate::track::{Showing, Track};
 use crate::tracker::Tracker;
 
 pub const MAX_REFS: usize = 1000;
+/// What is wider than this is furniture, which no camera looks for.
+const LEARNED_M: f64 = 0.4;
 const CONTAINER_FLOOR_M: f64 = 0.004;
 
 /// An arm that touches the middle of an object's top, of a surface, or of a container's floor.
@@ -19,6 +21,8 @@ pub struct Touch<'a> {
     pub tool: Pose3,
     pub joints: &'a [f64],
     pub ground_z: f64,
+    /// A camera will learn the thing's looks.
+    pub is_watched: bool,
 }
 
 impl Track {
@@ -99,7 +103,11 @@ impl Tracker {
         let foot_z = if kind == Taught::Surface { tip.z - size.z } else { ground_z };
         let mut taught = match kind {
             Taught::Pose => Track::named_pose(id, touch.joints.to_vec(), tip),
-            _ => Track { support, ..Track::taught(id, kind, tip.with_z(foot_z), size) },
+            _ => {
+                let showing =
+                    (touch.is_watched && size.x.max(size.y) < LEARNED_M).then_some(Showing::Awaited);
+                Track { support, showing, ..Track::taught(id, kind, tip.with_z(foot_z), size) }
+            }
         };
         // It is taken to lie square to the jaws, as the operator has set them.
         taught.node.yaw = round(heading(touch.tool.rotation * Vec3::Y), 3);

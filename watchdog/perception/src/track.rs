@@ -1,6 +1,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use phy_model::chemistry::Rgb;
 use phy_model::robot::Joints;
 use phy_model::scene::Node;
 use phy_model::spatial::Geom;
@@ -50,6 +51,17 @@ pub struct Track {
     pub posture: Option<Joints>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub stranger: Option<Stranger>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub showing: Option<Showing>,
+}
+
+/// Of a thing that an operator has shown with the fingertip.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Showing {
+    /// The next clear view of its place tells what it looks like.
+    Awaited,
+    Learned(Rgb),
 }
 
 /// Of a thing that has been found, and has been given no declared ref.
@@ -85,6 +97,7 @@ impl Track {
             posture: None,
             color_seen_s: None,
             stranger: None,
+            showing: None,
         }
     }
 }

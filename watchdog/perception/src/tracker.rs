@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::association::is_at;
 use crate::detection::{Detection, Inspection, Level, Look};
 use crate::hold::Hold;
-use crate::track::Track;
+use crate::track::{Showing, Track};
 
 /// A level that is off by more than this many times its accuracy outranks what was counted.
 const LEVEL_DOUBTS: f64 = 1.5;
@@ -158,6 +158,9 @@ impl Tracker {
         let node = &mut track.node;
         node.stale &= track.color_seen_s.is_some_and(|then| then < seconds);
         node.looks_like = seen.stranger.as_ref().map(|stranger| stranger.like.clone());
+        if let (Some(Showing::Awaited), Some(Showing::Learned(color))) = (track.showing, seen.showing) {
+            (track.showing, node.rgb) = (seen.showing, Some(color));
+        }
         (node.shape, node.hue) = (seen.node.shape, seen.node.hue);
         if !is_in_hand && (!node.fixed || is_container) {
             // Nothing but its label shows how a standing cylinder is turned.

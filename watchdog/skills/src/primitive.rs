@@ -54,6 +54,8 @@ pub(crate) enum Primitive {
     Pour(Pour),
     Walk(Walk),
     Look(Gaze),
+    /// The same for a robot that can do without, should its camera fail.
+    TryLook(Gaze),
     Survey {
         id: String,
     },
@@ -114,7 +116,14 @@ pub(crate) struct Walk {
 impl Primitive {
     /// Waiting, looking and asking leave the motors alone.
     pub fn moves(&self) -> bool {
-        !matches!(self, Self::Pause { .. } | Self::Look(_) | Self::Survey { .. } | Self::Confirm { .. })
+        !matches!(
+            self,
+            Self::Pause { .. }
+                | Self::Look(_)
+                | Self::TryLook(_)
+                | Self::Survey { .. }
+                | Self::Confirm { .. }
+        )
     }
 }
 

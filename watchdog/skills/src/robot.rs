@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use phy_hal::{ArmState, BodyState};
 use phy_model::geometry::Point;
-use phy_model::profile::Profile;
+use phy_model::profile::{CONFIRM, Profile};
 use phy_model::robot::RobotModel;
 use phy_model::spatial::Pose3;
 use phy_motion::{Arm, Checker, Hand, Obstacle};
@@ -28,6 +28,11 @@ impl Robot {
     /// It knows only what it is told and what it feels.
     pub fn is_blind(&self) -> bool {
         self.model.eyes.is_empty()
+    }
+
+    /// It goes by what it is told and what it feels wherever no camera tells it better, and has a person to ask.
+    pub fn is_taught(&self) -> bool {
+        self.is_blind() || self.profile.can(CONFIRM)
     }
 
     /// Where each of its cameras is on the map, and how far away that reads a label.

@@ -28,12 +28,11 @@ pub fn check(file: &RobotFile, driver: &mut dyn Driver, measured: Measured) -> V
         }
         Measured::Here => vec![observations(driver), refs(driver), limits(driver)],
     };
-    findings.extend(file.camera().map(|camera| {
-        let png = camera.take(|| true).map_err(|why| {
-            file.problem("camera", why)
-                .remedy("see that the URL or the command gives one JPEG or PNG picture")
+    findings.extend(file.cameras().iter().map(|camera| {
+        let frame = camera.take(&|| true).map_err(|why| {
+            file.camera_problem(why).remedy("see that the URL or the command gives JPEG or PNG pictures")
         })?;
-        Ok(format!("the camera gives a picture ({} kB as PNG)", png.len() / 1000))
+        Ok(format!("{} gives a picture of {}×{} pixels", camera.title(), frame.width, frame.height))
     }));
     let named =
         |problem: Problem| if problem.path.is_some() { problem } else { problem.in_file(file.path()) };

@@ -13,13 +13,15 @@ use super::camera::{self, Camera};
 use super::{Unusable, limits};
 use crate::Driver;
 
-const SHARED_KEYS: [&str; 5] = ["format", "id", "driver", "limits", "camera"];
+const SHARED_KEYS: [&str; 6] = ["format", "id", "driver", "limits", "camera", "cameras"];
+const MAX_CAMERAS: usize = 8;
 const MAX_BYTES: usize = 1 << 20;
 
 pub struct RobotFile {
     path: PathBuf,
     text: String,
     shared: Shared,
+    cameras: Vec<Camera>,
 }
 
 #[derive(Deserialize)]
@@ -29,6 +31,26 @@ struct Shared {
     #[serde(default)]
     limits: limits::Written,
     camera: Option<camera::Written>,
+    #[serde(default)]
+    cameras: Vec<camera::Written>,
+}
+
+impl Shared {
+    fn open_cameras(&self, top: Table<'_>, folder: &Path) -> Result<Vec<Camera>, Problem> {
+        let listed = self.cameras.iter().enumerate().map(|(index, it)| (it, top.entry("cameras", index)));
+        let mut cameras: Vec<Camera> = Vec::new();
+        for (written, table) in self.camera.iter().map(|it| (it, top.inner("camera"))).chain(listed) {
+            if cameras.iter().any(|known| known.name() == written.name) {
+                let cause = format!("two cameras are called `{}`", written.name);
+                return Err(table.problem("name", cause).remedy("give each its own `name`"));
+            }
+            if cameras.len() == MAX_CAMERAS {
+                return Err(table.problem("name", format!("a robot has up to {MAX_CAMERAS} cameras")));
+            }
+            cameras.push(written.camera(table, folder.to_owned())?);
+        }
+        Ok(cameras)
+    }
 }
 
 impl RobotFile {
@@ -65,8 +87,8 @@ impl RobotFile {
                 "use up to 64 letters, digits, `_`, `-` and `.`, but not `shared`, `logs` or `evidence`",
             ));
         }
-        shared.camera.iter().try_for_each(|camera| camera.check(source.top().inner("camera")))?;
-        Ok(Self { path: path.to_owned(), text, shared })
+        let cameras = shared.open_cameras(source.top(), &path.parent().unwrap_or("".as_ref()).join("."))?;
+        Ok(Self { path: path.to_owned(), text, shared, cameras })
     }
 
     pub fn id(&self) -> &str {
@@ -116,11 +138,17 @@ impl RobotFile {
         check(Source::parse(&self.text)?.top()).map_err(|problem| problem.in_file(&self.path))
     }
 
-    pub(super) fn camera(&self) -> Option<Camera> {
-        self.shared.camera.as_ref().map(|written| Camera::new(written, self.resolve(".".as_ref())))
+    /// None is opened before a frame is asked of it.
+    pub fn cameras(&self) -> &[Camera] {
+        &self.cameras
     }
 
-    /// Opens the robot with its driver, and adds the camera if the file names one.
+    /// A problem on the line where the cameras begin.
+    pub fn camera_problem(&self, cause: impl Into<String>) -> Problem {
+        self.problem(if self.shared.camera.is_some() { "camera" } else { "cameras" }, cause)
+    }
+
+    /// Opens the robot with its driver, and adds the first camera that the file names.
     pub fn open(
         &self,
         open: impl FnOnce(&Self) -> Result<Box<dyn Driver>, Unusable>,
@@ -131,8 +159,8 @@ impl RobotFile {
                 .problem("driver", format!("this driver must serve just the robot `{}`", self.id()))
                 .into());
         }
-        Ok(match self.camera() {
-            Some(camera) => Box::new(camera::Filmed::new(driver, camera)),
+        Ok(match self.cameras.first() {
+            Some(camera) => Box::new(camera::WithCamera::new(driver, camera.clone())),
             None => driver,
         })
     }

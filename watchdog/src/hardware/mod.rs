@@ -1,4 +1,4 @@
-//! Robot files, and what any driver of a real robot shares: limits, a camera and the checks of `check`.
+//! Robot files, and what any driver of a real robot shares: limits, cameras and the checks of `check`.
 
 mod camera;
 mod check;
@@ -8,6 +8,7 @@ pub mod processes;
 
 use phy_workspaces::Problem;
 
+pub use self::camera::{Camera, Frame};
 pub use self::check::{Measured, check};
 pub use self::file::{Refs, RobotFile};
 

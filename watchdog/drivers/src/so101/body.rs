@@ -1,17 +1,19 @@
 //! The arm as a `Body`: it follows setpoints by small steps, makes up for sag, and holds still when it is stopped.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use phy_hal::{
     ArmState, Body, BodyState, Camera, Clock, DriverFault, GripperState, Setpoint, ToolState, Tracking,
 };
-use phy_perception::Detector;
+use phy_perception::{Detector, Gaze, Reader};
 use phy_workspaces::Problem;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::robot::{RobotModel, widest_change};
 use phy_workspaces::spatial::Pose3;
 
+use super::eyes::Eyes;
 use super::health::Health;
 use super::jaw::{Jaw, is_clamped};
 use super::model::width_m;
@@ -39,6 +41,7 @@ type Angles = [f64; GRIPPER];
 
 pub(super) struct So101 {
     setup: Setup,
+    eyes: Option<Arc<Eyes>>,
     servos: Servos,
     health: Health,
     history: History,
@@ -76,7 +79,7 @@ impl Goals {
 }
 
 impl So101 {
-    pub fn open(setup: Setup) -> Result<Self, Vec<Problem>> {
+    pub fn open(setup: Setup, eyes: Option<Eyes>) -> Result<Self, Vec<Problem>> {
         let timeout = Duration::from_secs_f64(setup.bounds.reply_timeout_s);
         let mut arm = Self {
             servos: Servos::open(setup.port.clone(), timeout, setup.calibration)?,
@@ -85,6 +88,7 @@ impl So101 {
             jaw: Jaw::default(),
             state: BodyState::default(),
             tracking: Goals::default(),
+            eyes: eyes.map(Arc::new),
             setup,
         };
         arm.measure();
@@ -109,6 +113,7 @@ impl So101 {
             (std::array::from_fn(|joint| self.servos.angle(joint)), self.state.arms[0].tool.translation);
         self.history.add(Instant::now(), angles, tip.into(), self.tracking.is_under_way());
         let warning = self.health.warning(&self.servos).or_else(|| self.limp_warning());
+        let warning = warning.or_else(|| self.eyes.as_ref()?.warning());
         let state = &mut self.state.robot;
         (state.tick, state.pose, state.warning) = (self.tracking.tick, self.setup.base, warning);
         state.tools.resize(1, ToolState::default());
@@ -290,10 +295,23 @@ impl Body for So101 {
     }
 }
 
-/// A robot file's camera takes pictures around any driver, and nothing detects things in them.
+/// A robot file's camera takes plain pictures around any driver.
 impl Camera for So101 {}
 
-impl Detector for So101 {}
+impl Detector for So101 {
+    fn reads_pictures(&self) -> bool {
+        self.eyes.is_some()
+    }
+
+    /// Its cameras are fixed, so each look is at all that they show.
+    fn photograph(&self, _: usize, _: &Gaze) -> Reader {
+        let (eyes, arm) = (self.eyes.clone(), &self.state.arms[0]);
+        let grip = arm.gripper.is_gripping.then_some(arm.tool.translation);
+        Box::new(move |beliefs, is_called_off| {
+            eyes.map(|eyes| eyes.look(&beliefs, grip, is_called_off)).unwrap_or_default()
+        })
+    }
+}
 
 /// The arm keeps holding, since it would fall otherwise.
 impl Drop for So101 {

@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use crate::cruising_m_s;
 use phy_perception::Track;
+use phy_perception::plane::TAGS;
 use phy_workspaces::Problem;
+use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::control::Taught;
 use phy_workspaces::geometry::{Bounds, Point, Pose, round};
 use phy_workspaces::profile::ParameterKind::Number;
 use phy_workspaces::profile::{
-    ActionSpec, Approach, Arm, CONFIRM, GO_TO, JointRange, Limits, Moves, PARK, Profile, Role, STOP_TEST, jog,
+    ActionSpec, Approach, Arm, CONFIRM, Camera, GO_TO, JointRange, Limits, Moves, PARK, Profile, Role,
+    STOP_TEST, jog,
 };
 use phy_workspaces::robot::{Chain, Ground, Joint, RobotModel};
 use phy_workspaces::scene::Node;
@@ -24,6 +27,8 @@ use phy_watchdog::hardware::RobotFile;
 
 /// How low the fingertip may be sent, above the table.
 const FLOOR_M: f64 = 0.005;
+/// How far from the arm its cameras are taken to see.
+const TABLE_M: f64 = 0.7;
 const JOG_M_S: f64 = 0.04;
 /// A motion keeps this far from the ends of a joint's range.
 const RANGE_MARGIN: f64 = 0.05;
@@ -76,7 +81,16 @@ struct Object {
     #[serde(default)]
     yaw: f64,
     mass_kg: Option<f64>,
-    rgb: Option<[u8; 3]>,
+    rgb: Option<Rgb>,
+    tag: Option<u16>,
+}
+
+/// What a camera knows a declared thing by.
+#[derive(Clone)]
+pub(super) struct Looks {
+    pub id: String,
+    pub color: Option<Rgb>,
+    pub tag: Option<u16>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +109,7 @@ pub struct Setup {
     pub(super) base: Pose,
     pub(super) model: RobotModel,
     pub(super) things: Vec<Track>,
+    pub(super) looks: Vec<Looks>,
     pub(super) profile: Profile,
 }
 
@@ -144,6 +159,11 @@ impl Setup {
             witness: written.placing_evidence,
             base,
             things,
+            looks: written
+                .objects
+                .into_iter()
+                .map(|it| Looks { id: it.id, color: it.rgb, tag: it.tag })
+                .collect(),
             profile: profile(file.id(), ranges, table_z, limits),
             model: RobotModel {
                 arms: vec![arm],
@@ -155,6 +175,17 @@ impl Setup {
                 has_trajectory_controller: false,
             },
         })
+    }
+
+    /// Makes it an arm that sees, from these places on the map.
+    pub(super) fn add_eyes(&mut self, places: Vec<Point>) {
+        let height_m = round(places.iter().map(|eye| eye.z).fold(f64::MIN, f64::max), 3);
+        let range_m = places.iter().map(|eye| eye.distance(self.base.point())).fold(0.0, f64::max) + TABLE_M;
+        let range_m = round(range_m, 1);
+        self.profile.camera = Some(Camera { height_m, range_m, reading_range_m: range_m });
+        let scan = ActionSpec::new("scan", "Look at something, with the arm swung out of the camera's way");
+        self.profile.actions.push(scan.with_ref("target", Role::Named));
+        self.model.eyes = places.into_iter().map(|eye| self.base.to_local(eye)).collect();
     }
 
     /// In the order of `MOTORS`.
@@ -206,6 +237,14 @@ fn things(
         }
         object.size.iter().try_for_each(|side| table.within("size", *side, 0.001..=1.0).map(drop))?;
         object.mass_kg.iter().try_for_each(|mass| table.within("mass_kg", *mass, 0.0001..=50.0).map(drop))?;
+        if let Some(tag) = object.tag {
+            table.within("tag", tag.into(), 0.0..=f64::from(TAGS - 1))?;
+            if written.objects[..index].iter().any(|other| other.tag == object.tag) {
+                return Err(table
+                    .problem("tag", format!("two things have tag {tag}"))
+                    .remedy("give each its own"));
+            }
+        }
         let foot = Point::new(object.at[0], object.at[1], table_z);
         if base.point().ground_distance(foot) > 2.0 {
             return Err(table
@@ -269,7 +308,7 @@ fn profile(id: &str, ranges: [[f64; 2]; 5], table_z: f64, limits: Limits) -> Pro
             .moving(Moves::Tool),
         ActionSpec::new(
             CONFIRM,
-            "Get evidence that an object is on or in what it was put on or in; the arm cannot see that",
+            "Get evidence that an object is on or in what it was put on or in; the operator is asked unless a camera can tell",
         )
         .with_ref("object", Role::Named)
         .with_ref("support", Role::Named),

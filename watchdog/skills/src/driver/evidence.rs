@@ -85,9 +85,16 @@ impl<B: Platform> BodyDriver<B> {
         };
         let (tick, look) = look.unwrap_or((self.body.now(), Arc::default()));
         let looked_s = self.body.clock().seconds(tick);
-        let readings = match self.robots[robot].is_blind() {
+        let readings = match self.robots[robot].is_taught() {
             _ if is_offline => Vec::new(),
-            true => self.felt_readings(robot),
+            true if self.robots[robot].is_blind() => self.felt_readings(robot),
+            // What is seen comes last, and so outranks a witness. Its fingertip, and not its base, is where it is.
+            true => {
+                let (mut readings, seen) =
+                    (self.felt_readings(robot), self.seen_readings(robot, command, &look, looked_s));
+                readings.extend(seen.into_iter().filter(|it| it.subject != self.robots[robot].id()));
+                readings
+            }
             false => self.seen_readings(robot, command, &look, looked_s),
         };
         if begun.is_some_and(|(_, handles)| handles) && !self.robots[robot].is_blind() {

@@ -191,7 +191,7 @@ impl<B: Platform> BodyDriver<B> {
         let mut arms = measured.arms.iter().enumerate();
         if matches!(slot.work, Work::Idle)
             && measured.is_in_charge
-            && self.robots[robot].is_blind()
+            && self.robots[robot].is_taught()
             && arms.any(|(index, arm)| arm.gripper.is_gripping && self.tracker.hold(id, index).is_none())
         {
             let warning = "the gripper presses on something unknown; the action `gripper` opens it";
@@ -279,7 +279,7 @@ impl<B: Platform> BodyDriver<B> {
             self.slots[robot].work = Work::Showing(outcome, gaze);
             return self.advance(robot);
         }
-        if self.robots[robot].is_blind() {
+        if self.robots[robot].is_taught() {
             outcome.effect.extend(self.felt(robot));
         }
         self.slots[robot].fresh_ph = outcome.effect.get("ph").copied();

@@ -26,6 +26,7 @@ impl<B: Platform> BodyDriver<B> {
                     tool: arm.tool,
                     joints: &arm.joints,
                     ground_z: robot.model.ground.z,
+                    is_watched: !robot.is_blind(),
                 };
                 self.tracker.teach(teaching, &touch)
             }

@@ -148,7 +148,9 @@ impl<'a> Builder<'a> {
             || track.node.hidden == Some(Hidden::ByArm);
         match self.robot.is_blind() {
             true if track.node.missing => Err(format!("the place of {id} is not known; teach it")),
-            false if track.node.missing || !is_fresh => Err(format!("{id} is not in sight")),
+            false if track.node.missing || !(is_fresh || self.robot.is_taught()) => {
+                Err(format!("{id} is not in sight"))
+            }
             _ => {
                 let mut track = track.clone();
                 track.node.move_to(self.tracker.resting_center(&track));

@@ -4,6 +4,7 @@ use phy_model::geometry::Point;
 use phy_model::profile::standard::LEAST_HANDED_M;
 use phy_model::shape::bounds_in;
 use phy_model::spatial::{Pose3, Vec3};
+use phy_perception::Gaze;
 
 use super::builder::Builder;
 use super::travel::{RETREAT_M, opening_for};
@@ -67,8 +68,12 @@ impl Builder<'_> {
         let is_there =
             self.tracker.surface_at(center, center.z).is_some_and(|(under, _)| under.id == support);
         if self.tracker.holders(object).next().is_some() || !is_there {
-            return Err(format!("{object} was not put down there, as far as the arm knows; teach its place"));
+            return Err(match self.robot.is_blind() {
+                true => format!("{object} was not put down there, as far as the arm knows; teach its place"),
+                false => format!("{object} is not there: it was last at {}", center.rounded(3)),
+            });
         }
+        self.extend((!self.robot.is_blind()).then(|| Primitive::TryLook(Gaze::Over(object.to_owned()))));
         self.extend([Primitive::Confirm { object: object.to_owned(), support: support.to_owned() }]);
         Ok(String::new())
     }

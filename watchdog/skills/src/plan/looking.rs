@@ -14,8 +14,12 @@ use crate::primitive::Primitive;
 pub(super) const LOOKING_S: f64 = 1.0;
 /// Of an arm's first joint. The first that clears the view is taken.
 const SWINGS_RAD: [f64; 8] = [0.35, -0.35, 0.7, -0.7, 1.1, -1.1, 1.6, -1.6];
+/// The same, for a look at all that it hides.
+const SEARCH_RAD: f64 = 0.9;
 /// Round a line of sight.
 const BERTH_M: f64 = 0.025;
+/// For a camera with no depth, which must also see what a thing is on or in.
+const WIDE_BERTH_M: f64 = 0.045;
 
 impl Builder<'_> {
     pub fn scan(&mut self, id: &str) -> Result<String, String> {
@@ -36,6 +40,42 @@ impl Builder<'_> {
         Ok(format!("Looked {id} over"))
     }
 
+    /// With cameras that stand beside the robot, and show the whole table but for what its arm hides.
+    pub fn scan_from_afar(&mut self, id: &str) -> Result<String, String> {
+        let (node, gaze) = (self.tracker.require(id)?.node.clone(), Gaze::Over(id.to_owned()));
+        let is_search = node.is_furniture() && (node.missing || node.hidden.is_none());
+        if is_search && self.tracker.nodes().any(|it| it.missing) {
+            // What is nowhere to be seen may be behind the arm.
+            self.extend([Primitive::Look(gaze.clone())]);
+            let pan = self.arms[0].joints.first().copied().unwrap_or_default();
+            [-pan.signum(), pan.signum()].into_iter().find_map(|side| self.swing(0, side * SEARCH_RAD));
+        } else if self.tracker.holders(id).next().is_none() && self.clear_view(node.center).is_none() {
+            // A detector needs more of a thing than its middle.
+            let is_hidden = node.hidden == Some(Hidden::ByArm);
+            [SEARCH_RAD, -SEARCH_RAD].into_iter().filter(|_| is_hidden).find_map(|by| self.swing(0, by));
+        }
+        match is_search && !node.missing {
+            true => self.extend([Primitive::Look(gaze), Primitive::Survey { id: id.to_owned() }]),
+            false => self.extend([Primitive::TryLook(gaze)]),
+        }
+        Ok(format!("Looked {id} over"))
+    }
+
+    /// Turns an arm's first joint, if its way is free.
+    fn swing(&mut self, arm: usize, by: f64) -> Option<()> {
+        let path = self.arm(arm).through(&[self.arms[arm].joints.clone(), self.swung(arm, by)?]);
+        self.check(arm, &path).ok()?;
+        self.follow(arm, path, 1.0, 1.0);
+        self.extend([Primitive::Settle]);
+        Some(())
+    }
+
+    fn swung(&self, arm: usize, by: f64) -> Option<Joints> {
+        let mut joints = self.arms[arm].joints.clone();
+        *joints.first_mut()? += by;
+        Some(self.arm(arm).model.chain.within_ranges(&joints))
+    }
+
     /// For every camera.
     pub fn is_behind_arm(&self, place: Point) -> bool {
         self.eyes()
@@ -44,26 +84,19 @@ impl Builder<'_> {
 
     /// Swings an arm aside until a camera sees past it to a place. Gives the arm, and the posture that it has left.
     pub fn clear_view(&mut self, place: Point) -> Option<(usize, Joints)> {
-        let swings =
-            SWINGS_RAD.into_iter().flat_map(|swing| (0..self.arms.len()).map(move |arm| (arm, swing)));
-        let (arm, path) =
-            swings.filter(|(arm, _)| self.require_own(*arm).is_ok()).find_map(|(arm, swing)| {
-                let (from, mut to) = (&self.arms[arm].joints, self.arms[arm].joints.clone());
-                *to.first_mut()? += swing;
-                let to = self.arm(arm).model.chain.within_ranges(&to);
-                let is_freed = |eye: Point| {
-                    let posture = |other: usize| if other == arm { &to } else { &self.arms[other].joints };
-                    self.blocks(arm, from, eye, place)
-                        && (0..self.arms.len()).all(|it| !self.blocks(it, posture(it), eye, place))
-                };
-                let path =
-                    self.eyes().any(is_freed).then(|| self.arm(arm).through(&[from.clone(), to.clone()]))?;
-                self.check(arm, &path).is_ok().then_some((arm, path))
-            })?;
-        let from = self.arms[arm].joints.clone();
-        self.follow(arm, path, 1.0, 1.0);
-        self.extend([Primitive::Settle]);
-        Some((arm, from))
+        let count = self.arms.len();
+        let mut swings = SWINGS_RAD.into_iter().flat_map(|swing| (0..count).map(move |arm| (arm, swing)));
+        swings.find_map(|(arm, swing)| {
+            self.require_own(arm).ok()?;
+            let (from, to) = (self.arms[arm].joints.clone(), self.swung(arm, swing)?);
+            let is_freed = |eye: Point| {
+                let posture = |other: usize| if other == arm { &to } else { &self.arms[other].joints };
+                self.blocks(arm, &from, eye, place)
+                    && (0..self.arms.len()).all(|it| !self.blocks(it, posture(it), eye, place))
+            };
+            self.eyes().any(is_freed).then_some(())?;
+            self.swing(arm, swing).map(|()| (arm, from))
+        })
     }
 
     fn eyes(&self) -> impl Iterator<Item = Point> {
@@ -71,8 +104,9 @@ impl Builder<'_> {
     }
 
     fn blocks(&self, arm: usize, joints: &[f64], eye: Point, place: Point) -> bool {
+        let berth_m = if self.robot.is_taught() { WIDE_BERTH_M } else { BERTH_M };
         let solid = |geoms: Vec<Geom>| Obstacle::new("", ObstacleKind::Thing, geoms);
-        solid(vec![Geom::rod(eye.into(), place.into(), BERTH_M, [0; 3])])
+        solid(vec![Geom::rod(eye.into(), place.into(), berth_m, [0; 3])])
             .collides_with(&solid(self.geoms(arm, joints)))
     }
 }

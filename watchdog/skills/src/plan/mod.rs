@@ -86,10 +86,15 @@ fn skill(plan: &mut Builder<'_>, command: &Command) -> Result<String, String> {
             plan.extend([Primitive::Pause { seconds: 0.0 }]);
             Ok("Read its joints".to_owned())
         }
+        "observe" if plan.robot.is_taught() => {
+            plan.extend([Primitive::TryLook(Gaze::AllRound)]);
+            Ok("Looked at the table".to_owned())
+        }
         "observe" => {
             plan.extend([Primitive::Pause { seconds: LOOKING_S }, Primitive::Look(Gaze::AllRound)]);
             Ok("Looked around".to_owned())
         }
+        "scan" if plan.robot.is_taught() => plan.scan_from_afar(word("target")?),
         "scan" => plan.scan(word("target")?),
         CONFIRM => plan.confirm(word("object")?, word("support")?),
         "navigate_to" => {

@@ -128,7 +128,7 @@ impl Builder<'_> {
             unrolled_jaws: self.tool_rotation(arm, unrolled) * Vec3::Y,
             approach: approach.unwrap_or(self.arm(arm).model.approach),
             // What was taught is known too roughly for a hand to come from anywhere else.
-            is_approach_fixed: self.robot.is_blind(),
+            is_approach_fixed: self.robot.is_taught(),
         };
         sampler.grasps(&track.node, &track.parts(&track.node.frame()))
     }

@@ -40,6 +40,10 @@ impl Builder<'_> {
         self.make_room_for(arm)?;
         self.set_down(arm, center, yaw.filter(|_| !node.is_round()).map(|yaw| Heading { yaw, period }))?;
         self.withdraw(arm)?;
+        // An arm that is never stowed would stay over its work.
+        if self.robot.is_taught() && !self.robot.is_blind() && self.is_behind_arm(center) {
+            self.clear_view(center);
+        }
         Ok(format!("Put {id} down at {center}"))
     }
 

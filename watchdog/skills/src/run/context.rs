@@ -23,7 +23,7 @@ const SLIP_M: f64 = 0.006;
 const BASE_LOOKAHEAD_S: f64 = 0.15;
 const SPARE_FLOOR_M: f64 = 0.02;
 
-/// What a robot with no camera has felt, or is asking a person about.
+/// What a taught robot has felt, or is asking a person about.
 #[derive(Default)]
 pub(crate) struct Witness {
     /// The object that the gripper has just set down, and on what.
@@ -95,9 +95,9 @@ impl Context<'_> {
     fn check_arm(&self, arm: usize, positions: &[f64], lookahead_s: f64) -> Result<(), String> {
         let (state, (cell, _)) = (self.state(), self.cell.view());
         let around = Surroundings { robot: self.robot, arm, base: state.robot.pose.point() };
-        // What a robot with no camera was told of may have moved, and must be within reach of its teaching.
+        // What a robot was told of may have moved, and must be within reach of its teaching.
         let furniture =
-            around.things(self.tracker).filter(|track| track.node.blocks_floor() && !self.robot.is_blind());
+            around.things(self.tracker).filter(|track| track.node.blocks_floor() && !self.robot.is_taught());
         let obstacles = around.obstacles(self.tracker, furniture, around.neighbours(&cell));
         let hand = self.robot.hand(arm, state.arms[arm].gripper.width_m, self.tracker);
         let from = &state.arms[arm].commanded;

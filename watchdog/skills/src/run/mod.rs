@@ -102,6 +102,10 @@ impl RunningSkill {
             Primitive::Pour(pour) => Ok(pouring::advance(pour, cx, elapsed, &mut self.outcome)),
             Primitive::Walk(walk) => walking::advance(walk, cx, elapsed),
             Primitive::Look(gaze) => cx.look(gaze.clone()),
+            Primitive::TryLook(gaze) => cx.look(gaze.clone()).or_else(|why| {
+                self.outcome.result = format!("Saw nothing: {why}");
+                Ok(true)
+            }),
             Primitive::Survey { id } => cx.survey(id).map(|()| true),
             Primitive::Confirm { object, support } => {
                 let result = confirming::advance(object, support, cx, elapsed)?;

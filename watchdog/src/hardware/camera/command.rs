@@ -1,15 +1,15 @@
-//! Running a camera's command so that nothing which it starts outlives its picture, or us.
+//! Running a camera's command so that nothing which it starts outlives its pictures, or us.
 
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use phy_workspaces::text::excerpt;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::{MAX_BYTES, POLL};
+use super::POLL;
 use crate::hardware::processes;
 
 /// A process group that is killed when this is dropped.
@@ -50,26 +50,36 @@ impl Drop for Group {
     }
 }
 
-/// What the command prints until it closes its output, unless `may_wait` fails first.
-pub(super) fn output(
+/// No shell is there to do this.
+fn with_home(word: &str) -> PathBuf {
+    match word.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => word.into(),
+    }
+}
+
+/// Hands over what the command prints, and nothing now and then, until it closes its output or `take_in` wants no more.
+pub(super) fn read(
     program: &str,
     arguments: &[String],
     folder: &Path,
-    may_wait: impl Fn() -> Result<(), String>,
-) -> Result<Vec<u8>, String> {
+    take_in: &mut dyn FnMut(&[u8]) -> Result<bool, String>,
+) -> Result<(), String> {
     let failed = |error: io::Error| format!("cannot run `{}`: {error}", excerpt(program));
-    let mut group = Group::new().map_err(failed)?;
-    let mut stdout =
-        group.spawn(Command::new(program).args(arguments).current_dir(folder)).map_err(failed)?;
-    let (mut bytes, mut chunk, period) = (Vec::new(), vec![0; 1 << 16], Timespec::try_from(POLL).ok());
-    while bytes.len() < MAX_BYTES {
-        may_wait()?;
-        if poll(&mut [PollFd::new(&stdout, PollFlags::IN)], period.as_ref()).is_ok_and(|ready| ready > 0) {
-            match stdout.read(&mut chunk).map_err(failed)? {
-                0 => break,
-                count => bytes.extend_from_slice(&chunk[..count]),
-            }
+    let (mut group, mut command) = (Group::new().map_err(failed)?, Command::new(with_home(program)));
+    command.args(arguments.iter().map(|word| with_home(word))).current_dir(folder);
+    let mut stdout = group.spawn(&mut command).map_err(failed)?;
+    let (mut has_printed, mut chunk, period) = (false, vec![0; 1 << 16], Timespec::try_from(POLL).ok());
+    loop {
+        let is_ready =
+            poll(&mut [PollFd::new(&stdout, PollFlags::IN)], period.as_ref()).is_ok_and(|it| it > 0);
+        let count = if is_ready { stdout.read(&mut chunk).map_err(failed)? } else { 0 };
+        has_printed |= count > 0;
+        if is_ready && !has_printed {
+            return Err(format!("`{}` printed nothing", excerpt(program)));
+        }
+        if is_ready && count == 0 || !take_in(&chunk[..count])? {
+            return Ok(());
         }
     }
-    if bytes.is_empty() { Err(format!("`{}` printed nothing", excerpt(program))) } else { Ok(bytes) }
 }

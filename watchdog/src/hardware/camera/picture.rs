@@ -1,7 +1,8 @@
-//! From a camera's bytes to a PNG of a size that is cheap to keep and to show to a model.
+//! From a camera's bytes to a frame of a size that is cheap to read, to keep and to show to a model.
 
 use std::io::Cursor;
 
+use phy_workspaces::chemistry::Rgb;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -13,7 +14,16 @@ const MAX_SIDE: usize = 8192;
 const KEPT_SIDE: usize = 1024;
 /// Any PNG of this size fits in the 1 MiB that WebSocket clients usually take, also in base64.
 const WATCHED_SIDE: usize = 480;
-const PNG_MARK: &[u8] = b"\x89PNG";
+pub(super) const PNG_MARK: &[u8] = b"\x89PNG";
+pub(super) const JPEG_MARK: &[u8] = b"\xFF\xD8\xFF";
+
+#[derive(Debug, PartialEq)]
+pub struct Frame {
+    pub width: usize,
+    pub height: usize,
+    /// Row by row.
+    pub pixels: Vec<Rgb>,
+}
 
 struct Pixels {
     width: usize,
@@ -22,39 +32,48 @@ struct Pixels {
     bytes: Vec<u8>,
 }
 
-/// The first whole JPEG in a stream. Segments are skipped by their length, since one may hold a thumbnail.
-pub(super) fn first_jpeg(bytes: &[u8]) -> Option<&[u8]> {
-    let start = bytes
-        .windows(3)
-        .position(|mark| mark == [0xFF, 0xD8, 0xFF])
-        .filter(|_| !bytes.starts_with(PNG_MARK))?;
-    let mut at = start + 2;
-    loop {
-        at += match *bytes.get(at..at + 2)? {
-            [0xFF, 0xD9] => return Some(&bytes[start..at + 2]),
-            [0xFF, 0xC0..=0xCF | 0xDA..=0xFE] => {
-                2 + usize::from(u16::from_be_bytes([*bytes.get(at + 2)?, *bytes.get(at + 3)?]))
-            }
-            _ => 1,
+pub(super) fn unreadable(bytes: usize) -> String {
+    format!("its {bytes} bytes are no whole JPEG or PNG of up to {MAX_SIDE} pixels a side")
+}
+
+impl Frame {
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self, String> {
+        let pixels = if bytes.starts_with(JPEG_MARK) { from_jpeg(bytes) } else { from_png(bytes) };
+        let is_whole =
+            |it: &Pixels| !it.bytes.is_empty() && it.bytes.len() == it.width * it.height * it.channels;
+        let Pixels { width, height, channels, bytes } =
+            pixels.filter(is_whole).ok_or_else(|| unreadable(bytes.len()))?;
+        let pixels = match channels {
+            3 => bytes.as_chunks().0.to_vec(),
+            4 => bytes.chunks(4).map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect(),
+            _ => bytes.chunks(channels).map(|pixel| [pixel[0]; 3]).collect(),
         };
+        Ok(Self { width, height, pixels }.shrunk(KEPT_SIDE))
     }
-}
 
-pub(super) fn to_png(bytes: &[u8]) -> Result<Vec<u8>, String> {
-    let pixels = match first_jpeg(bytes) {
-        Some(jpeg) => from_jpeg(jpeg),
-        None => from_png(bytes),
-    };
-    let pixels = pixels.filter(|pixels| {
-        !pixels.bytes.is_empty() && pixels.bytes.len() == pixels.width * pixels.height * pixels.channels
-    });
-    let unreadable =
-        || format!("its {} bytes are no whole JPEG or PNG of up to {MAX_SIDE} pixels a side", bytes.len());
-    Ok(encode(&pixels.ok_or_else(unreadable)?, KEPT_SIDE))
-}
+    fn shrunk(&self, side: usize) -> Self {
+        let step = self.width.max(self.height).div_ceil(side);
+        let rows = self.pixels.chunks(self.width).step_by(step);
+        let pixels = match step {
+            1 => self.pixels.clone(),
+            _ => rows.flat_map(|row| row.iter().copied().step_by(step)).collect(),
+        };
+        Self { width: self.width.div_ceil(step), height: self.height.div_ceil(step), pixels }
+    }
 
-pub(super) fn for_watching(png: &[u8]) -> Option<Vec<u8>> {
-    Some(encode(&from_png(png)?, WATCHED_SIDE))
+    pub(super) fn png(&self) -> Vec<u8> {
+        Picture::encode(self.pixels.as_flattened(), self.width, self.height)
+    }
+
+    pub(super) fn png_for_watching(&self) -> Vec<u8> {
+        self.shrunk(WATCHED_SIDE).png()
+    }
+
+    /// As a sensor's noise makes two pictures differ, and a thing that moves does not.
+    pub(super) fn differs_all_over(&self, other: &Self) -> bool {
+        let samples = self.pixels.iter().zip(&other.pixels).step_by(97);
+        2 * samples.clone().filter(|(own, other)| own != other).count() > samples.len()
+    }
 }
 
 fn from_jpeg(bytes: &[u8]) -> Option<Pixels> {
@@ -76,21 +95,6 @@ fn from_png(bytes: &[u8]) -> Option<Pixels> {
     Some(Pixels { width, height, channels, bytes })
 }
 
-fn encode(pixels: &Pixels, side: usize) -> Vec<u8> {
-    let Pixels { width, height, channels, .. } = *pixels;
-    let step = width.max(height).div_ceil(side);
-    let kept = pixels
-        .bytes
-        .chunks(width * channels)
-        .step_by(step)
-        .flat_map(|row| row.chunks(channels).step_by(step));
-    let rgb = kept.flat_map(|pixel| match *pixel {
-        [red, green, blue, ..] => [red, green, blue],
-        _ => [pixel[0]; 3],
-    });
-    Picture::encode(&rgb.collect::<Vec<u8>>(), width.div_ceil(step), height.div_ceil(step))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -98,26 +102,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_thumbnail_does_not_end_the_picture_that_holds_it() {
-        let jpeg = b"\xFF\xD8\xFF\xE1\x00\x06\xFF\xD8\xFF\xD9\xFF\xDA\x00\x02\x12\xFF\x00\xFF\xD0\xFF\xD9";
-        let stream = [b"--frame\r\n\r\n", &jpeg[..], b"\r\n--frame\r\n\r\n\xFF\xD8\xFF"].concat();
-        assert_eq!(first_jpeg(&stream), Some(&jpeg[..]));
-        assert!((0..jpeg.len()).all(|cut| first_jpeg(&jpeg[..cut]).is_none()));
-    }
-
-    #[test]
     fn a_large_picture_is_made_smaller() {
-        let large = Pixels { width: 2049, height: 10, channels: 1, bytes: vec![7; 20_490] };
-        let small = from_png(&encode(&large, KEPT_SIDE)).unwrap();
-        assert_eq!((small.width, small.height, &small.bytes[..3]), (683, 4, &[7, 7, 7][..]));
+        let small = Frame::decode(&Picture::encode(&[7; 20_490], 2049, 10)).unwrap();
+        assert_eq!((small.width, small.height, small.pixels[0]), (683, 4, [7; 3]));
     }
 
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
         fn noise_is_no_picture(start in 0..3usize, noise in prop::collection::vec(any::<u8>(), 0..200)) {
-            let bytes = [[PNG_MARK, b"\xFF\xD8\xFF", b""][start], &noise, b"\xFF\xD9"].concat();
-            prop_assert!(to_png(&bytes).is_err());
+            let bytes = [[PNG_MARK, JPEG_MARK, b""][start], &noise, b"\xFF\xD9"].concat();
+            prop_assert!(Frame::decode(&bytes).is_err());
         }
     }
 }

@@ -1,8 +1,7 @@
-//! Any driver, with a picture before and after each of its actions.
+//! Any driver, with a picture before and after each of its actions, unless it brings its own.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Effect, Outcome};
@@ -10,30 +9,21 @@ use phy_workspaces::control::Tending;
 use phy_workspaces::profile::{CONFIRM, Command, Profile, STOP_TEST, jog};
 use phy_workspaces::scene::Scene;
 
-use super::Camera;
+use super::{Camera, Shot};
 use crate::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState};
 
 use phy_hal::target::{STREAM, Target};
 
 /// These must not wait for a camera.
-const UNFILMED: [&str; 4] = [jog::ACTION, STOP_TEST, "wait", STREAM];
+const UNPICTURED: [&str; 4] = [jog::ACTION, STOP_TEST, "wait", STREAM];
 /// These move nothing, so their late start surprises nobody.
 const MOTIONLESS: [&str; 2] = ["observe", CONFIRM];
 /// The longest that a picture keeps a motion from starting, or the outcome of a stop from being told.
 const BRIEF_WAIT: Duration = Duration::from_millis(700);
-/// For decoding, on top of the camera's timeout.
-const DECODING_TIME: Duration = Duration::from_secs(3);
 
-/// Empty until the camera has answered, or has failed to. Whoever gives up on it fills it too, which ends its taking.
-type Shot = Arc<OnceLock<Result<Vec<u8>, String>>>;
-
-pub(in crate::hardware) struct Filmed {
+pub(in crate::hardware) struct WithCamera {
     driver: Box<dyn Driver>,
-    /// `None` only as it is dropped.
-    shots: Option<Sender<Shot>>,
-    /// It closes when the camera's thread has ended.
-    camera_alive: Receiver<()>,
-    timeout: Duration,
+    camera: Camera,
     /// The picture that is being taken, and until when it is waited for.
     pending: Option<(Shot, Instant)>,
     /// A frame for somebody who watches. It gives way to evidence.
@@ -48,25 +38,12 @@ pub(in crate::hardware) struct Filmed {
     state: RobotState,
 }
 
-impl Filmed {
+impl WithCamera {
     pub fn new(driver: Box<dyn Driver>, camera: Camera) -> Self {
-        let (shots, wanted) = mpsc::channel::<Shot>();
-        let ((alive, camera_alive), timeout) = (mpsc::channel(), camera.patience() + DECODING_TIME);
-        std::thread::spawn(move || {
-            for shot in wanted.iter().filter(|shot| shot.get().is_none()) {
-                // Somebody waits for the shot, even if a decoder panics on what the camera sent.
-                let taken = std::panic::catch_unwind(|| camera.take(|| shot.get().is_none()));
-                let _ =
-                    shot.set(taken.unwrap_or_else(|_| Err("the camera's picture cannot be read".to_owned())));
-            }
-            drop(alive);
-        });
         Self {
             state: driver.state(0).clone(),
             driver,
-            shots: Some(shots),
-            camera_alive,
-            timeout,
+            camera,
             pending: None,
             watched: Shot::default(),
             is_stopped: false,
@@ -91,24 +68,15 @@ impl Filmed {
         let is_over =
             |(shot, deadline): &mut (Shot, Instant)| shot.get().is_some() || Instant::now() >= *deadline;
         if let Some((shot, _)) = self.pending.take_if(is_over) {
-            let too_late = || Err("the camera gives no picture in time for the action".to_owned());
-            self.failure = shot.get_or_init(too_late).as_ref().err().cloned();
+            let too_late = || Err("none came in time for the action".to_owned());
+            self.failure = shot.get_or_init(too_late).as_ref().err().map(|why| self.camera.failure(why));
         }
         self.state.clone_from(self.driver.state(0));
         self.state.warning = self.state.warning.take().or_else(|| self.failure.clone());
     }
 }
 
-/// The camera's command ends with the driver.
-impl Drop for Filmed {
-    fn drop(&mut self) {
-        self.abandon_shot();
-        self.shots = None;
-        let _ = self.camera_alive.recv_timeout(BRIEF_WAIT);
-    }
-}
-
-impl Driver for Filmed {
+impl Driver for WithCamera {
     fn name(&self) -> &str {
         self.driver.name()
     }
@@ -127,7 +95,7 @@ impl Driver for Filmed {
 
     fn start(&mut self, robot: usize, command: &Command) -> Option<Outcome> {
         self.has_command = true;
-        if UNFILMED.contains(&command.action_type()) {
+        if UNPICTURED.contains(&command.action_type()) {
             return self.driver.start(robot, command);
         }
         if !MOTIONLESS.contains(&command.action_type()) {
@@ -168,26 +136,29 @@ impl Driver for Filmed {
     }
 
     fn observe(&mut self, robot: usize, command: &Command) -> Observation {
-        let (mut observation, shot) = (self.driver.observe(robot, command), Shot::default());
+        let mut observation = self.driver.observe(robot, command);
         let is_after_stop = std::mem::take(&mut self.has_command) && self.is_stopped;
-        if !UNFILMED.contains(&command.action_type())
-            && self.shots.as_ref().is_some_and(|shots| shots.send(Arc::clone(&shot)).is_ok())
-        {
+        if observation.picture.is_some() {
+            self.failure = None;
+        } else if !UNPICTURED.contains(&command.action_type()) {
             self.abandon_shot();
-            let wait = if is_after_stop { BRIEF_WAIT } else { self.timeout };
+            let shot = self.camera.feed.ask(Instant::now());
+            let wait = if is_after_stop { BRIEF_WAIT } else { self.camera.patience() };
             self.pending = Some((Arc::clone(&shot), Instant::now() + wait));
-            let png = Box::new(move || shot.get().cloned().and_then(Result::ok).unwrap_or_default());
+            let png = Box::new(move || {
+                shot.get().into_iter().flatten().map(|it| it.png()).next().unwrap_or_default()
+            });
             observation.picture = Some(Picture { key: RandomState::new().hash_one(self.now()), png });
         }
         observation
     }
 
     fn frame(&mut self, _: usize) -> Option<Picture> {
-        let shot = Shot::default();
+        let shot = self.camera.feed.ask(Instant::now());
         let _ = std::mem::replace(&mut self.watched, Arc::clone(&shot)).set(Err(String::new()));
-        self.shots.as_ref()?.send(Arc::clone(&shot)).ok()?;
+        let camera = self.camera.clone();
         let png =
-            move || shot.wait().as_deref().ok().and_then(super::picture::for_watching).unwrap_or_default();
+            move || camera.wait_for(&shot, &|| true).map(|it| it.png_for_watching()).unwrap_or_default();
         Some(Picture { key: 0, png: Box::new(png) })
     }
 

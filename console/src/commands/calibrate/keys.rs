@@ -1,0 +1,54 @@
+//! A terminal whose keys are heard one by one: the stop keys at once, and `y` and `n` as answers.
+
+use std::io::{Read, stdin};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+
+use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
+
+use crate::exit::Failure;
+use crate::host::{self, Signal};
+
+const ESCAPE: u8 = 0x1b;
+
+pub(super) struct Keys {
+    before: Termios,
+    pub answers: Receiver<bool>,
+}
+
+impl Keys {
+    /// `stop` is told what has asked for it. A signal, or the loss of the terminal, is a stop and then a no.
+    pub fn listen(stop: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Failure> {
+        let failed = |error| Failure::failed(format!("cannot listen for the stop key: {error}"));
+        let before = tcgetattr(stdin()).map_err(failed)?;
+        let mut direct = before.clone();
+        direct.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
+        (direct.special_codes[SpecialCodeIndex::VMIN], direct.special_codes[SpecialCodeIndex::VTIME]) =
+            (1, 0);
+        let ((answer, answers), stop) = (mpsc::channel(), Arc::new(stop));
+        let (refuse, signalled) = (answer.clone(), Arc::clone(&stop));
+        host::on_signal(move |signal| {
+            signalled(if signal == Signal::Interrupt { "Ctrl-C" } else { "a signal" });
+            let _ = refuse.send(false);
+        })?;
+        tcsetattr(stdin(), OptionalActions::Flush, &direct).map_err(failed)?;
+        std::thread::spawn(move || {
+            for key in stdin().lock().bytes().map_while(Result::ok) {
+                match key.to_ascii_lowercase() {
+                    b' ' | ESCAPE => stop("the stop key"),
+                    key @ (b'y' | b'n') => answer.send(key == b'y').unwrap_or(()),
+                    _ => {}
+                }
+            }
+            stop("the terminal has closed");
+            answer.send(false)
+        });
+        Ok(Self { before, answers })
+    }
+}
+
+impl Drop for Keys {
+    fn drop(&mut self) {
+        let _ = tcsetattr(stdin(), OptionalActions::Now, &self.before);
+    }
+}
