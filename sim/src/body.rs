@@ -1,5 +1,6 @@
 //! A world's robots as one `Body`: setpoints go to motors, and what sensors would measure comes back.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use phy_hal::target::Sensed;
@@ -7,25 +8,29 @@ use phy_hal::{
     Body, BodyState, Camera, Clock, DriverFault, GripperGoal, InstrumentReading, Operation, Picture,
     Setpoint, TipFault, Tracking,
 };
-use phy_perception::{Cells, Detector, Gaze, Inspection, Look, Track};
-use phy_workspaces::figure::View;
-use phy_workspaces::geometry::Point;
+use phy_perception::depth::DepthDetector;
+use phy_perception::{Cells, Detector, Gaze, Inspection, Look, Reader, Track};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::robot::RobotModel;
 use phy_workspaces::scene::Node;
 
 use crate::robot::{Base, Robot};
+use crate::sensors::Viewpoint;
 use crate::world::World;
 use crate::{TICK_S, render, sensors};
 
 pub(crate) struct SimBody {
     pub world: World,
     states: Vec<BodyState>,
+    /// With none, its sensors are ideal.
+    detector: Option<Arc<DepthDetector>>,
 }
 
 impl SimBody {
-    pub fn new(world: World) -> Self {
-        let mut body = Self { states: vec![BodyState::default(); world.robots.len()], world };
+    pub fn new(mut world: World, detector: Option<DepthDetector>) -> Self {
+        world.robots.iter_mut().filter(|_| detector.is_some()).for_each(Robot::add_camera);
+        let states = vec![BodyState::default(); world.robots.len()];
+        let mut body = Self { states, world, detector: detector.map(Arc::new) };
         body.measure_all(true);
         body
     }
@@ -49,20 +54,6 @@ impl SimBody {
             self.world.robots[robot].base.as_mut().zip(self.states[robot].robot.clearance)
         {
             base.free_m = free.sides().iter().map(|(_, metres)| *metres).fold(f64::MAX, f64::min).max(0.0);
-        }
-    }
-
-    pub fn view(&self, robot: usize, focus: Option<&Node>) -> View {
-        let (robot, physics) = (&self.world.robots[robot], &self.world.physics);
-        let eye = robot.eye(physics);
-        let ahead = robot.pose(physics).to_map(Point::new(1.0, 0.0, 0.6 * robot.model.arms[0].height_m[1]));
-        match focus {
-            Some(node) => {
-                let target =
-                    node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
-                View { eye, target, width_m: 1.2 * node.size.x.max(node.size.y).max(0.3) }
-            }
-            None => View { eye, target: ahead, width_m: 2.0 * eye.distance(ahead) },
         }
     }
 
@@ -170,7 +161,7 @@ impl Body for SimBody {
 
 impl Camera for SimBody {
     fn capture(&self, robot: usize, focus: Option<&Node>) -> Option<Picture> {
-        Some(render::picture(self.world.solids(Some(robot)), self.view(robot, focus)))
+        Some(render::picture(self.world.solids(Some(robot)), Viewpoint::of(&self.world, robot).view(focus)))
     }
 
     fn sense(&self, robot: usize) -> Option<Sensed> {
@@ -179,6 +170,17 @@ impl Camera for SimBody {
 }
 
 impl Detector for SimBody {
+    fn reads_pictures(&self) -> bool {
+        self.detector.is_some()
+    }
+
+    fn photograph(&self, robot: usize, gaze: &Gaze) -> Reader {
+        match &self.detector {
+            Some(detector) => sensors::pixels::photograph(&self.world, detector, robot, gaze),
+            None => Box::new(|_, _| Look::default()),
+        }
+    }
+
     fn look(&mut self, robot: usize, gaze: &Gaze, expected: &[&Node]) -> Look {
         sensors::ideal::look(&mut self.world, robot, gaze, expected)
     }

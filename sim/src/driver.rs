@@ -13,8 +13,8 @@ use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
 
 use crate::body::SimBody;
-use crate::scenario::Scenario;
-use crate::sensors::ideal;
+use crate::scenario::{Perception, Scenario};
+use crate::sensors::{Viewpoint, ideal, note_views, pixels};
 use crate::snapshot::Snapshot;
 use crate::world::truth;
 use crate::world::{Moment, Trigger, World};
@@ -34,7 +34,12 @@ impl Simulator {
 
     pub(crate) fn of_world(scenario: &Scenario, world: World) -> Self {
         let (commands, map) = (vec![None; world.robots.len()], ideal::map(&world));
-        Self { scenario: scenario.clone(), driver: BodyDriver::new(SimBody::new(world), map), commands }
+        let detector = (scenario.perception == Perception::Pixels).then(|| pixels::detector(scenario));
+        Self {
+            scenario: scenario.clone(),
+            driver: BodyDriver::new(SimBody::new(world, detector), map),
+            commands,
+        }
     }
 
     pub(crate) fn world(&self) -> &World {
@@ -65,6 +70,13 @@ impl Simulator {
         let world = &mut self.driver.body_mut().world;
         Trigger { faults: &self.scenario.faults, world, robot, command }.fire(moment, outcome)
     }
+
+    fn finish(&mut self, robot: usize, outcome: &mut Outcome) {
+        if outcome.status == Status::Completed {
+            self.trigger(robot, Moment::Done, Some(outcome));
+        }
+        self.commands[robot] = None;
+    }
 }
 
 impl Driver for Simulator {
@@ -94,13 +106,21 @@ impl Driver for Simulator {
     }
 
     fn tick(&mut self) -> Result<Vec<(usize, Outcome)>, DriverFault> {
-        let Some(Entered { begun, .. }) = self.driver.prepare_tick() else { return Ok(Vec::new()) };
+        let Some(Entered { begun, looks }) = self.driver.prepare_tick() else { return Ok(Vec::new()) };
+        looks.iter().for_each(|(robot, gaze)| note_views(&mut self.driver.body_mut().world, *robot, gaze));
         for robot in begun {
             self.trigger(robot, Moment::Committed, None);
         }
         let mut ended = self.driver.tick()?;
-        for (robot, outcome) in ended.iter_mut().filter(|(_, outcome)| outcome.status == Status::Completed) {
-            self.trigger(*robot, Moment::Done, Some(outcome));
+        ended.iter_mut().for_each(|(robot, outcome)| self.finish(*robot, outcome));
+        // What happens as a command ends comes before the pictures of it.
+        for robot in 0..self.commands.len() {
+            if let Some(mut outcome) =
+                self.driver.unreported(robot).filter(|_| self.commands[robot].is_some()).cloned()
+            {
+                self.finish(robot, &mut outcome);
+                self.driver.unreported(robot).into_iter().for_each(|held| held.clone_from(&outcome));
+            }
         }
         // Several stages may hold at once.
         while !ended.is_empty()
@@ -162,6 +182,7 @@ impl Driver for Simulator {
     }
 
     fn inject(&mut self, injection: &Injection) -> Result<(), DriverFault> {
+        self.driver.forget_looks();
         self.driver.body_mut().world.inject(injection).map_err(DriverFault)
     }
 
@@ -176,7 +197,7 @@ impl Driver for Simulator {
     fn figure(&self) -> Option<Figure> {
         let camera = |(index, robot): (usize, &crate::robot::Robot)| {
             let focus = self.driver.focus(index).filter(|_| !self.driver.is_idle(index));
-            (robot.id().to_owned(), self.driver.body().view(index, focus))
+            (robot.id().to_owned(), Viewpoint::of(self.world(), index).view(focus))
         };
         let cameras = self.world().robots.iter().enumerate().map(camera).collect();
         Some(Figure { solids: self.world().solids(None), cameras })

@@ -12,6 +12,7 @@ pub(crate) enum Stream {
     Faults = 6,
     Inspection = 7,
     Level = 8,
+    Mount = 9,
 }
 
 /// Random numbers keyed by seed, purpose, thing and tick. No draw shifts another, so looking at the
@@ -39,6 +40,10 @@ impl Noise {
 
     pub fn between(&mut self, low: f64, high: f64) -> f64 {
         (low + high) / 2.0 + self.within((high - low) / 2.0)
+    }
+
+    pub fn bits(&mut self) -> u64 {
+        self.0.next_u64()
     }
 
     pub fn below(&mut self, count: usize) -> usize {

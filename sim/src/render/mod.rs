@@ -1,17 +1,24 @@
 //! Pictures of the world, drawn on the CPU.
 
 mod raster;
+mod round;
 pub(crate) mod sensor;
 
 use phy_hal::Picture;
+use phy_perception::Pinhole;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Solid, View};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::raster::Canvas;
+use crate::part::vector;
 
-const WIDTH: usize = 320;
-const HEIGHT: usize = 240;
+pub(crate) const PICTURE: [usize; 2] = [320, 240];
+
+pub(crate) fn pinhole(view: View, size: [usize; 2]) -> Pinhole {
+    let spread = (view.width_m / 2.0 / view.eye.distance(view.target).max(0.1)).min(1.2) as f32;
+    Pinhole::aimed(vector(view.eye), vector(view.target), size[0] as f32 / 2.0 / spread, size)
+}
 
 /// The pixels of a picture, row by row.
 pub fn draw(solids: &[Solid], view: View, width: usize, height: usize) -> Vec<Rgb> {
@@ -24,12 +31,13 @@ pub(crate) fn picture(solids: Vec<Solid>, view: View) -> Picture {
     Picture {
         key: key(&solids, view),
         png: Box::new(move || {
-            Picture::encode(draw(&solids, view, WIDTH, HEIGHT).as_flattened(), WIDTH, HEIGHT)
+            let [width, height] = PICTURE;
+            Picture::encode(draw(&solids, view, width, height).as_flattened(), width, height)
         }),
     }
 }
 
-fn key(solids: &[Solid], view: View) -> u64 {
+pub(crate) fn key(solids: &[Solid], view: View) -> u64 {
     let mut bytes = Vec::with_capacity(solids.len() * 48);
     let mut add = |numbers: &[f32]| bytes.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
     add(&[view.eye.x, view.eye.y, view.eye.z, view.target.x, view.target.y, view.target.z, view.width_m]

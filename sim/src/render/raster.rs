@@ -1,68 +1,85 @@
-//! A depth-buffered rasteriser for flat-shaded convex faces.
+//! A depth-buffered rasteriser. Flat faces are filled, and round shapes are met by each pixel's ray.
 
-use std::f32::consts::TAU;
-use std::sync::LazyLock;
-
-use phy_motion::mesh::{ball_points, hull_of};
+use phy_perception::Pinhole;
+use phy_perception::color::levels;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Form, Solid, View};
 use phy_workspaces::mesh::Mesh;
+use rapier3d::glamx::{Mat3, Vec2};
 use rapier3d::prelude::{Pose, Rotation, Vector};
 
-use crate::part::vector;
+use super::round;
 
 const BACKGROUND: Rgb = [34, 38, 46];
 const NEAR_M: f32 = 0.05;
-const CYLINDER_SIDES: usize = 12;
 const SUN: Vector = Vector::new(0.35, 0.25, 0.9);
+/// Of a lamp at the eye, which brings out shapes for people.
+const LAMP: f32 = 0.2;
 
-static BALL: LazyLock<Mesh> = LazyLock::new(|| hull_of(ball_points(120).collect(), 120));
+#[derive(Clone, Copy, Default)]
+struct Fragment {
+    /// The inverse of its depth, which is linear across a face.
+    nearness: f32,
+    light: f32,
+    /// Its place among the solids that have been drawn.
+    solid: u32,
+}
 
 pub(crate) struct Canvas {
     width: usize,
     height: usize,
-    pixels: Vec<Rgb>,
-    /// The inverse of each pixel's depth, which is linear across a face.
-    nearness: Vec<f32>,
+    fragments: Vec<Fragment>,
+    /// Of each solid that has been drawn.
+    colors: Vec<Rgb>,
     eye: Vector,
     /// Right, down and ahead.
     axes: [Vector; 3],
     focal: f32,
+    lamp: f32,
 }
 
 impl Canvas {
     pub fn new(width: usize, height: usize, view: View) -> Self {
-        let spread = (view.width_m / 2.0 / view.eye.distance(view.target).max(0.1)).min(1.2) as f32;
-        let ahead = (vector(view.target) - vector(view.eye)).normalize_or(Vector::X);
-        let right = ahead.cross(Vector::Z).normalize_or(Vector::NEG_Y);
-        Self::looking(width, height, vector(view.eye), [right, ahead], spread)
+        Self::of(&super::pinhole(view, [width, height]))
     }
 
     /// Of a camera that looks along the X of `pose`, with its Z up, and sees `field_rad` across.
     pub fn through(width: usize, height: usize, pose: Pose, field_rad: f64) -> Self {
-        let axes = [Vector::NEG_Y, Vector::X].map(|axis| pose.rotation * axis);
-        Self::looking(width, height, pose.translation, axes, (field_rad / 2.0).tan() as f32)
+        let axes = Mat3::from_quat(pose.rotation) * Mat3::from_cols(Vector::NEG_Y, Vector::NEG_Z, Vector::X);
+        let focal = width as f32 / 2.0 / (field_rad / 2.0).tan() as f32;
+        Self::of(&Pinhole { eye: pose.translation, axes, focal, width, height })
     }
 
-    fn looking(width: usize, height: usize, eye: Vector, [right, ahead]: [Vector; 2], spread: f32) -> Self {
-        Self {
-            width,
-            height,
-            pixels: vec![BACKGROUND; width * height],
-            nearness: vec![0.0; width * height],
-            eye,
-            axes: [right, ahead.cross(right), ahead],
-            focal: width as f32 / 2.0 / spread,
-        }
+    pub fn of(&Pinhole { eye, axes, focal, width, height }: &Pinhole) -> Self {
+        let (axes, fragments) =
+            ([axes.x_axis, axes.y_axis, axes.z_axis], vec![Fragment::default(); width * height]);
+        Self { width, height, fragments, colors: Vec::new(), eye, axes, focal, lamp: LAMP }
+    }
+
+    /// The room's light takes the lamp's place, so that a surface looks the same from everywhere.
+    pub fn with_no_lamp(self) -> Self {
+        Self { lamp: 0.0, ..self }
     }
 
     pub fn into_pixels(self) -> Vec<Rgb> {
-        self.pixels
+        self.painted(|solid, _| levels(self.colors[solid]))
+    }
+
+    /// `color` is that of a solid's surface at a pixel, before it is shaded.
+    pub fn painted(&self, color: impl Fn(usize, usize) -> Vector) -> Vec<Rgb> {
+        let shade = |(pixel, fragment): (usize, &Fragment)| match fragment.nearness > 0.0 {
+            true => {
+                let lit = color(fragment.solid as usize, pixel) * fragment.light + 0.5;
+                [lit.x as u8, lit.y as u8, lit.z as u8]
+            }
+            false => BACKGROUND,
+        };
+        self.fragments.iter().enumerate().map(shade).collect()
     }
 
     /// Along the line of sight, in metres; 0 where nothing was drawn.
     pub fn depths(&self) -> Vec<f32> {
-        self.nearness.iter().map(|nearness| if *nearness > 0.0 { nearness.recip() } else { 0.0 }).collect()
+        self.fragments.iter().map(|it| if it.nearness > 0.0 { it.nearness.recip() } else { 0.0 }).collect()
     }
 
     /// With the middle of the first pixel at 0, 0, as OpenCV has it.
@@ -77,46 +94,72 @@ impl Canvas {
 
     pub fn draw(&mut self, solid: &Solid) {
         let half = Vector::from(solid.half);
+        self.colors.push(solid.color);
         if self.is_out_of_view(solid.center.into(), half.length()) {
             return;
         }
-        let part =
-            &(Pose::from_parts(solid.center.into(), Rotation::from_array(solid.rotation)), solid.color);
+        let pose = &Pose::from_parts(solid.center.into(), Rotation::from_array(solid.rotation));
         match solid.form {
             Form::Cuboid => {
                 for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
                     let [normal, u, v] = [0, 1, 2].map(|turn| Vector::AXES[(axis + turn) % 3]);
                     let corners = [u + v, v - u, -u - v, u - v].map(|corner| (normal * sign + corner) * half);
-                    self.face(part, &corners, normal * sign);
+                    self.face(pose, corners, normal * sign);
                 }
             }
-            Form::Cylinder => {
-                let outward = |side: f32| {
-                    let (sin, cos) = (side * TAU / CYLINDER_SIDES as f32).sin_cos();
-                    Vector::new(cos, sin, 0.0)
-                };
-                let rim: [Vector; CYLINDER_SIDES] = std::array::from_fn(|side| outward(side as f32) * half.x);
-                let up = Vector::Z * half.z;
-                for (side, &from) in rim.iter().enumerate() {
-                    let to = rim[(side + 1) % CYLINDER_SIDES];
-                    self.face(
-                        part,
-                        &[from - up, to - up, to + up, from + up],
-                        (from + to).normalize_or_zero(),
-                    );
-                }
-                self.face(part, &rim.map(|point| point + up), Vector::Z);
-                self.face(part, &rim.map(|point| point - up), Vector::NEG_Z);
-            }
-            Form::Sphere => self.triangles(part, &BALL, half.x),
-            Form::Mesh(_) => solid.mesh.iter().for_each(|mesh| self.triangles(part, mesh, 1.0)),
+            Form::Cylinder => self.trace(pose, half, round::cylinder),
+            Form::Sphere => self.trace(pose, half, round::sphere),
+            Form::Mesh(_) => solid.mesh.iter().for_each(|mesh| self.triangles(pose, mesh)),
         }
     }
 
+    /// For each pixel of the box round it. `meet` gives the depth and the normal where a ray in its frame meets it.
+    fn trace(
+        &mut self,
+        pose: &Pose,
+        half: Vector,
+        meet: impl Fn(Vector, Vector, Vector) -> Option<(f32, Vector)>,
+    ) {
+        let to_own = |way: Vector| pose.rotation.conjugate() * way;
+        let (from, axes, sun) = (to_own(self.eye - pose.translation), self.axes.map(to_own), to_own(SUN));
+        let (size, mut ends) = (Vec2::new(self.width as f32, self.height as f32), [Vec2::MAX, Vec2::MIN]);
+        for corner in 0..8 {
+            let own = half * Vector::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }));
+            let seen = axes.map(|axis| axis.dot(own - from));
+            let at = if seen[2] > 1e-3 { [Vec2::from(self.pixel(seen)); 2] } else { [Vec2::ZERO, size] };
+            ends = [ends[0].min(at[0]), ends[1].max(at[1])];
+        }
+        let (step, solid) = (axes[0] / self.focal, self.colors.len() as u32 - 1);
+        let nearest = (from.length() - half.length()).max(NEAR_M)
+            / (1.0 + (size / 2.0 / self.focal).length_squared()).sqrt();
+        for row in covered(ends[0].y, ends[1].y, self.height) {
+            let first = axes[2]
+                + axes[1] * ((row as f32 + 0.5 - size.y / 2.0) / self.focal)
+                + step * (0.5 - size.x / 2.0);
+            for column in covered(ends[0].x, ends[1].x, self.width) {
+                let (way, place) = (first + step * column as f32, row * self.width + column);
+                if self.fragments[place].nearness * nearest < 1.0
+                    && let Some((depth, normal)) = meet(half, from, way)
+                    && depth > NEAR_M
+                    && depth * self.fragments[place].nearness < 1.0
+                {
+                    let light = self.light(normal.dot(sun), normal.dot(way), way);
+                    self.fragments[place] = Fragment { nearness: depth.recip(), light, solid };
+                }
+            }
+        }
+    }
+
+    /// `distance` is that of the surface's plane from the eye, and negative.
+    fn light(&self, sunward: f32, distance: f32, to_surface: Vector) -> f32 {
+        let by_lamp = if self.lamp > 0.0 { -self.lamp * distance / to_surface.length() } else { 0.6 * LAMP };
+        (0.55 + 0.3 * sunward + by_lamp).min(1.0)
+    }
+
     /// From both sides, since files wind their triangles either way.
-    fn triangles(&mut self, (pose, color): &(Pose, Rgb), mesh: &Mesh, scale: f32) {
+    fn triangles(&mut self, pose: &Pose, mesh: &Mesh) {
         let in_view = |way: Vector| Vector::from(self.axes.map(|axis| axis.dot(way)));
-        let [x, y, z] = Vector::AXES.map(|axis| in_view(pose.rotation * axis) * scale);
+        let [x, y, z] = Vector::AXES.map(|axis| in_view(pose.rotation * axis));
         let (origin, sun) = (in_view(pose.translation - self.eye), in_view(SUN));
         let seen = mesh.vertices.iter().map(|at| origin + x * at[0] + y * at[1] + z * at[2]);
         let seen: Vec<(Vector, [f32; 2])> = seen.map(|point| (point, self.pixel(point.to_array()))).collect();
@@ -138,11 +181,11 @@ impl Canvas {
             if distance >= -1e-6 {
                 continue;
             }
-            let (color, plane) = (lit(*color, normal.dot(sun), distance, a), (normal / distance).to_array());
+            let (light, plane) = (self.light(normal.dot(sun), distance, a), (normal / distance).to_array());
             if is_cut {
-                self.fill(&self.project(&[a, b, c].map(|corner| corner.to_array())), color, plane);
+                self.fill(&self.project(&[a, b, c].map(|corner| corner.to_array())), light, plane);
             } else {
-                self.fill(&[first, second, third], color, plane);
+                self.fill(&[first, second, third], light, plane);
             }
         }
     }
@@ -157,17 +200,17 @@ impl Canvas {
         ahead + radius < 0.0 || is_beyond(across, self.width) || is_beyond(down, self.height)
     }
 
-    fn face(&mut self, (pose, color): &(Pose, Rgb), corners: &[Vector], normal: Vector) {
+    fn face(&mut self, pose: &Pose, corners: [Vector; 4], normal: Vector) {
         let normal = pose.rotation * normal;
         let to_face = *pose * corners[0] - self.eye;
         let distance = normal.dot(to_face);
         if distance >= -1e-6 {
             return;
         }
-        let color = lit(*color, normal.dot(SUN), distance, to_face);
-        let seen = |corner: &Vector| self.axes.map(|axis| axis.dot(*pose * *corner - self.eye));
-        let outline = self.project(&corners.iter().map(seen).collect::<Vec<_>>());
-        self.fill(&outline, color, self.axes.map(|axis| axis.dot(normal) / distance));
+        let light = self.light(normal.dot(SUN), distance, to_face);
+        let seen = |corner: Vector| self.axes.map(|axis| axis.dot(*pose * corner - self.eye));
+        let outline = self.project(&corners.map(seen));
+        self.fill(&outline, light, self.axes.map(|axis| axis.dot(normal) / distance));
     }
 
     fn pixel(&self, [x, y, z]: [f32; 3]) -> [f32; 2] {
@@ -192,13 +235,11 @@ impl Canvas {
     }
 
     /// The dot product of the last argument with each point of the face is one.
-    fn fill(&mut self, outline: &[[f32; 2]], color: Rgb, [across, down, ahead]: [f32; 3]) {
+    fn fill(&mut self, outline: &[[f32; 2]], light: f32, [across, down, ahead]: [f32; 3]) {
         let slope = [across / self.focal, down / self.focal];
         let at_origin =
             ahead - slope[0] * (self.width as f32 - 1.0) / 2.0 - slope[1] * (self.height as f32 - 1.0) / 2.0;
-        let covered = |low: f32, high: f32, count: usize| {
-            (low - 0.5).ceil().max(0.0) as usize..((high - 0.5).ceil().max(0.0) as usize).min(count)
-        };
+        let solid = self.colors.len() as u32 - 1;
         let (top, bottom) = outline
             .iter()
             .fold((f32::MAX, f32::MIN), |(top, bottom), point| (top.min(point[1]), bottom.max(point[1])));
@@ -212,21 +253,21 @@ impl Canvas {
                 edges.map(|(from, to)| from[0] + (to[0] - from[0]) * (y - from[1]) / (to[1] - from[1]));
             let (left, right) =
                 crossings.fold((f32::MAX, f32::MIN), |(left, right), x| (left.min(x), right.max(x)));
-            for column in covered(left, right, self.width) {
-                let (nearness, place) =
-                    (at_origin + slope[0] * column as f32 + slope[1] * row as f32, row * self.width + column);
-                if nearness > self.nearness[place] {
-                    (self.nearness[place], self.pixels[place]) = (nearness, color);
+            let columns = covered(left, right, self.width);
+            let (line, first) = (&mut self.fragments[row * self.width..], at_origin + slope[1] * row as f32);
+            for (fragment, column) in line.iter_mut().skip(columns.start).zip(columns) {
+                let nearness = first + slope[0] * column as f32;
+                if nearness > fragment.nearness {
+                    *fragment = Fragment { nearness, light, solid };
                 }
             }
         }
     }
 }
 
-/// By the sun and by a lamp at the eye. `distance` is that of the face's plane, and negative.
-fn lit(color: Rgb, sunward: f32, distance: f32, to_face: Vector) -> Rgb {
-    let light = 0.55 + 0.3 * sunward - 0.2 * distance / to_face.length();
-    color.map(|channel| (f32::from(channel) * light.min(1.0)) as u8)
+/// The rows or columns whose middles lie between two places.
+fn covered(low: f32, high: f32, count: usize) -> std::ops::Range<usize> {
+    (low - 0.5).ceil().max(0.0) as usize..((high - 0.5).ceil().max(0.0) as usize).min(count)
 }
 
 #[cfg(test)]
@@ -243,7 +284,7 @@ mod tests {
         // A triangle 2 m ahead, in the upper left of the picture. One corner is behind the lens.
         let corners = vec![[2.0, 0.1, 0.1], [2.0, 3.0, 0.1], [2.0, 0.1, 3.0], [-1.0, 9.0, 0.1]];
         for triangles in [vec![[0, 1, 2], [1, 3, 2]], vec![[2, 1, 0], [2, 3, 1]]] {
-            let mut canvas = Canvas::through(41, 41, Pose::IDENTITY, TAU as f64 / 4.0);
+            let mut canvas = Canvas::through(41, 41, Pose::IDENTITY, std::f64::consts::FRAC_PI_2);
             let mesh = Geom::mesh(Arc::new(Mesh::new(corners.clone(), triangles)), [200; 3]);
             [mesh, Geom::sphere(0.5, [3.0, 0.0, 0.0], [200; 3])]
                 .into_iter()

@@ -1,5 +1,6 @@
 //! What a lens and a sensor add to a drawn picture.
 
+use phy_perception::depth::depth_noise_m;
 use phy_workspaces::chemistry::Rgb;
 
 /// The standard deviation of each channel.
@@ -34,5 +35,11 @@ pub(crate) fn develop(pixels: &mut [Rgb], width: usize, seed: u64) {
             };
             *pixel = [level(0), level(1), level(2)];
         }
+    }
+}
+
+pub(crate) fn roughen(depths: &mut [f32], seed: u64) {
+    for (pixel, depth) in depths.iter_mut().enumerate().filter(|(_, depth)| **depth > 0.0) {
+        *depth += depth_noise_m(*depth) * grain(seed, pixel)[3];
     }
 }

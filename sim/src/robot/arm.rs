@@ -8,7 +8,7 @@ use rapier3d::prelude::*;
 use super::gripper::Gripper;
 use super::linkage::Link;
 use super::mechanism::{HAND_M, build_links};
-use super::model::{ArmSpec, Mechanism};
+use super::model::ArmSpec;
 use crate::TICK_S;
 use crate::part::Part;
 
@@ -184,10 +184,5 @@ impl Arm {
 
     pub(super) fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
         self.all_links().for_each(|link| link.draw(physics, parts));
-        let is_built_in = matches!(self.spec.mechanism, Mechanism::FiveJoints { .. });
-        for link in self.links.iter().take(4).skip(1).filter(|_| is_built_in) {
-            let joint = Part::rod(Vector::Y * -0.034, Vector::Y * 0.034, 0.034, [70, 74, 82]);
-            parts.push(joint.placed(&link.pose(physics)));
-        }
     }
 }

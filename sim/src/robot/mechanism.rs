@@ -12,6 +12,8 @@ use rapier3d::prelude::{MassProperties, PhysicsWorld, RigidBodyHandle, Vector};
 use super::linkage::{self, Gains, LinkPlan, mass};
 use super::model::{ArmSpec, Mechanism};
 
+/// Of a joint.
+const HOUSING_M: f64 = 0.034;
 /// Of the simulator's own gripper.
 pub(super) const OPENING_M: f64 = 0.1;
 /// The palm is this far behind the point between the fingers.
@@ -81,7 +83,11 @@ impl ArmSpec {
                     speed: JOINT_RAD_S,
                     effort,
                 };
-                Link::hinged(joint, origin, geoms)
+                let housing = Geom::rod(Vec3::Y * -HOUSING_M, Vec3::Y * HOUSING_M, HOUSING_M, [70, 74, 82]);
+                let visuals = Vec::from_iter(
+                    geoms.iter().cloned().chain([housing]).filter(|_| (1..4).contains(&index)),
+                );
+                Link { visuals, ..Link::hinged(joint, origin, geoms) }
             },
         );
         let chain = Chain {

@@ -25,12 +25,15 @@ use self::profile::HEADROOM;
 use crate::part::{Part, USUAL_FRICTION, upright};
 
 const JOG_M_S: f64 = 0.1;
+const CAMERAS_APART_M: f64 = 0.12;
 
 pub(crate) struct Robot {
     pub model: Model,
     pub profile: Profile,
     pub base: Option<Base>,
     pub arms: Vec<Arm>,
+    /// Its cameras, in the frame of the base.
+    pub eyes: Vec<Point>,
     /// Its next grasp of something that stands free will be too weak to lift it.
     pub is_weakened: bool,
     trunk: RigidBodyHandle,
@@ -80,6 +83,7 @@ impl Robot {
             profile: profile.clone(),
             base,
             arms,
+            eyes: vec![Point::new(model.camera_offset_m[0], model.camera_offset_m[1], model.camera.height_m)],
             is_weakened: false,
             trunk,
             bolted_at: pose,
@@ -91,11 +95,10 @@ impl Robot {
     }
 
     pub fn robot_model(&self) -> RobotModel {
-        let ([ahead, left], limit_m_s) =
-            (self.model.camera_offset_m, self.profile.limits.tool_speed_m_s.unwrap_or(1.0));
+        let limit_m_s = self.profile.limits.tool_speed_m_s.unwrap_or(1.0);
         RobotModel {
             arms: self.arms.iter().map(|arm| arm.model.clone()).collect(),
-            eyes: vec![Point::new(ahead, left, self.model.camera.height_m)],
+            eyes: self.eyes.clone(),
             ground: Ground { name: "the floor", z: 0.0, clearance_m: 0.0 },
             tool_m_s: limit_m_s * HEADROOM,
             jog_m_s: JOG_M_S.min(limit_m_s / 2.0),
@@ -113,8 +116,13 @@ impl Robot {
     }
 
     pub fn eye(&self, physics: &PhysicsWorld) -> Point {
-        let [ahead, left] = self.model.camera_offset_m;
-        self.pose(physics).to_map(Point::new(ahead, left, self.model.camera.height_m))
+        self.pose(physics).to_map(self.eyes[0])
+    }
+
+    /// One on the other side, which sees past an arm that is before the first.
+    pub fn add_camera(&mut self) {
+        let first = self.eyes[0];
+        self.eyes.push(Point { y: if first.y == 0.0 { CAMERAS_APART_M } else { -first.y }, ..first });
     }
 
     pub fn arm_holding(&self, object: usize) -> Option<usize> {

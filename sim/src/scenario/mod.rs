@@ -20,6 +20,7 @@ mod spec;
 
 use std::path::Path;
 
+use phy_perception::depth::MAX_TAGS;
 use phy_workspaces::control::Speed;
 use phy_workspaces::geometry::{Bounds, Point, Pose};
 use phy_workspaces::goal::Goal;
@@ -171,6 +172,12 @@ impl Scenario {
         let scatter_m =
             top.within("scatter_m", file.scatter_m.unwrap_or(layout::USUAL_SCATTER_M), 0.0..=50.0)?;
         let objects = objects::place_all(top, &file, room, scatter_m)?;
+        if file.perception == Perception::Pixels
+            && objects.iter().filter(|it| it.kind.is_loose()).count() > MAX_TAGS
+        {
+            let cause = format!("cameras tell no more than {MAX_TAGS} loose things apart");
+            return Err(top.problem("perception", cause).remedy("use \"ideal\", or fewer things"));
+        }
         let mut warnings = Vec::new();
         let robots = robots::place_all(top, &file.robots, &file.files, &objects, room, &mut warnings)?;
         Ok(Self {

@@ -18,6 +18,27 @@ pub(super) struct Camera<'a> {
     gaze: &'a Gaze,
 }
 
+/// Notes what a robot's cameras really had before them as they took pictures.
+pub(crate) fn note_views(world: &mut World, robot: usize, gaze: &Gaze) {
+    let (base, mut close, mut clear) = (world.robots[robot].pose(&world.physics), Vec::new(), Vec::new());
+    for eye in world.robots[robot].eyes.iter().filter(|_| !gaze.is_glance()) {
+        let camera = Camera { eye: base.to_map(*eye), ..Camera::new(world, robot, gaze) };
+        for (index, object) in world.objects.iter().enumerate() {
+            let (center, is_over) =
+                (object.center(&world.physics), matches!(gaze, Gaze::Over(id) if *id == object.spec.id));
+            let is_new = !object.spec.kind.is_fixed() && !world.views.close.contains(&index);
+            let is_shown =
+                || camera.is_close(center) && !world.is_overlooked(index) && camera.would_see(object, center);
+            if is_over && object.spec.kind.is_fixed() || (is_over || is_new) && is_shown() {
+                close.push(index);
+                clear.extend((is_over && !world.glares(index, camera.eye)).then_some(index));
+            }
+        }
+    }
+    world.views.close.extend(close);
+    world.views.clear.extend(clear);
+}
+
 impl<'a> Camera<'a> {
     pub fn new(world: &'a World, robot: usize, gaze: &'a Gaze) -> Self {
         Self { world, robot, eye: world.robots[robot].eye(&world.physics), gaze }

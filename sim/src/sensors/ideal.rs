@@ -1,7 +1,8 @@
 //! The `ideal` detector: the truth with noise, range and occlusion. Recognition itself never errs.
 
 use phy_perception::{
-    Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Level, Look, Track, Tracker, without_spin,
+    Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Level, Look, Track, Tracker, blind_spots,
+    without_spin,
 };
 use phy_workspaces::chemistry::indicator_color;
 use phy_workspaces::geometry::round;
@@ -10,10 +11,11 @@ use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::spatial::{Pose3, Quat, Vec3};
 use phy_workspaces::state::State;
 
-use super::blind_spots;
+use rapier3d::prelude::RigidBodyHandle;
+
 use super::camera::Camera;
 use crate::noise::{Noise, Stream};
-use crate::scenario::{Kind, TIP_LENGTH_M};
+use crate::scenario::{Kind, ObjectSpec, TIP_LENGTH_M};
 use crate::world::World;
 
 pub(crate) const FRONT_DOUBT_RAD: f64 = 0.06;
@@ -29,11 +31,10 @@ const DOUBTFUL: std::ops::Range<f64> = 0.25..0.75;
 
 /// A thing as a map would have it.
 pub(crate) fn exact_track(world: &World, index: usize) -> Track {
-    track_at(world, index, world.objects[index].middle(&world.physics))
+    track_of(index, &world.objects[index].spec, world.objects[index].middle(&world.physics))
 }
 
-fn track_at(world: &World, index: usize, pose: Pose3) -> Track {
-    let spec = &world.objects[index].spec;
+pub(super) fn track_of(index: usize, spec: &ObjectSpec, pose: Pose3) -> Track {
     Track {
         tip_m: spec.kind.instrument().map_or(0.0, |_| TIP_LENGTH_M),
         pieces: spec.mesh.as_ref().map(|mesh| mesh.pieces.clone()),
@@ -124,7 +125,7 @@ fn detect(world: &World, camera: &Camera<'_>, robot: usize, index: usize) -> Opt
     if object.spec.shape != ShapeKind::Cylinder {
         pose.rotation = Quat::from_rotation_z(noise.normal(YAW_NOISE_RAD)) * pose.rotation;
     }
-    let seen = Track { deviation_m, ..track_at(world, index, pose) };
+    let seen = Track { deviation_m, ..track_of(index, &object.spec, pose) };
     if !camera.is_close(center) {
         return Some(Detection::bare(seen, false));
     }
@@ -177,8 +178,11 @@ pub(crate) fn inspect(
     world.views.close.insert(object);
     let kind = world.objects[object].spec.kind;
     if kind.is_furniture() {
-        let (blind, spot) = blind_spots::after_look(world, robot, subject, known, blind);
-        return Inspection::Surface { blind, spot };
+        let items = world.objects.iter().filter(|object| matches!(object.spec.kind, Kind::Item | Kind::Puck));
+        let camera = Camera::new(world, robot, &Gaze::AllRound);
+        let sees = |point| camera.sees(point, RigidBodyHandle::invalid());
+        let sizes = items.map(|item| item.node(&world.physics).size);
+        return blind_spots::after_look(subject, known, blind, sizes, (camera.eye, &sees));
     }
     if !kind.is_loose() {
         return Inspection::Nothing;

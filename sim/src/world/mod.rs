@@ -159,18 +159,24 @@ impl World {
 
     /// Everything to draw. `camera_owner` does not see its own head and trunk.
     pub fn solids(&self, camera_owner: Option<usize>) -> Vec<Solid> {
-        let mut parts = room_parts(self.room);
+        let mut parts = self.surroundings(camera_owner);
         for (index, object) in
             self.objects.iter().enumerate().filter(|(_, object)| !object.spec.is_in_store())
         {
             object.draw(&self.physics, &mut parts);
             parts.extend(self.is_damaged(index).then(|| object.crack(&self.physics)));
         }
+        parts.iter().map(Part::solid).collect()
+    }
+
+    /// All of that but the objects.
+    pub fn surroundings(&self, camera_owner: Option<usize>) -> Vec<Part> {
+        let mut parts = room_parts(self.room);
         for (index, robot) in self.robots.iter().enumerate() {
             robot.draw(&self.physics, camera_owner != Some(index), &mut parts);
         }
         parts.extend(self.mishaps.puddles.iter().map(Puddle::part));
-        parts.iter().map(Part::solid).collect()
+        parts
     }
 }
 

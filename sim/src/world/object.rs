@@ -17,7 +17,7 @@ const AIR_DAMPING: f32 = 0.5;
 const ROLLING_DAMPING: f32 = 12.0;
 /// Rolling friction, without which a round thing would creep on the solver's errors.
 const ROLLING_M_S2: f32 = 0.2;
-const CLEAR_LIQUID: [f64; 3] = [188.0, 214.0, 226.0];
+const CLEAR_LIQUID: [f64; 3] = [120.0, 176.0, 220.0];
 
 pub(crate) struct Object {
     pub spec: ObjectSpec,
@@ -186,29 +186,47 @@ impl Object {
         is_visible.then(|| self.ph_at_bottom()).flatten().map(indicator_color)
     }
 
+    pub fn liquid_color(&self) -> [f64; 3] {
+        self.indicator_color().unwrap_or(CLEAR_LIQUID)
+    }
+
+    pub fn body_parts(&self, physics: &PhysicsWorld) -> impl Iterator<Item = Part> {
+        let pose = self.pose(physics);
+        self.looks.iter().map(move |part| part.placed(&pose))
+    }
+
+    /// A tool's tip, the surface of the liquid in an open vessel, and the stream that runs from one.
+    pub fn attachments(&self, physics: &PhysicsWorld) -> impl Iterator<Item = Part> {
+        let (spec, color) = (&self.spec, || self.liquid_color().map(|channel| channel as u8));
+        let tip =
+            spec.kind.instrument().map(|_| Part::rod(Vector::ZERO, Self::tip(), 0.004, [214, 218, 222]));
+        let surface = self.level_m().filter(|_| spec.shape.is_hollow()).map(|level_m| {
+            Part::cylinder(spec.shape.floor_radius(spec.size), 0.001, [0.0, 0.0, level_m - 0.0005], color())
+        });
+        let stream = self.stream.map(|[lip, end]| Part::rod(lip, end, 0.002, color()));
+        tip.or(surface).map(|part| part.placed(&self.pose(physics))).into_iter().chain(stream)
+    }
+
+    fn level_m(&self) -> Option<f64> {
+        (self.liquid.ml() > 0.3 && self.spec.kind.instrument().is_none())
+            .then(|| self.spec.level_m(self.liquid.ml()))
+    }
+
+    /// With plain solids in place of what a close-up shows on its surface.
     pub fn draw(&self, physics: &PhysicsWorld, parts: &mut Vec<Part>) {
-        let (pose, spec) = (self.pose(physics), &self.spec);
-        let Point { x: deep, y: wide, z: high } = spec.size;
-        let color = || self.indicator_color().unwrap_or(CLEAR_LIQUID).map(|channel| channel as u8);
-        let extra = if spec.printed.is_some() {
-            Some(Part::cuboid(
+        let Point { x: deep, y: wide, z: high } = self.spec.size;
+        let label = self.spec.printed.as_ref().map(|_| {
+            Part::cuboid(
                 [0.01, 0.6 * wide, 0.5 * high],
                 [deep / 2.0 - 0.004, 0.0, high / 2.0],
                 [244, 242, 232],
-            ))
-        } else if spec.kind.instrument().is_some() {
-            Some(Part::rod(Vector::ZERO, Self::tip(), 0.004, [214, 218, 222]))
-        } else {
-            let level_m = (self.liquid.ml() > 0.3).then(|| spec.level_m(self.liquid.ml()));
-            level_m.map(|level_m| match spec.shape.is_hollow() {
-                true => {
-                    Part::cylinder(spec.shape.floor_radius(spec.size), 0.001, [0.0, 0.0, level_m], color())
-                }
-                // Glass is drawn solid, so its liquid is a band round it.
-                false => Part::cylinder(deep / 2.0 + 0.0005, level_m, [0.0, 0.0, level_m / 2.0], color()),
-            })
-        };
-        parts.extend(self.looks.iter().chain(&extra).map(|part| part.placed(&pose)));
-        parts.extend(self.stream.map(|[lip, end]| Part::rod(lip, end, 0.002, color())));
+            )
+        });
+        let band = self.level_m().filter(|_| !self.spec.shape.is_hollow()).map(|level_m| {
+            let color = self.liquid_color().map(|channel| channel as u8);
+            Part::cylinder(deep / 2.0 + 0.0005, level_m, [0.0, 0.0, level_m / 2.0], color)
+        });
+        parts.extend(self.body_parts(physics).chain(self.attachments(physics)));
+        parts.extend(label.or(band).map(|part| part.placed(&self.pose(physics))));
     }
 }

@@ -1,14 +1,10 @@
 //! Which ref a sighting gets. Where that would be a guess it gets none, and is tracked as a stranger.
 
 use phy_model::geometry::Point;
-use phy_model::scene::Node;
 
 use crate::catalogue::Declared;
-use crate::track::{Stranger, Track};
+use crate::track::{Stranger, Track, is_at};
 use crate::tracker::Tracker;
-
-/// A thing is where it was if its middle is nearer to that place than this share of its width.
-const STAYED: f64 = 0.6;
 
 /// Something that a detector has found. Numbers are places in the catalogue.
 #[derive(Clone, Copy, Debug)]
@@ -33,11 +29,6 @@ pub enum Clue {
 pub enum Identity {
     Declared(usize),
     Stranger(String, Stranger),
-}
-
-pub(crate) fn is_at(node: &Node, center: Point) -> bool {
-    let size = node.own_size();
-    !node.missing && node.center.distance(center) < STAYED * size.x.min(size.y)
 }
 
 impl Identity {
@@ -113,9 +104,10 @@ impl Tracker {
         let mut new_ids = (1..).map(|number: u32| format!("unknown_{number}")).filter(is_free);
         let mut identify = |(candidate, entry): (&Candidate, &Option<usize>)| {
             let (former, differs) = (former(candidate), candidate.clue == Clue::Differs);
-            let may_be_it = !differs
-                && !refs.contains(&Some(candidate.like))
-                && former.is_none_or(|(_, stranger)| stranger.may_be_it);
+            let is_another =
+                refs.contains(&Some(candidate.like)) || former.is_some_and(|(_, it)| !it.may_be_it);
+            // A tag that is out of sight may be any.
+            let may_be_it = !differs && (catalogue[candidate.like].tag.is_some() || !is_another);
             let stranger = Stranger { like: catalogue[candidate.like].id().to_owned(), differs, may_be_it };
             entry.map(Identity::Declared).unwrap_or_else(|| {
                 Identity::Stranger(

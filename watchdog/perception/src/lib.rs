@@ -4,9 +4,12 @@
 //! have felt or counted, and what an operator has taught.
 
 mod association;
+pub mod blind_spots;
 mod catalogue;
 pub mod color;
+pub mod depth;
 mod detection;
+mod detector;
 mod hold;
 mod holding;
 mod image;
@@ -24,10 +27,8 @@ mod tracker;
 
 pub use association::{Candidate, Clue, Identity};
 pub use catalogue::{Declared, without_spin};
-pub use detection::{
-    Beliefs, CameraFault, Contents, Detection, Detector, Exhibit, Front, Gaze, Inspection, Level, Look,
-    Reader,
-};
+pub use detection::{CameraFault, Contents, Detection, Exhibit, Front, Inspection, Level, Look};
+pub use detector::{Beliefs, Detector, Gaze, Reader};
 pub use hold::Hold;
 pub use holding::{Jaws, Release};
 pub use image::{Image, Pinhole};

@@ -60,7 +60,11 @@ impl Tracker {
     pub(crate) fn is_shut_in(&self, node: &Node) -> bool {
         let around =
             self.nodes().filter(|it| it.fixed && it.covers(node.center) && it.top_z() > node.center.z);
-        around.filter_map(|it| self.door_of(it)).any(|door| self.door_state(door) == Some(State::Closed))
+        around.filter_map(|it| self.door_of(it)).any(|door| self.is_closed(door))
+    }
+
+    pub(crate) fn is_closed(&self, door: &Track) -> bool {
+        self.door_state(door) == Some(State::Closed)
     }
 
     fn facing(&self, track: &Track) -> Option<State> {

@@ -2,11 +2,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use phy_model::chemistry::Rgb;
+use phy_model::geometry::Point;
 use phy_model::robot::Joints;
 use phy_model::scene::Node;
 use phy_model::spatial::Geom;
 use phy_model::state::State;
 use serde::{Deserialize, Serialize};
+
+/// A thing is where it was if its middle is nearer to that place than this share of its width.
+const STAYED: f64 = 0.6;
 
 /// Runs of cell numbers on a surface, as its detector counts them.
 pub type Cells = Vec<Range<u32>>;
@@ -73,6 +77,11 @@ pub struct Stranger {
     pub differs: bool,
     /// Neither that, nor a look that showed both, has proved it to be another.
     pub may_be_it: bool,
+}
+
+pub(crate) fn is_at(node: &Node, center: Point) -> bool {
+    let size = node.own_size();
+    !node.missing && node.center.distance(center) < STAYED * size.x.min(size.y)
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

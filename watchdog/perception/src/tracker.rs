@@ -7,10 +7,9 @@ use phy_model::state::{State, is_door};
 use phy_model::tending::Taught;
 use serde::{Deserialize, Serialize};
 
-use crate::association::is_at;
 use crate::detection::{Detection, Inspection, Level, Look};
 use crate::hold::Hold;
-use crate::track::{Showing, Track};
+use crate::track::{Showing, Track, is_at};
 
 /// A level that is off by more than this many times its accuracy outranks what was counted.
 const LEVEL_DOUBTS: f64 = 1.5;
@@ -176,7 +175,8 @@ impl Tracker {
         if let Some(front) = &detection.front {
             node.note_label(&front.label);
             track.front_doubt = Some(front.doubt);
-            node.yaw = if node.attitude.is_none() { round(front.yaw, 3) } else { node.yaw };
+            let is_told = node.attitude.is_none() && front.doubt < std::f64::consts::PI;
+            node.yaw = if is_told { round(front.yaw, 3) } else { node.yaw };
         }
         if let Some((color, noise)) = detection.color {
             let differs = |old: [u8; 3]| {

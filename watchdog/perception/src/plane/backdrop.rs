@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::labels::{is_whole, robot_spans};
 use super::solid::Solid;
 use crate::color::median;
-use crate::detection::Beliefs;
+use crate::detector::Beliefs;
 use crate::image::Image;
 
 /// The picture is shrunk to about this width, and the next two are in its pixels.

@@ -17,7 +17,8 @@ use super::{Setting, tag};
 use crate::association::{Candidate, Clue};
 use crate::catalogue::Declared;
 use crate::color::levels;
-use crate::detection::{Beliefs, CameraFault, Detection, Exhibit, Look};
+use crate::detection::{CameraFault, Detection, Exhibit, Look};
+use crate::detector::Beliefs;
 use crate::image::Image;
 use crate::track::Track;
 

@@ -8,7 +8,7 @@ use phy_model::scene::Hidden;
 
 use super::outline::Outline;
 use crate::color::{levels, median_color};
-use crate::detection::Beliefs;
+use crate::detector::Beliefs;
 use crate::image::{Image, Pinhole};
 
 /// How far light and a webcam's white balance may turn a colour.

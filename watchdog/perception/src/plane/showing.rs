@@ -17,7 +17,7 @@ use super::places::Places;
 use super::solid::{Solid, on_level};
 use crate::catalogue::Declared;
 use crate::color::median_color;
-use crate::detection::Beliefs;
+use crate::detector::Beliefs;
 use crate::image::{Image, Pinhole};
 use crate::track::Track;
 

@@ -3,7 +3,7 @@
 //! As with a plan, any call that could change a look throws the job away, and its result enters only in a tick that
 //! advances time. So a simulated run does not depend on how long reading takes.
 
-use phy_model::spatial::{Geom, Pose3};
+use phy_model::spatial::{Geom, Pose3, Shape};
 use phy_perception::{Beliefs, CameraFault, Gaze, Look};
 
 use super::BodyDriver;
@@ -52,7 +52,19 @@ impl<B: Platform> BodyDriver<B> {
             for (arm, measured) in robot.arms.iter().zip(&state.arms) {
                 let hand = phy_motion::Hand { width_m: measured.gripper.width_m, load: Vec::new() };
                 geoms.extend(arm.geoms(&base, &measured.joints, &hand));
-                geoms.extend(arm.model.chain.root.iter().map(|geom| geom.placed(&base)));
+                let chain = &arm.model.chain;
+                geoms.extend(chain.root.iter().map(|geom| geom.placed(&base)));
+                // What is only drawn may stick out of what collides. A mesh would be too slow to mask by.
+                let frames = chain.frames(&measured.joints).map(|frame| base * frame);
+                let drawn = chain
+                    .links
+                    .iter()
+                    .map(|link| &link.visuals)
+                    .zip(frames)
+                    .chain([(&chain.root_visuals, base)]);
+                let drawn =
+                    drawn.flat_map(|(visuals, frame)| visuals.iter().map(move |geom| geom.placed(&frame)));
+                geoms.extend(drawn.filter(|geom| !matches!(geom.shape, Shape::Mesh(_))));
             }
             let top_m = robot.model.eyes.first().filter(|_| index != viewer).map(|eye| eye.z + CROWN_M);
             let trunk =

@@ -158,7 +158,14 @@ impl<B: Platform> BodyDriver<B> {
     pub fn look_around(&mut self, robot: usize) {
         self.call_off_jobs();
         self.slots[robot].sight.last = None;
-        self.context(robot).0.look_at_once(&Gaze::AllRound);
+        if !self.body.reads_pictures() {
+            self.context(robot).0.look_at_once(&Gaze::AllRound);
+        }
+    }
+
+    /// The world has been changed from outside, so no look may stand in for the next.
+    pub fn forget_looks(&mut self) {
+        self.slots.iter_mut().for_each(|slot| slot.sight.last = None);
     }
 
     /// Takes in what the body measures now.

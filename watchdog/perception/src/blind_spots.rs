@@ -1,18 +1,15 @@
-//! Which parts of a piece of furniture no camera has had a view of, as a depth camera would tell.
+//! Which parts of a piece of furniture no camera has had a view of.
 //!
 //! The surface is cut into cells. A cell is cleared once a ray has passed freely through the room that an item
-//! would take there. The items looked for are no smaller than the smallest that the scenario declares.
+//! would take there. The items looked for are no smaller than the smallest that is declared.
 
 use std::ops::Range;
 
-use phy_perception::{Cells, Gaze};
-use phy_workspaces::geometry::Point;
-use phy_workspaces::scene::Node;
-use rapier3d::prelude::RigidBodyHandle;
+use phy_model::geometry::Point;
+use phy_model::scene::Node;
 
-use super::camera::Camera;
-use crate::scenario::Kind;
-use crate::world::World;
+use crate::detection::Inspection;
+use crate::track::Cells;
 
 const MAX_CELLS: f64 = 250_000.0;
 /// As shares of an item's radius: a cell's side, and how far beside its middle rays are tried. With these, every
@@ -21,21 +18,19 @@ const CELL: f64 = 0.5;
 const ASIDE: f64 = 0.6;
 const PANEL_M: f64 = 0.02;
 
-/// The cells that are still blind after this robot's look, and the middle of the first.
-/// `earlier` is `None` at the first look, and `known` is what the robots know of.
-pub(super) fn after_look(
-    world: &World,
-    robot: usize,
+/// The cells that are still blind after a look from `eye`, which `sees` some points. `earlier` is `None` at the first
+/// look, `known` is what the robots know of, and `items` are the sizes of all that may be there.
+pub fn after_look(
     furniture: &Node,
     known: &[&Node],
     earlier: Option<&Cells>,
-) -> (Cells, Option<Point>) {
-    let items = world.objects.iter().filter(|object| matches!(object.spec.kind, Kind::Item | Kind::Puck));
-    let sizes =
-        items.map(|item| item.node(&world.physics).size).map(|size| (size.x.min(size.y) / 2.0, size.z));
-    let smallest = sizes.reduce(|a, b| (a.0.min(b.0), a.1.min(b.1)));
+    items: impl Iterator<Item = Point>,
+    (eye, sees): (Point, &dyn Fn(Point) -> bool),
+) -> Inspection {
+    let smallest =
+        items.map(|size| (size.x.min(size.y) / 2.0, size.z)).reduce(|a, b| (a.0.min(b.0), a.1.min(b.1)));
     let Some(((radius, height), surface)) = smallest.zip(furniture.surface) else {
-        return (Vec::new(), None);
+        return Inspection::Surface { blind: Vec::new(), spot: None };
     };
     let (area, room) = (furniture.surface_area(), (1.0 - CELL * 0.71) * radius);
     let margin = room + if surface.open_yaw.is_some() { PANEL_M } else { 0.0 };
@@ -52,13 +47,10 @@ pub(super) fn after_look(
         !node.missing && area.distance(node.center) < 0.0 && (node.bottom_z() - surface.z).abs() < 0.05
     };
     let neighbours: Vec<&&Node> = known.iter().filter(is_on_it).collect();
-    let (camera, eye) = (Camera::new(world, robot, &Gaze::AllRound), world.robots[robot].eye(&world.physics));
     let is_in_view = |foot: Point| {
         let across = foot.bearing_to(eye) + std::f64::consts::FRAC_PI_2;
         let top = foot.with_z(foot.z + 0.95 * height);
-        [0.0, ASIDE, -ASIDE]
-            .iter()
-            .any(|aside| camera.sees(top.along(across, aside * radius), RigidBodyHandle::invalid()))
+        [0.0, ASIDE, -ASIDE].iter().any(|aside| sees(top.along(across, aside * radius)))
     };
     let is_blind = |cell: &u32| {
         let foot = middle(*cell);
@@ -81,6 +73,5 @@ pub(super) fn after_look(
             None => blind.push(cell..cell + 1),
         }
     }
-    let first = blind.first().map(|run| middle(run.start).rounded(3));
-    (blind, first)
+    Inspection::Surface { spot: blind.first().map(|run| middle(run.start).rounded(3)), blind }
 }

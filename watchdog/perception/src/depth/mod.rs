@@ -1,0 +1,420 @@
+//! Perception with depth, for cameras that pan, tilt and zoom.
+//!
+//! Each thing that is believed to be near gets a close-up, in which its declared shape is fitted to the depths. Wide
+//! shots find the others. All that is known of the world comes through `Head::shoot`.
+
+mod card;
+mod damage;
+mod doors;
+mod fit;
+mod liquid;
+mod marking;
+mod reading;
+mod report;
+mod search;
+mod shot;
+mod sighting;
+mod solid;
+
+use glamx::{Pose3, Vec3};
+use phy_model::geometry::{Footprint, Point, Pose};
+use phy_model::scene::{Hidden, Node};
+use phy_model::shape::ShapeKind;
+use phy_model::spatial::Geom;
+use phy_model::state::is_door;
+
+pub use self::card::cards;
+pub use self::marking::{MAX_TAGS, Marking, PAPER};
+use self::reading::{Print, Tag};
+pub use self::shot::depth_noise_m;
+use self::shot::{Cameras, Detail, Owner, Shot};
+use self::sighting::{Absence, Model, Sighting};
+use self::solid::Solid;
+use crate::association::Clue;
+use crate::catalogue::Declared;
+use crate::color::{is_same, levels, median_color};
+use crate::detection::{Detection, Look};
+use crate::detector::{Beliefs, Gaze};
+use crate::image::{Image, Pinhole};
+use crate::track::Track;
+use crate::tracker::Tracker;
+
+const CLOSE_UP_PIXELS: f32 = 4500.0;
+/// With less of a thing in view, the next camera is tried too.
+const WELL_IN_VIEW: f32 = 0.6;
+/// With less of its place in view, a thing is not searched for.
+const GLIMPSED: f32 = 0.2;
+/// A thing that is not expected must fit this well.
+const NEW_QUALITY: f32 = 0.65;
+const OWN_M: f64 = 0.05;
+const BURIED_M: f32 = 0.004;
+/// How much coarser the floor is searched than furniture, and a glance is.
+const FLOOR_COARSENESS: f32 = 1.5;
+const GLANCE_COARSENESS: f32 = 3.0;
+
+/// A robot's cameras.
+pub trait Head {
+    /// A picture with depths, from a camera that is told to aim so.
+    fn shoot(&mut self, camera: usize, aim: &Pinhole) -> Image;
+}
+
+/// Where they are, by the robot's joints.
+pub struct Mast {
+    pub eyes: Vec<Vec3>,
+    /// Of the base.
+    pub yaw: f32,
+    pub range_m: f32,
+    pub reading_range_m: f32,
+    /// The robot walks on the floor, or reaches it.
+    pub minds_floor: bool,
+}
+
+/// A catalogue, sorted by looks.
+pub struct DepthDetector {
+    catalogue: Vec<Declared>,
+    /// One entry of each look.
+    kinds: Vec<usize>,
+}
+
+/// A thing that has been found, before it has a ref.
+struct Found {
+    like: usize,
+    clue: Clue,
+    seen: Sighting,
+    tag: Option<Tag>,
+}
+
+/// One look, as it goes on.
+struct Looking<'a> {
+    cameras: Cameras<'a>,
+    catalogue: &'a [Declared],
+    models: &'a [Model<'a>],
+    kinds: &'a [usize],
+    tracker: Tracker,
+    found: Vec<Found>,
+    /// Things that are taken to be where they are believed, and whose they are.
+    assumed: Vec<(usize, Pose3, Owner)>,
+    /// The clusters that have been zoomed in on, and by which camera.
+    tried: Vec<(Vec3, usize)>,
+    look: Look,
+    is_called_off: &'a dyn Fn() -> bool,
+}
+
+fn single(point: Point) -> Vec3 {
+    glamx::DVec3::from(point).as_vec3()
+}
+
+impl DepthDetector {
+    /// Gives a tag to each thing that needs one: it has a label, or another looks like it.
+    pub fn new(mut catalogue: Vec<Declared>) -> Self {
+        let mut numbers = 0..MAX_TAGS as u16;
+        for index in 0..catalogue.len() {
+            let thing = &catalogue[index];
+            let is_glass = thing.contents.is_some() && !thing.shape().is_hollow();
+            let has_label =
+                is_glass || thing.printed.is_some() || thing.contents.as_ref().is_some_and(|it| it.1 > 0.0);
+            if has_label || catalogue.iter().filter(|other| other.looks_like(thing)).count() > 1 {
+                catalogue[index].tag = numbers.next();
+            }
+        }
+        let is_copy = |a: &Declared, b: &Declared| {
+            (a.color, a.track.node.size, a.shape(), &a.track.pieces)
+                == (b.color, b.track.node.size, b.shape(), &b.track.pieces)
+        };
+        let is_first =
+            |index: &usize| !catalogue[..*index].iter().any(|other| is_copy(other, &catalogue[*index]));
+        Self { kinds: (0..catalogue.len()).filter(is_first).collect(), catalogue }
+    }
+
+    pub fn catalogue(&self) -> &[Declared] {
+        &self.catalogue
+    }
+
+    /// With it come the close-ups, by the refs of what they show.
+    pub fn look(
+        &self,
+        (head, mast): (&mut dyn Head, &Mast),
+        Beliefs { tracker, own, others }: Beliefs,
+        gaze: &Gaze,
+        is_called_off: &dyn Fn() -> bool,
+    ) -> (Look, Vec<(String, Image)>) {
+        let models: Vec<Model<'_>> = self.catalogue.iter().map(Model::of).collect();
+        let solids = |geoms: &[Geom]| geoms.iter().map(Solid::from).collect();
+        let (balances, room) = (vec![None; mast.eyes.len()], tracker.floor);
+        let mut looking = Looking {
+            cameras: Cameras { head, mast, balances, room, known: solids(&others), own: solids(&own) },
+            catalogue: &self.catalogue,
+            models: &models,
+            kinds: &self.kinds,
+            tracker,
+            found: Vec::new(),
+            assumed: Vec::new(),
+            tried: Vec::new(),
+            look: Look::default(),
+            is_called_off,
+        };
+        if let Err(fault) = looking.cameras.balance(0) {
+            return (Look::spoiled(fault), Vec::new());
+        }
+        looking.take_map(!gaze.is_glance());
+        let has_lost = looking.follow_things(gaze.is_glance());
+        let shots = looking.search_for_more(gaze, has_lost);
+        looking.report(gaze, &shots)
+    }
+}
+
+impl Looking<'_> {
+    fn is_in_range(&self, point: Vec3, radius_m: f32) -> bool {
+        self.cameras.mast.eyes.iter().any(|eye| eye.distance(point) < self.cameras.mast.range_m + radius_m)
+    }
+
+    fn is_close(&self, point: Vec3) -> bool {
+        self.cameras.mast.eyes.iter().any(|eye| eye.distance(point) <= self.cameras.mast.reading_range_m)
+    }
+
+    /// With all that has been found or assumed so far left out.
+    fn shoot(&mut self, camera: usize, points: &[Vec3], detail: Detail) -> Option<Shot> {
+        let mut shot = self.cameras.shoot(camera, points, detail)?;
+        let found = self.found.iter().map(|it| (it.like, it.seen.pose, Owner::Known));
+        for (like, pose, owner) in self.assumed.iter().copied().chain(found) {
+            shot.claim_for(owner, &self.models[like].body, &pose);
+        }
+        Some(shot)
+    }
+
+    /// Doors come before things, since what is in a drawer goes with it.
+    fn take_map(&mut self, reads_doors: bool) {
+        let furniture = self
+            .tracker
+            .tracks()
+            .iter()
+            .filter(|it| it.node.fixed && !is_door(&it.node) && it.posture.is_none());
+        // What is smaller is less likely to explain a pixel.
+        let mut solids =
+            Vec::from_iter(furniture.flat_map(|track| self.tracker.geoms(track)).map(|it| Solid::from(&it)));
+        solids.sort_by(|a, b| b.radius.total_cmp(&a.radius));
+        self.cameras.known.splice(0..0, solids);
+        for mut handle in Vec::from_iter(self.tracker.tracks().iter().filter(|it| is_door(&it.node)).cloned())
+        {
+            let door = self
+                .tracker
+                .door(&handle.node)
+                .filter(|_| reads_doors && self.is_in_range(single(handle.node.center), 0.0));
+            if let Some((door, (share, deviation_m))) =
+                door.and_then(|door| Some((door, doors::locate(&mut self.cameras, &door, &handle.node)?)))
+            {
+                handle.node.center = Point::from(door.handle_at(share).translation).rounded(4);
+                self.tracker.move_handle(&handle.node.id, handle.node.center);
+                let is_close = self.is_close(single(handle.node.center));
+                self.look.detections.push(Detection::bare(
+                    Track { deviation_m: deviation_m.into(), ..handle.clone() },
+                    is_close,
+                ));
+            }
+            let stems =
+                Geom::sphere(0.1, [handle.node.center.x, handle.node.center.y, handle.node.center.z], [0; 3]);
+            let stems = Some(stems).filter(|_| self.tracker.is_closed(&handle));
+            self.cameras.known.extend(self.tracker.geoms(&handle).iter().chain(&stems).map(Solid::from));
+        }
+    }
+
+    fn entry_of(&self, track: &Track) -> Option<usize> {
+        let id = track.stranger.as_ref().map_or(&track.node.id, |stranger| &stranger.like);
+        self.catalogue.iter().position(|declared| declared.id() == id)
+    }
+
+    /// Looks for each thing where it is believed to be, and says whether any may have gone elsewhere.
+    fn follow_things(&mut self, is_glance: bool) -> bool {
+        let (carried, mut has_lost) = (self.tracker.carried(), false);
+        let is_near = |track: &&Track| !track.node.fixed && self.is_in_range(single(track.node.center), 0.0);
+        let mut things = Vec::from_iter(
+            self.tracker
+                .tracks()
+                .iter()
+                .filter(is_near)
+                .filter_map(|it| Some((self.entry_of(it)?, it.node.clone()))),
+        );
+        // What is held or on top hides the rest, and so is accounted for first.
+        things.sort_by(|(_, a), (_, b)| {
+            carried.contains(&b.id).cmp(&carried.contains(&a.id)).then(b.top_z().total_cmp(&a.top_z()))
+        });
+        for (like, node) in things {
+            let (pose, is_held) = (Pose3::from(node.pose()), self.tracker.holders(&node.id).next().is_some());
+            let is_own = is_held
+                && self
+                    .cameras
+                    .own
+                    .iter()
+                    .any(|solid| solid.is_within(self.models[like].body.half.length(), pose.translation));
+            let owner = if is_own { Owner::Own } else { Owner::Known };
+            if node.missing || self.tracker.is_shut_in(&node) || (self.is_called_off)() {
+                has_lost |= node.missing;
+                continue;
+            }
+            let sighted =
+                if is_glance { Err(None) } else { self.confirm(like, pose, is_held, 0).map_err(Some) };
+            match sighted {
+                Ok(seen) => {
+                    self.assumed.extend(is_own.then_some((like, seen.pose, owner)));
+                    let found = self.identify(like, seen);
+                    self.found.push(found);
+                }
+                Err(None) => self.assumed.push((like, pose, owner)),
+                Err(_) if is_held => self.assumed.push((like, pose, owner)),
+                Err(Some(absence)) => {
+                    has_lost |= !matches!(absence, Absence::Hidden(_, in_view) if in_view < GLIMPSED);
+                    match absence {
+                        Absence::Vacant => self.look.vacant.push(node.id),
+                        Absence::Hidden(hidden, _) => self.look.hidden.push((node.id, hidden)),
+                    }
+                }
+            }
+        }
+        has_lost
+    }
+
+    /// The height of the highest surface that is believed to be under a place.
+    fn support_z(&self, place: Vec3, shape: ShapeKind) -> f32 {
+        let place = Point::from(place.as_dvec3());
+        let under = |z: f64| self.tracker.surface_at(place, z);
+        // A hollow thing's own floor is under its middle too.
+        let own = under(place.z).filter(|(node, _)| node.is_hollow() && node.center.distance(place) < OWN_M);
+        let is_own = own.is_some_and(|(node, _)| node.shape == Some(shape));
+        under(own.filter(|_| is_own).map_or(place.z, |(_, floor)| floor.z))
+            .map_or(0.0, |(_, surface)| surface.z as f32)
+    }
+
+    /// Whether it would reach into the floor or the furniture, where no picture could contradict it.
+    fn is_buried(&self, model: &Model<'_>, pose: &Pose3) -> bool {
+        let plumb = (0..(model.body.half.length() / BURIED_M) as u16)
+            .map(|step| pose.translation - Vec3::Z * BURIED_M * f32::from(step));
+        let mut inside =
+            plumb.filter(|point| model.body.distance(pose.inverse_transform_point(*point)) < -BURIED_M);
+        inside
+            .any(|point| point.z < 0.0 || self.cameras.known.iter().any(|solid| solid.is_within(0.0, point)))
+    }
+
+    /// With one camera after another, from `first` on.
+    fn confirm(
+        &mut self,
+        like: usize,
+        pose: Pose3,
+        is_held: bool,
+        first: usize,
+    ) -> Result<Sighting, Absence> {
+        let (models, count) = (self.models, self.cameras.mast.eyes.len());
+        let (model, mut best) = (&models[like], Err(Absence::Hidden(Hidden::ByThing, 0.0)));
+        let support_z = (!is_held).then(|| self.support_z(pose.translation, model.declared.shape()));
+        let around = model.body.corners(&pose, 0.004 + 0.1 * model.body.half.min_element());
+        for camera in (first..first + count).map(|camera| camera % count) {
+            let Some(shot) = self.shoot(camera, &around, Detail::Pixels(CLOSE_UP_PIXELS)) else { continue };
+            let sighted = model.sight(shot, camera, pose, support_z);
+            let is_buried = |seen: &Sighting| !is_held && self.is_buried(model, &seen.pose);
+            best = match (
+                best,
+                sighted.and_then(|seen| if is_buried(&seen) { Err(Absence::Vacant) } else { Ok(seen) }),
+            ) {
+                (Ok(old), Ok(new)) => Ok(if new.in_view > old.in_view { new } else { old }),
+                (Ok(seen), _) | (_, Ok(seen)) => Ok(seen),
+                (Err(Absence::Vacant), _) | (_, Err(Absence::Vacant)) => Err(Absence::Vacant),
+                (Err(Absence::Hidden(old, a)), Err(Absence::Hidden(new, b))) => {
+                    Err(Absence::Hidden(if old == Hidden::ByArm { old } else { new }, a.max(b)))
+                }
+            };
+            if best.as_ref().is_ok_and(|seen| seen.in_view > WELL_IN_VIEW) {
+                break;
+            }
+        }
+        best
+    }
+
+    /// A guess that holds in a close-up of its own is kept.
+    fn confirm_new(&mut self, like: usize, guess: Pose3, camera: usize) -> Option<Pose3> {
+        let seen = self.confirm(like, guess, false, camera).ok().filter(|seen| seen.quality > NEW_QUALITY)?;
+        let is_inside = |it: &Found| {
+            self.models[it.like].body.distance(it.seen.pose.inverse_transform_point(seen.pose.translation))
+                < 0.0
+        };
+        if self.found.iter().any(is_inside) {
+            return None;
+        }
+        let found = self.identify(like, seen);
+        let (pose, model) = (found.seen.pose, &self.models[found.like]);
+        let is_whole = found.clue == Clue::Tag || !found.seen.spills(model);
+        is_whole.then(|| self.found.push(found)).map(|()| pose)
+    }
+
+    fn identify(&mut self, like: usize, mut seen: Sighting) -> Found {
+        let (model, count) = (&self.models[like], self.cameras.mast.eyes.len());
+        let (turnings, mut is_bare) = (model.turnings(&seen), false);
+        // Only its tag tells a vessel's top from its liquid.
+        seen.pose = if model.declared.tag.is_some() { seen.pose } else { turnings[0] };
+        let tries = turnings.iter().take(2).flat_map(|pose| (0..count).map(move |camera| (pose, camera)));
+        for (pose, camera) in tries.filter(|_| model.declared.tag.is_some()) {
+            let tag = match model.read_print(&mut self.cameras, (seen.camera + camera) % count, pose) {
+                Print::Tag(tag) => tag,
+                other => {
+                    is_bare |= matches!(other, Print::Bare)
+                        && *pose == seen.pose
+                        && (pose.rotation * Vec3::Z).z > 0.9;
+                    continue;
+                }
+            };
+            let has_it = |other: &Declared| other.tag == Some(tag.number) && other.looks_like(model.declared);
+            if let Some(like) = self.catalogue.iter().position(has_it) {
+                return Found {
+                    like,
+                    clue: Clue::Tag,
+                    seen: Sighting { pose: *pose, ..seen },
+                    tag: Some(tag),
+                };
+            }
+        }
+        let own = seen.pixels.iter().filter(|pixel| model.has_color(&seen.shot, **pixel));
+        // Its top and its sides are lit unlike, so all are brought to one brightness first.
+        let declared = levels(model.declared.color);
+        let color = median_color(&Vec::from_iter(
+            own.map(|pixel| seen.shot.color(*pixel).normalize_or_zero() * declared.length()),
+        ));
+        let differs = is_bare || color.is_none_or(|color| !is_same(color, declared));
+        Found { like, clue: if differs { Clue::Differs } else { Clue::Looks }, seen, tag: None }
+    }
+
+    /// Returns the wide shots of what the gaze is over.
+    fn search_for_more(&mut self, gaze: &Gaze, has_lost: bool) -> Vec<Shot> {
+        let (eye, mast) = (self.cameras.mast.eyes[0], self.cameras.mast);
+        let here = Point::new(eye.x.into(), eye.y.into(), 0.0);
+        let floor = |middle: Point, yaw: f64, half: [f64; 2]| Footprint {
+            pose: Pose::new(middle.x, middle.y, yaw),
+            half,
+            radius: 0.0,
+        };
+        if let Gaze::Toward(point) = gaze {
+            let yaw = here.bearing_to(*point);
+            self.search(floor(here.along(yaw, 1.3), yaw, [0.7, 0.8]), 0.0, GLANCE_COARSENESS, false);
+        }
+        let mut shots = Vec::new();
+        if gaze.is_glance() || *gaze == Gaze::Known && !has_lost {
+            return shots;
+        }
+        let is_open = |node: &&Node| {
+            node.fixed && self.tracker.door_of(node).is_none_or(|door| !self.tracker.is_closed(door))
+        };
+        for node in Vec::from_iter(self.tracker.nodes().filter(is_open).cloned()) {
+            let is_over = matches!(gaze, Gaze::Over(id) if *id == node.id);
+            // The shots of furniture show a tray on it too, but not what is raised high.
+            let z = node
+                .surface
+                .map(|surface| surface.z)
+                .filter(|z| node.is_furniture() || z - node.bottom_z() > 0.05 || is_over);
+            let taken = z.map(|z| self.search(node.surface_area(), z, 1.0, is_over)).unwrap_or_default();
+            shots.extend(taken.into_iter().filter(|_| is_over));
+        }
+        let is_unexplained = self.look.vacant.len() > self.found.len().min(self.tried.len());
+        if mast.minds_floor && (*gaze == Gaze::AllRound || is_unexplained) {
+            let reach_m = f64::from((mast.range_m.powi(2) - eye.z.powi(2)).max(0.0).sqrt());
+            self.search(floor(here, 0.0, [reach_m; 2]), 0.0, FLOOR_COARSENESS, false);
+        }
+        shots
+    }
+}
