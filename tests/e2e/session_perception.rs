@@ -21,7 +21,7 @@ fn banana(left: usize) -> [usize; 4] {
 }
 
 /// A camera looks down at a table from half a metre, with 5 mm to a pixel. Equal `noise` gives equal pictures.
-fn show(left: usize, noise: u64, reply: &mut Value) {
+fn show((left, top_mm): (usize, u8), noise: u64, reply: &mut Value) {
     if reply["payload"]["image"].is_null() {
         return;
     }
@@ -30,7 +30,7 @@ fn show(left: usize, noise: u64, reply: &mut Value) {
             && (top + inset..bottom - inset).contains(&(at / SIDE))
     };
     let millimetres = (0..SIDE * SIDE).map(|at| match () {
-        () if covers(banana(left), 0, at) => 30u8,
+        () if covers(banana(left), 0, at) => top_mm,
         () if covers(BOWL, 2, at) => 6,
         () => 60 * u8::from(covers(BOWL, 0, at)),
     });
@@ -47,7 +47,7 @@ fn show(left: usize, noise: u64, reply: &mut Value) {
 }
 
 fn live<const LEFT: usize>(request: &Value, reply: &mut Value) {
-    show(LEFT, request["seq"].as_u64().unwrap(), reply);
+    show((LEFT, 30), request["seq"].as_u64().unwrap(), reply);
 }
 
 fn boxes(found: &[(&str, f64, [usize; 4])]) -> Answer {
@@ -131,6 +131,9 @@ fn a_detectors_boxes_verify_a_robot_that_gives_no_evidence_itself() {
     assert!(drawn.starts_with(b"\x89PNG") && drawn != plain);
 
     expect("real_robot", live::<BESIDE>, both(BESIDE), "want banana in bowl, but it was seen at");
+    let above =
+        |request: &Value, reply: &mut Value| show((INSIDE, 120), request["seq"].as_u64().unwrap(), reply);
+    expect("real_robot", above, both(INSIDE), "want banana in bowl, but it was seen at");
 }
 
 #[test]
@@ -149,10 +152,10 @@ fn a_faint_or_ambiguous_box_is_no_evidence() {
 #[test]
 fn a_frozen_picture_is_no_evidence() {
     static HAS_MOVED: AtomicBool = AtomicBool::new(false);
-    let from_the_start = |_: &Value, reply: &mut Value| show(INSIDE, 0, reply);
+    let from_the_start = |_: &Value, reply: &mut Value| show((INSIDE, 30), 0, reply);
     let on_the_way = |request: &Value, reply: &mut Value| {
         let has_moved = HAS_MOVED.fetch_or(request["type"] == "agent_tool.call", Ordering::SeqCst);
-        show(INSIDE, has_moved.into(), reply);
+        show((INSIDE, 30), has_moved.into(), reply);
     };
     expect("simulation", from_the_start, both(INSIDE), "may be frozen");
     expect("real_robot", on_the_way, both(INSIDE), "may be frozen");

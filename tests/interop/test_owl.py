@@ -203,8 +203,8 @@ def test_a_session_is_judged_by_what_the_model_finds(tmp_path, port, ball, code,
         expect(Lab(tmp_path).run("watchdog", "--once", "--unattended", PHY_DETECTOR_TOKEN=TOKEN), code, words)
     episode = json.loads((tmp_path / "ws/artifacts/runtime/tidy/episode.json").read_text())
     perceived = episode["metadata"]["attempt_log"][0]["perceived"]
-    center = perceived["things"]["soccer_ball"]["center"]
-    assert math.dist([center["x"], center["y"]], ball[:2]) < 0.01
+    found = perceived["things"]["soccer_ball"]
+    assert math.dist([found["center"]["x"], found["center"]["y"]], ball[:2]) < found["accuracy_m"] < 0.02
     assert Image.open(tmp_path / "ws" / perceived["picture"]).size == (WIDTH, HEIGHT)
 
 

@@ -68,6 +68,10 @@ struct Answered {
     r#box: [f64; 4],
 }
 
+pub(crate) fn area([left, top, right, bottom]: Corners) -> usize {
+    right.saturating_sub(left).saturating_mul(bottom.saturating_sub(top))
+}
+
 /// The ref that a name stands for, such as `red_block` for "Red block".
 pub fn ref_of(name: &str) -> String {
     Vec::from_iter(name.split_whitespace()).join("_").to_lowercase()
@@ -80,12 +84,9 @@ pub fn doubt_of(index: usize, all: &[(&str, Option<Corners>)]) -> Option<String>
     if count > 1 {
         return Some(format!("{count} things were taken for it"));
     }
-    let area = |[left, top, right, bottom]: Corners| {
-        right.saturating_sub(left) as f64 * bottom.saturating_sub(top) as f64
-    };
     let is_same = |(a, b): (Corners, Corners)| {
         let shared = area([a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])]);
-        shared > SAME_THING * (area(a) + area(b) - shared)
+        shared as f64 > SAME_THING * (area(a).saturating_add(area(b)) - shared) as f64
     };
     let rival = all.iter().find(|(other, corners)| *other != name && own.zip(*corners).is_some_and(is_same));
     rival.map(|(other, _)| format!("the same thing was taken for {other}"))

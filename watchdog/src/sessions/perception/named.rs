@@ -1,10 +1,12 @@
 //! Perceivers for things that are known only by name: a detector's boxes, and what stands out in each.
 
+use std::collections::HashSet;
+
 use phy_hal::target::Frame;
 
 use super::vision::{self, Lens};
 use super::{Perceiver, Percept};
-use crate::finder::{Finder, Found};
+use crate::finder::{Finder, Found, area};
 use crate::sessions::Config;
 use crate::sessions::config::settings;
 
@@ -52,8 +54,14 @@ impl Perceiver for DepthSegmenter {
 
     fn perceive(&mut self, frame: &Frame, objects: &mut Vec<Percept>) -> Result<(), String> {
         let lens = Lens::of(frame)?;
-        for object in objects.iter_mut().filter(|object| object.pixels.is_empty()) {
-            object.pixels = object.corners.map(|corners| lens.standing_in(corners)).unwrap_or_default();
+        let boxed = objects.iter_mut().filter(|object| object.pixels.is_empty());
+        let mut boxed = Vec::from_iter(boxed.filter_map(|object| Some((object.corners?, object))));
+        // The smallest first, or a thing above a bowl would be taken for its rim, and so seem to be inside.
+        boxed.sort_by_key(|(corners, _)| area(*corners));
+        let mut taken = HashSet::new();
+        for (corners, object) in boxed {
+            object.pixels = lens.standing_in(corners);
+            object.pixels.retain(|pixel| taken.insert(*pixel));
         }
         Ok(())
     }

@@ -19,6 +19,8 @@ const OWN_SHARE: f64 = 0.8;
 const LEAST_FILL: f64 = 0.15;
 /// For the errors of a depth camera and of its place. It is assumed, not measured.
 const CAMERA_M: f64 = 0.005;
+/// The share of its width by which a thing seems nearer, since its far side is not seen.
+const UNSEEN_SIDE: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 pub(in crate::sessions) struct Color {
@@ -196,7 +198,7 @@ impl Cloud {
         Some(Self {
             top: Point::new(mean(|at| at.x), mean(|at| at.y), z.1),
             size: Point::new(x.1 - x.0, y.1 - y.0, z.1 - z.0),
-            accuracy_m: round(pixel_m + CAMERA_M, 4),
+            accuracy_m: round(pixel_m + CAMERA_M + UNSEEN_SIDE * (x.1 - x.0).min(y.1 - y.0), 4),
             points,
         })
     }
