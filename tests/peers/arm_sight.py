@@ -1,6 +1,5 @@
-"""How often the emulated SO-101 puts a cube that lies anywhere into its bowl, by its camera and with nobody answering.
+"""How often the emulated SO-101 puts a cube that lies anywhere into its bowl, with nobody answering.
 
-Usage: python3 tests/peers/arm_sight.py BINARY [--seeds FIRST COUNT] [--jobs N] [--mishap snatch|take-out] [--calibrate]
 It exits 1 after a false success.
 """
 
