@@ -5,6 +5,7 @@ mod architecture;
 mod arm_collisions;
 mod arm_console;
 mod arm_faults;
+mod arm_naming;
 mod arm_sight;
 mod arm_work;
 mod bench;

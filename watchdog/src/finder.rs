@@ -31,10 +31,13 @@ pub type Corners = [usize; 4];
 pub struct Written {
     url: String,
     token_env: Option<String>,
-    names: Vec<String>,
+    pub names: Vec<String>,
     min_score: Option<f64>,
     timeout_s: Option<f64>,
 }
+
+/// It is checked last.
+pub const TOKEN_KEY: &str = "token_env";
 
 /// A key, and what is wrong with it.
 pub type Mistake = (&'static str, String);
@@ -119,12 +122,8 @@ impl Finder {
             min_score: within("min_score", min_score.unwrap_or(USUAL_MIN_SCORE), 0.01, 1.0)?,
             timeout_s: within("timeout_s", timeout_s.unwrap_or(15.0), 0.1, 30.0)?,
             token: Secret::from_variable(token_env.as_deref().unwrap_or("PHY_DETECTOR_TOKEN"))
-                .map_err(|why| ("token_env", why))?,
+                .map_err(|why| (TOKEN_KEY, why))?,
         })
-    }
-
-    pub fn names(&self) -> &[String] {
-        &self.names
     }
 
     /// `pixels` are red, green and blue, row by row. It gives up at the timeout, or once it is not wanted.

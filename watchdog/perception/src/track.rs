@@ -26,6 +26,9 @@ pub struct Track {
     pub pieces: Option<Arc<[Geom]>>,
     /// The standard deviation of each coordinate of its centre.
     pub deviation_m: f64,
+    /// By how much its width may be off, if that was guessed from its outline.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub width_doubt_m: f64,
     /// How far an instrument's thin tip reaches below its body.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tip_m: f64,
@@ -96,6 +99,7 @@ impl Track {
             node,
             pieces: None,
             deviation_m: 0.0,
+            width_doubt_m: 0.0,
             tip_m: 0.0,
             support: None,
             is_surprising: false,

@@ -150,6 +150,7 @@ impl Tracker {
             }
         }
         track.pieces.clone_from(&seen.pieces);
+        track.width_doubt_m = seen.width_doubt_m;
         track.stranger.clone_from(&seen.stranger);
         // A look that shows where a vessel is, but not the colour that it had, leaves its liquid in doubt.
         let is_empty = detection.contents.as_ref().is_some_and(|contents| contents.looks_empty);

@@ -12,11 +12,13 @@ use phy_workspaces::scene::Hidden;
 use phy_workspaces::spatial::Vec3;
 
 use super::mounts::{self, Mount};
+use super::naming::Naming;
 use super::setup::{Looks, Setup};
 
 pub(super) struct Eyes {
     cameras: Vec<(Camera, Mount)>,
     declared: Vec<Looks>,
+    naming: Option<Naming>,
     table_z: f64,
     advice: String,
     /// What was wrong with a camera in the last look.
@@ -32,6 +34,7 @@ impl Eyes {
         Ok((!cameras.is_empty()).then(|| Self {
             cameras,
             declared: setup.looks.clone(),
+            naming: setup.naming.clone(),
             table_z: setup.model.ground.z,
             advice: mounts::advice(file),
             trouble: Mutex::default(),
@@ -60,7 +63,11 @@ impl Eyes {
                 |mismatch| format!("{} {mismatch}, so it gives no evidence; {}", camera.title(), self.advice);
             let frame = camera.take_live(&|| !is_called_off());
             let look = match frame.and_then(|frame| mount.image(&frame, beliefs).map_err(explain)) {
-                Ok((image, _)) => self.read(image, beliefs, &setting),
+                Ok((image, _)) => {
+                    let (look, failure) = self.read(image, beliefs, &setting, is_called_off);
+                    trouble = trouble.or(failure.map(CameraFault::lasting));
+                    look
+                }
                 Err(why) => Look::spoiled(CameraFault::lasting(why)),
             };
             match look.fault {
@@ -74,7 +81,14 @@ impl Eyes {
         looks.into_iter().reduce(Look::merge).unwrap_or(Look { fault: trouble, ..Look::default() })
     }
 
-    fn read(&self, image: Image, beliefs: &Beliefs, setting: &Setting) -> Look {
+    /// With why the detector of names has failed, if it has.
+    fn read(
+        &self,
+        image: Image,
+        beliefs: &Beliefs,
+        setting: &Setting,
+        is_called_off: &dyn Fn() -> bool,
+    ) -> (Look, Option<String>) {
         let (mut catalogue, mut unlearned) = (Vec::new(), Vec::new());
         for track in beliefs.tracker.tracks().iter().filter(|it| it.stranger.is_none()) {
             let (id, declared) = (&track.node.id, self.declared.iter().find(|it| it.id == track.node.id));
@@ -95,8 +109,11 @@ impl Eyes {
             };
             catalogue.extend(entry.map(|entry| Declared { tag: declared.and_then(|it| it.tag), ..entry }));
         }
-        let mut look = plane::detect(image, &catalogue, beliefs, setting);
+        let found =
+            self.naming.as_ref().map(|it| it.find(&image, &catalogue, &beliefs.tracker, is_called_off));
+        let (named, failure) = found.unwrap_or_default();
+        let mut look = plane::detect_with_named(image, &catalogue, &named, beliefs, setting);
         look.hidden.extend(unlearned);
-        look
+        (look, failure)
     }
 }

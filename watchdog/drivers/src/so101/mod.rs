@@ -12,6 +12,7 @@ mod holders;
 mod jaw;
 mod model;
 mod mounts;
+mod naming;
 mod port;
 mod servos;
 mod settings;

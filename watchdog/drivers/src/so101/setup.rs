@@ -21,6 +21,7 @@ use serde::Deserialize;
 
 use super::calibration::{Calibration, Motor, likely_calibrations};
 use super::model::{self, DESIGN_RANGES, OPENING_M, REACH_M, SHOULDER};
+use super::naming::Naming;
 use super::{ARM, GRIPPER, MOTORS, health};
 use phy_watchdog::hardware::Refs;
 use phy_watchdog::hardware::RobotFile;
@@ -45,6 +46,7 @@ struct Written {
     #[serde(default)]
     servos: health::Bounds,
     table: Option<Desk>,
+    detector: Option<phy_watchdog::finder::Written>,
     #[serde(default)]
     objects: Vec<Object>,
     #[serde(default)]
@@ -110,6 +112,7 @@ pub struct Setup {
     pub(super) model: RobotModel,
     pub(super) things: Vec<Track>,
     pub(super) looks: Vec<Looks>,
+    pub(super) naming: Option<Naming>,
     pub(super) profile: Profile,
 }
 
@@ -152,7 +155,9 @@ impl Setup {
             written.servos.check(top.inner("servos"))?;
             things(top, &written, base, &arm.chain, Refs::of(file))
         })?;
+        let naming = |it| file.checked(|top| Naming::read(it, top.inner("detector"), file.id()));
         Ok(Self {
+            naming: written.detector.map(naming).transpose()?,
             port: file.resolve(&written.port),
             calibration,
             bounds: written.servos,

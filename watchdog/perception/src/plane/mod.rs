@@ -1,7 +1,7 @@
 //! Perception for a fixed colour camera with no depth. It takes each thing to stand, as declared, on a known plane:
 //! the table, a container's floor, or another thing's top.
 //!
-//! - [`detect`] reads a picture.
+//! - [`detect`] reads a picture, and [`detect_with_named`] adds what another detector has found in it.
 //! - [`learn`] and [`from_box`] make a catalogue's entry of a thing that is shown.
 //! - [`Wave::between`] and [`calibrate`] find the camera by the arm's moving jaw.
 //! - [`Backdrop`] notices that it has been bumped since.
@@ -14,6 +14,7 @@ mod detector;
 mod fit;
 mod labels;
 mod least_squares;
+mod named;
 mod outline;
 mod places;
 mod showing;
@@ -26,6 +27,7 @@ mod wave;
 pub use backdrop::{Backdrop, Mounting};
 pub use calibration::{Calibration, LEAST_POSTURES, calibrate};
 pub use detector::detect;
+pub use named::{Named, detect_with_named};
 use phy_model::spatial::Vec3;
 pub use showing::{from_box, learn};
 pub use tag::{TAG_SHARE, TAGS, draw_tag};

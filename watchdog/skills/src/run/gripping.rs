@@ -29,9 +29,13 @@ impl RunningSkill {
             false => "nothing".to_owned(),
         };
         let advice = |advice: &'static str| if cx.robot.is_blind() { advice } else { "" };
+        let fits = |id: &str, width_m: f64| {
+            let doubt_m = cx.tracker.get(id).map_or(0.0, |track| track.width_doubt_m);
+            jaws.fit(width_m) || (jaws.width_m - width_m).abs() < doubt_m
+        };
         let kept = match expected {
             Expected::Thing { id, width_m, aside_m, is_handle, .. }
-                if gripper.is_gripping && jaws.fit(*width_m) =>
+                if gripper.is_gripping && fits(id, *width_m) =>
             {
                 Ok((!is_handle).then(|| (id.clone(), *aside_m)))
             }

@@ -1,14 +1,11 @@
 //! Reading a snapshot or an MJPEG stream over HTTP.
 
 use super::POLL;
+use crate::wire::http::{explain, prepare};
 
 /// Hands over what arrives, and nothing now and then, until the answer ends or `take_in` wants no more.
 pub(super) fn read(url: &str, take_in: &mut dyn FnMut(&[u8]) -> Result<bool, String>) -> Result<(), String> {
-    let (runtime, client) = crate::wire::http::prepare(url)?;
-    let explain = |error: reqwest::Error| match error.is_connect() {
-        true => "nothing answers at its URL".to_owned(),
-        false => error.without_url().to_string(),
-    };
+    let (runtime, client) = prepare(url)?;
     let ended = runtime.block_on(async {
         let mut request = std::pin::pin!(client.build().map_err(explain)?.get(url).send());
         let mut response = loop {

@@ -2,4 +2,5 @@
 
 mod calibrating;
 mod finding;
+mod naming;
 mod studio;
