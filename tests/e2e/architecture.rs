@@ -40,7 +40,15 @@ fn layers_depend_only_as_the_architecture_allows() {
         ("phy-agent-core", &["phy-motion", "phy-workspaces"][..]),
         (
             "phy-console",
-            &["phy-agent-core", "phy-drivers", "phy-gateway", "phy-sim", "phy-watchdog", "phy-workspaces"],
+            &[
+                "phy-agent-core",
+                "phy-drivers",
+                "phy-gateway",
+                "phy-perception",
+                "phy-sim",
+                "phy-watchdog",
+                "phy-workspaces",
+            ],
         ),
         (
             "phy-drivers",
@@ -159,4 +167,17 @@ fn a_cycle_is_found_through_a_group_an_export_and_super() {
     ];
     let files = files.map(|(path, code)| (PathBuf::from(path), code.to_owned()));
     assert_eq!(cycles(&imports(&files)), ["a -> b", "b -> c", "c -> a"]);
+}
+
+/// Its crate depends on the plain data alone, so these would be its only other ways to a world.
+#[test]
+fn perception_has_no_way_to_the_simulators_world() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("watchdog/perception/src");
+    let files = sources(&root, &root);
+    assert!(files.iter().any(|(path, _)| path.starts_with("depth")));
+    for (path, code) in files {
+        let ways =
+            ["fs", "env", "net", "process", "thread_local", "OnceLock", "Mutex", "RwLock", "downcast_ref"];
+        assert_eq!(words(&code).find(|word| ways.contains(word)), None, "{}", path.display());
+    }
 }

@@ -204,11 +204,11 @@ fn in_mid_hand_over_with_two_hands_on_the_bottle() {
     let trips = once(|simulator, commands| {
         is_doing(commands, "receive") && simulator.scene().holders("naoh").len() == 2
     });
-    assert_eq!(
-        play_through_stops(&last_tube_only(RAINBOW), 1, trips),
-        [],
-        "the stop falls between receive and release"
-    );
+    let [interrupted] = &play_through_stops(&last_tube_only(RAINBOW), 1, trips)[..] else {
+        panic!("not one interruption")
+    };
+    assert_eq!(interrupted.action.action_type, "receive", "it was looking at what it had grasped");
+    assert_eq!(interrupted.outcome.effect["holds_naoh"], 1.0);
 }
 
 #[test]

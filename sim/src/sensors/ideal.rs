@@ -161,6 +161,7 @@ fn close_up(world: &World, seen: Track, color: Option<[u8; 3]>, yaw_error: f64) 
             label: spec.label.clone(),
             volume_ml: spec.volume_ml,
             looks_empty: object.liquid.ml() < 0.01,
+            unseen_ml: 0.0,
             level: None,
         }),
         seen,

@@ -6,6 +6,8 @@ pub(crate) mod ideal;
 mod paint;
 pub(crate) mod pixels;
 mod state;
+#[cfg(test)]
+mod tests;
 mod viewpoint;
 
 pub(crate) use self::arrays::sense;

@@ -17,7 +17,7 @@ const GLARE: Vector = Vector::splat(5000.0);
 /// As shares of the height, from the middle.
 const FLAW: f32 = 0.04;
 const GLARING: f32 = 0.2;
-const DENT_M: f64 = 0.003;
+const DENT_M: f64 = 0.005;
 
 pub(super) struct Paint {
     /// Of the thing's middle.

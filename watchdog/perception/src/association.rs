@@ -119,3 +119,70 @@ impl Tracker {
         candidates.iter().zip(&refs).map(&mut identify).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use phy_model::tending::Taught;
+
+    use super::*;
+    use crate::detection::{Detection, Look};
+
+    const SIDE: Point = Point::new(0.03, 0.03, 0.03);
+
+    fn cube(id: &str, tag: Option<u16>) -> Declared {
+        let track = Track::taught(id, Taught::Object, Point::default(), SIDE);
+        Declared { track, color: [200, 40, 40], tag, printed: None, contents: None }
+    }
+
+    /// The refs of what is seen at these places along X, when all other places are seen to be empty.
+    fn refs(tracker: &mut Tracker, catalogue: &[Declared], seen: &[(f64, usize, Clue)]) -> Vec<String> {
+        let track = |x: f64| Track::taught("", Taught::Object, Point::new(x, 0.0, 0.0), SIDE);
+        let candidates = Vec::from_iter(seen.iter().map(|&(x, like, clue)| Candidate {
+            like,
+            clue,
+            center: track(x).node.center,
+        }));
+        let is_vacant = |it: &&Track| candidates.iter().all(|seen| !is_at(&it.node, seen.center));
+        let vacant = Vec::from_iter(tracker.tracks().iter().filter(is_vacant).map(|it| it.node.id.clone()));
+        let identities = tracker.associate(catalogue, &candidates, &vacant);
+        let named =
+            identities.iter().zip(seen).map(|(identity, (x, ..))| identity.name(track(*x), catalogue));
+        let detections = Vec::from_iter(named.map(|seen| Detection::bare(seen, true)));
+        let ids = detections.iter().map(|it| it.seen.node.id.clone()).collect();
+        tracker.take_in(&Look { detections, vacant, ..Look::default() }, 1.0);
+        ids
+    }
+
+    #[test]
+    fn an_exact_copy_gets_no_ref_neither_beside_the_thing_nor_once_both_have_moved() {
+        let (catalogue, tracker, at) =
+            (&[cube("cube", None)], &mut Tracker::default(), |x| (x, 0, Clue::Looks));
+        assert_eq!(refs(tracker, catalogue, &[at(0.1)]), ["cube"]);
+        assert_eq!(refs(tracker, catalogue, &[at(0.2)]), ["cube"], "nothing else could be it");
+        assert_eq!(refs(tracker, catalogue, &[at(0.3), at(0.2)]), ["unknown_1", "cube"]);
+        assert_eq!(refs(tracker, catalogue, &[at(0.3)]), ["unknown_1"], "it was seen beside the cube");
+        assert_eq!(refs(tracker, catalogue, &[at(0.3), at(0.5)]), ["unknown_1", "cube"]);
+        assert_eq!(refs(tracker, catalogue, &[at(0.7)]), ["unknown_2"], "it may be either");
+    }
+
+    #[test]
+    fn two_of_a_look_that_are_first_seen_together_are_both_strangers_as_is_one_that_differs() {
+        let catalogue = &[cube("cube", None)];
+        let both = [(0.1, 0, Clue::Looks), (0.2, 0, Clue::Looks)];
+        assert_eq!(refs(&mut Tracker::default(), catalogue, &both), ["unknown_1", "unknown_2"]);
+        assert_eq!(refs(&mut Tracker::default(), catalogue, &[(0.1, 0, Clue::Differs)]), ["unknown_1"]);
+    }
+
+    #[test]
+    fn tags_tell_things_that_have_changed_places_and_a_thing_with_its_tag_out_of_sight_must_have_stayed() {
+        let (catalogue, tracker) = (&[cube("a", Some(0)), cube("b", Some(1))], &mut Tracker::default());
+        assert_eq!(refs(tracker, catalogue, &[(0.1, 0, Clue::Tag), (0.2, 1, Clue::Tag)]), ["a", "b"]);
+        assert_eq!(refs(tracker, catalogue, &[(0.1, 1, Clue::Tag), (0.2, 0, Clue::Tag)]), ["b", "a"]);
+        assert_eq!(
+            refs(tracker, catalogue, &[(0.1, 0, Clue::Looks), (0.4, 0, Clue::Looks)]),
+            ["b", "unknown_1"]
+        );
+        assert_eq!(refs(tracker, catalogue, &[(0.1, 1, Clue::Tag), (0.4, 0, Clue::Tag)]), ["b", "a"]);
+        assert!(tracker.get("unknown_1").is_none());
+    }
+}

@@ -92,6 +92,8 @@ pub struct Contents {
     pub label: Label,
     pub volume_ml: f64,
     pub looks_empty: bool,
+    /// The most that may then lie too low to show.
+    pub unseen_ml: f64,
     /// Of a vessel that stands upright, and is wide enough to read.
     pub level: Option<Level>,
 }

@@ -1,5 +1,7 @@
 //! Keeps the tracks, and takes in what cameras report.
 
+use std::f64::consts::PI;
+
 use phy_model::geometry::{Bounds, round};
 use phy_model::scene::{Node, Vessel};
 use phy_model::shape::ShapeKind;
@@ -173,10 +175,12 @@ impl Tracker {
         }
         (node.missing, node.hidden, node.seen_s) = (false, None, Some(seconds));
         node.confidence = round((1.0 - 40.0 * track.deviation_m).max(0.5), 2);
+        // It may have been turned since its front was read.
+        track.front_doubt = track.front_doubt.map(|doubt| if detection.is_close { PI } else { doubt });
         if let Some(front) = &detection.front {
             node.note_label(&front.label);
             track.front_doubt = Some(front.doubt);
-            let is_told = node.attitude.is_none() && front.doubt < std::f64::consts::PI;
+            let is_told = node.attitude.is_none() && front.doubt < PI;
             node.yaw = if is_told { round(front.yaw, 3) } else { node.yaw };
         }
         if let Some((color, noise)) = detection.color {
@@ -190,7 +194,7 @@ impl Tracker {
                 (vessel.label, vessel.volume_ml) = (Some(contents.label.clone()), contents.volume_ml);
             }
             // The level is too coarse to show a drop, but it does show a vessel that has been spilled.
-            if contents.looks_empty && vessel.volume_ml > 0.5 {
+            if contents.looks_empty && vessel.volume_ml > 0.5 + contents.unseen_ml {
                 *vessel = Vessel {
                     capacity_ml: vessel.capacity_ml,
                     label: vessel.label.take(),

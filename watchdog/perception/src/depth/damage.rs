@@ -15,6 +15,7 @@ const FLAWED: f32 = 0.015;
 const GLARING: f32 = 0.05;
 /// A crack shows less than this share of the thing's brightness, and no shade does.
 const DARK: f32 = 0.25;
+const SHALLOWEST_DENT_M: f32 = 0.004;
 const DEEPEST_DENT_M: f32 = 0.01;
 
 impl Model<'_> {
@@ -41,6 +42,10 @@ impl Model<'_> {
         match () {
             () if share(glaring) > GLARING => State::Doubtful,
             () if share(flawed) > FLAWED => State::Defective,
+            // Its tag covers too much of it, or it is too far off for a dent to show.
+            () if top_m < 0.1 * half.z || is_exact && 1.3 * tolerance_m > SHALLOWEST_DENT_M => {
+                State::Doubtful
+            }
             () if slices[MAY_HIDE..].iter().any(|count| *count < 8) => State::Doubtful,
             () => State::Sound,
         }

@@ -17,6 +17,9 @@ const FACING: f32 = 0.7;
 const CONTRAST: f32 = 30.0;
 /// The most of the wall that may be out of sight where the liquid ends.
 const GAP_M: f32 = 0.003;
+/// The most of its foot that may be, for it to look empty.
+const UNSEEN_M: f32 = 0.008;
+const LEAST_PIXELS: usize = 8;
 /// A test tube's level is hidden by its meniscus.
 const READABLE_RADIUS_M: f64 = 0.01;
 /// Of a channel of the colour: what shade and rounding leave, however many pixels there are.
@@ -30,7 +33,18 @@ type Color = (Rgb, f64);
 pub(super) struct Liquid {
     pub level: Option<Level>,
     pub looks_empty: bool,
+    /// The most that may lie too low to show, if it does.
+    pub unseen_ml: f64,
     pub color: Option<Color>,
+}
+
+#[derive(Default)]
+struct Wall {
+    /// Of the liquid, above the vessel's underside.
+    height_m: Option<f32>,
+    /// How much of its foot does not show, where no liquid does.
+    unseen_m: f32,
+    color: Option<Color>,
 }
 
 /// A pixel of the wall: how far round from the camera, how high above the underside, and its colour.
@@ -45,17 +59,18 @@ impl Model<'_> {
         let (node, half) = (&self.declared.track.node, self.body.half);
         let cavity = node.cavity();
         let floor_m = 2.0 * half.z - cavity.depth_m as f32;
-        let (height_m, color) = match self.declared.shape() {
-            _ if (seen.pose.rotation * Vec3::Z).z < 0.998 => (None, None),
-            ShapeKind::Bowl => (self.surface_m(seen, floor_m), None),
+        let Wall { height_m, unseen_m, color } = match self.declared.shape() {
+            _ if (seen.pose.rotation * Vec3::Z).z < 0.998 => Wall::default(),
+            ShapeKind::Bowl => Wall { height_m: self.surface_m(seen, floor_m), ..Wall::default() },
             _ => self.read_wall(seen, tag).unwrap_or_default(),
         };
         let ml = |metres: f32| f64::from(metres) * cavity.ml_per_m();
+        let unseen_ml = ml(unseen_m - floor_m).max(0.0);
         let level = height_m.filter(|_| cavity.radius_m > READABLE_RADIUS_M).map(|height_m| Level {
             ml: round(ml(height_m - floor_m).max(0.0), 1),
-            accuracy_ml: round(ml(0.0003 + 1.5 * seen.shot.deviation_m) + 0.1, 1),
+            accuracy_ml: round(ml(0.0003 + 1.5 * seen.shot.deviation_m) + unseen_ml + 0.1, 1),
         });
-        Liquid { level, looks_empty: height_m.is_some_and(|height_m| height_m <= floor_m), color }
+        Liquid { level, looks_empty: height_m.is_some_and(|height_m| height_m <= floor_m), unseen_ml, color }
     }
 
     /// Of a vessel that is looked into. Things that lie in it are not flat.
@@ -77,7 +92,7 @@ impl Model<'_> {
         }
     }
 
-    fn read_wall(&self, seen: &Sighting, tag: Option<&Tag>) -> Option<(Option<f32>, Option<Color>)> {
+    fn read_wall(&self, seen: &Sighting, tag: Option<&Tag>) -> Option<Wall> {
         let (half, own_color) = (self.body.half, levels(self.declared.color));
         let toward = (seen.shot.image.camera.eye - seen.pose.translation).truncate().normalize_or_zero();
         let spot = |point: Vec3, color: Vec3| {
@@ -103,8 +118,9 @@ impl Model<'_> {
         let colors: Vec<Vec3> = wall.iter().map(|spot| spot.color / shade.at(spot.round)).collect();
         let contrast = CONTRAST + 3.0 * seen.shot.noise;
         let rough = split(colors.iter().map(|color| color.distance(own_color) > contrast));
-        let Some(liquid) = median_color(&colors[..rough]).filter(|_| rough >= 8) else {
-            return Some(((wall.first()?.height_m < 0.004 + seen.shot.margin_m()).then_some(0.0), None));
+        let Some(liquid) = median_color(&colors[..rough]).filter(|_| rough >= LEAST_PIXELS) else {
+            let unseen_m = wall.get(LEAST_PIXELS)?.height_m;
+            return Some(Wall { height_m: (unseen_m < UNSEEN_M).then_some(0.0), unseen_m, color: None });
         };
         let count =
             split(colors.iter().map(|color| color.distance(liquid) < color.distance(own_color))).max(1);
@@ -121,7 +137,11 @@ impl Model<'_> {
         });
         let scatter = 2.5 * seen.shot.noise / (pure.len().min(shade.count) as f32).sqrt();
         let noise = round(COLOR_NOISE.hypot(scatter).into(), 1);
-        Some((height_m, color.map(|color| (color.round().to_array().map(|level| level as u8), noise))))
+        Some(Wall {
+            height_m,
+            unseen_m: 0.0,
+            color: color.map(|color| (color.round().to_array().map(|level| level as u8), noise)),
+        })
     }
 }
 

@@ -89,8 +89,13 @@ impl Looking<'_> {
         {
             let liquid = model.read_liquid(seen, tag.as_ref());
             detection.color = liquid.color;
-            detection.contents =
-                Some(Contents { label, volume_ml, looks_empty: liquid.looks_empty, level: liquid.level });
+            detection.contents = Some(Contents {
+                label,
+                volume_ml,
+                looks_empty: liquid.looks_empty,
+                unseen_ml: liquid.unseen_ml,
+                level: liquid.level,
+            });
         }
         detection
     }
