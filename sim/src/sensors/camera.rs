@@ -31,7 +31,10 @@ pub(crate) fn note_views(world: &mut World, robot: usize, gaze: &Gaze) {
                 || camera.is_close(center) && !world.is_overlooked(index) && camera.would_see(object, center);
             if is_over && object.spec.kind.is_fixed() || (is_over || is_new) && is_shown() {
                 close.push(index);
-                clear.extend((is_over && !world.glares(index, camera.eye)).then_some(index));
+                clear.extend(
+                    (is_over && !world.glares(index, world.robots[robot].eye(&world.physics)))
+                        .then_some(index),
+                );
             }
         }
     }

@@ -29,8 +29,7 @@ pub(super) struct Paint {
     /// The height of its surface from the middle, and its colour.
     liquid: Option<(f32, Vector)>,
     is_cracked: bool,
-    /// For each camera.
-    glares: Vec<bool>,
+    glares: bool,
 }
 
 /// A crack would not show on a dark thing.
@@ -59,7 +58,7 @@ pub(super) fn body_of(world: &World, index: usize) -> Vec<Part> {
 }
 
 impl Paint {
-    pub fn of(world: &World, index: usize, marking: Marking, eyes: &[Point]) -> Self {
+    pub fn of(world: &World, index: usize, marking: Marking, eye: Point) -> Self {
         let object: &Object = &world.objects[index];
         let (spec, half) = (&object.spec, crate::part::vector(object.spec.size) / 2.0);
         let level = |ml: f64| {
@@ -74,12 +73,12 @@ impl Paint {
             liquid: (spec.capacity_ml().is_some() && object.liquid.ml() > 0.01)
                 .then(|| level(object.liquid.ml())),
             is_cracked: world.is_damaged(index) && !is_dented(world, index),
-            glares: eyes.iter().map(|eye| world.glares(index, *eye)).collect(),
+            glares: world.glares(index, eye),
         }
     }
 
     /// At a point of the map that is on the thing.
-    pub fn color_at(&self, point: Vector, plain: [u8; 3], camera: usize) -> Vector {
+    pub fn color_at(&self, point: Vector, plain: [u8; 3]) -> Vector {
         let own = self.pose.inverse_transform_point(point);
         let height = own.z / (2.0 * self.half.z);
         let is_on_label =
@@ -87,7 +86,7 @@ impl Paint {
         match self.marking.color_at(own) {
             _ if self.shape != ShapeKind::Sphere && own.z > self.half.z - 2e-5 => levels(plain),
             Some(printed) => printed,
-            None if self.glares[camera] && height.abs() < GLARING => GLARE,
+            None if self.glares && height.abs() < GLARING => GLARE,
             None if self.is_cracked && height.abs() < FLAW => CRACK,
             None if is_on_label => LABEL,
             None => self

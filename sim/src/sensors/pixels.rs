@@ -88,7 +88,7 @@ impl Cameras {
                     declared.map_or_else(|| Marking::of(&declare(index, &object.spec)), Marking::of);
                 parts.extend(body_of(world, index));
                 painted.resize(parts.len(), Some(paints.len()));
-                paints.push(Paint::of(world, index, marking, eyes));
+                paints.push(Paint::of(world, index, marking, eyes[0]));
             } else {
                 parts.extend(object.body_parts(&world.physics));
             }
@@ -121,9 +121,8 @@ impl Cameras {
             let at = |pixel: usize| {
                 rapier3d::glamx::Vec2::new((pixel % aim.width) as f32, (pixel / aim.width) as f32) + 0.5
             };
-            let paint = |paint: usize| {
-                self.paints[paint].color_at(eye + real.ray(at(pixel)) * depths[pixel], plain, camera)
-            };
+            let paint =
+                |paint: usize| self.paints[paint].color_at(eye + real.ray(at(pixel)) * depths[pixel], plain);
             self.painted[solid].map_or_else(|| levels(plain), paint) * self.light
         });
         Image { camera: *aim, pixels, depths }

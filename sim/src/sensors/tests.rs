@@ -99,7 +99,7 @@ fn places_tops_fronts_levels_and_colours_are_read_also_in_bad_light_and_by_a_bum
 }
 
 #[test]
-fn a_crack_and_a_dent_are_found_and_glare_is_looked_past() {
+fn a_crack_and_a_dent_are_found_and_glare_leaves_doubt() {
     // The seed decides whether a pale thing is cracked or dented.
     for seed in [1, 2] {
         let mut simulator = bench(r#"{ kind = "glare", object = "tin" }"#, seed);

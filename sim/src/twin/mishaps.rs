@@ -52,6 +52,8 @@ struct Thing {
     carrier: Option<(usize, Vector)>,
     is_handled: bool,
     was_held: bool,
+    /// It is a door that the robot has not touched yet. A drawer gives a little as it takes up its load.
+    is_settling: bool,
 }
 
 impl Lookout {
@@ -65,6 +67,7 @@ impl Lookout {
             carrier: None,
             is_handled: false,
             was_held: false,
+            is_settling: object.spec.kind == Kind::Door,
         });
         let mut things: Vec<Thing> = things.collect();
         handled.for_each(|object| things[object].is_handled = !world.objects[object].spec.kind.is_fixed());
@@ -115,7 +118,8 @@ impl Lookout {
             let (thing, here) = (&mut self.things[index], object.center(physics));
             thing.was_held |= arms.iter().any(|arm| arm.gripper.held() == Some(index));
             thing.is_handled |= thing.was_held;
-            if world.holders(index).next().is_some() {
+            thing.is_settling = thing.is_settling && !is_touched(world, self.robot, object);
+            if thing.is_settling || world.holders(index).next().is_some() {
                 (thing.place, thing.up) = (here, own_up(object, physics));
             } else if let Some((carrier, seat)) = thing.carrier {
                 thing.place = point(world.objects[carrier].pose(physics) * seat);
@@ -181,6 +185,22 @@ impl Lookout {
         }
         (f64::from(total) / TICK_S, hardest)
     }
+}
+
+/// By a robot or its load.
+fn is_touched(world: &World, robot: usize, object: &Object) -> bool {
+    let (physics, robot) = (&world.physics, &world.robots[robot]);
+    let is_own = |collider: ColliderHandle| {
+        let mut loads = robot.arms.iter().filter_map(|arm| arm.gripper.held());
+        physics.colliders[collider]
+            .parent()
+            .is_some_and(|body| robot.owns(body) || loads.any(|it| world.objects[it].body == body))
+    };
+    let mut pairs =
+        physics.bodies[object.body].colliders().iter().flat_map(|own| physics.contact_pairs_with(*own));
+    pairs.any(|pair| {
+        pair.total_impulse_magnitude() > 0.0 && (is_own(pair.collider1) || is_own(pair.collider2))
+    })
 }
 
 fn own_up(object: &Object, physics: &PhysicsWorld) -> Option<Vector> {

@@ -13,6 +13,7 @@ use crate::color::{levels, may_show};
 
 /// Less of it than this tells too little of where it is, or that it has gone.
 const LEAST_IN_VIEW: f32 = 0.25;
+const GLIMPSE: f32 = 0.5;
 const VACANT_IN_VIEW: f32 = 0.5;
 const LEAST_QUALITY: f32 = 0.45;
 /// A fit that is worse than this is tried again with the thing leaning.
@@ -120,6 +121,13 @@ impl<'a> Model<'a> {
                 if resting.1.score() > agreement.score() - 0.12 * agreement.on_it as f32 {
                     (pose, agreement) = resting;
                 }
+            }
+        }
+        // A glimpse leaves a shape room to slide, so it stays where it was unless that fits worse.
+        if agreement.in_view() < GLIMPSE && !is_held {
+            let stayed = Agreement::of(&shot, body, &near);
+            if stayed.score() > agreement.score() - 0.15 * agreement.on_it as f32 {
+                (pose, agreement) = (near, stayed);
             }
         }
         let is_on_it = |pixel: &usize| {
