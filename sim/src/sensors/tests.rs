@@ -4,7 +4,7 @@ use phy_hal::Driver;
 use phy_perception::{Beliefs, Gaze};
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::evidence::{Measurement, Reading};
-use phy_workspaces::scene::Hidden;
+use phy_workspaces::scene::{Hidden, Node};
 use phy_workspaces::state::State;
 use serde_json::{Value, json};
 
@@ -25,6 +25,7 @@ objects = [
   { id = "sour", kind = "test_tube", on = "rack", slot = 1, indicator = true, volume_ml = 6, contents = { acetic_acid = 0.1 } },
   { id = "soapy", kind = "test_tube", on = "rack", slot = 2, indicator = true, volume_ml = 6, contents = { borax = 0.01 } },
   { id = "cup", kind = "cup", on = "bench", at = [-0.1, 0.25], volume_ml = 80, color = [206, 72, 64] },
+    { id = "mug", kind = "cup", on = "bench", at = [-0.2, 0.5], rpy = [3.1416, 0.0, 0.0], color = [72, 112, 206] },
   { id = "tin", kind = "item", on = "bench", at = [0.15, 0.1], label = "tea", yaw = 1.0, color = [60, 170, 80] },
   { id = "cracked", kind = "item", on = "bench", at = [0.15, -0.1], damaged = true, color = [60, 170, 80] },
   { id = "dented", kind = "item", on = "bench", at = [0.15, 0.4], damaged = true, shape = "box", color = [50, 60, 100] },
@@ -93,8 +94,9 @@ fn places_tops_fronts_levels_and_colours_are_read_also_in_bad_light_and_by_a_bum
                 Vec::from_iter(of_it())
             );
         }
-        let tin = scene.node("tin").unwrap();
-        assert!(tin.class == "tea" && (tin.yaw - 1.0).abs() < 0.06, "{seed}: {tin:?}");
+        let (tin, yaw) =
+            (scene.node("tin").unwrap(), world.objects[world.index_of("tin").unwrap()].yaw(&world.physics));
+        assert!(tin.class == "tea" && (tin.yaw - yaw).abs() < 0.03, "{seed}: {tin:?}");
     }
 }
 
@@ -154,9 +156,11 @@ fn the_detector_reports_what_its_pictures_show_and_not_the_world_of_its_robot() 
         ([1, 2].map(|seed| World::build(&scenario, seed)), pixels::detector(&scenario).into());
     let beliefs = Beliefs { tracker: ideal::all_knowing(&own), own: Vec::new(), others: Vec::new() };
     let look = pixels::photograph(&pictured, &detector, 0, &Gaze::Near)(beliefs, &|| false);
-    let tin = &look.detections.iter().find(|it| it.seen.node.id == "tin").unwrap().seen.node;
-    let off_m = |world: &World| {
-        world.objects[world.index_of("tin").unwrap()].center(&world.physics).distance(tin.center)
+    let worst_m = |world: &World| {
+        let off_m = |seen: &Node| {
+            Some(world.objects[world.index_of(&seen.id)?].center(&world.physics).distance(seen.center))
+        };
+        look.detections.iter().filter_map(|it| off_m(&it.seen.node)).reduce(f64::max).unwrap()
     };
-    assert!(off_m(&pictured) < 0.002 && off_m(&own) > 0.006, "{} {}", off_m(&pictured), off_m(&own));
+    assert!(worst_m(&pictured) < 0.002 && worst_m(&own) > 0.01, "{} {}", worst_m(&pictured), worst_m(&own));
 }

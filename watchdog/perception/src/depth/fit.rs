@@ -8,6 +8,8 @@ use super::solid::Body;
 const MAX_POINTS: usize = 200;
 /// Every so many rows and columns are held against a shape.
 const STRIDE: usize = 2;
+/// A ray may graze a wall for this long.
+const BEHIND_M: f32 = 0.01;
 
 /// How a fit may move a shape.
 #[derive(Clone, Copy, PartialEq)]
@@ -100,15 +102,20 @@ impl Agreement {
         for pixel in rows
             .flat_map(|row| (0..camera.width).step_by(STRIDE).map(move |column| row * camera.width + column))
         {
-            if shot.owners[pixel] == Owner::Open {
-                let share = body.distance(pose.inverse_transform_point(shot.points[pixel])) / tolerance_m;
-                if share.abs() < 1.0 {
-                    (all.on_it, all.closeness) = (all.on_it + 1, all.closeness + 1.0 - share * share);
-                    continue;
-                }
+            let distance = || body.distance(pose.inverse_transform_point(shot.points[pixel]));
+            let share = if shot.owners[pixel] == Owner::Open { distance() / tolerance_m } else { 1.0 };
+            let (way, range_m) = (|| pose.rotation.conjugate() * shot.ray(pixel), shot.range_m(pixel));
+            // The inside of a cup fits an upturned one too, but would not show.
+            let is_behind_itself = || {
+                !body.is_convex()
+                    && body.hit(eye, way(), depth_m).is_some_and(|hit_m| hit_m < range_m - BEHIND_M)
+            };
+            if share.abs() < 1.0 && !is_behind_itself() {
+                (all.on_it, all.closeness) = (all.on_it + 1, all.closeness + 1.0 - share * share);
+                continue;
             }
-            let way = pose.rotation.conjugate() * shot.ray(pixel);
-            let (Some(hit_m), range_m) = (body.hit(eye, way, depth_m), shot.range_m(pixel)) else { continue };
+            let way = way();
+            let Some(hit_m) = body.hit(eye, way, depth_m) else { continue };
             if range_m > hit_m + tolerance_m {
                 let places = [0.0, 0.002, 0.005, 0.012]
                     .map(|more_m| eye + way * (hit_m + more_m).min(range_m - tolerance_m));

@@ -194,10 +194,11 @@ fn guess(model: &Model<'_>, shot: &Shot, cluster: &[usize]) -> Vec<(f32, Pose3)>
     let mut poses: Vec<Pose3> = Vec::new();
     for pose in tries.into_iter().map(|(_, pose)| pose).chain(leaning) {
         let is_new = |other: &Pose3| {
-            (0..8).any(|corner| {
-                let at = body.corners(&pose, 0.0)[corner];
-                body.corners(other, 0.0).iter().all(|other| other.distance(at) > tight_m)
-            })
+            !body.is_convex() && (other.rotation * Vec3::Z).dot(pose.rotation * Vec3::Z) < 0.5
+                || (0..8).any(|corner| {
+                    let at = body.corners(&pose, 0.0)[corner];
+                    body.corners(other, 0.0).iter().all(|other| other.distance(at) > tight_m)
+                })
         };
         if (poses.len() < 4 || Some(pose) == leaning) && poses.iter().all(is_new) {
             poses.push(pose);

@@ -121,6 +121,10 @@ impl Body {
         self.solids.iter().map(|solid| solid.distance(own)).fold(f32::MAX, f32::min)
     }
 
+    pub fn is_convex(&self) -> bool {
+        self.solids.len() == 1
+    }
+
     /// The distance, and the way in which it grows.
     pub fn slope(&self, own: Vec3) -> (f32, Vec3) {
         let here = self.distance(own);
