@@ -119,6 +119,17 @@ fn a_crack_and_a_dent_are_found_and_glare_leaves_doubt() {
 }
 
 #[test]
+fn a_dented_thing_is_found_from_close_by() {
+    let near = BENCH.replace("at = [0.15, 0.4], damaged", "at = [-0.29, 0.14], damaged");
+    let mut simulator = Simulator::new(
+        &Scenario::parse(&near.replace("shape = \"box\", color = [50", "color = [50")).unwrap(),
+        1,
+    );
+    observe(&mut simulator);
+    assert!(simulator.scene().node("dented").is_some());
+}
+
+#[test]
 fn a_frozen_frame_is_no_evidence() {
     let outcomes = (1..=6).map(|seed| {
         let mut simulator = bench(r#"{ kind = "frozen_frame" }"#, seed);

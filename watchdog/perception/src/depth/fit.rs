@@ -10,6 +10,8 @@ const MAX_POINTS: usize = 200;
 const STRIDE: usize = 2;
 /// A ray may graze a wall for this long.
 const BEHIND_M: f32 = 0.01;
+/// A point that is no deeper inside speaks neither for a shape nor against it, so that a dented thing is found.
+const DENT_M: f32 = 0.007;
 
 /// How a fit may move a shape.
 #[derive(Clone, Copy, PartialEq)]
@@ -112,6 +114,10 @@ impl Agreement {
             };
             if share.abs() < 1.0 && !is_behind_itself() {
                 (all.on_it, all.closeness) = (all.on_it + 1, all.closeness + 1.0 - share * share);
+                continue;
+            }
+            if body.is_convex() && (-DENT_M..0.0).contains(&(share * tolerance_m)) {
+                all.on_it += 1;
                 continue;
             }
             let way = way();

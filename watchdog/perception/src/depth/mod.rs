@@ -4,6 +4,7 @@
 //! shots find the others. All that is known of the world comes through `Head::shoot`.
 
 mod card;
+mod confirming;
 mod damage;
 mod doors;
 mod fit;
@@ -17,22 +18,21 @@ mod sighting;
 mod solid;
 
 use glamx::{Pose3, Vec3};
-use phy_model::geometry::{Footprint, Point, Pose};
-use phy_model::scene::{Hidden, Node};
-use phy_model::shape::ShapeKind;
+use phy_model::geometry::Point;
+
 use phy_model::spatial::Geom;
 use phy_model::state::is_door;
 
 pub use self::card::cards;
 pub use self::marking::{MAX_TAGS, Marking, PAPER};
-use self::reading::{Print, Tag};
+use self::reading::Tag;
 pub use self::shot::depth_noise_m;
 use self::shot::{Cameras, Detail, Owner, Shot};
 use self::sighting::{Absence, Model, Sighting};
 use self::solid::Solid;
 use crate::association::Clue;
 use crate::catalogue::Declared;
-use crate::color::{is_same, levels, median_color};
+
 use crate::detection::{Detection, Look};
 use crate::detector::{Beliefs, Gaze};
 use crate::image::{Image, Pinhole};
@@ -40,17 +40,8 @@ use crate::track::Track;
 use crate::tracker::Tracker;
 
 const CLOSE_UP_PIXELS: f32 = 4500.0;
-/// With less of a thing in view, the next camera is tried too.
-const WELL_IN_VIEW: f32 = 0.6;
 /// With less of its place in view, a thing is not searched for.
 const GLIMPSED: f32 = 0.2;
-/// A thing that is not expected must fit this well.
-const NEW_QUALITY: f32 = 0.65;
-const OWN_M: f64 = 0.05;
-const BURIED_M: f32 = 0.004;
-/// How much coarser the floor is searched than furniture, and a glance is.
-const FLOOR_COARSENESS: f32 = 1.5;
-const GLANCE_COARSENESS: f32 = 3.0;
 
 /// A robot's cameras.
 pub trait Head {
@@ -271,150 +262,5 @@ impl Looking<'_> {
             }
         }
         has_lost
-    }
-
-    /// The height of the highest surface that is believed to be under a place.
-    fn support_z(&self, place: Vec3, shape: ShapeKind) -> f32 {
-        let place = Point::from(place.as_dvec3());
-        let under = |z: f64| self.tracker.surface_at(place, z);
-        // A hollow thing's own floor is under its middle too.
-        let own = under(place.z).filter(|(node, _)| node.is_hollow() && node.center.distance(place) < OWN_M);
-        let is_own = own.is_some_and(|(node, _)| node.shape == Some(shape));
-        under(own.filter(|_| is_own).map_or(place.z, |(_, floor)| floor.z))
-            .map_or(0.0, |(_, surface)| surface.z as f32)
-    }
-
-    /// Whether it would reach into the floor or the furniture, where no picture could contradict it.
-    fn is_buried(&self, model: &Model<'_>, pose: &Pose3) -> bool {
-        let plumb = (0..(model.body.half.length() / BURIED_M) as u16)
-            .map(|step| pose.translation - Vec3::Z * BURIED_M * f32::from(step));
-        let mut inside =
-            plumb.filter(|point| model.body.distance(pose.inverse_transform_point(*point)) < -BURIED_M);
-        inside
-            .any(|point| point.z < 0.0 || self.cameras.known.iter().any(|solid| solid.is_within(0.0, point)))
-    }
-
-    /// With one camera after another, from `first` on.
-    fn confirm(
-        &mut self,
-        like: usize,
-        pose: Pose3,
-        is_held: bool,
-        first: usize,
-    ) -> Result<Sighting, Absence> {
-        let (models, count) = (self.models, self.cameras.mast.eyes.len());
-        let (model, mut best) = (&models[like], Err(Absence::Hidden(Hidden::ByThing, 0.0)));
-        let support_z = (!is_held).then(|| self.support_z(pose.translation, model.declared.shape()));
-        let around = model.body.corners(&pose, 0.004 + 0.1 * model.body.half.min_element());
-        for camera in (first..first + count).map(|camera| camera % count) {
-            let Some(shot) = self.shoot(camera, &around, Detail::Pixels(CLOSE_UP_PIXELS)) else { continue };
-            let sighted = model.sight(shot, camera, pose, support_z);
-            let is_buried = |seen: &Sighting| !is_held && self.is_buried(model, &seen.pose);
-            best = match (
-                best,
-                sighted.and_then(|seen| if is_buried(&seen) { Err(Absence::Vacant) } else { Ok(seen) }),
-            ) {
-                (Ok(old), Ok(new)) => Ok(if new.in_view > old.in_view { new } else { old }),
-                (Ok(seen), _) | (_, Ok(seen)) => Ok(seen),
-                (Err(Absence::Vacant), _) | (_, Err(Absence::Vacant)) => Err(Absence::Vacant),
-                (Err(Absence::Hidden(old, a)), Err(Absence::Hidden(new, b))) => {
-                    Err(Absence::Hidden(if old == Hidden::ByArm { old } else { new }, a.max(b)))
-                }
-            };
-            if best.as_ref().is_ok_and(|seen| seen.in_view > WELL_IN_VIEW) {
-                break;
-            }
-        }
-        best
-    }
-
-    /// A guess that holds in a close-up of its own is kept.
-    fn confirm_new(&mut self, like: usize, guess: Pose3, camera: usize) -> Option<Pose3> {
-        let seen = self.confirm(like, guess, false, camera).ok().filter(|seen| seen.quality > NEW_QUALITY)?;
-        let is_inside = |it: &Found| {
-            self.models[it.like].body.distance(it.seen.pose.inverse_transform_point(seen.pose.translation))
-                < 0.0
-        };
-        if self.found.iter().any(is_inside) {
-            return None;
-        }
-        let found = self.identify(like, seen);
-        let (pose, model) = (found.seen.pose, &self.models[found.like]);
-        let is_whole = found.clue == Clue::Tag || !found.seen.spills(model);
-        is_whole.then(|| self.found.push(found)).map(|()| pose)
-    }
-
-    fn identify(&mut self, like: usize, mut seen: Sighting) -> Found {
-        let (model, count) = (&self.models[like], self.cameras.mast.eyes.len());
-        let (turnings, mut is_bare) = (model.turnings(&seen), false);
-        // Only its tag tells a vessel's top from its liquid.
-        seen.pose = if model.declared.tag.is_some() { seen.pose } else { turnings[0] };
-        let tries = turnings.iter().take(2).flat_map(|pose| (0..count).map(move |camera| (pose, camera)));
-        for (pose, camera) in tries.filter(|_| model.declared.tag.is_some()) {
-            let tag = match model.read_print(&mut self.cameras, (seen.camera + camera) % count, pose) {
-                Print::Tag(tag) => tag,
-                other => {
-                    is_bare |= matches!(other, Print::Bare)
-                        && *pose == seen.pose
-                        && (pose.rotation * Vec3::Z).z > 0.9;
-                    continue;
-                }
-            };
-            let has_it = |other: &Declared| other.tag == Some(tag.number) && other.looks_like(model.declared);
-            if let Some(like) = self.catalogue.iter().position(has_it) {
-                return Found {
-                    like,
-                    clue: Clue::Tag,
-                    seen: Sighting { pose: *pose, ..seen },
-                    tag: Some(tag),
-                };
-            }
-        }
-        let own = seen.pixels.iter().filter(|pixel| model.has_color(&seen.shot, **pixel));
-        // Its top and its sides are lit unlike, so all are brought to one brightness first.
-        let declared = levels(model.declared.color);
-        let color = median_color(&Vec::from_iter(
-            own.map(|pixel| seen.shot.color(*pixel).normalize_or_zero() * declared.length()),
-        ));
-        let differs = is_bare || color.is_none_or(|color| !is_same(color, declared));
-        Found { like, clue: if differs { Clue::Differs } else { Clue::Looks }, seen, tag: None }
-    }
-
-    /// Returns the wide shots of what the gaze is over.
-    fn search_for_more(&mut self, gaze: &Gaze, has_lost: bool) -> Vec<Shot> {
-        let (eye, mast) = (self.cameras.mast.eyes[0], self.cameras.mast);
-        let here = Point::new(eye.x.into(), eye.y.into(), 0.0);
-        let floor = |middle: Point, yaw: f64, half: [f64; 2]| Footprint {
-            pose: Pose::new(middle.x, middle.y, yaw),
-            half,
-            radius: 0.0,
-        };
-        if let Gaze::Toward(point) = gaze {
-            let yaw = here.bearing_to(*point);
-            self.search(floor(here.along(yaw, 1.3), yaw, [0.7, 0.8]), 0.0, GLANCE_COARSENESS, false);
-        }
-        let mut shots = Vec::new();
-        if gaze.is_glance() || *gaze == Gaze::Known && !has_lost {
-            return shots;
-        }
-        let is_open = |node: &&Node| {
-            node.fixed && self.tracker.door_of(node).is_none_or(|door| !self.tracker.is_closed(door))
-        };
-        for node in Vec::from_iter(self.tracker.nodes().filter(is_open).cloned()) {
-            let is_over = matches!(gaze, Gaze::Over(id) if *id == node.id);
-            // The shots of furniture show a tray on it too, but not what is raised high.
-            let z = node
-                .surface
-                .map(|surface| surface.z)
-                .filter(|z| node.is_furniture() || z - node.bottom_z() > 0.05 || is_over);
-            let taken = z.map(|z| self.search(node.surface_area(), z, 1.0, is_over)).unwrap_or_default();
-            shots.extend(taken.into_iter().filter(|_| is_over));
-        }
-        let is_unexplained = self.look.vacant.len() > self.found.len().min(self.tried.len());
-        if mast.minds_floor && (*gaze == Gaze::AllRound || is_unexplained) {
-            let reach_m = f64::from((mast.range_m.powi(2) - eye.z.powi(2)).max(0.0).sqrt());
-            self.search(floor(here, 0.0, [reach_m; 2]), 0.0, FLOOR_COARSENESS, false);
-        }
-        shots
     }
 }

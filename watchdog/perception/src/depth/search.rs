@@ -3,7 +3,8 @@
 use std::f32::consts::{PI, TAU};
 
 use glamx::{Pose3, Quat, Vec3};
-use phy_model::geometry::{Footprint, Point};
+use phy_model::geometry::{Footprint, Point, Pose};
+use phy_model::scene::Node;
 use phy_model::shape::ShapeKind;
 
 use super::fit::{Agreement, Freedom, fit};
@@ -11,16 +12,58 @@ use super::shot::{Detail, Owner, Shot, middle};
 use super::sighting::Model;
 use super::solid::corners;
 use super::{Looking, single};
+use crate::detector::Gaze;
 
 const PATCH_M: f64 = 0.7;
 /// So many pixels go across the thinnest thing.
 const PIXELS_ACROSS: f32 = 3.0;
 /// Of a close-up of a cluster, for a shape to be tried.
 const LEAST_POINTS: usize = 20;
+/// How much coarser the floor is searched than furniture, and a glance is.
+const FLOOR_COARSENESS: f32 = 1.5;
+const GLANCE_COARSENESS: f32 = 3.0;
 /// In one close-up.
 const MAX_THINGS: usize = 24;
 
 impl Looking<'_> {
+    /// Returns the wide shots of what the gaze is over.
+    pub(super) fn search_for_more(&mut self, gaze: &Gaze, has_lost: bool) -> Vec<Shot> {
+        let (eye, mast) = (self.cameras.mast.eyes[0], self.cameras.mast);
+        let here = Point::new(eye.x.into(), eye.y.into(), 0.0);
+        let floor = |middle: Point, yaw: f64, half: [f64; 2]| Footprint {
+            pose: Pose::new(middle.x, middle.y, yaw),
+            half,
+            radius: 0.0,
+        };
+        if let Gaze::Toward(point) = gaze {
+            let yaw = here.bearing_to(*point);
+            self.search(floor(here.along(yaw, 1.3), yaw, [0.7, 0.8]), 0.0, GLANCE_COARSENESS, false);
+        }
+        let mut shots = Vec::new();
+        if gaze.is_glance() || *gaze == Gaze::Known && !has_lost {
+            return shots;
+        }
+        let is_open = |node: &&Node| {
+            node.fixed && self.tracker.door_of(node).is_none_or(|door| !self.tracker.is_closed(door))
+        };
+        for node in Vec::from_iter(self.tracker.nodes().filter(is_open).cloned()) {
+            let is_over = matches!(gaze, Gaze::Over(id) if *id == node.id);
+            // The shots of furniture show a tray on it too, but not what is raised high.
+            let z = node
+                .surface
+                .map(|surface| surface.z)
+                .filter(|z| node.is_furniture() || z - node.bottom_z() > 0.05 || is_over);
+            let taken = z.map(|z| self.search(node.surface_area(), z, 1.0, is_over)).unwrap_or_default();
+            shots.extend(taken.into_iter().filter(|_| is_over));
+        }
+        let is_unexplained = self.look.vacant.len() > self.found.len().min(self.tried.len());
+        if mast.minds_floor && (*gaze == Gaze::AllRound || is_unexplained) {
+            let reach_m = f64::from((mast.range_m.powi(2) - eye.z.powi(2)).max(0.0).sqrt());
+            self.search(floor(here, 0.0, [reach_m; 2]), 0.0, FLOOR_COARSENESS, false);
+        }
+        shots
+    }
+
     /// The width of a pixel of a wide shot, and the height of the tallest thing.
     fn scale_m(&self) -> (f32, f32) {
         let halves = || self.models.iter().map(|model| model.body.half);
@@ -32,13 +75,7 @@ impl Looking<'_> {
     }
 
     /// Searches what is in range of an area at a height, and returns the wide shots. `coarseness` scales their pixels.
-    pub(super) fn search(
-        &mut self,
-        area: Footprint,
-        z: f64,
-        coarseness: f32,
-        with_all_cameras: bool,
-    ) -> Vec<Shot> {
+    fn search(&mut self, area: Footprint, z: f64, coarseness: f32, with_all_cameras: bool) -> Vec<Shot> {
         let ((pixel_m, tallest_m), mut shots) = (self.scale_m(), Vec::new());
         let counts =
             area.half.map(|half| (2.0 * half / (PATCH_M * f64::from(coarseness))).ceil().max(1.0) as u32);

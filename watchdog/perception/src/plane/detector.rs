@@ -107,19 +107,14 @@ pub fn detect(image: Image, catalogue: &[Declared], beliefs: &Beliefs, setting: 
     look.vacant.retain(|id| !found.contains(id));
     let hidden = unseen.iter().filter(|(node, ..)| !found.contains(&node.id));
     look.hidden = hidden.map(|(node, _, hidden)| (node.id.clone(), *hidden)).collect();
-    look.exhibit = Some(exhibit(image, look.detections.clone()));
+    look.exhibit = Some(exhibit(image));
     look
 }
 
-fn exhibit(image: Image, detections: Vec<Detection>) -> Exhibit {
+fn exhibit(image: Image) -> Exhibit {
     let mut hasher = DefaultHasher::new();
     hasher.write(image.pixels.as_flattened());
-    let draw = move |subject: Option<&Node>| {
-        let mut image = image.clone();
-        image.draw_detections(&detections, subject.map(|it| it.id.as_str()));
-        (image, None)
-    };
-    Exhibit { key: hasher.finish(), draw: Arc::new(draw) }
+    Exhibit { key: hasher.finish(), draw: Arc::new(move |_| (image.clone(), None)) }
 }
 
 impl Sighting {

@@ -14,6 +14,20 @@ use crate::Platform;
 const CROWN_M: f64 = 0.15;
 
 impl<B: Platform> BodyDriver<B> {
+    /// Has a robot look all around now, as it does for evidence. One that reads pictures looks before it next plans.
+    pub fn look_around(&mut self, robot: usize) {
+        self.call_off_jobs();
+        self.slots[robot].sight.last = None;
+        if !self.body.reads_pictures() {
+            self.context(robot).0.look_at_once(&Gaze::AllRound);
+        }
+    }
+
+    /// The world has been changed from outside, so no look may stand in for the next.
+    pub fn forget_looks(&mut self) {
+        self.slots.iter_mut().for_each(|slot| slot.sight.last = None);
+    }
+
     /// Starts the looks that are due, and says whether they have all been read.
     pub(super) fn are_looks_read(&mut self) -> bool {
         if self.looks.is_none() {

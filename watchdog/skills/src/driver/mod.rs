@@ -1,5 +1,6 @@
 //! The `Driver` over any body.
 
+mod advancing;
 mod evidence;
 mod job;
 mod looking;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use phy_hal::target::{STREAM, Target};
 use phy_hal::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState, Workcell};
-use phy_model::action::{Effect, Outcome, Status};
+use phy_model::action::{Effect, Outcome};
 use phy_model::geometry::round;
 use phy_model::profile::{Command, Profile};
 use phy_model::scene::{Connection, Navigation, Node, RobotView, Scene};
@@ -154,20 +155,6 @@ impl<B: Platform> BodyDriver<B> {
         Some(&self.tracker.get(self.slots[robot].focus.as_ref()?)?.node)
     }
 
-    /// Has a robot look all around now, as it does for evidence. One that reads pictures looks before it next plans.
-    pub fn look_around(&mut self, robot: usize) {
-        self.call_off_jobs();
-        self.slots[robot].sight.last = None;
-        if !self.body.reads_pictures() {
-            self.context(robot).0.look_at_once(&Gaze::AllRound);
-        }
-    }
-
-    /// The world has been changed from outside, so no look may stand in for the next.
-    pub fn forget_looks(&mut self) {
-        self.slots.iter_mut().for_each(|slot| slot.sight.last = None);
-    }
-
     /// Takes in what the body measures now.
     pub fn refresh(&mut self) {
         for robot in 0..self.slots.len() {
@@ -248,77 +235,6 @@ impl<B: Platform> BodyDriver<B> {
                 Some(Outcome::completed(format!("At ({}, {}), heading {} rad", pose.x, pose.y, pose.yaw)))
             }
             _ => None,
-        }
-    }
-
-    /// One tick of a robot's work, after the body has been measured.
-    fn advance(&mut self, robot: usize) -> Option<Outcome> {
-        let (mut cx, work) = self.context(robot);
-        let lost = cx.feel();
-        cx.witness.question = None;
-        let mut outcome = match work {
-            // Under an alarm no more setpoints go out, and the stop follows.
-            Work::Running(_) | Work::Streaming(_) if cx.state().robot.alarm.is_some() => None,
-            Work::Running(skill) => {
-                lost.iter().for_each(|id| skill.note_loss(&mut cx, id));
-                skill.advance(&mut cx)
-            }
-            Work::Streaming(stream) => stream.advance(&mut cx),
-            // With no picture it is planned all the same, and refused if it needs one.
-            Work::SizingUp(command) => {
-                if cx.look(Gaze::Known) != Ok(false) {
-                    *work = Work::Requested(command.clone(), cx.body.now());
-                }
-                None
-            }
-            Work::Requested(command, due) if *due == cx.body.now() => {
-                if cx.look(Gaze::Known) == Ok(false) {
-                    *work = Work::SizingUp(command.clone());
-                }
-                None
-            }
-            Work::Showing(outcome, gaze) => (cx.look(gaze.clone()) != Ok(false)).then(|| outcome.clone()),
-            Work::Over(outcome) => Some(outcome.clone()),
-            Work::Idle | Work::Requested(..) => None,
-        }?;
-        let has_run = matches!(std::mem::take(work), Work::Running(_));
-        if let Some(gaze) = self.slots[robot].last_gaze.take().filter(|_| has_run) {
-            self.slots[robot].work = Work::Showing(outcome, gaze);
-            return self.advance(robot);
-        }
-        if self.robots[robot].is_taught() {
-            outcome.effect.extend(self.felt(robot));
-        }
-        self.slots[robot].fresh_ph = outcome.effect.get("ph").copied();
-        match outcome.status {
-            Status::Completed => self.end_navigation(robot, "arrived", None),
-            _ => self.end_navigation(robot, "blocked", Some(outcome.result.clone())),
-        }
-        Some(outcome)
-    }
-
-    /// What the grippers hold, with their readings if the force is known only by those.
-    fn felt(&self, robot: usize) -> Effect {
-        let mut effect = Effect::new();
-        for (index, arm) in self.body.read(robot).arms.iter().enumerate() {
-            if let Some(load) = arm.gripper.load {
-                effect.insert("gripper_width_m".to_owned(), round(arm.gripper.width_m, 4));
-                effect.insert("gripper_load".to_owned(), round(load, 2));
-            }
-            effect.extend(
-                self.tracker
-                    .hold(self.robots[robot].id(), index)
-                    .map(|hold| (format!("holds_{}", hold.object), 1.0)),
-            );
-        }
-        effect
-    }
-
-    fn end_navigation(&mut self, robot: usize, status: &str, error: Option<String>) {
-        let navigation = &mut self.slots[robot].navigation;
-        if navigation.mode == "navigating" {
-            (navigation.mode, navigation.status, navigation.last_error) =
-                ("idle".into(), status.into(), error);
         }
     }
 

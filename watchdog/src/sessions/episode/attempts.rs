@@ -2,20 +2,22 @@
 
 use std::time::Instant;
 
+use phy_hal::target::{Array, Code, Fault, Frame};
+use phy_workspaces::runtime::testimony::Testimony;
+
 use phy_workspaces::files::sessions::{Claim, Conclusion, Stage};
 use phy_workspaces::runtime::Case;
 use phy_workspaces::task::{Decision, Finding, Tone, Verdict};
 use serde_json::json;
 
 use super::conclusion_of;
-use super::looking::Look;
+
 use crate::sessions::Handle;
 use crate::sessions::perception::testimony::expire;
 use crate::sessions::policy::Source;
 use crate::sessions::preflight::{Order, Plan};
 use crate::sessions::record::{Record, warn_of};
 use crate::sessions::skills::{self, Ending, Work};
-use phy_hal::target::{Array, Code, Fault};
 
 /// The retries that `verification_profile: recovery` allows at least.
 const RECOVERY_RETRIES: u32 = 2;
@@ -27,6 +29,12 @@ pub(super) struct Attempts<'a, 'h, 'r> {
     pub handle: &'a mut Handle<'h>,
     pub record: &'a mut Record<'r>,
     pub claim: &'a mut Claim,
+}
+
+pub(super) struct Look {
+    pub frame: Frame,
+    pub taken: Instant,
+    pub testimony: Option<Testimony>,
 }
 
 impl Attempts<'_, '_, '_> {

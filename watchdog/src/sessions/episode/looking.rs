@@ -3,21 +3,14 @@
 use std::time::{Duration, Instant};
 
 use phy_hal::target::{Code, Fault, Frame};
-use phy_workspaces::runtime::testimony::Testimony;
 use phy_workspaces::task::Tone;
 
-use super::attempts::Attempts;
+use super::attempts::{Attempts, Look};
 use crate::sessions::perception::testimony::is_frozen;
 
 /// A real camera's noise makes each picture differ from the last. One that stands for this long is frozen.
 const NEXT_PICTURE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(40);
-
-pub(super) struct Look {
-    pub frame: Frame,
-    pub taken: Instant,
-    pub testimony: Option<Testimony>,
-}
 
 impl Attempts<'_, '_, '_> {
     pub(super) fn is_simulated(&self) -> bool {
