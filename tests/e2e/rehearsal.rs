@@ -44,7 +44,7 @@ at = [-0.1, 0.35]
 /// The palm comes down on the flask.
 const ONTO_THE_FLASK: &str = r#"{"x": 0.67, "y": 0.2, "z": 0.96}"#;
 /// Nothing is in the way, so the path search has no objection. But the flask cannot stand there.
-const ONTO_THE_COASTERS_EDGE: &str = r#"{"object": "flask", "x": 0.62, "y": 0.358, "z": 1.02}"#;
+const ONTO_THE_COASTERS_EDGE: &str = r#"{"object": "flask", "x": 0.62, "y": 0.361, "z": 1.02}"#;
 
 fn holding_the_flask(flags: &str) -> (Sandbox, Process) {
     let sandbox = Sandbox::new();

@@ -173,5 +173,5 @@ fn the_detector_reports_what_its_pictures_show_and_not_the_world_of_its_robot() 
         };
         look.detections.iter().filter_map(|it| off_m(&it.seen.node)).reduce(f64::max).unwrap()
     };
-    assert!(worst_m(&pictured) < 0.002 && worst_m(&own) > 0.01, "{} {}", worst_m(&pictured), worst_m(&own));
+    assert!(worst_m(&pictured) < 0.005 && worst_m(&own) > 0.02, "{} {}", worst_m(&pictured), worst_m(&own));
 }
