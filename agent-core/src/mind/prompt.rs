@@ -66,7 +66,7 @@ pub(super) fn situation(run: &Run<'_>, role: &str) -> String {
         .filter(|session| session.status == "pending");
     let sections = [
         ("Robots", run.profiles.iter().map(|profile| robot(profile, &run.scene)).collect()),
-        ("Believed scene, in metres; loose things seen 0 s ago unless stated", objects(&run.scene)),
+        ("Believed scene, in metres", objects(&run.scene)),
         ("Lessons", lessons_for(run)),
         (
             "Learned from earlier verified tasks; advice, never evidence",
@@ -143,7 +143,11 @@ pub(super) fn objects(scene: &Scene) -> Vec<String> {
 pub(super) fn object(node: &Node, scene: &Scene) -> String {
     let [x, y, z] = [node.center.x, node.center.y, node.center.z].map(short);
     // Quoted, since whoever wrote a label chose its words.
-    let mut facts = vec![format!("{:?} ({x},{y},{z})", text::excerpt(&node.class))];
+    let class = format!("{:?} ", text::excerpt(&node.class));
+    // Each token counts, and the middle of a piece of furniture is no height to work at.
+    let class = if node.fixed && node.id.starts_with(&node.class) { "" } else { &class };
+    let height = if node.is_furniture() { String::new() } else { format!(",{z}") };
+    let mut facts = vec![format!("{class}({x},{y}{height})")];
     facts.extend(
         scene
             .support_edge(&node.id)
