@@ -7,7 +7,8 @@ use phy_sim::{Simulator, Twin};
 use phy_watchdog::{Driver, Ingress, Intent, Proposal, Rehearser, Settings};
 use phy_workspaces::action::Status;
 use phy_workspaces::control::{Harm, Injection, Prospect, Rehearsal, Request, Speed};
-use phy_workspaces::geometry::Point;
+use phy_workspaces::files::environment::Environment;
+use phy_workspaces::geometry::{Point, round};
 use serde_json::{Value, json};
 
 use crate::support::{Arm, Fake, Inside, Process, Pty, Rig, Sandbox, scenario, wait_until};
@@ -43,8 +44,14 @@ at = [-0.1, 0.35]
 "#;
 /// The palm comes down on the flask.
 const ONTO_THE_FLASK: &str = r#"{"x": 0.67, "y": 0.2, "z": 0.96}"#;
-/// Nothing is in the way, so the path search has no objection. But the flask cannot stand there.
-const ONTO_THE_COASTERS_EDGE: &str = r#"{"object": "flask", "x": 0.62, "y": 0.361, "z": 1.02}"#;
+
+/// Nothing is in the way, so the path search has no objection. But the flask cannot stand there. That edge is no wider
+/// than the camera's noise, so it is counted from where the coaster is believed.
+fn onto_the_coasters_edge(sandbox: &Sandbox) -> Value {
+    let scene = Environment::parse(&sandbox.read("ws/ENVIRONMENT.md")).unwrap().scene();
+    let Point { x, y, .. } = scene.node("coaster").unwrap().center;
+    json!({"object": "flask", "x": round(x + 0.0138, 4), "y": round(y + 0.0186, 4), "z": 1.02})
+}
 
 fn holding_the_flask(flags: &str) -> (Sandbox, Process) {
     let sandbox = Sandbox::new();
@@ -88,7 +95,7 @@ fn the_twin_knows_only_what_has_been_seen() {
 fn a_refusal_moves_nothing_and_becomes_a_lesson() {
     let (sandbox, _watchdog) = holding_the_flask("--rehearse");
     sandbox
-        .run(&format!("act --workspace ws place {ONTO_THE_COASTERS_EDGE}"))
+        .run(&format!("act --workspace ws place {}", onto_the_coasters_edge(&sandbox)))
         .expect(1, "Refused: in rehearsal it");
     assert!(!sandbox.records().last().unwrap().was_claimed);
     let lessons = sandbox.read("ws/LESSONS.md");
@@ -110,7 +117,7 @@ fn an_operator_is_warned_and_may_still_accept() {
     let (sandbox, _watchdog) = holding_the_flask("");
     let mut pty = Pty::open(&sandbox, "--workspace ws --approve");
     pty.see("IDLE");
-    sandbox.queue("arms", "a1", "place", serde_json::from_str(ONTO_THE_COASTERS_EDGE).unwrap());
+    sandbox.queue("arms", "a1", "place", onto_the_coasters_edge(&sandbox));
     pty.see("WARNING!  in rehearsal it");
     pty.press("y");
     sandbox.ended("arms", "a1");

@@ -66,7 +66,7 @@ pub(super) fn situation(run: &Run<'_>, role: &str) -> String {
         .filter(|session| session.status == "pending");
     let sections = [
         ("Robots", run.profiles.iter().map(|profile| robot(profile, &run.scene)).collect()),
-        ("Believed scene, in metres", objects(&run.scene)),
+        ("Believed scene, in metres; seen 0 s ago unless stated", objects(&run.scene)),
         ("Lessons", lessons_for(run)),
         (
             "Learned from earlier verified tasks; advice, never evidence",
