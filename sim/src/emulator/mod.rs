@@ -1,6 +1,7 @@
 //! An SO-101 to practise on: a pseudo-terminal that speaks the servos' protocol, in front of a rapier model.
 
 mod body;
+mod hand;
 mod orders;
 mod protocol;
 mod servo;

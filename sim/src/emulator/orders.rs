@@ -5,14 +5,17 @@ use phy_workspaces::geometry::{Point, round};
 use phy_workspaces::text::{excerpt, suggestion};
 use serde_json::{Map, Value, json};
 
+use super::body::JAW;
+use super::hand::Hand;
 use super::servo::{Faults, Servo};
 use super::wire::Wire;
 use super::{Emulator, protocol};
 
 const BUMP_DEG: f64 = 3.0;
+const LEADING_S: f64 = 1.0;
 
 /// Each order's usage, whose first word is its name, and what it does.
-pub const ORDERS: [(&str, &str); 18] = [
+pub const ORDERS: [(&str, &str); 20] = [
     ("mute JOINT", "its servo stops answering"),
     ("corrupt N", "one reply in N has a flipped bit"),
     ("unplug", "the USB cable is pulled"),
@@ -22,6 +25,10 @@ pub const ORDERS: [(&str, &str); 18] = [
     ("reboot JOINT", "its servo loses power for an instant"),
     ("jam JOINT", "a hand holds the joint still"),
     ("turn JOINT DEGREES", "a hand turns the joint by this much, and holds it"),
+    (
+        "lead A B C D E GRIP [S]",
+        "a hand takes S seconds to these five angles in degrees, and a grip from 0 (shut) to 1",
+    ),
     ("report JOINT COUNT", "the joint is held, and its encoder says this"),
     ("write JOINT REG N", "another program writes N to a register; 42 is the goal"),
     ("ping JOINT", "its servo answers another program"),
@@ -30,6 +37,7 @@ pub const ORDERS: [(&str, &str); 18] = [
     ("freeze [CAMERA]", "the same picture comes again and again"),
     ("bump [CAMERA]", "it is turned by 3° on its stand"),
     ("mend", "all faults end"),
+    ("sent", "prints the goals that each servo got since the last `sent`, as JSON"),
     ("where", "prints how things really are, as JSON"),
 ];
 
@@ -70,6 +78,10 @@ impl Emulator {
             ("turn", [name, degrees]) => {
                 self.lay_hand_on(joint(name)?, number(degrees, -180.0, 180.0)?.to_radians())
             }
+            ("lead", [a, b, c, d, e, grip, seconds @ ..]) if seconds.len() < 2 => {
+                let seconds = seconds.first().map_or(Ok(LEADING_S), |word| number(word, 0.0, 600.0))?;
+                self.lead([a, b, c, d, e, grip].map(|word| *word), seconds)?
+            }
             ("report", [name, count]) => {
                 self.servos[joint(name)?].faults.reported_count = Some(number(count, 0.0, 4095.0)? as i32);
                 self.lay_hand_on(joint(name)?, 0.0);
@@ -96,6 +108,10 @@ impl Emulator {
                 self.webcams[webcam].bump_rad += BUMP_DEG.to_radians();
             }
             ("mend", []) => self.mend()?,
+            ("sent", []) => {
+                let goals = self.servos.iter_mut().map(|servo| servo.sent.drain(..).collect::<Value>());
+                return Ok(json!({ "sent": goals.collect::<Value>() }).to_string());
+            }
             ("where", []) => return Ok(self.truth().to_string()),
             _ => {
                 let names = ORDERS.map(|(usage, _)| usage.split(' ').next().unwrap_or_default());
@@ -123,7 +139,25 @@ impl Emulator {
     }
 
     fn lay_hand_on(&mut self, joint: usize, turn: f64) {
-        self.servos[joint].faults.held_at = Some(self.body.angle(joint) + turn);
+        self.servos[joint].faults.hand = Some(Hand::holding(self.body.angle(joint) + turn));
+    }
+
+    fn lead(&mut self, words: [&str; 6], seconds: f64) -> Result<(), String> {
+        let angle = |(joint, servo): (usize, &Servo)| {
+            if joint == JAW {
+                return Ok(number(words[joint], 0.0, 1.0)? * servo.travel());
+            }
+            let end = (servo.travel() / 2.0).to_degrees().floor();
+            number(words[joint], -end, end)
+                .map(f64::to_radians)
+                .map_err(|why| format!("{}: {why}", MOTORS[joint]))
+        };
+        let angles = self.servos.iter().enumerate().map(angle).collect::<Result<Vec<f64>, String>>()?;
+        for (joint, (servo, to)) in self.servos.iter_mut().zip(angles).enumerate() {
+            let from = servo.faults.hand.map_or(self.body.angle(joint), |hand| hand.angle());
+            servo.faults.hand = Some(Hand::carrying(from, to, seconds));
+        }
+        Ok(())
     }
 
     fn mend(&mut self) -> Result<(), String> {

@@ -2,9 +2,11 @@
 //!
 //! It has no timeout, its goal is zero at power-on, and writing a goal switches its torque on.
 
+use std::collections::VecDeque;
 use std::f64::consts::TAU;
 
 use super::body::Pull;
+use super::hand::Hand;
 use crate::TICK_S;
 use crate::robot::linkage::Gains;
 
@@ -20,6 +22,8 @@ const GOAL_SPEED: usize = 46;
 const TORQUE_LIMIT: usize = 48;
 const POSITION: usize = 56;
 const REGISTERS: usize = 87;
+/// Over a minute's worth, at a driver's rate.
+const GOALS_KEPT: usize = 4096;
 
 const RADIANS_PER_COUNT: f64 = TAU / 4095.0;
 const TOP_COUNTS_S: f64 = 3100.0;
@@ -37,8 +41,7 @@ pub(super) struct Faults {
     pub is_overloaded: bool,
     pub celsius: Option<u8>,
     pub volts: Option<f64>,
-    /// The angle at which a hand holds the joint.
-    pub held_at: Option<f64>,
+    pub hand: Option<Hand>,
     pub reported_count: Option<i32>,
 }
 
@@ -58,6 +61,8 @@ pub(super) struct Servo {
     /// The most counts that it has ever been sent at once, from its last goal or as its torque came on.
     pub widest_step: i32,
     pub goal_writes: u64,
+    /// The goals that it has been sent since they were last asked for, the oldest first.
+    pub sent: VecDeque<i32>,
     pub deferred: Vec<u8>,
     registers: [u8; REGISTERS],
     /// The encoder's count at angle zero, and the way in which it counts.
@@ -81,6 +86,7 @@ impl Servo {
             faults,
             widest_step: 0,
             goal_writes: 0,
+            sent: VecDeque::new(),
             deferred,
             registers: [0; REGISTERS],
             zero,
@@ -136,6 +142,11 @@ impl Servo {
         self.get(POSITION, 15)
     }
 
+    /// From one end of its calibrated range to the other, in radians.
+    pub fn travel(&self) -> f64 {
+        f64::from(self.get(MAX_POSITION, 15) - self.get(MIN_POSITION, 15)) * RADIANS_PER_COUNT
+    }
+
     pub fn errors(&self) -> u8 {
         u8::from(self.faults.is_overloaded) << 5 | u8::from(self.faults.celsius > Some(70)) << 2
     }
@@ -158,6 +169,10 @@ impl Servo {
         }
         if written.contains(&GOAL) {
             (self.registers[TORQUE], self.goal_writes) = (1, self.goal_writes + 1);
+            if self.sent.len() == GOALS_KEPT {
+                self.sent.pop_front();
+            }
+            self.sent.push_back(self.goal());
         }
         if self.has_torque() {
             self.widest_step = self.widest_step.max((self.goal() - from).abs());
@@ -193,8 +208,9 @@ impl Servo {
         let status = [volts, celsius, 0, self.errors(), u8::from(speed.abs() > 0.02)];
         self.registers[62..67].copy_from_slice(&status);
         let stuck_at = self.stuck_at.take();
-        match self.faults.held_at {
-            Some(toward) => Pull { toward, gains: HAND },
+        self.faults.hand.iter_mut().for_each(Hand::step);
+        match self.faults.hand {
+            Some(hand) => Pull { toward: hand.angle(), gains: HAND },
             None if self.has_torque() => Pull {
                 toward: angle + way * error,
                 gains: Gains { max_force: (limit * STALL_NM) as f32, ..LOOP },

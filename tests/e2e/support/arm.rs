@@ -61,9 +61,14 @@ impl Arm {
     }
 
     pub fn with_sight(sandbox: &Sandbox) -> Self {
+        Self::in_folder(sandbox, "arm")
+    }
+
+    /// Another arm, such as a leader, whose port is `FOLDER/port`.
+    pub fn in_folder(sandbox: &Sandbox, folder: &str) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_phy-console"));
         let mut arm =
-            Self(Puppet::spawn(command.args(["emulate", "so101", "--dir"]).arg(sandbox.path("arm"))));
+            Self(Puppet::spawn(command.args(["emulate", "so101", "--dir"]).arg(sandbox.path(folder))));
         arm.order("mend");
         arm
     }
