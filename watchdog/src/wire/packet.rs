@@ -154,9 +154,20 @@ fn listed(value: &Value) -> Option<Array> {
     Array::from_parts("<f8", shape, data.into()).ok()
 }
 
+/// Arrays that join the map at the path `at`, in this order.
+pub(crate) struct Group<'a> {
+    pub at: &'a [&'a str],
+    pub arrays: Vec<(&'a str, &'a Array)>,
+}
+
 /// `arrays` join the map that `data` has at the path `at`.
 pub(crate) fn pack(data: &Value, at: &[&str], arrays: &Frame, keys: Keys) -> Bytes {
-    fn view<'a>(value: &'a Value, at: Option<&[&str]>, arrays: &'a Frame, keys: Keys) -> ValueRef<'a> {
+    let arrays = arrays.iter().map(|(key, array)| (key.as_str(), array)).collect();
+    pack_groups(data, &[Group { at, arrays }], keys)
+}
+
+pub(crate) fn pack_groups(data: &Value, groups: &[Group<'_>], keys: Keys) -> Bytes {
+    fn view<'a>(value: &'a Value, path: &[&str], groups: &[Group<'a>], keys: Keys) -> ValueRef<'a> {
         match value {
             Value::Null => ValueRef::Nil,
             Value::Bool(flag) => ValueRef::Boolean(*flag),
@@ -167,28 +178,23 @@ pub(crate) fn pack(data: &Value, at: &[&str], arrays: &Frame, keys: Keys) -> Byt
                 .unwrap_or(ValueRef::F64(number.as_f64().unwrap_or_default())),
             Value::String(text) => text.as_str().into(),
             Value::Array(items) => {
-                ValueRef::Array(items.iter().map(|item| view(item, None, arrays, keys)).collect())
+                ValueRef::Array(items.iter().map(|item| view(item, path, &[], keys)).collect())
             }
             Value::Object(members) => {
                 let plain = members.iter().map(|(key, member)| {
-                    (
-                        key.as_str().into(),
-                        view(member, at.and_then(|at| at.strip_prefix(&[key.as_str()])), arrays, keys),
-                    )
+                    (key.as_str().into(), view(member, &[path, &[key]].concat(), groups, keys))
                 });
-                let own = arrays.iter().filter(|_| at.is_some_and(<[_]>::is_empty));
-                ValueRef::Map(
-                    plain
-                        .chain(own.map(|(key, array)| (key.as_str().into(), view_array(array, keys))))
-                        .collect(),
-                )
+                let own = groups.iter().filter(|group| group.at == path).flat_map(|group| &group.arrays);
+                let own = own.map(|(key, array)| ((*key).into(), view_array(array, keys)));
+                ValueRef::Map(plain.chain(own).collect())
             }
         }
     }
+    let arrays = groups.iter().flat_map(|group| &group.arrays);
     let mut message =
-        Vec::with_capacity(1024 + arrays.values().map(|array| array.raw().len() + 128).sum::<usize>());
+        Vec::with_capacity(1024 + arrays.map(|(_, array)| array.raw().len() + 128).sum::<usize>());
     // Writing to memory cannot fail.
-    let _ = rmpv::encode::write_value_ref(&mut message, &view(data, Some(at), arrays, keys));
+    let _ = rmpv::encode::write_value_ref(&mut message, &view(data, &[], groups, keys));
     message.into()
 }
 

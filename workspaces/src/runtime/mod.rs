@@ -13,7 +13,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 pub use self::catalog::{
-    Catalog, Form, Listed, PolicySpec, Skill, StopConfig, Target, TargetConfig, parse_skills, parse_targets,
+    Catalog, Form, InputContract, Listed, PolicySpec, Skill, StopConfig, Target, TargetConfig, parse_skills,
+    parse_targets,
 };
 pub use self::contract::Contract;
 pub use self::findings::{Finding, Findings};

@@ -1,15 +1,19 @@
 //! Where a policy's actions come from: a server, or code in this process.
 
+mod dialect;
+mod link;
 mod openpi;
 mod reach;
+mod served;
+mod vla_eval;
 
 use std::time::{Duration, Instant};
 
 use phy_hal::target::{Code, Fault, Frame};
 use phy_workspaces::chunk::Chunk;
 
-pub(super) use self::openpi::Openpi;
 pub(super) use self::reach::make as reach_and_grasp;
+pub(super) use self::served::Served;
 use super::Handle;
 use super::config::{Config, Make};
 
@@ -38,7 +42,7 @@ impl Inference {
 }
 
 pub(super) enum Source {
-    Served(Box<Openpi>),
+    Served(Box<Served>),
     Local {
         make: Make<dyn Policy>,
         config: Config,
@@ -62,6 +66,13 @@ impl Source {
             Self::Served(client) => client.disconnect(),
             Self::Local { policy, .. } => *policy = None,
             Self::Zeros(_) => {}
+        }
+    }
+
+    /// The last answer moved nothing. A server that hands out a chunk row by row must not go on with it.
+    pub fn discard(&mut self) {
+        if let Self::Served(client) = self {
+            client.end_episode();
         }
     }
 

@@ -8,10 +8,10 @@ use phy_workspaces::text::suggestion;
 use super::Order;
 use crate::sessions::adapters::{FOR_POLICIES, Inputs};
 use crate::sessions::bridges::{GATE, NamedBridge};
-use crate::sessions::policy::{Openpi, Source};
+use crate::sessions::policy::{Served, Source};
 use crate::sessions::skills::PolicyWork;
 use crate::sessions::{ActionForm, MAX_OBSERVATION_AGE_S};
-use crate::wire::Address;
+
 use phy_workspaces::access::Secret;
 
 const UNSATISFIED: &str = "ACTION_CONTRACT_UNSATISFIED";
@@ -279,14 +279,10 @@ impl Order<'_> {
             format!("local://{}", policy.policy_client)
         };
         let endpoint = self.spec.routing.policy_endpoint.clone().unwrap_or(usual);
-        let made = if let Some(address) = Address::parse(&endpoint, &Openpi::SCHEMES) {
-            let key = policy.api_key_env.as_deref().map(Secret::from_variable).transpose();
-            key.map(|key| {
-                Source::Served(Box::new(Openpi::new(
-                    address,
-                    key,
-                    self.skill.input_contract.prompt.as_deref().unwrap_or("prompt"),
-                )))
+        let made = if let Some(mut client) = Served::at(&endpoint, &self.skill.input_contract) {
+            policy.api_key_env.as_deref().map(Secret::from_variable).transpose().map(|key| {
+                client.key = key;
+                Source::Served(Box::new(client))
             })
         } else if let Some(make) = known.get(&endpoint).filter(|_| endpoint.starts_with("local://")) {
             make(&policy.config).map(|made| Source::Local {
@@ -304,7 +300,7 @@ impl Order<'_> {
             findings.add(
                 "POLICY_ENDPOINT_INVALID",
                 "routing.policy_endpoint",
-                "openpi://HOST:PORT or local://NAME",
+                "openpi://HOST:PORT, vlaeval://HOST:PORT or local://NAME",
                 endpoint.rsplit('@').next().unwrap_or_default(),
                 fix,
             );

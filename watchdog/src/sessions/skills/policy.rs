@@ -94,6 +94,7 @@ impl PolicyWork {
                     Tone::Plain,
                     format!("the policy took {seconds:.1} s to warm up, and is asked again"),
                 );
+                self.source.discard();
                 answer = self.ask(handle.observe()?, adapt, timeout, handle, record);
             }
             let stepped = answer.and_then(|Answer { inference, latency, when }| {
@@ -125,6 +126,7 @@ impl PolicyWork {
                 Err(fault) if is_droppable(fault.code) && drops + 1 < MAX_DROPS => {
                     (drops, unused) = (drops + 1, Vec::new());
                     record.dropped_chunks += 1;
+                    self.source.discard();
                 }
                 Err(fault) => return Err(fault),
             }
