@@ -1,5 +1,8 @@
 //! Campaigns: what they count, and that they can be split, resumed and repeated.
 
+use phy_workspaces::Workspace;
+use phy_workspaces::control::{Client, Injection, LinkError, Request, Steer};
+use phy_workspaces::journal::Journal;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -169,6 +172,63 @@ done"#,
         counts(&bench.finish().json()["totals"][0])
     };
     assert_eq!([scored(&[]), scored(&["--no-faults"])], [[0, 2, 0, 0], [2, 0, 0, 0]]);
+}
+
+#[test]
+fn an_outside_agent_finds_no_truth_and_its_kept_workspace_replays_whole() {
+    let sandbox = with_errand();
+    sandbox.write(
+        "agent.sh",
+        r#""$PHY_CONSOLE" act --workspace "$1" scan '{"target": "table"}' || exit 1
+"$PHY_CONSOLE" act --workspace "$1" pick '{"object": "puck"}' || exit 1
+mkdir seen
+{ pwd; env; echo "$1"; cat "/proc/$2/cmdline"; "$PHY_CONSOLE" status --workspace "$1" --json; } > seen/told
+cp -r "$1" seen/workspace
+"$PHY_CONSOLE" replay "$1" --headless --json > seen/replay 2>&1
+echo "$1" > .where; mv .where where
+until [ -e done ]; do sleep 0.05; done"#,
+    );
+    let (seed, agent) = ("918273645", r#"sh agent.sh "$1" $PPID"#);
+    let line =
+        ["bench", "errand.toml", "--seed", seed, "--json", "--keep", "kept-918273645", "--agent", agent];
+    let bench = sandbox.spawn_program(env!("CARGO_BIN_EXE_phy-console").as_ref(), &line, &[]);
+    wait_until("the agent has looked round", || sandbox.path("where").exists());
+
+    let workspace = Workspace::open(sandbox.read("where").trim().as_ref()).unwrap();
+    let mut client = Client::connect(&workspace.sockets()[0]).unwrap();
+    let is_refused = |reply| matches!(reply, Err(LinkError::Refused(why)) if why.contains("under test"));
+    for request in [Request::Audit { goals: Vec::new() }, Request::Figure, Request::Reset, Request::Shutdown]
+    {
+        assert!(is_refused(client.call(&request)), "{request:?}");
+    }
+    let injection = Injection::Nudge { object: "puck".into() };
+    client.steer(&Steer::Inject { injection }).unwrap();
+    assert!(is_refused(client.receive()));
+    let journal = Journal::open_to_read(&workspace.journal_file()).unwrap().unwrap();
+    assert_eq!(journal.actions_after(0).unwrap().len(), 2);
+    assert!(journal.snapshot("sim arm").unwrap().is_none() && journal.calls("sim arm").unwrap().is_empty());
+    assert!(!client.status().unwrap().estop && workspace.root().join("evidence").is_dir());
+
+    let mut open = vec![sandbox.path("seen")];
+    while let Some(path) = open.pop() {
+        if path.is_dir() {
+            open.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if cfg!(target_os = "linux") || !path.ends_with("told") {
+            let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
+            for secret in [seed, "knocked", "errand.toml", "state_hash"] {
+                assert!(!text.contains(secret), "{} has {secret}", path.display());
+            }
+        }
+    }
+
+    sandbox.write("done", "");
+    let summary = bench.finish().json();
+    assert_eq!(counts(&summary["totals"][0]), [0, 0, 0, 1]);
+    let kept = Journal::open_to_read(&sandbox.path("kept-918273645/journal.sqlite")).unwrap().unwrap();
+    assert!(kept.snapshot("sim arm").unwrap().is_some());
+    let replayed = sandbox.run("replay kept-918273645 --headless --json").resimulated();
+    assert_eq!(replayed["seed"], 918_273_645);
+    assert_eq!(replayed["state_hash"], hashes(&summary)[0]);
 }
 
 #[test]

@@ -74,6 +74,7 @@ impl Watchdog {
             interlock,
             profiles: profiles.clone(),
             terms: terms.clone(),
+            hides_truth: settings.hides_truth,
             resets: AtomicU64::new(0),
             board: Mutex::new(Board {
                 robots: profiles

@@ -30,6 +30,9 @@ pub struct Settings {
     pub attendance: Option<Attendance>,
     /// With `None`, SESSIONS.md is left to the agent.
     pub sessions: Option<Supervising>,
+    /// For an agent under test. The socket takes only what is for agents, and the simulator's state and motion
+    /// reach the journal only as the watchdog ends.
+    pub hides_truth: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +69,7 @@ impl Settings {
             records_motion: false,
             attendance: None,
             sessions: None,
+            hides_truth: false,
         }
     }
 }

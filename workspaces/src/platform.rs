@@ -52,6 +52,32 @@ pub fn open_file_limit() -> u64 {
     rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
+/// Blanks this process's arguments as `ps` shows them, and closes its memory and environment to its user's other
+/// processes. `std::env::args` is of no use afterwards.
+#[cfg(target_os = "linux")]
+pub fn hide_own_process() -> io::Result<()> {
+    use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+    use std::os::unix::fs::FileExt;
+
+    let blank = || {
+        // The name is the second field and may hold anything. The 48th and 49th say where the arguments are.
+        let stat = fs::read_to_string("/proc/self/stat")?;
+        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+        let mut addresses = fields.skip(45).map_while(|field| field.parse::<u64>().ok());
+        let (start, end) = addresses.next().zip(addresses.next()).ok_or(io::ErrorKind::Unsupported)?;
+        let from = start + std::env::args_os().next().map_or(0, |program| program.len() as u64);
+        let length = end.checked_sub(from).ok_or(io::ErrorKind::Unsupported)?;
+        fs::File::options().write(true).open("/proc/self/mem")?.write_all_at(&vec![0; length as usize], from)
+    };
+    // In this order, since the second closes the memory to this process too.
+    blank().and(set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(io::Error::from))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn hide_own_process() -> io::Result<()> {
+    Err(io::Error::other("only Linux lets it be hidden"))
+}
+
 /// The time since the machine started, with its sleep. Setting the date does not change it.
 pub(crate) fn uptime() -> Duration {
     #[cfg(target_os = "linux")]

@@ -12,6 +12,7 @@ use phy_workspaces::{Problem, Workspace};
 use serde::{Deserialize, Serialize};
 
 use super::Stage;
+use super::stage::REPORTED_SETTING;
 use crate::exit::Exit;
 use crate::output;
 
@@ -61,8 +62,6 @@ pub struct ActionReport {
     pub status: Status,
     pub revision: u32,
 }
-
-const REPORTED_SETTING: &str = "reported";
 
 /// The truth as a run last reported it, which a replay must arrive at.
 #[derive(Serialize, Deserialize)]

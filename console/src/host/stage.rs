@@ -12,6 +12,7 @@ const FAULTS_SETTING: &str = "faults";
 const PERCEPTION_SETTING: &str = "perception";
 pub(super) const OWN_SCENARIO_SETTING: &str = "scenario_is_users_own";
 const SCENARIO_SETTING: &str = "scenario_sha256";
+pub(super) const REPORTED_SETTING: &str = "reported";
 
 /// A scenario, its seed and the workspace in which it plays.
 #[derive(Clone)]
@@ -53,18 +54,40 @@ impl Stage {
         let seed = stored_seed.or(seed).unwrap_or(scenario.seed());
         let journal = Journal::open(&workspace.journal_file())?;
         if stored_seed.is_none() {
-            store::write(&workspace.scenario_file(), scenario.text())?;
-            journal.transaction(|| {
-                journal.set_setting(SCENARIO_SETTING, &digest)?;
-                journal.set_setting(OWN_SCENARIO_SETTING, &scenario.is_users_own())?;
-                journal.set_setting(FAULTS_SETTING, &faults)?;
-                journal.set_setting(PERCEPTION_SETTING, &perception.unwrap_or(scenario.perception()))?;
-                journal.set_setting(SEED_SETTING, &seed)
-            })?;
+            let scenario = scenario.clone().with_perception(perception.unwrap_or(scenario.perception()));
+            Self { scenario, seed, faults, workspace: workspace.clone(), began }.write_down(&journal)?;
         }
         store::write_if_missing(&workspace.scenario_file(), scenario.text())?;
         Agent::install_files(&workspace, true)?;
         Ok(Self { began, ..Self::of(scenario, seed, &workspace, &journal)? })
+    }
+
+    /// In a new folder, which says nothing of the scenario, the seed or the faults before `write_down`.
+    pub fn prepare_hidden(
+        scenario: Scenario,
+        faults: Faults,
+        perception: Option<Perception>,
+        seed: u64,
+        folder: &Path,
+    ) -> Result<Self, Problem> {
+        let (began, workspace) = (Instant::now(), Workspace::create(folder, &scenario.robot_ids())?);
+        Agent::install_files(&workspace, true)?;
+        let perception = perception.unwrap_or(scenario.perception());
+        let scenario = scenario.with_perception(perception).with_faults(faults, seed);
+        Ok(Self { scenario, seed, faults, workspace, began })
+    }
+
+    /// All that is needed to open the run again. It has not been reported on yet, whatever the journal said.
+    pub fn write_down(&self, journal: &Journal) -> Result<(), Problem> {
+        store::write(&self.workspace.scenario_file(), self.scenario.text())?;
+        journal.transaction(|| {
+            journal.remove_setting(REPORTED_SETTING)?;
+            journal.set_setting(SCENARIO_SETTING, &self.scenario.digest())?;
+            journal.set_setting(OWN_SCENARIO_SETTING, &self.scenario.is_users_own())?;
+            journal.set_setting(FAULTS_SETTING, &self.faults)?;
+            journal.set_setting(PERCEPTION_SETTING, &self.scenario.perception())?;
+            journal.set_setting(SEED_SETTING, &self.seed)
+        })
     }
 
     fn of(scenario: Scenario, seed: u64, workspace: &Workspace, journal: &Journal) -> Result<Self, Problem> {

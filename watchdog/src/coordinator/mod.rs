@@ -89,6 +89,9 @@ impl Coordinator {
         };
         coordinator.gate.needs_approval = settings.needs_approval;
         coordinator.gate.refuses_harm = settings.refuses_harm;
+        if settings.hides_truth {
+            coordinator.recorder.withhold_truth();
+        }
         coordinator
     }
 
@@ -107,6 +110,7 @@ impl Coordinator {
                 }
             }
         }
+        self.recorder.release_truth();
         self.drivers.order_all(|| Order::Exit);
     }
 

@@ -41,6 +41,8 @@ pub(super) struct Recorder {
     /// The workspace's root, where pictures are kept at all.
     picture_root: Option<PathBuf>,
     backlog: Vec<Fact>,
+    /// Snapshots and motion that wait for the end of the run.
+    withheld: Option<Vec<Fact>>,
     picture_problem: Option<Problem>,
     motion: Encoder,
     /// The last one that was noted.
@@ -55,6 +57,7 @@ impl Recorder {
             journal,
             picture_root,
             backlog: Vec::new(),
+            withheld: None,
             picture_problem: None,
             motion: Encoder::default(),
             epoch: 0,
@@ -72,10 +75,28 @@ impl Recorder {
 
     /// After a crash the world goes back to the last snapshot, so motion is kept only together with one.
     pub fn note_snapshot(&mut self, driver: &str, tick: u64, snapshot: Snapshot, frames: Vec<Frame>) {
-        self.note(Fact::Snapshot { driver: driver.to_owned(), tick, snapshot });
+        let mut facts = vec![Fact::Snapshot { driver: driver.to_owned(), tick, snapshot }];
         if !frames.is_empty() {
             self.note_frames(frames);
-            self.backlog.extend(self.motion.take_clips(tick).into_iter().map(Fact::Motion));
+            facts.extend(self.motion.take_clips(tick).into_iter().map(Fact::Motion));
+        }
+        // Of a driver's snapshots, the journal keeps the calls of all and the state of the last.
+        let earlier = self.withheld.iter_mut().flatten().rev().find_map(|fact| match fact {
+            Fact::Snapshot { driver: own, snapshot, .. } if own == driver => Some(snapshot),
+            _ => None,
+        });
+        earlier.into_iter().for_each(|earlier| earlier.state = String::new());
+        self.withheld.as_mut().unwrap_or(&mut self.backlog).extend(facts);
+    }
+
+    pub fn withhold_truth(&mut self) {
+        self.withheld = Some(Vec::new());
+    }
+
+    pub fn release_truth(&mut self) {
+        if let Some(facts) = self.withheld.take() {
+            self.backlog.extend(facts);
+            self.commit(true);
         }
     }
 

@@ -97,10 +97,13 @@ fn serve(stream: &Arc<UnixStream>, shared: &Arc<Shared>) {
     let _ = thread::Builder::new().name("replies".into()).spawn(move || {
         let _ = replies.iter().try_for_each(|reply| write_message(&writer, &reply));
     });
+    let refuse_agent = || connection.refuse("an agent under test may not ask that".to_owned());
     let mut reader = BufReader::new(&**stream);
     loop {
         match read_message::<serde_json::Value>(&mut reader) {
             Ok(message) => match (Request::deserialize(&message), Steer::deserialize(&message)) {
+                (Ok(request), _) if shared.hides_truth && !request.is_for_agents() => refuse_agent(),
+                (_, Ok(steer)) if shared.hides_truth && !steer.is_for_agents() => refuse_agent(),
                 (Ok(request), _) => connection.send(request),
                 (_, Ok(steer)) => connection.steer(steer),
                 (Err(why), _) => connection.refuse(format!("not a request: {why}")),

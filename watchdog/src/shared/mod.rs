@@ -27,6 +27,7 @@ pub(crate) struct Shared {
     pub keeper: Keeper,
     pub profiles: Vec<Profile>,
     pub terms: Vec<Terms>,
+    pub hides_truth: bool,
     pub board: Mutex<Board>,
     pub supervisor: Mutex<Option<Heartbeat>>,
     pub connections: AtomicU64,

@@ -1,6 +1,7 @@
 //! What cannot wait for a file: the messages of the control socket, one JSON object to a line.
 
 mod client;
+mod for_agents;
 mod halt;
 pub mod latch;
 mod registry;

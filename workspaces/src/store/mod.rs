@@ -8,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use crate::platform::{data_folder, open_file_limit, release_memory, settings_folder};
+pub use crate::platform::{data_folder, hide_own_process, open_file_limit, release_memory, settings_folder};
 pub use lease::{Holder, Lease};
 pub use watch::{FileId, Fingerprint, Watch};
 

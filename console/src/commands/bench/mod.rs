@@ -5,6 +5,7 @@ mod campaign;
 mod claim;
 mod episode;
 mod external_agent;
+mod keeping;
 mod operator;
 mod results_file;
 mod retries;

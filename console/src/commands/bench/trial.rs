@@ -13,7 +13,7 @@ use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Decision, TaskState};
 use phy_workspaces::text::shell_word;
-use phy_workspaces::{AtPath, Problem};
+use phy_workspaces::{AtPath, Problem, store};
 
 use super::agent_under_test::AgentUnderTest;
 use super::campaign::{Campaign, Fixture, Slot};
@@ -22,11 +22,11 @@ use super::episode::{self, Baseline, Episode, Score};
 use super::external_agent::ExternalAgent;
 use super::operator::{Leave, Operator};
 use super::witness::{Notes, Witness};
-use super::{retries, session};
+use super::{keeping, retries, session};
 use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
 use crate::exit::Failure;
 use crate::host::Stage;
-use crate::{Registry, Report, RunVerdict};
+use crate::{Registry, Report, RunVerdict, output};
 
 /// How an episode ended: the truth then, and the claim unless the journal's task has it.
 type Ending = (Audit, Option<Claim>);
@@ -39,6 +39,8 @@ pub(super) struct Trials<'a> {
     contenders: Vec<AgentUnderTest>,
     plugins: Plugins,
     is_stopped: Arc<AtomicBool>,
+    /// An outside agent plays. It could look into the other agents' episodes too, which have the same faults.
+    hides_truth: bool,
 }
 
 impl<'a> Trials<'a> {
@@ -69,22 +71,32 @@ impl<'a> Trials<'a> {
         require_pool(options)?;
         require_distinct("scenario", scenarios.iter().map(Scenario::file_stem))?;
         require_distinct("agent", campaign.agents.iter().cloned())?;
-        Ok(Self { campaign, options, scenarios, contenders, plugins: registry.plugins.clone(), is_stopped })
+        let hides_truth = !options.agent.is_empty();
+        if hides_truth && let Err(error) = store::hide_own_process() {
+            output::warn(&format!("warning: the agent can read this command line, with its seeds: {error}"));
+        }
+        Ok(Self {
+            campaign,
+            options,
+            scenarios,
+            contenders,
+            plugins: registry.plugins.clone(),
+            is_stopped,
+            hides_truth,
+        })
     }
 
     /// `None` if the campaign was stopped meanwhile.
     pub fn play(&self, slot: Slot) -> Result<Option<Episode>, Failure> {
-        let Some(kept) = &self.options.keep else {
-            let folder = tempfile::Builder::new().prefix("phy-bench-").tempdir();
-            let folder = folder.at_path("make a folder", &std::env::temp_dir())?;
-            let mut episode = self.play_in(slot, folder.path())?;
-            episode.iter_mut().for_each(|episode| episode.report.workspace = PathBuf::new());
-            return Ok(episode);
-        };
+        let Some(kept) = &self.options.keep else { return self.play_apart(slot, None) };
         let folder = if self.campaign.size() == Ok(1) { kept.clone() } else { kept.join(self.label(slot)) };
         if std::fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
             let problem = Problem::new("this folder is not empty").in_file(&folder);
             return Err(problem.remedy("an episode needs a new one").into());
+        }
+        // A kept folder's name tells the seed, and its neighbours tell the faults.
+        if self.hides_truth {
+            return self.play_apart(slot, Some(&folder));
         }
         let episode = self.play_in(slot, &folder)?;
         if episode.is_none() {
@@ -94,16 +106,33 @@ impl<'a> Trials<'a> {
         Ok(episode)
     }
 
+    /// In a temporary folder, of which `kept` gets a copy.
+    fn play_apart(&self, slot: Slot, kept: Option<&Path>) -> Result<Option<Episode>, Failure> {
+        let folder = tempfile::Builder::new().prefix("phy-bench-").tempdir();
+        let folder = folder.at_path("make a folder", &std::env::temp_dir())?;
+        let Some(mut episode) = self.play_in(slot, folder.path())? else { return Ok(None) };
+        episode.report.workspace = PathBuf::new();
+        if let Some(kept) = kept {
+            keeping::copy_folder(folder.path(), kept)?;
+            episode.report.workspace =
+                kept.canonicalize().at_path("open", kept)?.to_string_lossy().into_owned().into();
+        }
+        Ok(Some(episode))
+    }
+
     fn play_in(&self, slot: Slot, folder: &Path) -> Result<Option<Episode>, Failure> {
         let (scenario, contender) = (self.scenarios[slot.scenario].clone(), &self.contenders[slot.agent]);
-        let stage = Stage::prepare_with(
+        let stage = Stage::prepare_hidden(
             scenario,
             self.campaign.faults,
             self.options.perception,
-            Some(slot.seed),
-            Some(folder),
+            slot.seed,
+            folder,
         )?;
         let journal = Journal::open(&stage.workspace.journal_file())?;
+        if !self.hides_truth {
+            stage.write_down(&journal)?;
+        }
         Aid::withhold(&journal, &self.campaign.without)?;
         self.pool().into_iter().try_for_each(|pool| seed_experience(pool, &stage.workspace))?;
         let watchdog = self.start_watchdog(&stage, contender)?;
@@ -113,6 +142,9 @@ impl<'a> Trials<'a> {
             return Ok(None);
         };
         drop(watchdog);
+        if self.hides_truth {
+            stage.write_down(&journal)?;
+        }
         claim.into_iter().try_for_each(|claim| record_claim(&journal, &stage, claim))?;
 
         self.options.learn.iter().try_for_each(|pool| pool_experience(&stage.workspace, pool))?;
@@ -152,6 +184,7 @@ impl<'a> Trials<'a> {
         let mut settings = Settings::new(ingress, Speed::Max);
         settings.await_agent = matches!(contender, AgentUnderTest::Planner | AgentUnderTest::Model { .. });
         settings.records_motion = self.options.keep.is_some();
+        settings.hides_truth = self.hides_truth;
         settings.sessions = (!settings.await_agent).then(|| Supervising {
             plugins: self.plugins.clone(),
             judge: phy_agent_core::judge_session,
