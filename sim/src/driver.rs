@@ -200,7 +200,7 @@ impl Driver for Simulator {
             (robot.id().to_owned(), Viewpoint::of(self.world(), index).view(focus))
         };
         let cameras = self.world().robots.iter().enumerate().map(camera).collect();
-        Some(Figure { solids: self.world().solids(None), cameras })
+        Some(Figure { solids: self.world().solids(None), cameras, is_belief: false })
     }
 
     fn audit(&self, goals: &[Goal]) -> Option<Audit> {

@@ -6,6 +6,7 @@ mod arm_collisions;
 mod arm_console;
 mod arm_faults;
 mod arm_naming;
+mod arm_replay;
 mod arm_sight;
 mod arm_work;
 mod bench;

@@ -19,7 +19,7 @@ use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Files, Hold};
 use crate::ingress::{Connection, QueueIngress, RpcServer, SocketIngress};
 use crate::locked;
 use crate::monitor::watch_signs_of_life;
-use crate::runner::{History, Runner};
+use crate::runner::{Filming, History, Runner};
 use crate::safety::{Interlock, Keeper, Tenure, Upkeep};
 use crate::sessions::Supervisor;
 use crate::settings::{Ingress, Settings};
@@ -237,7 +237,8 @@ fn start_runners(
 ) -> Result<Vec<DriverLink>, Problem> {
     let mut links: Vec<DriverLink> = Vec::new();
     let cell = phy_hal::Workcell::default();
-    for mut driver in drivers {
+    let parts = Filming::cast(&drivers).into_iter().map(|part| part.filter(|_| settings.records_motion));
+    for (mut driver, filming) in drivers.into_iter().zip(parts) {
         driver.share_workcell(&cell);
         let name = stored_name(driver.as_ref());
         let snapshot = journal.snapshot(&name)?;
@@ -254,12 +255,7 @@ fn start_runners(
         clock.can_hold = can_hold;
         let (orders, inbox) = mpsc::channel();
         let (scene, hold) = (driver.scene(), Hold::At(0, driver.now()));
-        let history = History::begin(
-            driver.as_ref(),
-            clock,
-            snapshot.is_some(),
-            settings.records_motion && links.is_empty(),
-        );
+        let history = History::begin(driver.as_ref(), clock, snapshot.is_some(), filming);
         let runner = Runner::new(links.len(), lanes.clone(), driver, clock, history, Arc::clone(shared));
         let open = open.clone();
         spawn("driver", shared, move |_| {

@@ -24,7 +24,7 @@ pub struct Settings {
     pub rehearser: Option<Arc<dyn Rehearser>>,
     /// A motion that does harm in rehearsal is refused.
     pub refuses_harm: bool,
-    /// Keeps the motion of the first driver in the journal, for `replay` and `export`, if it is a simulator.
+    /// Keeps the motion in the journal, for `replay` and `export`: a simulator's, or that of real robots with a model.
     pub records_motion: bool,
     /// Who watches over real robots. `None` for a simulator.
     pub attendance: Option<Attendance>,

@@ -4,21 +4,33 @@ use std::ffi::OsString;
 
 use phy_sim::Simulator;
 use phy_watchdog::{Driver, StoredRun};
-use phy_workspaces::Workspace;
 use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::journal::Journal;
+use phy_workspaces::{Problem, Workspace};
 use serde::Serialize;
 
 use super::play::{self, RunOptions};
 use crate::dashboard::{self, ExitReason};
 use crate::exit::{Exit, Failure};
-use crate::host::{Reported, Stage};
+use crate::host::{self, Reported, Stage};
 use crate::{Report, cli, output};
 
 pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, Failure> {
-    let (stage, journal) = Stage::stored(workspace)?;
     let is_headless = options.headless || options.json || !crate::terminal_kind::takes_dashboard();
     let opening = options.show.opening();
+    if host::holds_real_run(workspace) {
+        if is_headless || options.fork_at.is_some() {
+            let problem =
+                Problem::new("this run was of real robots, so it cannot be simulated again or forked");
+            return Err(Failure::bad_input(
+                problem
+                    .in_file(workspace.root())
+                    .remedy("watch it with a plain `replay` in a terminal, or `export` it"),
+            ));
+        }
+        return dashboard::rewind(workspace, None, opening).map(|_| Exit::Done);
+    }
+    let (stage, journal) = Stage::stored(workspace)?;
     if let Some(seconds) = options.fork_at {
         let reseed = options.seed.map(|seed| Injection::Reseed { seed });
         let injections: Vec<Injection> = reseed.into_iter().chain(options.fault.iter().cloned()).collect();
@@ -37,7 +49,9 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
     if is_headless {
         return check(&stage, &journal, options.json);
     }
-    let ExitReason::Fork { seconds, seed, fault, opening } = dashboard::rewind(&stage, opening)? else {
+    let ExitReason::Fork { seconds, seed, fault, opening } =
+        dashboard::rewind(workspace, Some(&stage), opening)?
+    else {
         return Ok(Exit::Done);
     };
     output::warn("taking the run up to the fork…");

@@ -33,6 +33,7 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         require_supervision(false, options)?;
         takeover = Some(Takeover::begin(fleet)?);
         let drivers = fleet.open_drivers(registry)?;
+        settings.records_motion = true;
         (fleet.workspace()?, drivers)
     } else {
         let (workspace, driver) = open_driver(options, registry, &mut twin, &mut settings)?;

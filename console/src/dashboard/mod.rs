@@ -70,14 +70,16 @@ pub(crate) fn run(
     Ok(())
 }
 
-/// Shows a recorded run until the operator quits or forks it.
-pub(crate) fn rewind(stage: &Stage, opening: Opening) -> Result<ExitReason, Failure> {
+/// Shows a recorded run until the operator quits or forks it. That of real robots has no stage.
+pub(crate) fn rewind(
+    workspace: &Workspace,
+    stage: Option<&Stage>,
+    opening: Opening,
+) -> Result<ExitReason, Failure> {
     let (messages, inbox) = mpsc::channel();
-    let transport = rewind::spawn(stage, messages.clone())?;
-    let guard =
-        Arc::new(GlobalEstop { workspace: Some(stage.workspace.clone()), messages: messages.clone() });
-    let mut dashboard =
-        Dashboard::open(Model::new(&stage.workspace, Role::Replay, opening), guard, &messages)?;
+    let transport = rewind::spawn(workspace, stage, messages.clone())?;
+    let guard = Arc::new(GlobalEstop { workspace: Some(workspace.clone()), messages: messages.clone() });
+    let mut dashboard = Dashboard::open(Model::new(workspace, Role::Replay, opening), guard, &messages)?;
     Ok(dashboard.show(&inbox, |effect, _| {
         if let Effect::Transport(order) = effect {
             let _ = transport.send(order);

@@ -23,7 +23,7 @@ use super::palette::{ACCENT, CAUTION, Depth, QUIET, STRONG};
 use super::terminal::Screen;
 use super::view::list;
 use crate::exit::Failure;
-use crate::host::{Stage, recent};
+use crate::host::{self, Stage, recent};
 
 const NAME_CELLS: usize = 18;
 
@@ -116,6 +116,9 @@ fn of_workspace(workspace: &Workspace, is_running: bool) -> Choice {
                 (KeyCode::Enter, "replay", vec!["replay".into(), root.into()]),
                 (KeyCode::Char('r'), "resume", resume),
             ]
+        }
+        None if !is_running && host::holds_real_run(workspace) => {
+            vec![attach, (KeyCode::Char('r'), "replay", vec!["replay".into(), root.into()])]
         }
         _ => vec![attach],
     };

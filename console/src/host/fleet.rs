@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use phy_agent_core::Agent;
 use phy_watchdog::Driver;
 use phy_watchdog::hardware::RobotFile;
+use phy_workspaces::files::embodied;
 use phy_workspaces::journal::Journal;
+use phy_workspaces::profile::Profile;
 use phy_workspaces::task::{Remark, Tone};
-use phy_workspaces::{Problem, Workspace};
+use phy_workspaces::trajectory::Trajectory;
+use phy_workspaces::{Problem, RobotFolder, Workspace, text};
 
 use super::fleet_history;
 use crate::exit::Failure;
@@ -16,6 +20,31 @@ use crate::{Registry, output};
 
 /// Keeps a simulated run out of a workspace of real robots.
 pub(crate) const REAL_SETTING: &str = "real_robots";
+
+/// For journals from before the length of a tick was kept: that of every real driver then.
+pub(crate) const REAL_TICK: Duration = Duration::from_millis(20);
+
+pub(crate) fn holds_real_run(workspace: &Workspace) -> bool {
+    let journal = Journal::open_to_read(&workspace.journal_file()).ok().flatten();
+    journal.is_some_and(|journal| matches!(journal.setting(REAL_SETTING), Ok(Some(true))))
+}
+
+/// The length of the ticks that a real run's motion is counted in, which are those of its first robot.
+pub(crate) fn real_tick(
+    workspace: &Workspace,
+    journal: &Journal,
+    motion: &Trajectory,
+) -> Result<Duration, Problem> {
+    let frame = motion.segments().first().and_then(|segment| segment.frames().ok()?.pop());
+    let filmed = frame.iter().flat_map(|frame| &frame.robots).map(|robot| &robot.id);
+    let first = filmed.chain(workspace.robots().iter().map(|robot| &robot.id)).next();
+    Ok(journal.tick_of(first.map_or("", String::as_str))?.unwrap_or(REAL_TICK))
+}
+
+/// As its EMBODIED.md has it.
+pub(crate) fn stored_profile(robot: &RobotFolder) -> Option<Profile> {
+    embodied::parse(&text::read(&robot.embodied_file()).ok()??).ok()?.profile
+}
 
 pub(crate) struct Fleet {
     pub files: Vec<RobotFile>,

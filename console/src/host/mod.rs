@@ -19,7 +19,7 @@ pub(crate) mod waiting;
 pub(crate) use child::{Checks, WatchdogProcess};
 pub(crate) use daemon::Daemon;
 pub use direct::{DirectLink, run_episode};
-pub(crate) use fleet::{Fleet, REAL_SETTING};
+pub(crate) use fleet::{Fleet, REAL_SETTING, REAL_TICK, holds_real_run, real_tick, stored_profile};
 pub(crate) use report::Reported;
 pub use report::{ActionReport, GoalReport, Report, RunVerdict};
 pub(crate) use service::{audit, fresh_session_id, open_agent, play, post_task, serve_inbox, serve_until};

@@ -118,6 +118,12 @@ pub trait Driver: Send {
         None
     }
 
+    /// Its robots' models at their measured joints, among the things as they are believed. With this and a `snapshot`,
+    /// a real robot's motion is recorded.
+    fn believed_figure(&self) -> Option<Figure> {
+        None
+    }
+
     /// How goals really stand, if the driver can know.
     fn audit(&self, _goals: &[Goal]) -> Option<Audit> {
         None

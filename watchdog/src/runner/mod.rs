@@ -1,5 +1,6 @@
 //! The control loop: one thread for each driver. It never touches a file or the journal.
 
+mod filming;
 mod hardware;
 mod history;
 mod jogging;
@@ -21,6 +22,7 @@ use phy_workspaces::control::{Injection, Reply, Speed};
 use phy_workspaces::journal::Call;
 use phy_workspaces::profile::{Command, Profile, jog};
 
+pub(crate) use self::filming::Filming;
 pub(crate) use self::hardware::STOPPING_S;
 pub(crate) use self::history::History;
 use self::reports::Reports;
@@ -139,6 +141,12 @@ impl Runner {
             if !self.reports.endings.is_empty() {
                 self.settle();
             }
+            // What is believed in the middle of a planned motion is nothing to go on from after a crash.
+            let is_unplanned =
+                self.running().all(|running| running.command.action_type() == phy_hal::target::STREAM);
+            if is_unplanned && self.history.has_overdue_frames(self.driver.now()) {
+                self.settle();
+            }
             self.reports.add_scene_if_due(self.driver.as_ref(), is_ticking);
             let is_frozen = self.time.is_paused && !self.may_tick();
             self.post(is_frozen);
@@ -196,7 +204,13 @@ impl Runner {
                 let unknown = Reply::Refused { reason: "this driver cannot know the truth".into() };
                 outbox.send(self.driver.audit(&goals).map_or(unknown, Reply::Audit));
             }
-            Order::Figure(outbox) => outbox.send_figure(self.driver.figure()),
+            Order::Figure(outbox) => {
+                let is_alone = self.lanes.len() == self.shared.profiles.len();
+                // One driver's belief would leave out the rest of a fleet.
+                outbox.send_figure(
+                    self.driver.figure().or_else(|| self.driver.believed_figure().filter(|_| is_alone)),
+                )
+            }
             Order::Frame { robot, answer } => drop(answer.send(self.driver.frame(robot))),
             Order::Wake | Order::Exit => {}
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::chemistry::Rgb;
 use crate::geometry::Point;
 use crate::mesh::{Mesh, MeshKey};
+use crate::spatial::{Geom, Shape, Vec3};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Solid {
@@ -48,6 +49,24 @@ impl Solid {
     }
 }
 
+impl From<&Geom> for Solid {
+    fn from(Geom { shape, pose, color }: &Geom) -> Self {
+        let (form, half, mesh) = match shape {
+            Shape::Cuboid { half } => (Form::Cuboid, *half, None),
+            Shape::Cylinder { radius, half_height } => {
+                (Form::Cylinder, Vec3::new(*radius, *radius, *half_height), None)
+            }
+            Shape::Sphere { radius } => (Form::Sphere, Vec3::splat(*radius), None),
+            Shape::Mesh(mesh) => {
+                let [least, most] = mesh.bounds();
+                (Form::Mesh(mesh.key()), most.max(-least), Some(Arc::clone(mesh)))
+            }
+        };
+        let (center, rotation) = (pose.translation.as_vec3().to_array(), pose.rotation.as_quat().to_array());
+        Self { form, half: half.as_vec3().to_array(), center, rotation, color: *color, mesh }
+    }
+}
+
 /// Where a picture is taken from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct View {
@@ -57,12 +76,15 @@ pub struct View {
     pub width_m: f64,
 }
 
-/// How a simulated world really looks. It is for people; an attached agent is refused it.
+/// How a world looks. It is for people; an attached agent is refused it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Figure {
     pub solids: Vec<Solid>,
     /// Each robot's id and camera.
     pub cameras: Vec<(String, View)>,
+    /// It is what real robots measure and believe, and not a simulator's truth.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_belief: bool,
 }
 
 /// The meshes that have passed from a writer of figures to their reader. Each of the two keeps one.

@@ -1,4 +1,4 @@
-//! The motion of a simulated run, as it is stored.
+//! The motion of a run, as it is stored.
 
 use super::Journal;
 use crate::Problem;

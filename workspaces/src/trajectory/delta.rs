@@ -28,6 +28,8 @@ pub(super) struct Delta {
     #[serde(skip_serializing_if = "Option::is_none")]
     cameras: Option<ListDelta<(String, View)>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    is_belief: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     robots: Option<ListDelta<RobotFrame>>,
     /// The believed scene without the three lists below.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +77,7 @@ pub(super) struct State {
     forms: Vec<Form>,
     solids: Vec<Numbers>,
     cameras: Vec<(String, View)>,
+    is_belief: bool,
     robots: Vec<RobotFrame>,
     scene: Scene,
     nodes: Vec<Node>,
@@ -111,6 +114,8 @@ impl State {
             solids: solids.collect(),
             forms: ListDelta::take(&mut self.forms, figure.solids.iter().map(|solid| solid.form).collect()),
             cameras: ListDelta::take(&mut self.cameras, cameras.collect()),
+            is_belief: (std::mem::replace(&mut self.is_belief, figure.is_belief) != self.is_belief)
+                .then_some(self.is_belief),
             robots: ListDelta::take(&mut self.robots, frame.robots.into_iter().map(rounded).collect()),
             nodes: ListDelta::take(&mut self.nodes, std::mem::take(&mut scene.nodes)),
             edges: ListDelta::take(&mut self.edges, std::mem::take(&mut scene.edges)),
@@ -121,7 +126,8 @@ impl State {
 
     /// `None` if the delta does not follow this state.
     pub fn apply(&mut self, delta: Delta, meshes: &Meshes) -> Option<Frame> {
-        let Delta { tick, forms, solids, cameras, robots, scene, nodes, edges, views } = delta;
+        let Delta { tick, forms, solids, cameras, is_belief, robots, scene, nodes, edges, views } = delta;
+        self.is_belief = is_belief.unwrap_or(self.is_belief);
         if forms.is_some() || !solids.is_empty() || cameras.is_some() {
             ListDelta::apply(forms, &mut self.forms)?;
             ListDelta::apply(cameras, &mut self.cameras)?;
@@ -132,7 +138,8 @@ impl State {
                 numbers.iter_mut().zip(steps).for_each(|(number, step)| *number = number.wrapping_add(*step));
             }
             let solids = self.forms.iter().zip(&self.solids).map(|(form, numbers)| solid(*form, numbers));
-            let figure = Figure { solids: solids.collect(), cameras: self.cameras.clone() };
+            let figure =
+                Figure { solids: solids.collect(), cameras: self.cameras.clone(), is_belief: self.is_belief };
             self.last.figure = Arc::new(meshes.fill(figure));
         }
         if scene.is_some() || nodes.is_some() || edges.is_some() || views.is_some() {

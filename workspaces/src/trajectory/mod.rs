@@ -1,4 +1,4 @@
-//! The recorded motion of a simulated run, which can be shown with no simulator.
+//! The recorded motion of a run, which can be shown with no simulator and no robot.
 //!
 //! It is kept like a video: a whole frame now and then, and between those only what has changed.
 
@@ -34,7 +34,7 @@ pub struct Frame {
     pub robots: Vec<RobotFrame>,
     /// What was believed. Its clock is not kept, since `tick` has it.
     pub scene: Arc<Scene>,
-    /// How the world really looked.
+    /// How the world looked: really, if it was simulated.
     pub figure: Arc<Figure>,
 }
 

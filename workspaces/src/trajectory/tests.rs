@@ -21,7 +21,7 @@ fn frame(tick: u64, x: f64, count: usize) -> Frame {
         tick,
         robots: vec![RobotFrame { id: "dog".into(), pose: Pose::new(x, 0.0, 0.0), ..RobotFrame::default() }],
         scene: Arc::new(Scene { nodes: (0..count).map(node).collect(), ..Scene::default() }),
-        figure: Arc::new(Figure { solids, cameras: Vec::new() }),
+        figure: Arc::new(Figure { solids, ..Figure::default() }),
     }
 }
 

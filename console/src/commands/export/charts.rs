@@ -9,6 +9,7 @@ use phy_workspaces::text::excerpt;
 use phy_workspaces::time::clock_face;
 
 use super::html::{decision_class, latest, status_class, text};
+use super::motion::Frame;
 use super::run_record::{ActionSpan, RunRecord, Sight};
 
 const WIDTH: f64 = 960.0;
@@ -140,8 +141,8 @@ pub(super) fn timeline(run: &RunRecord) -> String {
 fn routes(run: &RunRecord) -> BTreeMap<&str, Vec<(f64, Point)>> {
     let mut routes: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     let is_unrecorded = |(span, sight): &(&ActionSpan, &Sight)| {
-        !run.motion.robots.contains(&span.record.robot)
-            || run.motion.frames.first().is_none_or(|first| sight.seconds < first.seconds)
+        let has_robot = |frame: &&Frame| frame.robots.iter().any(|robot| robot.id == span.record.robot);
+        run.motion.frames.iter().find(has_robot).is_none_or(|first| sight.seconds < first.seconds)
     };
     for (span, sight) in run.sights().filter(is_unrecorded) {
         for reading in sight.readings.iter().filter(|reading| reading.subject == span.record.robot) {
@@ -151,8 +152,10 @@ fn routes(run: &RunRecord) -> BTreeMap<&str, Vec<(f64, Point)>> {
         }
     }
     for frame in &run.motion.frames {
-        for (robot, pose) in run.motion.robots.iter().zip(&frame.poses) {
-            routes.entry(robot).or_default().push((frame.seconds, pose.point()));
+        for robot in &frame.robots {
+            // A real arm's base stays where it is.
+            let place = robot.tools.first().copied().filter(|_| run.is_real).unwrap_or(robot.pose.point());
+            routes.entry(&robot.id).or_default().push((frame.seconds, place));
         }
     }
     routes
@@ -247,20 +250,46 @@ pub(super) fn plots(run: &RunRecord) -> String {
         (robot, sum.collect())
     });
     let axis = TimeAxis::of(run);
-    plot("Distance travelled, in m", &axis, &travelled.collect(), true)
+    let joints = run.joint_names.iter().filter(|_| run.is_real).map(|(robot, names)| {
+        plot(
+            &format!("Joints of {} as measured, in rad", text(robot)),
+            &axis,
+            &joint_series(run, robot, names),
+            true,
+        )
+    });
+    joints.collect::<String>()
+        + &plot("Distance travelled, in m", &axis, &travelled.collect(), true)
         + &plot("pH by the probe", &axis, &ph, false)
         + &plot("Grip force, in N", &axis, &grip, false)
 }
 
+fn joint_series<'a>(run: &RunRecord, robot: &str, names: &'a [String]) -> Series<'a> {
+    let (mut series, mut was_moving) = (Series::new(), true);
+    for frame in &run.motion.frames {
+        let Some(own) = frame.robots.iter().find(|it| it.id == robot) else { continue };
+        for (name, angle) in names.iter().zip(&own.joints) {
+            let line = series.entry(name).or_default();
+            // It stood where it was until this frame.
+            let stood = line.last().filter(|_| !was_moving).map(|(_, angle)| (frame.seconds, *angle));
+            line.extend(stood.into_iter().chain([(frame.seconds, *angle)]));
+        }
+        was_moving = own.is_moving;
+    }
+    series
+}
+
 /// Single readings are dots, since nothing is known between them. A plot of nothing but zeros is left out.
 fn plot(title: &str, axis: &TimeAxis, series: &Series<'_>, is_continuous: bool) -> String {
-    let top = series.values().flatten().map(|(_, value)| *value).fold(0.0, f64::max) * 1.1;
-    if top < 0.01 {
+    let values = || series.values().flatten().map(|(_, value)| *value * 1.1);
+    let (bottom, top) = (values().fold(0.0, f64::min), values().fold(0.0, f64::max));
+    if top - bottom < 0.01 {
         return String::new();
     }
-    let y = |value: f64| PLOT_HEIGHT - (PLOT_HEIGHT - 8.0) * value.max(0.0) / top;
+    let y = |value: f64| PLOT_HEIGHT - (PLOT_HEIGHT - 8.0) * (value - bottom) / (top - bottom);
     let mut body = axis.grid(PLOT_HEIGHT);
-    for mark in marks(top, &[]) {
+    let below = marks(top - bottom, &[]).skip(1).map(|mark| -mark).filter(|mark| *mark >= bottom);
+    for mark in marks(top - bottom, &[]).filter(|mark| *mark <= top * 1.001).chain(below) {
         body += &line("grid", [LEFT, WIDTH - RIGHT].into_iter().map(|x| (x, y(mark))));
         body += &label(LEFT - 8.0, y(mark) + 4.0, "end", &round(mark, 3).to_string());
     }

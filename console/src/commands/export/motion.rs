@@ -1,9 +1,9 @@
-//! The recorded motion of a simulated run, thinned out for the export.
+//! The recorded motion of a run, thinned out for the export.
 
 use phy_workspaces::figure::Solid;
-use phy_workspaces::geometry::Pose;
+
 use phy_workspaces::time::clock_face;
-use phy_workspaces::trajectory::{self, Trajectory};
+use phy_workspaces::trajectory::{self, RobotFrame, Trajectory};
 
 /// A longer run or a larger world gets fewer frames a second.
 const FRAMES: std::ops::RangeInclusive<usize> = 50..=1500;
@@ -13,14 +13,12 @@ const GROUP: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Motion {
-    pub robots: Vec<String>,
     pub frames: Vec<Frame>,
 }
 
 pub(super) struct Frame {
     pub seconds: f64,
-    /// In the order of `robots`.
-    pub poses: Vec<Pose>,
+    pub robots: Vec<RobotFrame>,
     /// By the group's number. A group that is gone is empty.
     pub changes: Vec<(usize, Vec<Solid>)>,
     /// Each mesh has a frame of its own, so that it is sent once. These are new or gone, by their number.
@@ -51,7 +49,9 @@ impl Motion {
             let count = frames.len();
             for (place, trajectory::Frame { tick, robots, figure, .. }) in frames.into_iter().enumerate() {
                 let is_last = index + 1 == trajectory.segments().len() && place + 1 == count;
-                if tick < next_tick && !is_last {
+                // A real robot is not filmed while it stands, so the frame in which it came to rest must stay.
+                let is_resting = figure.is_belief && robots.iter().all(|robot| !robot.is_moving);
+                if tick < next_tick && !is_last && !is_resting {
                     continue;
                 }
                 let most = (MAX_SOLIDS / figure.solids.len().max(1)).clamp(*FRAMES.start(), *FRAMES.end());
@@ -65,13 +65,12 @@ impl Motion {
                     .filter(|(number, new)| shown[1].get(*number) != Some(new));
                 motion.frames.push(Frame {
                     seconds: tick as f64 * tick_s,
-                    poses: robots.iter().map(|robot| robot.pose).collect(),
+                    robots,
                     changes: changes(&shown[0], &plain),
                     meshes: replaced(&shown[1], &meshes),
                     moved_meshes: moved.collect(),
                 });
-                (motion.robots, shown) =
-                    (robots.into_iter().map(|robot| robot.id).collect(), [plain, meshes]);
+                shown = [plain, meshes];
             }
         }
         motion

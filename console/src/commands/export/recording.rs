@@ -50,6 +50,7 @@ fn encode(run: &RunRecord, sink: impl Write + Seek) -> McapResult<()> {
     let mut about =
         BTreeMap::from([("format".to_owned(), FORMAT.to_owned()), ("run".to_owned(), run.title.clone())]);
     about.extend(run.seed.map(|seed| ("seed".to_owned(), seed.to_string())));
+    about.extend(run.is_real.then(|| ("scene".to_owned(), "believed".to_owned())));
     writer.write_metadata(&Metadata { name: "phy-console".to_owned(), metadata: about })?;
     let mut channels: BTreeMap<String, (u16, u32)> = BTreeMap::new();
     for Message { seconds, topic, schema, body } in Messages::of(run).0 {
@@ -105,9 +106,7 @@ impl<'a> Messages<'a> {
     fn add_motion(&mut self, run: &'a RunRecord) {
         let mut poses = Vec::new();
         for frame in &run.motion.frames {
-            poses.extend(
-                run.motion.robots.iter().zip(&frame.poses).map(|(robot, pose)| (frame.seconds, robot, *pose)),
-            );
+            poses.extend(frame.robots.iter().map(|robot| (frame.seconds, &robot.id, robot.pose)));
             self.add(frame.seconds, "/scene", Schema::Scene, || {
                 let is_news = !frame.changes.is_empty() || !frame.meshes.is_empty();
                 is_news.then(|| foxglove::scene(frame.seconds, &frame.changes, &frame.meshes))
@@ -118,7 +117,7 @@ impl<'a> Messages<'a> {
                 });
             }
         }
-        // Of a real world, or of one whose motion was not recorded, there is only what was believed at the end.
+        // Of a world whose motion was not recorded, there is only what was believed at the end.
         if run.motion.frames.is_empty() {
             poses.extend(run.scene.robots.iter().map(|(robot, view)| (run.end_s, robot, view.pose)));
             let solid = |node: &Node| {

@@ -19,6 +19,8 @@ use crate::output::mark;
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 const STYLE: &str = include_str!("report.css");
+const BELIEF: &str = "This run was of real robots, so it shows belief and not truth: the joints as their sensors \
+measured them, and each object where the robot believed it to be. Only the pictures show what really was there.";
 const MAX_PICTURES: usize = 60;
 const MAX_PICTURE_BYTES: usize = 24 << 20;
 
@@ -62,7 +64,8 @@ fn overview(run: &RunRecord) -> String {
         .iter()
         .map(|gap| if gap.contains('/') { gap.split(':').next().unwrap_or_default() } else { gap });
     facts.extend(gaps.map(str::to_owned));
-    format!("<p class=\"note\">{}</p>\n", text(&facts.join(" · ")))
+    let caveat = if run.is_real { format!("<blockquote>{BELIEF}</blockquote>\n") } else { String::new() };
+    format!("<p class=\"note\">{}</p>\n{caveat}", text(&facts.join(" · ")))
 }
 
 fn task(run: &RunRecord, Judged { task, verdicts }: &Judged) -> String {
@@ -91,8 +94,10 @@ fn task(run: &RunRecord, Judged { task, verdicts }: &Judged) -> String {
             .map(|truth| format!("{} {}", if truth.is_met { "met" } else { "not met" }, value(truth.value)));
         let (measured, note) =
             check.map(|check| (value(check.measured), check.note.clone())).unwrap_or_default();
-        (class, vec![goal.to_string(), finding.to_owned(), measured, note, truth.unwrap_or_default()])
+        let truth = (!run.is_real).then(|| truth.unwrap_or_default());
+        (class, [goal.to_string(), finding.to_owned(), measured, note].into_iter().chain(truth).collect())
     };
+    let columns = if run.is_real { 4 } else { 5 };
     let earlier = |(seconds, verdict): &(f64, Verdict)| {
         let unmet = verdict.checks.iter().filter(|check| check.finding != Finding::Met);
         let unmet: Vec<String> = unmet.map(|check| format!("{}: {}", check.goal, check.note)).collect();
@@ -106,7 +111,10 @@ fn task(run: &RunRecord, Judged { task, verdicts }: &Judged) -> String {
         text(&task.instruction),
         text(&task.reason),
         task.revisions,
-        table(&["Goal", "Verifier", "Measured", "Evidence", "Simulator's truth"], task.goals.iter().map(row)),
+        table(
+            &["Goal", "Verifier", "Measured", "Evidence", "Simulator's truth"][..columns],
+            task.goals.iter().map(row)
+        ),
         table(&["Time", "Verdict", "Unmet"], verdicts.iter().map(earlier))
     )
 }

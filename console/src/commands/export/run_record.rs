@@ -7,22 +7,26 @@ use phy_workspaces::action::Record;
 use phy_workspaces::chronicle::{Dated, Entry};
 use phy_workspaces::control::{Audit, Input};
 use phy_workspaces::evidence::{Phase, Reading};
+
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::task::{Remark, Task, Verdict};
-use phy_workspaces::{PictureFile, Problem, Workspace};
+use phy_workspaces::{PictureFile, Problem, RobotFolder, Workspace};
 
 use super::motion::Motion;
-use crate::host::{REAL_SETTING, Reported, Stage};
+use crate::host::{self, REAL_TICK, Reported, Stage};
 
-/// For journals from before the length of a tick was kept: the simulator's, and that of every real driver then.
+/// For journals from before the length of a tick was kept.
 const SIMULATED_TICK: Duration = Duration::from_millis(4);
-const REAL_TICK: Duration = Duration::from_millis(20);
 
 pub(super) struct RunRecord {
     pub title: String,
     pub seed: Option<u64>,
+    /// Its motion is then what was measured and believed, and no truth is known.
+    pub is_real: bool,
+    /// By robot.
+    pub joint_names: BTreeMap<String, Vec<String>>,
     pub tasks: Vec<Judged>,
     pub spans: Vec<ActionSpan>,
     pub remarks: Vec<Remark>,
@@ -74,7 +78,8 @@ impl RunRecord {
         let scene = scene.map_err(|why| note("the map is empty", why)).unwrap_or_default();
 
         let records = journal.actions_after(0)?;
-        let default = if journal.setting(REAL_SETTING)? == Some(true) { REAL_TICK } else { SIMULATED_TICK };
+        let is_real = host::holds_real_run(workspace);
+        let default = if is_real { REAL_TICK } else { SIMULATED_TICK };
         let tick_s = |robot: &str| Ok::<_, Problem>(journal.tick_of(robot)?.unwrap_or(default).as_secs_f64());
         let span = |record: Record| ActionSpan::read(workspace, &journal, tick_s(&record.robot)?, record);
         let spans: Vec<ActionSpan> = records.into_iter().map(span).collect::<Result<_, _>>()?;
@@ -87,10 +92,24 @@ impl RunRecord {
 
         let moved_s =
             spans.iter().filter(|span| span.record.started_tick.is_some()).filter_map(|span| span.end_s);
+        let trajectory = journal.trajectory()?;
         let motion = if workspace.scenario_file().exists() {
-            Motion::of(&journal.trajectory()?, first_tick_s, moved_s.fold(0.0, f64::max), &mut gaps)
+            Motion::of(&trajectory, first_tick_s, moved_s.fold(0.0, f64::max), &mut gaps)
+        } else if is_real && trajectory.last_tick().is_some() {
+            // Each real robot has its own clock, so its actions do not tell where the recording should end.
+            Motion::of(
+                &trajectory,
+                host::real_tick(workspace, &journal, &trajectory)?.as_secs_f64(),
+                0.0,
+                &mut gaps,
+            )
         } else {
             Motion::default()
+        };
+        let end_s = motion.frames.last().filter(|_| is_real).map_or(end_s, |last| end_s.max(last.seconds));
+        let joints = |robot: &RobotFolder| {
+            let profile = host::stored_profile(robot)?;
+            Some((profile.id, profile.limits.joints.into_iter().map(|joint| joint.name).collect()))
         };
         let pictures = spans.iter().flat_map(|span| &span.sights).filter_map(|sight| sight.picture.as_ref());
         let lost =
@@ -99,6 +118,8 @@ impl RunRecord {
         let folder_name = || workspace.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self {
             title: stage.as_ref().map_or_else(folder_name, |(stage, _)| stage.scenario.name().to_owned()),
+            is_real,
+            joint_names: workspace.robots().iter().filter_map(joints).collect(),
             seed: stage.map(|(stage, _)| stage.seed),
             tasks: judged_tasks(&journal, end_s)?,
             audit: Reported::read(&journal)?.map(|reported| reported.audit),

@@ -42,6 +42,7 @@ impl Model {
             Command::Lesson(text) => self.effects.push(Effect::Act(Act::AddLesson { text })),
             Command::Language(language) => self.layout.language = language,
             Command::Goto(seconds) => self.effects.push(Effect::Transport(Transport::To(seconds))),
+            Command::Fork { .. } if !self.link.is_simulated() => self.refuse_in_replay(),
             Command::Fork { .. }
                 if self.cursor.as_ref().is_some_and(|cursor| cursor.seconds < cursor.first_fork) =>
             {

@@ -94,7 +94,10 @@ impl Model {
     }
 
     pub(super) fn refuse_in_replay(&mut self) {
-        self.notify("a recording cannot be changed; :fork goes on from this moment in a new run");
+        self.notify(match self.link.is_simulated() {
+            true => "a recording cannot be changed; :fork goes on from this moment in a new run",
+            false => "a recording cannot be changed, and a real robot's run cannot be forked",
+        });
     }
 
     fn back(&mut self) {
@@ -169,9 +172,7 @@ impl Model {
             Intent::NextFollow => viewpoint.next_follow(robots),
             Intent::Orbit(steps) => viewpoint.orbit(steps, 0),
             Intent::Magnify(steps) => viewpoint.magnify(steps),
-            _ if self.link.figure.is_none()
-                && self.link.status.as_ref().is_none_or(|status| status.speed.is_none()) =>
-            {
+            _ if !self.link.knows_truth() && !self.link.is_simulated() => {
                 self.notice = Some((
                     "only a simulator knows the truth; this is the believed scene".to_owned(),
                     Instant::now(),

@@ -14,7 +14,7 @@ pub(in crate::dashboard) struct Link {
     /// The driver's clock.
     pub seconds: f64,
     pub telemetry: Telemetry,
-    /// How the world really looks, where a simulator has said.
+    /// How the world looks, where a driver has said.
     pub figure: Option<Arc<Figure>>,
     /// A stop has been sent that no status shows yet.
     pub is_stop_unanswered: bool,
@@ -57,6 +57,10 @@ impl Link {
 
     pub fn is_simulated(&self) -> bool {
         self.status.as_ref().is_some_and(|status| status.speed.is_some())
+    }
+
+    pub fn knows_truth(&self) -> bool {
+        self.figure.as_ref().is_some_and(|figure| !figure.is_belief)
     }
 
     pub fn is_paused(&self) -> bool {

@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 
 use phy_sim::Simulator;
 use phy_watchdog::{Clock, Driver, StoredRun};
-use phy_workspaces::Problem;
 use phy_workspaces::control::Speed;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::time::clock_face;
+use phy_workspaces::{Problem, Workspace};
 
 use self::frame_cache::FrameCache;
 use self::record::Record;
 use super::message::{Cursor, Message, Transport, Update};
-use crate::host::Stage;
+use crate::host::{self, Stage};
 
 const FRAME: Duration = Duration::from_millis(50);
 const FASTEST: f64 = 64.0;
@@ -34,24 +34,37 @@ struct Player {
     traced: usize,
 }
 
-pub(super) fn spawn(stage: &Stage, messages: Sender<Message>) -> Result<Sender<Transport>, Problem> {
+/// With no stage, the run was of real robots.
+pub(super) fn spawn(
+    workspace: &Workspace,
+    stage: Option<&Stage>,
+    messages: Sender<Message>,
+) -> Result<Sender<Transport>, Problem> {
     // Opened for writing, so that an older format is upgraded.
-    let journal = Journal::open(&stage.workspace.journal_file())?;
+    let journal = Journal::open(&workspace.journal_file())?;
+    let trajectory = journal.trajectory()?;
     // It is never ticked. It only tells the length of a tick, and from where on a fork could go on.
-    let simulator = Simulator::new(&stage.scenario, stage.seed);
-    let (clock, run) = (simulator.clock(), StoredRun::read(&simulator, &journal)?);
-    let (record, trajectory) = (Record::read(&stage.workspace, &journal, clock)?, journal.trajectory()?);
-    let gaps = trajectory.gaps(run.last_tick);
-    let opening = record::profiles(&stage.workspace).chain(record.visits_in(&journal, &gaps)?);
+    let simulator = stage.map(|stage| Simulator::new(&stage.scenario, stage.seed));
+    let run = simulator.as_ref().map(|simulator| StoredRun::read(simulator, &journal)).transpose()?;
+    let clock = match &simulator {
+        Some(simulator) => simulator.clock(),
+        None => Clock::wall(host::real_tick(workspace, &journal, &trajectory)?),
+    };
+    let record = Record::read(workspace, &journal, clock)?;
+    let last_tick = run
+        .as_ref()
+        .map_or_else(|| trajectory.last_tick().unwrap_or_else(|| record.last_tick()), |run| run.last_tick);
+    let gaps = trajectory.gaps(last_tick);
+    let opening = record::profiles(workspace).chain(record.visits_in(&journal, &gaps)?);
     opening.for_each(|update| drop(messages.send(Message::Feed(Box::new(update)))));
     let cursor = Cursor {
         seconds: 0.0,
-        end: clock.seconds(run.last_tick),
+        end: clock.seconds(last_tick),
         is_playing: false,
-        speed: stage.scenario.speed(),
+        speed: stage.map_or(Speed::Times(1.0), |stage| stage.scenario.speed()),
         failures: record.failures().into(),
         unrecorded: gaps.iter().map(|gap| clock.seconds(gap.start)..clock.seconds(gap.end)).collect(),
-        first_fork: clock.seconds(run.first_tick_to_fork()),
+        first_fork: run.map_or(f64::INFINITY, |run| clock.seconds(run.first_tick_to_fork())),
     };
     let player =
         Player { clock, record, frames: FrameCache::new(trajectory), cursor, shown: None, traced: 0 };

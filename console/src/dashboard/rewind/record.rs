@@ -9,7 +9,7 @@ use phy_workspaces::control::{Input, Posture, Presence, RobotStatus, Speed, Stat
 use phy_workspaces::evidence::{Measurement, Phase};
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::queue::{self, Queue};
-use phy_workspaces::files::{embodied, lessons, sessions};
+use phy_workspaces::files::{lessons, sessions};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::LengthUnit;
 use phy_workspaces::scene::Scene;
@@ -88,6 +88,10 @@ impl Record {
         Ok(visits)
     }
 
+    pub fn last_tick(&self) -> u64 {
+        self.actions().filter_map(|record| record.ended_tick).max().unwrap_or(0)
+    }
+
     /// The moments at which anything began or ended, in order.
     pub fn events(&self) -> Vec<f64> {
         let ticks = self.actions().flat_map(|record| [record.started_tick, record.ended_tick]).flatten();
@@ -160,7 +164,7 @@ impl Record {
         let mut status = Status {
             watchdog: Presence::Running,
             robots: robots.iter().map(robot_status).collect(),
-            speed: Some(Speed::Times(1.0)),
+            speed: self.clock.can_hold.then_some(Speed::Times(1.0)),
             tick,
             seconds: self.clock.seconds(tick),
             ..Status::default()
@@ -203,10 +207,11 @@ impl Record {
 
 /// Each robot's profile, as its EMBODIED.md has it.
 pub(super) fn profiles(workspace: &Workspace) -> impl Iterator<Item = Update> {
-    workspace.robots().iter().filter_map(|robot| {
-        let profile = embodied::parse(&text::read(&robot.embodied_file()).ok()??).ok()?.profile?;
-        Some(Update::Profile(Box::new(profile)))
-    })
+    workspace
+        .robots()
+        .iter()
+        .filter_map(crate::host::stored_profile)
+        .map(|profile| Update::Profile(Box::new(profile)))
 }
 
 fn robot_status(robot: &RobotFrame) -> RobotStatus {

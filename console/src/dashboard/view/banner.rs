@@ -175,10 +175,12 @@ fn of_replay(model: &Model) -> Banner {
     let stop = status.and_then(|status| Some(format!("e-stop by {} · ", status.stop.as_ref()?.source)));
     let then =
         stop.or_else(|| Some(format!("override by {} · ", status?.control.as_ref()?))).unwrap_or_default();
-    // A recorded frame always shows how the world really looked.
+    // A recorded frame always has a figure.
     let is_unrecorded = cursor.is_some() && model.link.figure.is_none();
     let gap = if is_unrecorded { "motion not recorded · world as at the end · " } else { "" };
-    let detail = format!("{gap}{pace} · {} · {then}{}", clock_face(model.link.seconds), model.name());
+    let is_real = status.is_some_and(|status| status.speed.is_none());
+    let source = if is_real { "believed, not true · " } else { "" };
+    let detail = format!("{source}{gap}{pace} · {} · {then}{}", clock_face(model.link.seconds), model.name());
     Banner { state: "▶ REPLAY", detail, next: "a recording · q quit", color: Color::Cyan }
 }
 

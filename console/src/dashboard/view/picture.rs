@@ -17,7 +17,7 @@ pub(super) fn draw(model: &mut Model, area: Rect, depth: Depth, buffer: &mut Buf
     let [width, height] = [SAMPLES[0] * usize::from(area.width), SAMPLES[1] * usize::from(area.height)];
     let view = view(model, width as f64 / height.max(1) as f64);
     let truth = model.link.figure.clone().filter(|_| !model.layout.viewpoint.shows_belief);
-    let figure = truth.unwrap_or_else(|| Arc::new(Figure { solids: believed(model), cameras: Vec::new() }));
+    let figure = truth.unwrap_or_else(|| Arc::new(Figure { solids: believed(model), ..Figure::default() }));
     let (cache, wanted) =
         (&mut model.layout.drawn.picture, Some((Arc::clone(&figure), view, [width, height])));
     if cache.of != wanted {
@@ -110,7 +110,7 @@ fn believed(model: &Model) -> Vec<Solid> {
 /// What the pane shows, for its title.
 pub(super) fn caption(model: &Model) -> String {
     let source =
-        if model.link.figure.is_some() && !model.layout.viewpoint.shows_belief { "true" } else { "believed" };
+        if model.link.knows_truth() && !model.layout.viewpoint.shows_belief { "true" } else { "believed" };
     let camera = |robot: usize| model.link.figure.as_ref()?.cameras.get(robot);
     match model.layout.viewpoint.mode {
         Mode::Map => "map".to_owned(),

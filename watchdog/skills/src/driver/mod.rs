@@ -2,6 +2,7 @@
 
 mod advancing;
 mod evidence;
+mod figure;
 mod job;
 mod looking;
 mod memory;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use phy_hal::target::{STREAM, Target};
 use phy_hal::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState, Workcell};
 use phy_model::action::{Effect, Outcome};
+use phy_model::figure::Figure;
 use phy_model::geometry::round;
 use phy_model::profile::{Command, Profile};
 use phy_model::scene::{Connection, Navigation, Node, RobotView, Scene};
@@ -374,6 +376,10 @@ impl<B: Platform> Driver for BodyDriver<B> {
 
     fn frame(&mut self, robot: usize) -> Option<Picture> {
         self.body.capture(robot, self.focus(robot))
+    }
+
+    fn believed_figure(&self) -> Option<Figure> {
+        self.draw()
     }
 
     fn snapshot(&self) -> Option<String> {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use phy_workspaces::action::{Effect, Outcome};
 use phy_workspaces::control::Tending;
+use phy_workspaces::figure::Figure;
 use phy_workspaces::profile::{CONFIRM, Command, Profile, STOP_TEST, jog};
 use phy_workspaces::scene::Scene;
 
@@ -168,6 +169,10 @@ impl Driver for WithCamera {
 
     fn intent(&self, robot: usize, command: &Command) -> Intent {
         self.driver.intent(robot, command)
+    }
+
+    fn believed_figure(&self) -> Option<Figure> {
+        self.driver.believed_figure()
     }
 
     fn snapshot(&self) -> Option<String> {

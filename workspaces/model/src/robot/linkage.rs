@@ -57,6 +57,13 @@ impl Stop {
 impl Linkage {
     /// The links' hulls at an opening, in the tool's frame.
     pub fn hulls(&self, width_m: f64) -> Vec<Geom> {
+        self.frames(width_m)
+            .filter_map(|(finger, frame)| Some(finger.hull.as_ref()?.placed(&frame)))
+            .collect()
+    }
+
+    /// Each link with its pose at an opening, in the tool's frame.
+    pub(super) fn frames(&self, width_m: f64) -> impl Iterator<Item = (&FingerLink, Pose3)> {
         let [closed, open] = [0, self.stops.len() - 1].map(|stop| self.stops[stop].width_m());
         let (stop, mut frames) =
             (self.stop_at(Stop::width_m, width_m.clamp(closed, open)), Vec::<Pose3>::new());
@@ -65,11 +72,7 @@ impl Linkage {
                 finger.parent.map_or(Pose3::IDENTITY, |parent| frames[parent]) * finger.link.pose(position),
             );
         }
-        self.links
-            .iter()
-            .zip(frames)
-            .filter_map(|(finger, frame)| Some(finger.hull.as_ref()?.placed(&frame)))
-            .collect()
+        self.links.iter().zip(frames)
     }
 
     /// The posture at which a measure that only rises or only falls has a value. It goes on straight past both ends.

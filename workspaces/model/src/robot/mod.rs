@@ -124,6 +124,30 @@ pub struct Gripper {
     pub lowest_grip_m: f64,
 }
 
+impl ArmModel {
+    /// How it looks in a posture, in the frame of the base.
+    pub fn visuals(&self, joints: &[f64], width_m: f64) -> Vec<Geom> {
+        let Chain { root, root_visuals, links, .. } = &self.chain;
+        let tool = self.chain.tool_pose(joints);
+        let fingers = self.linkage.iter().flat_map(|linkage| linkage.frames(width_m));
+        let links = links
+            .iter()
+            .zip(self.chain.frames(joints))
+            .chain(fingers.map(|(finger, frame)| (&finger.link, tool * frame)));
+        let parts = links.map(|(link, frame)| (&link.visuals, &link.geoms, frame)).chain([(
+            root_visuals,
+            root,
+            Pose3::IDENTITY,
+        )]);
+        let drawn = parts.flat_map(|(visuals, geoms, frame)| {
+            if visuals.is_empty() { geoms } else { visuals }.iter().map(move |geom| geom.placed(&frame))
+        });
+        let has_plain_fingers = self.linkage.is_none() && self.gripper.opening_m > 0.0;
+        let plain = has_plain_fingers.then(|| self.gripper.fingers(width_m)).into_iter().flatten();
+        drawn.chain(plain.map(|finger| finger.placed(&tool))).collect()
+    }
+}
+
 impl Link {
     /// A link with no mass stated, on a hinge.
     pub fn hinged(joint: Joint, origin: Vec3, geoms: Vec<Geom>) -> Self {
