@@ -56,11 +56,15 @@ impl Simulator {
         (&self.world().physics, self.world().stepping)
     }
 
-    /// For benchmarks: one tick, with the first arm's joints and its gripper's travel set past all skills and checks.
+    /// For benchmarks: one tick, with the first arm's joints and a share of its gripper's opening set past all skills and checks.
     pub fn step_toward(&mut self, joints: &[f64], travel: f64) {
         let world = &mut self.driver.body_mut().world;
         world.robots[0].arms[0].aim_for(joints);
-        world.move_fingers(0, 0, GripperGoal::Travel(travel));
+        world.move_fingers(
+            0,
+            0,
+            GripperGoal::Width(travel * world.robots[0].arms[0].model.gripper.opening_m),
+        );
         world.step();
     }
 

@@ -164,7 +164,7 @@ fn the_same_calls_give_the_same_hash_as_long_as_the_id_is_the_same() {
     assert_eq!(
         [simulator.simulator_id().unwrap(), simulator.audit(&[]).unwrap().state_hash],
         [
-            "revision 4, rapier 0.36.1, x86_64-linux",
+            "revision 5, rapier 0.36.1, x86_64-linux",
             "f10a999cdb207090c23a9b5588d77fd367b46c2b7adbcdd9625fcf8578dc5315"
         ]
     );

@@ -10,6 +10,7 @@ mod gate;
 pub mod hardware;
 mod ingress;
 mod monitor;
+mod recorder;
 pub mod remote;
 mod replay;
 mod runner;
@@ -26,6 +27,7 @@ pub use phy_hal::{
     Clock, Driver, DriverFault, Intent, Observation, Picture, Proposal, Rehearser, RobotState, Stroke,
     ToolState, target,
 };
+pub use recorder::Recording;
 pub use replay::{Playback, StoredRun, Unrepeatable, fork, replay};
 pub use service::Watchdog;
 pub use settings::{Attendance, Ingress, Settings};

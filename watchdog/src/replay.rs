@@ -150,6 +150,7 @@ fn tell(driver: &mut dyn Driver, call: &Call) -> Result<(), DriverFault> {
         | Call::Start { robot, .. }
         | Call::Stop { robot }
         | Call::Feed { robot, .. }
+        | Call::Intervene { robot, .. }
         | Call::Finish { robot }
             if *robot >= driver.profiles().len() =>
         {
@@ -163,6 +164,9 @@ fn tell(driver: &mut dyn Driver, call: &Call) -> Result<(), DriverFault> {
         Call::Inject { injection } => driver.inject(injection)?,
         Call::Feed { robot, chunk } => {
             driver.target().ok_or_else(misfit)?.feed(*robot, chunk, Promise::channel().0)
+        }
+        Call::Intervene { robot, row } => {
+            drop(driver.target().ok_or_else(misfit)?.intervene(*robot, row.as_deref()))
         }
         Call::Finish { robot } => driver.target().ok_or_else(misfit)?.finish(*robot),
     }

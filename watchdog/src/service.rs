@@ -19,6 +19,7 @@ use crate::coordinator::{Coordinator, DriverLink, EPOCH_SETTING, Files, Hold};
 use crate::ingress::{Connection, QueueIngress, RpcServer, SocketIngress};
 use crate::locked;
 use crate::monitor::watch_signs_of_life;
+use crate::recorder::{Recorder, Recording};
 use crate::runner::{Filming, History, Runner};
 use crate::safety::{Interlock, Keeper, Tenure, Upkeep};
 use crate::sessions::Supervisor;
@@ -58,7 +59,7 @@ impl Watchdog {
         settings: &Settings,
     ) -> Result<Self, Problem> {
         let profiles: Vec<Profile> = drivers.iter().flat_map(|driver| driver.profiles()).collect();
-        let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| terms_of(driver.as_mut())).collect();
+        let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| Terms::of(driver.as_mut())).collect();
         let has_files = settings.ingress != Ingress::InProcess;
         let endpoint = has_files.then(|| Endpoint::bind(workspace)).transpose()?;
         let mut tenures = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;
@@ -99,7 +100,7 @@ impl Watchdog {
         let timeouts: Vec<_> =
             drivers.iter().map(|driver| (driver.name().to_owned(), driver.clock().patience)).collect();
         let (open, closed) = mpsc::channel();
-        let links = start_runners(drivers, &journal, can_hold, settings, &shared, open)
+        let links = start_runners(drivers, (workspace, &journal), can_hold, settings, &shared, open)
             .map_err(|problem| problem.in_file(&workspace.journal_file()))?;
         let _ =
             shared.runners.set(links.iter().map(|link| (link.lanes.clone(), link.orders.clone())).collect());
@@ -190,13 +191,6 @@ impl Drop for Watchdog {
     }
 }
 
-fn terms_of(driver: &mut dyn Driver) -> Vec<Terms> {
-    let default = if driver.clock().can_hold { Terms::simulated(None) } else { Terms::default() };
-    (0..driver.profiles().len())
-        .map(|robot| driver.target().map_or_else(|| default.clone(), |target| target.terms(robot)))
-        .collect()
-}
-
 fn first_telemetry(profiles: &[Profile], terms: &[Terms]) -> Telemetry {
     let mut telemetry = Telemetry::default();
     telemetry.postures.resize_with(profiles.len(), Default::default);
@@ -229,7 +223,7 @@ fn take_robots(
 
 fn start_runners(
     drivers: Vec<Box<dyn Driver>>,
-    journal: &Journal,
+    (workspace, journal): (&Workspace, &Journal),
     can_hold: bool,
     settings: &Settings,
     shared: &Arc<Shared>,
@@ -256,7 +250,13 @@ fn start_runners(
         let (orders, inbox) = mpsc::channel();
         let (scene, hold) = (driver.scene(), Hold::At(0, driver.now()));
         let history = History::begin(driver.as_ref(), clock, snapshot.is_some(), filming);
-        let runner = Runner::new(links.len(), lanes.clone(), driver, clock, history, Arc::clone(shared));
+        let wake = orders.clone();
+        let caught_up = move || drop(wake.send(Order::Wake));
+        let recorder = (settings.recording != Recording::Nothing)
+            .then(|| Recorder::start(settings.recording, workspace.recordings_folder(), caught_up))
+            .transpose()?;
+        let runner =
+            Runner::new(links.len(), lanes.clone(), driver, clock, history, recorder, Arc::clone(shared));
         let open = open.clone();
         spawn("driver", shared, move |_| {
             runner.run(&inbox);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use phy_hal::Rehearser;
 use phy_workspaces::control::Speed;
 
+use crate::recorder::Recording;
 use crate::sessions::Supervising;
 
 #[derive(Clone, Debug)]
@@ -26,6 +27,8 @@ pub struct Settings {
     pub refuses_harm: bool,
     /// Keeps the motion in the journal, for `replay` and `export`: a simulator's, or that of real robots with a model.
     pub records_motion: bool,
+    /// Of which actions each step is kept, with its pictures.
+    pub recording: Recording,
     /// Who watches over real robots. `None` for a simulator.
     pub attendance: Option<Attendance>,
     /// With `None`, SESSIONS.md is left to the agent.
@@ -67,6 +70,7 @@ impl Settings {
             rehearser: None,
             refuses_harm: false,
             records_motion: false,
+            recording: if ingress == Ingress::InProcess { Recording::Nothing } else { Recording::Streams },
             attendance: None,
             sessions: None,
             hides_truth: false,

@@ -47,6 +47,11 @@ pub(crate) fn socket_folder() -> Result<PathBuf, Problem> {
     Ok(folder)
 }
 
+/// What this user may still write on the disk that a path is on.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
 /// How many files and sockets this process may have open. That is 256 on macOS, unless it was raised.
 pub fn open_file_limit() -> u64 {
     rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX)

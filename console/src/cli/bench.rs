@@ -57,6 +57,9 @@ pub(crate) struct Bench {
     /// Keep the workspace here for `replay` and `export`; of several episodes, each in a folder of its own
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
+    /// Keep each step of every motion for a dataset, and not only those of policies and teleoperation
+    #[arg(long, requires = "keep")]
+    pub record: bool,
     /// An episode that takes longer, in real seconds, has failed
     #[arg(long, value_name = "S", default_value_t = DEFAULT_TIME_LIMIT_S, value_parser = clap::value_parser!(u32).range(1..))]
     pub time_limit: u32,

@@ -186,6 +186,15 @@ pub(crate) enum Command {
     Bench(Bench),
     /// Write a run as an HTML report and as MCAP
     Export(Export),
+    /// List the tasks and sessions whose steps were recorded, with their verdicts
+    #[command(after_help = "Example:\n  phy-console episodes --workspace lab --json")]
+    Episodes {
+        #[command(flatten)]
+        at: At,
+        /// Print it as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Show what a workspace has learned, or retire a piece of it
     Experience(Experience),
     /// Validate a scenario, a robot, a workspace or one of its files, without moving anything

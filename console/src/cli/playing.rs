@@ -42,6 +42,9 @@ pub(crate) struct Play {
     /// Wait for the operator to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
+    /// Keep each step of every motion for a dataset, and not only those of policies and teleoperation
+    #[arg(long)]
+    pub record: bool,
     #[command(flatten)]
     pub rehearsing: Rehearsing,
     #[command(flatten)]
@@ -82,7 +85,11 @@ pub(crate) struct Thinking {
 
 impl Play {
     pub fn checks(&self) -> Checks {
-        Checks { needs_approval: self.approve, refuses_harm: self.rehearsing.choice() }
+        Checks {
+            needs_approval: self.approve,
+            refuses_harm: self.rehearsing.choice(),
+            records_actions: self.record,
+        }
     }
 }
 

@@ -47,6 +47,9 @@ pub(crate) struct Watchdog {
     pub approve: bool,
     #[command(flatten)]
     pub rehearsing: Rehearsing,
+    /// Keep each step of every motion for a dataset, and not only those of policies and teleoperation
+    #[arg(long)]
+    pub record: bool,
     /// Run the next session of SESSIONS.md, and end
     #[arg(long)]
     pub once: bool,
@@ -127,7 +130,11 @@ impl Hosting {
             ("--speed", self.speed.map(String::from)),
         ];
         let words = words.into_iter().filter_map(|(flag, word)| Some([flag.into(), word?.into()]));
-        let checks = Checks { needs_approval: self.approve, refuses_harm: self.rehearsing.choice() };
+        let checks = Checks {
+            needs_approval: self.approve,
+            refuses_harm: self.rehearsing.choice(),
+            ..Checks::default()
+        };
         let pairs = paths.map(|(flag, path)| [flag.into(), path.into()]).chain(words).flatten();
         pairs.chain(checks.flags()).chain(self.unattended.then(|| "--unattended".into())).collect()
     }

@@ -8,6 +8,7 @@ mod calibrate;
 mod check;
 mod cron;
 mod emulate;
+mod episodes;
 mod experience;
 mod export;
 mod follow;
@@ -78,6 +79,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Replay(options)) => replay::run(&open(&options.dir)?, &options),
         Some(Command::Bench(options)) => bench::run(&options, registry),
         Some(Command::Export(options)) => export::run(&options),
+        Some(Command::Episodes { at, json }) => episodes::run(&open(&at.workspace)?, json),
         Some(Command::Experience(options)) => experience::run(&options),
         Some(Command::Check { path: Some(path), .. }) => check::run(&path, registry),
         Some(Command::Check { model, settings, .. }) => {

@@ -26,6 +26,9 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         .then(|| Fleet::load(&options.robot, options.workspace.as_deref()))
         .transpose()?;
     let mut settings = Settings::new(Ingress::Open, options.speed.unwrap_or(Speed::Times(1.0)));
+    if options.record {
+        settings.recording = phy_watchdog::Recording::Actions;
+    }
     let server = options.listen.map(|address| RpcServer::bind(address, !options.no_token)).transpose()?;
     let mut twin = Twin::default();
     let mut takeover = None;

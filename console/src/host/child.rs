@@ -14,18 +14,22 @@ use crate::exit::{Exit, Failure};
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(8);
 const GUARD_PERIOD: Duration = Duration::from_millis(50);
 
-/// What each motion must pass beyond the gate's usual checks.
+/// What each motion must pass beyond the gate's usual checks, and whether its steps are kept.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Checks {
     pub needs_approval: bool,
     /// By default, only for real robots.
     pub refuses_harm: Option<bool>,
+    pub records_actions: bool,
 }
 
 impl Checks {
     pub fn flags(self) -> impl Iterator<Item = OsString> {
         let rehearsal = self.refuses_harm.map(|is_on| if is_on { "--rehearse" } else { "--no-rehearse" });
-        self.needs_approval.then_some("--approve").into_iter().chain(rehearsal).map(OsString::from)
+        [self.needs_approval.then_some("--approve"), rehearsal, self.records_actions.then_some("--record")]
+            .into_iter()
+            .flatten()
+            .map(OsString::from)
     }
 }
 

@@ -3,8 +3,10 @@
 //! Friction alone creeps in long holds, so a confirmed grasp is kept by a joint. The joint lets go when
 //! its load passes what friction and the measured grip force allow, and the object then slides.
 
+use std::sync::Arc;
+
 use phy_hal::GripperState;
-use phy_workspaces::robot::ArmModel;
+use phy_workspaces::robot::{ArmModel, Linkage};
 use rapier3d::prelude::*;
 
 use super::fingers::Fingers;
@@ -25,6 +27,7 @@ pub(crate) struct Gripper {
     /// The hand, if that is one of the jaws.
     fixed_jaw: Option<Link>,
     opening_m: f64,
+    linkage: Option<Arc<Linkage>>,
     /// The share of its force at which a grip is firm. A hinged finger presses less toward its tip.
     firm_share: f64,
     /// Half the opening that the motors aim for, and where that is heading.
@@ -54,6 +57,7 @@ impl Gripper {
             fingers: Fingers::build(physics, hand.body, model),
             fixed_jaw: model.gripper.has_fixed_jaw.then(|| hand.clone()),
             opening_m: model.gripper.opening_m,
+            linkage: model.linkage.clone(),
             firm_share: if model.linkage.is_some() { 0.6 } else { 0.85 },
             setting: 0.0,
             goal: 0.0,
@@ -84,12 +88,21 @@ impl Gripper {
         let ([left, right], force_n) = (self.positions(physics), self.grip_n());
         GripperState {
             width_m: left + right,
-            travel: (left + right) / self.opening_m,
+            travel: self.travel_at(left + right),
+            commanded: self.travel_at(2.0 * self.goal.max(0.0)),
             center_m: (left - right) / 2.0,
             is_gripping: force_n.is_some(),
             force_n: force_n.unwrap_or_default(),
             load: None,
         }
+    }
+
+    fn travel_at(&self, width_m: f64) -> f64 {
+        self.linkage.as_ref().and_then(|it| it.travel_at(width_m)).unwrap_or(width_m / self.opening_m)
+    }
+
+    pub fn width_at(&self, travel: f64) -> f64 {
+        self.linkage.as_ref().and_then(|it| it.width_at(travel)).unwrap_or(travel * self.opening_m)
     }
 
     /// The force with which it holds something, or presses on it firmly enough to.

@@ -102,6 +102,7 @@ impl Robot {
             ground: Ground { name: "the floor", z: 0.0, clearance_m: 0.0 },
             tool_m_s: limit_m_s * HEADROOM,
             jog_m_s: JOG_M_S.min(limit_m_s / 2.0),
+            stream_pace: 1.0,
             braking_s: arm::BRAKING_S,
             has_trajectory_controller: false,
         }

@@ -24,7 +24,7 @@ pub(crate) fn sense(world: &World, index: usize) -> Sensed {
         ("joint_positions", &joints),
         ("base_pose", &[base.x, base.y, base.yaw]),
     ];
-    let mut frame: Frame = vectors.map(|(key, numbers)| (key.to_owned(), Array::vector(numbers))).into();
+    let numbers: Frame = vectors.map(|(key, numbers)| (key.to_owned(), Array::vector(numbers))).into();
 
     let (eye, work) = (
         robot.eye(physics),
@@ -40,7 +40,7 @@ pub(crate) fn sense(world: &World, index: usize) -> Sensed {
         .and_then(|fitted| fitted.camera)
         .map(|own| (arm.tool(physics) * own.pose, own.field_rad));
     let solids = world.solids(Some(index));
-    Sensed::new(world.tick, move || {
+    let mut sensed = Sensed::new(world.tick, move || {
         let wrist = match own {
             Some((pose, field_rad)) => Canvas::through(PIXELS, PIXELS, pose.into(), field_rad),
             None => Canvas::new(PIXELS, PIXELS, wrist),
@@ -58,9 +58,10 @@ pub(crate) fn sense(world: &World, index: usize) -> Sensed {
             ("image", image(head)),
             ("wrist_image", image(wrist)),
         ];
-        frame.extend(arrays.into_iter().filter_map(|(key, array)| Some((key.to_owned(), array.ok()?))));
-        frame
-    })
+        arrays.into_iter().filter_map(|(key, array)| Some((key.to_owned(), array.ok()?))).collect()
+    });
+    sensed.numbers = numbers;
+    sensed
 }
 
 /// The matrix from the camera's frame to the base's, row by row.

@@ -11,10 +11,20 @@ const GRASP_M: f64 = 0.035;
 /// How many times harder than usual the simulator's own gripper can press.
 const FIRM_GRIP: f64 = 3.0;
 const WEAK_GRIP_N: f64 = 0.01;
+/// Fingers that are this much wider than their goal close as for a grasp, which is when their force is felt.
+const FOLLOWED_M: f64 = 0.002;
 
 impl World {
     /// One tick of the fingers' motion. `true` once they have got there, or grip something.
     pub fn move_fingers(&mut self, robot: usize, index: usize, goal: GripperGoal) -> bool {
+        let gripper = &self.robots[robot].arms[index].gripper;
+        let width_m = gripper.positions(&self.physics).iter().sum::<f64>();
+        let goal = match goal {
+            GripperGoal::Follow(share) if gripper.width_at(share) < width_m - FOLLOWED_M => {
+                GripperGoal::Close
+            }
+            goal => goal,
+        };
         let is_closing = matches!(goal, GripperGoal::Close | GripperGoal::Inch { is_opening: false });
         let nearest =
             self.between_fingers(robot, index).filter(|_| is_closing).map(|object| self.objects[object].body);
@@ -26,7 +36,9 @@ impl World {
             }
             GripperGoal::Close => arm.gripper.close(),
             GripperGoal::Width(width_m) => arm.gripper.open(physics, width_m),
-            GripperGoal::Travel(share) => arm.gripper.open(physics, share * arm.model.gripper.opening_m),
+            GripperGoal::Travel(share) | GripperGoal::Follow(share) => {
+                arm.gripper.open(physics, arm.gripper.width_at(share))
+            }
             GripperGoal::Inch { is_opening } => arm.gripper.inch(physics, is_opening),
         };
         arm.touching = if is_closing { nearest } else { arm.touching.filter(|_| !is_reached) };

@@ -76,7 +76,7 @@ pub trait Camera {
     }
 }
 
-/// What moves a robot from tick to tick: a planned trajectory, a jog or a policy.
+/// What moves a robot from tick to tick: a planned trajectory or a jog.
 pub trait Controller: Send {
     /// The setpoint for the coming tick, or `None` once it is done.
     fn setpoint(&mut self, state: &BodyState) -> Result<Option<Setpoint>, String>;
@@ -109,6 +109,8 @@ pub struct GripperState {
     pub width_m: f64,
     /// The same as a share of its travel.
     pub travel: f64,
+    /// The share that its motor aims for.
+    pub commanded: f64,
     /// Where the middle between the jaws is, along the tool's Y.
     pub center_m: f64,
     /// Both jaws press on something.
@@ -178,6 +180,8 @@ pub enum GripperGoal {
     Width(f64),
     /// A share of the full travel.
     Travel(f64),
+    /// The same for a goal that keeps changing. The jaws grip what they meet on the way to it.
+    Follow(f64),
     Close,
     /// What the jaws press on is the right thing, so they keep it.
     Hold,

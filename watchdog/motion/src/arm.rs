@@ -130,6 +130,18 @@ impl Arm {
         })
     }
 
+    /// Joints for a pose that is close to where `joints` are. An arm with fewer than six heads as its place has it.
+    pub fn follow_pose(&self, joints: &[f64], pose: &Pose3) -> Option<Joints> {
+        let (solver, near) = (self.solver(), self.model.chain.within_ranges(joints));
+        let mut target = solver.target_at(pose);
+        if solver.turns_freely() {
+            target.roll = self.target_of(joints).roll;
+            let unrolled = self.model.chain.tool_pose(&solver.track(near.clone(), target)?).rotation;
+            target.roll += roll_between(unrolled, pose.rotation);
+        }
+        solver.track(near, target)
+    }
+
     /// The tool's direct way to a target, or the first point on it that is out of reach.
     pub fn line(&self, joints: &[f64], mut to: ToolTarget) -> Result<Path, Point> {
         let (from, start) = (self.target_of(joints), self.model.chain.within_ranges(joints));

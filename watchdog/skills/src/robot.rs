@@ -8,6 +8,9 @@ use phy_model::spatial::Pose3;
 use phy_motion::{Arm, Checker, Hand, Obstacle};
 use phy_perception::{Jaws, Tracker};
 
+/// At reduced speed, a robot goes half as fast, and its tool at most this fast.
+const REDUCED_M_S: f64 = 0.15;
+
 /// What never changes about one robot.
 pub(crate) struct Robot {
     pub profile: Profile,
@@ -23,6 +26,10 @@ impl Robot {
 
     pub fn id(&self) -> &str {
         &self.profile.id
+    }
+
+    pub fn tool_m_s(&self, is_speed_reduced: bool) -> f64 {
+        if is_speed_reduced { (self.model.tool_m_s / 2.0).min(REDUCED_M_S) } else { self.model.tool_m_s }
     }
 
     /// It knows only what it is told and what it feels.

@@ -95,6 +95,7 @@ impl Body for Puppet {
                 ground,
                 tool_m_s: 0.5,
                 jog_m_s: 0.2,
+                stream_pace: 1.0,
                 braking_s: 0.0,
                 has_trajectory_controller: false,
             },

@@ -1,16 +1,16 @@
 //! The gate for a stream's chunks. The stream itself has passed as one action; each chunk is checked here, on
 //! the driver's thread, as the last thing before the driver gets it. Nothing is changed to make it fit.
 
-use phy_workspaces::chunk::{ActionSpace, Chunk};
+use phy_hal::target::{ActionSpace, Chunk, Fault, Limit};
 
-pub(crate) fn admit(space: &ActionSpace, chunk: &Chunk) -> Result<(), String> {
+pub(crate) fn admit(space: &ActionSpace, chunk: &Chunk) -> Result<(), Fault> {
     let (rows, width) = (chunk.rows().len(), space.components.len());
     if chunk.width() != width || rows > space.max_rows {
-        return Err(format!(
+        return Err(Limit::Shape.refusal(format!(
             "the chunk has the shape [{rows}, {}], and the target takes [1 to {}, {width}]",
             chunk.width(),
             space.max_rows
-        ));
+        )));
     }
     for (index, row) in chunk.rows().iter().enumerate() {
         let named = || space.components.iter().zip(row);
@@ -19,14 +19,15 @@ pub(crate) fn admit(space: &ActionSpace, chunk: &Chunk) -> Result<(), String> {
             value.is_finite() && (min as f32..=max as f32).contains(&(value as f32))
         };
         if let Some((component, value)) = named().find(|(component, value)| {
-            !is_within(**value, component.min, component.max) || !(**value as f32).is_finite()
+            !(component.is_position || is_within(**value, component.min, component.max))
+                || !(**value as f32).is_finite()
         }) {
-            let range = if value.is_finite() {
-                format!("outside {:?} to {:?}", component.min as f32, component.max as f32)
+            let (limit, range) = if value.is_finite() {
+                (Limit::Range, format!("outside {:?} to {:?}", component.min as f32, component.max as f32))
             } else {
-                "not a finite number".to_owned()
+                (Limit::Shape, "not a finite number".to_owned())
             };
-            return Err(format!("`{}` is {value:?} in row {index}, {range}", component.name));
+            return Err(limit.refusal(format!("`{}` is {value:?} in row {index}, {range}", component.name)));
         }
         let steps = [
             (ActionSpace::TRANSLATION, space.max_translation_m, "m"),
@@ -37,7 +38,8 @@ pub(crate) fn admit(space: &ActionSpace, chunk: &Chunk) -> Result<(), String> {
                 .filter(|(component, _)| names.contains(&component.name.as_str()))
                 .fold(0.0, |length, (_, value)| value.hypot(length));
             if let Some(most) = most.filter(|most| !is_within(length, 0.0, *most * (1.0 + 1e-6))) {
-                return Err(format!("row {index} is a step of {length:.4} {unit}, over {most} {unit}"));
+                return Err(Limit::Step
+                    .refusal(format!("row {index} is a step of {length:.4} {unit}, over {most} {unit}")));
             }
         }
     }

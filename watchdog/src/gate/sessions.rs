@@ -4,7 +4,7 @@ use phy_workspaces::action::Action;
 use phy_workspaces::profile::{ActionSpec, Profile};
 
 use super::Gate;
-use phy_hal::target::{RESET, STREAM, Terms};
+use phy_hal::target::{RESET, STREAM, Stream, Terms};
 
 /// The sender of a session's actions. No connection has this number.
 pub(crate) const SESSION: u64 = u64::MAX;
@@ -12,7 +12,7 @@ pub(crate) const SESSION: u64 = u64::MAX;
 /// They are in no robot's own profile, so no planner or model is offered them.
 pub(crate) fn with_session_actions(profile: &Profile, terms: &Terms) -> Profile {
     let mut profile = profile.clone();
-    profile.actions.extend(terms.actions.as_ref().map(|_| ActionSpec::new(STREAM, "Follow a policy")));
+    profile.actions.extend(terms.actions.as_ref().map(|_| Stream::spec(&terms.spaces())));
     profile.actions.extend(terms.has_reset.then(|| ActionSpec::new(RESET, "Go to the starting state")));
     profile
 }

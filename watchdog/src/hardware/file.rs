@@ -148,7 +148,7 @@ impl RobotFile {
         self.problem(if self.shared.camera.is_some() { "camera" } else { "cameras" }, cause)
     }
 
-    /// Opens the robot with its driver, and adds the first camera that the file names.
+    /// Opens the robot with its driver, and adds the cameras that the file names.
     pub fn open(
         &self,
         open: impl FnOnce(&Self) -> Result<Box<dyn Driver>, Unusable>,
@@ -159,9 +159,10 @@ impl RobotFile {
                 .problem("driver", format!("this driver must serve just the robot `{}`", self.id()))
                 .into());
         }
-        Ok(match self.cameras.first() {
-            Some(camera) => Box::new(camera::WithCamera::new(driver, camera.clone())),
-            None => driver,
+        Ok(if self.cameras.is_empty() {
+            driver
+        } else {
+            Box::new(camera::WithCamera::new(driver, self.cameras.clone()))
         })
     }
 }

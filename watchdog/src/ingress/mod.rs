@@ -4,6 +4,7 @@ mod connection;
 mod queue;
 mod rpc;
 mod socket;
+mod stream;
 
 pub use self::rpc::RpcServer;
 pub use connection::Connection;

@@ -15,6 +15,7 @@ use phy_workspaces::{Problem, Workspace};
 use serde::Deserialize;
 
 use super::Connection;
+use super::stream::{self, Greeting};
 use crate::locked;
 use crate::shared::Shared;
 
@@ -91,14 +92,14 @@ impl Drop for Acceptor {
     }
 }
 
-fn serve(stream: &Arc<UnixStream>, shared: &Arc<Shared>) {
+fn serve(socket: &Arc<UnixStream>, shared: &Arc<Shared>) {
     let (connection, replies) = Connection::open(shared);
-    let writer = Arc::clone(stream);
+    let writer = Arc::clone(socket);
     let _ = thread::Builder::new().name("replies".into()).spawn(move || {
         let _ = replies.iter().try_for_each(|reply| write_message(&writer, &reply));
     });
     let refuse_agent = || connection.refuse("an agent under test may not ask that".to_owned());
-    let mut reader = BufReader::new(&**stream);
+    let mut reader = BufReader::new(&**socket);
     loop {
         match read_message::<serde_json::Value>(&mut reader) {
             Ok(message) => match (Request::deserialize(&message), Steer::deserialize(&message)) {
@@ -106,6 +107,9 @@ fn serve(stream: &Arc<UnixStream>, shared: &Arc<Shared>) {
                 (_, Ok(steer)) if shared.hides_truth && !steer.is_for_agents() => refuse_agent(),
                 (Ok(request), _) => connection.send(request),
                 (_, Ok(steer)) => connection.steer(steer),
+                (Err(_), _) if let Ok(greeting) = Greeting::deserialize(&message) => {
+                    return stream::serve(socket, reader, shared, greeting);
+                }
                 (Err(why), _) => connection.refuse(format!("not a request: {why}")),
             },
             Err(LinkError::Garbled(why)) => connection.refuse(format!("not a request: {why}")),

@@ -7,6 +7,8 @@ use phy_workspaces::trajectory::Frame;
 use super::Filming;
 use crate::shared::Snapshot;
 
+const MAX_CALLS: usize = 2048;
+
 pub(crate) struct History {
     /// Only what ran on a clock that can be held can be simulated again.
     logs_calls: bool,
@@ -35,6 +37,11 @@ impl History {
             self.calls.push((driver.now(), call()));
             self.has_news = true;
         }
+    }
+
+    /// The calls of a long stream would pile up until its end.
+    pub(super) fn is_full(&self) -> bool {
+        self.calls.len() >= MAX_CALLS
     }
 
     pub(super) fn note_news(&mut self) {

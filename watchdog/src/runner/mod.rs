@@ -5,6 +5,7 @@ mod hardware;
 mod history;
 mod jogging;
 mod pace;
+mod recording;
 mod reports;
 mod standstill;
 mod targets;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use phy_hal::target::{ActionSpace, STREAM, Stream};
 use phy_hal::{Clock, Driver, LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S, Proposal};
 use phy_workspaces::action::{Cause, Effect, Outcome, Status};
 use phy_workspaces::control::{Injection, Reply, Speed};
@@ -29,6 +31,7 @@ use self::reports::Reports;
 use self::standstill::Idle;
 use self::time::Time;
 use crate::locked;
+use crate::recorder::{Recorder, Take};
 use crate::shared::{Ending, Order, Report, Settlement, Shared, Sighting};
 
 /// How often a runner with nothing to do shows that it is alive.
@@ -45,6 +48,9 @@ struct Running {
     instant: Option<Outcome>,
     /// The tick at which a jog ends, unless it is renewed.
     lease: Option<u64>,
+    /// What the gate holds the chunks of a stream to.
+    space: Option<ActionSpace>,
+    take: Option<Take>,
 }
 
 /// All that a runner knows of one of its robots.
@@ -53,6 +59,10 @@ struct Robot {
     running: Option<Running>,
     /// The epoch in which a session has it.
     session_epoch: Option<u64>,
+    /// When an operator last ended a takeover.
+    given_back: Option<Instant>,
+    /// What its last session was to do.
+    instruction: Option<String>,
     idle: Idle,
 }
 
@@ -70,6 +80,8 @@ pub(crate) struct Runner {
     fault: Option<String>,
     alarm: Option<String>,
     is_speed_reduced: bool,
+    /// After the robots, since it waits for their takes to be dropped.
+    recorder: Option<Recorder>,
 }
 
 impl Runner {
@@ -80,10 +92,18 @@ impl Runner {
         driver: Box<dyn Driver>,
         clock: Clock,
         history: History,
+        recorder: Option<Recorder>,
         shared: Arc<Shared>,
     ) -> Self {
         let speed = locked(&shared.board).speed.unwrap_or(Speed::Times(1.0));
-        let robot = |profile| Robot { profile, running: None, session_epoch: None, idle: Idle::default() };
+        let robot = |profile| Robot {
+            profile,
+            running: None,
+            session_epoch: None,
+            given_back: None,
+            instruction: None,
+            idle: Idle::default(),
+        };
         let runner = Self {
             index,
             lanes,
@@ -97,6 +117,7 @@ impl Runner {
             fault: None,
             alarm: None,
             is_speed_reduced: false,
+            recorder,
         };
         runner.post(false);
         runner
@@ -138,7 +159,7 @@ impl Runner {
                 self.time.pace.restart();
             }
             self.end_those_at_standstill();
-            if !self.reports.endings.is_empty() {
+            if !self.reports.endings.is_empty() || self.history.is_full() {
                 self.settle();
             }
             // What is believed in the middle of a planned motion is nothing to go on from after a crash.
@@ -252,8 +273,11 @@ impl Runner {
         // Every ending holds time, so a flood of instant commands would otherwise freeze the other robots.
         let are_others_running = self.running().next().is_some();
         let instant = outcome.clone().filter(|_| are_others_running);
+        let stream = (command.action_type() == STREAM).then(|| Stream::of(&command));
+        let space = stream.as_ref().and_then(|stream| self.shared.terms[lane].space(stream).ok());
+        let take = self.take_for(robot, &id, stream.as_ref().zip(space.as_ref()));
         self.robots[robot].running =
-            Some(Running { id, epoch, command, limits, braking: None, instant, lease });
+            Some(Running { id, epoch, command, limits, braking: None, instant, lease, space, take });
         if let Some(outcome) = outcome.filter(|_| !are_others_running) {
             self.end(robot, outcome);
         }
@@ -302,7 +326,10 @@ impl Runner {
 
     /// A stop does not wait for a pause to end or for the agent to answer.
     fn may_tick(&mut self) -> bool {
-        let is_waiting = self.time.clock.can_hold && (self.time.is_held_or_paused() || self.is_starved());
+        let is_waiting = self.time.clock.can_hold
+            && (self.time.is_held_or_paused()
+                || self.is_starved()
+                || self.recorder.as_ref().is_some_and(Recorder::is_behind));
         let is_unconfirmed = || locked(&self.shared.board).drivers[self.index].still_in_epoch < self.epoch;
         !is_waiting
             || self.is_braking()
@@ -318,6 +345,7 @@ impl Runner {
         }
         if self.time.pace.time_left().is_zero() {
             self.tick();
+            self.record_steps();
             self.end_lapsed_jogs();
             if let Some(frames) = self.history.note_tick(self.driver.as_ref()) {
                 self.report(Report::Frames(frames));

@@ -1,6 +1,8 @@
 //! A session's calls to a target.
 
-use phy_hal::target::{Code, Description, Fault, STREAM, Sensed};
+use std::time::Instant;
+
+use phy_hal::target::{ActionSpace, Chunk, Code, Description, Fault, Feedback, STREAM, Sensed, Stream};
 use phy_workspaces::journal::Call;
 
 use super::Runner;
@@ -11,6 +13,13 @@ impl Runner {
     pub(super) fn call_target(&mut self, robot: usize, call: TargetCall) {
         let call = match call {
             TargetCall::Attend(epoch) => return self.robots[robot].session_epoch = epoch,
+            TargetCall::Intervene(row, done) => return done.settle(self.intervene(robot, row)),
+            // It was decided for an arm that an operator has moved since.
+            TargetCall::Feed(offer, done)
+                if self.robots[robot].given_back.is_some_and(|then| offer.observed.1 < then) =>
+            {
+                return done.keep(Feedback::overridden(true));
+            }
             TargetCall::Feed(offer, done) => match self.admit_chunk(robot, &offer) {
                 Ok(true) => {
                     self.record(|| Call::Feed { robot, chunk: offer.chunk.clone() });
@@ -19,6 +28,10 @@ impl Runner {
                 Ok(false) => return,
                 Err(refusal) => return done.settle(Err(refusal)),
             },
+            TargetCall::Open(briefing, opened) => {
+                self.robots[robot].instruction = Some(briefing.task_description.clone());
+                TargetCall::Open(briefing, opened)
+            }
             TargetCall::Finish if self.stream(robot).is_none() => return,
             TargetCall::Finish => {
                 self.record(|| Call::Finish { robot });
@@ -35,8 +48,25 @@ impl Runner {
             (TargetCall::Open(_, opened), None) => opened.keep(Description::default()),
             (TargetCall::Sense(sensed), None) => sensed.keep(Sensed::of_state(self.driver.state(robot))),
             (TargetCall::Close(closed), None) => closed.keep(()),
-            (TargetCall::Feed(..) | TargetCall::Finish, None) | (TargetCall::Attend(_), _) => {}
+            (TargetCall::Feed(..) | TargetCall::Finish, None)
+            | (TargetCall::Attend(_) | TargetCall::Intervene(..), _) => {}
         }
+    }
+
+    fn intervene(&mut self, robot: usize, row: Option<Vec<f64>>) -> Result<(), Fault> {
+        let unable = |why: String| Fault::new(Code::TargetStep, why);
+        self.stream(robot).ok_or_else(|| unable("no stream runs".to_owned()))?;
+        let joints =
+            Stream { representation: Some(ActionSpace::JOINT_POSITION.to_owned()), ..Stream::default() };
+        match &row {
+            Some(row) => {
+                let space = self.shared.terms[self.lanes.start + robot].space(&joints).map_err(unable)?;
+                chunks::admit(&space, &Chunk::try_from(vec![row.clone()]).map_err(unable)?)?;
+            }
+            None => self.robots[robot].given_back = Some(Instant::now()),
+        }
+        self.record(|| Call::Intervene { robot, row: row.clone() });
+        self.driver.target().map_or(Ok(()), |target| target.intervene(robot, row.as_deref()))
     }
 
     /// The id of the stream that runs. The interlock was obeyed just before, so one of an earlier epoch is braking.
@@ -50,12 +80,10 @@ impl Runner {
         if self.stream(robot) != Some(&offer.stream) {
             return Ok(false);
         }
-        let own = self.shared.terms[self.lanes.start + robot].actions.as_ref();
-        let checked = own
-            .into_iter()
+        let own = self.robots[robot].running.as_ref().and_then(|running| running.space.as_ref());
+        own.into_iter()
             .chain(offer.contract.as_deref())
-            .try_for_each(|space| chunks::admit(space, &offer.chunk));
-        checked.map_err(|why| Fault::new(Code::ActionRefused, why))?;
+            .try_for_each(|space| chunks::admit(space, &offer.chunk))?;
         let (tick, at) = offer.observed;
         let age_s = if self.time.clock.can_hold {
             self.time.clock.seconds(self.driver.now().saturating_sub(tick))

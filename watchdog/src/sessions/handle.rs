@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use phy_hal::target::{
-    ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Frame, Promise, STREAM, Sensed,
+    ActionSpace, Briefing, Chunk, Code, Description, Fault, Feedback, Frame, Promise, STREAM, Sensed, Stream,
 };
 use phy_workspaces::action::{Action, Outcome, Parameters, Status, Terms};
 use phy_workspaces::runtime::perceived::Run;
@@ -54,9 +54,11 @@ pub(crate) struct Observed {
     pub when: (u64, Instant),
 }
 
-impl From<Sensed> for Observed {
-    fn from(sensed: Sensed) -> Self {
-        Self { when: (sensed.tick, Instant::now()), frame: (sensed.frame)() }
+impl TryFrom<Sensed> for Observed {
+    type Error = Fault;
+
+    fn try_from(sensed: Sensed) -> Result<Self, Fault> {
+        Ok(Self { when: (sensed.tick, Instant::now()), frame: sensed.into_frame()? })
     }
 }
 
@@ -101,12 +103,26 @@ impl<'a> Handle<'a> {
         }
     }
 
+    /// For a client, which no supervisor has given its turn.
+    pub fn reserve(
+        shared: &'a Shared,
+        lane: usize,
+        session: &str,
+        objection: &'a dyn Fn() -> Option<Fault>,
+    ) -> Result<Self, Fault> {
+        let robot = Reservation::take(shared, lane)
+            .ok_or_else(|| Fault::new(Code::TargetProtocol, "this robot serves another session"))?;
+        let mut handle = Self::new(robot, session, objection);
+        handle.await_robot().map(|()| handle)
+    }
+
     pub fn lane(&self) -> usize {
         self.robot.lane
     }
 
-    fn is_streaming(&self) -> bool {
-        self.out.is_some()
+    /// The id of the stream that runs.
+    pub fn stream_id(&self) -> Option<&str> {
+        self.out.as_ref().map(|out| out.id.as_str())
     }
 
     /// From now on, on the driver's clock. Pauses and waits for approval do not count.
@@ -150,7 +166,10 @@ impl<'a> Handle<'a> {
         self.wait(answer)?.ok_or_else(|| Fault::new(Code::RuntimeError, "the driver gave no answer"))
     }
 
-    fn promised<T>(&mut self, call: impl FnOnce(Promise<T>) -> TargetCall) -> Result<T, Fault> {
+    fn promised<T: Send + 'static>(
+        &mut self,
+        call: impl FnOnce(Promise<T>) -> TargetCall,
+    ) -> Result<T, Fault> {
         let (promise, answer) = Promise::channel();
         self.check().map(|()| self.robot.call(call(promise)))?;
         self.answer(&answer)?
@@ -188,7 +207,13 @@ impl<'a> Handle<'a> {
     }
 
     pub fn observe(&mut self) -> Result<Observed, Fault> {
-        self.promised(TargetCall::Sense).map(Observed::from)
+        self.promised(TargetCall::Sense)?.try_into()
+    }
+
+    /// The same with no pictures, which is quicker.
+    pub fn glance(&mut self) -> Result<Observed, Fault> {
+        let sensed = self.promised(TargetCall::Sense)?;
+        Ok(Observed { when: (sensed.tick, Instant::now()), frame: sensed.into_numbers() })
     }
 
     fn submit(&mut self, action_type: &str, parameters: Parameters) -> Result<(), Fault> {
@@ -229,15 +254,19 @@ impl<'a> Handle<'a> {
     }
 
     /// A whole stream is one action: it is approved once, and claimed in the journal once.
-    pub fn begin_stream(&mut self) -> Result<(), Fault> {
-        if self.is_streaming() {
+    pub fn begin_stream(&mut self, stream: &Stream) -> Result<(), Fault> {
+        if self.out.is_some() {
             return Ok(());
         }
-        self.submit(STREAM, Parameters::new())?;
+        let terms = &self.robot.shared.terms[self.robot.lane];
+        terms.space(stream).map_err(|why| {
+            Fault::new(Code::TargetStep, format!("{}: {why}", self.robot.shared.profiles[self.robot.lane].id))
+        })?;
+        self.submit(STREAM, stream.parameters())?;
         self.follow(true, Code::TargetStep).map(drop)
     }
 
-    /// Returns once the chunk has run.
+    /// Returns once the chunk has run or, in a live stream, once it is admitted.
     pub fn feed(
         &mut self,
         chunk: Chunk,
@@ -245,9 +274,7 @@ impl<'a> Handle<'a> {
         observed: (u64, Instant),
         max_age_s: f64,
     ) -> Result<Feedback, Fault> {
-        self.begin_stream()?;
-        let (stream, (done, answer)) =
-            (self.out.as_ref().map(|out| out.id.clone()).unwrap_or_default(), Promise::channel());
+        let (stream, (done, answer)) = (self.stream_id().unwrap_or_default().to_owned(), Promise::channel());
         let fed = self.check().map(|()| {
             self.robot.call(TargetCall::Feed(Offer { stream, chunk, contract, observed, max_age_s }, done))
         });

@@ -27,6 +27,7 @@ pub(crate) use self::handle::{Handle, Reservation};
 pub use self::perception::{Perceiver, Percept};
 pub use self::plugins::Plugins;
 pub use self::policy::{Inference, Policy};
+pub use self::record::conclusion;
 pub(crate) use self::supervisor::Supervisor;
 
 /// A chunk that was decided from an older observation is dropped, unless its target's config says otherwise.

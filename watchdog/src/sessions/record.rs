@@ -35,6 +35,11 @@ impl Ran {
     }
 }
 
+/// How a session that moved something ended, by the journal.
+pub fn conclusion(journal: &Journal, id: &str) -> Result<Option<Conclusion>, Problem> {
+    Ok(Ran::read(journal, id)?.and_then(|ran| ran.conclusion))
+}
+
 pub(super) struct Record<'a> {
     context: &'a Context<'a>,
     pub journal: &'a Journal,

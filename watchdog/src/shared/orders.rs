@@ -81,6 +81,9 @@ pub(crate) enum TargetCall {
     Open(Briefing, Promise<Description>),
     Sense(Promise<Sensed>),
     Feed(Offer, Promise<Feedback>),
+    /// An operator's row for the stream that runs, or with none the end of the takeover.
+    #[expect(dead_code)]
+    Intervene(Option<Vec<f64>>, Promise<()>),
     Finish,
     Close(Promise<()>),
 }

@@ -40,13 +40,15 @@ impl Chunk {
 }
 
 /// What a row means, and the limits that the gate holds every chunk to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ActionSpace {
     pub representation: String,
     pub frame: String,
     pub components: Vec<Component>,
     pub control_hz: f64,
+    /// The least and the greatest rate, if a stream may choose another.
+    pub rates_hz: Option<[f64; 2]>,
     pub max_rows: usize,
     /// The length of one row's `dx`, `dy` and `dz`.
     pub max_translation_m: Option<f64>,
@@ -54,15 +56,20 @@ pub struct ActionSpace {
     pub max_rotation_rad: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Component {
     pub name: String,
     pub min: f64,
     pub max: f64,
+    /// A joint that rests outside its range may stay there or come back. Only its driver knows, and so checks.
+    #[serde(skip)]
+    pub is_position: bool,
 }
 
 impl ActionSpace {
+    /// Each joint, and then the gripper from 0, closed, to 1.
+    pub const JOINT_POSITION: &str = "joint_position";
     pub const TRANSLATION: [&str; 3] = ["dx", "dy", "dz"];
     pub const ROTATION: [&str; 3] = ["droll", "dpitch", "dyaw"];
 
@@ -74,6 +81,7 @@ impl ActionSpace {
             frame,
             components: Vec::new(),
             control_hz,
+            rates_hz: None,
             max_rows: 50,
             max_translation_m: None,
             max_rotation_rad: None,
@@ -83,7 +91,24 @@ impl ActionSpace {
     /// Adds the next number of a row.
     #[must_use]
     pub fn with(mut self, name: &str, min: f64, max: f64) -> Self {
-        self.components.push(Component { name: name.to_owned(), min, max });
+        self.components.push(Component { name: name.to_owned(), min, max, is_position: false });
         self
+    }
+
+    /// Adds a joint's position.
+    #[must_use]
+    pub fn with_position(mut self, name: &str, [min, max]: [f64; 2]) -> Self {
+        self.components.push(Component { name: name.to_owned(), min, max, is_position: true });
+        self
+    }
+
+    pub fn runs_at(&self, control_hz: f64) -> bool {
+        let [least, most] = self.rates_hz.unwrap_or([self.control_hz; 2]);
+        (least..=most).contains(&control_hz)
+    }
+
+    /// As a message gives them.
+    pub fn rates(&self) -> String {
+        self.rates_hz.map_or(self.control_hz.to_string(), |[least, most]| format!("{least} to {most}"))
     }
 }

@@ -25,6 +25,7 @@ pub mod shape;
 pub mod so101;
 pub mod spatial;
 pub mod spelling;
+pub mod stream;
 pub mod tending;
 pub mod text;
 

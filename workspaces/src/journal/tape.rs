@@ -37,6 +37,11 @@ pub enum Call {
         robot: usize,
         chunk: Chunk,
     },
+    /// An operator's row, or with none the end of a takeover.
+    Intervene {
+        robot: usize,
+        row: Option<Vec<f64>>,
+    },
     /// No more chunks will come.
     Finish {
         robot: usize,

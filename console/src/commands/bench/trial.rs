@@ -184,6 +184,11 @@ impl<'a> Trials<'a> {
         let mut settings = Settings::new(ingress, Speed::Max);
         settings.await_agent = matches!(contender, AgentUnderTest::Planner | AgentUnderTest::Model { .. });
         settings.records_motion = self.options.keep.is_some();
+        settings.recording = match self.options.keep {
+            Some(_) if self.options.record => phy_watchdog::Recording::Actions,
+            Some(_) => phy_watchdog::Recording::Streams,
+            None => phy_watchdog::Recording::Nothing,
+        };
         settings.hides_truth = self.hides_truth;
         settings.sessions = (!settings.await_agent).then(|| Supervising {
             plugins: self.plugins.clone(),

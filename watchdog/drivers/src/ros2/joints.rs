@@ -155,6 +155,7 @@ impl Body for Joints {
             ground: Ground { name: "the floor", z: f64::NEG_INFINITY, clearance_m: 0.0 },
             tool_m_s: f64::INFINITY,
             jog_m_s: 0.0,
+            stream_pace: 1.0,
             braking_s: 0.0,
             has_trajectory_controller: true,
         };

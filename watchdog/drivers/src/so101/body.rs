@@ -130,6 +130,7 @@ impl So101 {
         let gripper = GripperState {
             width_m: width_m(jaw),
             travel: jaw / self.setup.calibration.travel(GRIPPER),
+            commanded: (jaw + self.servos.strain(GRIPPER)) / self.setup.calibration.travel(GRIPPER),
             center_m: width_m(jaw) / 2.0,
             is_gripping: is_clamped(&self.servos),
             force_n: load * FULL_GRIP_N,

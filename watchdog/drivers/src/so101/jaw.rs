@@ -54,7 +54,7 @@ impl Jaw {
         let (before, now, travel) = (self.aim, servos.angle(GRIPPER), servos.calibration.travel(GRIPPER));
         let angle = match goal {
             GripperGoal::Width(width_m) => jaw_angle(width_m),
-            GripperGoal::Travel(share) => share * travel,
+            GripperGoal::Travel(share) | GripperGoal::Follow(share) => share * travel,
             GripperGoal::Close => 0.0,
             GripperGoal::Hold | GripperGoal::HoldFirmly => {
                 self.phase = Phase::Settled;
@@ -69,7 +69,8 @@ impl Jaw {
         if self.phase == Phase::Settled && angle < now && !is_clamped(servos) {
             self.phase = Phase::Closing(now);
         }
-        self.nudge(angle, JAW_RAD_S, servos);
+        let is_followed = matches!(goal, GripperGoal::Follow(_));
+        self.nudge(angle, if is_followed { 2.0 * JAW_RAD_S } else { JAW_RAD_S }, servos);
         if (self.aim - before).abs() > 0.003 || history.is_turning(GRIPPER..6) {
             return Ok(Tracking::Pending);
         }

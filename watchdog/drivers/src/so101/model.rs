@@ -6,6 +6,8 @@ pub(super) use phy_workspaces::so101::{DESIGN_RANGES, OPENING_M, SHOULDER, jaw_a
 pub(super) const REACH_M: f64 = 0.44;
 /// So slow that a servo trails its goal by less than one step, which is then all that it goes on after a crash.
 const JOINT_RAD_S: f64 = 0.38;
+/// No hand on a leader arm is that slow. This stays under the one step that a goal may make in a tick.
+pub(super) const STREAM_PACE: f64 = 3.0;
 
 /// `ranges` are the angles that a motion may aim for.
 pub(super) fn arm(ranges: [[f64; 2]; 5]) -> ArmModel {

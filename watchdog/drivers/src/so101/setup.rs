@@ -176,6 +176,7 @@ impl Setup {
                 ground: Ground { name: "the table", z: table_z, clearance_m: FLOOR_M },
                 tool_m_s,
                 jog_m_s: JOG_M_S.min(tool_m_s),
+                stream_pace: model::STREAM_PACE,
                 braking_s: 0.0,
                 has_trajectory_controller: false,
             },

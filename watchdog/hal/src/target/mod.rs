@@ -2,12 +2,15 @@
 
 mod array;
 mod promise;
+mod sensed;
 
 pub use phy_model::chunk::{ActionSpace, Chunk, STREAM};
+pub use phy_model::stream::Stream;
 
 pub use self::array::{Array, Frame};
-pub use self::promise::{Code, Fault, Promise};
-use crate::state::RobotState;
+pub use self::promise::{Code, Fault, Limit, Promise};
+pub use self::sensed::{Exposure, Photo, Sensed};
+use crate::driver::Driver;
 
 /// The action that puts a remote target into its starting state. Only a session may ask for it.
 pub const RESET: &str = "reset_target";
@@ -22,6 +25,16 @@ pub trait Target {
 
     /// The gate has checked the chunk against the terms. The next comes only once `done` is kept. A stop drops it.
     fn feed(&mut self, robot: usize, chunk: &Chunk, done: Promise<Feedback>);
+
+    /// An operator's `joint_position` row for the first arm, which takes the place of the stream's own until `None`.
+    fn intervene(&mut self, _robot: usize, _row: Option<&[f64]>) -> Result<(), Fault> {
+        Err(Fault::new(Code::TargetStep, "this robot cannot be taken over"))
+    }
+
+    /// The step that began last, if its commands can be recorded.
+    fn step(&mut self, _robot: usize) -> Option<Step> {
+        None
+    }
 
     /// No more chunks will come, so the stream is to complete.
     fn finish(&mut self, robot: usize);
@@ -51,6 +64,10 @@ pub trait Target {
 pub struct Terms {
     /// `None` if it takes no chunks.
     pub actions: Option<ActionSpace>,
+    /// What a `Stream` may choose in place of that.
+    pub more_actions: Vec<ActionSpace>,
+    /// It takes a chunk while the last still runs, and an operator's rows.
+    pub takes_live_streams: bool,
     pub is_simulated: bool,
     pub stopping: Stopping,
     pub has_reset: bool,
@@ -63,6 +80,29 @@ impl Terms {
 
     pub fn real(actions: Option<ActionSpace>, stopping: Stopping) -> Self {
         Self { actions, stopping, ..Self::default() }
+    }
+
+    pub fn spaces(&self) -> Vec<ActionSpace> {
+        self.actions.iter().chain(&self.more_actions).cloned().collect()
+    }
+
+    /// The space of a stream, at its rate.
+    pub fn space(&self, stream: &Stream) -> Result<ActionSpace, String> {
+        let mut spaces = self.spaces();
+        let (index, control_hz) = stream.choose(&spaces)?;
+        if stream.is_live && !self.takes_live_streams {
+            return Err("it takes a chunk only once the last has run, so a stream cannot be live".to_owned());
+        }
+        spaces[index].control_hz = control_hz;
+        Ok(spaces.swap_remove(index))
+    }
+
+    /// Of each of a driver's robots.
+    pub fn of(driver: &mut dyn Driver) -> Vec<Self> {
+        let default = if driver.clock().can_hold { Self::simulated(None) } else { Self::default() };
+        (0..driver.profiles().len())
+            .map(|robot| driver.target().map_or_else(|| default.clone(), |target| target.terms(robot)))
+            .collect()
     }
 
     /// It takes the action `RESET`.
@@ -111,29 +151,27 @@ pub struct Description {
     pub action_width: Option<usize>,
 }
 
-/// An observation. Its arrays are made later, off the control thread.
-pub struct Sensed {
-    pub tick: u64,
-    pub frame: Box<dyn FnOnce() -> Frame + Send>,
+/// What a robot is told in one control step, for the record.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Step {
+    /// It changes as the next step begins.
+    pub number: u64,
+    /// The goal as `joint_position`, of all arms.
+    pub setpoint: Vec<f64>,
+    /// The row that it came from. A planned motion has none.
+    pub row: Option<Vec<f64>>,
+    pub is_intervention: bool,
 }
 
-impl Sensed {
-    /// `tick` is the driver's `now`.
-    pub fn new(tick: u64, frame: impl FnOnce() -> Frame + Send + 'static) -> Self {
-        Self { tick, frame: Box::new(frame) }
+impl Step {
+    pub fn new(number: u64, setpoint: Vec<f64>) -> Self {
+        Self { number, setpoint, row: None, is_intervention: false }
     }
 
-    /// What any driver knows.
-    pub fn of_state(state: &RobotState) -> Self {
-        let tools: Vec<f64> =
-            state.tools.iter().flat_map(|tool| [tool.position.x, tool.position.y, tool.position.z]).collect();
-        let arrays = [
-            ("joint_positions", &state.joints[..]),
-            ("base_pose", &[state.pose.x, state.pose.y, state.pose.yaw]),
-            ("tool_positions", &tools),
-        ];
-        let frame = arrays.map(|(key, numbers)| (key.to_owned(), Array::vector(numbers))).into();
-        Self::new(state.tick, move || frame)
+    #[must_use]
+    pub fn of_row(self, row: Vec<f64>, is_intervention: bool) -> Self {
+        Self { row: Some(row), is_intervention, ..self }
     }
 }
 
@@ -147,4 +185,12 @@ pub struct Feedback {
     pub reward: f64,
     /// Saves asking for the next observation.
     pub sensed: Option<Sensed>,
+    /// An operator had taken over, so some or all of the chunk has not run.
+    pub is_overridden: bool,
+}
+
+impl Feedback {
+    pub fn overridden(is_overridden: bool) -> Self {
+        Self { is_overridden, ..Self::default() }
+    }
 }

@@ -1,18 +1,24 @@
 //! Answers that come later, and the faults that end a session.
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use phy_model::action::{Cause, Outcome, Status};
 
 use crate::state::DriverFault;
 
 /// An answer that somebody waits for. Dropping it says that the work was broken off.
-pub struct Promise<T>(SyncSender<Result<T, Fault>>);
+pub struct Promise<T>(Box<dyn FnOnce(Result<T, Fault>) + Send + Sync>);
 
-impl<T> Promise<T> {
+impl<T: Send + 'static> Promise<T> {
     pub fn channel() -> (Self, Receiver<Result<T, Fault>>) {
         let (sender, answer) = sync_channel(1);
-        (Self(sender), answer)
+        (Self(Box::new(move |answer| drop(sender.try_send(answer)))), answer)
+    }
+
+    /// The same promise, whose answer is changed on its way.
+    #[must_use]
+    pub fn amended(self, change: impl FnOnce(T) -> T + Send + Sync + 'static) -> Self {
+        Self(Box::new(move |answer| self.settle(answer.map(change))))
     }
 
     pub fn keep(self, value: T) {
@@ -24,7 +30,7 @@ impl<T> Promise<T> {
     }
 
     pub fn settle(self, answer: Result<T, Fault>) {
-        let _ = self.0.try_send(answer);
+        (self.0)(answer);
     }
 }
 
@@ -34,12 +40,35 @@ impl<T> Promise<T> {
 pub struct Fault {
     pub code: Code,
     pub message: String,
+    /// What a refused action would have broken.
+    pub limit: Option<Limit>,
+}
+
+/// The kinds of check that a stream's rows pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// Its rows are too many, of the wrong width, or no numbers.
+    Shape,
+    Range,
+    /// It goes too far at once.
+    Step,
+    Reach,
+    Workspace,
+    Collision,
+    Force,
+}
+
+impl Limit {
+    pub fn refusal(self, why: impl ToString) -> Fault {
+        Fault { limit: Some(self), ..Fault::new(Code::ActionRefused, why) }
+    }
 }
 
 impl Fault {
     /// Much of what goes in here is a server's text, so it is kept short.
     pub fn new(code: Code, message: impl ToString) -> Self {
-        Self { code, message: message.to_string().chars().take(800).collect() }
+        Self { code, message: message.to_string().chars().take(800).collect(), limit: None }
     }
 
     /// The end of an action that this cut short. `status` says whether what it did is known.

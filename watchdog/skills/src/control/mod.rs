@@ -3,7 +3,7 @@
 mod jog;
 
 use phy_hal::{BodyState, Controller, Setpoint, Waypoint};
-use phy_model::robot::{Joints, between};
+
 use phy_motion::Trajectory;
 
 pub(crate) use self::jog::{ArmJog, BaseJog, JogVelocity};
@@ -46,22 +46,4 @@ pub(crate) fn waypoints(trajectory: &Trajectory) -> Vec<Waypoint> {
         Waypoint { seconds, positions: trajectory.at(seconds), velocities }
     };
     (1..=count).map(waypoint).collect()
-}
-
-/// One row of a policy's chunk: an even motion, since the next takes over without a halt.
-pub(crate) struct Glide {
-    pub arm: usize,
-    pub to: Joints,
-    pub ticks_left: u64,
-}
-
-impl Controller for Glide {
-    fn setpoint(&mut self, state: &BodyState) -> Result<Option<Setpoint>, String> {
-        if self.ticks_left == 0 {
-            return Ok(None);
-        }
-        let positions = between(&state.arms[self.arm].commanded, &self.to, 1.0 / self.ticks_left as f64);
-        self.ticks_left -= 1;
-        Ok(Some(Setpoint::Joints { arm: self.arm, positions }))
-    }
 }

@@ -73,7 +73,7 @@ enum Work {
     /// To be planned from this tick on.
     Requested(Command, u64),
     Running(RunningSkill),
-    Streaming(PolicyStream),
+    Streaming(Box<PolicyStream>),
     /// To be reported once a look has shown what came of it.
     Showing(Outcome, Gaze),
     /// To be reported with the next tick.
@@ -295,13 +295,7 @@ impl<B: Platform> Driver for BodyDriver<B> {
         slot.focus = subject(command).map(str::to_owned);
         self.housekeeping(robot, command).or_else(|| {
             if command.action_type() == STREAM {
-                self.slots[robot].work = Work::Streaming(PolicyStream::default());
-                return self
-                    .body
-                    .engage(robot)
-                    .err()
-                    .map(Outcome::refused)
-                    .inspect(|_| self.slots[robot].work = Work::Idle);
+                return self.begin_stream(robot, command).err().map(Outcome::refused);
             }
             self.request(robot, command)
         })
@@ -319,11 +313,7 @@ impl<B: Platform> Driver for BodyDriver<B> {
         };
         if can_hold && self.slots.iter().any(is_unplanned) {
             self.publish();
-        }
-        for robot in 0..self.slots.len() {
-            if let (mut cx, Work::Streaming(stream)) = self.context(robot) {
-                stream.steer(&mut cx);
-            }
+            self.steer_streams();
         }
         if let Err(fault) = self.body.step() {
             (0..self.slots.len()).for_each(|robot| self.show(robot));
@@ -332,6 +322,7 @@ impl<B: Platform> Driver for BodyDriver<B> {
         if !can_hold {
             self.publish();
             self.prepare_tick();
+            self.steer_streams();
         }
         let ended = (0..self.slots.len()).filter_map(|robot| Some((robot, self.advance(robot)?))).collect();
         let flushed = self.body.flush();
@@ -405,8 +396,7 @@ impl<B: Platform> Driver for BodyDriver<B> {
         self.publish();
     }
 
-    /// Only a simulated arm follows a policy so far.
     fn target(&mut self) -> Option<&mut dyn Target> {
-        self.clock().can_hold.then_some(self as &mut dyn Target)
+        Some(self)
     }
 }

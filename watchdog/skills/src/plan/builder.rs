@@ -17,8 +17,7 @@ use crate::surroundings::Surroundings;
 
 /// A sighting is fresh for this long.
 const FRESH_S: f64 = 0.1;
-/// At reduced speed, a robot goes half as fast, and its tool at most this fast.
-const REDUCED_M_S: f64 = 0.15;
+
 /// The share of all speeds for a load that has something on it or in it, or that may slip.
 const CAREFUL: f64 = 0.35;
 const SUDDEN_RAD: f64 = 1.0;
@@ -310,11 +309,9 @@ impl<'a> Builder<'a> {
 
     /// Adds a path that has been checked, at shares of the tool's and of the joints' speeds.
     pub fn follow(&mut self, arm: usize, path: Path, pace: f64, joint_share: f64) {
-        let (chain, cruise_m_s) = (&self.arm(arm).model.chain, self.robot.model.tool_m_s);
-        let (tool_m_s, joint_share) = match self.problem.is_speed_reduced {
-            true => ((cruise_m_s / 2.0).min(REDUCED_M_S), joint_share / 2.0),
-            false => (cruise_m_s, joint_share),
-        };
+        let (chain, tool_m_s) =
+            (&self.arm(arm).model.chain, self.robot.tool_m_s(self.problem.is_speed_reduced));
+        let joint_share = if self.problem.is_speed_reduced { joint_share / 2.0 } else { joint_share };
         let has_contents = self.load(arm).is_some_and(|Track { node, .. }| {
             node.is_hollow() && node.vessel.as_ref().is_some_and(|it| it.volume_ml > 0.0)
                 || !self.tracker.riders(&node.id).is_empty()

@@ -4,7 +4,7 @@ use phy_hal::{BodyState, GripperGoal, Setpoint, Tracking, Workcell};
 use phy_model::geometry::{Point, Pose};
 use phy_model::robot::between;
 use phy_model::scene::Navigation;
-use phy_motion::Floor;
+use phy_motion::{Checker, Floor, Objection, Obstacle};
 use phy_perception::{Release, Tracker};
 
 use super::Sight;
@@ -67,13 +67,19 @@ impl Context<'_> {
     }
 
     /// For a setpoint of a plan, whose path has been checked for collisions.
-    pub fn write(&mut self, mut setpoint: Setpoint) -> Result<Tracking, String> {
+    pub fn write(&mut self, setpoint: Setpoint) -> Result<Tracking, String> {
+        self.write_at(setpoint, 1.0)
+    }
+
+    /// For one that has been checked, and may be `pace` times as fast as a plan.
+    pub fn write_at(&mut self, mut setpoint: Setpoint, pace: f64) -> Result<Tracking, String> {
         if let Setpoint::Joints { arm, positions } = &mut setpoint {
             let (chain, from) = (&self.robot.arms[*arm].model.chain, &self.state().arms[*arm].commanded);
             if positions.len() != from.len() || !positions.iter().all(|position| position.is_finite()) {
                 return Err("a setpoint is not a number".to_owned());
             }
-            let share = SPEED_SLACK * self.body.clock().tick.as_secs_f64() / chain.least_s(from, positions);
+            let share =
+                pace * SPEED_SLACK * self.body.clock().tick.as_secs_f64() / chain.least_s(from, positions);
             if share < 1.0 {
                 *positions = between(from, positions, share);
             }
@@ -81,29 +87,37 @@ impl Context<'_> {
         self.body.write(self.index, &setpoint)
     }
 
-    /// For a jog's or a policy's, which must be good for `lookahead_s` more. Loose things may be touched: that is
-    /// how a policy grasps them, and how their places are taught.
+    /// For a jog's, which must be good for `lookahead_s` more.
     pub fn write_unplanned(&mut self, setpoint: Setpoint, lookahead_s: f64) -> Result<(), String> {
         match &setpoint {
-            Setpoint::Joints { arm, positions } => self.check_arm(*arm, positions, lookahead_s)?,
+            Setpoint::Joints { arm, positions } => {
+                self.check_arm(*arm, positions, lookahead_s).map_err(|objection| objection.to_string())?
+            }
             Setpoint::BaseVelocity { velocity, turn_rate } => self.check_base(*velocity, *turn_rate)?,
             _ => {}
         }
         self.write(setpoint).map(drop)
     }
 
-    fn check_arm(&self, arm: usize, positions: &[f64], lookahead_s: f64) -> Result<(), String> {
-        let (state, (cell, _)) = (self.state(), self.cell.view());
-        let around = Surroundings { robot: self.robot, arm, base: state.robot.pose.point() };
+    /// What an unplanned motion must not touch. Loose things are left out: a policy grasps them, and a jog teaches them.
+    pub fn obstacles(&self, arm: usize) -> Vec<Obstacle> {
+        let (cell, _) = self.cell.view();
+        let around = Surroundings { robot: self.robot, arm, base: self.state().robot.pose.point() };
         // What a robot was told of may have moved, and must be within reach of its teaching.
         let furniture =
             around.things(self.tracker).filter(|track| track.node.blocks_floor() && !self.robot.is_taught());
-        let obstacles = around.obstacles(self.tracker, furniture, around.neighbours(&cell));
-        let hand = self.robot.hand(arm, state.arms[arm].gripper.width_m, self.tracker);
-        let from = &state.arms[arm].commanded;
+        around.obstacles(self.tracker, furniture, around.neighbours(&cell))
+    }
+
+    pub fn checker<'c>(&'c self, arm: usize, obstacles: &'c [Obstacle]) -> Checker<'c> {
+        let hand = self.robot.hand(arm, self.state().arms[arm].gripper.width_m, self.tracker);
+        self.robot.checker(arm, self.state().robot.pose.into(), hand, obstacles)
+    }
+
+    pub fn check_arm(&self, arm: usize, positions: &[f64], lookahead_s: f64) -> Result<(), Objection> {
+        let from = &self.state().arms[arm].commanded;
         let ahead = between(from, positions, 1.0 + lookahead_s / self.body.clock().tick.as_secs_f64());
-        let checker = self.robot.checker(arm, state.robot.pose.into(), hand, &obstacles);
-        checker.check_step(from, &ahead).map_err(|objection| objection.to_string())
+        self.checker(arm, &self.obstacles(arm)).check_step(from, &ahead)
     }
 
     fn check_base(&self, velocity: Point, turn_rate: f64) -> Result<(), String> {

@@ -4,9 +4,10 @@ mod confirming;
 mod context;
 mod dipping;
 mod gripping;
-mod policy;
+
 mod pouring;
 mod sight;
+mod stream;
 mod walking;
 
 use std::collections::VecDeque;
@@ -15,8 +16,8 @@ use phy_hal::{GripperState, Setpoint, Tracking};
 use phy_model::action::{Cause, Effect, Outcome};
 
 pub(crate) use self::context::{Context, Witness};
-pub(crate) use self::policy::{PolicyStream, action_space};
 pub(crate) use self::sight::Sight;
+pub(crate) use self::stream::{Form, PolicyStream, commanded_row, has_gripper, joint_row};
 use crate::primitive::{MotionPlan, Primitive};
 
 /// How long a robot is given to come to rest.

@@ -4,6 +4,7 @@ mod command;
 mod feed;
 mod picture;
 mod splitter;
+mod streaming;
 mod url;
 mod with_camera;
 
@@ -131,6 +132,17 @@ impl Camera {
                 true if is_last => return Err(self.failure(FROZEN)),
                 true => std::thread::sleep(RETAKE),
             }
+        }
+    }
+
+    /// The newest frame of a camera that is followed from step to step. It does not block: only if there is no fresh
+    /// frame does what it gives wait for one, until a deadline or for as long as the camera may take.
+    fn latest(&self) -> impl FnOnce(Option<Instant>) -> Result<Arc<Frame>, String> + use<> {
+        let (camera, shot) = (self.clone(), self.feed.follow());
+        move |deadline| {
+            let frame =
+                camera.wait_for(&shot, &|| deadline.is_none_or(|deadline| Instant::now() < deadline))?;
+            if camera.feed.is_repeating() { Err(camera.failure(FROZEN)) } else { Ok(frame) }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use phy_workspaces::chemistry::Rgb;
+use tungstenite::Bytes;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -17,12 +18,20 @@ const WATCHED_SIDE: usize = 480;
 pub(super) const PNG_MARK: &[u8] = b"\x89PNG";
 pub(super) const JPEG_MARK: &[u8] = b"\xFF\xD8\xFF";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Frame {
     pub width: usize,
     pub height: usize,
     /// Row by row.
     pub pixels: Vec<Rgb>,
+    /// As the camera sent it, unless it has been made smaller.
+    pub(super) encoded: Option<Bytes>,
+}
+
+impl PartialEq for Frame {
+    fn eq(&self, other: &Self) -> bool {
+        self.width == other.width && self.pixels == other.pixels
+    }
 }
 
 struct Pixels {
@@ -41,6 +50,7 @@ impl Frame {
         let pixels = if bytes.starts_with(JPEG_MARK) { from_jpeg(bytes) } else { from_png(bytes) };
         let is_whole =
             |it: &Pixels| !it.bytes.is_empty() && it.bytes.len() == it.width * it.height * it.channels;
+        let encoded = Some(Bytes::copy_from_slice(bytes));
         let Pixels { width, height, channels, bytes } =
             pixels.filter(is_whole).ok_or_else(|| unreadable(bytes.len()))?;
         let pixels = match channels {
@@ -48,17 +58,15 @@ impl Frame {
             4 => bytes.chunks(4).map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect(),
             _ => bytes.chunks(channels).map(|pixel| [pixel[0]; 3]).collect(),
         };
-        Ok(Self { width, height, pixels }.shrunk(KEPT_SIDE))
+        let frame = Self { width, height, pixels, encoded };
+        Ok(if width.max(height) > KEPT_SIDE { frame.shrunk(KEPT_SIDE) } else { frame })
     }
 
     fn shrunk(&self, side: usize) -> Self {
         let step = self.width.max(self.height).div_ceil(side);
         let rows = self.pixels.chunks(self.width).step_by(step);
-        let pixels = match step {
-            1 => self.pixels.clone(),
-            _ => rows.flat_map(|row| row.iter().copied().step_by(step)).collect(),
-        };
-        Self { width: self.width.div_ceil(step), height: self.height.div_ceil(step), pixels }
+        let pixels = rows.flat_map(|row| row.iter().copied().step_by(step)).collect();
+        Self { width: self.width.div_ceil(step), height: self.height.div_ceil(step), pixels, encoded: None }
     }
 
     pub(super) fn png(&self) -> Vec<u8> {

@@ -13,7 +13,7 @@ use phy_workspaces::scene::Scene;
 use super::{Camera, Shot};
 use crate::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState};
 
-use phy_hal::target::{STREAM, Target};
+use phy_hal::target::{STREAM, Target, Terms};
 
 /// These must not wait for a camera.
 const UNPICTURED: [&str; 4] = [jog::ACTION, STOP_TEST, "wait", STREAM];
@@ -23,8 +23,11 @@ const MOTIONLESS: [&str; 2] = ["observe", CONFIRM];
 const BRIEF_WAIT: Duration = Duration::from_millis(700);
 
 pub(in crate::hardware) struct WithCamera {
-    driver: Box<dyn Driver>,
-    camera: Camera,
+    pub(super) driver: Box<dyn Driver>,
+    /// At least one. The first takes the evidence.
+    pub(super) cameras: Vec<Camera>,
+    pub(super) terms: Terms,
+    pub(super) is_cut_off: bool,
     /// The picture that is being taken, and until when it is waited for.
     pending: Option<(Shot, Instant)>,
     /// A frame for somebody who watches. It gives way to evidence.
@@ -40,11 +43,13 @@ pub(in crate::hardware) struct WithCamera {
 }
 
 impl WithCamera {
-    pub fn new(driver: Box<dyn Driver>, camera: Camera) -> Self {
+    pub fn new(mut driver: Box<dyn Driver>, cameras: Vec<Camera>) -> Self {
         Self {
             state: driver.state(0).clone(),
+            terms: Terms::of(driver.as_mut()).swap_remove(0),
+            is_cut_off: false,
             driver,
-            camera,
+            cameras,
             pending: None,
             watched: Shot::default(),
             is_stopped: false,
@@ -70,8 +75,9 @@ impl WithCamera {
             |(shot, deadline): &mut (Shot, Instant)| shot.get().is_some() || Instant::now() >= *deadline;
         if let Some((shot, _)) = self.pending.take_if(is_over) {
             let too_late = || Err("none came in time for the action".to_owned());
-            self.failure = shot.get_or_init(too_late).as_ref().err().map(|why| self.camera.failure(why));
+            self.failure = shot.get_or_init(too_late).as_ref().err().map(|why| self.cameras[0].failure(why));
         }
+        self.is_cut_off = self.driver.target().is_some_and(|target| target.is_cut_off());
         self.state.clone_from(self.driver.state(0));
         self.state.warning = self.state.warning.take().or_else(|| self.failure.clone());
     }
@@ -143,8 +149,8 @@ impl Driver for WithCamera {
             self.failure = None;
         } else if !UNPICTURED.contains(&command.action_type()) {
             self.abandon_shot();
-            let shot = self.camera.feed.ask(Instant::now());
-            let wait = if is_after_stop { BRIEF_WAIT } else { self.camera.patience() };
+            let shot = self.cameras[0].feed.ask(Instant::now());
+            let wait = if is_after_stop { BRIEF_WAIT } else { self.cameras[0].patience() };
             self.pending = Some((Arc::clone(&shot), Instant::now() + wait));
             let png = Box::new(move || {
                 shot.get().into_iter().flatten().map(|it| it.png()).next().unwrap_or_default()
@@ -155,9 +161,9 @@ impl Driver for WithCamera {
     }
 
     fn frame(&mut self, _: usize) -> Option<Picture> {
-        let shot = self.camera.feed.ask(Instant::now());
+        let shot = self.cameras[0].feed.ask(Instant::now());
         let _ = std::mem::replace(&mut self.watched, Arc::clone(&shot)).set(Err(String::new()));
-        let camera = self.camera.clone();
+        let camera = self.cameras[0].clone();
         let png =
             move || camera.wait_for(&shot, &|| true).map(|it| it.png_for_watching()).unwrap_or_default();
         Some(Picture { key: 0, png: Box::new(png) })
@@ -198,7 +204,7 @@ impl Driver for WithCamera {
     }
 
     fn target(&mut self) -> Option<&mut dyn Target> {
-        self.driver.target()
+        Some(self)
     }
 
     fn set_reduced_speed(&mut self, is_on: bool) {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use phy_hal::target::{Code, Fault, Frame};
+use phy_hal::target::{Code, Fault, Frame, Stream};
 use phy_workspaces::action::summary;
 use phy_workspaces::files::sessions::Step;
 use phy_workspaces::profile::{Profile, STOP, jog};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::peer::Peer;
-use crate::sessions::{Handle, MAX_OBSERVATION_AGE_S, Reservation};
+use crate::sessions::{Handle, MAX_OBSERVATION_AGE_S};
 use crate::shared::Shared;
 use crate::wire::Packet;
 use crate::wire::rpc::{self, Envelope};
@@ -138,11 +138,8 @@ impl<'a> Service<'a> {
         let handle = match self.handle.take() {
             Some(handle) => handle,
             None => {
-                let reservation = Reservation::take(self.shared, lane)
-                    .ok_or_else(|| misuse("this robot serves another session"))?;
                 let name = format!("rpc {}", excerpt(request.session_id.as_deref().unwrap_or_default()));
-                let mut handle = Handle::new(reservation, &name, self.objection);
-                handle.await_robot().map(|()| handle)?
+                Handle::reserve(self.shared, lane, &name, self.objection)?
             }
         };
         Ok(self.handle.insert(handle))
@@ -222,7 +219,10 @@ impl<'a> Service<'a> {
             Fault::new(Code::StaleChunk, "it comes from no recent observation; observe first")
         })?;
         let rows = chunk.rows().len() as u64;
-        self.checked(request, |handle| handle.feed(chunk, None, observed, MAX_OBSERVATION_AGE_S))?;
+        self.checked(request, |handle| {
+            handle.begin_stream(&Stream::default())?;
+            handle.feed(chunk, None, observed, MAX_OBSERVATION_AGE_S)
+        })?;
         self.steps += rows;
         // Whether a task has succeeded is not for a target to say.
         self.status = json!({

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phy_hal::target::{ActionSpace, Stream};
 use phy_workspaces::runtime::{Contract, Findings, PolicySpec, Size, bare};
 use phy_workspaces::text::suggestion;
 
@@ -20,9 +21,19 @@ const NO_BRIDGE: &str = "ACTION_BRIDGE_MISSING";
 /// What a target takes, by its contract or by its driver's word.
 struct Wanted {
     source: &'static str,
-    forms: Vec<ActionForm>,
-    control_hz: f64,
-    max_rows: usize,
+    forms: Vec<(ActionForm, ActionSpace)>,
+}
+
+impl Wanted {
+    fn takes(&self, form: &ActionForm) -> bool {
+        self.forms.iter().any(|(own, _)| own == form)
+    }
+
+    /// What comes nearest to a form.
+    fn nearest(&self, form: &ActionForm) -> Option<&(ActionForm, ActionSpace)> {
+        let mut named = self.forms.iter().filter(|(own, _)| own.representation == form.representation);
+        named.clone().find(|(own, _)| own.width == form.width).or(named.next()).or(self.forms.first())
+    }
 }
 
 impl Order<'_> {
@@ -47,7 +58,7 @@ impl Order<'_> {
         };
         let space = contract.and_then(|contract| contract.action_space().ok()?);
         let wanted = self.wanted(contract.zip(space.as_ref()));
-        let first = wanted.first().and_then(|wanted| wanted.forms.first());
+        let first = wanted.first().and_then(|wanted| wanted.forms.first()).map(|(form, _)| form);
         if first.is_none() && self.lane.is_some() && (contract.is_some() || !self.target.is_proxied()) {
             findings.add(
                 UNSATISFIED,
@@ -110,6 +121,14 @@ impl Order<'_> {
             MAX_OBSERVATION_AGE_S
         };
         let source = self.source(policy, *width, findings)?;
+        let has_choice =
+            self.terms().is_some_and(|terms| terms.spaces().iter().any(|it| it.rates_hz.is_some()));
+        let stream = Stream {
+            representation: Some(bridged.representation),
+            width: Some(bridged.width),
+            control_hz: execution.control_hz.or(space.as_ref().map(|space| space.control_hz)),
+            ..Stream::default()
+        };
         Some(PolicyWork {
             inputs: Inputs::of(skill, bare(&adapter), source.inputs()),
             source,
@@ -119,38 +138,33 @@ impl Order<'_> {
             bridges,
             contract: space.map(Arc::new),
             rows,
+            stream: if has_choice { stream } else { Stream::default() },
             max_age_s: self.target.config.max_observation_age_s.unwrap_or(usual_age_s),
         })
     }
 
-    fn wanted(&self, contract: Option<(&Contract, &phy_workspaces::chunk::ActionSpace)>) -> Vec<Wanted> {
-        let own = self.terms().and_then(|terms| terms.actions.as_ref()).filter(|_| !self.target.is_proxied());
-        let stated = contract.map(|(contract, space)| {
+    fn wanted(&self, contract: Option<(&Contract, &ActionSpace)>) -> Vec<Wanted> {
+        let form = |space: &ActionSpace, representation: &String, is_normalized| {
+            let (representation, frame) = (representation.clone(), space.frame.clone());
             (
-                "the contract",
-                space,
-                contract.action_contract.accepted_representations.clone(),
-                contract.action_contract.normalized,
+                ActionForm { representation, width: space.components.len(), is_normalized, frame },
+                space.clone(),
             )
+        };
+        let stated = contract.map(|(Contract { action_contract: stated, .. }, space)| Wanted {
+            source: "the contract",
+            forms: stated
+                .accepted_representations
+                .iter()
+                .map(|it| form(space, it, stated.normalized))
+                .collect(),
         });
-        let sources = stated
-            .into_iter()
-            .chain(own.map(|space| ("the driver", space, vec![space.representation.clone()], false)));
-        let wanted = sources.map(|(source, space, representations, is_normalized)| {
-            let form = |representation| ActionForm {
-                representation,
-                width: space.components.len(),
-                is_normalized,
-                frame: space.frame.clone(),
-            };
-            Wanted {
-                source,
-                forms: representations.into_iter().map(form).collect(),
-                control_hz: space.control_hz,
-                max_rows: space.max_rows,
-            }
+        let own = self.terms().filter(|terms| terms.actions.is_some() && !self.target.is_proxied());
+        let own = own.map(|terms| Wanted {
+            source: "the driver",
+            forms: terms.spaces().iter().map(|space| form(space, &space.representation, false)).collect(),
         });
-        wanted.collect()
+        stated.into_iter().chain(own).collect()
     }
 
     /// Each allowed bridge runs in its turn, except one that would change actions which the target takes as they are.
@@ -187,9 +201,13 @@ impl Order<'_> {
                     "add it to `adapter_requirements.allowed_bridges`",
                 );
             }
-            let is_needless = chosen.is_none() && wanted.is_some_and(|wanted| wanted.forms.contains(&form));
+            let is_needless = chosen.is_none() && wanted.is_some_and(|wanted| wanted.takes(&form));
+            // A robot's first form outranks its others.
+            let is_first = |output: &ActionForm| {
+                wanted.and_then(|it| it.forms.first()).is_some_and(|(first, _)| first == output)
+            };
             match make(&config).and_then(|bridge| Ok((bridge.output(&form)?, bridge))) {
-                Ok((output, _)) if is_needless && output != form => {}
+                Ok((output, _)) if is_needless && output != form && !is_first(&output) => {}
                 Ok((output, bridge)) => {
                     form = output;
                     bridges.push((field, bridge));
@@ -210,14 +228,7 @@ impl Order<'_> {
     }
 
     fn compare(&self, form: &ActionForm, wanted: &Wanted, findings: &mut Findings) {
-        let Some(target) = wanted
-            .forms
-            .iter()
-            .find(|target| target.representation == form.representation)
-            .or(wanted.forms.first())
-        else {
-            return;
-        };
+        let Some((target, space)) = wanted.nearest(form) else { return };
         let by = |expected: &dyn std::fmt::Display| format!("{expected}, by {}", wanted.source);
         let fix = "nothing is converted implicitly; allow a bridge that does it in `adapter_requirements`, or use another policy";
         let parts = [
@@ -241,20 +252,20 @@ impl Order<'_> {
             _ => {}
         }
         let execution = &self.spec.execution;
-        if let Some(control_hz) = execution.control_hz.filter(|control_hz| *control_hz != wanted.control_hz) {
+        if let Some(control_hz) = execution.control_hz.filter(|control_hz| !space.runs_at(*control_hz)) {
             findings.add(
                 UNSATISFIED,
                 "execution.control_hz",
-                by(&wanted.control_hz),
+                by(&space.rates()),
                 control_hz,
                 "nothing is resampled; change the session",
             );
         }
-        if let Some(rows) = execution.replan_every_steps.filter(|rows| *rows > wanted.max_rows) {
+        if let Some(rows) = execution.replan_every_steps.filter(|rows| *rows > space.max_rows) {
             findings.add(
                 UNSATISFIED,
                 "execution.replan_every_steps",
-                by(&format!("at most {}", wanted.max_rows)),
+                by(&format!("at most {}", space.max_rows)),
                 rows,
                 "change the session",
             );

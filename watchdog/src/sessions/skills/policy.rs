@@ -16,7 +16,7 @@ use crate::sessions::handle::Observed;
 use crate::sessions::plugins::Adapt;
 use crate::sessions::policy::{Inference, Source};
 use crate::sessions::record::Record;
-use phy_hal::target::{Code, Fault};
+use phy_hal::target::{Code, Fault, Limit, Stream};
 
 const USUAL_MAX_STEPS: u64 = 600;
 /// A policy whose answers are dropped this often in a row is too slow for its target.
@@ -36,6 +36,7 @@ pub(in crate::sessions) struct PolicyWork {
     /// How many rows of a chunk run before the next inference; `None` for all.
     pub rows: Option<usize>,
     pub max_age_s: f64,
+    pub stream: Stream,
 }
 
 struct Answer {
@@ -64,7 +65,7 @@ impl PolicyWork {
         handle: &mut Handle<'_>,
         record: &mut Record<'_>,
     ) -> Result<Ending, Fault> {
-        handle.begin_stream()?;
+        handle.begin_stream(&self.stream)?;
         let ending = self.steer(spec, adapt, handle, record).map_err(|fault| handle.break_off(fault))?;
         handle.finish_stream().map(|()| ending)
     }
@@ -122,7 +123,9 @@ impl PolicyWork {
                 Ok((feedback, _)) if feedback.claims_success => return Ok(Ending::TargetClaimsSuccess),
                 Ok((feedback, _)) if feedback.is_done => return Ok(Ending::TargetDone),
                 Ok((_, true)) => return Ok(Ending::PolicyDone),
-                Ok((feedback, false)) => (next, drops) = (feedback.sensed.map(Observed::from), 0),
+                Ok((feedback, false)) => {
+                    (next, drops) = (feedback.sensed.map(Observed::try_from).transpose()?, 0)
+                }
                 Err(fault) if is_droppable(fault.code) && drops + 1 < MAX_DROPS => {
                     (drops, unused) = (drops + 1, Vec::new());
                     record.dropped_chunks += 1;
@@ -171,7 +174,7 @@ fn finite(chunk: Chunk, source: &str) -> Result<Chunk, Fault> {
     let is_finite = chunk.rows().iter().flatten().all(|number| number.is_finite());
     is_finite
         .then_some(chunk)
-        .ok_or_else(|| Fault::new(Code::ActionRefused, format!("{source} gave a number that is not finite")))
+        .ok_or_else(|| Limit::Shape.refusal(format!("{source} gave a number that is not finite")))
 }
 
 /// Fades from the rows that the last chunk had left over to the new ones.

@@ -55,6 +55,30 @@ impl Stop {
 }
 
 impl Linkage {
+    /// For one jaw that swings, its share of its hinge's whole range at an opening. That is how a servo counts.
+    pub fn travel_at(&self, width_m: f64) -> Option<f64> {
+        let (lead, closed, range) = self.lone_jaw()?;
+        Some((self.stop_at(Stop::width_m, width_m).positions[lead] - closed) / range)
+    }
+
+    /// The reverse of `travel_at`.
+    pub fn width_at(&self, travel: f64) -> Option<f64> {
+        let (lead, closed, range) = self.lone_jaw()?;
+        Some(self.stop_at(|stop| stop.positions[lead], closed + travel * range).width_m())
+    }
+
+    /// Its link, its position when closed, and how far it is from there to its limit.
+    fn lone_jaw(&self) -> Option<(usize, f64, f64)> {
+        let ([Some(lead), None] | [None, Some(lead)]) = self.leads else { return None };
+        let (closed, open) =
+            (self.stops.first()?.positions[lead.link], self.stops.last()?.positions[lead.link]);
+        Some((
+            lead.link,
+            closed,
+            self.links[lead.link].link.joint.limits[usize::from(open > closed)] - closed,
+        ))
+    }
+
     /// The links' hulls at an opening, in the tool's frame.
     pub fn hulls(&self, width_m: f64) -> Vec<Geom> {
         self.frames(width_m)

@@ -21,6 +21,8 @@ pub struct RobotModel {
     /// How fast a tool travels, and how fast it is jogged.
     pub tool_m_s: f64,
     pub jog_m_s: f64,
+    /// How many times as fast as in a planned motion a joint may follow a stream.
+    pub stream_pace: f64,
     /// How long an arm goes on after a stop.
     pub braking_s: f64,
     /// Its own controller takes a whole trajectory, in place of a setpoint each tick.
