@@ -64,7 +64,7 @@ class Robot:
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why rows moved nothing. `limit` is the check that they failed, or `age` if their observation was too old."""
+    """Why rows moved nothing. `limit` is the check that they failed; `age` is their observation's."""
 
     limit: str
     message: str
@@ -94,7 +94,7 @@ def _is_held(descriptor: int) -> bool:
 
 
 class Link:
-    """With no `robot`, it is the first that takes streams. The robot serves nobody else while this is open."""
+    """With no `robot`, it is the first that takes streams. It serves nobody else while this is open."""
 
     def __init__(self, workspace: str | os.PathLike[str], robot: str | None = None) -> None:
         self.is_overridden = False
