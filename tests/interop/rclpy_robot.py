@@ -30,9 +30,11 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.task import Future
 from sensor_msgs.msg import JointState, LaserScan
+from trajectory_msgs.msg import JointTrajectory
 
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "DDS must reach no real robot"
-SETTINGS = SimpleNamespace(no_return=0.0, scan="live", wall_x=9.0)  # the scan may be "frozen" or "covered"
+# The scan may be "frozen" or "covered".
+SETTINGS = SimpleNamespace(no_return=0.0, scan="live", wall_x=9.0, jammed=False)
 PERIOD_S = 0.04
 CORRIDOR_M, RANGE_M = 1.0, 3.5
 # MPPI runs at 20 Hz and forgets its limit as it starts, which is once the planner has found a way.
@@ -71,6 +73,8 @@ class Robot(Node):
         self.declare_parameter("FollowPath.vx_max", 0.5)
         self.create_subscription(TwistStamped, "cmd_vel", self.obey, 10)
         self.create_subscription(SpeedLimit, "speed_limit", self.limit, 10)
+        self.create_subscription(JointTrajectory, "head/joint_trajectory", self.replace_point, 1)
+        self.point, self.points = None, []
         self.odometry = self.create_publisher(Odometry, "odom", 10)
         self.scans = self.create_publisher(LaserScan, "scan", qos_profile_sensor_data)
         self.joint_states = self.create_publisher(JointState, "joint_states", 10)
@@ -80,6 +84,22 @@ class Robot(Node):
         self.ticks, self.last, self.ranges, self.noise = 0, time.monotonic(), [], random.Random(1)
         self.share, self.planned, self.speeds, self.goal_stamps = 1.0, None, [], []
         self.writers = {"ros_discovery_info": set(), "rt/cmd_vel": set()}
+
+    def replace_point(self, trajectory):
+        """As joint_trajectory_controller does on its topic: from where the joint is, and then it holds."""
+        [point] = trajectory.points
+        assert trajectory.joint_names == ["pan"] and not any(point.velocities)
+        assert (trajectory.header.stamp.sec, trajectory.header.stamp.nanosec) == (0, 0)
+        self.glide()
+        seconds = point.time_from_start.sec + point.time_from_start.nanosec / 1e9
+        self.point = (self.pan, point.positions[0], time.monotonic(), seconds)
+        self.points.append([point.positions[0], seconds])
+
+    def glide(self):
+        if self.point and not SETTINGS.jammed:
+            start, goal, began, seconds = self.point
+            share = min(1, (time.monotonic() - began) / seconds)
+            self.pan, self.point = start + (goal - start) * share, self.point if share < 1 else None
 
     def obey(self, command):
         self.forward, self.turn = command.twist.linear.x, command.twist.angular.z
@@ -130,6 +150,7 @@ class Robot(Node):
         self.passed_s, self.last = time.monotonic() - self.last, time.monotonic()
         self.nav2.step()
         self.controller.step()
+        self.glide()
         self.x += self.forward * self.passed_s * math.cos(self.yaw)
         self.y += self.forward * self.passed_s * math.sin(self.yaw)
         self.yaw += self.turn * self.passed_s
@@ -160,7 +181,9 @@ class Robot(Node):
             else:
                 vars(SETTINGS)[name] = type(vars(SETTINGS)[name])(json.loads(value))
             return "ok"
-        state = {name: getattr(self, name) for name in "x forward pan ticks speeds goal_stamps".split()}
+        state = {
+            name: getattr(self, name) for name in "x forward pan points ticks speeds goal_stamps".split()
+        }
         state |= {"nav2": self.nav2.endings, "controller": self.controller.endings}
         state |= {topic: len(seen) for topic, seen in self.writers.items()}
         return json.dumps(state | {"middleware": rclpy.get_rmw_implementation_identifier()})

@@ -2,12 +2,18 @@
 
 import contextlib
 import os
+import sys
 from pathlib import Path
 from statistics import mode
 
+import numpy as np
 import pytest
 from conftest import Lab, expect, puppet, require_loopback_only, wait_until
+from PIL import Image
 from test_ros2 import HEAD, NAV2, assert_ends, begin, later
+
+sys.path.append(str(Path(__file__).parents[2] / "console/python/src"))
+from phy_console.link import Link, LinkError
 
 
 @contextlib.contextmanager
@@ -105,3 +111,55 @@ def test_a_trajectory_is_followed_and_is_cancelled_in_mid_motion_by_a_stop_and_b
         assert_ends(turning, 1, "the watchdog has ended")
         wait_until(lambda: len(robot.truth()["controller"]) == 3)
         assert robot.truth()["controller"][2] == "canceled" and robot.truth()["pan"] > -1.5
+
+
+def test_a_stream_is_followed_within_its_limits_and_shows_its_camera(tmp_path):
+    Image.new("RGB", (32, 24), (200, 40, 40)).save(tmp_path / "view.png")
+    camera = f"[camera]\ncommand = ['cat', '{tmp_path}/view.png']\n"
+    with served(tmp_path, HEAD + camera) as (robot, _), Link(tmp_path / "ws") as link:
+        assert [space.representation for space in link.robot.spaces] == ["joint_position"]
+        link.begin("joint_position", control_hz=50)
+        assert later(robot, 6)["points"] == []
+        for rows, limit in [([[0.1], [2.5]], "range"), ([[1.5]], "step"), ([[0.1, 0]], "shape")]:
+            assert link.act(rows).limit == limit
+        assert later(robot, 6)["points"] == []
+        assert link.act(np.linspace(0, 0.15, 50)[:, None]) is None
+        wait_until(lambda: robot.truth()["pan"] == pytest.approx(0.15))
+        later(robot, 6)
+        seen = link.observe()
+        assert seen["joint_state"] == pytest.approx([0.15]) and seen["image"].shape == (24, 32, 3)
+        link.finish()
+        goals = [goal for goal, _ in robot.truth()["points"]]
+        assert len(goals) > 20 and goals == sorted(goals) and robot.truth()["controller"] == []
+
+
+@pytest.mark.parametrize("cause", ["stop", "silence", "closed link", "killed watchdog", "jam"])
+def test_a_stream_holds_in_mid_motion(tmp_path, cause):
+    with served(tmp_path, HEAD) as (robot, lab), Link(tmp_path / "ws") as link:
+        link.begin("joint_position", control_hz=30 if cause == "silence" else 1, live=True)
+        link.act([[0.45]] if cause == "silence" else [[0.45], [0.9], [1.35], [1.8]] + [[1.8]] * 20)
+        wait_until(lambda: robot.truth()["pan"] > 0.02)
+        if cause == "stop":
+            expect(lab.run("estop"), 0, "confirmed by base")
+        elif cause == "closed link":
+            link.close()
+        elif cause == "killed watchdog":
+            lab.watchdog.kill()
+        elif cause == "jam":
+            robot.order("jammed true")
+        wait_until(lambda: len(robot.truth()["points"]) == len(later(robot, 12)["points"]))
+        held = later(robot, 6)
+        assert held["pan"] == later(robot, 6)["pan"] < (0.2 if cause == "silence" else 1.2)
+        goals = [goal for goal, _ in held["points"]]
+        assert held["pan"] == pytest.approx(goals[-1])
+        # All but silence take back the way that was left to the last setpoint.
+        assert (goals[-1] < max(goals)) == (cause != "silence")
+        if cause in ["stop", "jam"]:
+            with pytest.raises(LinkError, match="does not follow" if cause == "jam" else "stop"):
+                link.act([[held["pan"]]])
+
+
+def test_a_stream_that_no_controller_would_hear_does_not_begin(tmp_path):
+    with served(tmp_path, HEAD + "topic = '/head/elsewhere'\n"), Link(tmp_path / "ws") as link:
+        with pytest.raises(LinkError, match="nobody subscribes to /head/elsewhere"):
+            link.begin("joint_position")

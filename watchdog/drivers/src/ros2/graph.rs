@@ -121,6 +121,11 @@ impl Graph {
         })
     }
 
+    /// By what has been discovered so far.
+    pub fn has(&self, side: Side, topic: &str, kind: &str) -> bool {
+        self.endpoints(side).iter().any(|it| it.topic.strip_prefix("rt") == Some(topic) && it.kind == kind)
+    }
+
     /// The robot's endpoints on a topic that have one of these types.
     pub fn find(&self, side: Side, topic: &str, kinds: &[&str]) -> Result<Vec<Endpoint>, Problem> {
         self.await_endpoints(side, &format!("rt{topic}"), kinds).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! Joints under a trajectory controller, as a `Body`: their states in, and whole trajectories out.
+//! Joints under a trajectory controller, as a `Body`: their states in, and trajectories or setpoints out.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use phy_hal::{ArmState, Body, BodyState, Camera, Clock, DriverFault, Setpoint, Tracking, Waypoint};
 use phy_perception::Detector;
 use phy_workspaces::Problem;
-use phy_workspaces::geometry::Point;
+use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::{Approach, JointRange, Profile};
 use phy_workspaces::robot::{ArmModel, Chain, Gripper, Ground, Joint, Link, Rest, RobotModel, widest_change};
 use phy_workspaces::spatial::Vec3;
@@ -15,6 +15,7 @@ use super::action::Action;
 use super::graph::Graph;
 use super::messages::{FollowJointTrajectory, JointState, Time, Trajectory, TrajectoryPoint};
 use super::sensor::{Latest, MAX_AGE};
+use super::setpoints::Setpoints;
 use super::topic::Subscription;
 use super::{TICK_S, both, setup, ticks};
 
@@ -25,9 +26,14 @@ const ARRIVED: f64 = 0.03;
 const HEADROOM: f64 = 0.8;
 /// On top of twice a trajectory's duration.
 const RESTING_S: f64 = 3.0;
+/// A setpoint keeps this share of a range from its ends, past which a measurement would latch the stop.
+const END_MARGIN: f64 = 0.005;
 
 pub(super) struct Joints {
     pub action: Action<FollowJointTrajectory>,
+    pub setpoints: Setpoints,
+    /// The last setpoint of a stream and its tick, until the joints have come to rest after it.
+    streamed: Option<(Vec<f64>, u64)>,
     setup: setup::Trajectory,
     ranges: Vec<JointRange>,
     states: Subscription<JointState>,
@@ -53,8 +59,11 @@ impl Joints {
         let ((states, action), positions) =
             (both(states, action)?, setup.joints.iter().map(|_| Latest::default()).collect());
         let state = BodyState { arms: vec![ArmState::default()], ..BodyState::default() };
+        let setpoints = Setpoints::open(graph, setup).map_err(|problem| vec![problem])?;
         Ok(Self {
             action,
+            setpoints,
+            streamed: None,
             setup: setup.clone(),
             ranges,
             states,
@@ -72,6 +81,33 @@ impl Joints {
     pub fn is_moving(&self) -> bool {
         let now = self.positions();
         self.action.is_cancelling() || self.trail.iter().any(|then| widest_change(then, &now) > FLICKER)
+    }
+
+    /// Where the base that carries them is.
+    pub fn carry_to(&mut self, pose: Pose) {
+        self.state.robot.pose = pose;
+    }
+
+    /// Ends the motion to a stream's last setpoint, whoever has sent that.
+    pub fn hold(&mut self) {
+        let measured = self.positions();
+        // Going back to an old position would be a motion, and the last setpoint is near.
+        if self.positions.iter().all(|latest| latest.fresh().is_some()) {
+            self.setpoints.send(&measured, &measured);
+        }
+    }
+
+    /// Nothing is sent until a setpoint differs from where the joints were, nor while it stays the same.
+    fn stream(&mut self, goal: &[f64]) -> Result<Tracking, String> {
+        let (measured, now) = (self.positions(), self.now());
+        self.setpoints.require_following(goal, &measured)?;
+        let commanded = &mut self.state.arms[0].commanded;
+        if commanded != goal {
+            self.setpoints.send(goal, &measured);
+            *commanded = goal.to_vec();
+        }
+        self.streamed = Some((goal.to_vec(), now));
+        Ok(Tracking::Reached)
     }
 
     fn send(&mut self, waypoints: &[Waypoint]) {
@@ -133,7 +169,8 @@ impl Body for Joints {
     fn robots(&self) -> Vec<(Profile, RobotModel)> {
         let links = self.setup.joints.iter().zip(&self.ranges).map(|(joint, range)| {
             let (name, limits, speed) = (joint.name.clone(), [range.min, range.max], HEADROOM * joint.speed);
-            let joint = Joint { name, slides: false, axis: Vec3::Z, limits, margin: 0.0, speed, effort: 0.0 };
+            let margin = END_MARGIN * (range.max - range.min);
+            let joint = Joint { name, slides: false, axis: Vec3::Z, limits, margin, speed, effort: 0.0 };
             Link::hinged(joint, Vec3::ZERO, Vec::new())
         });
         let chain = Chain { links: links.collect(), ..Chain::default() };
@@ -196,8 +233,11 @@ impl Body for Joints {
         }
         self.trail.push_front(self.positions());
         self.trail.truncate(ticks(STILL_WINDOW_S) as usize);
-        (self.state.arms[0].joints, self.state.arms[0].commanded) = (self.positions(), self.positions());
-        self.state.robot.is_moving = self.is_moving();
+        let (measured, now, is_moving) = (self.positions(), self.now(), self.is_moving());
+        self.streamed.take_if(|(_, tick)| now > *tick + 1 && !is_moving);
+        self.state.arms[0].commanded = self.streamed.as_ref().map_or(&measured, |(goal, _)| goal).clone();
+        (self.state.arms[0].joints, self.state.robot.joints) = (measured.clone(), measured);
+        self.state.robot.is_moving = is_moving;
         Ok(())
     }
 
@@ -213,12 +253,16 @@ impl Body for Joints {
     fn write(&mut self, _: usize, setpoint: &Setpoint) -> Result<Tracking, String> {
         match setpoint {
             Setpoint::Trajectory { waypoints, .. } => self.follow(waypoints),
-            _ => Err("its controller takes only whole trajectories".to_owned()),
+            Setpoint::Joints { positions, .. } => self.stream(positions),
+            _ => Err("its controller takes only the positions of its joints".to_owned()),
         }
     }
 
     fn stop(&mut self, _: usize) {
         self.action.wind_up();
+        if self.streamed.take().is_some() {
+            self.hold();
+        }
     }
 }
 

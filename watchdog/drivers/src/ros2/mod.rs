@@ -10,6 +10,7 @@ mod nav2;
 mod scan;
 mod sensor;
 mod service;
+mod setpoints;
 mod setup;
 mod standby;
 mod steering;
@@ -39,6 +40,7 @@ use self::setup::Setup;
 use self::standby::Motion;
 pub(super) use self::standby::Ros2Canceller;
 use self::task::Task;
+use phy_hal::target::{STREAM, Target};
 use phy_hal::{Clock, Driver, DriverFault, Intent, Observation, RobotState};
 use phy_watchdog::hardware::Refs;
 use phy_watchdog::hardware::{RobotFile, Unusable};
@@ -85,7 +87,7 @@ struct Ros2 {
     /// Whether that was so when the running command began.
     is_slow: bool,
     /// Dropped last.
-    _graph: Graph,
+    graph: Graph,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -137,7 +139,7 @@ fn connect(file: &RobotFile) -> Result<Ros2, Unusable> {
         tick: 0,
         is_speed_reduced: false,
         is_slow: false,
-        _graph: graph,
+        graph,
     };
     robot.measure();
     Ok(robot)
@@ -164,7 +166,8 @@ impl Ros2 {
             (state.clearance, state.warning, state.is_moving) =
                 (base.clearance(), base.blindness(), base.is_moving());
         }
-        if let Some(joints) = &self.joints {
+        if let Some(joints) = &mut self.joints {
+            joints.body_mut().carry_to(state.pose);
             state.joints = joints.body().positions();
             state.is_moving |= joints.body().is_moving();
         }
@@ -247,10 +250,15 @@ impl Driver for Ros2 {
     }
 
     fn start(&mut self, _: usize, command: &Command) -> Option<Outcome> {
-        self.standby.watch(Motion {});
-        let is_for_joints = command.action_type() == "move_joints"
+        let is_stream = command.action_type() == STREAM;
+        self.standby.watch(Motion { is_stream });
+        let is_for_joints = is_stream
+            || command.action_type() == "move_joints"
             || command.action_type() == STOP_TEST && self.base.is_none();
         if let Some(joints) = self.joints.as_mut().filter(|_| is_for_joints) {
+            if is_stream && let Err(why) = joints.body().setpoints.require_listener(&self.graph) {
+                return Some(Outcome::refused(why));
+            }
             joints.set_reduced_speed(self.is_speed_reduced);
             return joints.start(0, command);
         }
@@ -391,6 +399,10 @@ impl Driver for Ros2 {
             _ => "the driver `ros2` does not do that".to_owned(),
         };
         Err(DriverFault(refusal))
+    }
+
+    fn target(&mut self) -> Option<&mut dyn Target> {
+        self.joints.as_mut()?.target()
     }
 
     fn set_reduced_speed(&mut self, is_on: bool) {

@@ -73,9 +73,18 @@ impl Default for Base {
 #[serde(deny_unknown_fields)]
 pub(super) struct Trajectory {
     pub action: String,
+    topic: Option<String>,
     #[serde(default = "usual_joint_states")]
     pub joint_states: String,
     pub joints: Vec<Joint>,
+}
+
+impl Trajectory {
+    /// Where the controller takes a stream. That is usually beside its action.
+    pub fn topic(&self) -> String {
+        let controller = self.action.rsplit_once('/').map_or("", |(controller, _)| controller);
+        self.topic.clone().unwrap_or_else(|| format!("{controller}/joint_trajectory"))
+    }
 }
 
 fn usual_joint_states() -> String {
@@ -151,6 +160,7 @@ impl Setup {
         if let Some(trajectory) = &self.trajectory {
             let table = top.inner("trajectory");
             check_name(table, "action", &trajectory.action)?;
+            check_name(table, "topic", &trajectory.topic())?;
             check_name(table, "joint_states", &trajectory.joint_states)?;
             table.within("joints", trajectory.joints.len() as f64, 1.0..=100.0)?;
             for (index, joint) in trajectory.joints.iter().enumerate() {

@@ -35,10 +35,11 @@ impl Canceller for Ros2Canceller {
         let _ = listen(&mut self.robot.base, &mut self.robot.joints);
     }
 
-    fn cancel(&mut self, _: &Motion) -> bool {
+    fn cancel(&mut self, motion: &Motion) -> bool {
         let robot = &mut self.robot;
         if self.still.is_none() {
             robot.halt();
+            robot.joints.iter_mut().filter(|_| motion.is_stream).for_each(|joints| joints.body_mut().hold());
         }
         let is_measured = listen(&mut robot.base, &mut robot.joints).is_ok();
         robot.measure();
@@ -47,6 +48,9 @@ impl Canceller for Ros2Canceller {
     }
 }
 
-/// It has braces, since a unit would be read back as no work at all.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Motion {}
+pub(crate) struct Motion {
+    /// It has no goal that a cancel would end.
+    #[serde(default)]
+    pub is_stream: bool,
+}
