@@ -8,7 +8,7 @@ use phy_skills::{BodyDriver, Entered};
 use phy_workspaces::action::{Effect, Outcome, Status};
 use phy_workspaces::control::{Audit, Injection};
 use phy_workspaces::figure::Figure;
-use phy_workspaces::goal::Goal;
+use phy_workspaces::goal::{Goal, Truth};
 use phy_workspaces::profile::{Command, Profile};
 use phy_workspaces::scene::Scene;
 
@@ -126,8 +126,11 @@ impl Driver for Simulator {
                 self.driver.unreported(robot).into_iter().for_each(|held| held.clone_from(&outcome));
             }
         }
+        // A stream is one long command, and may pass a stage with any of its chunks.
+        let has_paused =
+            !ended.is_empty() || (0..self.commands.len()).any(|robot| self.driver.is_starved(robot));
         // Several stages may hold at once.
-        while !ended.is_empty()
+        while has_paused
             && let reached = truth::stage_reached(self.world(), self.scenario.goals())
             && reached > self.world().stage_reached
         {
@@ -205,6 +208,10 @@ impl Driver for Simulator {
         };
         let cameras = self.world().robots.iter().enumerate().map(camera).collect();
         Some(Figure { solids: self.world().solids(None), cameras, is_belief: false })
+    }
+
+    fn truth(&self) -> Vec<Truth> {
+        truth::of_goals(self.world(), self.scenario.goals())
     }
 
     fn audit(&self, goals: &[Goal]) -> Option<Audit> {

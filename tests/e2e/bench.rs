@@ -197,8 +197,13 @@ until [ -e done ]; do sleep 0.05; done"#,
     let workspace = Workspace::open(sandbox.read("where").trim().as_ref()).unwrap();
     let mut client = Client::connect(&workspace.sockets()[0]).unwrap();
     let is_refused = |reply| matches!(reply, Err(LinkError::Refused(why)) if why.contains("under test"));
-    for request in [Request::Audit { goals: Vec::new() }, Request::Figure, Request::Reset, Request::Shutdown]
-    {
+    for request in [
+        Request::Audit { goals: Vec::new() },
+        Request::Truth,
+        Request::Figure,
+        Request::Reset,
+        Request::Shutdown,
+    ] {
         assert!(is_refused(client.call(&request)), "{request:?}");
     }
     let injection = Injection::Nudge { object: "puck".into() };

@@ -1,4 +1,4 @@
-"""A policy behind vla-eval's own server. It moves the hand to its prompt's point, and prints what it hears."""
+"""A policy behind vla-eval's server. It moves the hand to its prompt's point, and tells what it hears."""
 
 import hashlib
 import json

@@ -76,6 +76,7 @@ impl Watchdog {
             profiles: profiles.clone(),
             terms: terms.clone(),
             hides_truth: settings.hides_truth,
+            waits_for_work: settings.waits_for_work,
             resets: AtomicU64::new(0),
             board: Mutex::new(Board {
                 robots: profiles

@@ -36,6 +36,8 @@ pub struct Settings {
     /// For an agent under test. The socket takes only what is for agents, and the simulator's state and motion
     /// reach the journal only as the watchdog ends.
     pub hides_truth: bool,
+    /// Time that can be held passes only while an action runs, so that it does not matter when one comes.
+    pub waits_for_work: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +76,7 @@ impl Settings {
             attendance: None,
             sessions: None,
             hides_truth: false,
+            waits_for_work: false,
         }
     }
 }

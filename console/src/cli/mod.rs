@@ -84,6 +84,15 @@ pub(crate) enum Command {
         /// The robot's driver
         driver: String,
     },
+    /// Started by the Gymnasium environment: simulate a scenario in a temporary workspace until standard input closes
+    #[command(hide = true, after_help = "Example:\n  phy-console simulate tabletop --seed 1")]
+    Simulate {
+        /// A scenario's name or file
+        scenario: PathBuf,
+        /// The episode's seed
+        #[arg(long, value_name = "N")]
+        seed: u64,
+    },
     /// Latch the e-stop; with no --workspace, in every running workspace of this user
     #[command(after_help = "Example:\n  phy-console estop --workspace lab")]
     Estop {

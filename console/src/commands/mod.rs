@@ -28,6 +28,7 @@ mod replay;
 mod resume;
 mod safety;
 mod sessions;
+mod simulate;
 mod standby;
 mod status;
 mod supervise;
@@ -62,6 +63,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
         Some(Command::Reset { at, yes }) => safety::reset(&reach(&at.workspace)?, yes),
         Some(Command::Resume(options)) => resume::run(&reach(&options.at.workspace)?, &options),
         Some(Command::Standby { workspace, driver }) => standby::run(workspace.as_deref(), &driver),
+        Some(Command::Simulate { scenario, seed }) => simulate::run(&scenario, seed),
         Some(Command::Status { at, json }) => status::run(&reach(&at.workspace)?, json),
         Some(Command::Act(options)) => act::run(&reach(&options.at.workspace)?, &options),
         Some(Command::Ask { at, text, .. }) if means_stop(&text) => ask::stop(&open(&at.workspace)?),

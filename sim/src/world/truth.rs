@@ -27,17 +27,21 @@ const RESTING_M: f64 = 0.005;
 const UPRIGHT: f64 = 0.98;
 
 pub(crate) fn audit(world: &World, goals: &[Goal]) -> Audit {
+    Audit {
+        seconds: round(world.tick as f64 * TICK_S, 3),
+        state_hash: state_hash(world),
+        goals: of_goals(world, goals),
+    }
+}
+
+pub(crate) fn of_goals(world: &World, goals: &[Goal]) -> Vec<Truth> {
     let truth = |goal: &Goal| {
         let (value, is_met) = judge_among(world, goal, goals).unwrap_or((None, false));
         let is_met =
             is_met && goals.iter().all(|it| it.stage >= goal.stage || it.stage <= world.stage_reached);
         Truth { id: goal.id.clone(), value: value.map(|value| round(value, 3)), is_met }
     };
-    Audit {
-        seconds: round(world.tick as f64 * TICK_S, 3),
-        state_hash: state_hash(world),
-        goals: goals.iter().map(truth).collect(),
-    }
+    goals.iter().map(truth).collect()
 }
 
 /// Whether a goal holds now, whatever its stage.

@@ -5,7 +5,7 @@ use phy_model::action::{Effect, Outcome};
 use phy_model::evidence::Reading;
 use phy_model::figure::Figure;
 use phy_model::goal::Audit;
-use phy_model::goal::Goal;
+use phy_model::goal::{Goal, Truth};
 use phy_model::injection::Injection;
 use phy_model::profile::{Command, Profile};
 use phy_model::scene::Scene;
@@ -122,6 +122,11 @@ pub trait Driver: Send {
     /// a real robot's motion is recorded.
     fn believed_figure(&self) -> Option<Figure> {
         None
+    }
+
+    /// How the goals of its own scenario really stand, if it has one.
+    fn truth(&self) -> Vec<Truth> {
+        Vec::new()
     }
 
     /// How goals really stand, if the driver can know.

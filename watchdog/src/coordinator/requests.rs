@@ -47,12 +47,13 @@ impl Coordinator {
                 }
                 Ok(())
             }
-            Request::Audit { .. } | Request::Figure if self.lockstep.is_agent(sender) => {
+            Request::Audit { .. } | Request::Truth | Request::Figure if self.lockstep.is_agent(sender) => {
                 Err("the agent is blind to truth".into())
             }
             Request::Audit { goals } => {
                 return self.ask_driver(Order::Audit { goals, outbox: outbox.clone() }, &outbox);
             }
+            Request::Truth => return self.ask_driver(Order::Truth(outbox.clone()), &outbox),
             Request::Figure => return self.ask_driver(Order::Figure(outbox.clone()), &outbox),
             Request::Stop { .. }
             | Request::Status

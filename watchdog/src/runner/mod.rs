@@ -225,6 +225,7 @@ impl Runner {
                 let unknown = Reply::Refused { reason: "this driver cannot know the truth".into() };
                 outbox.send(self.driver.audit(&goals).map_or(unknown, Reply::Audit));
             }
+            Order::Truth(outbox) => outbox.send(Reply::Truth { goals: self.driver.truth() }),
             Order::Figure(outbox) => {
                 let is_alone = self.lanes.len() == self.shared.profiles.len();
                 // One driver's belief would leave out the rest of a fleet.
@@ -328,6 +329,7 @@ impl Runner {
     fn may_tick(&mut self) -> bool {
         let is_waiting = self.time.clock.can_hold
             && (self.time.is_held_or_paused()
+                || (self.shared.waits_for_work && !self.is_busy())
                 || self.is_starved()
                 || self.recorder.as_ref().is_some_and(Recorder::is_behind));
         let is_unconfirmed = || locked(&self.shared.board).drivers[self.index].still_in_epoch < self.epoch;

@@ -28,6 +28,7 @@ pub(crate) struct Shared {
     pub profiles: Vec<Profile>,
     pub terms: Vec<Terms>,
     pub hides_truth: bool,
+    pub waits_for_work: bool,
     pub board: Mutex<Board>,
     pub supervisor: Mutex<Option<Heartbeat>>,
     pub connections: AtomicU64,

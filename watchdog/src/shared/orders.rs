@@ -65,6 +65,7 @@ pub(crate) enum Order {
         goals: Vec<Goal>,
         outbox: Outbox,
     },
+    Truth(Outbox),
     Figure(Outbox),
     Frame {
         robot: usize,

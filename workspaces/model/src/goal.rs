@@ -177,7 +177,7 @@ impl fmt::Display for Condition {
     }
 }
 
-/// How a goal really stands. Only a final report may ask for this, and only a simulator can tell.
+/// How a goal really stands. No agent may ask for this, and only a simulator can tell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Truth {
     pub id: String,

@@ -27,7 +27,7 @@ pub use stop_words::means_stop;
 
 use crate::action::Action;
 use crate::figure::Figure;
-use crate::goal::Goal;
+use crate::goal::{Goal, Truth};
 use crate::mesh::Mesh;
 use crate::scene::Scene;
 
@@ -78,6 +78,8 @@ pub enum Request {
     Audit {
         goals: Vec<Goal>,
     },
+    /// The same for its scenario's own goals. Nothing is written down, so it can be asked at every step.
+    Truth,
     /// Asks a simulator how its world looks. An attached agent is refused.
     Figure,
     /// Halts the robots and ends the watchdog.
@@ -94,6 +96,10 @@ pub enum Reply {
     Status(Box<Status>),
     Settled(Settled),
     Audit(Audit),
+    /// Empty from a driver that cannot know.
+    Truth {
+        goals: Vec<Truth>,
+    },
     /// `None` from a driver that cannot know.
     Figure {
         figure: Option<Figure>,
