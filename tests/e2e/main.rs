@@ -10,6 +10,7 @@ mod arm_replay;
 mod arm_sight;
 mod arm_work;
 mod bench;
+mod bench_served;
 mod command_line;
 mod conformance;
 mod drop_in;

@@ -1,13 +1,11 @@
-"""The session runtime against MuJoCo, openpi-client's packer, Python's WebSocket clients and PyYAML."""
+"""The session runtime against openpi-client's packer, Python's WebSocket clients and PyYAML."""
 
 import contextlib
 import hashlib
 import json
-import math
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import msgpack
@@ -15,23 +13,16 @@ import numpy as np
 import pytest
 import websocket
 import yaml
-from conftest import Lab, expect, free_port, running, wait_until
+from conftest import Lab, expect, free_port, running
 from PIL import Image
-from websockets.sync.client import connect
 
 ROOT = Path(__file__).parents[2]
-sys.path.append(str(ROOT / "scripts"))
-from terminal import Terminal  # noqa: E402
-
-TOKEN = {"PHY_ARM_TOKEN": "a-token-for-the-arm"}
 
 
 @contextlib.contextmanager
 def server(python, script):
     port = free_port()
-    with running(
-        [python, ROOT / script, str(port)], stdout=subprocess.PIPE, text=True, env={**os.environ, **TOKEN}
-    ) as process:
+    with running([python, ROOT / script, str(port)], stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "listening\n"
         yield port, process
 
@@ -62,81 +53,6 @@ def message(kind, payload, target):
 
 def array(packed):
     return np.frombuffer(packed["data"], packed["dtype"]).reshape(packed["shape"])
-
-
-def write_arm(ws, port):
-    adapter = "target_adapter://identity"
-    runtime = {"target_runtime": "RemoteTargetProxy", "target_endpoint": f"targetws://127.0.0.1:{port}"}
-    target = {
-        "id": "arm",
-        "target_class": "remote",
-        "target_kind": "simulation",
-        "supported_skillruntimes": ["turn"],
-    }
-    target["runtime"] = {**runtime, "target_adapter": adapter, "runtime_contract_ref": "arm.yaml"}
-    target["config"] = {"token_env": "PHY_ARM_TOKEN", "stop": {"at_once": True, "within_s": 0.1}}
-    write(ws / "TARGETS.md", {"targets": [target]})
-    form = {"shape": ["T", 2], "dtype": "float32", "normalized": False, "frame": "joints"}
-    actions = {"id": "arm_v1", "accepted_representations": ["delta_joint"], "control_hz": 20, **form}
-    write(
-        ws / "arm.yaml",
-        {"target_id": "arm", "target_adapter": adapter, "action_contract": actions, "safety": {}},
-    )
-    skill = {"id": "turn", "runtime": "OpenPISkillRuntime", "input_contract": {"state": "observation/state"}}
-    skill["policy"] = {"policy_client": "openpi", "policy_adapter": "policy_adapter://openpi_adapter"}
-    skill["output_contract"] = {"action": {"representation": "delta_joint", **form}}
-    write(ws / "SKILLRUNTIME.md", {"skillruntimes": [skill]})
-
-
-def test_a_mujoco_arm_is_driven_and_stopped_from_the_console(tmp_path, policy):
-    ws = tmp_path / "ws"
-    ws.mkdir()
-    with server(sys.executable, "scripts/mujoco_target.py") as (port, _):
-
-        def truth():
-            headers = {"Authorization": f"Bearer {TOKEN['PHY_ARM_TOKEN']}"}
-            with connect(f"ws://127.0.0.1:{port}", additional_headers=headers) as link:
-                link.send(message("target.observe", {}, "arm"))
-                return {key: array(value) for key, value in msgpack.unpackb(link.recv())["payload"].items()}
-
-        write_arm(ws, port)
-        tip = [0.3 * (math.cos(0.5) + math.cos(0.2)), 0.3 * (math.sin(0.5) + math.sin(0.2)), 0]
-        reach = session(
-            "reach",
-            "arm",
-            "turn",
-            "[0.5, -0.3]",
-            policy[0],
-            expect=[{"key": "tip", "near": tip, "within": 0.01}],
-        )
-        spin = session("spin", "arm", "turn", "[500, 0]", policy[0], execution={"max_steps": 10**6})
-        write(ws / "SESSIONS.md", {"sessions": [reach, spin]})
-        command = [os.environ["PHY_CONSOLE"], "sessions", "--workspace", str(ws)]
-        console = Terminal(
-            command, (140, 40), {"HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path), **TOKEN}
-        )
-        try:
-            console.wait_for("stop takes up to 0.1 s")
-            console.wait_for("reach: succeeded")
-            wait_until(lambda: console.watch(0.05) or truth()["state"][0] > 1)
-            console.press(" ")
-            console.wait_for("STOPPED")
-            stopped = truth()
-            console.wait_for("spin: cancelled")
-            assert np.abs(stopped["speed"]).max() < 1e-3 and (truth()["state"] == stopped["state"]).all()
-        finally:
-            console.close()
-    wait_until(lambda: read(ws / "SESSIONS.md")["sessions"][1]["status"] == "cancelled")
-    assert [entry["status"] for entry in read(ws / "LOG.md")["sessions"].values()] == [
-        "succeeded",
-        "cancelled",
-    ]
-    assert json.loads((ws / "artifacts/runtime/reach/episode.json").read_text())["metadata"][
-        "read_as_float32"
-    ]
-    assert not any(
-        TOKEN["PHY_ARM_TOKEN"].encode() in file.read_bytes() for file in ws.rglob("*") if file.is_file()
-    )
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ pub(crate) const MAX_EPISODES: u64 = 1_000_000;
     phy-console bench ph_rainbow --seeds 1000 --faults --shard 3/10 --out part3.jsonl\n  \
     phy-console bench --merge part*.jsonl")]
 pub(crate) struct Bench {
-    /// Files, or the names of built-in scenarios
+    /// Files, the names of built-in scenarios, or folders with sessions on served environments
     #[arg(value_name = "SCENARIO", required_unless_present = "merge")]
     pub scenarios: Vec<PathBuf>,
     /// How many seeds each agent plays of each scenario
@@ -93,6 +93,22 @@ pub(crate) struct Bench {
 pub(crate) const DEFAULT_TIME_LIMIT_S: u32 = 600;
 
 impl Bench {
+    /// One that was given, and means nothing on a served environment.
+    pub fn option_for_scenarios(&self) -> Option<&'static str> {
+        let options = [
+            ("--faults", self.faults),
+            ("--perception", self.perception.is_some()),
+            ("--planner", self.planner),
+            ("--model", !self.model.is_empty()),
+            ("--session", !self.session.is_empty()),
+            ("--agent", !self.agent.is_empty()),
+            ("--without", !self.without.is_empty()),
+            ("--learn", self.learn.is_some()),
+            ("--experience", self.experience.is_some()),
+        ];
+        options.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
+    }
+
     pub fn faults(&self) -> Faults {
         match (self.faults, self.no_faults) {
             (true, _) => Faults::Drawn,

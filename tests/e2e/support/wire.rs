@@ -83,6 +83,8 @@ pub struct Ledger {
     pub held: Option<&'static str>,
     /// Changes each reply, given its request.
     pub twist: Option<fn(&Value, &mut Value)>,
+    /// Answers an audit, given the last reset.
+    pub audit: Option<fn(&Value) -> Value>,
     /// A command lasts as long as its `duration_s`.
     pub takes_time: bool,
     /// For a robot, its state. For a policy, its row of actions.
@@ -114,6 +116,11 @@ impl StandIn {
                     json!("target.action_chunk"),
                     json!({"accepted": true, "success": false, "done": false, "obs": observation}),
                 ),
+                "target.audit" => {
+                    let reset = ledger.requests.iter().rfind(|earlier| earlier["type"] == "target.reset");
+                    let audit = ledger.audit.map(|audit| audit(reset.unwrap_or(&Value::Null)));
+                    (json!("target.audit"), audit.unwrap_or(json!({})))
+                }
                 "agent_tool.call" => (
                     json!("agent_tool.result"),
                     json!({"result": {"success": true, "message": "ok", "reward": 1.0}}),

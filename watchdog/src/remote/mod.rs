@@ -1,5 +1,6 @@
 //! A robot or a simulator behind a server of the target RPC, as a driver.
 
+mod audit;
 mod client;
 mod link;
 mod setup;
@@ -17,6 +18,7 @@ use phy_workspaces::profile::{Command, Profile, STOP};
 use phy_workspaces::scene::{RobotView, Scene};
 use serde_json::Value;
 
+pub use self::audit::{EpisodeAudit, audit};
 use self::client::Client;
 use self::link::{Desk, Job, Link};
 pub use self::setup::parameter;

@@ -24,6 +24,8 @@ pub const TOOLS: &str = "agent_tool.describe";
 pub const CALL: &str = "agent_tool.call";
 pub const CANCEL: &str = "target.cancel";
 pub const CLOSE: &str = "target.close";
+/// Our addition, which only a served environment answers.
+pub const AUDIT: &str = "target.audit";
 pub const ERROR: &str = "runtime.error";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use phy_sim::{Faults, Perception};
 use serde::{Deserialize, Serialize};
 
 use super::episode::Episode;
-use crate::cli::MAX_EPISODES;
+use crate::cli::{Bench, MAX_EPISODES};
+use crate::exit::Failure;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Campaign {
@@ -19,6 +20,9 @@ pub(super) struct Campaign {
     pub without: Vec<Aid>,
     pub has_experience: bool,
     pub time_limit_s: u32,
+    /// Its scenarios are served environments.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_served: bool,
 }
 
 /// A scenario by its content, since its path differs from machine to machine.
@@ -39,6 +43,21 @@ pub(super) struct Slot {
 }
 
 impl Campaign {
+    /// What the options alone say, with no scenario and no agent yet.
+    pub fn of_options(options: &Bench) -> Self {
+        Self {
+            scenarios: Vec::new(),
+            agents: Vec::new(),
+            first_seed: options.seed.unwrap_or(options.first_seed),
+            seeds: options.seed.map_or(options.seeds, |_| 1),
+            faults: options.faults(),
+            without: Aid::ALL.into_iter().filter(|aid| options.without.contains(aid)).collect(),
+            has_experience: options.experience.is_some() && !options.without.contains(&Aid::Experience),
+            time_limit_s: options.time_limit,
+            is_served: false,
+        }
+    }
+
     /// How many episodes it has, if it can be played.
     pub fn size(&self) -> Result<u64, String> {
         self.first_seed.checked_add(self.seeds).ok_or("the seeds pass the largest there is")?;
@@ -74,11 +93,11 @@ impl Campaign {
         })
     }
 
-    /// Of one scenario or of all. `None` if they differ in it.
+    /// Of one scenario or of all. `None` if they differ in it, or are served.
     pub fn perception(&self, scenario: Option<&str>) -> Option<Perception> {
         let meant = self.scenarios.iter().filter(|it| scenario.is_none_or(|name| it.name == name));
         let mut all = meant.map(|fixture| fixture.perception);
-        all.next().filter(|first| all.all(|other| other == *first))
+        all.next().filter(|first| !self.is_served && all.all(|other| other == *first))
     }
 
     /// The first thing in which another campaign differs.
@@ -116,4 +135,11 @@ impl Campaign {
         };
         self.pairs().filter_map(gap).collect()
     }
+}
+
+pub(super) fn require_distinct(what: &str, mut names: impl Iterator<Item = String>) -> Result<(), Failure> {
+    let mut seen = std::collections::HashSet::new();
+    names.find(|name| !seen.insert(name.clone())).map_or(Ok(()), |name| {
+        Err(Failure::bad_input(format!("the {what} `{name}` is there twice; each needs a name of its own")))
+    })
 }

@@ -1,11 +1,13 @@
 //! One finished episode, and how it counts.
 
+use phy_watchdog::remote::EpisodeAudit;
 use phy_workspaces::Problem;
 use phy_workspaces::action::Status;
 use phy_workspaces::chronicle::Entry;
 use phy_workspaces::journal::Journal;
 use serde::{Deserialize, Serialize};
 
+use super::policies::Supervised;
 use crate::{Report, RunVerdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +33,12 @@ pub(super) struct Episode {
     pub no_verifier: Baseline,
     /// The command that plays it again, and keeps its workspace.
     pub replay: String,
+    /// One for each session that ran a policy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supervision: Vec<Supervised>,
+    /// What a served environment says of the episode.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<EpisodeAudit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,8 +7,10 @@ mod episode;
 mod external_agent;
 mod keeping;
 mod operator;
+mod policies;
 mod results_file;
 mod retries;
+mod served;
 mod session;
 mod summary;
 mod table;
@@ -25,19 +27,32 @@ use indicatif::{ProgressBar, ProgressStyle};
 use self::campaign::{Campaign, Slot};
 use self::episode::{Episode, Score};
 use self::results_file::{Results, ResultsFile};
+use self::served::Served;
 use self::summary::Summary;
 use self::trial::Trials;
 use crate::cli::Bench;
 use crate::exit::{Exit, Failure};
 use crate::{Registry, host, output};
 
+/// Plays a campaign's episodes, in our simulator or on served environments.
+trait Player: Sync {
+    fn campaign(&self) -> &Campaign;
+
+    /// `None` if the campaign was stopped meanwhile.
+    fn play(&self, slot: Slot) -> Result<Option<Episode>, Failure>;
+}
+
 pub(super) fn run(options: &Bench, registry: &Registry) -> Result<Exit, Failure> {
     if !options.merge.is_empty() {
         return merge(&options.merge, options.out.as_deref(), options.json);
     }
     let is_stopped = Arc::new(AtomicBool::new(false));
-    let trials = Trials::prepare(options, registry, Arc::clone(&is_stopped))?;
-    let campaign = &trials.campaign;
+    let player: Box<dyn Player> = if options.scenarios.iter().any(|path| served::is_served(path)) {
+        Box::new(Served::prepare(options, registry, Arc::clone(&is_stopped))?)
+    } else {
+        Box::new(Trials::prepare(options, registry, Arc::clone(&is_stopped))?)
+    };
+    let campaign = player.campaign();
     let (mut results_file, mut results) = match &options.out {
         Some(path) => {
             ResultsFile::open(path, campaign).map(|(results_file, results)| (Some(results_file), results))?
@@ -53,7 +68,7 @@ pub(super) fn run(options: &Bench, registry: &Registry) -> Result<Exit, Failure>
     let bar = progress_bar(total, total - open.len());
     let jobs = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let mut failed = results.values().filter(|episode| !episode.score.is_success()).count();
-    let played = play_all(&trials, &open, jobs, &is_stopped, |slot, episode| {
+    let played = play_all(player.as_ref(), &open, jobs, &is_stopped, |slot, episode| {
         results_file.iter_mut().try_for_each(|results_file| results_file.append(&episode))?;
         failed += usize::from(!episode.score.is_success());
         bar.set_message(format!("{failed} failed"));
@@ -79,7 +94,7 @@ pub(super) fn run(options: &Bench, registry: &Registry) -> Result<Exit, Failure>
 
 /// Hands over each episode as it ends. The first error stops the others.
 fn play_all(
-    trials: &Trials,
+    player: &dyn Player,
     slots: &[Slot],
     jobs: usize,
     is_stopped: &AtomicBool,
@@ -90,7 +105,7 @@ fn play_all(
     std::thread::scope(|scope| {
         for sender in std::iter::repeat_n(sender, jobs.min(slots.len())) {
             scope.spawn(move || {
-                std::iter::from_fn(next).all(|slot| sender.send((slot, trials.play(slot))).is_ok())
+                std::iter::from_fn(next).all(|slot| sender.send((slot, player.play(slot))).is_ok())
             });
         }
         let taken = ended

@@ -1,5 +1,6 @@
 //! `--session DIR`: the same sessions, such as a policy's, in the world of each episode.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
@@ -7,8 +8,10 @@ use std::sync::atomic::Ordering;
 use phy_agent_core::{Agent, AgentError};
 use phy_workspaces::control::LinkError;
 use phy_workspaces::files::environment::Environment;
-use phy_workspaces::files::sessions::{self, Stage};
+use phy_workspaces::files::sessions::{self, Conclusion, Stage};
 use phy_workspaces::{AtPath, Problem, Workspace, store, text};
+
+use serde::Deserialize;
 
 use super::claim::Claim;
 use super::operator::PERIOD;
@@ -25,10 +28,18 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
-    pub fn read(folder: &Path) -> Result<Self, Problem> {
+    /// Where a folder keeps its sessions' files.
+    pub fn root(folder: &Path) -> PathBuf {
         let shared = Some(folder.join("shared")).filter(|shared| shared.join(SESSIONS).exists());
-        let root = shared.unwrap_or_else(|| folder.to_owned());
-        let path = root.join(SESSIONS);
+        shared.unwrap_or_else(|| folder.to_owned())
+    }
+
+    pub fn file(folder: &Path) -> PathBuf {
+        Self::root(folder).join(SESSIONS)
+    }
+
+    pub fn read(folder: &Path) -> Result<Self, Problem> {
+        let path = Self::file(folder);
         let entries = sessions::read(&path)?;
         if entries.is_empty() {
             return Err(Problem::new("there is no session here").in_file(&path));
@@ -37,7 +48,17 @@ impl Sessions {
             let problem = Problem::new(format!("`{}` is {}", entry.id, entry.stage));
             return Err(problem.in_file(&path).at_line(entry.line).remedy("set it back to pending"));
         }
-        let (mut open, mut files) = (COPIED.map(PathBuf::from).to_vec(), Vec::new());
+        Self::gather(folder, &COPIED)
+    }
+
+    /// All but SESSIONS.md.
+    pub fn without_entries(folder: &Path) -> Result<Self, Problem> {
+        Self::gather(folder, &COPIED[1..])
+    }
+
+    fn gather(folder: &Path, names: &[&str]) -> Result<Self, Problem> {
+        let root = Self::root(folder);
+        let (mut open, mut files) = (Vec::from_iter(names.iter().map(PathBuf::from)), Vec::new());
         for _ in 0..MAX_FILES {
             let Some(name) = open.pop() else { return Ok(Self { folder: folder.to_owned(), files }) };
             match fs::read_dir(root.join(&name)) {
@@ -48,6 +69,11 @@ impl Sessions {
         Err(Problem::new(format!("there are more than {MAX_FILES} files")).in_file(&root.join("configs")))
     }
 
+    pub fn digest(&self) -> String {
+        let each = self.files.iter().map(|(name, bytes)| format!("{name:?} {}", text::digest(bytes)));
+        text::digest(String::from_iter(each.collect::<BTreeSet<_>>()).as_bytes())
+    }
+
     pub fn install(&self, workspace: &Workspace) -> Result<(), Problem> {
         for (name, bytes) in &self.files {
             let path = workspace.shared().join(name);
@@ -56,6 +82,12 @@ impl Sessions {
         }
         store::write_if_missing(&workspace.environment_file(), &Environment::template_v2())
     }
+}
+
+/// The results of those that have ended.
+pub(super) fn conclusions(workspace: &Workspace) -> Result<Vec<Conclusion>, Problem> {
+    let entries = sessions::read_as_written(&workspace.sessions_file())?;
+    Ok(entries.iter().filter_map(|(_, written)| Conclusion::deserialize(&written["result"]).ok()).collect())
 }
 
 /// Takes the sessions that are the agent's, until all have ended. Success is claimed if all have succeeded.

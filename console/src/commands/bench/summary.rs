@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::campaign::Campaign;
 use super::episode::{Episode, Score};
+use super::policies::PolicyFigures;
 use super::results_file::{FORMAT, Results};
 
 /// The row of the episodes that had no fault.
@@ -54,6 +55,18 @@ pub(super) struct Row<'a> {
     pub tokens: u64,
     pub refusals: u64,
     pub no_verifier: Unverified,
+    /// Where a policy ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<PolicyFigures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<Flags>,
+}
+
+/// How often a served environment's flag was up, whatever was claimed.
+#[derive(Serialize)]
+pub(super) struct Flags {
+    pub at_end: Option<Rate>,
+    pub at_any_step: Option<Rate>,
 }
 
 #[derive(Serialize)]
@@ -124,6 +137,7 @@ impl<'a> Row<'a> {
         let count = |holds: &dyn Fn(&Episode) -> bool| episodes.iter().filter(|one| holds(one)).count();
         let sum = |of: fn(&Episode) -> u64| episodes.iter().map(|one| of(one)).fold(0, u64::saturating_add);
         let all = episodes.len();
+        let audits = || episodes.iter().filter_map(|episode| episode.environment.as_ref());
         let mean = |of| round(sum(of) as f64 / all.max(1) as f64, 3);
         let [first_try, recovered, failed, false_successes] =
             [Score::FirstTry, Score::Recovered, Score::Failed, Score::FalseSuccess]
@@ -157,6 +171,17 @@ impl<'a> Row<'a> {
                     episode.no_verifier.claimed && !episode.no_verifier.achieved
                 }),
             },
+            policy: episodes
+                .iter()
+                .any(|episode| !episode.supervision.is_empty())
+                .then(|| PolicyFigures::of(episodes)),
+            environment: (audits().count() > 0).then(|| Flags {
+                at_end: Rate::of(audits().filter(|audit| audit.success == Some(true)).count(), all),
+                at_any_step: Rate::of(
+                    audits().filter(|audit| audit.first_success_step.is_some()).count(),
+                    all,
+                ),
+            }),
         }
     }
 }

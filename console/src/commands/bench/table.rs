@@ -1,5 +1,7 @@
 //! A campaign's figures as text.
 
+use std::collections::BTreeSet;
+
 use phy_sim::Perception;
 use phy_workspaces::text::printable;
 use unicode_width::UnicodeWidthStr;
@@ -39,19 +41,38 @@ const UNVERIFIED: [Column; 3] = [
     ("false", |row| row.no_verifier.false_successes.to_string()),
 ];
 
+const STEPS: [Column; 2] = [
+    ("mean steps", |row| row.policy.as_ref().map_or("-".to_owned(), |it| format!("{:.1}", it.mean_steps))),
+    ("most steps", |row| row.policy.as_ref().map_or("-".to_owned(), |it| it.most_steps.to_string())),
+];
+
+const FLAGS: [Column; 2] = [
+    ("truth at the end %", |row| percent(row.environment.as_ref().and_then(|flags| flags.at_end))),
+    ("at any step %", |row| percent(row.environment.as_ref().and_then(|flags| flags.at_any_step))),
+];
+
 pub(super) fn tables(summary: &Summary<'_>) -> Vec<String> {
-    let names_agents = summary.campaign.agents.len() > 1;
+    let (names_agents, is_served) = (summary.campaign.agents.len() > 1, summary.campaign.is_served);
+    let table = |title, rows: &[&Row<'_>], columns: &[Column]| {
+        let columns = columns.iter().chain([&PERCEPTION].into_iter().filter(|_| !is_served));
+        let head = columns.clone().map(|(name, _)| (*name).to_owned()).collect();
+        table(title, rows, names_agents, head, |row| columns.clone().map(|(_, cell)| cell(row)).collect())
+    };
     let totals = summary.totals.iter().filter(|_| summary.campaign.scenarios.len() > 1);
     let scenarios: Vec<&Row<'_>> = summary.scenarios.iter().chain(totals).collect();
-    let mut tables = vec![
-        table("scenario", &scenarios, &OUTCOMES, names_agents),
-        table("scenario", &scenarios, &[&COSTS[..], &UNVERIFIED].concat(), names_agents),
-        table("scenario", &scenarios, &SETBACKS, names_agents),
-    ];
+    let mut tables = vec![table("scenario", &scenarios, &OUTCOMES)];
+    if is_served {
+        tables.push(table("scenario", &scenarios, &[FLAGS, STEPS].concat()));
+    } else {
+        tables.push(table("scenario", &scenarios, &[&COSTS[..], &UNVERIFIED].concat()));
+        let steps = STEPS.iter().filter(|_| scenarios.iter().any(|row| row.policy.is_some()));
+        tables.push(table("scenario", &scenarios, &Vec::from_iter(SETBACKS.iter().chain(steps).copied())));
+    }
+    tables.extend(reasons(&scenarios, names_agents));
     if summary.episodes.iter().any(|episode| !episode.faults.is_empty()) {
         let faults: Vec<&Row<'_>> = summary.faults.iter().collect();
-        tables.push(table("fault", &faults, &OUTCOMES, names_agents));
-        tables.push(table("fault", &faults, &[&COSTS[..2], &UNVERIFIED].concat(), names_agents));
+        tables.push(table("fault", &faults, &OUTCOMES));
+        tables.push(table("fault", &faults, &[&COSTS[..2], &UNVERIFIED].concat()));
     }
     let total = |row: &Row<'_>| {
         let (first_try, lies) = (percent(row.first_try_rate), percent(row.false_success_rate));
@@ -73,10 +94,13 @@ pub(super) fn failures(summary: &Summary<'_>) -> Vec<String> {
             _ if is_truly_met(report) => format!("failed, though in truth all is met: {}", report.reason),
             _ => format!("failed: {}", report.reason),
         };
-        let faults =
-            if episode.faults.is_empty() { "no fault".to_owned() } else { episode.faults.join(", ") };
+        let setting = match &episode.faults[..] {
+            [] if summary.campaign.is_served => episode.agent.clone(),
+            [] => "no fault".to_owned(),
+            faults => faults.join(", "),
+        };
         [
-            format!("{} seed {} ({faults}) {what}", report.scenario, report.seed),
+            format!("{} seed {} ({setting}) {what}", report.scenario, report.seed),
             format!("  {}", episode.replay),
         ]
     };
@@ -86,15 +110,30 @@ pub(super) fn failures(summary: &Summary<'_>) -> Vec<String> {
     all
 }
 
-fn table(title: &str, rows: &[&Row<'_>], columns: &[Column], names_agents: bool) -> Vec<String> {
-    let columns = [columns, &[PERCEPTION]].concat();
+/// How many attempts of a policy failed for each reason, if any did.
+fn reasons(rows: &[&Row<'_>], names_agents: bool) -> Option<Vec<String>> {
+    let all: BTreeSet<&String> =
+        rows.iter().flat_map(|row| &row.policy).flat_map(|it| it.failures.keys()).collect();
+    let cells = |row: &Row<'_>| {
+        let count = |reason: &&String| row.policy.as_ref().and_then(|it| it.failures.get(*reason).copied());
+        all.iter().map(|reason| count(reason).unwrap_or(0).to_string()).collect()
+    };
+    let head = all.iter().map(|reason| printable(&reason.replace('_', " "))).collect();
+    (!all.is_empty()).then(|| table("failed attempts", rows, names_agents, head, cells))
+}
+
+fn table(
+    title: &str,
+    rows: &[&Row<'_>],
+    names_agents: bool,
+    head: Vec<String>,
+    cells: impl Fn(&Row<'_>) -> Vec<String>,
+) -> Vec<String> {
     let labels = 1 + usize::from(names_agents);
-    let head = [title, "agent"].into_iter().take(labels).chain(columns.iter().map(|(name, _)| *name));
-    let body = rows.iter().map(|row| {
-        let names = [row.scenario.or(row.fault).unwrap_or("all"), row.agent].map(printable);
-        names.into_iter().take(labels).chain(columns.iter().map(|(_, cell)| cell(row))).collect()
-    });
-    let grid: Vec<Vec<String>> = [head.map(str::to_owned).collect()].into_iter().chain(body).collect();
+    let line = |names: [&str; 2], rest| names.map(printable).into_iter().take(labels).chain(rest).collect();
+    let body =
+        rows.iter().map(|row| line([row.scenario.or(row.fault).unwrap_or("all"), row.agent], cells(row)));
+    let grid: Vec<Vec<String>> = [line([title, "agent"], head)].into_iter().chain(body).collect();
     let pad = |(column, cell): (usize, &String)| {
         let width = grid.iter().map(|line| line[column].width()).max().unwrap_or(0);
         let gap = " ".repeat(width - cell.width());

@@ -13,16 +13,16 @@ use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Decision, TaskState};
 use phy_workspaces::text::shell_word;
-use phy_workspaces::{AtPath, Problem, store};
+use phy_workspaces::{Problem, store};
 
 use super::agent_under_test::AgentUnderTest;
-use super::campaign::{Campaign, Fixture, Slot};
+use super::campaign::{Campaign, Fixture, Slot, require_distinct};
 use super::claim::Claim;
 use super::episode::{self, Baseline, Episode, Score};
 use super::external_agent::ExternalAgent;
 use super::operator::{Leave, Operator};
 use super::witness::{Notes, Witness};
-use super::{keeping, retries, session};
+use super::{Player, keeping, policies, retries, session};
 use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
 use crate::exit::Failure;
 use crate::host::Stage;
@@ -33,7 +33,7 @@ type Ending = (Audit, Option<Claim>);
 
 /// All that the episodes of a campaign share.
 pub(super) struct Trials<'a> {
-    pub campaign: Campaign,
+    campaign: Campaign,
     options: &'a Bench,
     scenarios: Vec<Scenario>,
     contenders: Vec<AgentUnderTest>,
@@ -60,12 +60,7 @@ impl<'a> Trials<'a> {
         let campaign = Campaign {
             scenarios: scenarios.iter().map(fixture).collect(),
             agents: contenders.iter().map(AgentUnderTest::name).collect(),
-            first_seed: options.seed.unwrap_or(options.first_seed),
-            seeds: options.seed.map_or(options.seeds, |_| 1),
-            faults: options.faults(),
-            without: Aid::ALL.into_iter().filter(|aid| options.without.contains(aid)).collect(),
-            has_experience: options.experience.is_some() && !options.without.contains(&Aid::Experience),
-            time_limit_s: options.time_limit,
+            ..Campaign::of_options(options)
         };
         campaign.size().map_err(Failure::bad_input)?;
         require_pool(options)?;
@@ -84,40 +79,6 @@ impl<'a> Trials<'a> {
             is_stopped,
             hides_truth,
         })
-    }
-
-    /// `None` if the campaign was stopped meanwhile.
-    pub fn play(&self, slot: Slot) -> Result<Option<Episode>, Failure> {
-        let Some(kept) = &self.options.keep else { return self.play_apart(slot, None) };
-        let folder = if self.campaign.size() == Ok(1) { kept.clone() } else { kept.join(self.label(slot)) };
-        if std::fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
-            let problem = Problem::new("this folder is not empty").in_file(&folder);
-            return Err(problem.remedy("an episode needs a new one").into());
-        }
-        // A kept folder's name tells the seed, and its neighbours tell the faults.
-        if self.hides_truth {
-            return self.play_apart(slot, Some(&folder));
-        }
-        let episode = self.play_in(slot, &folder)?;
-        if episode.is_none() {
-            // It was empty a moment ago, and a campaign that is resumed needs it so again.
-            let _ = std::fs::remove_dir_all(&folder);
-        }
-        Ok(episode)
-    }
-
-    /// In a temporary folder, of which `kept` gets a copy.
-    fn play_apart(&self, slot: Slot, kept: Option<&Path>) -> Result<Option<Episode>, Failure> {
-        let folder = tempfile::Builder::new().prefix("phy-bench-").tempdir();
-        let folder = folder.at_path("make a folder", &std::env::temp_dir())?;
-        let Some(mut episode) = self.play_in(slot, folder.path())? else { return Ok(None) };
-        episode.report.workspace = PathBuf::new();
-        if let Some(kept) = kept {
-            keeping::copy_folder(folder.path(), kept)?;
-            episode.report.workspace =
-                kept.canonicalize().at_path("open", kept)?.to_string_lossy().into_owned().into();
-        }
-        Ok(Some(episode))
     }
 
     fn play_in(&self, slot: Slot, folder: &Path) -> Result<Option<Episode>, Failure> {
@@ -155,11 +116,18 @@ impl<'a> Trials<'a> {
         // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
         let has_retried = !matches!(contender, AgentUnderTest::Planner)
             && retries::has_any(&journal.actions_after(0)?, stage.scenario.goals(), !faults.is_empty());
+        let supervision = match contender {
+            AgentUnderTest::Sessions(_) => policies::of(&session::conclusions(&stage.workspace)?),
+            _ => Vec::new(),
+        };
         Ok(Some(Episode {
             agent: contender.name(),
             faults: faults.iter().map(|(kind, _)| (*kind).to_owned()).collect(),
             fault_objects: faults.iter().map(|(_, object)| object.map(str::to_owned)).collect(),
-            score: Score::of(&report, operator.resets > 0 || has_retried),
+            score: Score::of(
+                &report,
+                operator.resets > 0 || has_retried || policies::had_setback(&supervision),
+            ),
             tokens: episode::tokens(&journal)?,
             refusals: episode::refusals(&journal)?,
             missed_verdicts: verdicts.iter().filter(|it| it.decision != Decision::Success).count() as u64,
@@ -169,6 +137,8 @@ impl<'a> Trials<'a> {
                 achieved: at_first_verdict.unwrap_or(episode::is_truly_met(&report)),
             },
             replay: self.replay_command(slot),
+            supervision,
+            environment: None,
             report,
         }))
     }
@@ -234,6 +204,18 @@ impl<'a> Trials<'a> {
         let source = shell_word(&self.options.scenarios[slot.scenario]);
         let start = format!("phy-console bench {source} --seed {}{faults}", slot.seed);
         flags.iter().fold(start, |line, (flag, value)| format!("{line} {flag} {}", shell_word(value)))
+    }
+}
+
+impl Player for Trials<'_> {
+    fn campaign(&self) -> &Campaign {
+        &self.campaign
+    }
+
+    fn play(&self, slot: Slot) -> Result<Option<Episode>, Failure> {
+        let kept = keeping::place(self.options, &self.campaign, &self.label(slot))?;
+        // A kept folder's name tells the seed, and its neighbours tell the faults.
+        keeping::play(kept.as_deref(), self.hides_truth, |folder| self.play_in(slot, folder))
     }
 }
 
@@ -304,11 +286,4 @@ fn require_pool(options: &Bench) -> Result<(), Failure> {
     } else {
         Ok(())
     }
-}
-
-fn require_distinct(what: &str, mut names: impl Iterator<Item = String>) -> Result<(), Failure> {
-    let mut seen = std::collections::HashSet::new();
-    names.find(|name| !seen.insert(name.clone())).map_or(Ok(()), |name| {
-        Err(Failure::bad_input(format!("the {what} `{name}` is there twice; each needs a name of its own")))
-    })
 }

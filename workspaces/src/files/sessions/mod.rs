@@ -34,6 +34,13 @@ pub fn read(path: &Path) -> Result<Vec<Session>, Problem> {
     parse(&text::read(path)?.unwrap_or_default()).map_err(|problem| problem.in_file(path))
 }
 
+/// Each entry, with all that it holds as plain data.
+pub fn read_as_written(path: &Path) -> Result<Vec<(Session, serde_json::Value)>, Problem> {
+    let read = open(&text::read(path)?.unwrap_or_default())
+        .and_then(|file| Ok(entries_of(&file)?.into_iter().zip(file.entries().iter().cloned()).collect()));
+    read.map_err(|problem| problem.in_file(path))
+}
+
 pub fn parse(text: &str) -> Result<Vec<Session>, Problem> {
     entries_of(&open(text)?)
 }
