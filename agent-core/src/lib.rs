@@ -39,6 +39,7 @@ pub use link::{Batch, FileLink, Link, served_profiles};
 pub use mind::{Mind, ScheduleReply, Scheduler};
 pub use pddl::Pddl;
 pub use planner::reachability::{PlannedStage, first_unreachable, first_unverifiable, plan_in_advance};
+pub use planner::session::plan_session;
 pub use verifier::session::judge_session;
 pub use words::exact::COMMAND_WORDS;
 

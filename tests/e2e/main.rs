@@ -53,6 +53,7 @@ mod session_queue;
 mod steering;
 mod stored_workspaces;
 mod streams;
+mod supervision;
 mod support;
 mod terminal;
 mod titration;

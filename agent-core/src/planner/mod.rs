@@ -20,6 +20,7 @@ mod pouring;
 pub(crate) mod reachability;
 mod recipe;
 mod search;
+pub(crate) mod session;
 mod setbacks;
 mod sight;
 mod sorting;

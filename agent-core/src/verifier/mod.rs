@@ -103,7 +103,7 @@ pub(crate) fn judge(
 }
 
 /// With the sides of a thing as the first robot has them.
-fn viewed(goals: &[Goal], scene: &Scene, profiles: &[Profile]) -> Vec<Goal> {
+pub(crate) fn viewed(goals: &[Goal], scene: &Scene, profiles: &[Profile]) -> Vec<Goal> {
     let (mut goals, viewer) =
         (goals.to_vec(), profiles.first().and_then(|first| scene.robots.get(&first.id)));
     for Goal { condition, .. } in &mut goals {

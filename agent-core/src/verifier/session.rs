@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use phy_workspaces::Problem;
-use phy_workspaces::files::sessions::Expectation;
+use phy_workspaces::files::sessions::{Expectation, Numbers};
 use phy_workspaces::geometry::round;
 use phy_workspaces::runtime::Case;
 use phy_workspaces::task::{Check, Decision, Finding, Verdict};
@@ -22,30 +22,30 @@ pub fn judge_session(case: &Case<'_>) -> Result<Verdict, Problem> {
             }
         }
     }
-    verdict.checks.extend(case.expectations.iter().map(|(expected, seen)| check(expected, seen.as_deref())));
+    verdict.checks.extend(case.expect.iter().map(|expected| check(expected, case.observations)));
     let is_met = verdict.checks.iter().all(|check| check.finding == Finding::Met);
     verdict.decision = if is_met { Decision::Success } else { Decision::ReplanRequired };
     Ok(verdict)
 }
 
-fn check(Expectation { key, near, within }: &Expectation, seen: Option<&[f64]>) -> Check {
-    let seen = seen.filter(|seen| seen.len() == near.len() && seen.iter().all(|number| number.is_finite()));
-    let distance =
-        seen.map(|seen| seen.iter().zip(near).fold(0.0, |length, (at, wanted)| (at - wanted).hypot(length)));
-    let (finding, note) = match distance {
-        None => (
-            Finding::NoEvidence,
-            format!("the last observation does not have {} finite numbers there", near.len()),
-        ),
-        Some(distance) if distance <= *within => {
-            (Finding::Met, format!("{distance:.4} from {near:?}, within {within}"))
+/// By the observation that is farthest off.
+fn check(expected: &Expectation, observations: &[Numbers]) -> Check {
+    let Expectation { key, near, within, .. } = expected;
+    let distances: Result<Vec<f64>, String> =
+        observations.iter().map(|seen| expected.distance(seen)).collect();
+    let distance = distances
+        .and_then(|all| all.into_iter().reduce(f64::max).ok_or_else(|| "nothing was observed".to_owned()));
+    let (finding, note) = match &distance {
+        Err(why) => (Finding::NoEvidence, why.clone()),
+        Ok(distance) if distance <= within => {
+            (Finding::Met, format!("{distance:.4} from {near}, within {within}"))
         }
-        Some(distance) => (Finding::Missed, format!("{distance:.4} from {near:?}, over {within}")),
+        Ok(distance) => (Finding::Missed, format!("{distance:.4} from {near}, over {within}")),
     };
     Check {
         goal: key.clone(),
         finding,
-        measured: distance.map(|distance| round(distance, 6)),
+        measured: distance.ok().map(|distance| round(distance, 6)),
         note,
         added_ml: BTreeMap::new(),
     }

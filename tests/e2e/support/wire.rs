@@ -140,6 +140,16 @@ impl StandIn {
         )
     }
 
+    /// A policy that is this function.
+    pub fn scripted(answer: fn(&Value, &mut Ledger) -> Value) -> Self {
+        Self::start(Some(json!({})), Vec::new(), answer)
+    }
+
+    /// The same for a robot's server.
+    pub fn answering(answer: fn(&Value, &mut Ledger) -> Value) -> Self {
+        Self::start(None, Vec::new(), answer)
+    }
+
     fn start(greeting: Option<Value>, numbers: Vec<f32>, answer: fn(&Value, &mut Ledger) -> Value) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {

@@ -12,6 +12,7 @@ use phy_workspaces::runtime::perceived::Run;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::text::fresh_id;
 
+use super::plugins::Adapt;
 use crate::locked;
 use crate::shared::{Event, Offer, Order, SessionCall, Shared, TargetCall};
 
@@ -59,6 +60,13 @@ impl TryFrom<Sensed> for Observed {
 
     fn try_from(sensed: Sensed) -> Result<Self, Fault> {
         Ok(Self { when: (sensed.tick, Instant::now()), frame: sensed.into_frame()? })
+    }
+}
+
+impl Observed {
+    /// With the keys that its target's adapter makes.
+    pub(super) fn adapted(self, adapt: &Adapt) -> Result<Self, Fault> {
+        Ok(Self { frame: adapt(self.frame).map_err(|why| Fault::new(Code::Adapter, why))?, ..self })
     }
 }
 

@@ -16,9 +16,11 @@ mod preflight;
 mod record;
 mod skills;
 mod supervisor;
+mod watching;
 
 use phy_workspaces::Problem;
-use phy_workspaces::runtime::Case;
+use phy_workspaces::profile::Profile;
+use phy_workspaces::runtime::{Advice, Case};
 use phy_workspaces::task::Verdict;
 
 pub use self::bridges::{ActionForm, Bridge};
@@ -39,6 +41,8 @@ pub struct Supervising {
     pub plugins: Plugins,
     /// The agent's verifier.
     pub judge: fn(&Case<'_>) -> Result<Verdict, Problem>,
+    /// The agent's planner, for one robot.
+    pub plan: fn(&Case<'_>, &Profile) -> Result<Advice, String>,
     /// Runs only this session and what it depends on, and then closes the watchdog.
     pub only: Option<String>,
     /// Sessions that are found at the start do not wait for `resume`.

@@ -113,6 +113,11 @@ impl<'a> Record<'a> {
     pub fn count_step(&mut self, reward: Option<f64>, line: &impl Serialize) -> Result<(), Problem> {
         (self.steps, self.reward) =
             (self.steps + 1, reward.map(|reward| reward + self.reward.unwrap_or(0.0)).or(self.reward));
+        self.trace(line)
+    }
+
+    /// A line of `trace.jsonl`.
+    pub fn trace(&mut self, line: &impl Serialize) -> Result<(), Problem> {
         let artifacts = self.artifacts.as_ref().map_err(Clone::clone)?;
         let path = artifacts.path.join("trace.jsonl");
         let open = || {

@@ -46,11 +46,19 @@ pub trait Config: DeserializeOwned {
     }
 }
 
-/// What the verifier is given of a session.
+/// What the planner would do next for a session's goals.
+pub struct Advice {
+    pub steps: Vec<crate::task::Step>,
+    /// The steps only look, and the goals are planned for after them.
+    pub is_search: bool,
+}
+
+/// What the verifier, or the planner, is given of a session.
 pub struct Case<'a> {
     pub goals: &'a [crate::goal::Goal],
-    /// Each with what an observation after the last motion has under its key.
-    pub expectations: Vec<(&'a crate::files::sessions::Expectation, Option<Vec<f64>>)>,
+    pub expect: &'a [crate::files::sessions::Expectation],
+    /// Since the last motion. Each must show what is expected.
+    pub observations: &'a [crate::files::sessions::Numbers],
     /// What its perceivers have found after the last motion.
     pub testimony: Option<&'a testimony::Testimony>,
     pub scene: &'a crate::scene::Scene,

@@ -163,6 +163,7 @@ impl<'a> Trials<'a> {
         settings.sessions = (!settings.await_agent).then(|| Supervising {
             plugins: self.plugins.clone(),
             judge: phy_agent_core::judge_session,
+            plan: phy_agent_core::plan_session,
             only: None,
             starts_at_once: true,
             unserved: Vec::new(),

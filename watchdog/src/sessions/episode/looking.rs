@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use phy_hal::target::{Code, Fault, Frame};
+use phy_hal::target::{Fault, Frame};
 use phy_workspaces::task::Tone;
 
 use super::attempts::{Attempts, Look};
@@ -23,12 +23,10 @@ impl Attempts<'_, '_, '_> {
         let Some(adapt) = self.plan.adapt.clone().filter(|_| self.order.needs_observation(&self.plan)) else {
             return Ok(look);
         };
-        let is_judged =
-            earlier.is_some() && self.plan.pipeline.is_some() && !self.claim.entry.goals.is_empty();
+        let is_judged = earlier.is_some() && self.plan.pipeline.is_some() && !self.order.goals.is_empty();
         // Only a picture that has come since the first answer is surely newer than the last motion.
         let mut is_standing = is_judged && !self.is_simulated();
-        let mut observe =
-            || adapt(self.handle.observe()?.frame).map_err(|why| Fault::new(Code::Adapter, why));
+        let mut observe = || self.handle.observe()?.adapted(&adapt).map(|observed| observed.frame);
         look.frame = observe()?;
         let deadline = Instant::now() + NEXT_PICTURE;
         while is_standing && Instant::now() < deadline {

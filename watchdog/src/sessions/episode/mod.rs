@@ -1,7 +1,9 @@
 //! One session from its claim to its conclusion.
 
 mod attempts;
+mod handing_over;
 mod looking;
+mod verifying;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -121,9 +123,11 @@ impl Episode<'_, '_> {
             Ok(found) => found,
             Err(problem) => return Some(conclusion_of(Fault::new(Code::SchemaValidation, problem))),
         };
+        let goals = self.claim.entry.goals.clone();
         let order = Order {
             context: self.context,
             spec: &spec,
+            goals: &goals,
             target: &target,
             skill: &skill,
             lane: self.handle.as_ref().map(Handle::lane),
@@ -245,7 +249,16 @@ impl Episode<'_, '_> {
         self.record.details["preflight"] = self.findings.report();
         match self.findings.refusal() {
             Some(refusal) => Ok(Conclusion { status: Stage::Failed, ..refusal }),
-            None => Attempts { order, plan, handle, record: &mut self.record, claim: &mut self.claim }.run(),
+            None => Attempts {
+                order,
+                plan,
+                handle,
+                record: &mut self.record,
+                claim: &mut self.claim,
+                watch: None,
+                log: Vec::new(),
+            }
+            .run(),
         }
     }
 
@@ -280,7 +293,7 @@ impl Episode<'_, '_> {
             );
         }
         if self.claim.entry.goals.is_empty() && order.spec.expect.is_empty() && !order.takes_targets_word() {
-            self.findings.warnings.push(attempts::UNVERIFIABLE.to_owned());
+            self.findings.warnings.push(verifying::UNVERIFIABLE.to_owned());
         }
         if self.findings.missing.is_empty() {
             work.source.reach(Duration::from_secs_f64(timeouts.preflight_timeout_s), handle)?;

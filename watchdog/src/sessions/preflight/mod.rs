@@ -3,10 +3,12 @@
 mod actions;
 mod commands;
 mod observations;
+mod supervision;
 
 use std::path::Path;
 
 use phy_workspaces::files::sessions::{Claim, Spec};
+use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::runtime::{Config, Contract, Findings, SensorConfig, Skill, Target, bare};
 use phy_workspaces::text::suggestion;
@@ -25,6 +27,7 @@ use phy_hal::target::{Briefing, Terms};
 pub(super) struct Order<'a> {
     pub context: &'a Context<'a>,
     pub spec: &'a Spec,
+    pub goals: &'a [Goal],
     pub target: &'a Target,
     pub skill: &'a Skill,
     pub lane: Option<usize>,
@@ -35,6 +38,8 @@ pub(super) struct Plan {
     pub adapt: Option<Adapt>,
     pub work: Option<Work>,
     pub pipeline: Option<Pipeline>,
+    /// The contract says that the target takes actions from -1 to 1.
+    pub is_normalized: bool,
     sensors: Option<SensorConfig>,
     /// The keys that the skill and the perception plug-ins need of the target's own observation.
     sensor_keys: Vec<String>,
@@ -78,7 +83,10 @@ impl Order<'_> {
             true => self.policy_work(contract.as_ref(), findings).map(|work| Work::Policy(Box::new(work))),
             false => profile.map(|profile| Work::Commands(self.commands(&profile, findings))),
         };
-        let mut plan = Plan { adapt, work, pipeline: None, sensors: None, sensor_keys: Vec::new() };
+        self.check_hand_over(findings);
+        let is_normalized = contract.is_some_and(|it| it.action_contract.normalized);
+        let mut plan =
+            Plan { adapt, work, is_normalized, pipeline: None, sensors: None, sensor_keys: Vec::new() };
         self.plan_perception(&mut plan, findings);
         plan
     }

@@ -223,9 +223,7 @@ impl Order<'_> {
                 );
             }
         }
-        for expected in &self.spec.expect {
-            check_channel(&frame, &expected.key, &any, ["OBSERVATION_CHANNEL_MISSING"; 2], findings);
-        }
+        self.check_watched_keys(&frame, findings);
     }
 
     pub fn needs_observation(&self, plan: &Plan) -> bool {
@@ -236,7 +234,7 @@ impl Order<'_> {
     }
 }
 
-fn check_channel(
+pub(super) fn check_channel(
     frame: &Frame,
     key: &str,
     channel: &Channel,

@@ -20,6 +20,8 @@ pub(super) enum Ending {
     TargetClaimsSuccess,
     TargetDone,
     MaxSteps,
+    /// Its watch has asked for the verifier.
+    Supervision,
 }
 
 pub(super) use self::commands::run as run_commands;

@@ -16,6 +16,7 @@ use crate::sessions::handle::Observed;
 use crate::sessions::plugins::Adapt;
 use crate::sessions::policy::{Inference, Source};
 use crate::sessions::record::Record;
+use crate::sessions::watching::Watch;
 use phy_hal::target::{Code, Fault, Limit, Stream};
 
 const USUAL_MAX_STEPS: u64 = 600;
@@ -58,46 +59,49 @@ impl PolicyWork {
         self.bridges.iter().map(|(name, _)| name.clone()).chain([format!("bridge://{GATE}")]).collect()
     }
 
+    /// `spent` counts the attempt's inferences, which a look by the verifier may divide among several streams.
     pub fn run(
         &mut self,
         spec: &Spec,
         adapt: &Adapt,
+        spent: &mut u64,
+        watch: &mut Watch,
         handle: &mut Handle<'_>,
         record: &mut Record<'_>,
     ) -> Result<Ending, Fault> {
-        handle.begin_stream(&self.stream)?;
-        let ending = self.steer(spec, adapt, handle, record).map_err(|fault| handle.break_off(fault))?;
-        handle.finish_stream().map(|()| ending)
+        let ended = self.steer(spec, adapt, spent, watch, handle, record);
+        let rested = match &ended {
+            Ok(Ending::TargetClaimsSuccess | Ending::TargetDone) => Ok(()),
+            // A refusal has moved nothing, and a stop would end a remote target's episode.
+            Err(fault) if fault.code != Code::ActionRefused || !watch.is_enabled() => Err(fault.clone()),
+            _ => watch.settle(handle, record),
+        };
+        rested.map_err(|fault| handle.break_off(fault))?;
+        handle.finish_stream().and(ended)
     }
 
     fn steer(
         &mut self,
         spec: &Spec,
         adapt: &Adapt,
+        spent: &mut u64,
+        watch: &mut Watch,
         handle: &mut Handle<'_>,
         record: &mut Record<'_>,
     ) -> Result<Ending, Fault> {
         let timeout = Duration::from_secs_f64(spec.timeouts.policy_timeout_s);
         let is_blended = spec.execution.chunk_switch_mode.as_deref() == Some("soft_blend");
         let (mut next, mut unused, mut drops): (Option<Observed>, Vec<Vec<f64>>, u32) = (None, Vec::new(), 0);
-        for step in 0..spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
-            let observed = next.take().map_or_else(|| handle.observe(), Ok)?;
-            let patience = if step == 0 { timeout.saturating_mul(WARM_UP_TIMEOUTS) } else { timeout };
-            let mut answer = (self.source.reach(timeout, handle))
-                .and_then(|()| self.ask(observed, adapt, patience, handle, record));
-            // The world may have changed meanwhile, so that answer moves nothing.
-            if let Ok(Answer { latency, .. }) = answer
-                && step == 0
-                && latency > timeout
-            {
-                let seconds = latency.as_secs_f64();
-                record.say(
-                    Tone::Plain,
-                    format!("the policy took {seconds:.1} s to warm up, and is asked again"),
-                );
-                self.source.discard();
-                answer = self.ask(handle.observe()?, adapt, timeout, handle, record);
+        while *spent < spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
+            let observed = next.take().map_or_else(|| handle.observe(), Ok)?.adapted(adapt)?;
+            if watch.note(&observed.frame).is_some() {
+                return Ok(Ending::Supervision);
             }
+            let answer = self.source.reach(timeout, handle).and_then(|()| match *spent {
+                0 => self.warm_up(observed, adapt, timeout, handle, record),
+                _ => self.ask(observed, timeout, handle, record),
+            });
+            *spent += 1;
             let stepped = answer.and_then(|Answer { inference, latency, when }| {
                 let latency_ms = record.count_inference(latency);
                 let mut rows = self.bridged(inference.chunk)?.rows().to_vec();
@@ -107,7 +111,10 @@ impl PolicyWork {
                 );
                 blend(&mut rows, if is_blended { &earlier } else { &[] });
                 let chunk = Chunk::try_from(rows).map_err(|why| Fault::new(Code::Adapter, why))?;
+                // Only now, since a real arm's torque comes on as its stream begins.
+                handle.begin_stream(&self.stream)?;
                 let feedback = handle.feed(chunk.clone(), self.contract.clone(), when, self.max_age_s)?;
+                watch.note_chunk(chunk.rows(), &feedback);
                 record.count_step(
                     Some(feedback.reward),
                     &Traced { latency_ms, actions: &chunk, reward: feedback.reward },
@@ -122,6 +129,11 @@ impl PolicyWork {
             match stepped {
                 Ok((feedback, _)) if feedback.claims_success => return Ok(Ending::TargetClaimsSuccess),
                 Ok((feedback, _)) if feedback.is_done => return Ok(Ending::TargetDone),
+                // What it had in mind, even that it is done, was for an arm that an operator has moved since.
+                Ok((feedback, _)) if feedback.is_overridden => {
+                    unused.clear();
+                    self.source.discard();
+                }
                 Ok((_, true)) => return Ok(Ending::PolicyDone),
                 Ok((feedback, false)) => {
                     (next, drops) = (feedback.sensed.map(Observed::try_from).transpose()?, 0)
@@ -137,17 +149,34 @@ impl PolicyWork {
         Ok(Ending::MaxSteps)
     }
 
+    /// The first answer of an attempt.
+    fn warm_up(
+        &mut self,
+        observed: Observed,
+        adapt: &Adapt,
+        timeout: Duration,
+        handle: &mut Handle<'_>,
+        record: &Record<'_>,
+    ) -> Result<Answer, Fault> {
+        let answer = self.ask(observed, timeout.saturating_mul(WARM_UP_TIMEOUTS), handle, record)?;
+        if answer.latency <= timeout {
+            return Ok(answer);
+        }
+        // The world may have changed meanwhile, so that answer moves nothing.
+        let seconds = answer.latency.as_secs_f64();
+        record.say(Tone::Plain, format!("the policy took {seconds:.1} s to warm up, and is asked again"));
+        self.source.discard();
+        self.ask(handle.observe()?.adapted(adapt)?, timeout, handle, record)
+    }
+
     fn ask(
         &mut self,
         Observed { frame, when }: Observed,
-        adapt: &Adapt,
         patience: Duration,
         handle: &mut Handle<'_>,
         record: &Record<'_>,
     ) -> Result<Answer, Fault> {
-        let inputs = adapt(frame)
-            .and_then(|frame| self.inputs.take(&frame))
-            .map_err(|why| Fault::new(Code::Adapter, why))?;
+        let inputs = self.inputs.take(&frame).map_err(|why| Fault::new(Code::Adapter, why))?;
         let asked = Instant::now();
         let inference = self.source.infer(&inputs, record.description(), patience, handle)?;
         Ok(Answer { inference, latency: asked.elapsed(), when })

@@ -1,4 +1,4 @@
-//! Our additions to a session: `goals`, `expect` and `transient`.
+//! Our additions to a session: `goals`, `expect`, `supervision` and `transient`.
 //!
 //! The original refuses an entry with a key of ours at its top, and drops one inside most of its parts when it
 //! rewrites the file. It keeps the items of `perception_queries` as they are, so we write there.

@@ -33,11 +33,11 @@ const KEYS: EntryKeys = EntryKeys {
         "depends_on", "claimed_by", "claim_token", "created_at", "updated_at", "parent_session_id", "goal_id",
         "parent_goal_id", "horizon", "replan_attempt", "timeouts", "retry", "routing", "execution",
         "runtime_hints", "safety_profile", "verification_profile", "verification", "benchmark", "result",
-        "goals", "expect",
+        "goals", "expect", "supervision",
     ],
     weighty: &[
         "status", "target_ref", "priority", "depends_on", "timeouts", "retry", "routing", "execution",
-        "safety_profile", "verification_profile", "goals", "expect",
+        "safety_profile", "verification_profile", "goals", "expect", "supervision",
     ],
     holds_back: |word| !matches!(Stage::from_word(word), Stage::Pending | Stage::Held),
 };
@@ -61,7 +61,7 @@ fn goal_keys(is_wanted: fn(&Slot) -> bool) -> Vec<&'static str> {
 }
 
 fn tidy_goals(holder: &mut Node) -> Result<(), Problem> {
-    holder.respell(&["goals", "expect"])?;
+    holder.respell(&["goals", "expect", "supervision"])?;
     for goal in holder.get_mut("goals").into_iter().flat_map(Node::items_mut) {
         goal.respell(&[goal_keys(|_| true), GOAL_KEYS.into(), vec![LABEL_KEY]].concat())?;
         goal.keep_as_text(&[goal_keys(Slot::is_ref), vec![LABEL_KEY]].concat());

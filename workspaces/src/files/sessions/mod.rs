@@ -1,6 +1,7 @@
 //! SESSIONS.md: the agent's tasks and its inbox, and the sessions that the watchdog's supervisor runs.
 
 mod additions;
+mod expectation;
 mod format;
 mod registry;
 mod schedule;
@@ -8,20 +9,23 @@ mod session;
 mod spec;
 mod stage;
 mod stops;
+mod supervision;
 
 use std::collections::HashSet;
 use std::path::Path;
 
 pub use self::additions::write_goals;
+pub use self::expectation::{Expectation, Numbers};
 use self::format::FORMAT;
 pub use self::registry::{
     Claim, append, cancel, close_unclaimed, post, publish, retire, set_priority, with_task,
 };
 pub use self::schedule::{Owner, Schedule};
 pub use self::session::Session;
-pub use self::spec::{Expectation, Spec, Step};
+pub use self::spec::{Spec, Step};
 pub use self::stage::{Conclusion, Stage};
 pub use self::stops::stops_in_unclear;
+pub use self::supervision::Supervision;
 use crate::Problem;
 use crate::text::yaml::YamlFile;
 use crate::text::{self, excerpt};

@@ -1,9 +1,11 @@
 //! What a session asks for, beyond what scheduling needs.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::additions::find;
+use super::{Expectation, Supervision};
 use crate::Problem;
 use crate::action::Parameters;
 use crate::text::Word;
@@ -20,8 +22,9 @@ pub struct Spec {
     pub runtime_hints: Hints,
     pub safety_profile: SafetyProfile,
     pub verification_profile: Word,
-    /// Our addition: what the last observation must show.
+    /// Our additions: what the last observation must show, and how a policy is watched.
     pub expect: Vec<Expectation>,
+    pub supervision: Supervision,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -108,22 +111,16 @@ pub struct SafetyProfile {
     pub stop_on_policy_timeout: Option<bool>,
 }
 
-/// The observation `key` must lie no further than `within` from `near`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Expectation {
-    pub key: String,
-    pub near: Vec<f64>,
-    pub within: f64,
-}
-
 impl Spec {
     pub(super) fn parse(written: &Node) -> Result<Self, Problem> {
-        fn part<T: DeserializeOwned>(written: &Node, key: &str) -> Result<Option<T>, Problem> {
-            let part = if key == "expect" { super::additions::find(written, key) } else { written.get(key) };
-            let part = part.map_or(Ok(None), Node::typed);
-            part.map_err(|problem| Problem { cause: format!("bad `{key}`: {}", problem.cause), ..problem })
+        fn bad(key: &str, problem: Problem) -> Problem {
+            Problem { cause: format!("bad `{key}`: {}", problem.cause), ..problem }
         }
+        fn part<T: DeserializeOwned>(written: &Node, key: &str) -> Result<Option<T>, Problem> {
+            let part = if key == "expect" { find(written, key) } else { written.get(key) };
+            part.map_or(Ok(None), Node::typed).map_err(|problem| bad(key, problem))
+        }
+        let supervision = find(written, "supervision").map(Supervision::parse).transpose();
         let spec = Self {
             timeouts: part(written, "timeouts")?.unwrap_or_default(),
             retry: part(written, "retry")?.unwrap_or_default(),
@@ -133,6 +130,7 @@ impl Spec {
             safety_profile: part(written, "safety_profile")?.unwrap_or_default(),
             verification_profile: part(written, "verification_profile")?.unwrap_or_else(|| "strict".into()),
             expect: part(written, "expect")?.unwrap_or_default(),
+            supervision: supervision.map_err(|problem| bad("supervision", problem))?.unwrap_or_default(),
         };
         spec.check().map(|()| spec).map_err(|cause| written.problem(cause))
     }
@@ -182,11 +180,8 @@ impl Spec {
             ),
             (self.steps().len() <= MAX_STEPS, "a session has at most 100,000 steps"),
             (self.steps().iter().all(is_in_time), "`at_s` is from 0 to 1,000,000 seconds"),
-            (
-                self.expect.iter().all(|expected| expected.within > 0.0 && !expected.near.is_empty()),
-                "each `expect` has numbers in `near`, and `within` above 0",
-            ),
         ];
+        self.expect.iter().try_for_each(Expectation::check)?;
         rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err((*rule).to_owned()))
     }
 

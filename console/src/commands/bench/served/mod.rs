@@ -108,6 +108,7 @@ impl<'a> Served<'a> {
         settings.sessions = Some(Supervising {
             plugins: self.plugins.clone(),
             judge: phy_agent_core::judge_session,
+            plan: phy_agent_core::plan_session,
             only: Some(entrant.id.clone()),
             starts_at_once: true,
             unserved: Vec::new(),
