@@ -16,6 +16,8 @@ pub struct Expectation {
     pub within: f64,
     /// It is added to `near`.
     offset: Option<Vec<f64>>,
+    /// Each place's difference counts this many times.
+    scale: Option<Vec<f64>>,
     /// The places that count, if not all do.
     axes: Option<Vec<usize>>,
 }
@@ -58,6 +60,9 @@ impl Expectation {
             {
                 Err("`axes` names at least one place, and each only once")
             }
+            _ if self.scale.iter().flatten().any(|times| !(*times > 0.0 && times.is_finite())) => {
+                Err("each number of `scale` is above 0")
+            }
             _ => Ok(()),
         }
     }
@@ -69,7 +74,8 @@ impl Expectation {
             Near::Numbers(numbers) => (read(&self.key)?, numbers),
             Near::Key(key) => (read(&self.key)?, read(key)?),
         };
-        let mut lengths = [("near", near)].into_iter().chain(self.offset.iter().map(|it| ("offset", it)));
+        let lists = [("near", Some(near)), ("offset", self.offset.as_ref()), ("scale", self.scale.as_ref())];
+        let mut lengths = lists.into_iter().filter_map(|(name, list)| Some((name, list?)));
         if let Some((name, other)) = lengths.find(|(_, other)| other.len() != own.len() || own.is_empty()) {
             return Err(format!(
                 "`{}` has {} numbers, and `{name}` has {}",
@@ -83,7 +89,8 @@ impl Expectation {
             let at = own
                 .get(axis)
                 .ok_or_else(|| format!("`{}` has no axis {axis}; they count from 0", self.key))?;
-            Ok::<_, String>(length.hypot(at - near[axis] - self.offset.as_ref().map_or(0.0, |it| it[axis])))
+            let apart = at - near[axis] - self.offset.as_ref().map_or(0.0, |it| it[axis]);
+            Ok::<_, String>(length.hypot(apart * self.scale.as_ref().map_or(1.0, |it| it[axis])))
         })?;
         distance.is_finite().then_some(distance).ok_or_else(|| "a number is not finite".to_owned())
     }
@@ -111,7 +118,10 @@ mod tests {
         assert_eq!(distance("near: goal"), Ok(13.0));
         assert_eq!(distance("near: goal, axes: [0, 1]"), Ok(5.0));
         assert_eq!(distance("near: goal, axes: [2], offset: [0, 0, 11]"), Ok(1.0));
+        assert_eq!(distance("near: goal, axes: [0, 1], scale: [2, 2, 9]"), Ok(10.0));
         for (more, why) in [
+            ("near: goal, scale: [1, 1]", "`scale` has 2"),
+            ("near: goal, scale: [1, 0, 1]", "above 0"),
             ("near: gaol", "no numbers under `gaol`"),
             ("near: at", "always holds"),
             ("near: [1, 2]", "`near` has 2"),
