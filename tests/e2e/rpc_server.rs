@@ -108,7 +108,7 @@ fn it_needs_its_token_unless_told_otherwise_on_loopback() {
     let first = client.call("target.reset", json!({}));
     assert_eq!(client.call("target.action_chunk", chunk(0.5, &Value::Null))["error_code"], "ACTION_REFUSED");
     let too_far = json!({"actions": vec![[0.02, 0.0, 0.0, 0.0]; 50]});
-    assert_eq!(client.call("target.action_chunk", too_far)["error_code"], "TARGET_STEP");
+    assert_eq!(client.call("target.action_chunk", too_far)["error_code"], "ACTION_REFUSED");
     let status = client.call("target.action_chunk", chunk(0.002, &first["observation_id"]));
     let height = |observation: &Value| observation["eef_position"]["data"][2].as_f64().unwrap();
     assert!((height(&status["obs"]) - height(&first) - 0.06).abs() < 0.003, "{status}");

@@ -141,7 +141,8 @@ def main() -> None:
             stack, options.binary, "watchdog", *at, "--robot", folder / "arm.toml", "--unattended"
         )
         connect(folder / "ws").close()
-        subprocess.run([options.binary, "act", *at, "go_to", '{"target": "home"}'], check=True)
+        raised = '{"shoulder_lift": 0, "elbow_flex": 0.2, "wrist_flex": 1}'
+        subprocess.run([options.binary, "act", *at, "move_joints", raised], check=True)
         stream(stack.enter_context(connect(folder / "ws")), floor, watchdog.pid, options.minutes)
 
 
