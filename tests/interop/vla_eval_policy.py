@@ -41,10 +41,10 @@ class Reach(PredictModelServer):
             if not self.is_warm:
                 self.is_warm = True
                 time.sleep(2.5)
-                return {"actions": np.tile([0.015, 0, 0, -1], (ROWS, 1))}
+                return {"actions": np.tile([0.01, 0, 0, -1], (ROWS, 1))}
             return {"actions": np.tile([0, 0, 0, -1], (ROWS, 1))}
         left = np.array(json.loads(obs["task_description"])) - obs["state"]
-        return {"actions": np.tile([*np.clip(left / ROWS / 2, -0.01, 0.01), -1], (ROWS, 1))}
+        return {"actions": np.tile([*np.clip(left / ROWS / 2, -0.008, 0.008), -1], (ROWS, 1))}
 
 
 async def main():
