@@ -120,7 +120,8 @@ def test_a_stream_is_followed_within_its_limits_and_shows_its_camera(tmp_path):
         assert [space.representation for space in link.robot.spaces] == ["joint_position"]
         link.begin("joint_position", control_hz=50)
         assert later(robot, 6)["points"] == []
-        for rows, limit in [([[0.1], [2.5]], "range"), ([[1.5]], "step"), ([[0.1, 0]], "shape")]:
+        too_far = np.arange(0.3, 2.2, 0.3)[:, None]
+        for rows, limit in [(too_far, "range"), ([[1.5]], "step"), ([[0.1, 0]], "shape")]:
             assert link.act(rows).limit == limit
         assert later(robot, 6)["points"] == []
         assert link.act(np.linspace(0, 0.15, 50)[:, None]) is None
@@ -159,7 +160,8 @@ def test_a_stream_holds_in_mid_motion(tmp_path, cause):
                 link.act([[held["pan"]]])
 
 
-def test_a_stream_that_no_controller_would_hear_does_not_begin(tmp_path):
+def test_a_stream_that_no_controller_would_hear_is_refused(tmp_path):
     with served(tmp_path, HEAD + "topic = '/head/elsewhere'\n"), Link(tmp_path / "ws") as link:
         with pytest.raises(LinkError, match="nobody subscribes to /head/elsewhere"):
             link.begin("joint_position")
+            link.act([[0.1]])

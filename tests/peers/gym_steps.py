@@ -13,7 +13,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import so101_nexus.mujoco  # noqa: F401
-from so101_nexus.config import PickAndPlaceConfig, RenderConfig
+from so101_nexus.config import PickAndPlaceV2Config, RenderConfig
 from so101_nexus.observations import JointPositions, OverheadCamera, WristCamera
 from so101_nexus.rendering import RenderingQuality
 
@@ -35,8 +35,8 @@ def ours(has_pictures: bool) -> Started:
 def theirs(has_pictures: bool, **quality: Any) -> Started:
     cameras = [OverheadCamera(PIXELS, PIXELS), WristCamera(PIXELS, PIXELS)] if has_pictures else []
     render = RenderConfig(quality=RenderingQuality(**quality))
-    config = PickAndPlaceConfig(observations=[JointPositions(), *cameras], render=render)
-    env = gymnasium.make("MuJoCoPickAndPlace-v1", max_episode_steps=-1, config=config)
+    config = PickAndPlaceV2Config(observations=[JointPositions(), *cameras], render=render)
+    env = gymnasium.make("MuJoCoPickAndPlace-v2", max_episode_steps=-1, config=config)
     seen = env.reset(seed=1)[0]
     return env, seen["state"] if has_pictures else seen
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
@@ -57,7 +58,8 @@ class Simulator:
         return stop["source"] if stop else None
 
     def close(self) -> None:
-        self._control.close()
+        with contextlib.suppress(ConnectionError):
+            self._control.close()
         self._end()
 
     def _ask(self, request: str) -> Any:
