@@ -155,6 +155,12 @@ fn a_session_chooses_its_action_space_and_its_rate() {
         (&json!("failure"), &json!(50.0))
     );
     assert!((steps[2].seconds - steps[0].seconds - 0.04).abs() < 1e-3);
+    let trace = sandbox.read("ws/artifacts/runtime/fine/trace.jsonl");
+    let heights =
+        Vec::from_iter(trace.lines().map(|line| {
+            serde_json::from_str::<Value>(line).unwrap()["observation"]["eef_position"][2].as_f64()
+        }));
+    assert!(heights[2] > heights[0], "{heights:?}");
 }
 
 /// A SKILLRUNTIME.md with one policy, which sees `image` and `joint_state`.

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use phy_hal::target::Terms;
-use phy_hal::{Driver, stored_name};
+use phy_hal::{Driver, stored_name, terms_of};
 use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Telemetry, latch};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Profile;
@@ -59,7 +59,7 @@ impl Watchdog {
         settings: &Settings,
     ) -> Result<Self, Problem> {
         let profiles: Vec<Profile> = drivers.iter().flat_map(|driver| driver.profiles()).collect();
-        let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| Terms::of(driver.as_mut())).collect();
+        let terms: Vec<Terms> = drivers.iter_mut().flat_map(|driver| terms_of(driver.as_mut())).collect();
         let has_files = settings.ingress != Ingress::InProcess;
         let endpoint = has_files.then(|| Endpoint::bind(workspace)).transpose()?;
         let mut tenures = take_robots(workspace, &profiles, endpoint.as_ref().map(|(endpoint, _)| endpoint))?;

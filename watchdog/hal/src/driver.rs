@@ -13,7 +13,7 @@ use phy_model::tending::Tending;
 
 use crate::intent::Intent;
 use crate::state::{DriverFault, RobotState};
-use crate::target::Target;
+use crate::target::{Target, Terms};
 use crate::workcell::Workcell;
 
 /// What moves one or more robots. Robots are named by their index in `profiles`.
@@ -137,6 +137,14 @@ pub trait Driver: Send {
 
 /// Gives the command that starts a standby process. The driver adds its own name as the last argument.
 pub type Launcher = Arc<dyn Fn() -> std::process::Command + Send + Sync>;
+
+/// For each of a driver's robots.
+pub fn terms_of(driver: &mut dyn Driver) -> Vec<Terms> {
+    let default = if driver.clock().can_hold { Terms::simulated(None) } else { Terms::default() };
+    (0..driver.profiles().len())
+        .map(|robot| driver.target().map_or_else(|| default.clone(), |target| target.terms(robot)))
+        .collect()
+}
 
 /// A driver's name in the journal. Watchdogs that share a fleet share a journal, so its own would not do.
 pub fn stored_name(driver: &dyn Driver) -> String {

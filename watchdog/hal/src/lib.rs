@@ -15,7 +15,7 @@ pub use body::{
     ArmState, BaseState, Body, BodyState, Camera, Controller, GripperGoal, GripperState, InstrumentReading,
     Operation, Setpoint, TipFault, Tracking, Waypoint,
 };
-pub use driver::{Clock, Driver, Launcher, Observation, Picture, stored_name};
+pub use driver::{Clock, Driver, Launcher, Observation, Picture, stored_name, terms_of};
 pub use intent::{Intent, Preview, Stroke};
 pub use limits::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
 pub use rehearsal::{Proposal, Rehearser};

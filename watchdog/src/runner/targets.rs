@@ -13,6 +13,7 @@ impl Runner {
     pub(super) fn call_target(&mut self, robot: usize, call: TargetCall) {
         let call = match call {
             TargetCall::Attend(epoch) => return self.robots[robot].session_epoch = epoch,
+            TargetCall::IsStreaming(answer) => return answer.keep(self.stream(robot).is_some()),
             TargetCall::Intervene(row, done) => return done.settle(self.intervene(robot, row)),
             // It was decided for an arm that an operator has moved since.
             TargetCall::Feed(offer, done)
@@ -49,7 +50,7 @@ impl Runner {
             (TargetCall::Sense(sensed), None) => sensed.keep(Sensed::of_state(self.driver.state(robot))),
             (TargetCall::Close(closed), None) => closed.keep(()),
             (TargetCall::Feed(..) | TargetCall::Finish, None)
-            | (TargetCall::Attend(_) | TargetCall::Intervene(..), _) => {}
+            | (TargetCall::Attend(_) | TargetCall::IsStreaming(_) | TargetCall::Intervene(..), _) => {}
         }
     }
 

@@ -271,7 +271,16 @@ impl<'a> Handle<'a> {
             Fault::new(Code::TargetStep, format!("{}: {why}", self.robot.shared.profiles[self.robot.lane].id))
         })?;
         self.submit(STREAM, stream.parameters())?;
-        self.follow(true, Code::TargetStep).map(drop)
+        self.follow(true, Code::TargetStep)?;
+        match self.promised(TargetCall::IsStreaming).map_err(|cause| self.break_off(cause))? {
+            true => Ok(()),
+            false => Err(self.why_ended()),
+        }
+    }
+
+    fn why_ended(&mut self) -> Fault {
+        let ended = self.follow(false, Code::TargetStep).err();
+        ended.unwrap_or_else(|| Fault::new(Code::TargetStep, "the target ended the stream"))
     }
 
     /// Returns once the chunk has run or, in a live stream, once it is admitted.
@@ -288,9 +297,7 @@ impl<'a> Handle<'a> {
         });
         match fed.and_then(|()| self.wait(&answer)).map_err(|cause| self.break_off(cause))? {
             Some(feedback) => feedback,
-            None => self
-                .follow(false, Code::TargetStep)
-                .and(Err(Fault::new(Code::TargetStep, "the target ended the stream"))),
+            None => Err(self.why_ended()),
         }
     }
 

@@ -81,6 +81,8 @@ pub(crate) enum TargetCall {
     Attend(Option<u64>),
     Open(Briefing, Promise<Description>),
     Sense(Promise<Sensed>),
+    /// Whether a stream runs, which it does not if its driver has refused it.
+    IsStreaming(Promise<bool>),
     Feed(Offer, Promise<Feedback>),
     /// An operator's row for the stream that runs, or with none the end of the takeover.
     #[expect(dead_code)]

@@ -10,8 +10,6 @@ from typing import Any
 _SO101 = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
 # Degrees, and the gripper in percent. The driver takes its zeros and signs from LeRobot's calibration.
 _SO101_SCALES = (*[math.degrees(1)] * 5, 100.0)
-# To LeRobot's follower, a grip below 0 means shut. Policies rely on that, since they miss 0 to either side.
-_GRIP_OVERSHOOT = 0.1
 _OBJECT = "objects."
 
 
@@ -49,16 +47,8 @@ class Features:
             raise ValueError(
                 f"the action lacks {', '.join(missing)}; it has {', '.join(action) or 'nothing'}"
             )
-        row = [
-            float(action[name]) / scale for name, scale in zip(self.action_names, self._scales, strict=True)
-        ]
-        for index, joint in enumerate(self.joints):
-            if (
-                joint.rpartition(".")[2] == "gripper"
-                and -_GRIP_OVERSHOOT <= row[index] <= 1 + _GRIP_OVERSHOOT
-            ):
-                row[index] = min(max(row[index], 0.0), 1.0)
-        return row
+        scales = zip(self.action_names, self._scales, strict=True)
+        return [float(action[name]) / scale for name, scale in scales]
 
     def state(self, observation: Mapping[str, Iterable[float]]) -> dict[str, float]:
         numbers = list(self.action(observation["joint_state"]).values())

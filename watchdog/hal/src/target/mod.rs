@@ -10,7 +10,6 @@ pub use phy_model::stream::Stream;
 pub use self::array::{Array, Frame};
 pub use self::promise::{Code, Fault, Limit, Promise};
 pub use self::sensed::{Exposure, Photo, Sensed};
-use crate::driver::Driver;
 
 /// The action that puts a remote target into its starting state. Only a session may ask for it.
 pub const RESET: &str = "reset_target";
@@ -95,14 +94,6 @@ impl Terms {
         }
         spaces[index].control_hz = control_hz;
         Ok(spaces.swap_remove(index))
-    }
-
-    /// Of each of a driver's robots.
-    pub fn of(driver: &mut dyn Driver) -> Vec<Self> {
-        let default = if driver.clock().can_hold { Self::simulated(None) } else { Self::default() };
-        (0..driver.profiles().len())
-            .map(|robot| driver.target().map_or_else(|| default.clone(), |target| target.terms(robot)))
-            .collect()
     }
 
     /// It takes the action `RESET`.

@@ -46,7 +46,7 @@ impl WithCamera {
     pub fn new(mut driver: Box<dyn Driver>, cameras: Vec<Camera>) -> Self {
         Self {
             state: driver.state(0).clone(),
-            terms: Terms::of(driver.as_mut()).swap_remove(0),
+            terms: phy_hal::terms_of(driver.as_mut()).swap_remove(0),
             is_cut_off: false,
             driver,
             cameras,

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use phy_workspaces::chunk::{ActionSpace, Chunk};
-use phy_workspaces::files::sessions::Spec;
+use phy_workspaces::files::sessions::{Numbers, Spec};
+use phy_workspaces::geometry::round;
 use phy_workspaces::task::Tone;
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use crate::sessions::handle::Observed;
 use crate::sessions::plugins::Adapt;
 use crate::sessions::policy::{Inference, Source};
 use crate::sessions::record::Record;
-use crate::sessions::watching::Watch;
+use crate::sessions::watching::{Watch, numbers_of};
 use phy_hal::target::{Code, Fault, Limit, Stream};
 
 const USUAL_MAX_STEPS: u64 = 600;
@@ -49,6 +50,9 @@ struct Answer {
 
 #[derive(Serialize)]
 struct Traced<'a> {
+    /// Of the observation, on the target's clock.
+    seconds: f64,
+    observation: &'a Numbers,
     latency_ms: f64,
     actions: &'a Chunk,
     reward: f64,
@@ -97,6 +101,7 @@ impl PolicyWork {
             if watch.note(&observed.frame).is_some() {
                 return Ok(Ending::Supervision);
             }
+            let (seconds, observation) = (round(handle.elapsed_s, 4), &numbers_of(&observed.frame));
             let answer = self.source.reach(timeout, handle).and_then(|()| match *spent {
                 0 => self.warm_up(observed, adapt, timeout, handle, record),
                 _ => self.ask(observed, timeout, handle, record),
@@ -117,7 +122,7 @@ impl PolicyWork {
                 watch.note_chunk(chunk.rows(), &feedback);
                 record.count_step(
                     Some(feedback.reward),
-                    &Traced { latency_ms, actions: &chunk, reward: feedback.reward },
+                    &Traced { seconds, observation, latency_ms, actions: &chunk, reward: feedback.reward },
                 )?;
                 Ok((feedback, inference.is_done))
             });

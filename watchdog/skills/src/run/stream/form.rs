@@ -19,6 +19,8 @@ const POSE_STEP_RAD: f64 = 0.25;
 /// A joint's goal that is further than this from the one before is no motion, but a jump.
 const JUMP_RAD: f64 = 0.5;
 const JUMP_M: f64 = 0.1;
+/// A gripper may be told to press this far past its ends, as it is when it grips. Policies miss an end to either side.
+const OVERTRAVEL: f64 = 0.1;
 const GRIPPER: &str = "gripper";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,7 +100,11 @@ impl Form {
                 for joint in arm.model.chain.joints() {
                     space = space.with_position(&name(&joint.name), joint.range());
                 }
-                space = if has_gripper(arm) { space.with(&name(GRIPPER), 0.0, 1.0) } else { space };
+                space = if has_gripper(arm) {
+                    space.with(&name(GRIPPER), -OVERTRAVEL, 1.0 + OVERTRAVEL)
+                } else {
+                    space
+                };
             } else {
                 let shifts = ActionSpace::TRANSLATION.map(|axis| (axis, POSE_STEP_M));
                 let turns = ActionSpace::ROTATION.map(|axis| (axis, POSE_STEP_RAD));
