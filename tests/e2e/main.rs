@@ -55,6 +55,7 @@ mod stored_workspaces;
 mod streams;
 mod supervision;
 mod support;
+mod teleoperation;
 mod terminal;
 mod titration;
 mod urdf;

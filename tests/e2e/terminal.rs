@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Pty, Sandbox, await_running, idling, playing, signal, wait_until};
+use crate::support::{Arm, Pty, RAINBOW, Sandbox, await_running, playing, signal, wait_until};
 
 #[test]
 fn space_stops_and_after_reset_and_resume_the_task_finishes() {
@@ -57,7 +57,13 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
         ("\x1b[<0;5;1M", "a click on the banner"),
         ("\x1b ", "Space"),
     ];
-    let (sandbox, _watchdog, mut pty) = idling();
+    let sandbox = Sandbox::new();
+    let follower = "[[robots]]\nid = 'follower'\nmodel = 'so101'\npose = [-1.0, 0.0, 0.0]\nmount_m = 0.9\n";
+    sandbox.write("lab.toml", format!("{RAINBOW}\n{follower}"));
+    let _leader = Arm::in_folder(&sandbox, "leader");
+    let _watchdog = sandbox.serve("--sim lab.toml --speed 1 --leader leader/port");
+    let mut pty = Pty::open(&sandbox, "--workspace ws");
+    pty.see("humanoid  idle");
     // The keys that lead to each state, a text that shows it, whether Space is text there, and the way back.
     let states = [
         ("", "IDLE", false, ""),
@@ -69,6 +75,7 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
         ("8", "readings are plotted", false, "1"),
         ("t", "[You]", false, "t"),
         ("o", "↑↓ walk", false, "o"),
+        (":teleop\r", "◆ TELEOP  following", false, ""),
         (":approve on\r", "APPROVE?", false, ":approve off\r"),
         ("i", "Tab completes", true, "i\x15\r"),
         ("/", "keeps the search", true, "/\r"),

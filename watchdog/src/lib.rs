@@ -9,6 +9,7 @@ pub mod finder;
 mod gate;
 pub mod hardware;
 mod ingress;
+pub mod leader;
 mod monitor;
 mod recorder;
 pub mod remote;

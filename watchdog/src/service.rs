@@ -77,6 +77,7 @@ impl Watchdog {
             terms: terms.clone(),
             hides_truth: settings.hides_truth,
             waits_for_work: settings.waits_for_work,
+            leader: settings.leader.clone(),
             resets: AtomicU64::new(0),
             board: Mutex::new(Board {
                 robots: profiles

@@ -6,6 +6,7 @@ use std::time::Duration;
 use phy_hal::Rehearser;
 use phy_workspaces::control::Speed;
 
+use crate::leader::Leader;
 use crate::recorder::Recording;
 use crate::sessions::Supervising;
 
@@ -33,6 +34,8 @@ pub struct Settings {
     pub attendance: Option<Attendance>,
     /// With `None`, SESSIONS.md is left to the agent.
     pub sessions: Option<Supervising>,
+    /// An arm with which an operator teleoperates, or takes over from a policy.
+    pub leader: Option<Arc<Leader>>,
     /// For an agent under test. The socket takes only what is for agents, and the simulator's state and motion
     /// reach the journal only as the watchdog ends.
     pub hides_truth: bool,
@@ -75,6 +78,7 @@ impl Settings {
             recording: if ingress == Ingress::InProcess { Recording::Nothing } else { Recording::Streams },
             attendance: None,
             sessions: None,
+            leader: None,
             hides_truth: false,
             waits_for_work: false,
         }

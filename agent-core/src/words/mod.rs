@@ -10,6 +10,7 @@ mod nouns;
 mod phrase;
 mod question;
 mod sentence;
+mod stated;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -19,6 +20,8 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::text::excerpt;
+
+pub use self::stated::goals_of;
 
 /// Of one instruction. The ways to read it grow with its length.
 const MAX_WORDS: usize = 200;

@@ -42,6 +42,8 @@ pub(crate) struct Play {
     /// Wait for the operator to accept, edit or reject each motion
     #[arg(long)]
     pub approve: bool,
+    #[command(flatten)]
+    pub leading: Leading,
     /// Keep each step of every motion for a dataset, and not only those of policies and teleoperation
     #[arg(long)]
     pub record: bool,
@@ -51,6 +53,13 @@ pub(crate) struct Play {
     pub thinking: Thinking,
     #[command(flatten)]
     pub show: Show,
+}
+
+#[derive(Args)]
+pub(crate) struct Leading {
+    /// An SO-101 leader arm, to teleoperate with or to take over from a policy; the dashboard's key is w
+    #[arg(long, value_name = "PORT")]
+    pub leader: Option<PathBuf>,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -89,6 +98,22 @@ impl Play {
             needs_approval: self.approve,
             refuses_harm: self.rehearsing.choice(),
             records_actions: self.record,
+        }
+    }
+}
+
+impl Leading {
+    /// The same option, for a command line.
+    pub fn flags(&self) -> impl Iterator<Item = OsString> {
+        self.leader.iter().flat_map(|port| ["--leader".into(), port.into()])
+    }
+
+    pub fn require_dashboard(&self, is_headless: bool) -> Result<(), Failure> {
+        match is_headless && self.leader.is_some() {
+            true => Err(Failure::bad_input(
+                "--leader needs the dashboard, whose key starts and ends teleoperation",
+            )),
+            false => Ok(()),
         }
     }
 }
@@ -167,6 +192,8 @@ pub(crate) struct Sessions {
     /// Allow real robots to move in a headless run
     #[arg(long)]
     pub unattended: bool,
+    #[command(flatten)]
+    pub leading: Leading,
     #[command(flatten)]
     pub rehearsing: Rehearsing,
     #[command(flatten)]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use phy_workspaces::control::Speed;
 
-use super::playing::Rehearsing;
+use super::playing::{Leading, Rehearsing};
 use super::{At, Thinking};
 use crate::host::Checks;
 
@@ -50,6 +50,8 @@ pub(crate) struct Watchdog {
     /// Keep each step of every motion for a dataset, and not only those of policies and teleoperation
     #[arg(long)]
     pub record: bool,
+    #[command(flatten)]
+    pub leading: Leading,
     /// Run the next session of SESSIONS.md, and end
     #[arg(long)]
     pub once: bool,

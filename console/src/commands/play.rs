@@ -7,7 +7,7 @@ use std::path::Path;
 use clap::CommandFactory;
 use phy_agent_core::Mind;
 use phy_sim::{Faults, Scenario};
-use phy_workspaces::control::{LinkError, Speed, Steer};
+use phy_workspaces::control::{Client, LinkError, Speed, Steer};
 
 use super::{approval, headless};
 use crate::cli::{Cli, Play};
@@ -34,6 +34,9 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     }
     let Some(source) = &options.sim else {
         return match &options.workspace {
+            Some(_) if options.leading.leader.is_some() => {
+                Err(Failure::bad_input("--leader is for the command that starts the watchdog"))
+            }
             Some(folder) if has_terminal => attach(folder, options),
             Some(folder) if terminal_kind::is_dumb() => super::follow::run(&super::open(folder)?),
             Some(_) => Err(Failure::bad_input(
@@ -56,11 +59,31 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         opening: options.show.opening(),
         mind: options.thinking.mind()?,
     };
+    options.leading.require_dashboard(run_options.is_headless)?;
     let folder = options.workspace.as_deref();
-    play(
-        &Stage::prepare_with(scenario, Faults::AsWritten, options.perception, options.seed, folder)?,
-        run_options,
-    )
+    let stage = Stage::prepare_with(scenario, Faults::AsWritten, options.perception, options.seed, folder)?;
+    match options.leading.leader {
+        Some(_) => lead(&stage, run_options, options.leading.flags()),
+        None => play(&stage, run_options),
+    }
+}
+
+/// The scenario's task is left to the operator, so the agent only takes instructions.
+fn lead(stage: &Stage, options: RunOptions, leader: impl Iterator<Item = OsString>) -> Result<Exit, Failure> {
+    logging::start(&stage.workspace, "console");
+    recent::remember(&stage.workspace);
+    let speed = options.speed.unwrap_or(Speed::Times(1.0));
+    let watchdog = WatchdogProcess::simulate(stage, speed, options.checks.flags().chain(leader))?;
+    let (mut agent, workspace) = (
+        host::open_agent(&stage.workspace, &watchdog.socket)?.with_mind(options.mind),
+        stage.workspace.clone(),
+    );
+    let work = move || host::serve_inbox(&mut agent, &workspace, true);
+    dashboard::run(&stage.workspace, Role::Supervisor, options.opening, Some(Box::new(work)))?;
+    // So that a replay has a hash to arrive at.
+    Report::record(stage, host::audit(&watchdog.socket, stage.scenario.goals())?, "")?;
+    output::say(&format!("workspace: {}", stage.workspace.root().display()));
+    Ok(if Client::connect(&watchdog.socket)?.status()?.estop { Exit::Stopped } else { Exit::Done })
 }
 
 fn pick() -> Result<Exit, Failure> {
@@ -83,7 +106,7 @@ pub(super) fn play(stage: &Stage, run_options: RunOptions) -> Result<Exit, Failu
     });
     logging::start(&stage.workspace, "console");
     recent::remember(&stage.workspace);
-    let watchdog = WatchdogProcess::simulate(stage, speed, run_options.checks)?;
+    let watchdog = WatchdogProcess::simulate(stage, speed, run_options.checks.flags())?;
     let report = if run_options.is_headless {
         if run_options.checks.needs_approval {
             approval::spawn(&watchdog.socket)?;

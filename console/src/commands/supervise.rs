@@ -16,7 +16,8 @@ pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
         ));
     }
     let mind = options.thinking.mind()?;
-    let watchdog = WatchdogProcess::supervise(&fleet, options.checks())?;
+    let watchdog =
+        WatchdogProcess::supervise(&fleet, options.checks().flags().chain(options.leading.flags()))?;
     let workspace = fleet.workspace()?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);

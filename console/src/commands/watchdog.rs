@@ -30,6 +30,8 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         settings.recording = phy_watchdog::Recording::Actions;
     }
     let server = options.listen.map(|address| RpcServer::bind(address, !options.no_token)).transpose()?;
+    let arm =
+        options.leading.leader.as_deref().map(|port| host::leader::open(port, fleet.as_ref())).transpose()?;
     let mut twin = Twin::default();
     let mut takeover = None;
     let (workspace, mut drivers) = if let Some(fleet) = &fleet {
@@ -49,6 +51,7 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         host::targets::open(&workspace, &targets, registry).into_iter().unzip();
     let workspace = workspace.with_targets(&ids)?;
     drivers.extend(opened);
+    settings.leader = arm.map(|arm| host::leader::start(arm, &mut drivers, &workspace)).transpose()?;
     if fleet.is_some() || targets.iter().any(Target::may_be_real) {
         settings.attendance = Some(if options.hosted && !options.unattended {
             Attendance::Supervised

@@ -13,6 +13,7 @@ pub(super) enum Command {
     Speed(Speed),
     Approval(bool),
     Jog(String),
+    Teleoperate(String),
     Fault(Injection),
     StopTest,
     Tend(Tending),
@@ -27,12 +28,13 @@ pub(super) enum Command {
 }
 
 /// Each command's usage, whose first word is its name, and what it does.
-pub(super) const COMMANDS: [(&str, &str); 21] = [
+pub(super) const COMMANDS: [(&str, &str); 22] = [
     ("fault nudge OBJECT", "Simulator: shift an object behind the robots' backs"),
     ("fault weaken ROBOT", "Simulator: make its next grasp slip"),
     ("fault spoil VESSEL", "Simulator: drop acid into it"),
     ("approve on|off", "Whether each motion waits for you"),
     ("jog ROBOT", "Take control, and jog this robot"),
+    ("teleop [WORDS]", "With a leader arm: teleoperate, for this task or none"),
     ("lesson TEXT", "Add a lesson"),
     ("speed X|max", "Simulated seconds to one real second"),
     ("speed full|reduced", "Real robots: also + and -"),
@@ -79,6 +81,7 @@ pub(super) fn parse(line: &str) -> Result<Command, String> {
         ("approve", word @ ("on" | "off")) => Command::Approval(word == "on"),
         ("jog", "") => Command::Intent(Intent::Jog),
         ("jog", _) => Command::Jog(rest.to_owned()),
+        ("teleop", _) => Command::Teleoperate(rest.to_owned()),
         ("lesson", text) if !text.is_empty() => Command::Lesson(rest.to_owned()),
         ("speed", word @ ("full" | "reduced")) => Command::ReducedSpeed(word == "reduced"),
         ("test", "") => Command::StopTest,

@@ -42,19 +42,23 @@ pub(crate) struct WatchdogProcess {
 }
 
 impl WatchdogProcess {
-    pub fn simulate(stage: &Stage, speed: Speed, checks: Checks) -> Result<Self, Failure> {
+    pub fn simulate(
+        stage: &Stage,
+        speed: Speed,
+        flags: impl Iterator<Item = OsString>,
+    ) -> Result<Self, Failure> {
         let options = [
             "--speed".into(),
             speed.to_string().into(),
             "--sim".into(),
             stage.workspace.scenario_file().into(),
         ];
-        Self::start(stage.workspace.root(), options.into_iter().chain(checks.flags()))
+        Self::start(stage.workspace.root(), options.into_iter().chain(flags))
     }
 
-    pub fn supervise(fleet: &Fleet, checks: Checks) -> Result<Self, Failure> {
+    pub fn supervise(fleet: &Fleet, flags: impl Iterator<Item = OsString>) -> Result<Self, Failure> {
         let robots = fleet.files.iter().flat_map(|file| ["--robot".into(), file.path().into()]);
-        Self::start(&fleet.root, robots.chain(checks.flags()))
+        Self::start(&fleet.root, robots.chain(flags))
     }
 
     pub fn start(root: &Path, options: impl Iterator<Item = OsString>) -> Result<Self, Failure> {

@@ -7,6 +7,7 @@ mod fleet;
 mod fleet_history;
 mod fork;
 pub(crate) mod guard;
+pub(crate) mod leader;
 pub(crate) mod phyagentos;
 pub(crate) mod recent;
 mod report;

@@ -85,6 +85,12 @@ impl Arm {
         self.0.order(line);
     }
 
+    /// A hand carries it to these degrees and this share of its grip, and keeps it there.
+    pub fn lead(&mut self, [a, b, c, d, e]: [f64; 5], grip: f64, seconds: f64) -> Truth {
+        self.order(&format!("lead {a} {b} {c} {d} {e} {grip} {seconds}"));
+        self.after(seconds + 0.6)
+    }
+
     pub fn truth(&mut self) -> Truth {
         serde_json::from_str(&self.0.order("where")).unwrap()
     }

@@ -17,7 +17,7 @@ const SCENE_PERIOD: Duration = Duration::from_millis(150);
 const SALVAGE_PERIOD: Duration = Duration::from_millis(50);
 
 pub(crate) struct Files {
-    workspace: Workspace,
+    pub workspace: Workspace,
     unit: LengthUnit,
     pub queues: Vec<QueueIngress>,
     poll_period: Duration,

@@ -5,6 +5,7 @@ mod drivers;
 mod files;
 mod hardware;
 mod intake;
+mod leading;
 mod lockstep;
 mod recorder;
 mod rehearsing;
@@ -129,6 +130,7 @@ impl Coordinator {
             Event::FilesChanged if self.shared.is_guarding() => {}
             Event::FilesChanged => self.files.iter_mut().for_each(|files| files.is_hinted = true),
             Event::Gone(connection) => {
+                self.shared.turn_of(connection).inspect(|turn| turn.abandon());
                 self.end_leases(&"its caller going away".into(), |lease| lease.connection == connection)
             }
             Event::InterlockChanged | Event::Rehearsed => {}

@@ -69,6 +69,13 @@ impl Coordinator {
             Steer::EndJog { robot } => {
                 return outbox.answer(self.lane_of(robot).map(|lane| self.renew_jog(lane, false)));
             }
+            Steer::Lead { robot, instruction } => {
+                match self.lead(sender, robot, instruction.clone(), outbox.clone()) {
+                    Ok(()) => return self.note_act(Act::Steer(steer)),
+                    refused => refused,
+                }
+            }
+            Steer::EndLead => self.end_lead(),
             Steer::Approval { is_needed } => {
                 self.gate.needs_approval = *is_needed;
                 Ok(())

@@ -64,6 +64,7 @@ impl Connection {
                     .filter(|beat| beat.connection == self.id)
                     .for_each(|beat| beat.last = Instant::now());
                 drop(supervisor);
+                self.shared.turn_of(self.id).inspect(|turn| turn.note_beat());
                 self.send_status();
             }
             Request::Supervise { supervision } => self.outbox.answer(self.supervise(supervision)),
@@ -87,6 +88,7 @@ impl Connection {
 
     pub fn telemetry(&self) -> Telemetry {
         let mut telemetry = locked(&self.shared.board).telemetry.clone();
+        telemetry.leader = self.shared.leader.as_ref().map(|leader| leader.shown());
         telemetry.has_control = self.shared.interlock.has_control(self.id);
         telemetry
     }
@@ -115,6 +117,7 @@ impl Connection {
     /// Latches the stop for as long as this watchdog runs. It stays only to watch the arms of these robot files.
     pub fn stay_as_guard(&self, files: Vec<String>) {
         locked(&self.shared.board).telemetry.guarded_files = files;
+        self.shared.leader.iter().for_each(|leader| leader.dismiss());
         self.shared.interlock.stop("an arm was left holding with no console");
     }
 

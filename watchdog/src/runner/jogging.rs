@@ -28,7 +28,8 @@ impl Runner {
         }
     }
 
-    pub(super) fn is_jogging(&self) -> bool {
-        self.running().any(|running| running.lease.is_some())
+    /// By a held key, or by a leader arm.
+    pub(super) fn is_steered(&self) -> bool {
+        self.running().any(|running| running.lease.is_some() || running.is_led)
     }
 }

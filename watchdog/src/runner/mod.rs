@@ -48,6 +48,8 @@ struct Running {
     instant: Option<Outcome>,
     /// The tick at which a jog ends, unless it is renewed.
     lease: Option<u64>,
+    /// An operator's rows move it.
+    is_led: bool,
     /// What the gate holds the chunks of a stream to.
     space: Option<ActionSpace>,
     take: Option<Take>,
@@ -277,8 +279,18 @@ impl Runner {
         let stream = (command.action_type() == STREAM).then(|| Stream::of(&command));
         let space = stream.as_ref().and_then(|stream| self.shared.terms[lane].space(stream).ok());
         let take = self.take_for(robot, &id, stream.as_ref().zip(space.as_ref()));
-        self.robots[robot].running =
-            Some(Running { id, epoch, command, limits, braking: None, instant, lease, space, take });
+        self.robots[robot].running = Some(Running {
+            id,
+            epoch,
+            command,
+            limits,
+            braking: None,
+            is_led: false,
+            instant,
+            lease,
+            space,
+            take,
+        });
         if let Some(outcome) = outcome.filter(|_| !are_others_running) {
             self.end(robot, outcome);
         }
@@ -352,7 +364,7 @@ impl Runner {
             if let Some(frames) = self.history.note_tick(self.driver.as_ref()) {
                 self.report(Report::Frames(frames));
             }
-            self.time.pace.count_tick(self.is_braking(), self.is_jogging());
+            self.time.pace.count_tick(self.is_braking(), self.is_steered());
             self.reports.note_tick();
             if self.fault.is_some() {
                 return self.time.clock.tick.min(IDLE_PERIOD);

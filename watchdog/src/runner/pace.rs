@@ -21,10 +21,10 @@ impl Pace {
         self.due.saturating_duration_since(Instant::now())
     }
 
-    /// Braking is never shown in slow motion, so that a stop is confirmed promptly. A jog keeps the operator's time.
-    pub fn count_tick(&mut self, is_braking: bool, is_jogging: bool) {
+    /// Braking is never shown in slow motion, so that a stop is confirmed promptly. What an operator steers keeps their time.
+    pub fn count_tick(&mut self, is_braking: bool, is_steered: bool) {
         let now = Instant::now();
-        self.due = match if is_jogging { Speed::Times(1.0) } else { self.speed } {
+        self.due = match if is_steered { Speed::Times(1.0) } else { self.speed } {
             Speed::Max => now,
             Speed::Times(factor) => {
                 let period = self.tick.div_f64(if is_braking { factor.max(1.0) } else { factor });

@@ -14,6 +14,7 @@ impl Runner {
         let call = match call {
             TargetCall::Attend(epoch) => return self.robots[robot].session_epoch = epoch,
             TargetCall::IsStreaming(answer) => return answer.keep(self.stream(robot).is_some()),
+            TargetCall::Seize(done) => return done.settle(self.seize(robot)),
             TargetCall::Intervene(row, done) => return done.settle(self.intervene(robot, row)),
             // It was decided for an arm that an operator has moved since.
             TargetCall::Feed(offer, done)
@@ -50,7 +51,23 @@ impl Runner {
             (TargetCall::Sense(sensed), None) => sensed.keep(Sensed::of_state(self.driver.state(robot))),
             (TargetCall::Close(closed), None) => closed.keep(()),
             (TargetCall::Feed(..) | TargetCall::Finish, None)
-            | (TargetCall::Attend(_) | TargetCall::IsStreaming(_) | TargetCall::Intervene(..), _) => {}
+            | (
+                TargetCall::Attend(_)
+                | TargetCall::IsStreaming(_)
+                | TargetCall::Intervene(..)
+                | TargetCall::Seize(_),
+                _,
+            ) => {}
+        }
+    }
+
+    fn seize(&mut self, robot: usize) -> Result<Vec<f64>, Fault> {
+        let row = self.driver.target().and_then(|target| target.commanded(robot));
+        let row = row.ok_or_else(|| Fault::new(Code::TargetStep, "this robot cannot be taken over"))?;
+        match self.intervene(robot, Some(row.clone())) {
+            // A refusal holds the arm just as well.
+            Err(fault) if fault.limit.is_none() => Err(fault),
+            _ => Ok(row),
         }
     }
 
@@ -66,6 +83,7 @@ impl Runner {
             }
             None => self.robots[robot].given_back = Some(Instant::now()),
         }
+        self.robots[robot].running.iter_mut().for_each(|running| running.is_led = row.is_some());
         self.record(|| Call::Intervene { robot, row: row.clone() });
         self.driver.target().map_or(Ok(()), |target| target.intervene(robot, row.as_deref()))
     }

@@ -18,6 +18,7 @@ pub(crate) use self::board::{Board, DriverHealth};
 pub(crate) use self::events::{Event, SessionCall};
 pub(crate) use self::orders::{Ending, Offer, Order, Report, Settlement, Sighting, Snapshot, TargetCall};
 pub(crate) use self::outbox::Outbox;
+use crate::leader::{Leader, Turn};
 use crate::locked;
 use crate::safety::{Heartbeat, Interlock, Keeper};
 
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     pub terms: Vec<Terms>,
     pub hides_truth: bool,
     pub waits_for_work: bool,
+    pub leader: Option<Arc<Leader>>,
     pub board: Mutex<Board>,
     pub supervisor: Mutex<Option<Heartbeat>>,
     pub connections: AtomicU64,
@@ -58,6 +60,11 @@ impl Shared {
     pub fn order(&self, lane: usize, order: impl FnOnce(usize) -> Order) -> bool {
         let runner = self.runners.get().into_iter().flatten().find(|(lanes, _)| lanes.contains(&lane));
         runner.is_some_and(|(lanes, orders)| orders.send(order(lane - lanes.start)).is_ok())
+    }
+
+    /// The turn at the leader arm, if this connection has it.
+    pub fn turn_of(&self, connection: u64) -> Option<Arc<Turn>> {
+        self.leader.as_ref()?.turn().filter(|turn| turn.connection == connection)
     }
 
     pub fn status(&self) -> Status {

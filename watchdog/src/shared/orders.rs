@@ -85,8 +85,9 @@ pub(crate) enum TargetCall {
     IsStreaming(Promise<bool>),
     Feed(Offer, Promise<Feedback>),
     /// An operator's row for the stream that runs, or with none the end of the takeover.
-    #[expect(dead_code)]
     Intervene(Option<Vec<f64>>, Promise<()>),
+    /// The same with the row that keeps the arm where it is, which is the answer.
+    Seize(Promise<Vec<f64>>),
     Finish,
     Close(Promise<()>),
 }

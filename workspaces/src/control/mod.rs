@@ -4,6 +4,7 @@ mod client;
 mod for_agents;
 mod halt;
 pub mod latch;
+mod leading;
 mod registry;
 mod status;
 mod steer;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use client::{Client, LinkError, read_message, write_message};
 pub use halt::{Confirmation, Halt};
+pub use leading::{Leading, LeadingPhase};
 pub use phy_model::goal::Audit;
 pub use phy_model::injection::Injection;
 pub use phy_model::posture::Posture;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Injection, Posture, Rehearsal};
+use super::{Injection, Leading, Posture, Rehearsal};
 use crate::action::Action;
 use crate::profile::jog::Jog;
 
@@ -20,6 +20,13 @@ pub enum Steer {
     EndJog {
         robot: String,
     },
+    /// Has a robot follow the leader arm until `EndLead`: in the place of the policy that runs, or else as a new session.
+    /// Words become the task of this session and later ones; empty ones leave them with none.
+    Lead {
+        robot: String,
+        instruction: Option<String>,
+    },
+    EndLead,
     /// Swaps a waiting action with the one before or after it.
     Reorder {
         robot: String,
@@ -103,4 +110,5 @@ pub struct Telemetry {
     pub guarded_files: Vec<String>,
     /// The id of the last `RehearseParking`, and each arm that could not be parked then, with the reason.
     pub parking: Option<(String, Vec<(String, String)>)>,
+    pub leader: Option<Leading>,
 }

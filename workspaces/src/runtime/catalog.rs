@@ -90,15 +90,15 @@ impl Catalog {
         self.target(target).map_or(target, Target::robot)
     }
 
-    /// The skill `commands` needs no entry.
+    /// The skills `commands` and `teleoperation` need no entry.
     pub fn skill(&self, id: &str) -> Option<Skill> {
-        let commands =
-            || Skill { id: id.to_owned(), runtime: Skill::COMMAND_RUNTIME.to_owned(), ..Skill::default() };
-        self.skills
-            .iter()
-            .find(|skill| skill.id == id)
-            .cloned()
-            .or_else(|| (id == Skill::COMMANDS).then(commands))
+        let own = [(Skill::COMMANDS, Skill::COMMAND_RUNTIME), (Skill::TELEOPERATION, Skill::LEADER_RUNTIME)];
+        let own = own.into_iter().find(|(own, _)| *own == id).map(|(_, runtime)| Skill {
+            id: id.to_owned(),
+            runtime: runtime.to_owned(),
+            ..Skill::default()
+        });
+        self.skills.iter().find(|skill| skill.id == id).cloned().or(own)
     }
 
     pub fn is_agents(&self, skill: &str) -> bool {
@@ -302,6 +302,8 @@ pub struct Skill {
 
 impl Skill {
     pub const COMMANDS: &str = "commands";
+    pub const TELEOPERATION: &str = "teleoperation";
+    const LEADER_RUNTIME: &str = "PhyConsoleLeader";
     pub(crate) const COMMAND_RUNTIME: &str = "CommandSimSkillRuntime";
     pub(crate) const POLICY_RUNTIME: &str = "OpenPISkillRuntime";
     pub(crate) const AGENT_RUNTIME: &str = "PhyConsoleAgent";
@@ -309,6 +311,10 @@ impl Skill {
     /// The skill `agent`, in a workspace that does not declare it.
     pub fn agent() -> Self {
         Self { id: AGENT_SKILL.to_owned(), runtime: Self::AGENT_RUNTIME.to_owned(), ..Self::default() }
+    }
+
+    pub fn is_teleoperation(&self) -> bool {
+        self.runtime == Self::LEADER_RUNTIME
     }
 
     pub fn is_policy(&self) -> bool {

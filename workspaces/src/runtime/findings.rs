@@ -99,6 +99,10 @@ impl Findings {
         if !KINDS.contains(&kind) {
             self.add("TARGET_KIND_INVALID", "target_kind", KINDS.join(" or "), kind, in_targets);
         }
+        // What can follow a leader arm was settled as the watchdog started.
+        if skill.is_teleoperation() {
+            return;
+        }
         if !target.supports(&skill.id) {
             let found = format!("[{}]", target.supported_skillruntimes.join(", "));
             self.add(

@@ -33,6 +33,7 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
     let (bare, mind) =
         (host::targets::open_bare(&root).map_err(Failure::bad_input)?, options.thinking.mind()?);
     let is_headless = options.headless || !crate::terminal_kind::takes_dashboard();
+    options.leading.require_dashboard(is_headless)?;
     let has_real_robot = host::targets::declared(&bare, registry)?.iter().any(Target::may_be_real);
     if is_headless && has_real_robot && !options.unattended {
         return Err(Failure::bad_input(
@@ -51,7 +52,10 @@ pub(super) fn run(options: &cli::Sessions, registry: &Registry) -> Result<Exit, 
         .chain(options.seed.map(|seed| format!("--seed={seed}")));
     let flags = flags.chain(is_headless.then(|| "--unattended".to_owned()));
     let checks = Checks { refuses_harm: options.rehearsing.choice(), ..Checks::default() };
-    let watchdog = WatchdogProcess::start(bare.root(), flags.map(OsString::from).chain(checks.flags()))?;
+    let watchdog = WatchdogProcess::start(
+        bare.root(),
+        flags.map(OsString::from).chain(checks.flags()).chain(options.leading.flags()),
+    )?;
     let workspace = super::open(bare.root())?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);

@@ -15,7 +15,13 @@ impl Model {
         let is_replay = self.role == Role::Replay;
         self.notice = None;
         match command {
-            Command::Approval(_) | Command::Jog(_) | Command::Fault(_) | Command::Lesson(_) if is_replay => {
+            Command::Approval(_)
+            | Command::Jog(_)
+            | Command::Fault(_)
+            | Command::Lesson(_)
+            | Command::Teleoperate(_)
+                if is_replay =>
+            {
                 self.refuse_in_replay();
             }
             Command::Goto(_) | Command::Fork { .. } if !is_replay => {
@@ -37,6 +43,7 @@ impl Model {
             Command::Intent(intent) => self.act(intent, Instant::now()),
             Command::Speed(speed) => self.set_speed(speed),
             Command::Approval(is_needed) => self.set_approval(is_needed),
+            Command::Teleoperate(words) => self.lead(Some(words)),
             Command::Jog(robot) => self.begin_jog_of(&robot),
             Command::Fault(injection) => self.effects.push(Effect::Steer(Steer::Inject { injection })),
             Command::Lesson(text) => self.effects.push(Effect::Act(Act::AddLesson { text })),

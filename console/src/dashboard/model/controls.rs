@@ -33,6 +33,7 @@ impl Model {
             Intent::Faster | Intent::Slower => {
                 self.set_speed(next_speed(self.speed(), intent == Intent::Faster))
             }
+            Intent::Lead => self.toggle_lead(at),
             Intent::Override => self.toggle_override(),
             Intent::Jog => self.begin_jog(self.layout.viewpoint.active),
             Intent::JogRobot(robot) => self.begin_jog(robot),

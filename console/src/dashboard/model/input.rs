@@ -30,6 +30,8 @@ pub(in crate::dashboard) struct Input {
     /// Kept when its dialog closes, so that a stop loses no draft.
     pub form: Option<Form>,
     pub jogging: Option<Jogging>,
+    /// When the leader's key was last pressed.
+    pub(super) led_at: Option<Instant>,
     pub typing: Option<Purpose>,
     pub fields: [Field; Purpose::COUNT],
     /// The pane that the search is for.

@@ -12,6 +12,7 @@ mod hardware;
 mod input;
 mod jog;
 mod layout;
+mod leading;
 mod link;
 mod narration;
 mod polls;

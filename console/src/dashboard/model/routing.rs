@@ -22,6 +22,7 @@ impl Model {
         let is_editable = |wanted: Pane| is_live && pane == Some(wanted) && !shows_file;
         let scopes = [
             (Scope::Jog, self.input.is_jogging()),
+            (Scope::Leader, self.leader().is_some()),
             (Scope::Ask, self.ask().is_some()),
             (Scope::Witness, self.link.robots_question().is_some()),
             (Scope::Show, self.layout.is_presenting),

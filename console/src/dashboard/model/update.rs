@@ -30,8 +30,9 @@ impl Model {
                 });
             }
             Message::Telemetry(telemetry) => {
-                let has_changed =
-                    std::mem::replace(&mut self.link.telemetry, *telemetry) != self.link.telemetry;
+                let before = std::mem::replace(&mut self.link.telemetry, *telemetry);
+                let has_changed = before != self.link.telemetry;
+                self.note_leaders_ending(before.leader);
                 self.link.polls.telemetry.note_answer(false);
                 return self.is_changed |= has_changed;
             }
@@ -76,6 +77,8 @@ impl Model {
         self.review_jog();
         self.review_procedure();
         self.review_edit();
+        // Its state changes with no key and no motion.
+        self.link.polls.telemetry.outdate_if(self.leader().is_some());
         self.poll();
     }
 

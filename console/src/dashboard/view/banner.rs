@@ -1,6 +1,6 @@
 //! The safety banner. Nothing covers it, and it always names the next key.
 
-use phy_workspaces::control::{Presence, Status};
+use phy_workspaces::control::{Leading, LeadingPhase, Presence, Status};
 use phy_workspaces::task::TaskState;
 use phy_workspaces::time::clock_face;
 use ratatui::buffer::Buffer;
@@ -153,6 +153,7 @@ fn at_work(model: &Model, status: &Status) -> Banner {
         _ if model.ask().is_some() => {
             ("? APPROVAL", format!("{facts} · link {link}"), STOP_KEYS, Color::Yellow)
         }
+        _ if let Some(leader) = model.leading() => return of_leader(leader, &facts),
         _ if is_busy => {
             ("● RUNNING", format!("{facts} · link {link} · control: agent"), STOP_KEYS, Color::Reset)
         }
@@ -163,6 +164,23 @@ fn at_work(model: &Model, status: &Status) -> Banner {
         _ => ("○ IDLE", format!("{facts} · link {link}"), STOP_KEYS, Color::Reset),
     };
     Banner { state, detail, next, color }
+}
+
+fn of_leader(leader: &Leading, facts: &str) -> Banner {
+    let is_takeover = leader.phase == LeadingPhase::TakenOver;
+    let doing = match leader.phase {
+        LeadingPhase::Idle | LeadingPhase::Starting => "starting".to_owned(),
+        LeadingPhase::Judging => "HELD: the verifier looks".to_owned(),
+        _ if leader.trouble.is_some() => "HELD: no leader".to_owned(),
+        _ if leader.refusal.is_some() => "HELD at a limit".to_owned(),
+        _ if leader.offset_deg > 0 => format!("following, {}° apart", leader.offset_deg),
+        _ => "following".to_owned(),
+    };
+    let (state, about, next) = match is_takeover {
+        true => ("◆ TAKEOVER", "the policy waits", "w give back · SPACE: E-STOP"),
+        false => ("◆ TELEOP", leader.instruction.as_deref().unwrap_or("no task"), "w end · SPACE: E-STOP"),
+    };
+    Banner { state, detail: format!("{doing} · {about} · {facts}"), next, color: Color::Yellow }
 }
 
 /// A held picture is not a stopped robot, so it has words and a colour of its own.

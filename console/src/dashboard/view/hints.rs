@@ -1,5 +1,6 @@
 //! The tab row and the hint row. A click on a word does what its key does.
 
+use phy_workspaces::control::LeadingPhase;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
@@ -62,6 +63,16 @@ pub(super) fn draw(model: &mut Model, mut area: Rect, buffer: &mut Buffer) {
             "pause" if model.link.is_paused() => "resume",
             "override" if model.link.has_control() => "give back",
             "step by step" if model.link.telemetry.needs_approval => "run freely",
+            "teleoperate" => match model.leader().map(|leader| leader.phase) {
+                Some(LeadingPhase::TakenOver) => "give back",
+                Some(LeadingPhase::Idle)
+                    if model.link.robot(&model.follower()).is_some_and(|it| it.running.is_some()) =>
+                {
+                    "take over"
+                }
+                Some(LeadingPhase::Idle) | None => "teleoperate",
+                Some(_) => "end",
+            },
             "play" if is_playing => "hold",
             hint => hint,
         };
@@ -106,8 +117,13 @@ fn advice(model: &Model) -> Option<String> {
 
 fn trouble(model: &Model) -> Option<String> {
     let status = model.link.status.as_ref().filter(|_| model.cursor.is_none());
-    (model.notice.as_ref().map(|(text, _)| text.clone()))
+    let refusal = model.leading().and_then(|leader| leader.refusal.as_ref());
+    (refusal.map(|refusal| format!("held by {refusal}; move the leader back")))
+        .or_else(|| model.notice.as_ref().map(|(text, _)| text.clone()))
         .or_else(|| status?.problems.first().map(text::problem))
         .or_else(|| model.agent.error.as_ref().map(|error| format!("the agent has ended: {error}")))
         .or_else(|| status?.stop.as_ref().map(|stop| format!("stopped by {} at {}", stop.source, stop.at)))
+        .or_else(|| {
+            model.leader()?.trouble.as_ref().map(|why| format!("the leader arm cannot be read: {why}"))
+        })
 }

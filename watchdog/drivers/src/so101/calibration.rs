@@ -110,7 +110,7 @@ impl Calibration {
 }
 
 /// Why no such joint has this range, and the remedy.
-fn impossible_range(
+pub(super) fn impossible_range(
     joint: usize,
     Motor { range_min, range_max, .. }: Motor,
 ) -> Option<(String, &'static str)> {

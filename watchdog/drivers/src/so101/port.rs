@@ -58,7 +58,8 @@ pub(super) fn busy(path: &Path, holder: &str) -> String {
     format!("the port {} is busy: {holder} has it open", path.display())
 }
 
-pub(super) fn open(path: &Path) -> Result<Port, Problem> {
+/// `setting` is where its name was given.
+pub(super) fn open(path: &Path, setting: &str) -> Result<Port, Problem> {
     if let Some(holder) = holder(path) {
         return Err(Problem::new(busy(path, &holder)).remedy(BUSY_REMEDY));
     }
@@ -74,14 +75,14 @@ pub(super) fn open(path: &Path) -> Result<Port, Problem> {
             serialport::ErrorKind::Io(ErrorKind::NotFound) => {
                 let ports: Vec<String> = likely_ports().iter().map(|port| port.display().to_string()).collect();
                 let found = if ports.is_empty() { "no USB serial port is there".to_owned() } else { format!("there are {}", ports.join(", ")) };
-                (format!("there is no port {shown}"), format!("plug in the USB cable, or correct `port` ({found})"))
+                (format!("there is no port {shown}"), format!("plug in the USB cable, or correct `{setting}` ({found})"))
             }
             serialport::ErrorKind::Io(ErrorKind::PermissionDenied) => (
                 format!("you have no permission to open {shown}"),
                 "join the port's group with `sudo usermod -aG dialout $USER` (`uucp` on Arch), and log in again".to_owned(),
             ),
             serialport::ErrorKind::NoDevice => (format!("the port {shown} is busy"), BUSY_REMEDY.to_owned()),
-            _ => (format!("{shown} does not open as a serial port: {error}"), "correct `port`".to_owned()),
+            _ => (format!("{shown} does not open as a serial port: {error}"), format!("correct `{setting}`")),
         };
         Problem::new(cause).remedy(remedy)
     })

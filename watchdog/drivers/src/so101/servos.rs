@@ -31,12 +31,15 @@ const MAX_BEARING: i32 = 80;
 /// With its goal further off than this, the gripper would press harder or softer if its limit changed.
 const SLACK_JAW: i32 = 12;
 
-const MODEL: u8 = 3;
+pub(super) const MODEL: u8 = 3;
+/// From the model to the mode.
+pub(super) const SETTINGS_LENGTH: u8 = 31;
 const MAX_TORQUE: u8 = 16;
-const TORQUE_ENABLE: u8 = 40;
+pub(super) const TORQUE_ENABLE: u8 = 40;
 const ACCELERATION: u8 = 41;
 const GOAL_TIME: u8 = 44;
 const TORQUE_LIMIT: u8 = 48;
+pub(super) const POSITION: u8 = 56;
 const STS3215: i32 = 777;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,7 +65,7 @@ impl Reading {
         Self {
             has_torque: at(TORQUE_ENABLE)[0] == 1,
             goal: signed(at(42), 15),
-            position: signed(at(56), 15),
+            position: signed(at(POSITION), 15),
             load: f64::from(signed(at(60), 10).abs()) / 1000.0,
             volts: f64::from(at(62)[0]) / 10.0,
             celsius: at(63)[0],
@@ -118,8 +121,8 @@ fn connect(
     patience: Duration,
     calibration: &Calibration,
 ) -> Result<(Bus, u16), Vec<Problem>> {
-    let mut bus = Bus::new(port::open(path).map_err(|problem| vec![problem])?, patience);
-    let replies = bus.read(&calibration.0.map(|motor| motor.id), MODEL, 31);
+    let mut bus = Bus::new(port::open(path, "port").map_err(|problem| vec![problem])?, patience);
+    let replies = bus.read(&calibration.0.map(|motor| motor.id), MODEL, SETTINGS_LENGTH);
     let replies = replies.map_err(|error| {
         vec![Problem::new(format!("the port fails: {error}")).remedy("check the USB cable")]
     })?;
@@ -147,28 +150,38 @@ fn connect(
     }
 }
 
-const FOREIGN_REPLIES: &str = "they answer requests that are not ours";
+pub(super) const FOREIGN_REPLIES: &str = "they answer requests that are not ours";
 
-fn intrusion(sign: &str) -> String {
+pub(super) fn intrusion(sign: &str) -> String {
     format!("another program uses the servos: {sign}")
 }
 
-fn mismatch(reply: &Reply, motor: Motor) -> Option<(String, &'static str)> {
+/// The calibration that a servo holds, but for its id and direction; or why it is unfit, with the remedy.
+pub(super) fn stored_motor(reply: &Reply) -> Result<Motor, (String, &'static str)> {
     let at = |address: u8| &reply.data[usize::from(address - MODEL)..];
     let (model, mode) = (signed(at(MODEL), 16), at(33)[0]);
     if model != STS3215 {
-        return Some((format!("is of model {model}, and no STS3215"), "this driver knows no other servo"));
+        return Err((format!("is of model {model}, and no STS3215"), "this driver knows no other servo"));
     }
     if mode != 0 {
-        return Some((
+        return Err((
             format!("is in mode {mode}, in which it would not hold a position"),
             "connect once with LeRobot, which sets mode 0",
         ));
     }
+    let (range_min, range_max) = (signed(at(9), 16), signed(at(11), 16));
+    Ok(Motor { homing_offset: signed(at(31), 11), range_min, range_max, ..Motor::default() })
+}
+
+fn mismatch(reply: &Reply, motor: Motor) -> Option<(String, &'static str)> {
+    let own = match stored_motor(reply) {
+        Ok(own) => own,
+        Err(unfit) => return Some(unfit),
+    };
     let values = [
-        ("homing_offset", signed(at(31), 11), motor.homing_offset),
-        ("range_min", signed(at(9), 16), motor.range_min),
-        ("range_max", signed(at(11), 16), motor.range_max),
+        ("homing_offset", own.homing_offset, motor.homing_offset),
+        ("range_min", own.range_min, motor.range_min),
+        ("range_max", own.range_max, motor.range_max),
     ];
     let wrong = values.iter().filter(|(_, own, written)| own != written);
     let wrong: Vec<String> =

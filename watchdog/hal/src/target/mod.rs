@@ -30,6 +30,11 @@ pub trait Target {
         Err(Fault::new(Code::TargetStep, "this robot cannot be taken over"))
     }
 
+    /// The operator's row that would keep the first arm as it has been told.
+    fn commanded(&self, _robot: usize) -> Option<Vec<f64>> {
+        None
+    }
+
     /// The step that began last, if its commands can be recorded.
     fn step(&mut self, _robot: usize) -> Option<Step> {
         None

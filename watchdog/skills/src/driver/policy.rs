@@ -82,6 +82,11 @@ impl<B: Platform> Target for BodyDriver<B> {
         }
     }
 
+    fn commanded(&self, robot: usize) -> Option<Vec<f64>> {
+        let (arm, state) = self.robots[robot].arms.first().zip(self.body.read(robot).arms.first())?;
+        Some(commanded_row(arm, &state.commanded, state))
+    }
+
     fn step(&mut self, robot: usize) -> Option<Step> {
         let arms = self.robots[robot].arms.iter().zip(&self.body.read(robot).arms);
         match &self.slots[robot].work {

@@ -3,6 +3,7 @@
 mod attempts;
 mod handing_over;
 mod looking;
+mod teleoperating;
 mod verifying;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -213,6 +214,11 @@ impl Episode<'_, '_> {
 
     fn fly(&mut self, order: &Order<'_>) -> Result<Conclusion, Fault> {
         self.claim.pass(&[Stage::PreflightChecking])?;
+        let lead = order
+            .skill
+            .is_teleoperation()
+            .then(|| teleoperating::turn_for(self.context.shared, self.claim.id()))
+            .transpose()?;
         let mut plan = order.plan(&mut self.findings);
         // A server is not even contacted for a session that cannot run.
         let is_unchecked = (self.findings.missing.is_empty() || !order.target.is_proxied())
@@ -249,16 +255,21 @@ impl Episode<'_, '_> {
         self.record.details["preflight"] = self.findings.report();
         match self.findings.refusal() {
             Some(refusal) => Ok(Conclusion { status: Stage::Failed, ..refusal }),
-            None => Attempts {
-                order,
-                plan,
-                handle,
-                record: &mut self.record,
-                claim: &mut self.claim,
-                watch: None,
-                log: Vec::new(),
+            None => {
+                let attempts = Attempts {
+                    order,
+                    plan,
+                    handle,
+                    record: &mut self.record,
+                    claim: &mut self.claim,
+                    watch: None,
+                    log: Vec::new(),
+                };
+                match lead {
+                    Some((leader, turn)) => attempts.teleoperate(&leader, &turn),
+                    None => attempts.run(),
+                }
             }
-            .run(),
         }
     }
 

@@ -90,7 +90,9 @@ impl Attempts<'_, '_, '_> {
         let unmet: Vec<String> = unmet.map(|check| format!("{}: {}", check.goal, check.note)).collect();
         let failed = |code, why: &str| conclusion_of(Fault::new(code, why));
         let mut conclusion = match (verdict.map(|verdict| verdict.decision), ending) {
-            (Some(Decision::Success), _) | (None, Ending::StepsDone) => Conclusion::new(Stage::Succeeded),
+            (Some(Decision::Success), _) | (None, Ending::StepsDone | Ending::OperatorDone) => {
+                Conclusion::new(Stage::Succeeded)
+            }
             (None, Ending::TargetClaimsSuccess) if is_audit => Conclusion::new(Stage::Succeeded),
             (_, Ending::MaxSteps) => failed(
                 Code::MaxStepsExceeded,
@@ -105,6 +107,7 @@ impl Attempts<'_, '_, '_> {
         let basis = match (verdict, ending) {
             (Some(_), _) => "evidence",
             (None, Ending::StepsDone) => "each step was reported as done, and no goal was stated",
+            (None, Ending::OperatorDone) => "the operator ended it, and nothing was judged",
             (None, _) if is_audit => "the target's own word",
             (None, _) => "none",
         };

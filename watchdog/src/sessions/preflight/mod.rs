@@ -81,6 +81,7 @@ impl Order<'_> {
         }
         let work = match self.skill.is_policy() {
             true => self.policy_work(contract.as_ref(), findings).map(|work| Work::Policy(Box::new(work))),
+            false if self.skill.is_teleoperation() => None,
             false => profile.map(|profile| Work::Commands(self.commands(&profile, findings))),
         };
         self.check_hand_over(findings);

@@ -16,6 +16,8 @@ pub(super) enum Work {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Ending {
     StepsDone,
+    /// The operator has ended a teleoperation.
+    OperatorDone,
     PolicyDone,
     TargetClaimsSuccess,
     TargetDone,
