@@ -187,7 +187,7 @@ fn the_reference_policy_picks_up_the_block_over_the_wire() {
         "pick",
         "arms",
         "grasp_by_color",
-        "expect: [{key: eef_position, near: [0.57, 0.12, 1.11], within: 0.04}, {key: gripping, near: [1], within: 0.5}]",
+        "expect: [{key: eef_position, near: [0.57, 0.12, 1.11], within: 0.04}, {key: gripping, near: [1, 0], within: 0.5}]",
     )]);
     with_token(&client, "watchdog --workspace ws --once").finish().expect(0, "pick: succeeded");
     client.expect_session("pick", Stage::Succeeded, "");

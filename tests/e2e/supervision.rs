@@ -115,8 +115,10 @@ mod at_the_bench {
     }
 
     fn bench(policy: &StandIn, goals: &str, more: &str) -> Sandbox {
-        let sandbox =
-            Sandbox::with_example(&[entry("s", "arms", policy, &format!("goals: [{goals}], {more}"))]);
+        let sandbox = Sandbox::with_example(&[
+            session("look", "arms", "commands", "execution: {steps: [{command: observe}]}"),
+            entry("s", "arms", policy, &format!("depends_on: [look], goals: [{goals}], {more}")),
+        ]);
         let scenario = sandbox.read("ws/scenario.toml");
         sandbox.write("ws/scenario.toml", format!("{}{TRAY}", scenario.split("[[goals]]").next().unwrap()));
         let keys = ["eef_position", "gripping", "objects.red_block", "objects.tray"];
@@ -150,9 +152,9 @@ mod at_the_bench {
     #[test]
     fn the_episode_ends_when_the_goals_are_met_unless_supervision_is_off() {
         let policy = StandIn::scripted(|request, _| carry(request, Flaw::None));
-        let on = succeeds(&bench(&policy, IN_TRAY, "execution: {max_steps: 70}"), "1 of 1");
+        let on = succeeds(&bench(&policy, IN_TRAY, "execution: {max_steps: 70}"), "2 of 2");
         let off =
-            succeeds(&bench(&policy, IN_TRAY, "execution: {max_steps: 70}, supervision: off"), "1 of 1");
+            succeeds(&bench(&policy, IN_TRAY, "execution: {max_steps: 70}, supervision: off"), "2 of 2");
         assert_eq!(
             [&on["enabled"], &off["enabled"], &off["steps"]],
             [&json!(true), &json!(false), &json!(70 * ROWS)]

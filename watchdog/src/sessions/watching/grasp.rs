@@ -23,6 +23,11 @@ pub(super) enum Event {
 /// What would fall if the fingers opened.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Load {
+    /// The fingers have not closed, so they need not open either.
+    Unclosed,
+    /// They are felt to have closed on nothing.
+    Air,
+    /// They carry nothing, but may have hold of a handle.
     Nothing,
     /// With the posture in which it was picked up, if that was seen.
     Taken(Option<Posture>),
@@ -40,6 +45,7 @@ pub(super) struct Grasp {
     pub is_held: bool,
     /// While it was last held.
     held_opening: Option<f64>,
+    is_felt: bool,
     can_tell: bool,
     was_empty: bool,
 }
@@ -53,7 +59,8 @@ impl Grasp {
             let is_in_hand = self.is_closed && apart.is_some_and(|apart| apart <= reach_m);
             is_in_hand && (self.is_held || sample.object.is_some_and(is_lifted))
         });
-        self.can_tell = sample.is_gripping.is_some() || apart.is_some();
+        self.is_felt = sample.is_gripping.is_some();
+        self.can_tell = self.is_felt || apart.is_some();
         if !self.is_held && (self.was_empty || !is_held) {
             let is_anew = !self.is_closed || has_closed || apart.is_some_and(|apart| apart > reach_m);
             let is_lower = |now: &Posture| self.lowest.as_ref().is_none_or(|it| now.hand.z < it.hand.z);
@@ -100,6 +107,8 @@ impl Grasp {
         match self.is_held || (self.is_closed && !self.can_tell) {
             true => Load::Taken(self.lowest.clone()),
             false if self.turn.is_none() && !self.can_tell => Load::Taken(None),
+            false if self.turn.is_some() && !self.is_closed => Load::Unclosed,
+            false if self.is_felt => Load::Air,
             false => Load::Nothing,
         }
     }

@@ -189,7 +189,7 @@ impl Watch {
         });
         self.senses.follow(open.into_iter().map(|(_, goal)| goal), &scene);
         self.glance(handle)?;
-        let is_loaded = self.watcher.grasp.load() != Load::Nothing;
+        let is_loaded = matches!(self.watcher.grasp.load(), Load::Taken(_));
         let mut kept = self.senses.expect.iter().enumerate().filter(|(at, _)| is_met(self.goals.len() + at));
         self.rests_on_hand = holds_a_goal
             || kept

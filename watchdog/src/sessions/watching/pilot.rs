@@ -181,7 +181,7 @@ impl Pilot {
     fn put(&self, row: &mut [f64], places: &[usize], change: &[f64], most: f64, limit: Option<f64>) {
         let ranges = places.iter().zip(change).map(|(at, part)| {
             let range = &self.space.components[*at];
-            if *part < 0.0 { range.min / part } else { range.max / part }
+            (if *part < 0.0 { -range.min } else { range.max }) / part.abs()
         });
         let share =
             ranges.fold((most.min(limit.unwrap_or(most)) / length(change)).min(1.0), f64::min).max(0.0);

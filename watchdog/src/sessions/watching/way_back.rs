@@ -56,6 +56,7 @@ impl Trail {
     pub fn way_back(&self, now: &Posture, load: &Load, object: Option<Point>, round: usize) -> Vec<Leg> {
         let Some(start) = self.0.first() else { return Vec::new() };
         let (mut legs, from, object) = match load {
+            Load::Unclosed | Load::Air => (Vec::new(), now.hand, object),
             Load::Nothing => (vec![Leg::Open], now.hand, object),
             Load::Taken(None) => (Vec::new(), now.hand, None),
             Load::Taken(Some(taken)) => {
@@ -75,6 +76,8 @@ impl Trail {
         if from.z < start.hand.z.max(object.map_or(f64::MIN, |it| it.z + LIFT_M)) {
             legs.push(Leg::Travel(self.above(from, LIFT_M)));
         }
+        // Only up here, since the table may be in a jaw's way.
+        legs.extend((*load == Load::Air).then_some(Leg::Open));
         let aside = |place: Point| place.along(GOLDEN_ANGLE * round as f64, ASIDE_M);
         let end = match (round, object) {
             (0, _) => start.clone(),
