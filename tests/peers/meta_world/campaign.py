@@ -42,7 +42,7 @@ def environment(task, folder, port):
 
 
 def write_session(folder, name, policy_port, steps=USUAL_STEPS):
-    """`supervised` has these steps for each attempt, and the others have them in all."""
+    """The plan has the steps of `supervised`, for each attempt."""
     task = PLAN["tasks"][folder.name]
     session = {
         "session_id": name,
