@@ -2,12 +2,15 @@
 
 import argparse
 import contextlib
+import functools
 import json
+import operator
 import os
 import secrets
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import report
@@ -76,15 +79,19 @@ def play(given, folders):
         seeds = ("--first-seed", given.first_seed, "--seeds", given.seeds)
         return bench(folders, given.out / f"{name}.jsonl", *seeds, "--jobs", given.jobs)
 
+    def prolong(folder):
+        """Where supervision used no more steps than Meta-World gives, the episode alone has had them."""
+        played = {}
+        for (task, seed), episode in supervised.items():
+            if task == folder.name and (steps := episode["environment"]["steps"]) > USUAL_STEPS:
+                write_session(folder, "longer", given.port, steps)
+                played |= bench([folder], given.out / f"longer/{task}-{seed}.jsonl", "--seed", seed)
+        return played
+
     supervised, alone = arm("supervised"), arm("alone")
-    # Where supervision used no more steps than Meta-World gives, the episode alone has had them already.
-    longer = dict(alone)
     (given.out / "longer").mkdir(exist_ok=True)
-    for (task, seed), episode in supervised.items():
-        if (steps := episode["environment"]["steps"]) > USUAL_STEPS:
-            write_session(given.out / task, "longer", given.port, steps)
-            longer |= bench([given.out / task], given.out / f"longer/{task}-{seed}.jsonl", "--seed", seed)
-    return alone, longer, supervised
+    with ThreadPoolExecutor(given.jobs) as pool:
+        return alone, functools.reduce(operator.or_, pool.map(prolong, folders), alone), supervised
 
 
 def main():
