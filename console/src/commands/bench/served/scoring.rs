@@ -38,7 +38,7 @@ pub(super) fn episode(
         seed: audit.seed.unwrap_or_default(),
         perception: Perception::default(),
         verdict: if met { RunVerdict::Success } else { RunVerdict::Failure },
-        reason: conclusion.to_string(),
+        reason: format!("the session ended as {conclusion}"),
         revisions: 0,
         sim_seconds: 0.0,
         wall_seconds: 0.0,
