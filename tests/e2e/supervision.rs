@@ -93,6 +93,7 @@ mod at_the_bench {
         let grip = block.with_z(block.z + if flaw == Flaw::GraspsTooHigh { 0.1 } else { 0.025 });
         let (to, fingers) = match is_gripping {
             _ if flaw == Flaw::Wanders => (block.along(0.0, -0.15).with_z(high + 0.05), OPEN),
+            _ if flaw == Flaw::Dives && hand.ground_distance(tray) > 0.02 => (tray.with_z(high), OPEN),
             _ if flaw == Flaw::Dives => (hand.with_z(0.0), OPEN),
             false if block.ground_distance(tray) < 0.04 || block.z > high - 0.05 => (hand.with_z(high), OPEN),
             false if hand.ground_distance(block) > 0.008 => (block.with_z(high), OPEN),
@@ -183,7 +184,7 @@ mod at_the_bench {
     #[test]
     fn a_block_that_is_let_go_short_of_the_tray_was_dropped() {
         let policy = StandIn::scripted(|request, _| carry(request, Flaw::LetsGoEarly));
-        let sandbox = bench(&policy, IN_TRAY, "execution: {max_steps: 32}");
+        let sandbox = bench(&policy, IN_TRAY, "execution: {max_steps: 45}");
         sandbox.run("sessions --workspace ws --speed max").expect(1, "dropped short of its goal");
         assert_eq!(failures(&report(&sandbox, "s")), json!(["dropped"]));
     }
@@ -205,9 +206,7 @@ mod at_the_bench {
     fn a_refused_chunk_is_recovered_from_and_its_limit_is_named() {
         let report =
             recovers(|request, ledger| at_first(request, ledger, Flaw::Dives), "refused", "refused by the");
-        assert!(
-            ["collision", "reach", "workspace"].contains(&report["attempts"][0]["limit"].as_str().unwrap())
-        );
+        assert!(["collision", "force"].contains(&report["attempts"][0]["limit"].as_str().unwrap()));
     }
 
     #[test]

@@ -124,6 +124,15 @@ fn a_second_grasp_makes_up_for_a_drop() {
 }
 
 #[test]
+fn a_thing_that_is_picked_up_for_the_third_time_has_been_dropped_too_often() {
+    for feels in [true, false] {
+        let mut stage = Stage::new(feels);
+        assert_eq!(stage.pick().fingers(1.0, false).pick().fingers(1.0, false).failure(), None);
+        assert_eq!(stage.pick().failure(), Some(Failure::Dropped));
+    }
+}
+
+#[test]
 fn the_verifier_looks_after_a_release_and_once_at_each_standstill() {
     let mut stage = Stage::new(true);
     stage.wait(1.5).pick().go(GOAL);

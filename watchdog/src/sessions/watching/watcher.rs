@@ -21,6 +21,8 @@ const PARTING_S: f64 = 0.3;
 const CLEARING_S: f64 = 1.0;
 /// A grip has lasted, and the object may have been lifted.
 const HOLDING_S: f64 = 1.5;
+/// Each grasp is progress, so a policy that keeps dropping a thing and picking it up would never stall.
+const MAX_RETAKES: u32 = 2;
 /// After a look that found the goals unmet though they seemed met. It doubles each time.
 const FIRST_PAUSE_S: f64 = 0.1;
 
@@ -44,6 +46,7 @@ pub(in crate::sessions) enum Cue {
     Release,
     Standstill,
     Slip,
+    Fumbling,
     Stall,
 }
 
@@ -59,6 +62,9 @@ struct Course {
     /// Where the object was as the fingers closed beside it, until they hold it.
     grasped_at: Option<Point>,
     is_dropped: bool,
+    /// Where the hand last parted from its load, and how often it has picked that up again.
+    parted_at: Option<Point>,
+    retakes: u32,
     has_slipped: bool,
     is_stall_told: bool,
 }
@@ -127,12 +133,26 @@ impl Watcher {
                 course.grasped_at = self.last.object;
             }
             Some(Event::Took) => {
-                *course = Course { progress_s: now_s, has_reached: course.has_reached, ..Course::default() };
-                self.due = self.rules.is_holding_a_goal.then_some((Cue::Holding, now_s + HOLDING_S));
+                let is_again = course
+                    .parted_at
+                    .zip(hand)
+                    .is_some_and(|(then, now)| then.ground_distance(now) <= self.rules.reach_m);
+                let retakes = if is_again { course.retakes + 1 } else { 0 };
+                *course = Course {
+                    progress_s: now_s,
+                    has_reached: course.has_reached,
+                    retakes,
+                    ..Course::default()
+                };
+                course.is_dropped = retakes >= MAX_RETAKES;
+                self.due = match course.is_dropped {
+                    true => Some((Cue::Fumbling, now_s)),
+                    false => self.rules.is_holding_a_goal.then_some((Cue::Holding, now_s + HOLDING_S)),
+                };
             }
             Some(Event::Parted) => {
                 (course.is_dropped, course.nearest_m, course.progress_s) = (true, None, now_s);
-                self.due = Some((Cue::Slip, now_s + PARTING_S));
+                (course.parted_at, self.due) = (hand, Some((Cue::Slip, now_s + PARTING_S)));
             }
             _ => {}
         }
@@ -162,7 +182,7 @@ impl Watcher {
             return Some(Cue::SeemsMet);
         }
         if let Some((cue, _)) = self.due.take_if(|(_, due_s)| self.now_s >= *due_s) {
-            self.course.has_slipped |= cue == Cue::Slip;
+            self.course.has_slipped |= matches!(cue, Cue::Slip | Cue::Fumbling);
             return Some(cue);
         }
         if self.is_stalled() && !std::mem::replace(&mut self.course.is_stall_told, true) {
