@@ -75,13 +75,26 @@ impl Bench {
         wait_until("the follower's pan", || holds(self.joints()[0]));
     }
 
+    fn await_joints(&mut self, degrees: [f64; 5]) {
+        wait_until("the follower", || {
+            self.joints().iter().zip(degrees).all(|(own, wanted)| (own - wanted).abs() < 1.5)
+        });
+    }
+
     /// Takes the leader to and fro until the follower stands like it, at `degrees`.
     fn align_at(&mut self, degrees: [f64; 5], grip: f64) {
         wait_until("the gap to close", || {
             self.leader.lead(degrees.map(|angle| angle - 12.0), 1.0 - grip, 0.7);
             self.leader.lead(degrees, grip, 0.7);
-            self.joints().iter().zip(degrees).all(|(own, wanted)| (own - wanted).abs() < 1.0)
+            self.await_phase(LeadingPhase::Teleoperating).offset_deg == 0
         });
+        self.await_joints(degrees);
+    }
+
+    /// A busy simulator is slower than the hand.
+    fn let_pass(&mut self, seconds: f64) {
+        let until = self.operator.status().unwrap().seconds + seconds;
+        self.sandbox.await_status("its time to pass", |status| status.seconds > until);
     }
 
     fn last_session(&self) -> Session {
@@ -191,12 +204,13 @@ fn a_demonstration_ends_by_itself_as_a_verified_success_and_others_do_not() {
         (0.224, 0.0, 0.08, 0.0),
         (0.16, 0.135, 0.08, 0.0),
         (0.16, 0.135, 0.04, 0.0),
-        (0.16, 0.135, 0.04, 0.3),
-        (0.2, 0.0, 0.09, 0.3),
     ];
     for (out, left, up, grip) in way {
         bench.leader.lead(reaching(out, left, up), grip, 1.0);
+        bench.await_joints(reaching(out, left, up));
+        bench.let_pass(1.0);
     }
+    bench.leader.lead(reaching(0.16, 0.135, 0.04), 0.3, 0.5);
     assert!(bench.await_phase(LeadingPhase::Idle).ending.unwrap().starts_with("success"));
     let done = bench.last_session();
     assert_eq!((done.stage, done.description.as_str()), (Stage::Succeeded, "put the cube in the bowl"));

@@ -214,8 +214,8 @@ pub(super) fn map(run: &RunRecord) -> String {
     let (mut furniture, things): (Vec<_>, Vec<_>) =
         scene.nodes.iter().filter(|node| !node.missing).partition(|node| node.blocks_floor());
     // A table must not cover the bowl that stands on it.
-furniture.sort_by(|a, b| a.top_z().total_cmp(&b.top_z()));
-for node in furniture.iter().chain(&things) {
+    furniture.sort_by(|a, b| a.top_z().total_cmp(&b.top_z()));
+    for node in furniture.iter().chain(&things) {
         let (x, y) = at(node.center);
         let class = if node.fixed { "furniture" } else { "thing" };
         body += &shape(class, node.center, node.size, node.yaw, &format!("{} ({})", node.id, node.class));

@@ -31,7 +31,7 @@ pub trait Target {
     }
 
     /// The operator's row that would keep the first arm as it has been told.
-    fn commanded(&self, _robot: usize) -> Option<Vec<f64>> {
+    fn commanded(&mut self, _robot: usize) -> Option<Vec<f64>> {
         None
     }
 

@@ -82,7 +82,7 @@ impl<B: Platform> Target for BodyDriver<B> {
         }
     }
 
-    fn commanded(&self, robot: usize) -> Option<Vec<f64>> {
+    fn commanded(&mut self, robot: usize) -> Option<Vec<f64>> {
         let (arm, state) = self.robots[robot].arms.first().zip(self.body.read(robot).arms.first())?;
         Some(commanded_row(arm, &state.commanded, state))
     }

@@ -59,6 +59,10 @@ impl Target for WithCamera {
         }
     }
 
+    fn commanded(&mut self, robot: usize) -> Option<Vec<f64>> {
+        self.driver.target()?.commanded(robot)
+    }
+
     fn intervene(&mut self, robot: usize, row: Option<&[f64]>) -> Result<(), Fault> {
         let target = self.driver.target().ok_or_else(|| Fault::new(Code::TargetStep, "no stream runs"))?;
         target.intervene(robot, row)
