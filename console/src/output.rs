@@ -22,6 +22,14 @@ fn write_line(mut stream: impl Write + IsTerminal, line: &str) {
     let _ = writeln!(stream, "{}", printable(line).chars().map(shown).collect::<String>());
 }
 
+/// Anything but a yes is a no.
+pub(crate) fn confirm(question: &str) -> bool {
+    let mut answer = String::new();
+    let asked = write!(std::io::stderr(), "{} [y/N] ", printable(question));
+    asked.and_then(|()| std::io::stdin().read_line(&mut answer)).is_ok()
+        && answer.trim().to_lowercase().starts_with('y')
+}
+
 pub(crate) fn json(value: &impl serde::Serialize) {
     let _ = writeln!(std::io::stdout(), "{}", json::pretty(value));
 }

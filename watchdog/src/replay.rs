@@ -14,7 +14,7 @@ use phy_hal::{Driver, DriverFault, stored_name};
 /// Why a stored run cannot be simulated again.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unrepeatable {
-    #[error("it was made, in whole or in part, by the simulator of an earlier release")]
+    #[error("it was pruned, or made in whole or in part by the simulator of an earlier release")]
     EarlierRelease,
     #[error("it was made, in whole or in part, by another simulator ({0})")]
     OtherSimulator(String),

@@ -11,6 +11,7 @@ pub mod journal;
 mod layout;
 mod picture_file;
 pub mod platform;
+pub mod pruning;
 pub mod recording;
 pub mod runtime;
 pub mod store;

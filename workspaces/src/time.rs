@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::platform;
@@ -52,6 +52,12 @@ pub(crate) fn stamp_ago(seconds: f64) -> String {
 /// UTC with microseconds.
 pub fn precise_stamp() -> String {
     format!("{:.6}", Timestamp::now())
+}
+
+/// As people write one, such as `90s`, `2h 30m` or `3 days`.
+pub fn duration(text: &str) -> Option<Duration> {
+    let span: Span = text.trim().to_lowercase().parse().ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
 /// `mm:ss`, with hours in front once there are any.

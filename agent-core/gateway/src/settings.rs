@@ -20,6 +20,8 @@ pub struct Settings {
     pub(crate) invoke_timeout: Duration,
     pub(crate) max_age: Duration,
     pub(crate) heartbeat: Duration,
+    /// Without one, nothing is ever removed.
+    pub retention: Option<Duration>,
     pub(crate) notify: Vec<Address>,
     pub(crate) device_folders: Vec<PathBuf>,
     pub(crate) channels: Vec<Channel>,
@@ -42,6 +44,7 @@ struct Written {
     invoke_timeout_ms: Option<f64>,
     max_message_age_s: Option<f64>,
     heartbeat_s: Option<f64>,
+    retention_days: Option<f64>,
     notify: Vec<Address>,
     device_folders: Vec<PathBuf>,
     channels: Vec<BTreeMap<String, Value>>,
@@ -137,6 +140,9 @@ impl Settings {
             )? / 1000,
             max_age: seconds("max_message_age_s", written.max_message_age_s, 60.0, 5.0..=3600.0)?,
             heartbeat: seconds("heartbeat_s", written.heartbeat_s, 1800.0, 1.0..=604_800.0)?,
+            retention: (written.retention_days)
+                .map(|days| seconds("retention_days", Some(days), days, 1.0..=36_500.0).map(|it| it * 86_400))
+                .transpose()?,
             notify: written.notify,
             device_folders: written
                 .device_folders

@@ -15,7 +15,7 @@ use phy_workspaces::task::Priority;
 pub(crate) use self::bench::{Bench, DEFAULT_TIME_LIMIT_S, MAX_EPISODES};
 pub(crate) use self::cron::{Cron, NewJob};
 pub(crate) use self::playing::{Play, Replay, Sessions, Thinking};
-pub(crate) use self::records::{Experience, ExperienceChange, Export};
+pub(crate) use self::records::{Experience, ExperienceChange, Export, Prune};
 pub(crate) use self::robots::{Act, Calibrate, Emulate, Teach, TorqueOff};
 pub(crate) use self::serving::{Gateway, Hosting, Watchdog};
 
@@ -230,6 +230,8 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR")]
         pddl: Option<PathBuf>,
     },
+    /// Free disk space, after saying what goes
+    Prune(Prune),
     /// Save what is left of a damaged journal
     #[command(after_help = "Example:\n  phy-console repair --workspace lab")]
     Repair(At),

@@ -1,6 +1,9 @@
 //! The options of the commands that read what a workspace has recorded and learned.
 
 use std::path::PathBuf;
+use std::time::Duration;
+
+use phy_workspaces::time;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  phy-console export lab\n  phy-console export lab --out handout")]
@@ -34,4 +37,28 @@ pub(crate) enum ExperienceChange {
         /// As the list shows it
         name: String,
     },
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  phy-console prune --workspace lab --older-than 30d\n  \
+    phy-console prune --runs --older-than 2w --yes")]
+pub(crate) struct Prune {
+    /// Remove this workspace's old pictures, recordings and history
+    #[arg(long, value_name = "DIR", required_unless_present = "runs", conflicts_with = "runs")]
+    pub workspace: Option<PathBuf>,
+    /// Remove whole runs that were started with no --workspace
+    #[arg(long)]
+    pub runs: bool,
+    /// Such as 12h, 30d or 2w
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    pub older_than: Duration,
+    /// Do not ask first; a script needs this
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+fn age(text: &str) -> Result<Duration, &'static str> {
+    // To the parser `m` is minutes, and here it would as likely be meant as months.
+    let text = Some(text.trim()).filter(|text| !text.ends_with(['m', 'M']));
+    text.and_then(time::duration).ok_or("give weeks, days, hours or minutes, such as 2w, 30d, 12h or 90min")
 }

@@ -15,7 +15,7 @@ use crate::{Registry, cli, logging, output};
 
 pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, Failure> {
     let settings = Settings::load(options.config.as_deref()).map_err(Failure::bad_input)?;
-    let mind = options.hosting.thinking.mind()?;
+    let (mind, retention) = (options.hosting.thinking.mind()?, settings.retention);
     let prepared = Prepared::new(Options {
         settings,
         listen: options.listen,
@@ -36,6 +36,7 @@ pub(super) fn run(options: &cli::Gateway, registry: &Registry) -> Result<Exit, F
     }
     let gateway = prepared.start(&workspace).map_err(Failure::failed)?;
     let daemon = Daemon::start(workspace.root(), mind);
+    retention.inspect(|age| super::prune::retain(workspace.clone(), *age));
 
     if signals.recv() == Ok(Signal::Interrupt) {
         latch(&workspace);

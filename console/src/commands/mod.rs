@@ -22,6 +22,7 @@ mod original;
 mod parking;
 mod plan;
 mod play;
+mod prune;
 mod question;
 mod repair;
 mod replay;
@@ -88,6 +89,7 @@ pub(crate) fn run(cli: Cli, registry: &Registry) -> Result<Exit, Failure> {
             check::try_model(&model.unwrap_or_default(), settings.as_deref())
         }
         Some(Command::Plan { scenario, pddl }) => plan::run(&scenario, pddl.as_deref()),
+        Some(Command::Prune(options)) => prune::run(&options),
         Some(Command::Repair(at)) => repair::run(&open(&at.workspace)?),
         Some(Command::Completions { shell }) => Ok(manual::print_completions(shell)),
         Some(Command::Man { dir }) => manual::write_pages(&dir),

@@ -1,6 +1,6 @@
 //! `estop` and `reset`.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::Path;
 
 use phy_workspaces::action::{Outcome, Status};
@@ -72,15 +72,7 @@ pub(super) fn reset(workspace: &Workspace, is_confirmed: bool) -> Result<Exit, F
 
 fn confirm(workspace: &Workspace) -> bool {
     let robots: Vec<&str> = workspace.robots().iter().map(|robot| robot.id.as_str()).collect();
-    let question = phy_workspaces::text::printable(&format!(
-        "Clear the e-stop of {}? Nothing moves until you resume. [y/N] ",
-        robots.join(", ")
-    ));
-    let mut answer = String::new();
-    let asked = std::io::stderr()
-        .write_all(question.as_bytes())
-        .and_then(|()| std::io::stdin().read_line(&mut answer));
-    asked.is_ok() && answer.trim().to_lowercase().starts_with('y')
+    output::confirm(&format!("Clear the e-stop of {}? Nothing moves until you resume.", robots.join(", ")))
 }
 
 /// What a watchdog would have done at the stop, had one been running.

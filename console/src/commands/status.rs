@@ -11,6 +11,29 @@ use phy_workspaces::{Problem, Workspace};
 use crate::exit::{Exit, Failure};
 use crate::output;
 
+/// A policy's recording with two cameras can fill this in minutes.
+const LOW_DISK_BYTES: u64 = 2_000_000_000;
+
+#[derive(serde::Serialize)]
+struct Disk {
+    free_bytes: u64,
+    is_low: bool,
+}
+
+impl Disk {
+    fn of(workspace: &Workspace) -> Option<Self> {
+        let free_bytes =
+            rustix::fs::statvfs(workspace.root()).ok().map(|disk| disk.f_bavail * disk.f_frsize)?;
+        Some(Self { free_bytes, is_low: free_bytes < LOW_DISK_BYTES })
+    }
+
+    fn warning(&self, workspace: &Workspace) -> Option<String> {
+        let (free, root) =
+            (indicatif::DecimalBytes(self.free_bytes), phy_workspaces::text::shell_word(workspace.root()));
+        self.is_low.then(|| format!("warning   the disk has only {free} free; `phy-console prune --workspace {root} --older-than 30d` makes room"))
+    }
+}
+
 pub(super) fn gather(workspace: &Workspace) -> Result<Status, Failure> {
     let mut status = None;
     for (_, mut client) in super::watchdogs(workspace) {
@@ -28,15 +51,19 @@ pub(super) fn gather(workspace: &Workspace) -> Result<Status, Failure> {
 }
 
 pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure> {
-    let status = gather(workspace)?;
+    let (status, disk) = (gather(workspace)?, Disk::of(workspace));
     if is_json {
         let mut shown = serde_json::json!(status);
+        shown["disk"] = serde_json::json!(disk);
         for (place, _) in status.robots.iter().enumerate().filter(|(_, robot)| robot.unmeasured) {
             shown["robots"][place]["moving"] = serde_json::Value::Null;
         }
         output::json(&shown);
     } else {
-        describe(&status).iter().for_each(|line| output::say(line));
+        describe(&status)
+            .into_iter()
+            .chain(disk.and_then(|disk| disk.warning(workspace)))
+            .for_each(|line| output::say(&line));
     }
     Ok(Exit::Done)
 }

@@ -7,6 +7,7 @@ mod custody;
 mod damage;
 mod fork;
 mod motion;
+mod pruning;
 mod tape;
 mod tasks;
 
@@ -20,6 +21,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::custody::Custody;
 pub use self::damage::Salvaged;
+pub(crate) use self::pruning::Horizon;
 pub use self::tape::Call;
 use crate::{Problem, store};
 

@@ -60,7 +60,7 @@ impl Journal {
         })
     }
 
-    /// The id of the simulator at each start, oldest first. It is `None` for a run that began before ids were kept.
+    /// The id of the simulator at each start, oldest first. It is `None` for a run that began before ids were kept, or was pruned.
     ///
     /// It reads no other call, since those of another simulator need not be understood.
     pub fn simulator_ids(&self, driver: &str) -> Result<Vec<Option<String>>, Problem> {

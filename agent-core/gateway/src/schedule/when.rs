@@ -33,8 +33,7 @@ pub(super) enum Rule {
 }
 
 fn duration(text: &str) -> Option<SignedDuration> {
-    let span: Span = text.trim().to_lowercase().parse().ok()?;
-    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+    phy_workspaces::time::duration(text)?.try_into().ok()
 }
 
 impl When {

@@ -96,6 +96,7 @@ impl Feed {
             self.journal = Journal::open_to_read(&workspace.journal_file())?;
         }
         let Some(journal) = &self.journal else { return Ok(None) };
+        self.remarks = self.remarks.max(journal.pruned_remark_count()?);
         let (remarks, entries) = (journal.remarks_after(self.remarks)?, journal.entries_after(self.entries)?);
         self.remarks += remarks.len() as u64;
         self.entries = entries.last().map_or(self.entries, |last| last.number);
