@@ -11,6 +11,11 @@ pub(crate) fn takes_dashboard() -> bool {
     std::io::stdout().is_terminal() && !is_dumb()
 }
 
+/// The kernel's own, whose font has few block characters.
+pub(crate) fn is_text_console() -> bool {
+    std::env::var_os("TERM").is_some_and(|kind| kind == "linux")
+}
+
 /// With no locale set, as in many containers, the terminal is almost always UTF-8 all the same.
 pub(crate) fn is_utf8() -> bool {
     let mut locales = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().flat_map(std::env::var);

@@ -17,7 +17,7 @@ mod twin;
 mod world;
 
 pub use driver::Simulator;
-pub use render::draw;
+pub use render::{Viewer, draw, pinhole};
 pub use scenario::{Faults, Perception, Scenario};
 pub use twin::Twin;
 

@@ -44,6 +44,7 @@ fn layers_depend_only_as_the_architecture_allows() {
                 "phy-agent-core",
                 "phy-drivers",
                 "phy-gateway",
+                "phy-graphics",
                 "phy-perception",
                 "phy-sim",
                 "phy-watchdog",

@@ -8,8 +8,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use phy_hal::target::Terms;
-use phy_hal::{Driver, stored_name, terms_of};
-use phy_workspaces::control::{Endpoint, Reply, RobotStatus, Telemetry, latch};
+use phy_hal::{Driver, Webcam, stored_name, terms_of};
+use phy_workspaces::control::{CameraId, Endpoint, Reply, RobotStatus, Telemetry, latch};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::store::{Holder, Watch};
@@ -68,6 +68,7 @@ impl Watchdog {
         let upkeep = has_files.then(|| Upkeep::new(workspace, std::mem::take(&mut tenures))).transpose()?;
         // A fleet with any real robot, or with two worlds, runs on the wall clock.
         let can_hold = matches!(&drivers[..], [only] if only.clock().can_hold);
+        let webcams = Vec::from_iter(drivers.iter().flat_map(|driver| webcams_of(driver.as_ref())));
         let (events, inbox) = mpsc::channel();
         let interlock = Arc::new(Interlock::new(journal.setting(EPOCH_SETTING)?.unwrap_or(0u64) + 1));
         let shared = Arc::new(Shared {
@@ -87,9 +88,10 @@ impl Watchdog {
                 drivers: vec![DriverHealth::default(); drivers.len()],
                 speed: can_hold.then_some(settings.speed),
                 in_session: vec![false; profiles.len()],
-                telemetry: first_telemetry(&profiles, &terms),
+                telemetry: first_telemetry(&profiles, &terms, &webcams),
                 ..Board::default()
             }),
+            webcams,
             supervisor: Mutex::new(None),
             connections: AtomicU64::new(0),
             last_stop_request: Mutex::new(None),
@@ -193,8 +195,16 @@ impl Drop for Watchdog {
     }
 }
 
-fn first_telemetry(profiles: &[Profile], terms: &[Terms]) -> Telemetry {
+fn webcams_of(driver: &dyn Driver) -> impl Iterator<Item = (CameraId, Webcam)> {
+    driver.profiles().into_iter().enumerate().flat_map(|(robot, profile)| {
+        let named = move |it: Webcam| (CameraId { robot: profile.id.clone(), name: it.name.clone() }, it);
+        driver.webcams(robot).into_iter().map(named)
+    })
+}
+
+fn first_telemetry(profiles: &[Profile], terms: &[Terms], webcams: &[(CameraId, Webcam)]) -> Telemetry {
     let mut telemetry = Telemetry::default();
+    telemetry.cameras = webcams.iter().map(|(id, _)| id.clone()).collect();
     telemetry.postures.resize_with(profiles.len(), Default::default);
     telemetry.is_simulated = terms.iter().all(|terms| terms.is_simulated);
     let stops = profiles.iter().zip(terms).map(|(profile, terms)| (&profile.id, terms.stopping.seconds()));

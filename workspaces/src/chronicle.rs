@@ -123,6 +123,7 @@ fn describe(steer: &Steer, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         }
         Steer::Scene => f.write_str("asked for the scene"),
         Steer::Frame { robot } => write!(f, "asked for a frame of {robot}"),
+        Steer::Watch { camera } => write!(f, "watched a camera of {}", camera.robot),
         Steer::Lead { robot, .. } => write!(f, "took the leader arm for {robot}"),
         Steer::EndLead => f.write_str("let go of the leader arm"),
         Steer::Rehearse => write!(f, "had each motion rehearsed"),

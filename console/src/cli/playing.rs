@@ -9,7 +9,7 @@ use phy_gateway::schedule::CronTool;
 use phy_sim::Perception;
 use phy_workspaces::control::{Injection, Speed};
 
-use crate::dashboard::{self, Language, Opening};
+use crate::dashboard::{self, Graphics, Language, Opening};
 use crate::exit::Failure;
 use crate::host::Checks;
 
@@ -21,6 +21,9 @@ pub(crate) struct Play {
     /// Supervise a real robot, by its robot file; repeat it for a fleet
     #[arg(long, value_name = "ROBOT.toml", conflicts_with = "sim")]
     pub robot: Vec<PathBuf>,
+    /// Supervise an emulated SO-101, which starts and ends with this console
+    #[arg(long, conflicts_with_all = ["sim", "robot"])]
+    pub practice: bool,
     /// Where the run keeps its files, and resumes from; alone, a running workspace to attach to
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
@@ -80,6 +83,9 @@ pub(crate) struct Show {
     /// The language of the captions [default: by the locale]
     #[arg(long, value_name = "en|zh")]
     lang: Option<Language>,
+    /// How pictures are drawn
+    #[arg(long, default_value = "auto", ignore_case = true)]
+    graphics: Graphics,
 }
 
 #[derive(Args)]
@@ -140,7 +146,8 @@ impl Thinking {
 
 impl Show {
     pub fn opening(self) -> Opening {
-        Opening { is_presenting: self.present, language: self.lang.unwrap_or_else(Language::of_locale) }
+        let language = self.lang.unwrap_or_else(Language::of_locale);
+        Opening { is_presenting: self.present, language, graphics: self.graphics }
     }
 }
 

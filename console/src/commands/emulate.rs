@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use phy_drivers::so101::{self, Calibrator, Setup, Stance};
 use phy_sim::emulator::{Emulator, Motor, ORDERS, ROBOT_FILE, Rig};
 use phy_watchdog::hardware::RobotFile;
 use phy_workspaces::so101::width_m;
-use phy_workspaces::{AtPath, Problem, text};
+use phy_workspaces::{AtPath, Problem, store, text};
 
 use crate::exit::{Exit, Failure};
 use crate::{cli, host, output};
@@ -40,6 +40,29 @@ fn store_cameras(emulator: &mut Emulator, file: &RobotFile) -> Result<(), Proble
     emulator.pictures().iter().try_for_each(|(name, image)| calibrator.store_exact(name, image, &stance))
 }
 
+fn open(folder: &Path) -> Result<Emulator, Problem> {
+    let is_new = !folder.join(ROBOT_FILE).exists();
+    let mut emulator = Emulator::open(folder, read_rig)?;
+    if is_new {
+        store_cameras(&mut emulator, &RobotFile::load(&folder.join(ROBOT_FILE))?)?;
+    }
+    Ok(emulator)
+}
+
+/// It lasts as long as this process. Returns its robot file, which is kept so that the stop test and teaching are too.
+pub(super) fn start_practice_arm() -> Result<PathBuf, Problem> {
+    let homeless =
+        || Problem::new("there is no home folder").remedy("use `phy-console emulate so101 --dir DIR`");
+    let folder = store::data_folder().ok_or_else(homeless)?.join("practice");
+    let mut emulator = open(&folder)?;
+    std::thread::spawn(move || {
+        loop {
+            emulator.serve(|_| {});
+        }
+    });
+    Ok(folder.join(ROBOT_FILE))
+}
+
 pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
     let folder = options.dir.clone().unwrap_or_else(|| {
         std::env::temp_dir().join(format!("phy-console-{}-{}", options.model, text::fresh_id()))
@@ -61,11 +84,7 @@ pub(super) fn run(options: &cli::Emulate) -> Result<Exit, Failure> {
         });
     }
     let mut log = options.log.as_ref().map(|path| File::create(path).at_path("write", path)).transpose()?;
-    let is_new = !folder.join(ROBOT_FILE).exists();
-    let mut emulator = Emulator::open(&folder, read_rig)?;
-    if is_new {
-        store_cameras(&mut emulator, &RobotFile::load(&folder.join(ROBOT_FILE))?)?;
-    }
+    let mut emulator = open(&folder)?;
     options.fault.iter().try_for_each(|fault| emulator.obey(fault).map(drop)).map_err(Failure::bad_input)?;
 
     output::say(&format!(

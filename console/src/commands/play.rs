@@ -29,8 +29,11 @@ pub(super) struct RunOptions {
 
 pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
     let has_terminal = terminal_kind::takes_dashboard();
+    if options.practice {
+        return super::supervise::run(options, &[super::emulate::start_practice_arm()?]);
+    }
     if !options.robot.is_empty() {
-        return super::supervise::run(options);
+        return super::supervise::run(options, &options.robot);
     }
     let Some(source) = &options.sim else {
         return match &options.workspace {

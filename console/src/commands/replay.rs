@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use clap::ValueEnum;
 use phy_sim::Simulator;
 use phy_watchdog::{Driver, StoredRun};
 use phy_workspaces::control::{Audit, Injection};
@@ -56,6 +57,7 @@ pub(super) fn run(workspace: &Workspace, options: &cli::Replay) -> Result<Exit, 
     };
     output::warn("taking the run up to the fork…");
     let mut flags = vec![format!("--fork-at={seconds}"), format!("--lang={}", opening.language.code())];
+    flags.extend(opening.graphics.to_possible_value().map(|it| format!("--graphics={}", it.get_name())));
     flags.extend(seed.map(|seed| format!("--seed={seed}")));
     flags.extend(fault.map(|fault| format!("--fault={fault}")));
     flags.extend(opening.is_presenting.then(|| "--present".to_owned()));

@@ -1,5 +1,7 @@
 //! `--robot`: real robots under the dashboard.
 
+use std::path::PathBuf;
+
 use phy_workspaces::control::Client;
 
 use crate::cli::Play;
@@ -8,8 +10,8 @@ use crate::exit::{Exit, Failure};
 use crate::host::{self, Fleet, WatchdogProcess, guard, recent};
 use crate::{logging, output};
 
-pub(super) fn run(options: &Play) -> Result<Exit, Failure> {
-    let fleet = Fleet::load(&options.robot, options.workspace.as_deref())?;
+pub(super) fn run(options: &Play, robot_files: &[PathBuf]) -> Result<Exit, Failure> {
+    let fleet = Fleet::load(robot_files, options.workspace.as_deref())?;
     if !crate::terminal_kind::takes_dashboard() {
         return Err(Failure::bad_input(
             "a real robot needs a terminal for its stop key, and not one with TERM=dumb; to do without, use `phy-console watchdog --robot FILE --unattended`",

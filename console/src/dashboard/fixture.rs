@@ -21,7 +21,7 @@ use super::language::Language;
 use super::message::{Message, Read, Update};
 use super::model::Model;
 use super::palette::Depth;
-use super::{Opening, Role, view};
+use super::{Graphics, Opening, Role, view};
 
 pub(super) fn action(id: &str, action_type: &str, parameters: Value) -> Action {
     let parameters = parameters.as_object().unwrap().clone();
@@ -77,8 +77,11 @@ pub(super) fn model(role: Role) -> Model {
     let scenario = phy_sim::Scenario::load("ph_rainbow".as_ref()).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let workspace = Workspace::create(folder.path(), &scenario.robot_ids()).unwrap();
-    let mut model =
-        Model::new(&workspace, role, Opening { is_presenting: false, language: Language::English });
+    let mut model = Model::new(
+        &workspace,
+        role,
+        Opening { is_presenting: false, language: Language::English, graphics: Graphics::Auto },
+    );
     let dog = RobotStatus {
         id: "dog".into(),
         pose: [0.5, -1.5, 1.0],

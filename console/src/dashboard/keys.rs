@@ -154,10 +154,10 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(Scope::Live, ["s", "", "Step by step: approve each motion, or cease to"], &[(Char('s'), StepByStep)]),
         bind(Scope::Live, ["a", "", "Add an action, with a form"], &[(Char('a'), Add)]),
         bind(Scope::Everywhere, ["Tab", "pane", "Next pane; Shift-Tab goes back"], &[(Tab, NextPane(1)), (BackTab, NextPane(-1))]),
-        bind(Scope::Everywhere, ["1 to 8", "", "Jump to a pane; 7 is the task and 8 the plots"], &[
+        bind(Scope::Everywhere, ["1 to 9", "", "Jump to a pane; 7 is the task, 8 the plots, 9 the arm"], &[
             (Char('1'), Focus(Pane::Transcript)), (Char('2'), Focus(Pane::World)), (Char('3'), Focus(Pane::Actions)),
             (Char('4'), Focus(Pane::Environment)), (Char('5'), Focus(Pane::Sessions)), (Char('6'), Focus(Pane::Lessons)),
-            (Char('7'), Focus(Pane::Task)), (Char('8'), Focus(Pane::Plots)),
+            (Char('7'), Focus(Pane::Task)), (Char('8'), Focus(Pane::Plots)), (Char('9'), Focus(Pane::Arm)),
         ]),
         bind(Scope::Everywhere, ["z", "zoom", "Fill the screen with this pane, or undo that"], &[(Char('z'), Zoom)]),
         bind(Scope::Everywhere, ["/", "search", "Search this pane; /! inverts a filter"], &[(Char('/'), Type(Purpose::Search))]),
@@ -175,7 +175,7 @@ pub(super) const BINDINGS: &[Binding] = {
         bind(Scope::Everywhere, [":", "command", "Type a command; they are listed below"], &[(Char(':'), Type(Purpose::Command))]),
         bind(Scope::Everywhere, ["?", "help", "This list"], &[(Char('?'), Help)]),
         bind(Scope::Everywhere, ["q", "quit", "Quit. It asks first if that would end a running task"], &[(Char('q'), Quit)]),
-        bind(Scope::World, ["v", "view", "The map, the 3D view, or each robot's camera"], &[(Char('v'), NextView)]),
+        bind(Scope::World, ["v", "view", "The map, the 3D view, or each camera"], &[(Char('v'), NextView)]),
         bind(Scope::World, ["f", "", "Follow the action, the room or one robot"], &[(Char('f'), NextFollow)]),
         bind(Scope::World, ["b", "", "Show what the robots believe, or the truth"], &[(Char('b'), ToggleBelief)]),
         bind(Scope::World, ["← → h l", "", "Orbit; ↑ ↓ tilt"], &[(Left, Orbit(-1)), (Char('h'), Orbit(-1)), (Right, Orbit(1)), (Char('l'), Orbit(1))]),

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossterm::event::Event;
+use phy_graphics::Bitmap;
 use phy_workspaces::Problem;
-use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::chronicle::{Act, Dated};
-use phy_workspaces::control::{Injection, Request, Speed, Status, Steer, Stop, Telemetry};
+use phy_workspaces::control::{
+    CameraFrame, CameraId, Injection, Request, Speed, Status, Steer, Stop, Telemetry,
+};
 use phy_workspaces::evidence::Reading;
 use phy_workspaces::figure::Figure;
 use phy_workspaces::files::lessons::Note;
@@ -21,11 +23,15 @@ use phy_workspaces::scene::Scene;
 use phy_workspaces::task::Remark;
 
 use super::Opening;
+use super::terminal::Notice;
 
 pub(super) enum Message {
     /// With the time at which it was read.
     Input(Event, Instant),
     Resized,
+    /// For the screen, and not for the model.
+    Terminal(Notice),
+    Camera(Box<LiveFrame>),
     /// With the time that it took to come, if it answers a beat.
     Status(Box<Status>, Option<Duration>),
     Telemetry(Box<Telemetry>),
@@ -77,6 +83,15 @@ impl<T> Read<T> {
     }
 }
 
+/// A real camera's newest frame.
+pub(super) struct LiveFrame {
+    pub camera: CameraId,
+    pub photo: Option<Arc<Bitmap>>,
+    /// Without its file.
+    pub facts: CameraFrame,
+    pub received: Instant,
+}
+
 /// An action, by its robot and id.
 pub(super) type ActionKey = (String, String);
 
@@ -88,8 +103,7 @@ pub(super) struct Witness {
 
 pub(super) struct Sight {
     pub readings: Vec<Reading>,
-    /// Its width, and its pixels row by row.
-    pub picture: Option<(usize, Vec<Rgb>)>,
+    pub picture: Option<Arc<Bitmap>>,
 }
 
 /// Where a replay stands, in the run's seconds.
@@ -129,6 +143,8 @@ pub(super) enum Effect {
     /// Done to the files, and then journalled.
     Act(Act),
     LoadEvidence(ActionKey),
+    /// Asks for one frame.
+    Watch(CameraId),
     Transport(Transport),
     Edit(PathBuf),
     Leave(ExitReason),

@@ -18,6 +18,7 @@ mod opening;
 mod palette;
 mod pane;
 mod picker;
+mod picture;
 mod rewind;
 mod terminal;
 mod view;
@@ -36,7 +37,7 @@ use self::live::Live;
 pub(crate) use self::message::ExitReason;
 use self::message::{Effect, Message};
 use self::model::Model;
-pub(crate) use self::opening::{Opening, Role};
+pub(crate) use self::opening::{Graphics, Opening, Role};
 use self::palette::Depth;
 pub(crate) use self::picker::pick;
 use self::terminal::{Guard, Modes, Screen};
@@ -44,6 +45,8 @@ use crate::exit::Failure;
 use crate::host::Stage;
 
 const FRAME: Duration = Duration::from_millis(33);
+/// While the terminal has output to take, or a picture waits for it.
+const BUSY_PERIOD: Duration = Duration::from_millis(8);
 const IDLE_PERIOD: Duration = Duration::from_millis(250);
 
 /// The agent, where this console hosts it.
@@ -97,9 +100,12 @@ struct Dashboard {
 impl Dashboard {
     fn open(mut model: Model, guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
         model.layout.is_ascii = !crate::terminal_kind::is_utf8();
+        if crate::terminal_kind::is_text_console() {
+            model.layout.glyphs = phy_graphics::blocks::Glyphs::Halves;
+        }
         Ok(Self {
+            screen: Screen::enter(Arc::clone(&guard), model.layout.graphics, messages)?,
             model,
-            screen: Screen::enter(Arc::clone(&guard), messages)?,
             guard,
             messages: messages.clone(),
         })
@@ -109,23 +115,18 @@ impl Dashboard {
     fn show(&mut self, inbox: &Receiver<Message>, to_source: impl Fn(Effect, &Model)) -> ExitReason {
         let (depth, mut next_frame) = (Depth::of_terminal(), Instant::now());
         loop {
-            if self.model.is_changed && Instant::now() >= next_frame {
-                next_frame = Instant::now() + FRAME;
-                if !self.screen.is_behind() && self.draw(depth).is_err() {
-                    return ExitReason::Quit;
+            let Ok(wait) = self.refresh(depth, &mut next_frame) else { return ExitReason::Quit };
+            let first = match inbox.recv_timeout(wait) {
+                Err(RecvTimeoutError::Disconnected) => return ExitReason::Quit,
+                received => received.ok(),
+            };
+            // Bounded, so that a flood of messages cannot keep the screen from being drawn.
+            for message in first.into_iter().chain(inbox.try_iter().take(4096)) {
+                match message {
+                    Message::Terminal(notice) => self.model.is_changed |= self.screen.take(notice),
+                    message => self.model.update(message),
                 }
             }
-            let until_frame = next_frame.saturating_duration_since(Instant::now());
-            let first =
-                match inbox.recv_timeout(if self.model.is_changed { until_frame } else { IDLE_PERIOD }) {
-                    Err(RecvTimeoutError::Disconnected) => return ExitReason::Quit,
-                    received => received.ok(),
-                };
-            // Bounded, so that a flood of messages cannot keep the screen from being drawn.
-            first
-                .into_iter()
-                .chain(inbox.try_iter().take(4096))
-                .for_each(|message| self.model.update(message));
             self.model.age();
             self.screen.sync_keys(self.model.input.events, self.model.input.space_key());
             for effect in std::mem::take(&mut self.model.effects) {
@@ -145,13 +146,34 @@ impl Dashboard {
         }
     }
 
+    /// Text goes before pictures. Returns how long there is nothing to do.
+    fn refresh(&mut self, depth: Depth, next_frame: &mut Instant) -> std::io::Result<Duration> {
+        if self.model.is_changed && Instant::now() >= *next_frame {
+            if self.screen.is_behind() {
+                return Ok(BUSY_PERIOD);
+            }
+            *next_frame = Instant::now() + FRAME;
+            self.draw(depth)?;
+        }
+        let wait =
+            if self.screen.send_pictures()? { BUSY_PERIOD } else { self.model.patience().min(IDLE_PERIOD) };
+        Ok(if self.model.is_changed {
+            wait.min(next_frame.saturating_duration_since(Instant::now()))
+        } else {
+            wait
+        })
+    }
+
     fn draw(&mut self, depth: Depth) -> std::io::Result<()> {
         let model = &mut self.model;
-        model.is_changed = false;
+        (model.is_changed, model.layout.cell_px) = (false, self.screen.cell_px());
         self.screen.set_modes(Modes {
             captures_mouse: model.layout.captures_mouse,
             reports_releases: model.input.is_jogging(),
         })?;
-        self.screen.draw(|frame| view::draw(frame, model, depth))
+        self.screen.draw(|frame| {
+            view::draw(frame, model, depth);
+            std::mem::take(&mut model.layout.drawn.pictures)
+        })
     }
 }

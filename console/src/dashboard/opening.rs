@@ -17,4 +17,15 @@ pub(crate) enum Role {
 pub(crate) struct Opening {
     pub is_presenting: bool,
     pub language: Language,
+    pub graphics: Graphics,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Graphics {
+    #[default]
+    Auto,
+    Kitty,
+    Sixel,
+    Iterm2,
+    Blocks,
 }

@@ -11,10 +11,11 @@ pub(super) enum Pane {
     Lessons,
     Task,
     Plots,
+    Arm,
 }
 
 impl Pane {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Transcript,
         Self::World,
         Self::Actions,
@@ -23,16 +24,26 @@ impl Pane {
         Self::Lessons,
         Self::Task,
         Self::Plots,
+        Self::Arm,
     ];
 
     pub fn name(self) -> &'static str {
-        ["transcript", "world", "action", "environment", "sessions", "lessons", "task", "plots"]
+        ["transcript", "world", "action", "environment", "sessions", "lessons", "task", "plots", "arm"]
             [self as usize]
     }
 
     pub fn title(self) -> &'static str {
-        ["Transcript", "World", "ACTION.md", "ENVIRONMENT.md", "SESSIONS.md", "LESSONS.md", "Task", "Plots"]
-            [self as usize]
+        [
+            "Transcript",
+            "World",
+            "ACTION.md",
+            "ENVIRONMENT.md",
+            "SESSIONS.md",
+            "LESSONS.md",
+            "Task",
+            "Plots",
+            "Arm",
+        ][self as usize]
     }
 
     pub fn is_file(self) -> bool {

@@ -19,6 +19,7 @@ use super::content::{Row, Rows};
 use super::global_estop::GlobalEstop;
 use super::message::Message;
 use super::model::Viewport;
+use super::opening::Graphics;
 use super::palette::{ACCENT, CAUTION, Depth, QUIET, STRONG};
 use super::terminal::Screen;
 use super::view::list;
@@ -46,14 +47,15 @@ struct Picker {
 pub(crate) fn pick() -> Result<Option<Vec<OsString>>, Failure> {
     let (messages, inbox) = mpsc::channel();
     let mut picker = Picker::new(choices());
-    let mut screen =
-        Screen::enter(Arc::new(GlobalEstop { workspace: None, messages: messages.clone() }), &messages)?;
+    let guard = Arc::new(GlobalEstop { workspace: None, messages: messages.clone() });
+    let mut screen = Screen::enter(guard, Graphics::Blocks, &messages)?;
     let (depth, mut inputs) = (Depth::of_terminal(), 0);
     let draw = |picker: &mut Picker, frame: &mut Frame<'_>| {
         picker.draw(frame, depth);
         if !crate::terminal_kind::is_utf8() {
             super::view::ascii::apply(frame.buffer_mut());
         }
+        Vec::new()
     };
     while screen.draw(|frame| draw(&mut picker, frame)).is_ok() {
         match inbox.recv() {
@@ -81,6 +83,7 @@ fn choices() -> Vec<Choice> {
     let workspaces = running.iter().map(|workspace| of_workspace(workspace, true));
     scenarios
         .map(|scenario| of_scenario(&scenario))
+        .chain([practice()])
         .chain(workspaces)
         .chain(ended.map(|workspace| of_workspace(&workspace, false)))
         .collect()
@@ -96,6 +99,15 @@ fn of_scenario(scenario: &Scenario) -> Choice {
             (KeyCode::Enter, "play", line(&[])),
             (KeyCode::Char('t'), "present", line(&["--present"])),
         ],
+    }
+}
+
+fn practice() -> Choice {
+    Choice {
+        heading: "Robots",
+        name: "practice arm".to_owned(),
+        detail: "An emulated SO-101 with two cameras, under its real driver".to_owned(),
+        ways: vec![(KeyCode::Enter, "start", vec!["--practice".into()])],
     }
 }
 

@@ -1,8 +1,10 @@
 //! Pictures of the world, drawn on the CPU.
 
+mod normals;
 mod raster;
 mod round;
 pub(crate) mod sensor;
+mod viewer;
 
 use phy_hal::Picture;
 use phy_perception::Pinhole;
@@ -11,11 +13,12 @@ use phy_workspaces::figure::{Solid, View};
 use sha2::{Digest, Sha256};
 
 pub(crate) use self::raster::Canvas;
+pub use self::viewer::Viewer;
 use crate::part::vector;
 
 pub(crate) const PICTURE: [usize; 2] = [320, 240];
 
-pub(crate) fn pinhole(view: View, size: [usize; 2]) -> Pinhole {
+pub fn pinhole(view: View, size: [usize; 2]) -> Pinhole {
     let spread = (view.width_m / 2.0 / view.eye.distance(view.target).max(0.1)).min(1.2) as f32;
     Pinhole::aimed(vector(view.eye), vector(view.target), size[0] as f32 / 2.0 / spread, size)
 }

@@ -5,26 +5,30 @@ use phy_perception::color::levels;
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Form, Solid, View};
 use phy_workspaces::mesh::Mesh;
-use rapier3d::glamx::{Mat3, Vec2};
+use rapier3d::glamx::{Mat2, Mat3, Vec2};
 use rapier3d::prelude::{Pose, Rotation, Vector};
 
 use super::round;
 
-const BACKGROUND: Rgb = [34, 38, 46];
+pub(super) const BACKGROUND: Rgb = [34, 38, 46];
 const NEAR_M: f32 = 0.05;
 const SUN: Vector = Vector::new(0.35, 0.25, 0.9);
+pub(super) const BY_SUN: f32 = 0.3;
 /// Of a lamp at the eye, which brings out shapes for people.
 const LAMP: f32 = 0.2;
 
 #[derive(Clone, Copy, Default)]
-struct Fragment {
+pub(super) struct Fragment {
     /// The inverse of its depth, which is linear across a face.
-    nearness: f32,
-    light: f32,
+    pub nearness: f32,
+    pub light: f32,
+    /// The cosine between its normal and the sun, which `light` includes as `BY_SUN` of it.
+    pub sunward: f32,
     /// Its place among the solids that have been drawn.
-    solid: u32,
+    pub solid: u32,
 }
 
+#[derive(Default)]
 pub(crate) struct Canvas {
     width: usize,
     height: usize,
@@ -36,6 +40,7 @@ pub(crate) struct Canvas {
     axes: [Vector; 3],
     focal: f32,
     lamp: f32,
+    sun: Vector,
 }
 
 impl Canvas {
@@ -50,10 +55,23 @@ impl Canvas {
         Self::of(&Pinhole { eye: pose.translation, axes, focal, width, height })
     }
 
-    pub fn of(&Pinhole { eye, axes, focal, width, height }: &Pinhole) -> Self {
-        let (axes, fragments) =
-            ([axes.x_axis, axes.y_axis, axes.z_axis], vec![Fragment::default(); width * height]);
-        Self { width, height, fragments, colors: Vec::new(), eye, axes, focal, lamp: LAMP }
+    pub fn of(camera: &Pinhole) -> Self {
+        let mut canvas = Self::default();
+        canvas.reset(camera, SUN);
+        canvas
+    }
+
+    /// Begins another picture in the same memory.
+    pub fn reset(&mut self, &Pinhole { eye, axes, focal, width, height }: &Pinhole, sun: Vector) {
+        let (axes, mut fragments) =
+            ([axes.x_axis, axes.y_axis, axes.z_axis], std::mem::take(&mut self.fragments));
+        fragments.clear();
+        fragments.resize(width * height, Fragment::default());
+        *self = Self { width, height, fragments, colors: Vec::new(), eye, axes, focal, lamp: LAMP, sun };
+    }
+
+    pub(super) fn fragments(&self) -> &[Fragment] {
+        &self.fragments
     }
 
     /// The room's light takes the lamp's place, so that a surface looks the same from everywhere.
@@ -93,6 +111,11 @@ impl Canvas {
     }
 
     pub fn draw(&mut self, solid: &Solid) {
+        self.draw_smooth(solid, &[]);
+    }
+
+    /// `normals` are those at the corners of a mesh's triangles. A triangle with none is flat.
+    pub fn draw_smooth(&mut self, solid: &Solid, normals: &[[Vector; 3]]) {
         let half = Vector::from(solid.half);
         self.colors.push(solid.color);
         if self.is_out_of_view(solid.center.into(), half.length()) {
@@ -109,7 +132,7 @@ impl Canvas {
             }
             Form::Cylinder => self.trace(pose, half, round::cylinder),
             Form::Sphere => self.trace(pose, half, round::sphere),
-            Form::Mesh(_) => solid.mesh.iter().for_each(|mesh| self.triangles(pose, mesh)),
+            Form::Mesh(_) => solid.mesh.iter().for_each(|mesh| self.triangles(pose, mesh, normals)),
         }
     }
 
@@ -121,7 +144,8 @@ impl Canvas {
         meet: impl Fn(Vector, Vector, Vector) -> Option<(f32, Vector)>,
     ) {
         let to_own = |way: Vector| pose.rotation.conjugate() * way;
-        let (from, axes, sun) = (to_own(self.eye - pose.translation), self.axes.map(to_own), to_own(SUN));
+        let (from, axes, sun) =
+            (to_own(self.eye - pose.translation), self.axes.map(to_own), to_own(self.sun));
         let (size, mut ends) = (Vec2::new(self.width as f32, self.height as f32), [Vec2::MAX, Vec2::MIN]);
         for corner in 0..8 {
             let own = half * Vector::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }));
@@ -143,27 +167,27 @@ impl Canvas {
                     && depth > NEAR_M
                     && depth * self.fragments[place].nearness < 1.0
                 {
-                    let light = self.light(normal.dot(sun), normal.dot(way), way);
-                    self.fragments[place] = Fragment { nearness: depth.recip(), light, solid };
+                    let Vec2 { x: light, y: sunward } = self.shade(normal.dot(sun), normal.dot(way), way);
+                    self.fragments[place] = Fragment { nearness: depth.recip(), light, sunward, solid };
                 }
             }
         }
     }
 
-    /// `distance` is that of the surface's plane from the eye, and negative.
-    fn light(&self, sunward: f32, distance: f32, to_surface: Vector) -> f32 {
+    /// A fragment's `light` and `sunward`. `distance` is that of the surface's plane from the eye, and negative.
+    fn shade(&self, sunward: f32, distance: f32, to_surface: Vector) -> Vec2 {
         let by_lamp = if self.lamp > 0.0 { -self.lamp * distance / to_surface.length() } else { 0.6 * LAMP };
-        (0.55 + 0.3 * sunward + by_lamp).min(1.0)
+        Vec2::new((0.55 + BY_SUN * sunward + by_lamp).min(1.0), sunward)
     }
 
     /// From both sides, since files wind their triangles either way.
-    fn triangles(&mut self, pose: &Pose, mesh: &Mesh) {
+    fn triangles(&mut self, pose: &Pose, mesh: &Mesh, normals: &[[Vector; 3]]) {
         let in_view = |way: Vector| Vector::from(self.axes.map(|axis| axis.dot(way)));
         let [x, y, z] = Vector::AXES.map(|axis| in_view(pose.rotation * axis));
-        let (origin, sun) = (in_view(pose.translation - self.eye), in_view(SUN));
+        let (origin, sun) = (in_view(pose.translation - self.eye), in_view(self.sun));
         let seen = mesh.vertices.iter().map(|at| origin + x * at[0] + y * at[1] + z * at[2]);
         let seen: Vec<(Vector, [f32; 2])> = seen.map(|point| (point, self.pixel(point.to_array()))).collect();
-        for &[a, b, c] in &mesh.triangles {
+        for (triangle, &[a, b, c]) in mesh.triangles.iter().enumerate() {
             let [(a, first), (b, second), (c, third)] =
                 [seen[a as usize], seen[b as usize], seen[c as usize]];
             let is_cut = a.z.min(b.z).min(c.z) < NEAR_M;
@@ -181,11 +205,18 @@ impl Canvas {
             if distance >= -1e-6 {
                 continue;
             }
-            let (light, plane) = (self.light(normal.dot(sun), distance, a), (normal / distance).to_array());
+            let (flat, plane) = (self.shade(normal.dot(sun), distance, a), (normal / distance).to_array());
             if is_cut {
-                self.fill(&self.project(&[a, b, c].map(|corner| corner.to_array())), light, plane);
+                self.fill(&self.project(&[a, b, c].map(|corner| corner.to_array())), |_| flat, plane);
+            } else if let Some(normals) = normals.get(triangle) {
+                let shades = normals.map(|own| {
+                    let seen = x * own.x + y * own.y + z * own.z;
+                    let seen = seen * seen.dot(normal).signum();
+                    self.shade(seen.dot(sun), seen.dot(a).min(0.0), a)
+                });
+                self.fill(&[first, second, third], blend([first, second, third], shades), plane);
             } else {
-                self.fill(&[first, second, third], light, plane);
+                self.fill(&[first, second, third], |_| flat, plane);
             }
         }
     }
@@ -207,10 +238,10 @@ impl Canvas {
         if distance >= -1e-6 {
             return;
         }
-        let light = self.light(normal.dot(SUN), distance, to_face);
+        let flat = self.shade(normal.dot(self.sun), distance, to_face);
         let seen = |corner: Vector| self.axes.map(|axis| axis.dot(*pose * corner - self.eye));
         let outline = self.project(&corners.map(seen));
-        self.fill(&outline, light, self.axes.map(|axis| axis.dot(normal) / distance));
+        self.fill(&outline, |_| flat, self.axes.map(|axis| axis.dot(normal) / distance));
     }
 
     fn pixel(&self, [x, y, z]: [f32; 3]) -> [f32; 2] {
@@ -235,7 +266,7 @@ impl Canvas {
     }
 
     /// The dot product of the last argument with each point of the face is one.
-    fn fill(&mut self, outline: &[[f32; 2]], light: f32, [across, down, ahead]: [f32; 3]) {
+    fn fill(&mut self, outline: &[[f32; 2]], shade: impl Fn(Vec2) -> Vec2, [across, down, ahead]: [f32; 3]) {
         let slope = [across / self.focal, down / self.focal];
         let at_origin =
             ahead - slope[0] * (self.width as f32 - 1.0) / 2.0 - slope[1] * (self.height as f32 - 1.0) / 2.0;
@@ -258,11 +289,20 @@ impl Canvas {
             for (fragment, column) in line.iter_mut().skip(columns.start).zip(columns) {
                 let nearness = first + slope[0] * column as f32;
                 if nearness > fragment.nearness {
-                    *fragment = Fragment { nearness, light, solid };
+                    let Vec2 { x: light, y: sunward } = shade(Vec2::new(column as f32 + 0.5, y));
+                    *fragment = Fragment { nearness, light, sunward, solid };
                 }
             }
         }
     }
+}
+
+/// Gouraud shading: the value at a pixel of a triangle, between those at its corners.
+fn blend(corners: [[f32; 2]; 3], [first, second, third]: [Vec2; 3]) -> impl Fn(Vec2) -> Vec2 {
+    let [a, b, c] = corners.map(Vec2::from);
+    let to_shares = Mat2::from_cols(b - a, c - a).inverse_or_zero();
+    let slope = Mat2::from_cols(second - first, third - first) * to_shares;
+    move |pixel| first + slope * (pixel - a)
 }
 
 /// The rows or columns whose middles lie between two places.

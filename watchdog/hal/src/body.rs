@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phy_model::figure::Lens;
 use phy_model::geometry::Point;
 use phy_model::profile::Profile;
 use phy_model::robot::{Joints, RobotModel};
@@ -67,6 +68,11 @@ pub trait Body: Send {
 pub trait Camera {
     /// What a robot sees, turned to `focus` if there is one.
     fn capture(&self, _robot: usize, _focus: Option<&Node>) -> Option<Picture> {
+        None
+    }
+
+    /// Where the camera of this name is, if it is calibrated.
+    fn lens(&self, _robot: usize, _camera: &str) -> Option<Lens> {
         None
     }
 

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use phy_model::action::{Effect, Outcome};
 use phy_model::evidence::Reading;
-use phy_model::figure::Figure;
+use phy_model::figure::{Figure, Lens};
 use phy_model::goal::Audit;
 use phy_model::goal::{Goal, Truth};
 use phy_model::injection::Injection;
@@ -14,6 +14,7 @@ use phy_model::tending::Tending;
 use crate::intent::Intent;
 use crate::state::{DriverFault, RobotState};
 use crate::target::{Target, Terms};
+use crate::webcam::Webcam;
 use crate::workcell::Workcell;
 
 /// What moves one or more robots. Robots are named by their index in `profiles`.
@@ -63,6 +64,16 @@ pub trait Driver: Send {
 
     /// What the robot's camera sees now, for somebody who watches. Nothing may move or change.
     fn frame(&mut self, _robot: usize) -> Option<Picture> {
+        None
+    }
+
+    /// The cameras that a console can show live. It is asked once.
+    fn webcams(&self, _robot: usize) -> Vec<Webcam> {
+        Vec::new()
+    }
+
+    /// Where the camera of this name is, if it is calibrated.
+    fn lens(&self, _robot: usize, _camera: &str) -> Option<Lens> {
         None
     }
 

@@ -9,6 +9,7 @@ mod limits;
 mod rehearsal;
 mod state;
 pub mod target;
+mod webcam;
 mod workcell;
 
 pub use body::{
@@ -20,4 +21,5 @@ pub use intent::{Intent, Preview, Stroke};
 pub use limits::{LimitWatch, MAX_BRAKING_S, MAX_STATE_AGE_S};
 pub use rehearsal::{Proposal, Rehearser};
 pub use state::{DriverFault, RobotState, ToolState};
+pub use webcam::{Latest, Webcam};
 pub use workcell::{Occupancy, Workcell};

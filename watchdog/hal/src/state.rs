@@ -1,7 +1,7 @@
 //! What a driver reports of one robot.
 
 use phy_model::geometry::{Point, Pose};
-use phy_model::posture::Posture;
+use phy_model::posture::{Motor, Posture};
 use phy_model::profile::Clearance;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,12 @@ pub struct RobotState {
     pub is_overheated: bool,
     /// What the running command waits to be told by a `Tending::Answer`.
     pub question: Option<String>,
+    /// For a console: in the order of the joints, and then the gripper's.
+    #[serde(default)]
+    pub motors: Vec<Motor>,
+    /// For a console: why its last look gave no evidence.
+    #[serde(default)]
+    pub camera_fault: Option<String>,
 }
 
 impl RobotState {
@@ -46,6 +52,8 @@ impl RobotState {
         posture.joints.clone_from(&self.joints);
         posture.question.clone_from(&self.question);
         (posture.has_torque, posture.is_overheated) = (self.has_torque, self.is_overheated);
+        posture.motors.clone_from(&self.motors);
+        posture.camera_fault.clone_from(&self.camera_fault);
         posture.measured_tick = self.tick;
         posture.tools.clear();
         posture.tools.extend(self.tools.iter().map(|tool| tool.position));

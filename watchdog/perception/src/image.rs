@@ -1,7 +1,10 @@
 //! A picture, and the camera that took it.
 
-use glamx::{Mat3, Vec2, Vec3};
+use glamx::{Mat3, Quat, Vec2, Vec3, Vec4};
 use phy_model::chemistry::Rgb;
+use phy_model::figure::Lens;
+use phy_model::scene::Node;
+use phy_model::spatial;
 
 /// A camera with no distortion, in the map frame. The middle of its first pixel is at 0.5, 0.5.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +31,19 @@ impl Image {
     /// To draw in. Of its camera only the size is known.
     pub fn unplaced(pixels: Vec<Rgb>, size: [usize; 2]) -> Self {
         Self { camera: Pinhole::aimed(Vec3::ZERO, Vec3::X, 1.0, size), pixels, depths: Vec::new() }
+    }
+}
+
+impl From<Lens> for Pinhole {
+    fn from(Lens { eye, rotation, focal, size: [width, height] }: Lens) -> Self {
+        let rotation = Quat::from_vec4(Vec4::from(rotation.map(|it| it as f32)).normalize_or(Vec4::W));
+        Self {
+            eye: eye.map(|it| it as f32).into(),
+            axes: Mat3::from_quat(rotation),
+            focal: focal as f32,
+            width,
+            height,
+        }
     }
 }
 
@@ -64,6 +80,19 @@ impl Pinhole {
         let at = self.project(point).filter(|at| at.min_element() >= 0.0)?;
         let (column, row) = (at.x as usize, at.y as usize);
         (column < self.width && row < self.height).then_some(row * self.width + column)
+    }
+
+    /// The upper left and the lower right corner of what a thing covers, if any of it is in the picture.
+    pub fn frame_of(&self, node: &Node) -> Option<[Vec2; 2]> {
+        let (half, mut ends) = (spatial::Vec3::from(node.size) / 2.0, [Vec2::MAX, Vec2::MIN]);
+        for corner in 0..8 {
+            let signs = spatial::Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }));
+            let at = self.project((node.frame() * (signs * half)).as_vec3())?;
+            ends = [ends[0].min(at), ends[1].max(at)];
+        }
+        let size = self.middle() * 2.0;
+        (ends[1].min_element() > 0.0 && ends[0].cmplt(size).all())
+            .then(|| ends.map(|end| end.clamp(Vec2::NEG_ONE, size)))
     }
 
     /// Whether any of a ball may be in the picture.

@@ -1,10 +1,7 @@
 //! Detections drawn into a picture, for people.
 
 use font8x8::legacy::BASIC_LEGACY;
-use glamx::Vec2;
 use phy_model::chemistry::Rgb;
-use phy_model::scene::Node;
-use phy_model::spatial::Vec3;
 
 use crate::detection::Detection;
 use crate::image::Image;
@@ -27,7 +24,8 @@ impl Image {
         let mut ordered: Vec<&Detection> = detections.iter().collect();
         ordered.sort_by_key(|it| Some(it.seen.node.id.as_str()) != focus);
         let captions = ordered.into_iter().filter_map(|Detection { seen, .. }| {
-            let corners = self.frame_of(&seen.node)?;
+            let corners =
+                self.camera.frame_of(&seen.node)?.map(|corner| corner.to_array().map(|at| at as i32));
             Some(Caption { text: &seen.node.id, corners, is_known: seen.stranger.is_none() })
         });
         self.draw_captions(Vec::from_iter(captions));
@@ -64,19 +62,6 @@ impl Image {
             let at = [right - width + index % width, bottom - height + index / width];
             self.fill(at, at, *color);
         }
-    }
-
-    /// The upper left and the lower right corner, if any of it is in the picture.
-    fn frame_of(&self, node: &Node) -> Option<[[i32; 2]; 2]> {
-        let (half, mut ends) = (Vec3::from(node.size) / 2.0, [Vec2::MAX, Vec2::MIN]);
-        for corner in 0..8 {
-            let signs = Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }));
-            let at = self.camera.project((node.frame() * (signs * half)).as_vec3())?;
-            ends = [ends[0].min(at), ends[1].max(at)];
-        }
-        let size = Vec2::new(self.camera.width as f32, self.camera.height as f32);
-        (ends[1].min_element() > 0.0 && ends[0].cmplt(size).all())
-            .then(|| ends.map(|end| end.clamp(Vec2::NEG_ONE, size).to_array().map(|at| at as i32)))
     }
 
     fn write(&mut self, text: &str, [left, top]: [i32; 2], color: Rgb) {

@@ -97,6 +97,9 @@ impl Connection {
     pub fn steer(&self, steer: Steer) {
         match (steer, &self.outbox) {
             (Steer::Telemetry, outbox) => outbox.send(Reply::Telemetry(Box::new(self.telemetry()))),
+            (Steer::Watch { camera }, outbox) => {
+                super::watching::answer(&self.shared, &camera, outbox.clone())
+            }
             // A hand may be trapped, so this does not wait for the journal either.
             (Steer::Tend { robot, tending: Tending::TorqueOff }, outbox)
                 if let Some(lane) = self.shared.profiles.iter().position(|profile| profile.id == robot) =>

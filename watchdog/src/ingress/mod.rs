@@ -5,6 +5,7 @@ mod queue;
 mod rpc;
 mod socket;
 mod stream;
+mod watching;
 
 pub use self::rpc::RpcServer;
 pub use connection::Connection;

@@ -509,6 +509,8 @@ impl Runner {
         }
         for (robot, posture) in board.telemetry.postures[self.lanes.clone()].iter_mut().enumerate() {
             self.driver.state(robot).show(posture);
+            posture.is_streaming = self.stream(robot).is_some();
+            posture.is_recording = self.robots[robot].running.as_ref().is_some_and(|it| it.take.is_some());
         }
         let seconds = self.time.clock.seconds(tick);
         if seconds >= board.seconds {

@@ -89,7 +89,7 @@ impl Runner {
     }
 
     /// The id of the stream that runs. The interlock was obeyed just before, so one of an earlier epoch is braking.
-    fn stream(&self, robot: usize) -> Option<&str> {
+    pub(super) fn stream(&self, robot: usize) -> Option<&str> {
         let running = self.robots[robot].running.as_ref()?;
         (running.command.action_type() == STREAM && running.braking.is_none()).then_some(&running.id)
     }

@@ -12,6 +12,7 @@ use phy_workspaces::runtime::perceived::Run;
 use phy_workspaces::scene::Scene;
 use phy_workspaces::text::fresh_id;
 
+use super::meter::Meter;
 use super::plugins::Adapt;
 use crate::locked;
 use crate::shared::{Event, Offer, Order, SessionCall, Shared, TargetCall};
@@ -91,6 +92,7 @@ pub(crate) struct Handle<'a> {
     limit: Option<(f64, Fault)>,
     /// The driver has been given an action.
     pub has_acted: bool,
+    meter: Meter,
 }
 
 impl<'a> Handle<'a> {
@@ -108,6 +110,7 @@ impl<'a> Handle<'a> {
             elapsed_s: 0.0,
             limit: None,
             has_acted: false,
+            meter: Meter::default(),
         }
     }
 
@@ -292,13 +295,15 @@ impl<'a> Handle<'a> {
         max_age_s: f64,
     ) -> Result<Feedback, Fault> {
         let (stream, (done, answer)) = (self.stream_id().unwrap_or_default().to_owned(), Promise::channel());
+        let (came, rows) = (Instant::now(), chunk.rows().len());
         let fed = self.check().map(|()| {
             self.robot.call(TargetCall::Feed(Offer { stream, chunk, contract, observed, max_age_s }, done))
         });
-        match fed.and_then(|()| self.wait(&answer)).map_err(|cause| self.break_off(cause))? {
-            Some(feedback) => feedback,
-            None => Err(self.why_ended()),
-        }
+        let answer = fed.and_then(|()| self.wait(&answer)).map_err(|cause| self.break_off(cause))?;
+        let feedback = answer.unwrap_or_else(|| Err(self.why_ended()));
+        let status = self.meter.count(came, rows, came - observed.1, feedback.as_ref().err());
+        locked(&self.robot.shared.board).telemetry.postures[self.robot.lane].policy = Some(status);
+        feedback
     }
 
     pub fn finish_stream(&mut self) -> Result<(), Fault> {

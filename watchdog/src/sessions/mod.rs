@@ -10,6 +10,7 @@ mod dummy;
 mod episode;
 mod handle;
 mod leading;
+mod meter;
 mod perception;
 mod plugins;
 mod policy;

@@ -10,8 +10,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use phy_hal::Webcam;
 use phy_hal::target::Terms;
-use phy_workspaces::control::{Status, Tending};
+use phy_workspaces::control::{CameraId, Status, Tending};
 use phy_workspaces::profile::Profile;
 
 pub(crate) use self::board::{Board, DriverHealth};
@@ -28,6 +29,7 @@ pub(crate) struct Shared {
     pub keeper: Keeper,
     pub profiles: Vec<Profile>,
     pub terms: Vec<Terms>,
+    pub webcams: Vec<(CameraId, Webcam)>,
     pub hides_truth: bool,
     pub waits_for_work: bool,
     pub leader: Option<Arc<Leader>>,

@@ -76,6 +76,17 @@ pub struct View {
     pub width_m: f64,
 }
 
+/// Where a calibrated camera is, and how it projects.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lens {
+    pub eye: [f64; 3],
+    /// From right, down and ahead to the map frame, as a quaternion: x, y, z, w.
+    pub rotation: [f64; 4],
+    /// In pixels.
+    pub focal: f64,
+    pub size: [usize; 2],
+}
+
 /// How a world looks. It is for people; an attached agent is refused it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Figure {

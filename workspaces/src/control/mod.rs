@@ -1,5 +1,6 @@
 //! What cannot wait for a file: the messages of the control socket, one JSON object to a line.
 
+mod camera;
 mod client;
 mod for_agents;
 mod halt;
@@ -13,12 +14,13 @@ mod stop_words;
 
 use serde::{Deserialize, Serialize};
 
+pub use camera::{CameraFrame, CameraId};
 pub use client::{Client, LinkError, read_message, write_message};
 pub use halt::{Confirmation, Halt};
 pub use leading::{Leading, LeadingPhase};
 pub use phy_model::goal::Audit;
 pub use phy_model::injection::Injection;
-pub use phy_model::posture::Posture;
+pub use phy_model::posture::{Gauge, Motor, PolicyStatus, Posture};
 pub use phy_model::rehearsal::{Harm, Prospect, Rehearsal};
 pub use phy_model::tending::{Taught, Teaching, Tending};
 pub use registry::{Endpoint, running_workspaces};
@@ -111,6 +113,7 @@ pub enum Reply {
     },
     Telemetry(Box<Telemetry>),
     Scene(Box<Scene>),
+    Camera(Box<CameraFrame>),
     /// `None` if its driver takes pictures only around actions, or none at all.
     Frame {
         png_base64: Option<String>,

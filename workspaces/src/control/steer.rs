@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Injection, Leading, Posture, Rehearsal};
+use super::{CameraId, Injection, Leading, Posture, Rehearsal};
 use crate::action::Action;
 use crate::profile::jog::Jog;
 
@@ -82,6 +82,10 @@ pub enum Steer {
     Frame {
         robot: String,
     },
+    /// Asks for the newest frame of one of the telemetry's cameras, without waiting for the next.
+    Watch {
+        camera: CameraId,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -111,4 +115,5 @@ pub struct Telemetry {
     /// The id of the last `RehearseParking`, and each arm that could not be parked then, with the reason.
     pub parking: Option<(String, Vec<(String, String)>)>,
     pub leader: Option<Leading>,
+    pub cameras: Vec<CameraId>,
 }

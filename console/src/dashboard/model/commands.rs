@@ -5,6 +5,7 @@ use std::time::Instant;
 use phy_workspaces::chronicle::Act;
 use phy_workspaces::control::Steer;
 
+use super::layout::Layout;
 use super::{Dialog, Model, Question};
 use crate::dashboard::command::Command;
 use crate::dashboard::message::{Effect, ExitReason, Transport};
@@ -56,8 +57,8 @@ impl Model {
                 self.notify("this run cannot be simulated again, so it forks only at its end");
             }
             Command::Fork { seed, fault } => {
-                let opening =
-                    Opening { is_presenting: self.layout.is_presenting, language: self.layout.language };
+                let Layout { is_presenting, language, graphics, .. } = self.layout;
+                let opening = Opening { is_presenting, language, graphics };
                 let seconds = self.cursor.as_ref().map_or(0.0, |cursor| cursor.seconds);
                 self.effects.push(Effect::Leave(ExitReason::Fork { seconds, seed, fault, opening }));
             }

@@ -165,8 +165,7 @@ impl Model {
 
     fn look(&mut self, intent: Intent) {
         self.layout.show_world();
-        let (robots, cameras) =
-            (self.link.robots().len(), self.link.figure.as_ref().map_or(0, |figure| figure.cameras.len()));
+        let (robots, cameras) = (self.link.robots().len(), self.cameras().count());
         let viewpoint = &mut self.layout.viewpoint;
         match intent {
             Intent::NextView => return viewpoint.next_mode(cameras),

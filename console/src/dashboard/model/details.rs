@@ -50,7 +50,7 @@ pub(in crate::dashboard) fn of_row(model: &Model, pane: Pane, key: &str) -> Opti
                 pretty(&record),
             ));
         }
-        Pane::Transcript | Pane::World | Pane::Plots => return None,
+        Pane::Transcript | Pane::World | Pane::Plots | Pane::Arm => return None,
     };
     Some((format!("{} › {}", pane.title(), key.replace('\n', " › ")), text))
 }

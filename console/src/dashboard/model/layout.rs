@@ -1,17 +1,18 @@
 //! What is on the screen, and where.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 
-use phy_workspaces::chemistry::Rgb;
-use phy_workspaces::figure::{Figure, View};
+use phy_graphics::blocks::{Block, Glyphs};
+use phy_sim::Viewer;
 use ratatui::layout::Rect;
 
 use super::{Follow, Mode, Viewpoint, Viewport};
-use crate::dashboard::Opening;
 use crate::dashboard::keys::Intent;
 use crate::dashboard::language::Language;
 use crate::dashboard::message::ActionKey;
 use crate::dashboard::pane::Pane;
+use crate::dashboard::picture::Picture;
+use crate::dashboard::{Graphics, Opening};
 
 pub(in crate::dashboard) struct Layout {
     pub focus: Pane,
@@ -22,6 +23,12 @@ pub(in crate::dashboard) struct Layout {
     pub language: Language,
     pub captures_mouse: bool,
     pub is_ascii: bool,
+    /// As it was chosen.
+    pub graphics: Graphics,
+    /// The pixels of a cell, if the terminal draws pictures itself.
+    pub cell_px: Option<[usize; 2]>,
+    /// Those that its font has.
+    pub glyphs: Glyphs,
     pub viewports: [Viewport; Pane::ALL.len()],
     pub viewpoint: Viewpoint,
     pub drawn: Drawn,
@@ -36,14 +43,16 @@ pub(in crate::dashboard) struct Drawn {
     pub ask: Option<ActionKey>,
     /// Likewise, a robot and its question.
     pub question: Option<(String, String)>,
-    pub picture: PictureCache,
+    /// Those that the terminal draws itself.
+    pub pictures: Vec<Picture>,
+    pub blocks: BlockCache,
 }
 
-/// The last picture, so that a frame in which the world has not moved does not render it again.
+/// The last pictures in block characters, so that a frame in which they have not changed does not render them again.
 #[derive(Default)]
-pub(in crate::dashboard) struct PictureCache {
-    pub of: Option<(Arc<Figure>, View, [usize; 2])>,
-    pub samples: Vec<Rgb>,
+pub(in crate::dashboard) struct BlockCache {
+    pub viewer: Viewer,
+    pub recent: VecDeque<(Picture, Glyphs, Vec<Block>)>,
 }
 
 impl Layout {
@@ -56,6 +65,9 @@ impl Layout {
             language: opening.language,
             captures_mouse: true,
             is_ascii: false,
+            graphics: opening.graphics,
+            cell_px: None,
+            glyphs: Glyphs::Fine,
             viewports: Default::default(),
             viewpoint: Viewpoint::default(),
             drawn: Drawn::default(),
@@ -89,6 +101,11 @@ impl Layout {
 
     pub(super) fn follow_object(&mut self, id: String) {
         (self.viewpoint.follow, self.viewpoint.mode) = (Follow::Object(id), Mode::Orbit);
+    }
+
+    /// A cell's width over its height.
+    pub fn cell_aspect(&self) -> f64 {
+        self.cell_px.map_or(0.5, |[width, height]| width as f64 / height as f64)
     }
 
     /// The key of the chosen row in the pane that has the focus.

@@ -7,6 +7,7 @@ use phy_workspaces::control::{Posture, Presence, RobotStatus, Status, Telemetry}
 use phy_workspaces::figure::Figure;
 
 use super::polls::Polls;
+use crate::dashboard::message::LiveFrame;
 
 pub(in crate::dashboard) struct Link {
     /// `None` until it is known whether there is a watchdog.
@@ -16,6 +17,8 @@ pub(in crate::dashboard) struct Link {
     pub telemetry: Telemetry,
     /// How the world looks, where a driver has said.
     pub figure: Option<Arc<Figure>>,
+    /// Of the real camera that is watched, or was last.
+    pub frame: Option<LiveFrame>,
     /// A stop has been sent that no status shows yet.
     pub is_stop_unanswered: bool,
     /// Whole seconds since the watchdog last answered.
@@ -38,6 +41,7 @@ impl Link {
             seconds: 0.0,
             telemetry: Telemetry::default(),
             figure: None,
+            frame: None,
             is_stop_unanswered: false,
             silent_s: 0,
             round_trip: None,

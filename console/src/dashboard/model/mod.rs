@@ -1,5 +1,6 @@
 //! What the dashboard knows. It does no input or output.
 
+mod cameras;
 pub(super) mod captions;
 mod commands;
 mod controls;
@@ -8,6 +9,7 @@ mod editing;
 mod field;
 mod files;
 mod form;
+mod framing;
 mod hardware;
 mod input;
 mod jog;
@@ -36,6 +38,7 @@ use phy_workspaces::action::Action;
 use phy_workspaces::control::{Rehearsal, Request, RobotStatus};
 use phy_workspaces::geometry::Pose;
 
+pub(super) use self::cameras::Camera;
 pub(super) use self::field::Field;
 pub(super) use self::files::File;
 use self::files::Files;
@@ -46,7 +49,6 @@ pub(super) use self::input::Dialog;
 use self::input::Input;
 pub(super) use self::jog::{Jogging, Part, PartKind, parts};
 use self::layout::Layout;
-pub(super) use self::layout::PictureCache;
 use self::link::Link;
 pub(super) use self::questions::Question;
 use self::run_log::RunLog;
@@ -157,7 +159,7 @@ impl Model {
             Pane::Environment => Some(&self.files.scene.file),
             Pane::Sessions => Some(&self.files.sessions.file),
             Pane::Lessons => Some(&self.files.lessons.file),
-            Pane::Transcript | Pane::World | Pane::Task | Pane::Plots => None,
+            Pane::Transcript | Pane::World | Pane::Task | Pane::Plots | Pane::Arm => None,
         }
     }
 

@@ -1,16 +1,17 @@
-//! What is asked for only while it is on show: the figure, the telemetry and a step's evidence.
+//! What is asked for only while it is on show: the figure, the telemetry, a camera's frames and a step's evidence.
 
 use std::time::{Duration, Instant};
 
 use phy_workspaces::action::Status;
-use phy_workspaces::control::{Request, Steer};
+use phy_workspaces::control::{CameraId, Request, Steer};
 
-use super::{Mode, Model};
+use super::{Camera, Mode, Model};
 use crate::dashboard::Role;
 use crate::dashboard::message::{ActionKey, Effect};
 use crate::dashboard::pane::Pane;
 
-const LEAST_PERIOD: Duration = Duration::from_millis(50);
+const LEAST_PERIOD: Duration = Duration::from_millis(30);
+const CAMERA_PERIOD: Duration = Duration::from_millis(66);
 const TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -46,14 +47,45 @@ impl Poll {
 pub(super) struct Polls {
     pub figure: Poll,
     pub telemetry: Poll,
+    watched: Option<Instant>,
     evidence: Option<(ActionKey, Status)>,
 }
 
 impl Model {
+    fn is_shown(&self, pane: Pane) -> bool {
+        !self.layout.viewports[pane as usize].area.is_empty()
+    }
+
+    /// In three dimensions, or through a camera.
+    pub(super) fn shows_world(&self) -> bool {
+        self.is_shown(Pane::World) && self.layout.viewpoint.mode != Mode::Map
+    }
+
+    fn watched(&self) -> Option<CameraId> {
+        match self.camera().filter(|_| self.shows_world()) {
+            Some(Camera::Real(camera)) => Some(camera.clone()),
+            _ => None,
+        }
+    }
+
+    /// How long it may be until the next poll, if no message comes.
+    pub fn patience(&self) -> Duration {
+        let is_due = self.shows_world() && !self.link.polls.figure.is_fresh && self.link.has_watchdog();
+        if self.role != Role::Replay && (is_due || self.watched().is_some()) {
+            LEAST_PERIOD / 3
+        } else {
+            Duration::MAX
+        }
+    }
+
     pub(super) fn poll(&mut self) {
-        let is_shown = |pane: Pane| !self.layout.viewports[pane as usize].area.is_empty();
-        let (shows_figure, shows_task) =
-            (is_shown(Pane::World) && self.layout.viewpoint.mode != Mode::Map, is_shown(Pane::Task));
+        let (shows_figure, shows_task) = (self.shows_world(), self.is_shown(Pane::Task));
+        if let Some(camera) = self.watched()
+            && self.link.polls.watched.is_none_or(|asked| asked.elapsed() > CAMERA_PERIOD)
+        {
+            self.link.polls.watched = Some(Instant::now());
+            self.effects.push(Effect::Watch(camera));
+        }
         if self.role != Role::Replay && self.link.has_watchdog() {
             if shows_figure && self.link.polls.figure.take_wish() {
                 self.effects.push(Effect::Send(Request::Figure));

@@ -43,7 +43,8 @@ impl Model {
                 }
                 self.link.figure = figure;
             }
-            Message::Resized => {}
+            Message::Camera(frame) => self.link.frame = Some(*frame),
+            Message::Resized | Message::Terminal(_) => {}
             Message::StopSent => {
                 self.input.close_all();
                 // The watchdog's answer may have overtaken this message.
@@ -74,10 +75,11 @@ impl Model {
         }
         let is_held = self.cursor.as_ref().is_some_and(|cursor| !cursor.is_playing) || self.ask().is_some();
         self.is_changed |= !is_held && self.log.narration.age() && self.layout.is_presenting;
+        self.is_changed |= self.layout.viewpoint.director.is_gliding() && self.shows_world();
         self.review_jog();
         self.review_procedure();
         self.review_edit();
-        // Its state changes with no key and no motion.
+        // A leader's state changes with no key and no motion.
         self.link.polls.telemetry.outdate_if(self.leader().is_some());
         self.poll();
     }

@@ -2,14 +2,14 @@
 
 use phy_workspaces::control::RobotStatus;
 use phy_workspaces::figure::View;
-use phy_workspaces::geometry::{Point, Pose};
-use phy_workspaces::scene::Scene;
+
+use super::framing::{Director, Framing, distance_m};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::dashboard) enum Mode {
     Map,
     Orbit,
-    /// Through the camera of the robot with this index.
+    /// Through the camera with this index.
     Camera(usize),
 }
 
@@ -28,12 +28,13 @@ pub(in crate::dashboard) struct Viewpoint {
     pub follow: Follow,
     /// Draws what the robots believe, not what is true.
     pub shows_belief: bool,
-    /// The heading from the target to the eye, and the eye's angle above the floor.
-    heading: f64,
+    /// How far the operator has orbited, and the eye's angle above the floor.
+    turn: f64,
     elevation: f64,
     magnification: f64,
     /// The robot at work, or the one that is jogged.
     pub active: usize,
+    pub director: Director,
 }
 
 impl Default for Viewpoint {
@@ -42,10 +43,11 @@ impl Default for Viewpoint {
             mode: Mode::Map,
             follow: Follow::Action,
             shows_belief: false,
-            heading: -2.0,
-            elevation: 0.65,
+            turn: 0.0,
+            elevation: 0.55,
             magnification: 1.0,
             active: 0,
+            director: Director::default(),
         }
     }
 }
@@ -55,7 +57,7 @@ impl Viewpoint {
         self.mode = match self.mode {
             Mode::Map => Mode::Orbit,
             Mode::Orbit if cameras > 0 => Mode::Camera(0),
-            Mode::Camera(robot) if robot + 1 < cameras => Mode::Camera(robot + 1),
+            Mode::Camera(place) if place + 1 < cameras => Mode::Camera(place + 1),
             Mode::Orbit | Mode::Camera(_) => Mode::Map,
         };
     }
@@ -71,7 +73,7 @@ impl Viewpoint {
     }
 
     pub fn orbit(&mut self, around: isize, up: isize) {
-        self.heading += 0.26 * around as f64;
+        self.turn += 0.26 * around as f64;
         self.elevation = (self.elevation + 0.13 * up as f64).clamp(0.1, 1.5);
     }
 
@@ -96,31 +98,10 @@ impl Viewpoint {
     }
 
     /// `aspect` is the picture's width over its height.
-    pub fn view(&self, scene: &Scene, robots: &[RobotStatus], aspect: f64) -> View {
-        let (target, width_m) = match self.followed(robots) {
-            Some(RobotStatus { id, pose: [x, y, yaw], .. })
-                if scene.floor.is_none()
-                    && scene.robots.get(id).is_some_and(|robot| robot.radius_m == 0.0) =>
-            {
-                (Pose::new(*x, *y, *yaw).to_map(Point::new(0.18, 0.0, 0.05)), 0.55 * aspect.max(1.0))
-            }
-            Some(RobotStatus { pose: [x, y, yaw], .. }) => {
-                (Pose::new(*x, *y, *yaw).to_map(Point::new(0.4, 0.0, 0.8)), 2.0 * aspect.max(1.0))
-            }
-            None if let Follow::Object(id) = &self.follow
-                && let Some(node) = scene.node(id) =>
-            {
-                (node.center, (1.5 * node.size.distance(Point::default())).max(0.6) * aspect.max(1.0))
-            }
-            None => {
-                let across = scene.floor.map_or(6.0, |floor| floor.min.ground_distance(floor.max));
-                (Point::default(), across * (0.65 * aspect).max(1.0))
-            }
-        };
-        let distance = 1.3 * width_m / aspect.max(1.0) + 1.5;
-        let eye = target
-            .along(self.heading, distance * self.elevation.cos())
-            .with_z(target.z + distance * self.elevation.sin());
-        View { eye, target, width_m: width_m / self.magnification }
+    pub fn view(&self, Framing { target, across_m, heading }: Framing, aspect: f64) -> View {
+        let distance = distance_m(across_m);
+        let eye = target.along(heading + self.turn, distance * self.elevation.cos());
+        let width_m = across_m * aspect.max(1.0) / self.magnification;
+        View { eye: eye.with_z(target.z + distance * self.elevation.sin()), target, width_m }
     }
 }

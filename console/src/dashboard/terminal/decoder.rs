@@ -2,6 +2,8 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
+use super::answer::{self, Answer, Start};
+
 const ESCAPE: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -15,18 +17,34 @@ pub(super) enum Token {
     Event(Event),
     /// A key inside a paste that may be a stop key: nothing tells pasted bytes from typed ones.
     InPaste(Event),
+    Answer(Answer),
 }
 
 #[derive(Default)]
 pub(super) struct Decoder {
     pending: Vec<u8>,
     paste: Option<Vec<u8>>,
+    /// The start of an answer, which has no stop key in it.
+    unfinished: Vec<u8>,
 }
 
 impl Decoder {
     /// `bytes` are all that one read gave.
     pub fn feed(&mut self, bytes: &[u8], mut emit: impl FnMut(Token)) {
+        let (carried, bytes) =
+            (self.unfinished.len(), [&std::mem::take(&mut self.unfinished), bytes].concat());
+        let mut answered = 0;
         for (at, &byte) in bytes.iter().enumerate() {
+            if at >= answered && byte == ESCAPE && self.paste.is_none() {
+                answered = at + self.take_answer(&bytes[at..], at >= carried, &mut emit);
+                // What was broken off is no keys either, unless it is as much of a key as of an answer.
+                if answered == at && at < carried && !bytes[at..].starts_with(b"\x1b[6") {
+                    answered = carried - usize::from(bytes[carried - 1] == ESCAPE);
+                }
+            }
+            if at < answered {
+                continue;
+            }
             let stop_key = match byte {
                 0x03 => Some(KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL)),
                 0x18 => Some(KeyEvent::new(KeyCode::Char('x'), KeyModifiers::CONTROL)),
@@ -49,6 +67,22 @@ impl Decoder {
                 (None, None) => self.take_typed(byte, at + 1 == bytes.len(), &mut emit),
             }
         }
+    }
+
+    /// Returns how many of the bytes belong to an answer.
+    fn take_answer(&mut self, bytes: &[u8], is_one_piece: bool, emit: &mut impl FnMut(Token)) -> usize {
+        let (answer, length) = match answer::at_start(bytes, is_one_piece) {
+            Start::Other => return 0,
+            Start::Whole(answer, length) => (answer, length),
+            Start::Unfinished => {
+                self.unfinished = bytes.to_vec();
+                (None, bytes.len())
+            }
+        };
+        let key = (std::mem::take(&mut self.pending) == [ESCAPE])
+            .then(|| Token::Event(Event::Key(KeyCode::Esc.into())));
+        key.into_iter().chain(answer.map(Token::Answer)).for_each(emit);
+        length
     }
 
     /// Gives up on a paste or a sequence whose end never came.
@@ -75,7 +109,7 @@ impl Decoder {
         }
         self.pending.push(byte);
         if self.pending == PASTE_START {
-            *self = Self { pending: Vec::new(), paste: Some(Vec::new()) };
+            *self = Self { paste: Some(Vec::new()), ..Self::default() };
             return;
         }
         // An escape is the key itself only if nothing came with it.
@@ -163,10 +197,42 @@ mod tests {
         ] {
             for before in [&[][..], PASTE_START] {
                 let (Token::Event(key) | Token::InPaste(key)) =
-                    tokens(&[before, b"\x1b[", sequence.as_bytes()]).remove(0);
+                    tokens(&[before, b"\x1b[", sequence.as_bytes()]).remove(0)
+                else {
+                    panic!("{sequence}")
+                };
                 assert_eq!(stop_source(&key, SpaceKey::Types), source, "{sequence}");
             }
         }
+    }
+
+    #[test]
+    fn answers_are_no_keys_wherever_they_are_split_and_hide_no_stop() {
+        let key = |letter| Token::Event(Event::Key(KeyCode::Char(letter).into()));
+        for (bytes, answer) in [
+            (&b"\x1b_Gi=31;OK\x1b\\"[..], Answer::Kitty { is_ok: true }),
+            (b"\x1b[?64;1;2;4;6;9;15;16;17;18;21;22;28;29c", Answer::Attributes { has_sixel: true }),
+            (b"\x1b[?4;6c", Answer::Attributes { has_sixel: false }),
+            (b"\x1b[?1;0;16S", Answer::SixelColors(16)),
+            (b"\x1b[6;17;8t", Answer::CellSize([8, 17])),
+            (b"\x1b[0n", Answer::Ready),
+        ] {
+            for cut in (3..=bytes.len()).filter(|cut| &bytes[..*cut] != b"\x1b[6") {
+                assert_eq!(
+                    tokens(&[b"a", &bytes[..cut], &bytes[cut..], b"b"]),
+                    [key('a'), Token::Answer(answer), key('b')]
+                );
+                assert_eq!(
+                    tokens(&[&bytes[..cut], b" "]).pop().map(|it| format!("{it:?}").contains("Char(' ')")),
+                    Some(true)
+                );
+            }
+        }
+        assert_eq!(
+            tokens(&[b"\x1b_Gi=31;EINVAL:no such key\x1b\\"]),
+            [Token::Answer(Answer::Kitty { is_ok: false })]
+        );
+        assert_eq!(tokens(&[b"\x1b_Gi=31;ERROR", b" \x1b\\"])[0], key(' '));
     }
 
     #[test]
@@ -179,7 +245,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn ctrl_x_counts_after_any_bytes(before in "(\x1b|\x1b\\[|\x1b\\[200~|\x1b\\[<|[0-9;:]{1,3}|[Mmu~O?]|\\PC){0,12}", junk: Vec<u8>) {
+        fn ctrl_x_counts_after_any_bytes(before in "(\x1b|\x1b_G|\x1b\\[\\?|\x1b\\[|\x1b\\[200~|\x1b\\[<|[0-9;:]{1,3}|[Mmu~O?]|\\PC){0,12}", junk: Vec<u8>) {
             let stop = Event::Key(KeyEvent::new(KeyCode::Char('x'), KeyModifiers::CONTROL));
             let last = tokens(&[&junk, before.as_bytes(), b"\x18"]).pop();
             prop_assert!(matches!(last, Some(Token::Event(key) | Token::InPaste(key)) if key == stop));

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::Guard;
+use super::answer::Answer;
 use super::decoder::{Decoder, Token};
+use super::{Guard, Notice};
 use crate::dashboard::keys;
 use crate::dashboard::message::Message;
 
@@ -38,6 +39,8 @@ pub(in crate::dashboard) enum SpaceKey {
 pub(super) struct Keyboard {
     /// Another program has the terminal, so nothing is read.
     pub is_lent: bool,
+    /// How many answers have come that end a round of questions.
+    pub heard: u64,
     /// Guessed from the keys while the model is behind, and set by the model once it has caught up.
     space: SpaceKey,
     sent: u64,
@@ -126,7 +129,13 @@ fn await_input(terminal: &File, patience: Duration) -> bool {
 }
 
 fn route(token: Token, keyboard: &mut Keyboard, guard: &dyn Guard, messages: &Sender<Message>) {
-    let (Token::Event(event) | Token::InPaste(event)) = &token;
+    let event = match &token {
+        Token::Event(event) | Token::InPaste(event) => event,
+        Token::Answer(answer) => {
+            keyboard.heard += u64::from(matches!(answer, Answer::Ready | Answer::Attributes { .. }));
+            return drop(messages.send(Message::Terminal(Notice::Answer(*answer))));
+        }
+    };
     let is_pasted = matches!(token, Token::InPaste(_));
     match (stop_source(event, keyboard.space(is_pasted)), token) {
         (Some(source), _) => {
@@ -137,7 +146,7 @@ fn route(token: Token, keyboard: &mut Keyboard, guard: &dyn Guard, messages: &Se
             keyboard.note_sent(&event);
             let _ = messages.send(Message::Input(event, Instant::now()));
         }
-        (None, Token::InPaste(_)) => {}
+        (None, _) => {}
     }
 }
 

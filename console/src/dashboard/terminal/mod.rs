@@ -1,14 +1,18 @@
 //! The terminal: its modes, and a thread each for its input and its output.
 
+mod abilities;
+mod answer;
 mod decoder;
+mod gallery;
 mod input;
 mod output;
+mod painter;
 
-use std::io;
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{
     DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
@@ -20,19 +24,27 @@ use crossterm::terminal::{
 };
 use crossterm::{cursor, execute, queue};
 use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Rect;
 use ratatui::{Frame, Terminal};
 use rustix::termios::{Winsize, tcgetwinsize, tcsetwinsize};
 use signal_hook::consts::SIGWINCH;
 use signal_hook::iterator::Signals;
 
+use self::abilities::Abilities;
+use self::gallery::Gallery;
+pub(super) use self::gallery::Notice;
 use self::input::Keyboard;
 pub(super) use self::input::{SpaceKey, stop_source};
 use self::output::Output;
 use super::message::Message;
+use super::opening::Graphics;
+use super::picture::Picture;
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Signal};
 
 const ENDING_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long after a question its answer is waited for before the terminal is given up, or the shell would read it.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What the stop key acts on. No call may block.
 pub(super) trait Guard: Send + Sync {
@@ -64,11 +76,19 @@ pub(super) struct Screen {
     output: Output,
     keyboard: Arc<Mutex<Keyboard>>,
     modes: Modes,
+    gallery: Gallery,
+    entered: Instant,
+    /// That of the last frame. Another size has cleared the screen.
+    area: Rect,
 }
 
 impl Screen {
     /// The stop keys and the signals act on `guard` from now on; all other input goes to `messages`.
-    pub fn enter(guard: Arc<dyn Guard>, messages: &Sender<Message>) -> Result<Self, Failure> {
+    pub fn enter(
+        guard: Arc<dyn Guard>,
+        graphics: Graphics,
+        messages: &Sender<Message>,
+    ) -> Result<Self, Failure> {
         catch_signals(&guard, messages)?;
         catch_panics(Arc::clone(&guard));
         assume_size();
@@ -76,25 +96,25 @@ impl Screen {
         let output = Output::spawn(messages.clone());
         let terminal = Terminal::new(CrosstermBackend::new(output.clone())).map_err(unusable)?;
         let modes = Modes { captures_mouse: false, reports_releases: false };
+        let gallery = Gallery::new(Abilities::new(graphics), messages.clone());
+        let (terminal, keyboard, questions) =
+            (ManuallyDrop::new(terminal), Arc::default(), gallery.abilities.questions());
         let mut screen =
-            Self { terminal: ManuallyDrop::new(terminal), output, keyboard: Arc::default(), modes };
-        screen.take_over().map_err(unusable)?;
+            Self { terminal, output, keyboard, modes, gallery, entered: Instant::now(), area: Rect::ZERO };
+        screen.take_over(questions).map_err(unusable)?;
         input::spawn(guard, Arc::clone(&screen.keyboard), messages.clone());
         let (mut resizes, resized) = (Signals::new([SIGWINCH]).map_err(unusable)?, messages.clone());
         std::thread::spawn(move || resizes.forever().try_for_each(|_| resized.send(Message::Resized)));
         Ok(screen)
     }
 
-    fn take_over(&mut self) -> io::Result<()> {
-        self.modes = Modes { captures_mouse: false, reports_releases: false };
+    fn take_over(&mut self, questions: Option<String>) -> io::Result<()> {
+        (self.modes, self.area) = (Modes { captures_mouse: false, reports_releases: false }, Rect::ZERO);
         enable_raw_mode()?;
-        execute!(
-            self.output,
-            EnterAlternateScreen,
-            Clear(ClearType::All),
-            EnableBracketedPaste,
-            EnableFocusChange
-        )
+        queue!(self.output, EnterAlternateScreen)?;
+        self.gallery.asked += u64::from(questions.is_some());
+        self.output.write_all(questions.unwrap_or_default().as_bytes())?;
+        execute!(self.output, Clear(ClearType::All), EnableBracketedPaste, EnableFocusChange)
     }
 
     /// The last frame has not been taken yet.
@@ -102,10 +122,38 @@ impl Screen {
         self.output.is_behind()
     }
 
-    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+    /// The pixels of a cell, if the terminal draws pictures itself.
+    pub fn cell_px(&self) -> Option<[usize; 2]> {
+        self.gallery.abilities.medium().map(|medium| medium.cell)
+    }
+
+    /// `render` returns the pictures for which it has left room.
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>) -> Vec<Picture>) -> io::Result<()> {
+        let mut pictures = Vec::new();
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
-        self.terminal.draw(render)?;
-        execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
+        let area = self.terminal.draw(|frame| pictures = render(frame))?.area;
+        let output = &mut self.output;
+        self.gallery.want(&pictures, std::mem::replace(&mut self.area, area) != area, output)?;
+        execute!(output, EndSynchronizedUpdate)
+    }
+
+    /// `true` if a frame must be drawn for it.
+    pub fn take(&mut self, notice: Notice) -> bool {
+        self.gallery.take(notice)
+    }
+
+    /// Sends a picture if one is due. `true` while more are to come.
+    pub fn send_pictures(&mut self) -> io::Result<bool> {
+        self.gallery.advance(&mut self.output).map(|()| self.gallery.is_pending())
+    }
+
+    fn drain(&self) {
+        self.output.drain();
+        let heard = || Keyboard::lock(&self.keyboard).heard;
+        let deadline = if heard() > 0 { Instant::now() } else { self.entered } + ANSWER_TIMEOUT;
+        while heard() < self.gallery.asked && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     /// `handled` is how many input events have been taken in, and `space` what Space then means.
@@ -134,13 +182,13 @@ impl Screen {
 
     /// Gives the terminal to another program for as long as `work` takes.
     pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
-        self.output.drain();
+        self.drain();
         Keyboard::lock(&self.keyboard).is_lent = true;
         restore();
         let result = work();
         // A new one, since it must not think that its last frame is still on the screen.
         self.terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(self.output.clone()))?);
-        self.take_over()?;
+        self.take_over(None)?;
         Keyboard::lock(&self.keyboard).is_lent = false;
         Ok(result)
     }
@@ -148,7 +196,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.output.drain();
+        self.drain();
         restore();
     }
 }

@@ -1,14 +1,17 @@
 //! Drawing. Every frame is made afresh from the model.
 
+mod arm;
 pub(super) mod ascii;
 mod banner;
 mod bars;
+mod believed;
+mod camera;
 mod dialog;
 mod hints;
+mod labels;
 pub(super) mod list;
 mod map;
 mod pane;
-mod picture;
 mod pixels;
 mod plots;
 mod prompt;
@@ -18,6 +21,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod vessels;
+mod world;
 
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -33,6 +37,7 @@ use super::pane::Pane;
 const LEAST_SIZE: (u16, u16) = (60, 14);
 /// From this size on, the transcript, the world and all files show at once.
 const WIDE_SIZE: (u16, u16) = (110, 30);
+const ARM_ROWS: u16 = 12;
 
 pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
     let (area, buffer) = (frame.area(), frame.buffer_mut());
@@ -42,6 +47,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, model: &mut Model, depth: Depth) {
             .areas(area);
     model.layout.viewports.iter_mut().for_each(|viewport| viewport.area = Rect::ZERO);
     model.layout.drawn.buttons.clear();
+    model.layout.drawn.pictures.clear();
     if area.width < LEAST_SIZE.0 || area.height < LEAST_SIZE.1 {
         let (width, height) = LEAST_SIZE;
         let advice = format!(
@@ -92,7 +98,13 @@ fn arrange(model: &Model, screen: Rect, body: Rect) -> Vec<(Pane, Rect)> {
     let [world, actions] = Layout::vertical([Percentage(62), Fill(1)]).areas(middle);
     let [environment, sessions, lessons] =
         Layout::vertical([Percentage(58), Percentage(18), Fill(1)]).areas(right);
-    Pane::ALL.into_iter().zip([left, world, actions, environment, sessions, lessons]).collect()
+    // A real arm is always on show.
+    let has_arm = model.layout.focus == Pane::Arm
+        || model.link.telemetry.postures.iter().any(|it| !it.motors.is_empty());
+    let [transcript, arm] =
+        Layout::vertical([Fill(1), Length(if has_arm { ARM_ROWS } else { 0 })]).areas(left);
+    let panes = Pane::ALL.into_iter().zip([transcript, world, actions, environment, sessions, lessons]);
+    panes.chain(has_arm.then_some((Pane::Arm, arm))).collect()
 }
 
 /// One line to a row, for as many as fit. Returns the rows that are left.

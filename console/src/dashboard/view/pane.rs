@@ -9,7 +9,7 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::list::{self, bright};
 use super::rows::{self, Document};
-use super::{map, picture, plots, task, vessels};
+use super::{arm, camera, map, plots, task, vessels, world};
 use crate::dashboard::content::List;
 use crate::dashboard::content::text::{age, span};
 use crate::dashboard::keys::Purpose;
@@ -29,7 +29,9 @@ pub(super) fn draw(pane: Pane, area: Rect, model: &mut Model, depth: Depth, buff
     let found = match pane {
         Pane::World => return draw_world(model, inner, depth, buffer),
         Pane::Task => {
-            task::draw(model, inner, depth, buffer);
+            for picture in task::draw(model, inner, buffer) {
+                super::pixels::show(picture, model, depth, buffer);
+            }
             model.input.filter(pane).map(|filter| {
                 (
                     model.log.record.steps().filter(|progress| filter.passes(&progress.text())).count(),
@@ -49,7 +51,8 @@ pub(super) fn draw_world(model: &mut Model, area: Rect, depth: Depth, buffer: &m
     let [floor, rack] = Layout::vertical([Fill(1), Length(vessels::height(model, area))]).areas(area);
     match model.layout.viewpoint.mode {
         Mode::Map => map::draw(model, floor, buffer),
-        Mode::Orbit | Mode::Camera(_) => picture::draw(model, floor, depth, buffer),
+        Mode::Orbit => world::draw(model, floor, depth, buffer),
+        Mode::Camera(_) => camera::draw(model, floor, depth, buffer),
     }
     vessels::draw(model, rack, buffer);
 }
@@ -75,6 +78,7 @@ fn draw_list(pane: Pane, area: Rect, model: &mut Model, buffer: &mut Buffer) -> 
             Pane::Environment => rows::environment(model),
             Pane::Sessions => rows::sessions(model),
             Pane::Lessons => rows::lessons(model),
+            Pane::Arm => arm::rows(model, area),
             _ => plots::rows(model, area),
         };
         let all = rows.count();
@@ -103,7 +107,7 @@ fn title(model: &Model, pane: Pane) -> Line<'static> {
         (Pane::World, _) if model.link.silent_s > 0 => {
             span(&format!("STALE {} s ", model.link.silent_s), bright(CAUTION))
         }
-        (Pane::World, _) => span(&format!("· {} ", picture::caption(model)), QUIET),
+        (Pane::World, _) => span(&format!("· {} ", world::caption(model)), QUIET),
         (Pane::Transcript, _) if model.log.transcript.dropped > 0 => {
             span(&format!("· {} older in the journal ", model.log.transcript.dropped), QUIET)
         }

@@ -7,7 +7,7 @@ use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::{fill, pane, picture};
+use super::{fill, pane, world};
 use crate::dashboard::content::text::{hanging, span};
 use crate::dashboard::model::Model;
 use crate::dashboard::model::captions::{self, Layer};
@@ -16,13 +16,11 @@ use crate::dashboard::pane::Pane;
 
 pub(super) fn draw(model: &mut Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
     // A caption is one line on a projector, and may take two at 80 columns.
-    let [world, layers, words] = Layout::vertical([Fill(1), Length(1), Length(2)]).areas(area);
-    model.layout.viewports[Pane::World as usize].area = world;
-    pane::draw_world(model, world, depth, buffer);
-    let label = span(&format!(" {} ", picture::caption(model)), STRONG);
-    ratatui::widgets::Clear
-        .render(Rect { width: (label.width() as u16).min(world.width), height: 1, ..world }, buffer);
-    label.render(world, buffer);
+    let [title, stage, layers, words] =
+        Layout::vertical([Length(1), Fill(1), Length(1), Length(2)]).areas(area);
+    model.layout.viewports[Pane::World as usize].area = stage;
+    pane::draw_world(model, stage, depth, buffer);
+    span(&format!(" {} ", world::caption(model)), STRONG).render(title, buffer);
 
     let (caption, language) = (captions::now(model), model.layout.language);
     let names = Layer::ALL.into_iter().flat_map(|layer| {

@@ -15,25 +15,27 @@ use super::{fill, pixels};
 use crate::dashboard::content::text::{self, cell, hanging, span};
 use crate::dashboard::message::Sight;
 use crate::dashboard::model::{Model, Plan, Progress, RunRecord};
-use crate::dashboard::palette::{ACCENT, Depth, QUIET, STRONG};
+use crate::dashboard::palette::{ACCENT, QUIET, STRONG};
+use crate::dashboard::picture::Picture;
 
 const LABEL_CELLS: usize = 9;
 /// From this height on, each goal has a row of its own.
 const TALL: u16 = 34;
 const MAX_GOAL_ROWS: usize = 8;
 
-pub(super) fn draw(model: &Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
+/// Returns the evidence's pictures, for which it has left room.
+pub(super) fn draw(model: &Model, area: Rect, buffer: &mut Buffer) -> Vec<Picture> {
     let (record, width) = (&model.log.record, usize::from(area.width));
     let Some(task) = &record.task else {
         fill(&[Line::from(span("No task has begun. Press i to give an instruction.", QUIET))], area, buffer);
-        return;
+        return Vec::new();
     };
     let mut lines = vec![labelled(task.state.as_str(), &task.instruction, width)];
     lines.extend(goals(record, area));
     let Some((plan, step)) = record.place() else {
         lines.extend(hanging(vec![label("reason")], &span(&task.reason, Style::new()), width));
         fill(&lines, area, buffer);
-        return;
+        return Vec::new();
     };
     lines.push(plan_strip(record, plan, width));
     let plan = &record.plans[plan];
@@ -41,7 +43,7 @@ pub(super) fn draw(model: &Model, area: Rect, depth: Depth, buffer: &mut Buffer)
     lines.push(labelled("", &format!("{} {why}", clock_face(plan.seconds)), width));
     lines.extend(lanes(model, plan, step, width));
     lines.extend(details(model, &plan.steps[step], width));
-    draw_evidence(model, &plan.steps[step], fill(&lines, area, buffer), depth, buffer);
+    draw_evidence(model, &plan.steps[step], fill(&lines, area, buffer), buffer)
 }
 
 fn label(name: &str) -> Span<'static> {
@@ -139,23 +141,28 @@ fn details(model: &Model, progress: &Progress, width: usize) -> Vec<Line<'static
         .collect()
 }
 
-fn draw_evidence(model: &Model, progress: &Progress, area: Rect, depth: Depth, buffer: &mut Buffer) {
+fn draw_evidence(model: &Model, progress: &Progress, area: Rect, buffer: &mut Buffer) -> Vec<Picture> {
     let witness =
         model.log.witness.as_ref().filter(|witness| Some(&witness.action.1) == progress.id.as_ref());
     // A replay's journal knows the future too.
     let has_happened = [status(model, progress) != Status::Pending, progress.outcome.status.is_final()];
     let halves: [Rect; 2] = Layout::horizontal([Fill(1); 2]).spacing(1).areas(area);
+    let mut pictures = Vec::new();
     for (side, name) in ["before", "after"].into_iter().enumerate() {
         let sight = witness.and_then(|witness| witness.sides[side].as_ref()).filter(|_| has_happened[side]);
         let heading =
             Line::from(vec![label(name), span(if sight.is_none() { "no evidence" } else { "" }, QUIET)]);
         let rest = fill(&[heading], halves[side], buffer);
-        sight.into_iter().for_each(|sight| draw_sight(sight, progress, rest, depth, buffer));
+        if let Some(sight) = sight {
+            let room = draw_readings(sight, progress, rest, buffer);
+            pictures.extend(sight.picture.clone().map(|photo| pixels::photo(model, photo, room)));
+        }
     }
+    pictures
 }
 
-/// The readings of what the step names come first.
-fn draw_sight(sight: &Sight, progress: &Progress, area: Rect, depth: Depth, buffer: &mut Buffer) {
+/// Those of what the step names come first. Returns the room that is left.
+fn draw_readings(sight: &Sight, progress: &Progress, area: Rect, buffer: &mut Buffer) -> Rect {
     let mut readings: Vec<&Reading> = sight.readings.iter().collect();
     readings.sort_by_key(|reading| progress.step.parameters.values().all(|value| *value != reading.subject));
     let rows = usize::from(if sight.picture.is_some() { (area.height / 3).min(5) } else { area.height });
@@ -168,11 +175,7 @@ fn draw_sight(sight: &Sight, progress: &Progress, area: Rect, depth: Depth, buff
     };
     let mut lines: Vec<Line<'_>> = readings.iter().take(rows).map(line).collect();
     lines.resize(rows, Line::default());
-    let rest = fill(&lines, area, buffer);
-    sight
-        .picture
-        .iter()
-        .for_each(|(width, picture)| pixels::paint_photo(*width, picture, rest, depth, buffer));
+    fill(&lines, area, buffer)
 }
 
 fn measured(value: &Measurement) -> String {

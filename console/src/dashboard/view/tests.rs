@@ -14,7 +14,7 @@ use crate::dashboard::keys::BINDINGS;
 use crate::dashboard::message::{Cursor, Message, Read, Update};
 
 /// Each screen, and the keys that lead to it.
-const SCREENS: [(&str, &str); 16] = [
+const SCREENS: [(&str, &str); 17] = [
     ("panes", ""),
     ("typing_beside_the_3d_view", "/!彩虹\nvi把 tube_3 调到 pH 6"),
     ("camera", "vvz2"),
@@ -25,6 +25,7 @@ const SCREENS: [(&str, &str); 16] = [
     ("record", "3↓↓\n"),
     ("task", "7←"),
     ("plots", "8"),
+    ("arm", "9"),
     ("form", "a↓9↓1\n"),
     ("jog", "o\t\t↓"),
     ("command", ":f\t"),

@@ -9,6 +9,7 @@ use phy_hal::{
 };
 use phy_perception::{Detector, Gaze, Reader};
 use phy_workspaces::Problem;
+use phy_workspaces::figure::Lens;
 use phy_workspaces::profile::Profile;
 use phy_workspaces::robot::{RobotModel, widest_change};
 use phy_workspaces::spatial::Pose3;
@@ -118,6 +119,7 @@ impl So101 {
         (state.tick, state.pose, state.warning) = (self.tracking.tick, self.setup.base, warning);
         state.tools.resize(1, ToolState::default());
         (state.tools[0].position, state.tools[0].speed_m_s) = (tip.into(), self.history.speed_m_s());
+        state.motors = self.health.motors(&self.servos);
         state.is_overheated = self.health.is_overheated(&self.servos);
         state.alarm =
             self.servos.other_user().or(self.servos.mishap.take()).or(self.health.alarm(&self.servos));
@@ -297,7 +299,11 @@ impl Body for So101 {
 }
 
 /// A robot file's camera takes plain pictures around any driver.
-impl Camera for So101 {}
+impl Camera for So101 {
+    fn lens(&self, _: usize, camera: &str) -> Option<Lens> {
+        self.eyes.as_ref()?.lens(camera)
+    }
+}
 
 impl Detector for So101 {
     fn reads_pictures(&self) -> bool {

@@ -7,6 +7,7 @@ use phy_perception::{Beliefs, CameraFault, Declared, Image, Look, Showing, Track
 use phy_watchdog::hardware::{Camera, RobotFile};
 use phy_watchdog::locked;
 use phy_workspaces::Problem;
+use phy_workspaces::figure::Lens;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::scene::Hidden;
 use phy_workspaces::spatial::Vec3;
@@ -44,6 +45,10 @@ impl Eyes {
     /// On the map.
     pub fn places(&self) -> impl Iterator<Item = Point> {
         self.cameras.iter().map(|(_, mount)| Vec3::from(mount.calibration.eye).into())
+    }
+
+    pub fn lens(&self, camera: &str) -> Option<Lens> {
+        self.cameras.iter().find(|(it, _)| it.name() == camera).map(|(_, mount)| mount.calibration.lens())
     }
 
     pub fn warning(&self) -> Option<String> {

@@ -1,10 +1,11 @@
 //! Watching the servos: heat, voltage, load, tracking error and their own error bits.
 
 use phy_workspaces::Problem;
+use phy_workspaces::control::{Gauge, Motor};
 use phy_workspaces::text::toml::Table;
 use serde::Deserialize;
 
-use super::servos::{Servos, label};
+use super::servos::{Reading, Servos, label};
 use super::{GRIPPER, MOTORS, ticks};
 
 const WARNING_MARGIN_C: u8 = 10;
@@ -93,6 +94,15 @@ impl Health {
         } else {
             return None;
         })
+    }
+
+    pub fn motors(&self, servos: &Servos) -> Vec<Motor> {
+        let Bounds { load_percent, temperature_c, .. } = self.bounds;
+        let motor = |reading: &Reading| Motor {
+            load_percent: Gauge { value: (reading.load * 100.0).round(), limit: load_percent },
+            celsius: Gauge { value: reading.celsius.into(), limit: temperature_c.into() },
+        };
+        servos.readings.iter().map(motor).collect()
     }
 
     pub fn is_overheated(&self, servos: &Servos) -> bool {

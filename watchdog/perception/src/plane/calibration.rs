@@ -6,6 +6,7 @@
 use std::f32::consts::TAU;
 
 use glamx::{Mat3, Quat, Vec2, Vec3};
+use phy_model::figure::Lens;
 use phy_model::geometry::round;
 use serde::{Deserialize, Serialize};
 
@@ -54,16 +55,12 @@ impl Calibration {
         }
     }
 
+    pub fn lens(&self) -> Lens {
+        Lens { eye: self.eye, rotation: self.rotation, focal: self.focal, size: self.size }
+    }
+
     pub fn pinhole(&self) -> Pinhole {
-        let rotation = glamx::Vec4::from(self.rotation.map(|it| it as f32)).normalize_or(glamx::Vec4::W);
-        let (eye, [width, height]) = (Vec3::from(self.eye.map(|it| it as f32)), self.size);
-        Pinhole {
-            eye,
-            axes: Mat3::from_quat(Quat::from_vec4(rotation)),
-            focal: self.focal as f32,
-            width,
-            height,
-        }
+        self.lens().into()
     }
 }
 

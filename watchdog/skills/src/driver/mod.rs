@@ -15,7 +15,7 @@ use std::sync::Arc;
 use phy_hal::target::{STREAM, Target};
 use phy_hal::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState, Workcell};
 use phy_model::action::{Effect, Outcome};
-use phy_model::figure::Figure;
+use phy_model::figure::{Figure, Lens};
 use phy_model::geometry::round;
 use phy_model::profile::{Command, Profile};
 use phy_model::scene::{Connection, Navigation, Node, RobotView, Scene};
@@ -179,6 +179,7 @@ impl<B: Platform> BodyDriver<B> {
         let (slot, measured, id) = (&mut self.slots[robot], self.body.read(robot), self.robots[robot].id());
         slot.state.clone_from(&measured.robot);
         slot.state.question.clone_from(&slot.witness.question);
+        slot.state.camera_fault.clone_from(&slot.sight.fault);
         slot.state.warning = slot.state.warning.take().or_else(|| slot.sight.fault.clone());
         if let Work::Running(skill) = &slot.work {
             let own = skill.progress(self.body.clock().tick.as_secs_f64());
@@ -367,6 +368,10 @@ impl<B: Platform> Driver for BodyDriver<B> {
 
     fn frame(&mut self, robot: usize) -> Option<Picture> {
         self.body.capture(robot, self.focus(robot))
+    }
+
+    fn lens(&self, robot: usize, camera: &str) -> Option<Lens> {
+        self.body.lens(robot, camera)
     }
 
     fn believed_figure(&self) -> Option<Figure> {

@@ -62,6 +62,11 @@ impl Feed {
             .is_some_and(|last| last.is_repeated && last.arrived.elapsed() > STALE)
     }
 
+    /// The newest frame, however old, and when it came.
+    pub fn last(&self) -> Option<(Arc<Frame>, Instant)> {
+        locked(&self.recent).last.as_ref().map(|last| (Arc::clone(&last.frame), last.arrived))
+    }
+
     /// The newest frame if that is fresh, and otherwise the next. It does not block.
     pub fn follow(&self) -> Shot {
         let (now, mut recent) = (Instant::now(), locked(&self.recent));

@@ -6,6 +6,7 @@ mod picture;
 mod splitter;
 mod streaming;
 mod url;
+mod watching;
 mod with_camera;
 
 use std::path::PathBuf;

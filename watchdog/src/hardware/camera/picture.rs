@@ -46,7 +46,8 @@ pub(super) fn unreadable(bytes: usize) -> String {
 }
 
 impl Frame {
-    pub(super) fn decode(bytes: &[u8]) -> Result<Self, String> {
+    /// From a JPEG or a PNG.
+    pub fn decode(bytes: &[u8]) -> Result<Self, String> {
         let pixels = if bytes.starts_with(JPEG_MARK) { from_jpeg(bytes) } else { from_png(bytes) };
         let is_whole =
             |it: &Pixels| !it.bytes.is_empty() && it.bytes.len() == it.width * it.height * it.channels;

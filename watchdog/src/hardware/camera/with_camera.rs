@@ -13,6 +13,7 @@ use phy_workspaces::scene::Scene;
 use super::{Camera, Shot};
 use crate::{Clock, Driver, DriverFault, Intent, Observation, Picture, RobotState};
 
+use phy_hal::Webcam;
 use phy_hal::target::{STREAM, Target, Terms};
 
 /// These must not wait for a camera.
@@ -167,6 +168,10 @@ impl Driver for WithCamera {
         let png =
             move || camera.wait_for(&shot, &|| true).map(|it| it.png_for_watching()).unwrap_or_default();
         Some(Picture { key: 0, png: Box::new(png) })
+    }
+
+    fn webcams(&self, robot: usize) -> Vec<Webcam> {
+        self.cameras.iter().map(|camera| camera.webcam(self.driver.lens(robot, camera.name()))).collect()
     }
 
     fn is_taking_picture(&self) -> bool {

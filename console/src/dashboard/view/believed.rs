@@ -1,41 +1,11 @@
-//! The world in three dimensions.
+//! The scene as ENVIRONMENT.md has it, as solids.
 
-use std::sync::Arc;
-
-use phy_workspaces::figure::{Figure, Form, Solid, View};
+use phy_workspaces::figure::{Form, Solid};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::shape::ShapeKind;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 
-use super::pixels::{self, SAMPLES};
-use crate::dashboard::model::{Follow, Mode, Model, PictureCache};
-use crate::dashboard::palette::Depth;
-
-pub(super) fn draw(model: &mut Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
-    let [width, height] = [SAMPLES[0] * usize::from(area.width), SAMPLES[1] * usize::from(area.height)];
-    let view = view(model, width as f64 / height.max(1) as f64);
-    let truth = model.link.figure.clone().filter(|_| !model.layout.viewpoint.shows_belief);
-    let figure = truth.unwrap_or_else(|| Arc::new(Figure { solids: believed(model), ..Figure::default() }));
-    let (cache, wanted) =
-        (&mut model.layout.drawn.picture, Some((Arc::clone(&figure), view, [width, height])));
-    if cache.of != wanted {
-        *cache = PictureCache { of: wanted, samples: phy_sim::draw(&figure.solids, view, width, height) };
-    }
-    pixels::paint(|x, y| cache.samples[y * width + x], area, depth, buffer);
-}
-
-fn view(model: &Model, aspect: f64) -> View {
-    let camera = match model.layout.viewpoint.mode {
-        Mode::Camera(robot) => model.link.figure.as_ref().and_then(|figure| figure.cameras.get(robot)),
-        _ => None,
-    };
-    camera.map_or_else(
-        || model.layout.viewpoint.view(&model.files.scene.value, model.link.robots(), aspect),
-        |(_, view)| *view,
-    )
-}
+use crate::dashboard::model::Model;
 
 fn solid_of(node: &Node) -> Solid {
     if node.fixed {
@@ -53,8 +23,7 @@ fn solid_of(node: &Node) -> Solid {
     Solid { rotation: pose.rotation.as_quat().to_array(), ..upright }
 }
 
-/// The scene as ENVIRONMENT.md has it: all that is known of a real robot's world.
-fn believed(model: &Model) -> Vec<Solid> {
+pub(super) fn solids(model: &Model) -> Vec<Solid> {
     let scene: &Scene = &model.files.scene.value;
     let floor = scene.floor.map(|floor| floor.footprint()).map(|area| {
         Solid::upright(
@@ -105,20 +74,4 @@ fn believed(model: &Model) -> Vec<Solid> {
         ]
     });
     floor.into_iter().chain(nodes).chain(robots).collect()
-}
-
-/// What the pane shows, for its title.
-pub(super) fn caption(model: &Model) -> String {
-    let source =
-        if model.link.knows_truth() && !model.layout.viewpoint.shows_belief { "true" } else { "believed" };
-    let camera = |robot: usize| model.link.figure.as_ref()?.cameras.get(robot);
-    match model.layout.viewpoint.mode {
-        Mode::Map => "map".to_owned(),
-        Mode::Camera(robot) if let Some((id, _)) = camera(robot) => format!("camera of {id}, {source}"),
-        _ if let Follow::Object(id) = &model.layout.viewpoint.follow => format!("3D on {id}, {source}"),
-        _ => format!(
-            "3D on {}, {source}",
-            model.layout.viewpoint.followed(model.link.robots()).map_or("the room", |robot| &robot.id)
-        ),
-    }
 }

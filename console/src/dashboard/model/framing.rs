@@ -1,0 +1,190 @@
+//! What the 3D view frames: the thing that is worked on, or else the robot, the room or what was searched for.
+
+use std::time::{Duration, Instant};
+
+use phy_workspaces::action::Status;
+use phy_workspaces::control::RobotStatus;
+use phy_workspaces::figure::{Figure, Solid, View};
+use phy_workspaces::geometry::{Point, Pose, wrap_angle};
+use phy_workspaces::profile::Moves;
+use phy_workspaces::scene::Node;
+use phy_workspaces::spatial::{Quat, Vec3};
+
+use super::{Follow, Model};
+
+const GLIDE: Duration = Duration::from_millis(600);
+/// However fast the robots work, a close-up lasts this long.
+const LEAST_STAY: Duration = Duration::from_millis(1500);
+const USUAL_HEADING: f64 = -2.0;
+const WALKING_M: f64 = 2.8;
+/// From the side on which the robot stands, the best first: nearly face to face with it, and over its shoulders.
+const SIDES: [f64; 8] = [2.9, -2.9, 0.9, -0.9, 2.2, -2.2, 1.5, -1.5];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::dashboard) struct Framing {
+    pub target: Point,
+    /// Along the picture's shorter side.
+    pub across_m: f64,
+    /// From the target to the eye.
+    pub heading: f64,
+}
+
+pub(super) fn distance_m(across_m: f64) -> f64 {
+    1.7 * across_m + 0.3
+}
+
+/// A view moves to another subject smoothly.
+#[derive(Default)]
+pub(in crate::dashboard) struct Director {
+    /// With the robot whose work it shows, and when it began.
+    close_up: Option<(usize, Framing, Instant)>,
+    /// What was drawn last, and of what.
+    last: Option<(Framing, Subject)>,
+    glide: Option<(Framing, Instant)>,
+}
+
+type Subject = (Follow, usize, Option<Framing>);
+
+impl Director {
+    pub(super) fn is_gliding(&self) -> bool {
+        self.glide.is_some()
+    }
+
+    fn approach(&mut self, goal: Framing, subject: Subject) -> Framing {
+        if let Some((from, _)) = self.last.take().filter(|(_, last)| *last != subject) {
+            self.glide = Some((from, Instant::now()));
+        }
+        self.glide.take_if(|(_, since)| since.elapsed() >= GLIDE);
+        let now = self.glide.map_or(goal, |(from, since)| {
+            let time = since.elapsed().div_duration_f64(GLIDE).min(1.0);
+            let share = time * time * (3.0 - 2.0 * time);
+            Framing {
+                target: from.target.toward(goal.target, share),
+                across_m: from.across_m + (goal.across_m - from.across_m) * share,
+                heading: from.heading + wrap_angle(goal.heading - from.heading) * share,
+            }
+        });
+        self.last = Some((now, subject));
+        now
+    }
+}
+
+impl Model {
+    /// Called for each picture. `aspect` is its width over its height.
+    pub fn aim(&mut self, aspect: f64) -> View {
+        self.choose_close_up();
+        let viewpoint = &self.layout.viewpoint;
+        let close_up =
+            viewpoint.director.close_up.filter(|_| viewpoint.follow == Follow::Action).map(|it| it.1);
+        let subject = (viewpoint.follow.clone(), viewpoint.active, close_up);
+        let goal = close_up.unwrap_or_else(|| self.overview());
+        let framing = self.layout.viewpoint.director.approach(goal, subject);
+        self.layout.viewpoint.view(framing, aspect)
+    }
+
+    /// What the active robot's running action is about, and whether that moves its base.
+    pub fn work(&self) -> Option<(Option<&Node>, bool)> {
+        let robot = &self.link.robots().get(self.layout.viewpoint.active)?.id;
+        let (_, queue) = self.files.queues.iter().find(|(id, _)| id == robot)?;
+        let action = &queue.value.iter().find(|entry| entry.status == Some(Status::Running))?.action;
+        let spec = self.files.profiles.get(robot).and_then(|profile| profile.action(&action.action_type));
+        let mut words = action.parameters.get("target").into_iter().chain(action.parameters.values());
+        let node = words.find_map(|word| self.files.scene.value.node(word.as_str()?));
+        Some((node, spec.is_some_and(|spec| spec.moves == Some(Moves::Base))))
+    }
+
+    /// Between actions it stays, and so it does while the next thing is well within it.
+    fn choose_close_up(&mut self) {
+        let active = self.layout.viewpoint.active;
+        let now = self.layout.viewpoint.director.close_up;
+        if now.is_some_and(|(.., since)| since.elapsed() < LEAST_STAY) {
+            return;
+        }
+        let now = now.filter(|(robot, ..)| *robot == active && !self.input.is_jogging());
+        let next = match self.work().zip(self.link.robots().get(active)) {
+            Some(((Some(node), false), robot)) => self.close_up_of(node, robot).map(|next| {
+                let will_do = |(_, now, _): &(usize, Framing, Instant)| {
+                    now.target.distance(next.target) < 0.4 * now.across_m
+                        && (0.6..1.6).contains(&(now.across_m / next.across_m))
+                };
+                now.filter(will_do).unwrap_or_else(|| (active, self.from_clear_side(next), Instant::now()))
+            }),
+            Some(((_, true), _)) => None,
+            _ => now,
+        };
+        self.layout.viewpoint.director.close_up = next;
+    }
+
+    /// From the robot's own side. `None` if the view of the whole robot is as close.
+    fn close_up_of(&self, node: &Node, robot: &RobotStatus) -> Option<Framing> {
+        let is_walker =
+            self.files.profiles.get(&robot.id).is_some_and(|profile| profile.cruise_m_s.is_some());
+        let side_m = node.size.x.max(node.size.y).max(node.size.z);
+        let across_m = (0.25 + 1.5 * side_m).max(if is_walker { 1.2 } else { 0.0 });
+        let target = node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
+        let heading = target.bearing_to(Point::new(robot.pose[0], robot.pose[1], 0.0));
+        (across_m < 0.7 * self.framing_of(robot).across_m).then_some(Framing { target, across_m, heading })
+    }
+
+    fn from_clear_side(&self, framing: Framing) -> Framing {
+        let sides = SIDES.map(|side| Framing { heading: framing.heading + side, ..framing });
+        let obstacles = |side: &Framing| {
+            let eye = self.layout.viewpoint.view(*side, 1.0).eye;
+            self.link.figure.as_ref().map_or(0, |figure| obstacles(figure, side, eye))
+        };
+        sides.into_iter().min_by_key(obstacles).unwrap_or(framing)
+    }
+
+    fn framing_of(&self, RobotStatus { id, pose: [x, y, yaw], .. }: &RobotStatus) -> Framing {
+        let (base, bolted) =
+            (Pose::new(*x, *y, *yaw), self.files.profiles.get(id).filter(|it| it.cruise_m_s.is_none()));
+        match bolted.and_then(|profile| profile.arms.first()) {
+            Some(arm) => {
+                let reach_m = arm.reach_m[1] + arm.hand_m;
+                let target = base.to_map(Point::new(0.45 * reach_m, 0.0, arm.shoulder.z - 0.15 * reach_m));
+                Framing { target, across_m: 1.4 * reach_m, heading: yaw - 0.9 }
+            }
+            None => Framing {
+                target: base.to_map(Point::new(0.3, 0.0, 0.7)),
+                across_m: WALKING_M,
+                heading: USUAL_HEADING,
+            },
+        }
+    }
+
+    fn overview(&self) -> Framing {
+        let (viewpoint, scene) = (&self.layout.viewpoint, &self.files.scene.value);
+        let (target, across_m) = match (viewpoint.followed(self.link.robots()), &viewpoint.follow) {
+            (Some(robot), _) => return self.framing_of(robot),
+            (None, Follow::Object(id)) if let Some(node) = scene.node(id) => {
+                (node.center, (1.5 * node.size.distance(Point::default())).max(0.6))
+            }
+            (None, _) => (
+                Point::default(),
+                0.75 * scene.floor.map_or(6.0, |floor| floor.min.ground_distance(floor.max)),
+            ),
+        };
+        Framing { target, across_m, heading: USUAL_HEADING }
+    }
+}
+
+/// How many of a few lines of sight round the target are blocked.
+fn obstacles(figure: &Figure, framing: &Framing, eye: Point) -> usize {
+    let is_blocked = |aside: &f64| {
+        let target =
+            framing.target.along(framing.heading + std::f64::consts::FRAC_PI_2, aside * framing.across_m);
+        // What is close by is the thing itself, and the hand at work on it.
+        let near = target.toward(eye, 0.25 * framing.across_m / target.distance(eye));
+        figure.solids.iter().any(|solid| crosses(solid, near.into(), eye.into()))
+    };
+    [-0.3, 0.0, 0.0, 0.3].into_iter().filter(is_blocked).count()
+}
+
+/// Whether a line passes through the box round a solid.
+fn crosses(solid: &Solid, from: Vec3, to: Vec3) -> bool {
+    let [center, half] = [solid.center, solid.half].map(|single| Vec3::from(single.map(f64::from)));
+    let back = Quat::from_array(solid.rotation.map(f64::from)).conjugate();
+    let (start, way) = (back * (from - center), back * (to - from));
+    let (one, other) = ((half - start) / way, (-half - start) / way);
+    one.min(other).max_element().max(0.0) < one.max(other).min_element().min(1.0)
+}
