@@ -38,6 +38,8 @@ mod odd_terminals;
 mod operator;
 mod other_machines;
 mod perception_choice;
+mod pictures;
+mod prune;
 mod queue_file;
 mod rainbow;
 mod rehearsal;

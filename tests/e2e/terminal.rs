@@ -62,8 +62,10 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
     sandbox.write("lab.toml", format!("{RAINBOW}\n{follower}"));
     let _leader = Arm::in_folder(&sandbox, "leader");
     let _watchdog = sandbox.serve("--sim lab.toml --speed 1 --leader leader/port");
-    let mut pty = Pty::open(&sandbox, "--workspace ws");
+    let mut pty = Pty::open(&sandbox, "--workspace ws --graphics sixel");
     pty.see("humanoid  idle");
+    pty.press("v");
+    wait_until("a picture", || pty.count("\x1bP") > 0);
     // The keys that lead to each state, a text that shows it, whether Space is text there, and the way back.
     let states = [
         ("", "IDLE", false, ""),
@@ -73,6 +75,7 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
         ("4m", "│ {", false, "m"),
         ("7", "No task has begun", false, "1"),
         ("8", "readings are plotted", false, "1"),
+        ("9", "9 Arm", false, "1"),
         ("t", "[You]", false, "t"),
         ("o", "↑↓ walk", false, "o"),
         (":teleop\r", "◆ TELEOP  following", false, ""),
@@ -138,9 +141,9 @@ fn the_stop_works_from_every_mode_dialog_and_field_in_a_paste_and_with_blocked_o
         resume(&pty);
     }
 
-    pty.press("v");
+    pty.press("2");
     pty.is_blocked.store(true, Ordering::Relaxed);
-    // Each zoom redraws the whole screen, so these fill the terminal's buffer many times over.
+    // Each zoom redraws the whole screen and its picture, so these fill the terminal's buffer many times over.
     sandbox.queue("dog", "long", "wait", json!({"seconds": 3000}));
     for _ in 0..60 {
         pty.press("z");

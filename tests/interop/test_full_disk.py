@@ -36,4 +36,5 @@ def test_a_full_disk_stops_motion_and_the_stop_still_works(tmp_path):
     assert "stopped and latched; confirmed" in ran.stdout and "; moving" not in ran.stdout
     assert "No space left on device" in ran.stdout or "disk is full" in ran.stdout
     assert "the cause is still there" in ran.stdout
+    assert "the disk has only" in ran.stdout and "phy-console prune" in ran.stdout
     assert '"status": "cancelled"' in ran.stdout and "completed: Waited" in ran.stdout

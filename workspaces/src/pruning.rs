@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::journal::{Horizon, Journal};
 use crate::store::Lease;
-use crate::{AtPath, PictureFile, Problem, Workspace};
+use crate::{AtPath, PictureFile, Problem, RobotFolder, Workspace};
 
 /// What is from before this is old.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ impl Files {
         let mut files = Self::default();
         for path in entries(folder) {
             if let Some((bytes, written)) = measure(&path)
-                && written < SystemTime::from(cutoff.0)
+                && Timestamp::try_from(written).is_ok_and(|written| written < cutoff.0)
                 && may_go(&path)
             {
                 files.bytes += bytes;
@@ -79,7 +79,7 @@ fn measure(path: &Path) -> Option<(u64, SystemTime)> {
 }
 
 pub fn is_in_use(workspace: &Workspace) -> bool {
-    workspace.is_served() || Lease::is_held(&workspace.agent_lease_file())
+    workspace.robots().iter().any(RobotFolder::is_served) || Lease::is_held(&workspace.agent_lease_file())
 }
 
 /// What would go.

@@ -15,6 +15,8 @@ pub struct Pty {
     pub parser: Arc<Mutex<vt100::Parser>>,
     /// While this is set nothing is read, so the program's output blocks.
     pub is_blocked: Arc<AtomicBool>,
+    /// All that the program has written.
+    output: Arc<Mutex<Vec<u8>>>,
     modes_before: String,
 }
 
@@ -44,6 +46,9 @@ impl Pty {
             "XDG_CONFIG_HOME",
             "VISUAL",
             "NO_COLOR",
+            "TMUX",
+            "TERM_PROGRAM",
+            "LC_TERMINAL",
             "LC_ALL",
             "LC_CTYPE",
             "LC_MESSAGES",
@@ -62,9 +67,12 @@ impl Pty {
         let is_blocked = Arc::new(AtomicBool::new(false));
         let (mut reader, fed, blocked) =
             (pair.master.try_clone_reader().unwrap(), parser.clone(), is_blocked.clone());
+        let output = Arc::<Mutex<Vec<u8>>>::default();
+        let kept = output.clone();
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];
             while let Ok(count @ 1..) = reader.read(&mut bytes) {
+                kept.lock().unwrap().extend(&bytes[..count]);
                 fed.lock().unwrap().process(&bytes[..count]);
                 while blocked.load(Ordering::Relaxed) {
                     std::thread::sleep(Duration::from_millis(5));
@@ -77,6 +85,7 @@ impl Pty {
             master: pair.master,
             parser,
             is_blocked,
+            output,
             modes_before,
         }
     }
@@ -91,6 +100,11 @@ impl Pty {
 
     pub fn screen(&self) -> String {
         self.parser.lock().unwrap().screen().contents()
+    }
+
+    /// How often the program has written this.
+    pub fn count(&self, text: &str) -> usize {
+        String::from_utf8_lossy(&self.output.lock().unwrap()).matches(text).count()
     }
 
     #[track_caller]

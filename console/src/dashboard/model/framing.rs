@@ -107,7 +107,7 @@ impl Model {
                     now.target.distance(next.target) < 0.4 * now.across_m
                         && (0.6..1.6).contains(&(now.across_m / next.across_m))
                 };
-                now.filter(will_do).unwrap_or_else(|| (active, self.from_clear_side(next), Instant::now()))
+                now.filter(will_do).unwrap_or_else(|| (active, self.with_clear_sight(next), Instant::now()))
             }),
             Some(((_, true), _)) => None,
             _ => now,
@@ -126,7 +126,7 @@ impl Model {
         (across_m < 0.7 * self.framing_of(robot).across_m).then_some(Framing { target, across_m, heading })
     }
 
-    fn from_clear_side(&self, framing: Framing) -> Framing {
+    fn with_clear_sight(&self, framing: Framing) -> Framing {
         let sides = SIDES.map(|side| Framing { heading: framing.heading + side, ..framing });
         let obstacles = |side: &Framing| {
             let eye = self.layout.viewpoint.view(*side, 1.0).eye;
