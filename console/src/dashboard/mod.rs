@@ -167,6 +167,9 @@ impl Dashboard {
     fn draw(&mut self, depth: Depth) -> std::io::Result<()> {
         let model = &mut self.model;
         (model.is_changed, model.layout.cell_px) = (false, self.screen.cell_px());
+        // Whatever TERM says, a terminal that draws pictures has 256 colours.
+        let depth =
+            if model.layout.cell_px.is_some() && depth == Depth::Sixteen { Depth::Indexed } else { depth };
         self.screen.set_modes(Modes {
             captures_mouse: model.layout.captures_mouse,
             reports_releases: model.input.is_jogging(),

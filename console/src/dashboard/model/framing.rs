@@ -100,7 +100,10 @@ impl Model {
         if now.is_some_and(|(.., since)| since.elapsed() < LEAST_STAY) {
             return;
         }
-        let now = now.filter(|(robot, ..)| *robot == active && !self.input.is_jogging());
+        let place = self.link.robots().get(active).map(|robot| Point::new(robot.pose[0], robot.pose[1], 0.0));
+        let is_there =
+            |it: &Framing| place.is_some_and(|place| place.ground_distance(it.target) < WALKING_M / 2.0);
+        let now = now.filter(|(robot, it, _)| *robot == active && is_there(it) && !self.input.is_jogging());
         let next = match self.work().zip(self.link.robots().get(active)) {
             Some(((Some(node), false), robot)) => self.close_up_of(node, robot).map(|next| {
                 let will_do = |(_, now, _): &(usize, Framing, Instant)| {

@@ -84,7 +84,9 @@ impl Viewpoint {
     /// Stays with a robot for as long as it works, so that the picture does not jump about.
     pub fn note_activity(&mut self, robots: &[RobotStatus]) {
         if robots.get(self.active).is_none_or(|robot| robot.running.is_none() && robot.pending == 0) {
-            self.active = robots.iter().position(|robot| robot.moving).unwrap_or(self.active);
+            let waiting = || robots.iter().position(|robot| robot.progress.is_some());
+            self.active =
+                robots.iter().position(|robot| robot.moving).or_else(waiting).unwrap_or(self.active);
         }
     }
 

@@ -16,6 +16,8 @@ use crate::dashboard::picture::{Label, Picture, Source};
 /// A thing gets its name once it is this many rows high or wide, and furniture loses it once it is this much of the picture.
 const LEAST_ROWS: f32 = 1.5;
 const MOST_SHARE: f32 = 0.7;
+/// Of the picture's width: what is further from the target is background.
+const NEAR_SHARE: f64 = 0.45;
 
 pub(super) fn draw(model: &mut Model, area: Rect, depth: Depth, buffer: &mut Buffer) {
     let view = model.aim(pixels::aspect(model, area));
@@ -32,9 +34,10 @@ pub(super) fn figure(model: &Model) -> Arc<Figure> {
 /// Things are named where they are believed to be. What is worked on comes first, and then what is near the middle.
 fn names(model: &Model, view: View, area: Rect) -> Vec<Label> {
     let (scene, mut labeller) = (&model.files.scene.value, Labeller::of_view(model, view, area));
+    let is_near = |point: Point| point.distance(view.target) < NEAR_SHARE * view.width_m;
     let subject = model.work().and_then(|(node, _)| node).map(|node| node.id.as_str());
     let mut nodes =
-        Vec::from_iter(scene.nodes.iter().filter(|it| !it.missing && scene.holders(&it.id).is_empty()));
+        Vec::from_iter(scene.nodes.iter().filter(|it| !it.missing && scene.holders(&it.id).is_empty() && is_near(it.center)));
     nodes.sort_by_key(|it| {
         (Some(it.id.as_str()) != subject, (1000.0 * it.center.distance(view.target)) as u64)
     });
