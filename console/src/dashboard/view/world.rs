@@ -36,8 +36,9 @@ fn names(model: &Model, view: View, area: Rect) -> Vec<Label> {
     let (scene, mut labeller) = (&model.files.scene.value, Labeller::of_view(model, view, area));
     let is_near = |point: Point| point.distance(view.target) < NEAR_SHARE * view.width_m;
     let subject = model.work().and_then(|(node, _)| node).map(|node| node.id.as_str());
-    let mut nodes =
-        Vec::from_iter(scene.nodes.iter().filter(|it| !it.missing && scene.holders(&it.id).is_empty() && is_near(it.center)));
+    let mut nodes = Vec::from_iter(
+        scene.nodes.iter().filter(|it| !it.missing && scene.holders(&it.id).is_empty() && is_near(it.center)),
+    );
     nodes.sort_by_key(|it| {
         (Some(it.id.as_str()) != subject, (1000.0 * it.center.distance(view.target)) as u64)
     });
