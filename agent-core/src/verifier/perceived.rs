@@ -22,7 +22,7 @@ pub(super) struct Joined<'a> {
     testimony: &'a Testimony,
     scene: Scene,
     fresh: Fresh,
-    /// The things that only perceivers have located.
+    /// The things whose place only perceivers know.
     added: BTreeMap<&'a str, &'a Located>,
     /// What the robot's own sensors say against a perceiver, by ref.
     disputed: BTreeMap<&'a str, String>,
@@ -59,8 +59,10 @@ impl<'a> Joined<'a> {
         Sighting::of(id, &self.scene, &self.fresh.0).filter(|_| !is_gone)
     }
 
+    /// A stale sighting may speak against a perceiver, but never for a goal.
     fn is_known(&self, id: &str) -> bool {
-        self.scene.node(id).is_some_and(|node| node.fixed) || self.sighting(id).is_some()
+        let node = self.scene.node(id);
+        node.is_some_and(|it| it.fixed) || self.sighting(id).is_some() && node.is_none_or(|it| !it.stale)
     }
 
     fn objection(&self, id: &str, thing: &Located) -> Option<String> {
@@ -104,14 +106,17 @@ impl<'a> Joined<'a> {
                 Measurement::Camera { robot: self.testimony.robot.clone() },
             ];
             if let Some((relation, target)) = support {
-                // So that what lies on a thing in it is in it too.
-                if let Some(under) = self.scene.node_mut(&target).filter(|_| relation == Relation::In) {
-                    under.surface.get_or_insert(Surface { contains: true, ..Surface::at(under.bottom_z()) });
-                }
                 noted.push(Measurement::Relation { relation, target: target.clone() });
                 self.scene.edges.push(Edge { source: id.to_owned(), relation, target, confidence: 1.0 });
             }
             self.fresh.0.insert(id.to_owned(), noted);
+        }
+        // So that what lies on a thing in it is in it too.
+        for id in self.added.keys() {
+            let contains = self.scene.edges.iter().any(|it| it.target == *id && it.relation == Relation::In);
+            if let Some(node) = self.scene.node_mut(id).filter(|_| contains) {
+                node.surface = Some(Surface { contains, ..Surface::at(node.bottom_z()) });
+            }
         }
     }
 
@@ -188,6 +193,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::verifier::judge;
 
     const IN_BOWL: [f64; 3] = [0.31, 0.0, 0.025];
     const ON_TABLE: [f64; 3] = [0.0, 0.2, 0.02];
@@ -206,7 +212,7 @@ mod tests {
         own(&mut scene, &mut fresh);
         (goal["id"], goal["object"]) = ("goal".into(), "cube".into());
         let goal: Goal = serde_json::from_value(goal).unwrap();
-        let own = check_place(&goal, &scene, &fresh);
+        let own = judge(std::slice::from_ref(&goal), &scene, &fresh, None, 0).checks.remove(0);
         Joined::of(&testimony, scene, fresh).review(&goal, &own).unwrap_or(own).finding
     }
 
@@ -256,6 +262,18 @@ mod tests {
         ] {
             assert_eq!(finding(goal, ON_TABLE, |_, _| {}), Finding::NoEvidence);
         }
+    }
+
+    #[test]
+    fn what_is_stale_counts_only_where_a_perceiver_has_found_it() {
+        fn beside_ball(stale: &str, scene: &mut Scene, fresh: &mut Fresh) {
+            see("cube", ON_TABLE, scene, fresh);
+            see("ball", [0.1, 0.2, 0.02], scene, fresh);
+            scene.node_mut(stale).unwrap().stale = true;
+        }
+        let near = |own| finding(json!({"kind": "near", "other": "ball", "within_m": 0.15}), ON_TABLE, own);
+        assert_eq!(near(|scene, fresh| beside_ball("ball", scene, fresh)), Finding::NoEvidence);
+        assert_eq!(near(|scene, fresh| beside_ball("cube", scene, fresh)), Finding::Met);
     }
 
     #[test]
