@@ -16,9 +16,7 @@ const CRAMPING_M: f64 = 0.06;
 impl<'a> Draft<'a> {
     pub fn move_aside(&mut self, object: &str) -> Result<(), Obstacle> {
         let node = self.located(object)?;
-        let has_place = |it: &&Profile| {
-            self.parking_for(it, &node).iter().any(|surface| self.spot_on(it, &node, surface, None).is_some())
-        };
+        let has_place = |it: &&Profile| self.free_parking(it, &node).is_some();
         // With none that has a place now, the one that fetches it may have by then.
         let parkers =
             Vec::from_iter(self.profiles.iter().filter(|_| self.profiles.len() > 1).filter(has_place));

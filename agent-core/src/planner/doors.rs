@@ -26,6 +26,11 @@ const HAND_M: f64 = 0.12;
 const FRONT_M: f64 = 1.0;
 const NEIGHBOUR_M: f64 = 2.5;
 
+/// The shares at which a pull is checked. The fourth is its middle.
+fn shares_along([from, until]: [f64; 2]) -> [f64; 7] {
+    std::array::from_fn(|step| from + (until - from) * step as f64 / 6.0)
+}
+
 impl<'a> Draft<'a> {
     /// Opens the door in front of a place, if there is one.
     pub fn open_up(&mut self, place: Point) -> Result<(), Obstacle> {
@@ -103,11 +108,10 @@ impl<'a> Draft<'a> {
         &mut self,
         profile: &Profile,
         door: &Door,
-        [from, until]: [f64; 2],
+        pull: [f64; 2],
         to: State,
     ) -> Result<(), String> {
-        let shares = (0..=6).map(|step| from + (until - from) * f64::from(step) / 6.0);
-        let swing = Vec::from_iter(shares.filter_map(|share| door.footprint(share)));
+        let swing = Vec::from_iter(shares_along(pull).into_iter().filter_map(|share| door.footprint(share)));
         for other in self.walkers_but(profile) {
             let is_clear = |at: Point, spare_m: f64| {
                 swing.iter().all(|it| it.distance(at) > floor_needed_m(other) + spare_m)
@@ -129,7 +133,7 @@ impl<'a> Draft<'a> {
         door: &Door,
         [from, until]: [f64; 2],
     ) -> Option<Pose> {
-        let share = |step: u32| from + (until - from) * f64::from(step) / 6.0;
+        let shares = shares_along([from, until]);
         let place = |share: f64| Point::from(door.handle_at(share).translation);
         if door.kind == DoorKind::Sliding {
             let stances = || self.poses_that_reach(profile, handle.center, &handle.id);
@@ -138,7 +142,7 @@ impl<'a> Draft<'a> {
         }
         // The most by which a level hand is askew to the door, if it can stay on the handle all the way.
         let askew = |pose: Pose| {
-            (0..=6).map(share).try_fold(0.0, |most: f64, share| {
+            shares.into_iter().try_fold(0.0, |most: f64, share| {
                 if !can_walk(profile) {
                     profile.may_reach(pose, place(share), None, "").ok()?;
                 } else {
@@ -163,7 +167,8 @@ impl<'a> Draft<'a> {
         if askew(here).is_some() && (self.is_untried(here) || !can_walk(profile)) && gets_out(&here) {
             return Some(here);
         }
-        let poses = self.poses_around(profile, place(share(3))).filter_map(|pose| Some((askew(pose)?, pose)));
+        let poses =
+            self.poses_around(profile, place(shares[3])).filter_map(|pose| Some((askew(pose)?, pose)));
         // In steps, so that among equals the nearest to the door is taken.
         let mut poses: Vec<(f64, Pose)> = poses.collect();
         poses.sort_by_key(|(askew, _)| (askew * 10.0) as u32);

@@ -189,11 +189,16 @@ impl<'a> Draft<'a> {
     /// Puts a held object on the nearest surface that has room: a tool on a stand, anything else on furniture.
     pub fn put_aside(&mut self, profile: &'a Profile, object: &str) -> Result<(), Obstacle> {
         let node = self.located(object)?;
-        let surfaces = self.parking_for(profile, &node);
-        let surface = surfaces.iter().find(|surface| self.spot_on(profile, &node, surface, None).is_some());
-        let surface =
-            surface.ok_or_else(|| format!("{} finds no free place to put {object} down", profile.id))?;
-        self.place(profile, &node, surface, None, &format!("put {object} down"))
+        let surface = self
+            .free_parking(profile, &node)
+            .ok_or_else(|| format!("{} finds no free place to put {object} down", profile.id))?;
+        self.place(profile, &node, &surface, None, &format!("put {object} down"))
+    }
+
+    /// The nearest surface on which it may be left and has room.
+    pub fn free_parking(&self, profile: &Profile, node: &Node) -> Option<Node> {
+        let has_room = |surface: &Node| self.spot_on(profile, node, surface, None).is_some();
+        self.parking_for(profile, node).into_iter().find(has_room)
     }
 
     /// The surfaces on which it may be left, the nearest first.

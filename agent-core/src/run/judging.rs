@@ -145,8 +145,7 @@ impl Run<'_> {
         }
         if let Some(note) = objection {
             unmet.push(note.clone());
-            let (goal, added_ml) = (SECOND_OPINION.to_owned(), Default::default());
-            verdict.checks.push(Check { goal, finding: Finding::Missed, measured: None, note, added_ml });
+            verdict.checks.push(Check::noted(SECOND_OPINION, Finding::Missed, note));
             verdict.decision = Decision::Failure;
         }
         let (met, decision) =

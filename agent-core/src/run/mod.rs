@@ -56,7 +56,7 @@ pub(crate) struct Run<'a> {
     mind: Option<&'a dyn Reviewer>,
 }
 
-/// Some robot cannot see what it has done, and asks.
+/// Some robot asks its operator when it cannot see what it has done.
 fn takes_testimony(profiles: &[Profile]) -> bool {
     profiles.iter().any(|profile| profile.can(CONFIRM))
 }

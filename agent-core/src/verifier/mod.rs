@@ -44,6 +44,10 @@ impl Fresh {
             .iter()
             .flat_map(|goal| goal.condition.objects().into_iter().chain(goal.condition.subject.id()))
             .chain(references.iter().map(|liquid| liquid.id));
+        Self::read_each(journal, subjects)
+    }
+
+    fn read_each<'s>(journal: &Journal, subjects: impl Iterator<Item = &'s str>) -> Result<Self, Problem> {
         let of_subject = |subject: &str| {
             let readings = journal.fresh_readings(subject)?;
             Ok((subject.to_owned(), readings.into_iter().map(|reading| reading.value).collect()))
@@ -53,6 +57,14 @@ impl Fresh {
 
     fn of(&self, subject: &str) -> &[Measurement] {
         self.0.get(subject).map_or(&[], Vec::as_slice)
+    }
+
+    /// The last colour that a camera has read, and its noise.
+    fn color(&self, subject: &str) -> Option<([u8; 3], f64)> {
+        self.of(subject).iter().rev().find_map(|measurement| match measurement {
+            Measurement::Color { rgb, noise } => Some((*rgb, *noise)),
+            _ => None,
+        })
     }
 
     /// The probe's last reading and its accuracy.

@@ -30,11 +30,7 @@ pub(super) struct Joined<'a> {
 
 impl<'a> Joined<'a> {
     pub fn new(testimony: &'a Testimony, scene: &Scene, journal: &Journal) -> Result<Self, Problem> {
-        let mut fresh = Fresh::default();
-        for Node { id, .. } in &scene.nodes {
-            let readings = journal.fresh_readings(id)?;
-            fresh.0.insert(id.clone(), readings.into_iter().map(|reading| reading.value).collect());
-        }
+        let fresh = Fresh::read_each(journal, scene.nodes.iter().map(|node| node.id.as_str()))?;
         Ok(Self::of(testimony, scene.clone(), fresh))
     }
 

@@ -6,7 +6,6 @@
 use std::ops::RangeInclusive;
 
 use phy_workspaces::chemistry::ph_from_color;
-use phy_workspaces::evidence::Measurement;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::scene::{Scene, riders};
 
@@ -28,10 +27,7 @@ pub(super) struct Estimate {
 }
 
 pub(super) fn ph_by_color(fresh: &Fresh, object: &str) -> Option<Estimate> {
-    let (rgb, noise) = fresh.of(object).iter().rev().find_map(|measurement| match measurement {
-        Measurement::Color { rgb, noise } => Some((*rgb, *noise)),
-        _ => None,
-    })?;
+    let (rgb, noise) = fresh.color(object)?;
     ph_from_color(rgb).map(|chart| Estimate { value: chart.ph, deviation: noise / chart.levels_per_ph })
 }
 

@@ -1,6 +1,5 @@
 //! What a goal rests on, and which of that may have been disturbed since a camera last showed it.
 
-use phy_workspaces::evidence::Measurement;
 use phy_workspaces::goal::Condition;
 use phy_workspaces::predicate::Subgoal;
 use phy_workspaces::scene::{Node, Scene};
@@ -29,11 +28,7 @@ pub(crate) fn watched<'s>(condition: &Condition, scene: &'s Scene) -> Vec<&'s No
 pub(crate) fn stale<'s>(condition: &Condition, scene: &'s Scene, fresh: &Fresh) -> Vec<&'s Node> {
     // A glance in passing leaves no evidence, and yet it may have shown another colour.
     let has_changed_color = |node: &Node| {
-        let last = fresh.of(&node.id).iter().rev().find_map(|measurement| match *measurement {
-            Measurement::Color { rgb, noise } => Some((rgb, noise)),
-            _ => None,
-        });
-        last.zip(node.rgb).is_some_and(|((then, noise), now)| {
+        fresh.color(&node.id).zip(node.rgb).is_some_and(|((then, noise), now)| {
             then.iter().zip(now).any(|(then, now)| f64::from(then.abs_diff(now)) > COLOR_NOISES * noise)
         })
     };
