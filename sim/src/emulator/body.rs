@@ -6,6 +6,7 @@ use phy_workspaces::figure::Solid;
 use phy_workspaces::geometry::Point;
 use phy_workspaces::robot::{self, ArmModel, Chain, Inertial};
 use phy_workspaces::scene::Node;
+use phy_workspaces::shape::WALL_M;
 use phy_workspaces::so101;
 use phy_workspaces::spatial::Pose3;
 use rapier3d::prelude::*;
@@ -21,7 +22,6 @@ const HAND: usize = 4;
 const RESTING_JAW: f64 = 0.05;
 /// That of a servo's rotor, through its gears.
 const ROTOR_KG_M2: f32 = 0.006;
-const WALL_M: f64 = 0.004;
 /// Both jaws press this hard on an object that is held. Friction alone would creep, so a joint then keeps it.
 const GRASP_N: f64 = 1.5;
 

@@ -1,7 +1,7 @@
 //! A depth-buffered rasteriser. Flat faces are filled, and round shapes are met by each pixel's ray.
 
-use phy_perception::Pinhole;
 use phy_perception::color::levels;
+use phy_perception::{Pinhole, box_corners};
 use phy_workspaces::chemistry::Rgb;
 use phy_workspaces::figure::{Form, Solid, View};
 use phy_workspaces::mesh::Mesh;
@@ -147,8 +147,7 @@ impl Canvas {
         let (from, axes, sun) =
             (to_own(self.eye - pose.translation), self.axes.map(to_own), to_own(self.sun));
         let (size, mut ends) = (Vec2::new(self.width as f32, self.height as f32), [Vec2::MAX, Vec2::MIN]);
-        for corner in 0..8 {
-            let own = half * Vector::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }));
+        for own in box_corners(half) {
             let seen = axes.map(|axis| axis.dot(own - from));
             let at = if seen[2] > 1e-3 { [Vec2::from(self.pixel(seen)); 2] } else { [Vec2::ZERO, size] };
             ends = [ends[0].min(at[0]), ends[1].max(at[1])];

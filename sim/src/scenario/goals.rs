@@ -1,4 +1,4 @@
-//! From `[[goals]]` and `[[faults]]` to their checked forms.
+//! From `[[goals]]` to their checked forms.
 
 use phy_workspaces::Problem;
 use phy_workspaces::goal::{Condition, Goal, Selector};

@@ -1,10 +1,10 @@
 //! A camera on a pan-and-tilt head, and what its range and other things let it see.
 
-use phy_perception::Gaze;
+use phy_perception::{Gaze, box_corners};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::spatial::Vec3;
-use rapier3d::prelude::{Collider, ColliderHandle, QueryFilter, Ray, RigidBodyHandle};
+use rapier3d::prelude::{Collider, ColliderHandle, QueryFilter, Ray, RigidBodyHandle, Vector};
 
 use crate::part::vector;
 use crate::world::{Object, World};
@@ -86,8 +86,7 @@ impl<'a> Camera<'a> {
             (Vec3::from(object.spec.outer_size()), object.middle(&self.world.physics).rotation);
         let on_axis = [0.0, 0.45, -0.3].map(|share| Vec3::Z * share);
         // Over the rim of a bowl, a thing's far edge may be all that shows.
-        let corners = (0..8)
-            .map(|corner| Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 0.33 } else { -0.33 })));
+        let corners = box_corners(Vector::ONE).into_iter().map(|signs| signs.as_dvec3() * 0.33);
         let is_slim = object.spec.shape == ShapeKind::Cylinder && (turn * Vec3::Z).z > 0.9;
         let mut shares = on_axis.into_iter().chain(corners.filter(|_| !is_slim));
         // In a stack, only its side shows.

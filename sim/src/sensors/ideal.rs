@@ -10,7 +10,6 @@ use phy_workspaces::scene::Node;
 use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::spatial::{Pose3, Quat, Vec3};
 use phy_workspaces::state::State;
-
 use rapier3d::prelude::RigidBodyHandle;
 
 use super::camera::Camera;
@@ -18,12 +17,10 @@ use crate::noise::{Noise, Stream};
 use crate::scenario::{Kind, ObjectSpec, TIP_LENGTH_M};
 use crate::world::World;
 
-pub(crate) const FRONT_DOUBT_RAD: f64 = 0.06;
 /// The standard deviation of each colour channel: scatter and a fixed white balance error together.
 const COLOR_NOISE: f64 = 1.6;
 const YAW_NOISE_RAD: f64 = 0.005;
 const LEVEL_NOISE_M: f64 = 0.00015;
-const READABLE_RADIUS_M: f64 = 0.01;
 /// A place counts as empty if its thing is further from it than this.
 const VACANT_M: f64 = 0.03;
 /// Between these damage scores a picture does not tell.
@@ -132,16 +129,15 @@ fn detect(world: &World, camera: &Camera<'_>, robot: usize, index: usize) -> Opt
     let mut balance = Noise::new(world.seed, Stream::Calibration, robot, 1);
     let shown = |channel: f64| (channel + balance.within(0.8) + noise.normal(1.4)).round() as u8;
     let color = object.indicator_color().map(|color| color.map(shown));
-    let mut detection = close_up(world, seen, color, noise.within(FRONT_DOUBT_RAD / 2.0));
+    let mut detection = close_up(world, seen, color, noise.within(Front::DOUBT_RAD / 2.0));
     detection.contents.iter_mut().for_each(|contents| contents.level = level(world, index, robot));
     Some(detection)
 }
 
-/// A test tube's is hidden by its meniscus.
 fn level(world: &World, index: usize, robot: usize) -> Option<Level> {
     let (object, cavity) = (&world.objects[index], world.objects[index].spec.cavity());
     let deviation_ml = LEVEL_NOISE_M * cavity.ml_per_m();
-    (cavity.radius_m > READABLE_RADIUS_M && object.uprightness(&world.physics) > 0.998).then(|| {
+    (cavity.radius_m > Level::READABLE_RADIUS_M && object.uprightness(&world.physics) > 0.998).then(|| {
         let mut noise =
             Noise::new(world.noise_seed, Stream::Level, index * world.robots.len() + robot, world.tick);
         let ml = (object.liquid.ml() + noise.within(3.0 * deviation_ml)).max(0.0);
@@ -156,7 +152,7 @@ fn close_up(world: &World, seen: Track, color: Option<[u8; 3]>, yaw_error: f64) 
     Detection {
         is_close: true,
         color: color.map(|color| (color, COLOR_NOISE)),
-        front: spec.printed.clone().map(|label| Front { label, yaw, doubt: FRONT_DOUBT_RAD }),
+        front: spec.printed.clone().map(|label| Front { label, yaw, doubt: Front::DOUBT_RAD }),
         contents: spec.capacity_ml().map(|_| Contents {
             label: spec.label.clone(),
             volume_ml: spec.volume_ml,

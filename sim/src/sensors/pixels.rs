@@ -118,11 +118,9 @@ impl Cameras {
         let depths = canvas.depths();
         let pixels = canvas.painted(|solid, pixel| {
             let plain = self.solids[solid].color;
-            let at = |pixel: usize| {
-                rapier3d::glamx::Vec2::new((pixel % aim.width) as f32, (pixel / aim.width) as f32) + 0.5
+            let paint = |paint: usize| {
+                self.paints[paint].color_at(eye + real.ray(real.middle_of(pixel)) * depths[pixel], plain)
             };
-            let paint =
-                |paint: usize| self.paints[paint].color_at(eye + real.ray(at(pixel)) * depths[pixel], plain);
             self.painted[solid].map_or_else(|| levels(plain), paint) * self.light
         });
         Image { camera: *aim, pixels, depths }

@@ -1,6 +1,6 @@
 //! Snapshots of format 1, in which the belief numbered things as the world does and took holds from it.
 
-use phy_perception::{Cells, Track, Tracker};
+use phy_perception::{Cells, Front, Track, Tracker};
 use phy_skills::Memory;
 use phy_workspaces::scene::{Node, RobotView};
 use phy_workspaces::state::State;
@@ -65,7 +65,7 @@ impl Belief {
                     .map_or(Some(None), |support| id(support).map(Some))?
                     .filter(|_| !is_held),
                 is_surprising: old.is_surprising,
-                front_doubt: is_read.then_some(ideal::FRONT_DOUBT_RAD),
+                front_doubt: is_read.then_some(Front::DOUBT_RAD),
                 grade: old.grade,
                 blind: old.blind,
                 drawn_from: sources

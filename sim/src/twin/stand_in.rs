@@ -7,6 +7,7 @@ use phy_workspaces::control::{Harm, Prospect, Rehearsal};
 use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
+use phy_workspaces::shape::WALL_M;
 
 use super::mishaps::Mishap;
 
@@ -25,7 +26,6 @@ const HAND: [(f64, f64); 7] = [
 ];
 /// A fingertip is set on things to teach them, and what is put down meets what it is put on.
 const TOUCH_M: f64 = 0.003;
-const WALL_M: f64 = 0.004;
 const HARMLESS_FALL_M: f64 = 0.015;
 
 /// Points from `from`, not included, to `to`, as shares of the way.

@@ -50,7 +50,7 @@ impl Identity {
 
 impl Tracker {
     /// One identity for each candidate of a look. `vacant` are the things whose places it has shown to be empty.
-    pub fn associate(
+    pub(crate) fn associate(
         &self,
         catalogue: &[Declared],
         candidates: &[Candidate],

@@ -54,6 +54,12 @@ impl Declared {
     }
 }
 
+/// The place in the catalogue of what a track is, or of what a stranger looks like.
+pub(crate) fn entry_of(catalogue: &[Declared], track: &Track) -> Option<usize> {
+    let id = track.stranger.as_ref().map_or(&track.node.id, |stranger| &stranger.like);
+    catalogue.iter().position(|declared| declared.id() == id)
+}
+
 /// Nothing shows how a round thing is turned about its axis.
 pub fn without_spin(shape: ShapeKind, pose: Pose3) -> Pose3 {
     let rotation = match shape {

@@ -9,8 +9,13 @@ const SHADES: [f32; 2] = [0.35, 1.25];
 const SAME_RAD: f32 = 0.028;
 const ALIKE_RAD: f32 = 0.11;
 
+#[inline]
 pub fn levels(color: Rgb) -> Vec3 {
     Vec3::from(color.map(f32::from))
+}
+
+pub(crate) fn rgb(color: Vec3) -> Rgb {
+    color.to_array().map(|level| level.round() as u8)
 }
 
 /// Whether a pixel may be of a surface of this colour. `noise` is the standard deviation of each channel.

@@ -86,6 +86,11 @@ pub struct Front {
     pub doubt: f64,
 }
 
+impl Front {
+    /// Of a front that has been read from close by.
+    pub const DOUBT_RAD: f64 = 0.06;
+}
+
 /// What a vessel's label says, and what its level shows.
 #[derive(Clone, Debug)]
 pub struct Contents {
@@ -102,6 +107,11 @@ pub struct Contents {
 pub struct Level {
     pub ml: f64,
     pub accuracy_ml: f64,
+}
+
+impl Level {
+    /// In a narrower vessel, such as a test tube, the meniscus hides it.
+    pub const READABLE_RADIUS_M: f64 = 0.01;
 }
 
 #[derive(Clone, Debug, Default)]

@@ -46,6 +46,7 @@ pub trait Detector {
 pub type Reader = Box<dyn FnOnce(Beliefs, &dyn Fn() -> bool) -> Look + Send>;
 
 /// All that a detector knows beside its pictures and its catalogue.
+#[derive(Clone)]
 pub struct Beliefs {
     pub tracker: Tracker,
     /// The space of the robot that looks, and of the others, by their joints.

@@ -6,6 +6,8 @@ use phy_model::figure::Lens;
 use phy_model::scene::Node;
 use phy_model::spatial;
 
+use crate::corners::box_corners;
+
 /// A camera with no distortion, in the map frame. The middle of its first pixel is at 0.5, 0.5.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pinhole {
@@ -55,11 +57,13 @@ impl Pinhole {
         Self { eye, axes: Mat3::from_cols(right, ahead.cross(right), ahead), focal, width, height }
     }
 
+    #[inline]
     fn middle(&self) -> Vec2 {
         Vec2::new(self.width as f32, self.height as f32) / 2.0
     }
 
     /// The line of sight through a place in the picture, one metre deep.
+    #[inline]
     pub fn ray(&self, at: Vec2) -> Vec3 {
         self.axes * ((at - self.middle()) / self.focal).extend(1.0)
     }
@@ -75,19 +79,30 @@ impl Pinhole {
         (local.z > 1e-3).then(|| self.middle() + local.truncate() * self.focal / local.z)
     }
 
+    /// The middle of the pixel with this index.
+    #[inline]
+    pub fn middle_of(&self, pixel: usize) -> Vec2 {
+        Vec2::new((pixel % self.width) as f32, (pixel / self.width) as f32) + 0.5
+    }
+
+    /// The index of the pixel at a place in the picture.
+    #[inline]
+    pub(crate) fn pixel_at(&self, at: Vec2) -> Option<usize> {
+        let (column, row) = (at.x as usize, at.y as usize);
+        (at.min_element() >= 0.0 && column < self.width && row < self.height)
+            .then(|| row * self.width + column)
+    }
+
     /// The index of the pixel that shows a point.
     pub fn pixel_of(&self, point: Vec3) -> Option<usize> {
-        let at = self.project(point).filter(|at| at.min_element() >= 0.0)?;
-        let (column, row) = (at.x as usize, at.y as usize);
-        (column < self.width && row < self.height).then_some(row * self.width + column)
+        self.pixel_at(self.project(point)?)
     }
 
     /// The upper left and the lower right corner of what a thing covers, if any of it is in the picture.
     pub fn frame_of(&self, node: &Node) -> Option<[Vec2; 2]> {
         let (half, mut ends) = (spatial::Vec3::from(node.size) / 2.0, [Vec2::MAX, Vec2::MIN]);
-        for corner in 0..8 {
-            let signs = spatial::Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }));
-            let at = self.project((node.frame() * (signs * half)).as_vec3())?;
+        for signs in box_corners(Vec3::ONE) {
+            let at = self.project((node.frame() * (signs.as_dvec3() * half)).as_vec3())?;
             ends = [ends[0].min(at), ends[1].max(at)];
         }
         let size = self.middle() * 2.0;

@@ -10,7 +10,7 @@ use phy_model::text::{excerpt, is_plain_id, suggestion};
 use crate::track::{Showing, Track};
 use crate::tracker::Tracker;
 
-pub const MAX_REFS: usize = 1000;
+const MAX_REFS: usize = 1000;
 /// What is wider than this is furniture, which no camera looks for.
 const LEARNED_M: f64 = 0.4;
 const CONTAINER_FLOOR_M: f64 = 0.004;

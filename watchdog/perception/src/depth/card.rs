@@ -82,7 +82,7 @@ fn read(shot: &Image) -> Option<(Vec3, Vec3, f32)> {
     for (index, color) in colors.iter().enumerate() {
         let ink =
             Some(1.0 - color.element_sum() / white.element_sum()).filter(|ink| *ink > 0.25).unwrap_or(0.0);
-        sum += ink * (Vec2::new((index % SIDE) as f32, (index / SIDE) as f32) + 0.5);
+        sum += ink * shot.camera.middle_of(index);
         area += ink;
     }
     let is_dot = (0.7..1.3).contains(&(area / (std::f32::consts::PI * (DOT_RAD * FOCAL).powi(2))));

@@ -6,7 +6,8 @@ use phy_model::scene::Node;
 use phy_model::spatial::Geom;
 
 use super::shot::{Cameras, Detail, Owner, Shot};
-use super::solid::{Body, corners};
+use super::solid::Body;
+use crate::corners::box_corners;
 
 const COARSE_STEP_M: f32 = 0.04;
 const FINE_STEPS_M: [f32; 2] = [0.006, 0.0015];
@@ -30,7 +31,7 @@ pub(super) fn locate(cameras: &mut Cameras<'_>, door: &Door, handle: &Node) -> O
         scored.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
     };
     let close_up = |cameras: &mut Cameras<'_>, camera: usize, near_m: f32| {
-        let around = corners(Vec3::splat(CLOSE_M)).map(|corner| pose(near_m) * corner);
+        let around = box_corners(Vec3::splat(CLOSE_M)).map(|corner| pose(near_m) * corner);
         let shot = cameras.shoot(camera, &around, Detail::Pixels(3000.0))?;
         let (rough_m, _) = best(&shot, near_m, FINE_STEPS_M[0], 5);
         let (along_m, most) = best(&shot, rough_m, FINE_STEPS_M[1], 3);
@@ -45,8 +46,8 @@ pub(super) fn locate(cameras: &mut Cameras<'_>, door: &Door, handle: &Node) -> O
     let count = cameras.mast.eyes.len();
     (0..count).find_map(|camera| {
         close_up(cameras, camera, believed_m).or_else(|| {
-            let whole =
-                [0.0, 0.5, 1.0].map(|share| corners(Vec3::splat(CLOSE_M)).map(|it| pose(share * way_m) * it));
+            let whole = [0.0, 0.5, 1.0]
+                .map(|share| box_corners(Vec3::splat(CLOSE_M)).map(|it| pose(share * way_m) * it));
             let shot = cameras.shoot(camera, whole.as_flattened(), Detail::Pixels(3000.0))?;
             let (rough_m, most) =
                 best(&shot, way_m / 2.0, COARSE_STEP_M, (way_m / 2.0 / COARSE_STEP_M).ceil() as i32);

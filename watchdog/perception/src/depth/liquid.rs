@@ -8,7 +8,7 @@ use phy_model::shape::ShapeKind;
 use super::marking::PAPER;
 use super::reading::Tag;
 use super::sighting::{Model, Sighting};
-use crate::color::{levels, median, median_color};
+use crate::color::{levels, median, median_color, rgb};
 use crate::detection::Level;
 
 /// The wall is read within this of the side that faces the camera, as a sine.
@@ -20,8 +20,6 @@ const GAP_M: f32 = 0.003;
 /// The most of its foot that may be, for it to look empty.
 const UNSEEN_M: f32 = 0.008;
 const LEAST_PIXELS: usize = 8;
-/// A test tube's level is hidden by its meniscus.
-const READABLE_RADIUS_M: f64 = 0.01;
 /// Of a channel of the colour: what shade and rounding leave, however many pixels there are.
 const COLOR_NOISE: f32 = 1.6;
 /// A paler liquid has no indicator in it.
@@ -66,7 +64,7 @@ impl Model<'_> {
         };
         let ml = |metres: f32| f64::from(metres) * cavity.ml_per_m();
         let unseen_ml = ml(unseen_m - floor_m).max(0.0);
-        let level = height_m.filter(|_| cavity.radius_m > READABLE_RADIUS_M).map(|height_m| Level {
+        let level = height_m.filter(|_| cavity.radius_m > Level::READABLE_RADIUS_M).map(|height_m| Level {
             ml: round(ml(height_m - floor_m).max(0.0), 1),
             accuracy_ml: round(ml(0.0003 + 1.5 * seen.shot.deviation_m) + unseen_ml + 0.1, 1),
         });
@@ -137,11 +135,7 @@ impl Model<'_> {
         });
         let scatter = 2.5 * seen.shot.noise / (pure.len().min(shade.count) as f32).sqrt();
         let noise = round(COLOR_NOISE.hypot(scatter).into(), 1);
-        Some(Wall {
-            height_m,
-            unseen_m: 0.0,
-            color: color.map(|color| (color.round().to_array().map(|level| level as u8), noise)),
-        })
+        Some(Wall { height_m, unseen_m: 0.0, color: color.map(|color| (rgb(color), noise)) })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::catalogue::Declared;
 use crate::color::{are_confusable, levels};
 
 pub const MAX_TAGS: usize = 512;
-pub const PAPER: Rgb = [240; 3];
+pub(super) const PAPER: Rgb = [240; 3];
 pub(super) const INK: Rgb = [24; 3];
 pub(super) const BANDS: f32 = 7.0;
 pub(super) const WHEEL: usize = 2;

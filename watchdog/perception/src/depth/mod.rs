@@ -19,20 +19,18 @@ mod solid;
 
 use glamx::{Pose3, Vec3};
 use phy_model::geometry::Point;
-
 use phy_model::spatial::Geom;
 use phy_model::state::is_door;
 
 pub use self::card::cards;
-pub use self::marking::{MAX_TAGS, Marking, PAPER};
+pub use self::marking::{MAX_TAGS, Marking};
 use self::reading::Tag;
 pub use self::shot::depth_noise_m;
 use self::shot::{Cameras, Detail, Owner, Shot};
 use self::sighting::{Absence, Model, Sighting};
 use self::solid::Solid;
 use crate::association::Clue;
-use crate::catalogue::Declared;
-
+use crate::catalogue::{Declared, entry_of};
 use crate::detection::{Detection, Look};
 use crate::detector::{Beliefs, Gaze};
 use crate::image::{Image, Pinhole};
@@ -209,11 +207,6 @@ impl Looking<'_> {
         }
     }
 
-    fn entry_of(&self, track: &Track) -> Option<usize> {
-        let id = track.stranger.as_ref().map_or(&track.node.id, |stranger| &stranger.like);
-        self.catalogue.iter().position(|declared| declared.id() == id)
-    }
-
     /// Looks for each thing where it is believed to be, and says whether any may have gone elsewhere.
     fn follow_things(&mut self, is_glance: bool) -> bool {
         let (carried, mut has_lost) = (self.tracker.carried(), false);
@@ -223,7 +216,7 @@ impl Looking<'_> {
                 .tracks()
                 .iter()
                 .filter(is_near)
-                .filter_map(|it| Some((self.entry_of(it)?, it.node.clone()))),
+                .filter_map(|it| Some((entry_of(self.catalogue, it)?, it.node.clone()))),
         );
         // What is held or on top hides the rest, and so is accounted for first.
         things.sort_by(|(_, a), (_, b)| {

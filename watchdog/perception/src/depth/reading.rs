@@ -8,8 +8,8 @@ use phy_model::shape::ShapeKind;
 use super::marking::{self, BANDS, PAPER, WHEEL, WHEEL_SWING};
 use super::shot::{Cameras, Detail, Shot};
 use super::sighting::{Model, Sighting};
-use super::solid::corners;
 use crate::color::{levels, may_show, median_color};
+use crate::corners::box_corners;
 
 /// Sides that differ by less may be each other.
 const EQUAL_M: f32 = 0.001;
@@ -90,7 +90,7 @@ impl Model<'_> {
         };
         let middle = (toward * out_m).extend(marking.foot_m() + marking.depth_m / 2.0);
         let around =
-            corners(Vec3::new(0.35, 0.35, 0.6) * marking.depth_m).map(|corner| *pose * (middle + corner));
+            box_corners(Vec3::new(0.35, 0.35, 0.6) * marking.depth_m).map(|corner| *pose * (middle + corner));
         let detail = Detail::Metres(marking.depth_m / BANDS / PIXELS_A_BAND);
         cameras.shoot(camera, &around, detail).map_or(Print::Unreadable, |shot| self.decode(&shot, pose))
     }

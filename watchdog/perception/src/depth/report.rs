@@ -14,7 +14,6 @@ use crate::detector::Gaze;
 use crate::image::Image;
 use crate::track::is_at;
 
-const FRONT_DOUBT_RAD: f64 = 0.06;
 /// Of where a camera is mounted and where it points, as standard deviations.
 const MOUNT_M: f32 = 0.0002;
 const MOUNT_RAD: f32 = 0.0003;
@@ -82,7 +81,7 @@ impl Looking<'_> {
         detection.front = front.map(|(label, tag)| Front {
             label,
             yaw: tag.yaw.map_or(detection.seen.node.yaw, f64::from),
-            doubt: tag.yaw.map_or(std::f64::consts::PI, |_| FRONT_DOUBT_RAD),
+            doubt: tag.yaw.map_or(std::f64::consts::PI, |_| Front::DOUBT_RAD),
         });
         if let Some((label, volume_ml)) =
             model.declared.contents.clone().filter(|_| tag.is_some() || model.declared.tag.is_none())

@@ -10,8 +10,8 @@ use phy_model::shape::ShapeKind;
 use super::fit::{Agreement, Freedom, fit};
 use super::shot::{Detail, Owner, Shot, middle};
 use super::sighting::Model;
-use super::solid::corners;
 use super::{Looking, single};
+use crate::corners::box_corners;
 use crate::detector::Gaze;
 
 const PATCH_M: f64 = 0.7;
@@ -89,7 +89,7 @@ impl Looking<'_> {
                     z,
                 )))
             };
-            let patch = corners(Vec3::new(half[0] as f32, half[1] as f32, 1.0));
+            let patch = box_corners(Vec3::new(half[0] as f32, half[1] as f32, 1.0));
             let patch = patch.map(|it| place(it.x, it.y) + Vec3::Z * it.z.max(0.0) * tallest_m.min(0.15));
             if !self.is_in_range(place(0.0, 0.0), half[0].hypot(half[1]) as f32) || (self.is_called_off)() {
                 continue;
@@ -129,7 +129,8 @@ impl Looking<'_> {
             let all = cluster.iter().map(|pixel| wide.points[*pixel]);
             let [least, most] =
                 all.fold([center; 2], |[least, most], point| [least.min(point), most.max(point)]);
-            let around = corners((most - least) / 2.0 + 0.012).map(|corner| least.midpoint(most) + corner);
+            let around =
+                box_corners((most - least) / 2.0 + 0.012).map(|corner| least.midpoint(most) + corner);
             let pixels = (4.0 * cluster.len() as f32).clamp(4000.0, 40_000.0);
             let Some(mut close) = self.shoot(camera, &around, Detail::Pixels(pixels)) else { continue };
             close.claim(Owner::Known, |point| (least - point).max(point - most).max_element() > 0.03);

@@ -148,7 +148,7 @@ impl Shot {
     /// Of length one.
     pub fn ray(&self, pixel: usize) -> Vec3 {
         let camera = &self.image.camera;
-        camera.ray(Vec2::new((pixel % camera.width) as f32, (pixel / camera.width) as f32) + 0.5).normalize()
+        camera.ray(camera.middle_of(pixel)).normalize()
     }
 
     pub fn range_m(&self, pixel: usize) -> f32 {

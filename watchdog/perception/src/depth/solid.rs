@@ -4,6 +4,7 @@ use glamx::{Mat3, Pose3, Vec2, Vec3, Vec4};
 use phy_model::shape::ShapeKind;
 use phy_model::spatial::{Geom, Shape};
 
+use crate::corners::box_corners;
 use crate::track::Track;
 
 /// From the middle of a flat piece of a round wall to its mean distance from the axis.
@@ -149,12 +150,6 @@ impl Body {
     }
 
     pub fn corners(&self, pose: &Pose3, margin_m: f32) -> [Vec3; 8] {
-        corners(self.half + margin_m).map(|corner| *pose * corner)
+        box_corners(self.half + margin_m).map(|corner| *pose * corner)
     }
-}
-
-pub(super) fn corners(half: Vec3) -> [Vec3; 8] {
-    std::array::from_fn(|corner| {
-        half * Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 }))
-    })
 }

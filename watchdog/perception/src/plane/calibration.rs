@@ -16,7 +16,7 @@ use super::wave::Wave;
 use crate::color::median;
 use crate::image::Pinhole;
 
-pub const LEAST_POSTURES: usize = 8;
+const LEAST_POSTURES: usize = 8;
 /// The postures are held out in so many groups.
 const FOLDS: usize = 5;
 /// How far from its expected place a tip is looked for, in each round.

@@ -15,7 +15,7 @@ use super::places::{Placed, Places};
 use super::solid::{LEVEL_M, Solid};
 use super::{Setting, tag};
 use crate::association::{Candidate, Clue};
-use crate::catalogue::Declared;
+use crate::catalogue::{Declared, entry_of};
 use crate::color::levels;
 use crate::detection::{CameraFault, Detection, Exhibit, Look};
 use crate::detector::Beliefs;
@@ -88,8 +88,7 @@ pub fn detect(image: Image, catalogue: &[Declared], beliefs: &Beliefs, setting: 
 
     let mut unseen = Vec::new();
     for track in sought.iter().filter(|it| !it.node.missing) {
-        let like = track.stranger.as_ref().map_or(&track.node.id, |it| &it.like);
-        let Some(entry) = catalogue.iter().position(|it| it.id() == like) else { continue };
+        let Some(entry) = entry_of(catalogue, track) else { continue };
         match reading.obstacle(&Solid::of(&track.node), entry) {
             None => look.vacant.push(track.node.id.clone()),
             Some(hidden) => unseen.push((&track.node, entry, hidden)),

@@ -83,24 +83,12 @@ pub(super) fn robot_spans(camera: &Pinhole, beliefs: &Beliefs, error_m: f32) -> 
     spans
 }
 
-/// The index of the pixel at a place.
-pub(super) fn index(camera: &Pinhole, at: Vec2) -> Option<usize> {
-    let (column, row) = (at.x as usize, at.y as usize);
-    (at.min_element() >= 0.0 && column < camera.width && row < camera.height)
-        .then(|| row * camera.width + column)
-}
-
-/// The middle of a pixel.
-pub(super) fn middle(camera: &Pinhole, index: usize) -> Vec2 {
-    Vec2::new((index % camera.width) as f32, (index / camera.width) as f32) + 0.5
-}
-
 /// The colour at a place, between its four nearest pixels.
 pub(super) fn color_at(image: &Image, at: Vec2) -> Option<Vec3> {
     let corner = (at - 0.5).floor();
     let share = at - 0.5 - corner;
     let pixel =
-        |x: f32, y: f32| Some(levels(*image.pixels.get(index(&image.camera, corner + Vec2::new(x, y))?)?));
+        |x: f32, y: f32| Some(levels(*image.pixels.get(image.camera.pixel_at(corner + Vec2::new(x, y))?)?));
     let row = |y: f32| Some(pixel(0.0, y)?.lerp(pixel(1.0, y)?, share.x));
     Some(row(0.0)?.lerp(row(1.0)?, share.y))
 }
@@ -119,7 +107,7 @@ impl<'a> Labels<'a> {
         is_table: impl Fn(Vec2) -> bool,
     ) -> Self {
         let spread = (0..image.pixels.len()).step_by((image.pixels.len() / 1500) | 1);
-        let on_table = spread.filter(|pixel| is_table(middle(&image.camera, *pixel)));
+        let on_table = spread.filter(|pixel| is_table(image.camera.middle_of(*pixel)));
         let table = median_color(&Vec::from_iter(on_table.map(|pixel| levels(image.pixels[pixel]))))
             .unwrap_or_default();
         // A picture has few colours at five bits a channel, and each is judged once.
@@ -136,6 +124,6 @@ impl<'a> Labels<'a> {
     }
 
     pub fn at(&self, at: Vec2) -> Label {
-        index(&self.image.camera, at).map_or(Label::Masked(Hidden::ByThing), |pixel| self.all[pixel])
+        self.image.camera.pixel_at(at).map_or(Label::Masked(Hidden::ByThing), |pixel| self.all[pixel])
     }
 }

@@ -25,7 +25,7 @@ mod tests;
 mod wave;
 
 pub use backdrop::{Backdrop, Mounting};
-pub use calibration::{Calibration, LEAST_POSTURES, calibrate};
+pub use calibration::{Calibration, calibrate};
 pub use detector::detect;
 pub use named::{Named, detect_with_named};
 use phy_model::spatial::Vec3;

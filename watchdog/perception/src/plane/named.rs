@@ -5,12 +5,12 @@ use phy_model::geometry::{Point, round};
 use phy_model::hue::Hue;
 use phy_model::scene::{Hidden, Node};
 
-use super::labels::{color_at, difference, index, robot_spans};
+use super::labels::{color_at, difference, robot_spans};
 use super::places::Places;
 use super::solid::{Solid, on_level};
 use super::{Setting, detect, from_box};
 use crate::catalogue::Declared;
-use crate::color::{levels, median_color};
+use crate::color::{levels, median_color, rgb};
 use crate::detection::{Detection, Look};
 use crate::detector::Beliefs;
 use crate::image::Image;
@@ -62,11 +62,7 @@ pub fn detect_with_named(
         return detect(image, catalogue, beliefs, setting);
     }
     // Their believed boxes are too rough to rule out other things' places.
-    let mut others = Beliefs {
-        tracker: beliefs.tracker.clone(),
-        own: beliefs.own.clone(),
-        others: beliefs.others.clone(),
-    };
+    let mut others = beliefs.clone();
     named.iter().for_each(|it| others.tracker.remove(&it.id));
     let mut look = detect(image.clone(), catalogue, &others, setting);
     if look.fault.is_some() {
@@ -119,7 +115,7 @@ fn extent(numbers: impl Iterator<Item = f32>) -> Option<[f32; 2]> {
 
 impl Reading<'_> {
     fn shows_robot(&self, at: Vec2) -> bool {
-        index(&self.image.camera, at).is_some_and(|pixel| self.is_robot[pixel])
+        self.image.camera.pixel_at(at).is_some_and(|pixel| self.is_robot[pixel])
     }
 
     fn shows(&self, at: Vec2, color: Vec3) -> bool {
@@ -183,8 +179,8 @@ impl Reading<'_> {
         if container.is_some_and(|it| it.ground_distance(Solid::of(node).center) > 0.0) {
             return Err(Hidden::ByThing);
         }
-        let rgb = color.to_array().map(|level| level.round() as u8);
-        (node.rgb, node.hue) = (Some(rgb), Some(Hue::of(rgb)));
+        let color = rgb(color);
+        (node.rgb, node.hue) = (Some(color), Some(Hue::of(color)));
         track.width_doubt_m = round(WIDTH_DOUBT * node.size.x.min(node.size.y), 4);
         track.deviation_m = round(track.deviation_m.hypot(self.setting.error_m), 4);
         Ok(track)
@@ -228,7 +224,7 @@ impl Reading<'_> {
             return Some(Hidden::ByArm);
         }
         let is_clear = |at| color_at(self.image, at).is_some() && !self.places.covers(&was, at);
-        let is_gone = |rgb| share(&samples, |at| self.shows(at, levels(rgb))) < STRAY;
+        let is_gone = |color| share(&samples, |at| self.shows(at, levels(color))) < STRAY;
         (share(&samples, is_clear) < 0.5 || !node.rgb.is_some_and(is_gone)).then_some(Hidden::ByThing)
     }
 }

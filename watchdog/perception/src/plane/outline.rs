@@ -6,6 +6,7 @@ use std::ops::Range;
 use glamx::{Vec2, Vec3};
 use phy_model::spatial::{Geom, Shape};
 
+use crate::corners::box_corners;
 use crate::image::Pinhole;
 
 /// Of the polygon that stands for a circle.
@@ -24,15 +25,10 @@ pub(super) fn circle() -> impl Iterator<Item = Vec2> + Clone {
     std::iter::successors(Some(Vec2::X * 1.013), move |at| Some(turn.rotate(*at))).take(SIDES.into())
 }
 
-pub(super) fn box_corners(half: Vec3) -> impl Iterator<Item = Vec3> {
-    (0..8)
-        .map(move |corner| half * Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { 1.0 } else { -1.0 })))
-}
-
 impl Outline {
     /// Round those of the points that are before the lens.
-    pub fn round(camera: &Pinhole, points: impl Iterator<Item = Vec3>) -> Self {
-        let mut points: Vec<Vec2> = points.filter_map(|point| camera.project(point)).collect();
+    pub fn round(camera: &Pinhole, points: impl IntoIterator<Item = Vec3>) -> Self {
+        let mut points: Vec<Vec2> = points.into_iter().filter_map(|point| camera.project(point)).collect();
         points.retain(|point| point.is_finite());
         points.sort_unstable_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
         let mut corners: Vec<Vec2> = Vec::with_capacity(points.len() + 1);

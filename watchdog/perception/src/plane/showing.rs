@@ -1,7 +1,6 @@
 //! Learns what a thing looks like from one picture of it.
 
 use glamx::{Vec2, Vec3};
-use phy_model::chemistry::Rgb;
 use phy_model::geometry::{Point, round, wrap_angle};
 use phy_model::hue::Hue;
 use phy_model::shape::ShapeKind;
@@ -16,7 +15,7 @@ use super::outline::Outline;
 use super::places::Places;
 use super::solid::{Solid, on_level};
 use crate::catalogue::Declared;
-use crate::color::median_color;
+use crate::color::{median_color, rgb};
 use crate::detector::Beliefs;
 use crate::image::{Image, Pinhole};
 use crate::track::Track;
@@ -139,10 +138,6 @@ pub fn from_box(image: &Image, id: &str, corners: [[f32; 2]; 2], table_z: f64) -
 
 fn color_in(image: &Image, patch: &Outline) -> Option<Vec3> {
     median_color(&Vec::from_iter(patch.samples(0.0).filter_map(|at| color_at(image, at))))
-}
-
-fn rgb(color: Vec3) -> Rgb {
-    color.to_array().map(|level| level.round() as u8)
 }
 
 fn declared(mut track: Track, solid: &Solid, color: Vec3) -> Declared {

@@ -4,7 +4,8 @@ use glamx::{Vec2, Vec3};
 use phy_model::scene::Node;
 use phy_model::shape::{ShapeKind, WALL_M};
 
-use super::outline::{Outline, box_corners, circle};
+use super::outline::{Outline, circle};
+use crate::corners::box_corners;
 use crate::image::Pinhole;
 
 const WALL: f32 = WALL_M as f32;

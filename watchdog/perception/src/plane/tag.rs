@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use glamx::Vec2;
 
 use super::labels::color_at;
-use super::outline::{Outline, box_corners};
+use super::outline::Outline;
 use super::solid::Solid;
+use crate::corners::box_corners;
 use crate::image::{Image, Pinhole};
 
 /// Their numbers are below this.

@@ -4,7 +4,7 @@ use glamx::Vec2;
 use phy_model::robot::{ArmModel, motion};
 use phy_model::spatial::{Pose3, Vec3};
 
-use super::labels::{is_whole, middle};
+use super::labels::is_whole;
 use crate::color::{levels, median};
 use crate::image::Image;
 
@@ -64,7 +64,7 @@ impl Wave {
             });
             let changed = without_specks(&Vec::from_iter(differs), size[0]);
             let is_jaw = (LEAST_PIXELS..size[0] * size[1] / 10).contains(&changed.len());
-            is_jaw.then(|| changed.into_iter().map(|pixel| middle(&pictures[0].camera, pixel)).collect())
+            is_jaw.then(|| changed.into_iter().map(|pixel| pictures[0].camera.middle_of(pixel)).collect())
         };
         // A grey jaw over a grey table is like its own shadow.
         Some(Self { jaws, size, changed: changes(false).or_else(|| changes(true))? })
