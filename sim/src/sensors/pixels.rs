@@ -83,9 +83,8 @@ impl Cameras {
                 continue;
             }
             if object.spec.kind.is_loose() {
-                let declared = detector.catalogue().iter().find(|it| it.track.number == index);
                 let marking =
-                    declared.map_or_else(|| Marking::of(&declare(index, &object.spec)), Marking::of);
+                    detector.marking_of(index).unwrap_or_else(|| Marking::of(&declare(index, &object.spec)));
                 parts.extend(body_of(world, index));
                 painted.resize(parts.len(), Some(paints.len()));
                 paints.push(Paint::of(world, index, marking, eyes[0]));
@@ -155,6 +154,10 @@ pub(crate) fn photograph(world: &World, detector: &Arc<DepthDetector>, robot: us
         (Cameras::new(world, &detector, robot, &mast, &eyes), Viewpoint::of(world, robot), world.tick);
     Box::new(move |beliefs, is_called_off| {
         let (mut look, close_ups) = detector.look((&mut cameras, &mast), beliefs, &gaze, is_called_off);
+        // Neither is ever evidence.
+        if gaze.is_glance() || look.fault.is_some() {
+            return look;
+        }
         let key = render::key(&cameras.solids, viewpoint.view(None)) ^ tick;
         let draw = move |focus: Option<&Node>| {
             let close_up = close_ups

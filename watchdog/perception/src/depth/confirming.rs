@@ -27,15 +27,16 @@ impl Looking<'_> {
     fn support_z(&self, place: Vec3, shape: ShapeKind) -> f32 {
         let place = Point::from(place.as_dvec3());
         let under = |z: f64| self.tracker.surface_at(place, z);
+        let highest = under(place.z);
         // A hollow thing's own floor is under its middle too.
-        let own = under(place.z).filter(|(node, _)| node.is_hollow() && node.center.distance(place) < OWN_M);
-        let is_own = own.is_some_and(|(node, _)| node.shape == Some(shape));
-        under(own.filter(|_| is_own).map_or(place.z, |(_, floor)| floor.z))
-            .map_or(0.0, |(_, surface)| surface.z as f32)
+        let own = highest.filter(|(node, _)| {
+            node.is_hollow() && node.shape == Some(shape) && node.center.distance(place) < OWN_M
+        });
+        own.map_or(highest, |(_, floor)| under(floor.z)).map_or(0.0, |(_, surface)| surface.z as f32)
     }
 
     /// Whether it would reach into the floor or the furniture, where no picture could contradict it.
-    fn is_buried(&self, model: &Model<'_>, pose: &Pose3) -> bool {
+    fn is_buried(&self, model: &Model, pose: &Pose3) -> bool {
         let plumb = (0..(model.body.half.length() / BURIED_M) as u16)
             .map(|step| pose.translation - Vec3::Z * BURIED_M * f32::from(step));
         let mut inside =
@@ -110,7 +111,8 @@ impl Looking<'_> {
                     continue;
                 }
             };
-            let has_it = |other: &Declared| other.tag == Some(tag.number) && other.looks_like(model.declared);
+            let has_it =
+                |other: &Declared| other.tag == Some(tag.number) && other.looks_like(&model.declared);
             if let Some(like) = self.catalogue.iter().position(has_it) {
                 return Found {
                     like,

@@ -18,7 +18,7 @@ const DARK: f32 = 0.25;
 const SHALLOWEST_DENT_M: f32 = 0.004;
 const DEEPEST_DENT_M: f32 = 0.01;
 
-impl Model<'_> {
+impl Model {
     pub fn grade(&self, seen: &Sighting) -> State {
         let (shot, half, mut slices) = (&seen.shot, self.body.half, [0; SLICES]);
         let (tolerance_m, top_m) = (tolerance_m(shot, &self.body), self.marking.foot_m() - 0.001);

@@ -40,12 +40,16 @@ pub(super) fn fit(
     for scale_m in scales_m {
         let mut rows = [[0.0_f32; 7]; 6];
         for (point, is_empty) in all.clone() {
-            let (distance, slope) = body.slope(pose.inverse_transform_point(point));
+            let own = pose.inverse_transform_point(point);
+            let distance = body.distance(own);
             let weight = match is_empty {
                 true => f32::from(distance < 0.0),
                 false => (1.0 - (distance / scale_m).powi(2)).max(0.0).powi(2),
             };
-            let mut normal = pose.rotation * slope;
+            if weight == 0.0 {
+                continue;
+            }
+            let mut normal = pose.rotation * body.slope(own, distance);
             let mut turn = (point - pose.translation).cross(normal) / lever;
             if freedom != Freedom::Any {
                 turn = Vec3::Z * turn.z;

@@ -52,7 +52,7 @@ struct Spot {
     color: Vec3,
 }
 
-impl Model<'_> {
+impl Model {
     pub fn read_liquid(&self, seen: &Sighting, tag: Option<&Tag>) -> Liquid {
         let (node, half) = (&self.declared.track.node, self.body.half);
         let cavity = node.cavity();

@@ -61,6 +61,8 @@ pub struct Mast {
 /// A catalogue, sorted by looks.
 pub struct DepthDetector {
     catalogue: Vec<Declared>,
+    /// One for each entry.
+    models: Vec<Model>,
     /// One entry of each look.
     kinds: Vec<usize>,
 }
@@ -77,7 +79,7 @@ struct Found {
 struct Looking<'a> {
     cameras: Cameras<'a>,
     catalogue: &'a [Declared],
-    models: &'a [Model<'a>],
+    models: &'a [Model],
     kinds: &'a [usize],
     tracker: Tracker,
     found: Vec<Found>,
@@ -112,11 +114,13 @@ impl DepthDetector {
         };
         let is_first =
             |index: &usize| !catalogue[..*index].iter().any(|other| is_copy(other, &catalogue[*index]));
-        Self { kinds: (0..catalogue.len()).filter(is_first).collect(), catalogue }
+        let kinds = (0..catalogue.len()).filter(is_first).collect();
+        Self { models: catalogue.iter().map(Model::of).collect(), kinds, catalogue }
     }
 
-    pub fn catalogue(&self) -> &[Declared] {
-        &self.catalogue
+    /// What must be printed on the thing whose track has this number.
+    pub fn marking_of(&self, number: usize) -> Option<Marking> {
+        self.models.iter().find(|model| model.declared.track.number == number).map(|model| model.marking)
     }
 
     /// With it come the close-ups, by the refs of what they show.
@@ -127,13 +131,12 @@ impl DepthDetector {
         gaze: &Gaze,
         is_called_off: &dyn Fn() -> bool,
     ) -> (Look, Vec<(String, Image)>) {
-        let models: Vec<Model<'_>> = self.catalogue.iter().map(Model::of).collect();
         let solids = |geoms: &[Geom]| geoms.iter().map(Solid::from).collect();
         let (balances, room) = (vec![None; mast.eyes.len()], tracker.floor);
         let mut looking = Looking {
             cameras: Cameras { head, mast, balances, room, known: solids(&others), own: solids(&own) },
             catalogue: &self.catalogue,
-            models: &models,
+            models: &self.models,
             kinds: &self.kinds,
             tracker,
             found: Vec::new(),

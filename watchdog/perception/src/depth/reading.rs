@@ -32,7 +32,7 @@ pub(super) struct Tag {
     pub paper: Vec<(Vec3, Vec3)>,
 }
 
-impl Model<'_> {
+impl Model {
     /// Whether a point of its surface is on neither end.
     pub fn is_on_side(&self, own: Vec3) -> bool {
         match self.declared.shape() {

@@ -164,18 +164,21 @@ fn pixel_m2(shot: &Shot, point: Vec3) -> f32 {
 }
 
 /// Whether a cluster is large enough to be a quarter of it, from its narrowest side.
-fn could_be(model: &Model<'_>, shot: &Shot, cluster: &[usize]) -> bool {
+fn could_be(model: &Model, shot: &Shot, cluster: &[usize]) -> bool {
     let (half, first) = (model.body.half, cluster.first().map_or(Vec3::ZERO, |pixel| shot.points[*pixel]));
     (cluster.len() + 2) as f32 * pixel_m2(shot, first) > 0.8 * half.element_product() / half.max_element()
 }
 
 /// The best poses from starts in each way that it can lie, with their scores.
-fn guess(model: &Model<'_>, shot: &Shot, cluster: &[usize]) -> Vec<(f32, Pose3)> {
+fn guess(model: &Model, shot: &Shot, cluster: &[usize]) -> Vec<(f32, Pose3)> {
+    if !could_be(model, shot, cluster) {
+        return Vec::new();
+    }
     let (body, eye) = (&model.body, shot.image.camera.eye);
     let own = Vec::from_iter(
         cluster.iter().filter(|pixel| model.has_color(shot, **pixel)).map(|it| shot.points[*it]),
     );
-    if own.len() < LEAST_POINTS / 2 || !could_be(model, shot, cluster) {
+    if own.len() < LEAST_POINTS / 2 {
         return Vec::new();
     }
     let sparse =
@@ -231,12 +234,11 @@ fn guess(model: &Model<'_>, shot: &Shot, cluster: &[usize]) -> Vec<(f32, Pose3)>
     });
     let mut poses: Vec<Pose3> = Vec::new();
     for pose in tries.into_iter().map(|(_, pose)| pose).chain(leaning) {
+        let corners = body.corners(&pose, 0.0);
         let is_new = |other: &Pose3| {
+            let others = body.corners(other, 0.0);
             !body.is_convex() && (other.rotation * Vec3::Z).dot(pose.rotation * Vec3::Z) < 0.5
-                || (0..8).any(|corner| {
-                    let at = body.corners(&pose, 0.0)[corner];
-                    body.corners(other, 0.0).iter().all(|other| other.distance(at) > tight_m)
-                })
+                || corners.iter().any(|at| others.iter().all(|other| other.distance(*at) > tight_m))
         };
         if (poses.len() < 4 || Some(pose) == leaning) && poses.iter().all(is_new) {
             poses.push(pose);

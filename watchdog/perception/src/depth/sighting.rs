@@ -25,8 +25,8 @@ const MAY_REST_M: f32 = 0.04;
 const FLAT_RAD: f32 = 0.06;
 
 /// An entry of the catalogue, ready to be looked for.
-pub(super) struct Model<'a> {
-    pub declared: &'a Declared,
+pub(super) struct Model {
+    pub declared: Declared,
     pub body: Body,
     pub marking: Marking,
 }
@@ -47,9 +47,9 @@ pub(super) enum Absence {
     Hidden(Hidden, f32),
 }
 
-impl<'a> Model<'a> {
-    pub fn of(declared: &'a Declared) -> Self {
-        Self { declared, body: Body::of(&declared.track), marking: Marking::of(declared) }
+impl Model {
+    pub fn of(declared: &Declared) -> Self {
+        Self { declared: declared.clone(), body: Body::of(&declared.track), marking: Marking::of(declared) }
     }
 
     pub fn has_color(&self, shot: &Shot, pixel: usize) -> bool {
@@ -173,7 +173,7 @@ impl Sighting {
     }
 
     /// Whether much more of its colour goes on beyond it, so that it is only a part of something larger.
-    pub fn spills(&self, model: &Model<'_>) -> bool {
+    pub fn spills(&self, model: &Model) -> bool {
         let tolerance_m = tolerance_m(&self.shot, &model.body);
         let is_beside = |pixel: &&usize| {
             (tolerance_m..tolerance_m + 0.008).contains(&model.body.distance(self.own(**pixel)))

@@ -126,11 +126,9 @@ impl Body {
         self.solids.len() == 1
     }
 
-    /// The distance, and the way in which it grows.
-    pub fn slope(&self, own: Vec3) -> (f32, Vec3) {
-        let here = self.distance(own);
-        let rise = Vec3::from(Vec3::AXES.map(|axis| self.distance(own + axis * 1e-4) - here));
-        (here, rise.normalize_or_zero())
+    /// The way in which the distance grows, from a point that is at `distance`.
+    pub fn slope(&self, own: Vec3, distance: f32) -> Vec3 {
+        Vec3::from(Vec3::AXES.map(|axis| self.distance(own + axis * 1e-4) - distance)).normalize_or_zero()
     }
 
     /// How far along a ray it is first `depth_m` inside. The ray is in its own frame, and of length one.
