@@ -8,6 +8,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use phy_graphics::inline::kitty_delete;
+use ratatui::layout::Rect;
 
 use super::abilities::{Abilities, Medium, Protocol};
 use super::answer::Answer;
@@ -82,7 +83,15 @@ impl Gallery {
     pub fn want(&mut self, wanted: &[Picture], is_cleared: bool, out: &mut Output) -> io::Result<()> {
         (self.medium, self.wanted) = (self.abilities.medium(), wanted.to_vec());
         let is_gone = |it: &mut Painting| is_cleared || wanted.iter().all(|own| own.area != it.picture.area);
-        self.shown.extract_if(.., is_gone).try_for_each(|gone| delete(&gone, out))
+        for gone in self.shown.extract_if(.., is_gone) {
+            delete(&gone, out)?;
+            // Under the next picture no text is drawn, and kitty would go on showing the old labels over it.
+            let erasures: String = wanted.iter().map(|own| erase_labels(&gone.picture, own.area)).collect();
+            if !erasures.is_empty() {
+                write!(out, "\x1b7{erasures}\x1b8")?;
+            }
+        }
+        Ok(())
     }
 
     /// Some picture is not as it is wanted.
@@ -124,8 +133,8 @@ impl Gallery {
         let old = self.shown.extract_if(.., |it| it.picture.area == painting.picture.area).next();
         // One update, with the cursor saved and restored around it.
         out.write_all(b"\x1b[?2026h\x1b7")?;
-        for label in old.iter().flat_map(|old| &old.picture.labels).map(|label| label.area()) {
-            write!(out, "{}\x1b[{}X", move_to(label.x, label.y), label.width)?;
+        if let Some(old) = &old {
+            out.write_all(erase_labels(&old.picture, old.picture.area).as_bytes())?;
         }
         out.write_all(&std::mem::take(&mut painting.bytes))?;
         old.iter().try_for_each(|old| delete(old, out))?;
@@ -139,10 +148,36 @@ impl Gallery {
     }
 }
 
+/// Only what lies in `room`. It moves the cursor.
+fn erase_labels(picture: &Picture, room: Rect) -> String {
+    let parts = picture.labels.iter().map(|label| label.area().intersection(room));
+    let erase = |part: Rect| format!("{}\x1b[{}X", move_to(part.x, part.y), part.width);
+    parts.filter(|part| !part.is_empty()).map(erase).collect()
+}
+
 /// Text takes the place of the other kinds.
 fn delete(painting: &Painting, out: &mut Output) -> io::Result<()> {
     match painting.medium.protocol {
         Protocol::Kitty => out.write_all(kitty_delete(painting.id).as_bytes()),
         Protocol::Iterm2 | Protocol::Sixel { .. } => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use ratatui::layout::Position;
+
+    use super::*;
+    use crate::dashboard::picture::{Label, Source};
+
+    #[test]
+    fn old_labels_are_erased_only_where_the_next_picture_lies() {
+        let labels =
+            [(2, 1), (8, 3), (2, 4)].map(|(x, y)| Label { at: Position::new(x, y), text: "cube".into() });
+        let plain = Picture::plain(Rect::new(0, 1, 20, 8), Source::Photo(Arc::default()));
+        let old = Picture { labels: labels.into(), ..plain };
+        assert_eq!(erase_labels(&old, Rect::new(0, 2, 10, 7)), "\x1b[4;9H\x1b[2X\x1b[5;3H\x1b[4X");
     }
 }
