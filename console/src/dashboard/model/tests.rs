@@ -59,6 +59,16 @@ fn a_backlog_of_jog_keys_moves_nothing_and_silence_ends_the_jog() {
 }
 
 #[test]
+fn a_glide_that_was_left_for_a_camera_asks_for_no_more_frames() {
+    let mut model = model(Role::Supervisor);
+    model.press_keys("vfv");
+    assert!(model.layout.viewpoint.director.is_gliding() && model.camera().is_some());
+    (model.is_changed, model.second_began, model.link.heard) = (false, Instant::now(), Instant::now());
+    model.age();
+    assert!(!model.is_changed);
+}
+
+#[test]
 fn only_a_motion_that_was_on_the_screen_is_approved() {
     let mut model = model(Role::Supervisor);
     model.be_asked("first");

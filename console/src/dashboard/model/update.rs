@@ -75,7 +75,9 @@ impl Model {
         }
         let is_held = self.cursor.as_ref().is_some_and(|cursor| !cursor.is_playing) || self.ask().is_some();
         self.is_changed |= !is_held && self.log.narration.age() && self.layout.is_presenting;
-        self.is_changed |= self.layout.viewpoint.director.is_gliding() && self.shows_world();
+        // A glide ends only by being drawn, and a camera's view does not draw it.
+        let shows_orbit = self.shows_world() && self.camera().is_none();
+        self.is_changed |= shows_orbit && self.layout.viewpoint.director.is_gliding();
         self.review_jog();
         self.review_procedure();
         self.review_edit();
