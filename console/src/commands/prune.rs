@@ -1,7 +1,7 @@
 //! `prune`, and a gateway's retention.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::DecimalBytes;
@@ -16,10 +16,11 @@ const RETENTION_PERIOD: Duration = Duration::from_secs(3600);
 pub(super) fn run(options: &cli::Prune) -> Result<Exit, Failure> {
     let cutoff = Cutoff::ago(options.older_than);
     let Some(folder) = &options.workspace else {
-        let runs = old_runs(&cutoff);
+        let home = store::data_folder().map(|data| data.join("runs"));
+        let runs = old_runs(home.as_deref(), &cutoff);
         let lines = runs.paths.iter().map(|run| run.display().to_string());
         let lines = Vec::from_iter(lines.chain(describe("runs in all", &runs)));
-        return ask_and(&lines, &cutoff, options.yes, || runs.remove());
+        return ask_and(&lines, &cutoff, options.yes, || remove_runs(home.as_deref(), &cutoff, &runs));
     };
     let workspace = super::open(folder)?;
     let pruning = Pruning::plan(&workspace, &cutoff)?;
@@ -66,12 +67,17 @@ fn ask_and(
     Ok(Exit::Done)
 }
 
-fn old_runs(cutoff: &Cutoff) -> Files {
+fn old_runs(home: Option<&Path>, cutoff: &Cutoff) -> Files {
     let is_at_rest =
         |run: &PathBuf| Workspace::open(run).is_ok_and(|workspace| !pruning::is_in_use(&workspace));
-    store::data_folder()
-        .map(|data| Files::older_than(cutoff, &data.join("runs"), is_at_rest))
-        .unwrap_or_default()
+    home.map(|home| Files::older_than(cutoff, home, is_at_rest)).unwrap_or_default()
+}
+
+/// One of those that were listed may have been resumed while the question waited.
+fn remove_runs(home: Option<&Path>, cutoff: &Cutoff, listed: &Files) -> Result<(), Problem> {
+    let mut runs = old_runs(home, cutoff);
+    runs.paths.retain(|run| listed.paths.contains(run));
+    runs.remove()
 }
 
 /// Prunes now and every hour, for as long as this process runs.
@@ -88,4 +94,27 @@ pub(super) fn retain(workspace: Workspace, age: Duration) {
             std::thread::sleep(RETENTION_PERIOD);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_run_that_is_resumed_after_it_was_listed_stays() {
+        let (home, cutoff) = (tempfile::tempdir().unwrap(), Cutoff::ago(Duration::from_secs(3600)));
+        let files = ["old", "resumed"].map(|run| home.path().join(run).join("SESSIONS.md"));
+        for file in &files {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            // An empty file has no date.
+            fs::write(file, "").unwrap();
+        }
+        let listed = old_runs(Some(home.path()), &cutoff);
+        assert_eq!(listed.paths.len(), 2);
+        fs::write(&files[1], "# Sessions").unwrap();
+        remove_runs(Some(home.path()), &cutoff, &listed).unwrap();
+        assert_eq!(files.map(|file| file.exists()), [false, true]);
+    }
 }
