@@ -22,12 +22,14 @@ fn write_line(mut stream: impl Write + IsTerminal, line: &str) {
     let _ = writeln!(stream, "{}", printable(line).chars().map(shown).collect::<String>());
 }
 
-/// Anything but a yes is a no.
 pub(crate) fn confirm(question: &str) -> bool {
-    let mut answer = String::new();
-    let asked = write!(std::io::stderr(), "{} [y/N] ", printable(question));
-    asked.and_then(|()| std::io::stdin().read_line(&mut answer)).is_ok()
-        && answer.trim().to_lowercase().starts_with('y')
+    write!(std::io::stderr(), "{} [y/N] ", printable(question)).is_ok() && hears_yes()
+}
+
+/// Reads a line. Anything but a yes is a no, and so is the end of the input.
+pub(crate) fn hears_yes() -> bool {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line).is_ok() && ["y", "yes"].contains(&&*line.trim().to_lowercase())
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) {

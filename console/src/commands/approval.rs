@@ -30,9 +30,7 @@ pub(super) fn spawn(socket: &Path) -> Result<(), LinkError> {
                 "approve {robot} {}? [y/N]",
                 summary(&action.action_type, &action.parameters)
             ));
-            let (mut line, id) = (String::new(), action.id);
-            let is_accepted = std::io::stdin().read_line(&mut line).is_ok()
-                && ["y", "yes"].contains(&&*line.trim().to_lowercase());
+            let (is_accepted, id) = (output::hears_yes(), action.id);
             answered = Some((robot.clone(), id.clone()));
             let answer = if is_accepted { Steer::Approve { robot, id } } else { Steer::Reject { robot, id } };
             // A console may have answered first.
