@@ -96,7 +96,8 @@ fn pick() -> Result<Exit, Failure> {
         std::env::args_os().skip(1).filter(|option| !arguments.contains(option)).collect();
     let is_replay = arguments.first().is_some_and(|first| first == "replay");
     arguments.extend(given.into_iter().filter(|option| {
-        !is_replay || !["--approve", "--rehearse", "--no-rehearse"].iter().any(|check| option == check)
+        !is_replay
+            || !["--approve", "--rehearse", "--no-rehearse", "--record"].iter().any(|check| option == check)
     }));
     Err(super::restart_with(arguments))
 }
@@ -152,6 +153,9 @@ fn with_dashboard(
 fn attach(folder: &Path, options: &Play) -> Result<Exit, Failure> {
     if options.rehearsing.choice() == Some(false) {
         return Err(Failure::bad_input("--no-rehearse is for the command that starts the watchdog"));
+    }
+    if options.record {
+        return Err(Failure::bad_input("--record is for the command that starts the watchdog"));
     }
     let workspace = super::open(folder)?;
     logging::start(&workspace, "console");
