@@ -10,6 +10,7 @@ use crate::exit::Failure;
 use crate::host::{self, Signal};
 
 const ESCAPE: u8 = 0x1b;
+const CTRL_X: u8 = 0x18;
 
 pub(super) struct Keys {
     before: Termios,
@@ -35,7 +36,7 @@ impl Keys {
         std::thread::spawn(move || {
             for key in stdin().lock().bytes().map_while(Result::ok) {
                 match key.to_ascii_lowercase() {
-                    b' ' | ESCAPE => stop("the stop key"),
+                    b' ' | ESCAPE | CTRL_X => stop("the stop key"),
                     key @ (b'y' | b'n') => answer.send(key == b'y').unwrap_or(()),
                     _ => {}
                 }
