@@ -42,6 +42,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use phy_watchdog::sessions::{Plugins, Supervising};
 use phy_workspaces::control::{Client, Status, means_stop};
 use phy_workspaces::{RobotFolder, Workspace};
 
@@ -101,6 +102,18 @@ fn restart_with(arguments: Vec<OsString>) -> Failure {
     let error = std::env::current_exe()
         .map_or_else(|error| error, |own| std::process::Command::new(own).args(arguments).exec());
     Failure::failed(format!("cannot start phy-console again: {error}"))
+}
+
+/// For all sessions, with no wait for `resume`, and with the agent's verifier and planner.
+fn supervising(plugins: &Plugins) -> Supervising {
+    Supervising {
+        plugins: plugins.clone(),
+        judge: phy_agent_core::judge_session,
+        plan: phy_agent_core::plan_session,
+        only: None,
+        starts_at_once: true,
+        unserved: Vec::new(),
+    }
 }
 
 /// A folder that is no workspace is the caller's mistake, whatever the operating system calls it.

@@ -65,12 +65,10 @@ pub(super) fn run(options: &cli::Watchdog, registry: &Registry) -> Result<Exit, 
         return Ok(Exit::Done);
     }
     settings.sessions = Some(Supervising {
-        plugins: registry.plugins.clone(),
-        judge: phy_agent_core::judge_session,
-        plan: phy_agent_core::plan_session,
         only: once.as_ref().map(|once| once.id.clone()),
         starts_at_once: once.is_some() || options.run_sessions,
         unserved,
+        ..super::supervising(&registry.plugins)
     });
     logging::start(&workspace, "watchdog");
     (settings.await_agent, settings.poll_period) =

@@ -10,7 +10,6 @@ use phy_workspaces::control::LinkError;
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::files::sessions::{self, Conclusion, Stage};
 use phy_workspaces::{AtPath, Problem, Workspace, store, text};
-
 use serde::Deserialize;
 
 use super::claim::Claim;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use phy_agent_core::{Agent, AgentError, Aid, Link, Mind, pool_experience, seed_experience};
 use phy_gateway::schedule::CronTool;
 use phy_sim::{Faults, Scenario, Simulator};
-use phy_watchdog::sessions::{Plugins, Supervising};
+use phy_watchdog::sessions::Plugins;
 use phy_watchdog::{Ingress, Settings, Watchdog};
 use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
@@ -24,6 +24,7 @@ use super::operator::{Leave, Operator};
 use super::witness::{Notes, Witness};
 use super::{Player, keeping, policies, retries, session};
 use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
+use crate::commands::supervising;
 use crate::exit::Failure;
 use crate::host::Stage;
 use crate::{Registry, Report, RunVerdict, output};
@@ -145,12 +146,11 @@ impl<'a> Trials<'a> {
 
     fn start_watchdog(&self, stage: &Stage, contender: &AgentUnderTest) -> Result<Watchdog, Problem> {
         // A model looks at pictures, and only a watchdog with files draws them.
-        let ingress = if matches!(contender, AgentUnderTest::Planner) {
-            Ingress::InProcess
-        } else {
-            Ingress::OpenPolling
+        let ingress = match contender {
+            AgentUnderTest::Planner => Ingress::InProcess,
+            AgentUnderTest::Model { .. } | AgentUnderTest::Sessions(_) => Ingress::OpenPolling,
+            AgentUnderTest::Program(_) => Ingress::Open,
         };
-        let ingress = if matches!(contender, AgentUnderTest::Program(_)) { Ingress::Open } else { ingress };
         let mut settings = Settings::new(ingress, Speed::Max);
         settings.await_agent = matches!(contender, AgentUnderTest::Planner | AgentUnderTest::Model { .. });
         settings.records_motion = self.options.keep.is_some();
@@ -160,14 +160,7 @@ impl<'a> Trials<'a> {
             None => phy_watchdog::Recording::Nothing,
         };
         settings.hides_truth = self.hides_truth;
-        settings.sessions = (!settings.await_agent).then(|| Supervising {
-            plugins: self.plugins.clone(),
-            judge: phy_agent_core::judge_session,
-            plan: phy_agent_core::plan_session,
-            only: None,
-            starts_at_once: true,
-            unserved: Vec::new(),
-        });
+        settings.sessions = (!settings.await_agent).then(|| supervising(&self.plugins));
         if let AgentUnderTest::Sessions(sessions) = contender {
             sessions.install(&stage.workspace)?;
         }

@@ -24,7 +24,8 @@ use super::campaign::{Campaign, Fixture, Slot, require_distinct};
 use super::episode::Episode;
 use super::{Player, keeping};
 use crate::Registry;
-use crate::cli::Bench;
+use crate::cli::{Bench, DEFAULT_TIME_LIMIT_S};
+use crate::commands::supervising;
 use crate::exit::Failure;
 
 /// How soon Ctrl-C and the time limit are noticed.
@@ -98,21 +99,19 @@ impl<'a> Served<'a> {
         episode.report.wall_seconds = phy_workspaces::geometry::round(began.elapsed().as_secs_f64(), 2);
         let source = shell_word(&self.options.scenarios[slot.scenario]);
         let kept = shell_word(format!("{}-{}", folder.name, slot.seed));
-        episode.replay = format!("phy-console bench {source} --seed {} --keep {kept}", slot.seed);
+        let limit = match self.campaign.time_limit_s {
+            DEFAULT_TIME_LIMIT_S => String::new(),
+            seconds => format!(" --time-limit {seconds}"),
+        };
+        episode.replay = format!("phy-console bench {source} --seed {}{limit} --keep {kept}", slot.seed);
         Ok(Some(episode))
     }
 
     /// Under a watchdog of its own, which ends with the session. `false` if the time limit ended it.
     fn run_session(&self, workspace: &Workspace, entrant: &Entrant, began: Instant) -> Result<bool, Failure> {
         let mut settings = Settings::new(Ingress::OpenPolling, Speed::Max);
-        settings.sessions = Some(Supervising {
-            plugins: self.plugins.clone(),
-            judge: phy_agent_core::judge_session,
-            plan: phy_agent_core::plan_session,
-            only: Some(entrant.id.clone()),
-            starts_at_once: true,
-            unserved: Vec::new(),
-        });
+        settings.sessions =
+            Some(Supervising { only: Some(entrant.id.clone()), ..supervising(&self.plugins) });
         let driver = (self.plugins.open_target(workspace, &entrant.target))
             .map_err(|why| Failure::bad_input(format!("the target {}: {why}", entrant.target.id)))?;
         let watchdog = Watchdog::start(workspace, vec![driver], &settings)?;
