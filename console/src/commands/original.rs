@@ -5,10 +5,10 @@ use std::path::Path;
 use phy_workspaces::files::environment;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::text::{is_plain_id, suggestion};
-use phy_workspaces::{Problem, RobotFolder, Workspace};
+use phy_workspaces::{Problem, RobotFolder, Workspace, expand_home};
 
 use crate::host::REAL_SETTING;
-use crate::host::phyagentos::{self, Config, Embodiments, SIMULATION, expand};
+use crate::host::phyagentos::{self, Config, Embodiments, SIMULATION};
 
 /// Its watchdog takes no lease, so ours would start beside it, and each would run every action.
 pub(super) fn require_ended(workspace: &Workspace) -> Result<(), Problem> {
@@ -39,7 +39,8 @@ pub(super) fn locate(
         config.require_simulated(|instance| Some(instance.robot_id.as_str()) == robot_id)?;
     }
     if !config.embodiments.mode.eq_ignore_ascii_case("fleet") {
-        let folder = expand(config.agents.defaults.workspace.as_deref().unwrap_or("~/.PhyAgentOS/workspace"));
+        let folder =
+            expand_home(config.agents.defaults.workspace.as_deref().unwrap_or("~/.PhyAgentOS/workspace"));
         return in_folder(&folder, robot_id, is_simulator);
     }
     let Embodiments { shared_workspace, mut instances, .. } = config.embodiments;
@@ -48,23 +49,24 @@ pub(super) fn locate(
         .map_err(|problem| problem.in_file(&path))?;
     let own = instances.iter().find(|instance| instance.robot_id == id);
     if let Some(own) = own.filter(|_| is_simulator) {
-        require_simulated(&expand(&own.workspace), &id)?;
+        require_simulated(&expand_home(&own.workspace), &id)?;
     }
     let own_environment = own.and_then(|instance| instance.shared_environment.as_deref());
-    let shared = match own_environment.map(expand) {
+    let shared = match own_environment.map(expand_home) {
         Some(file) if file.ends_with("ENVIRONMENT.md") => file.with_file_name(""),
         Some(_) => {
             return Err(
                 Problem::new("`shared_environment` must name a file called ENVIRONMENT.md").in_file(&path)
             );
         }
-        None => expand(shared_workspace.as_deref().unwrap_or("~/.PhyAgentOS/workspaces/shared")),
+        None => expand_home(shared_workspace.as_deref().unwrap_or("~/.PhyAgentOS/workspaces/shared")),
     };
     // The root is where `Workspace::open` would find it, so that the other commands see the same fleet.
     let root = shared.parent().filter(|_| shared.ends_with("shared")).unwrap_or(&shared);
-    let robots = instances
-        .iter()
-        .map(|instance| RobotFolder { id: instance.robot_id.clone(), path: expand(&instance.workspace) });
+    let robots = instances.iter().map(|instance| RobotFolder {
+        id: instance.robot_id.clone(),
+        path: expand_home(&instance.workspace),
+    });
     Ok((Workspace::from_folders(root, &shared, robots.collect())?, id))
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use phy_workspaces::Problem;
 use phy_workspaces::text::{self, excerpt, json};
+use phy_workspaces::{Problem, expand_home};
 use serde::Deserialize;
 
 pub(crate) const SIMULATION: &str = "simulation";
@@ -50,7 +50,7 @@ pub(crate) struct AgentDefaults {
 
 impl Config {
     pub fn file() -> PathBuf {
-        expand("~/.PhyAgentOS/config.json")
+        expand_home("~/.PhyAgentOS/config.json")
     }
 
     pub fn read() -> Result<Self, Problem> {
@@ -85,18 +85,13 @@ impl Config {
 impl Instance {
     pub fn is_in(&self, folder: &Path) -> bool {
         let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        resolved(&expand(&self.workspace)) == resolved(folder)
+        resolved(&expand_home(&self.workspace)) == resolved(folder)
     }
-}
-
-pub(crate) fn expand(path: &str) -> PathBuf {
-    let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
-    in_home.map_or_else(|| PathBuf::from(path), |(rest, home)| home.join(rest))
 }
 
 /// Refuses to simulate these robots in a workspace, if the folder of one of them belongs to a real robot.
 pub(crate) fn require_simulated_in(root: &Path, robot_ids: &[String]) -> Result<(), Problem> {
-    let is_theirs = || root.canonicalize().ok().zip(expand("~/.PhyAgentOS").canonicalize().ok());
+    let is_theirs = || root.canonicalize().ok().zip(expand_home("~/.PhyAgentOS").canonicalize().ok());
     let config = match Config::read() {
         Ok(config) => config,
         Err(problem) if is_theirs().is_some_and(|(root, theirs)| root.starts_with(theirs)) => {

@@ -1,7 +1,6 @@
 //! The recorded motion of a run, thinned out for the export.
 
 use phy_workspaces::figure::Solid;
-
 use phy_workspaces::time::clock_face;
 use phy_workspaces::trajectory::{self, RobotFrame, Trajectory};
 

@@ -7,7 +7,6 @@ use phy_workspaces::action::Record;
 use phy_workspaces::chronicle::{Dated, Entry};
 use phy_workspaces::control::{Audit, Input};
 use phy_workspaces::evidence::{Phase, Reading};
-
 use phy_workspaces::files::environment::Environment;
 use phy_workspaces::journal::Journal;
 use phy_workspaces::scene::Scene;
