@@ -1,5 +1,6 @@
 //! Joints under a trajectory controller, as a `Body`: their states in, and trajectories or setpoints out.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -32,6 +33,8 @@ const END_MARGIN: f64 = 0.005;
 pub(super) struct Joints {
     pub action: Action<FollowJointTrajectory>,
     pub setpoints: Setpoints,
+    /// Where the base that carries them is. It is set in each tick, and `body_mut` would call their planning off.
+    pub base: Cell<Pose>,
     /// The last setpoint of a stream and its tick, until the joints have come to rest after it.
     streamed: Option<(Vec<f64>, u64)>,
     setup: setup::Trajectory,
@@ -63,6 +66,7 @@ impl Joints {
         Ok(Self {
             action,
             setpoints,
+            base: Cell::default(),
             streamed: None,
             setup: setup.clone(),
             ranges,
@@ -81,11 +85,6 @@ impl Joints {
     pub fn is_moving(&self) -> bool {
         let now = self.positions();
         self.action.is_cancelling() || self.trail.iter().any(|then| widest_change(then, &now) > FLICKER)
-    }
-
-    /// Where the base that carries them is.
-    pub fn carry_to(&mut self, pose: Pose) {
-        self.state.robot.pose = pose;
     }
 
     /// Ends the motion to a stream's last setpoint, whoever has sent that.
@@ -209,6 +208,7 @@ impl Body for Joints {
 
     fn step(&mut self) -> Result<(), DriverFault> {
         self.state.robot.tick += 1;
+        self.state.robot.pose = self.base.get();
         for state in self.states.messages() {
             for (joint, latest) in self.setup.joints.iter().zip(&mut self.positions) {
                 let told = state

@@ -166,8 +166,8 @@ impl Ros2 {
             (state.clearance, state.warning, state.is_moving) =
                 (base.clearance(), base.blindness(), base.is_moving());
         }
-        if let Some(joints) = &mut self.joints {
-            joints.body_mut().carry_to(state.pose);
+        if let Some(joints) = &self.joints {
+            joints.body().base.set(state.pose);
             state.joints = joints.body().positions();
             state.is_moving |= joints.body().is_moving();
         }
