@@ -1,20 +1,22 @@
 //! The skills on a body with no physics, whose joints are wherever they are told to be.
 
-use std::sync::LazyLock;
+use std::cell::Cell;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use phy_hal::target::{ActionSpace, Chunk, Promise, STREAM, Stream, Target};
 use phy_hal::{
     ArmState, Body, BodyState, Camera, Clock, Driver, DriverFault, GripperGoal, Setpoint, Tracking, Workcell,
 };
 use phy_model::action::{Outcome, Status};
 use phy_model::geometry::{Point, Pose};
-use phy_model::profile::{ActionSpec, Command, Moves, Profile, jog, standard};
+use phy_model::profile::{ActionSpec, CONFIRM, Command, Moves, Profile, Role, jog, standard};
 use phy_model::robot::{Gripper, Ground, RobotModel};
 use phy_model::spatial::{Geom, Pose3, Vec3};
 use phy_model::tending::Taught;
 use phy_motion::description::Description;
 use phy_motion::fitting::{FittedArm, Mounting, fit};
-use phy_perception::{Detector, Track, Tracker};
+use phy_perception::{Detector, Gaze, Look, Reader, Track, Tracker};
 use serde_json::{Value, json};
 
 use crate::BodyDriver;
@@ -54,6 +56,9 @@ struct Puppet {
     /// Where the one thing in its world really is, and how wide.
     thing: (Point, f64),
     tool_path: Vec<Point>,
+    /// It is on the wall clock, and reads pictures.
+    is_real: bool,
+    looks: Cell<usize>,
 }
 
 impl Puppet {
@@ -74,15 +79,25 @@ impl Body for Puppet {
     }
 
     fn clock(&self) -> Clock {
-        Clock::stepped(TICK)
+        if self.is_real { Clock::wall(TICK) } else { Clock::stepped(TICK) }
     }
 
     fn robots(&self) -> Vec<(Profile, RobotModel)> {
         let move_to = ActionSpec::new("move_to", "").moving(Moves::Tool);
+        let confirm =
+            ActionSpec::new(CONFIRM, "").with_ref("object", Role::Named).with_ref("support", Role::Named);
+        let stream = Stream::spec(&[ActionSpace::new(ActionSpace::JOINT_POSITION, 30.0)]);
         let profile = Profile {
             id: self.id.to_owned(),
             arms: vec![ARM.envelope.declared(&ARM.model, 0.08)],
-            actions: vec![standard::pick(), standard::place(), move_to, jog::spec(vec!["arm.up".to_owned()])],
+            actions: vec![
+                standard::pick(),
+                standard::place(),
+                move_to,
+                confirm,
+                stream,
+                jog::spec(vec!["arm.up".to_owned()]),
+            ],
             ..Profile::default()
         };
         let ground = Ground { name: "the table", z: 0.0, clearance_m: 0.005 };
@@ -147,12 +162,28 @@ impl Body for Puppet {
 
 impl Camera for Puppet {}
 
-impl Detector for Puppet {}
+impl Detector for Puppet {
+    fn reads_pictures(&self) -> bool {
+        self.is_real
+    }
+
+    fn photograph(&self, _: usize, _: &Gaze) -> Reader {
+        self.looks.set(self.looks.get() + 1);
+        Box::new(|_, _| Look::default())
+    }
+}
 
 fn driver(id: &'static str, pose: Pose, others: &[Track]) -> BodyDriver<Puppet> {
     let mut state = BodyState { arms: vec![ArmState::default()], ..BodyState::default() };
     state.robot.pose = pose;
-    let mut body = Puppet { id, state, thing: (CUBE, CUBE_M), tool_path: Vec::new() };
+    let mut body = Puppet {
+        id,
+        state,
+        thing: (CUBE, CUBE_M),
+        tool_path: Vec::new(),
+        is_real: false,
+        looks: Cell::new(0),
+    };
     body.move_to(&ARM.model.home);
     let cube = Track::taught("cube", Taught::Object, CUBE.with_z(0.0), Point::new(CUBE_M, CUBE_M, CUBE_M));
     BodyDriver::new(body, Tracker::new(None, others.iter().cloned().chain([cube])))
@@ -281,6 +312,60 @@ fn of_two_arms_that_are_sent_to_one_point_one_goes_and_the_other_is_refused() {
     assert_eq!(outcomes[0].status, Status::Completed, "{outcomes:?}");
     assert!(outcomes[1].is_refusal() && outcomes[1].reason().starts_with("it would touch"), "{outcomes:?}");
     assert_eq!(arms.iter().filter(|arm| arm.body().tool_path.len() == 1).count(), 1, "one has never moved");
+}
+
+#[test]
+fn a_real_arm_that_looks_before_each_try_waits_until_its_way_is_free() {
+    let (cell, mut arm) = (Workcell::default(), driver("arm", Pose::default(), &[]));
+    arm.body_mut().is_real = true;
+    arm.share_workcell(&cell);
+    cell.update("other", 0, Point::new(0.0, 0.7, 0.0), Vec::new());
+    let sweep: Arc<[Geom]> = Arc::from([Geom::cuboid([0.1; 3], [0.3, 0.35, 0.15], [0; 3])]);
+    assert!(cell.reserve(cell.view().1, [("other", 0, sweep)]));
+    arm.start(0, &command(&arm, "move_to", &json!({"x": 0.3, "y": 0.35, "z": 0.15})));
+    while arm.body().looks.get() < 3 {
+        assert_eq!(arm.tick().unwrap(), []);
+    }
+    cell.free("other");
+    let (_, outcome) = std::iter::repeat_with(|| arm.tick().unwrap().pop()).flatten().next().unwrap();
+    assert_eq!(outcome.status, Status::Completed, "{outcome:?}");
+}
+
+#[test]
+fn a_live_chunk_goes_on_from_the_row_under_way_and_not_from_those_that_it_replaces() {
+    let mut arm = driver("arm", Pose::default(), &[]);
+    let live = json!({"representation": ActionSpace::JOINT_POSITION, "pacing": "live"});
+    assert_eq!(arm.start(0, &command(&arm, STREAM, &live)), None);
+    let row = |step: u32| {
+        let mut row = ARM.model.home.clone();
+        row[0] += 0.05 * f64::from(step);
+        row.push(1.0);
+        row
+    };
+    for (steps, is_taken) in [(1..16, true), (1..16, true), (16..17, false)] {
+        let (done, answer) = Promise::channel();
+        arm.feed(0, &Chunk::try_from(Vec::from_iter(steps.map(row))).unwrap(), done);
+        let refusal = answer.recv().unwrap().err();
+        assert_eq!(refusal.is_none(), is_taken, "{refusal:?}");
+        arm.tick().unwrap();
+    }
+}
+
+#[test]
+fn a_gripper_is_no_witness_of_what_it_set_down_before_a_stream() {
+    let mat = Track::taught("mat", Taught::Surface, Point::new(0.42, 0.2, -0.02), Point::new(0.2, 0.2, 0.02));
+    for has_streamed in [false, true] {
+        let mut arm = driver("arm", Pose::default(), std::slice::from_ref(&mat)).trusting_grippers(true);
+        complete(&mut arm, "pick", json!({"object": "cube"}));
+        complete(&mut arm, "place", json!({"object": "cube", "x": 0.42, "y": 0.2, "z": 0.02}));
+        if has_streamed {
+            arm.start(0, &command(&arm, STREAM, &json!({})));
+            arm.stop(0);
+        }
+        assert_eq!(arm.start(0, &command(&arm, CONFIRM, &json!({"object": "cube", "support": "mat"}))), None);
+        arm.tick().unwrap();
+        assert_eq!(arm.state(0).question.is_some(), has_streamed);
+    }
 }
 
 #[test]

@@ -28,6 +28,7 @@ impl<B: Platform> BodyDriver<B> {
                 }
                 None
             }
+            // It has waited for another robot, which may have moved things.
             Work::Requested(command, due) if *due == cx.body.now() => {
                 if cx.look(Gaze::Known) == Ok(false) {
                     *work = Work::SizingUp(command.clone());

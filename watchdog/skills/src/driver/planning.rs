@@ -87,6 +87,11 @@ impl<B: Platform> BodyDriver<B> {
 
     /// Begins the plans that are ready, and gives the robots that now run one. `None` while some are not.
     pub(super) fn take_plans(&mut self) -> Option<Vec<usize>> {
+        // On the wall clock, a robot that tries again asks for its look when its planning has begun already.
+        let is_sizing_up = |robot: &usize| matches!(self.slots[*robot].work, Work::SizingUp(_));
+        if self.plans.as_ref().is_some_and(|plans| plans.job.robots.iter().any(is_sizing_up)) {
+            self.plans = None;
+        }
         if self.plans.is_none() {
             let due = self.slots.iter().enumerate().filter_map(|(robot, slot)| match &slot.work {
                 Work::Requested(command, due) if *due <= self.body.now() => Some((robot, command.clone())),

@@ -146,7 +146,9 @@ impl PolicyStream {
         rows: &[Vec<f64>],
         is_live: bool,
     ) -> Result<Vec<Row>, Fault> {
-        let last = self.rows.back().or(self.row.as_ref().map(|(row, _)| row));
+        let under_way = self.row.as_ref().map(|(row, _)| row);
+        // A live chunk replaces the rows that wait, so the arm never gets to the last of those.
+        let last = if is_live { under_way.or(self.rows.front()) } else { self.rows.back().or(under_way) };
         // Live changes count from where the arm is, or their goal could run away from it.
         let mut from: Vec<Joints> = match last.filter(|_| form.is_absolute() || !is_live) {
             Some(row) => row.arms.iter().map(|goal| goal.joints.clone()).collect(),
@@ -288,7 +290,6 @@ impl PolicyStream {
         let is_due =
             !self.is_taken_over && if cx.body.clock().can_hold { is_idle } else { self.rows.is_empty() };
         self.done.take_if(|_| is_due).into_iter().for_each(|done| done.keep(Feedback::default()));
-
         None
     }
 }
