@@ -1,4 +1,4 @@
-//! An arm's calibrated cameras, and what a look through them shows. All but `warning` runs off the control thread.
+//! An arm's calibrated cameras, and what a look through them shows. A look runs off the control thread.
 
 use std::sync::Mutex;
 

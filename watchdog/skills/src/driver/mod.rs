@@ -144,10 +144,6 @@ impl<B: Platform> BodyDriver<B> {
         }
     }
 
-    pub fn tracker_mut(&mut self) -> &mut Tracker {
-        &mut self.tracker
-    }
-
     pub fn is_idle(&self, robot: usize) -> bool {
         matches!(self.slots[robot].work, Work::Idle)
     }

@@ -1,4 +1,4 @@
-//! Handing over, and asking a person where something is.
+//! Handing over, and getting evidence of where something is.
 
 use phy_model::geometry::Point;
 use phy_model::profile::standard::LEAST_HANDED_M;
@@ -62,7 +62,7 @@ impl Builder<'_> {
         Ok(format!("Handed {id} to {taker}"))
     }
 
-    /// Asks for a witness of what no sensor can see.
+    /// Looks if it has a camera, and asks for a witness if that cannot tell.
     pub fn confirm(&mut self, object: &str, support: &str) -> Result<String, String> {
         let center = self.tracker.require(object)?.node.center;
         let is_there =

@@ -4,7 +4,6 @@ mod confirming;
 mod context;
 mod dipping;
 mod gripping;
-
 mod pouring;
 mod sight;
 mod stream;

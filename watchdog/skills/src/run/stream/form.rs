@@ -11,7 +11,6 @@ use phy_motion::Arm;
 use crate::robot::Robot;
 
 const SHIFT_HZ: f64 = 25.0;
-
 const MAX_HZ: f64 = 100.0;
 /// The most that one row may move the tool along an axis, and turn it about one.
 const POSE_STEP_M: f64 = 0.05;
