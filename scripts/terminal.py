@@ -25,6 +25,17 @@ THEME = [
 ]  # fmt: skip
 NAMED = dict(zip(pyte.graphics.FG_BG_256[:16], THEME, strict=True))
 BRAILLE_DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
+# What each block inks: its left, top, right and bottom, in eighths of a cell.
+BLOCKS = {
+    "▀": [(0, 0, 8, 4)],
+    **{block: [(0, 8 - height, 8, 8)] for height, block in enumerate("▁▂▃▄▅▆▇█", 1)},
+    **{block: [(0, 0, width, 8)] for width, block in enumerate("▏▎▍▌▋▊▉", 1)},
+    "▘": [(0, 0, 4, 4)],
+    "▝": [(4, 0, 8, 4)],
+    "▖": [(0, 4, 4, 8)],
+    "▗": [(4, 4, 8, 8)],
+    "▚": [(0, 0, 4, 4), (4, 4, 8, 8)],
+}
 FRAME_END = b"\x1b[?2026l"
 PATIENCE_S = 300
 
@@ -105,8 +116,10 @@ def draw_cell(cell: pyte.screens.Char) -> Image.Image:
             if ord(cell.data) >> bit & 1:
                 left, top = 1 + 4.5 * across, 1 + 4.5 * down
                 pen.rectangle((left, top, left + 1, top + 1), ink)
-    elif cell.data == "▀":
-        pen.rectangle((0, 0, CELL_WIDTH, CELL_HEIGHT // 2 - 1), ink)
+    elif cell.data in BLOCKS:  # the font's are shorter than a cell, and would leave seams
+        for eighths in BLOCKS[cell.data]:
+            x0, y0, x1, y1 = (side * part // 8 for side, part in zip(blank.size * 2, eighths, strict=True))
+            pen.rectangle((x0, y0, x1 - 1, y1 - 1), ink)
     else:
         pen.text((0, -2 * is_wide), cell.data, ink, font(is_wide, cell.bold))
     return Image.blend(tile, blank, 0.4) if cell.italics else tile
