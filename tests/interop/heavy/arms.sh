@@ -1,5 +1,8 @@
 # Robots that others described. Only the packages' data files are used, so nothing that they depend on is installed.
-covers=(sim/src watchdog/{motion,skills,perception}/src workspaces/model/src agent-core/src/planner)
+covers=(
+  sim/src watchdog/{motion,skills,perception}/src workspaces/model/src agent-core/src/planner
+  console/src/commands/init.rs
+)
 export PHY_ARMS="$cache/arms"
 
 install() {

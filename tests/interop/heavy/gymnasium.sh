@@ -1,5 +1,8 @@
 # Gymnasium. It uses the NumPy of the other tools.
-covers=(console/python console/src/commands/simulate.rs sim/src watchdog/{src,hal,skills} scenarios)
+covers=(
+  console/python console/src/commands/simulate.rs sim/src scenarios
+  watchdog/{src,hal,motion,perception,skills} workspaces/{model/src,src/control}
+)
 export PHY_GYMNASIUM="$cache/gymnasium"
 
 install() {

@@ -1,8 +1,8 @@
 # rclpy on Fast DDS. rosidl generates the types of Nav2 and control_msgs, which have no wheels.
 # The wheels name no author, so each is pinned and serves only tests.
 covers=(
-  watchdog/{drivers,hal,skills} watchdog/src/{hardware,standby} console/python/src/phy_console/link.py
-  tests/interop/{rclpy_robot.py,ros_interfaces,test_ros2.py}
+  watchdog/{drivers,hal,skills} watchdog/src/{hardware,standby,ingress/stream.rs,gate/chunks.rs}
+  console/python/src/phy_console/link.py tests/interop/{rclpy_robot.py,ros_interfaces,test_ros2.py}
 )
 export PHY_RCLPY_PYTHON="$cache/rclpy/bin/python"
 
