@@ -31,6 +31,13 @@ def wait_until(holds):
         time.sleep(0.05)
 
 
+def has_ended(pid):
+    """Where nothing reaps orphans, one that has ended is still listed."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    return True
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -94,6 +101,14 @@ class Lab:
         return self.run(
             "ask", "--model", model, "--settings", self.home / "settings.toml", instruction, **variables
         )
+
+    def posture(self):
+        """The first robot's, from its watchdog."""
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(json.loads((self.home / "ws/.watchdog.lock").read_text())["socket"])
+            stream = link.makefile("rw")
+            print('{"request": "telemetry"}', file=stream, flush=True)
+            return json.loads(stream.readline())["postures"][0]
 
     @contextlib.contextmanager
     def served(self, *source):

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import socket
 import subprocess
 import tomllib
 from pathlib import Path
@@ -95,14 +94,6 @@ def skeleton(file):
     return spec.compile()
 
 
-def posture(lab):
-    with socket.socket(socket.AF_UNIX) as link:
-        link.connect(json.loads((lab.home / "ws/.watchdog.lock").read_text())["socket"])
-        stream = link.makefile("rw")
-        print('{"request": "telemetry"}', file=stream, flush=True)
-        return json.loads(stream.readline())["postures"][0]
-
-
 def joint_names(lab):
     """As the profile lists their ranges."""
     text = (lab.home / "ws/EMBODIED.md").read_text()
@@ -116,7 +107,7 @@ def test_the_tool_stays_at_one_point_of_the_last_link_as_mujoco_moves_it(first):
     model, written = skeleton(file), tomllib.loads((lab.home / "written/first.toml").read_text())
     data, table = mujoco.MjData(model), written["objects"][0]
     with lab.served("--sim", scenario, "--speed", "max"):
-        names, postures = joint_names(lab), [posture(lab)]
+        names, postures = joint_names(lab), [lab.posture()]
         for thing in written["objects"][1:]:
             goal = {
                 "x": table["pose"][0] + thing["at"][0],
@@ -124,12 +115,12 @@ def test_the_tool_stays_at_one_point_of_the_last_link_as_mujoco_moves_it(first):
                 "z": table["size"][2] + 0.065,
             }
             expect(lab.run("act", "move_to", json.dumps(goal)), 0, "Moved to")
-            postures.append(posture(lab))
+            postures.append(lab.posture())
         # These tilt the hand, without which an error along it would not show.
         count = len(names) // len(postures[0]["tools"])
         for name in 2 * names[count - 2 :: count]:
             expect(lab.run("act", "jog", json.dumps({"axis": name, "direction": "-"})), 0, "Jogged")
-            postures.append(posture(lab))
+            postures.append(lab.posture())
     by_name = {model.joint(index).name.replace("/", "_"): model.joint(index) for index in range(model.njnt)}
     joints, angle = [by_name[name.split(".", 1)[1]] for name in names], -arm.quarter_turns * np.pi / 2
     unturn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import running, wait_until
+from conftest import has_ended, running, wait_until
 
 PATHS = [str(Path(__file__).parents[2] / "console/python/src"), os.environ["PHY_GYMNASIUM"]]
 sys.path += PATHS
@@ -189,12 +189,6 @@ def test_several_run_side_by_side():
 def simulator_of(parent):
     [child] = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
     return int(child)
-
-
-def has_ended(process):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{process}/stat").read_text().rsplit(")")[-1].split()[0] == "Z"
-    return True
 
 
 @pytest.mark.parametrize("victim", ["the script's group", "the simulator"])

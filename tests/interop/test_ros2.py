@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import Lab, expect, puppet, require_loopback_only, wait_until
+from conftest import Lab, expect, has_ended, puppet, require_loopback_only, wait_until
 
 NAV2 = "[base]\nnav2 = '/navigate_to_pose'\n"
 HEAD = (
@@ -136,12 +136,6 @@ def test_nav2_goals_are_cancelled_until_they_are_over_and_its_word_is_not_taken(
 
 def standby_pid(lab):
     return int(re.findall(r"process=(\d+)", (lab.home / "ws/logs/standby.log").read_text())[-1])
-
-
-def has_ended(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
-    return True
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])

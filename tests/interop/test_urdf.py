@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 from pathlib import Path
 
@@ -29,14 +28,6 @@ def scenario_with(urdf, folder):
     return path
 
 
-def posture(lab):
-    with socket.socket(socket.AF_UNIX) as link:
-        link.connect(json.loads((lab.home / "ws/.watchdog.lock").read_text())["socket"])
-        stream = link.makefile("rw")
-        print('{"request": "telemetry"}', file=stream, flush=True)
-        return json.loads(stream.readline())["postures"][0]
-
-
 @pytest.fixture
 def bullet():
     pybullet.connect(pybullet.DIRECT)
@@ -53,7 +44,7 @@ def test_bullet_puts_the_hand_where_we_sent_it(tmp_path, bullet, urdf, tip):
     with Lab(tmp_path).served("--sim", scenario_with(urdf, tmp_path), "--speed", "max") as lab:
         for goal in [(0.1, 0.0, 0.9), (-0.2, 0.4, 0.85), (-0.5, -0.5, 1.0)]:
             expect(lab.run("act", "move_to", json.dumps(dict(zip("xyz", goal, strict=True)))), 0, "Moved to")
-            for joint, angle in zip(moving, posture(lab)["joints"], strict=True):
+            for joint, angle in zip(moving, lab.posture()["joints"], strict=True):
                 assert joint[8] <= angle <= joint[9]
                 bullet.resetJointState(body, joint[0], angle)
             place, turn = bullet.getLinkState(body, last, computeForwardKinematics=True)[4:6]
