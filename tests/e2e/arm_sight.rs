@@ -123,6 +123,7 @@ fn calibrating_needs_a_terminal_the_stop_test_and_a_yes_and_space_ends_it() {
 fn a_tag_is_printed_to_fit_its_thing() {
     let sandbox = Sandbox::new();
     let (first, second) = (sandbox.run("tag 0 --top 0.03"), sandbox.run("tag 1 --top 0.03"));
-    assert_ne!(first.expect(0, r#"width="21.0mm""#).stdout, second.stdout);
+    let width = r#"width="21.0mm""#;
+    assert_ne!(first.expect(0, width).stdout, second.expect(0, width).stdout);
     sandbox.run("tag 999").expect(2, "tags are numbered");
 }

@@ -12,14 +12,12 @@ fn files_in(folder: &Path) -> usize {
     std::fs::read_dir(folder).into_iter().flatten().count()
 }
 
-/// As if all in it had been written so many days ago.
+/// As if all in it had been written so many days ago. A watchdog's staged files may go meanwhile.
 fn backdate(path: &Path, days: u64) {
-    match std::fs::read_dir(path) {
-        Ok(entries) => entries.for_each(|entry| backdate(&entry.unwrap().path(), days)),
-        Err(_) => File::open(path)
-            .unwrap()
-            .set_modified(SystemTime::now() - Duration::from_secs(days * 86_400))
-            .unwrap(),
+    if let Ok(entries) = std::fs::read_dir(path) {
+        entries.for_each(|entry| backdate(&entry.unwrap().path(), days));
+    } else if let Ok(file) = File::open(path) {
+        file.set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
     }
 }
 
@@ -71,6 +69,7 @@ fn nothing_goes_from_the_start_of_a_task_that_has_not_ended() {
     let run = sandbox.spawn("--sim tabletop --workspace ws --headless --speed 4");
     wait_until("evidence", || files_in(&sandbox.path("ws/evidence")) > 3);
     drop(run);
+    wait_until("the watchdog to end", || sandbox.try_status().is_none());
     let pictures = files_in(&sandbox.path("ws/evidence"));
     sandbox.run("prune --workspace ws --older-than 0s --yes").expect(0, "");
     assert_eq!(files_in(&sandbox.path("ws/evidence")), pictures);
