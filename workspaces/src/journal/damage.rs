@@ -114,8 +114,9 @@ impl Journal {
     fn copy_table(&self, source: &Connection, table: &str) -> Result<usize, Problem> {
         let mut columns: Vec<String> =
             self.all("SELECT name FROM pragma_table_info(?1)", [table], |row| row.get(0))?;
-        // Readers count rows, so they are numbered anew. Readings refer to their evidence by its number.
-        columns.retain(|column| column != "seq" || table == "evidence");
+        // Readers count rows, so they are numbered anew. Readings refer to their evidence by its number, and steps to
+        // their plan.
+        columns.retain(|column| column != "seq" || matches!(table, "evidence" | "chronicle"));
         let (names, places) = (columns.join(", "), vec!["?"; columns.len()].join(", "));
         let select = format!("SELECT rowid, {names} FROM {table} NOT INDEXED WHERE rowid >= ?1");
         let insert = format!("INSERT OR IGNORE INTO {table} ({names}) VALUES ({places})");
