@@ -1,6 +1,6 @@
 //! Removing what is old from a workspace. Actions, tasks and verdicts stay, so nothing can run twice for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use jiff::Timestamp;
 
 use crate::journal::{Horizon, Journal};
+use crate::runtime::results::Artifacts;
 use crate::store::Lease;
 use crate::{AtPath, PictureFile, Problem, RobotFolder, Workspace};
 
@@ -66,8 +67,12 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
 /// Its size, and when any of it was last written. Links are not followed.
 fn measure(path: &Path) -> Option<(u64, SystemTime)> {
     let metadata = path.symlink_metadata().ok()?;
-    // Reading a journal makes and touches files beside it, so only those with content of their own count.
-    let is_trace = metadata.len() == 0 || path.extension().is_some_and(|it| it == "sqlite-shm");
+    // Merely reading a workspace makes and touches these. Any other empty file may be about to be filled.
+    let is_trace = match path.extension().and_then(|it| it.to_str()) {
+        Some("sqlite-shm") => true,
+        Some("sqlite-wal" | "lock") => metadata.len() == 0,
+        _ => false,
+    };
     match metadata.is_dir() {
         true => entries(path).try_fold((0, SystemTime::UNIX_EPOCH), |(bytes, written), inner| {
             measure(&inner).map(|inner| (bytes + inner.0, written.max(inner.1)))
@@ -76,6 +81,24 @@ fn measure(path: &Path) -> Option<(u64, SystemTime)> {
             Some((metadata.len(), if is_trace { SystemTime::UNIX_EPOCH } else { metadata.modified().ok()? }))
         }
     }
+}
+
+/// The recordings of each task that has one which is not `old`. What was left of its episode would pass for the whole.
+fn kept_episodes(
+    workspace: &Workspace,
+    journal: &Journal,
+    old: &Files,
+) -> Result<BTreeSet<PathBuf>, Problem> {
+    let mut episodes: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
+    for (folder, heading) in workspace.recordings() {
+        let Ok(heading) = heading else { continue };
+        let record = journal.action(&heading.robot, &heading.action)?;
+        if let Some(task) = record.and_then(|record| record.action.terms.task) {
+            episodes.entry(task).or_default().push(folder);
+        }
+    }
+    episodes.retain(|_, folders| folders.iter().any(|folder| old.paths.binary_search(folder).is_err()));
+    Ok(episodes.into_values().flatten().collect())
 }
 
 pub fn is_in_use(workspace: &Workspace) -> bool {
@@ -100,6 +123,11 @@ impl Pruning {
         let begun = journal.as_ref().map(Journal::start_of_open_tasks).transpose()?.flatten();
         let cutoff =
             begun.and_then(|stamp| stamp.parse().ok()).map_or(*cutoff, |begun| Cutoff(begun).min(*cutoff));
+        let old_folders = |folder: &Path, kept: &BTreeSet<PathBuf>| {
+            Files::older_than(&cutoff, folder, |path| !kept.contains(path) && entries(path).next().is_some())
+        };
+        let artifacts = old_folders(&workspace.shared().join(Artifacts::FOLDER), &BTreeSet::new());
+        let mut recordings = old_folders(&workspace.recordings_folder(), &BTreeSet::new());
         let (mut pictures, mut rows, mut horizon) = (Files::default(), 0, None);
         if let Some(journal) = &journal {
             let path_of =
@@ -117,11 +145,9 @@ impl Pruning {
             let unused = BTreeSet::from_iter(unused);
             pictures = Files::older_than(&cutoff, &evidence, |path| unused.contains(path));
             (rows, horizon) = (journal.rows_before(&found)?, Some(found));
+            let kept = kept_episodes(workspace, journal, &recordings)?;
+            recordings = old_folders(&workspace.recordings_folder(), &kept);
         }
-        let all_in =
-            |folder: PathBuf| Files::older_than(&cutoff, &folder, |path| entries(path).next().is_some());
-        let (recordings, artifacts) =
-            (all_in(workspace.recordings_folder()), all_in(workspace.shared().join("artifacts/runtime")));
         Ok(Self { cutoff, pictures, recordings, artifacts, rows, horizon })
     }
 
@@ -133,5 +159,125 @@ impl Pruning {
         journal.remove_before(horizon)?;
         // That would hold up a watchdog, which fills the freed pages instead.
         if is_in_use(workspace) { Ok(()) } else { journal.shrink() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::action::{Action, Outcome, Terms};
+    use crate::chronicle::Entry;
+    use crate::evidence::{Evidence, Phase};
+    use crate::recording::HEADING_FILE;
+
+    const DAY: Duration = Duration::from_secs(86_400);
+
+    fn blank() -> (TempDir, Workspace, Journal) {
+        let folder = tempfile::tempdir().unwrap();
+        let workspace = Workspace::create(folder.path(), &["arm".to_owned()]).unwrap();
+        let journal = Journal::open(&workspace.journal_file()).unwrap();
+        (folder, workspace, journal)
+    }
+
+    fn write(workspace: &Workspace, name: &str, content: &str, days_ago: u32) {
+        let path = workspace.root().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        fs::File::open(&path).unwrap().set_modified(SystemTime::now() - DAY * days_ago).unwrap();
+    }
+
+    fn look(journal: &Journal, robot: &str, id: &str, picture: Option<&str>) {
+        journal.add_action(robot, &Action { id: id.to_owned(), ..Action::default() }, 0).unwrap();
+        let evidence = Evidence { picture: picture.map(str::to_owned), ..Evidence::default() };
+        journal.add_evidence(robot, id, Phase::After, &evidence).unwrap();
+    }
+
+    fn has_evidence(journal: &Journal, robot: &str, id: &str) -> bool {
+        journal.evidence(robot, id, Phase::After).unwrap().is_some()
+    }
+
+    /// Later than all that has been stamped.
+    fn now() -> Cutoff {
+        std::thread::sleep(Duration::from_millis(2));
+        Cutoff::ago(Duration::ZERO)
+    }
+
+    fn prune(workspace: &Workspace, cutoff: Cutoff) {
+        Pruning::plan(workspace, &cutoff).unwrap().carry_out(workspace).unwrap();
+    }
+
+    #[test]
+    fn an_old_picture_that_is_seen_again_makes_no_new_evidence_old() {
+        let (_folder, workspace, journal) = blank();
+        for (id, name) in [("a", "shelf"), ("b", "table"), ("c", "shelf"), ("d", "shelf")] {
+            let name = format!("evidence/{name}.png");
+            write(&workspace, &name, "png", 40);
+            look(&journal, "arm", id, Some(&name));
+        }
+        for _ in 0..2 {
+            prune(&workspace, Cutoff::ago(DAY * 30));
+            assert_eq!(["b", "c", "d"].map(|id| has_evidence(&journal, "arm", id)), [false, true, true]);
+        }
+        assert_eq!(entries(&workspace.root().join("evidence")).count(), 1);
+    }
+
+    #[test]
+    fn an_old_step_does_not_date_another_robots_action_of_its_id() {
+        let (_folder, workspace, journal) = blank();
+        look(&journal, "arm", "a1", None);
+        let (id, outcome) = (Some("a1".to_owned()), Outcome::completed(""));
+        journal.add_entry(0.0, &Entry::Step { plan: 0, index: 0, id, review: None, outcome }).unwrap();
+        let cutoff = now();
+        look(&journal, "dog", "a1", None);
+        look(&journal, "dog", "a2", None);
+        prune(&workspace, cutoff);
+        assert_eq!(["arm", "dog"].map(|robot| has_evidence(&journal, robot, "a1")), [false, true]);
+    }
+
+    #[test]
+    fn a_session_whose_trace_is_still_empty_is_not_old() {
+        let (_folder, workspace, _) = blank();
+        write(&workspace, "artifacts/runtime/running/trace.jsonl", "", 0);
+        assert!(Pruning::plan(&workspace, &Cutoff::ago(DAY)).unwrap().artifacts.paths.is_empty());
+    }
+
+    #[test]
+    fn an_episode_goes_whole_or_not_at_all() {
+        let (_folder, workspace, journal) = blank();
+        for (id, task, days_ago) in [("a", "over", 40), ("b", "astride", 40), ("c", "astride", 20)] {
+            let terms = Terms { task: Some(task.to_owned()), ..Terms::default() };
+            journal.add_action("arm", &Action { id: id.to_owned(), terms, ..Action::default() }, 0).unwrap();
+            let heading = json!({"format": 1, "robot": "arm", "driver": "", "action": id, "control_hz": 30.0, "joints": []});
+            write(&workspace, &format!("recordings/{id}/{HEADING_FILE}"), &heading.to_string(), days_ago);
+        }
+        let pruning = Pruning::plan(&workspace, &Cutoff::ago(DAY * 30)).unwrap();
+        assert_eq!(pruning.recordings.paths, [workspace.recordings_folder().join("a")]);
+    }
+
+    #[test]
+    fn old_exchanges_go_and_a_conversation_that_goes_on_stays_whole() {
+        let (_folder, workspace, journal) = blank();
+        let say = |name: &str| journal.add_to_conversation(name, 0.0, &"hello").unwrap();
+        let names = ["exchanges", "open", "idle"];
+        names.into_iter().for_each(say);
+        let cutoff = now();
+        names.into_iter().take(2).for_each(say);
+        prune(&workspace, cutoff);
+        assert_eq!(names.map(|name| journal.conversation::<String>(name).unwrap().len()), [1, 2, 0]);
+    }
+
+    #[test]
+    fn a_repair_keeps_the_numbers_by_which_steps_name_their_plans() {
+        let (_folder, workspace, journal) = blank();
+        journal.add_entry(0.0, &Entry::Lesson).unwrap();
+        let number = journal.add_entry(0.0, &Entry::Lesson).unwrap();
+        drop(journal);
+        prune(&workspace, now());
+        let salvaged = Journal::salvage(&workspace.journal_file()).unwrap();
+        let entries = salvaged.journal.entries_after(0).unwrap();
+        assert_eq!(Vec::from_iter(entries.iter().map(|dated| dated.number)), [number]);
     }
 }

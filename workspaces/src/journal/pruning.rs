@@ -1,4 +1,4 @@
-//! Removing the journal's old rows. Each table keeps its newest, so that no number is used again.
+//! Removing the journal's old rows. A table whose numbers others refer to keeps its newest, so that none is used again.
 
 use std::time::Duration;
 
@@ -12,7 +12,12 @@ const TURN: Duration = Duration::from_millis(20);
 /// `?1` is the stamp, `?2` the last evidence that goes, and `?3` its tick.
 const OLD: [(&str, &str); 9] = [
     ("readings", "evidence <= ?2"),
-    ("evidence", "seq <= ?2"),
+    // A picture that stays keeps its first use. Otherwise the next pruning would give its date to a later one.
+    (
+        "evidence",
+        "seq <= ?2
+         AND seq NOT IN (SELECT min(seq) FROM evidence WHERE picture NOT NULL GROUP BY picture HAVING max(seq) > ?2)",
+    ),
     ("transcript", "seq < (SELECT coalesce(min(seq) FILTER (WHERE at >= ?1), max(seq)) FROM transcript)"),
     // What a robot was taught is told only here.
     (
@@ -25,9 +30,16 @@ const OLD: [(&str, &str); 9] = [
         "task_id NOT IN (SELECT entry ->> '$.task.id' FROM chronicle WHERE at >= ?1 AND entry ->> 'entry' = 'task')
          AND task_id IN (SELECT id FROM tasks WHERE task ->> 'state' NOT IN ('pending', 'running'))",
     ),
-    ("conversations", "name IN (SELECT name FROM conversations GROUP BY name HAVING max(at) < ?1)"),
+    // A conversation goes whole. `exchanges` is none, but the log of all calls to models, which never falls idle.
+    (
+        "conversations",
+        "at < ?1 AND (name = 'exchanges' OR name IN (SELECT name FROM conversations GROUP BY name HAVING max(at) < ?1))",
+    ),
     // Whole segments. The clips of meshes have the highest part, and later frames need them.
-    ("motion", "part < 4294967295 AND seq < (SELECT max(seq) FROM motion WHERE part = 0 AND from_tick <= ?3)"),
+    (
+        "motion",
+        "?3 > 0 AND part < 4294967295 AND seq < (SELECT max(seq) FROM motion WHERE part = 0 AND from_tick <= ?3)",
+    ),
     // A log that begins with another call than the simulator's id is never simulated again.
     ("tape", "?3 > 0 AND seq < (SELECT max(seq) FROM tape WHERE tick <= ?3 AND call ->> 'call' != 'simulator')"),
 ];
@@ -60,9 +72,11 @@ impl Journal {
 
     /// `dated` is the number of some evidence that is known to be older than the stamp.
     pub(crate) fn horizon(&self, stamp: String, dated: u64) -> Result<Horizon, Problem> {
-        let sql = "SELECT seq, tick FROM evidence WHERE seq < (SELECT max(seq) FROM evidence) AND (seq <= ?2 OR action_id = (
+        // A step names no robot, and another robot may have used its id since. The first with that id is no newer.
+        let sql = "SELECT seq, tick FROM evidence WHERE seq < (SELECT max(seq) FROM evidence)
+                   AND (seq <= ?2 OR (robot, action_id) = (SELECT robot, id FROM actions WHERE id = (
                        SELECT entry ->> 'id' FROM chronicle WHERE at < ?1 AND entry ->> '$.outcome.status' = 'completed'
-                       ORDER BY seq DESC))
+                       ORDER BY seq DESC) ORDER BY seq))
                    ORDER BY seq DESC";
         let (evidence, tick) =
             self.one(sql, (&stamp, dated), |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or((0, 0));

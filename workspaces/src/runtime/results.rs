@@ -36,6 +36,9 @@ pub struct Artifacts {
 }
 
 impl Artifacts {
+    /// From the folder of SESSIONS.md.
+    pub(crate) const FOLDER: &str = "artifacts/runtime";
+
     pub fn open(workspace: &Workspace, id: &str) -> Result<Self, Problem> {
         let is_plain = id.len() <= 200
             && id.starts_with(char::is_alphanumeric)
@@ -44,7 +47,7 @@ impl Artifacts {
             return Err(Problem::new("`session_id` cannot name a folder")
                 .remedy("use up to 200 letters, digits, `_`, `-` and `.`"));
         }
-        let name = format!("artifacts/runtime/{id}");
+        let name = format!("{}/{id}", Self::FOLDER);
         Ok(Self { path: workspace.shared().join(&name), name })
     }
 
