@@ -6,7 +6,8 @@ use super::{CameraId, Injection, Leading, Posture, Rehearsal};
 use crate::action::Action;
 use crate::profile::jog::Jog;
 
-/// These share the socket with `Request`. An attached agent is refused them all.
+/// These share the socket with `Request`. An attached agent is refused all but `Telemetry`, `Watch` and switching
+/// the torque off.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 #[non_exhaustive]

@@ -49,7 +49,6 @@ pub fn parse(text: &str) -> Result<Vec<Session>, Problem> {
     entries_of(&open(text)?)
 }
 
-/// The entries of a file, in its order.
 /// The entries, and a warning for all that will not run although it may be meant to.
 pub fn read_with_warnings(path: &Path) -> Result<(Vec<Session>, Vec<Problem>), Problem> {
     let read = open(&text::read(path)?.unwrap_or_default()).and_then(|file| with_warnings(&file));
