@@ -1,6 +1,7 @@
 //! Jogging and reordering over the socket: what the watchdog allows, and how it ends.
 
 use phy_workspaces::action::Action;
+use phy_workspaces::chunk::STREAM;
 use phy_workspaces::control::{Client, LinkError, Request, Steer};
 use phy_workspaces::profile::jog::{self, Jog};
 use rustix::process::Signal;
@@ -89,6 +90,10 @@ fn the_order_that_an_operator_gave_outlasts_a_crash() {
     steer(Steer::Reorder { robot: robot(), id: "d".into(), is_sooner: true });
     // Paused, so that the action that takes the first one's place is still waiting at the crash.
     sandbox.client().unwrap().call(&Request::Pause).unwrap();
+    let stream = Action { id: "s".into(), action_type: STREAM.into(), ..Action::default() };
+    let mut other = sandbox.client().unwrap();
+    other.steer(&Steer::Replace { robot: robot(), id: "a".into(), action: stream.into() }).unwrap();
+    assert!(other.receive().map(drop).unwrap_err().to_string().contains("only a session"));
     let action = Action { id: "e".into(), action_type: "shake_head".into(), ..Action::default() };
     steer(Steer::Replace { robot: robot(), id: "a".into(), action: action.into() });
     wait_until("the journal", || sandbox.records().len() == 5);

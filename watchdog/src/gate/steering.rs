@@ -4,7 +4,7 @@ use phy_workspaces::action::{Action, Outcome};
 use phy_workspaces::profile::{CONFIRM, PARK, STOP_TEST, jog};
 use phy_workspaces::text::excerpt;
 
-use super::{Gate, Waiting};
+use super::{Gate, Waiting, sessions};
 
 /// All other actions count as motions, so that a driver's new ones do too.
 const MOTIONLESS: [&str; 3] = ["wait", "observe", CONFIRM];
@@ -62,6 +62,9 @@ impl Gate {
 
     /// The new action takes the old one's turn, and passes the same checks.
     pub fn replace(&mut self, lane: usize, id: &str, action: Action) -> Result<(), String> {
+        if sessions::is_only_for_sessions(&action) {
+            return Err(format!("only a session may ask for `{}`", action.action_type));
+        }
         let outcome = Outcome::cancelled(format!("Replaced by the operator with {}", action.id));
         let next = self.asked(lane, id)?;
         (next.action, next.consent, next.rehearsal) = (action, Consent::Given, None);
