@@ -169,7 +169,11 @@ impl Watch {
     }
 
     fn glance(&mut self, handle: &mut Handle<'_>) -> Result<Numbers, Fault> {
-        self.see(handle.glance()?)
+        match self.see(handle.glance()?) {
+            // An adapter may need the pictures too.
+            Err(fault) if fault.code == Code::Adapter => self.see(handle.observe()?),
+            seen => seen,
+        }
     }
 
     /// What was observed while the arm was last held still.

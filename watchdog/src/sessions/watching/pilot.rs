@@ -42,7 +42,7 @@ pub(super) struct Pilot {
 }
 
 /// The first arm's. Those of a space for several have the arm's name in front.
-pub(super) fn place_of(space: &ActionSpace, name: &str) -> Option<usize> {
+fn place_of(space: &ActionSpace, name: &str) -> Option<usize> {
     space.components.iter().position(|it| it.name.rsplit('.').next() == Some(name))
 }
 
@@ -76,7 +76,7 @@ impl Pilot {
     }
 
     pub fn rows_in(&self, seconds: f64) -> usize {
-        ((seconds * self.space.control_hz).round() as usize).clamp(1, self.space.max_rows)
+        ((seconds * self.space.control_hz).round() as usize).clamp(1, self.space.max_rows.max(1))
     }
 
     /// Every row that has run, whoever made it.

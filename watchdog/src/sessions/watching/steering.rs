@@ -118,7 +118,7 @@ impl Steering<'_, '_, '_> {
 
     fn settle(&mut self) -> Result<(), Fault> {
         let mut seen = vec![self.watch.glance(self.handle)?];
-        let (mut still, now) = (0, self.watch.watcher.last.posture.clone().unwrap_or_default());
+        let (mut still, now) = (0, self.now());
         self.watch.pilot.iter_mut().for_each(|pilot| pilot.start_from(&now));
         while still < STILL_SLICES && seen.len() <= MAX_SLICES {
             let next = match self.watch.pilot.as_ref().and_then(|pilot| pilot.still()) {

@@ -197,6 +197,13 @@ fn no_rows_are_made_up_for_a_space_that_cannot_be_read() {
     assert!(real.toward(&at(START), &at(GOAL), false).unwrap()[0].iter().all(|it| it.abs() < 0.01), "metres");
 }
 
+#[test]
+fn a_target_that_takes_no_rows_is_offered_one_for_the_gate_to_refuse() {
+    let mut space = shifts(0.01, 20.0);
+    space.max_rows = 0;
+    assert_eq!(Pilot::new(space, false, true).unwrap().rows_in(0.2), 1);
+}
+
 fn points() -> impl Strategy<Value = Point> {
     prop::array::uniform3(-0.3..0.3).prop_map(|[x, y, z]| Point::new(x, y, z))
 }
