@@ -47,8 +47,11 @@ impl<'a> Following<'a> {
         self.shared.order(self.turn.lane, |robot| Order::Target { robot, call: call(promise) });
         loop {
             let answered = answer.recv_timeout(PERIOD);
-            // A stop is the better reason for whatever has gone wrong.
-            self.turn.check(&self.shared.interlock)?;
+            // A stop is the better reason for whatever has gone wrong. What has been done must be told, or a stream
+            // would stay seized with nobody to end it.
+            if !matches!(answered, Ok(Ok(_))) {
+                self.turn.check(&self.shared.interlock)?;
+            }
             match answered {
                 Ok(answer) => return answer,
                 Err(RecvTimeoutError::Timeout) => {}
