@@ -5,12 +5,13 @@ Every action passes the watchdog's gate. Closing the link, or the end of this pr
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import json
 import math
 import os
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -122,11 +123,13 @@ class Link:
 
     def observe(self, pictures: bool = True) -> Observation:
         observation = {}
-        for heading in self._call(request="observe", pictures=pictures)["arrays"]:
-            array = np.empty(heading["shape"], heading["dtype"])
-            if array.nbytes and self._reader.readinto(array.data.cast("B")) != array.nbytes:
-                raise _lost()
-            observation[heading["key"]] = array
+        headings = self._call(request="observe", pictures=pictures)["arrays"]
+        with self._awaiting_reply():
+            for heading in headings:
+                array = np.empty(heading["shape"], heading["dtype"])
+                if array.nbytes and self._reader.readinto(array.data.cast("B")) != array.nbytes:
+                    raise _lost()
+                observation[heading["key"]] = array
         return observation
 
     def begin(
@@ -180,15 +183,27 @@ class Link:
         return _checked(self._exchange(request))
 
     def _exchange(self, request: dict[str, object]) -> dict[str, Any]:
-        try:
-            self._socket.sendall(json.dumps(request).encode() + b"\n")
+        message = json.dumps(request).encode() + b"\n"
+        with self._awaiting_reply():
+            self._socket.sendall(message)
             line = self._reader.readline()
-        except OSError as error:
-            raise _lost() from error
         if not line.endswith(b"\n"):
             raise _lost()
         reply: dict[str, Any] = json.loads(line)
         return reply
+
+    @contextlib.contextmanager
+    def _awaiting_reply(self) -> Iterator[None]:
+        """A reply that is left unread, as by Ctrl-C, would pass for the next. So that closes the link."""
+        if self._reader.closed:
+            raise LinkError("TARGET_CONNECTION", "the link is closed")
+        try:
+            yield
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError):
+                raise _lost() from error
+            raise
 
 
 def _checked(reply: dict[str, Any]) -> dict[str, Any]:
