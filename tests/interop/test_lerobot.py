@@ -53,6 +53,19 @@ with PhyConsoleRobot(PhyConsoleRobotConfig(workspace="ws", pictures=False)) as r
     while robot.get_observation()["wrist_roll.pos"] > here["wrist_roll.pos"] - 8:
         robot.send_action({**here, "wrist_roll.pos": here["wrist_roll.pos"] - 10, "gripper.pos": -1})
 """
+TAKEN_OVER = """
+from unittest.mock import patch
+import numpy as np
+from lerobot_robot_phy_console import PhyConsoleRobot, PhyConsoleRobotConfig
+from phy_console.link import Component, Space
+with patch("lerobot_robot_phy_console.robot.Link") as opened:
+    link = opened.return_value
+    link.robot.space.return_value = Space("joint_position", 30, (Component("pan", -1, 1),))
+    link.observe.return_value, link.act.return_value = {"joint_state": np.zeros(1)}, None
+    with PhyConsoleRobot(PhyConsoleRobotConfig(workspace="ws")) as robot:
+        link.observe.return_value, link.is_overridden = {"joint_state": np.array([0.25])}, True
+        print(robot.send_action({"pan.pos": -0.5}))
+"""
 
 
 class Desk(Lab):
@@ -319,3 +332,7 @@ def test_the_episode_that_space_cut_short_is_in_the_workspace(desk, recorded):
     assert (dataset["task"], dataset["is_verified"], dataset["intervention"]) == ("Raise", False, False)
     assert dataset["observation.state"][0] > RAISED[0] + 10
     assert dataset["observation.images.image"] == [3, 480, 640]
+
+
+def test_an_action_that_an_operator_has_overridden_is_not_told_as_sent(desk):
+    expect(desk.finish("python -c", TAKEN_OVER), 0, "{'pan.pos': 0.25}")

@@ -94,7 +94,7 @@ class PhyConsoleRobot(Robot):
         logger.info("Asking for %s. If the console asks for approval, press y there", self.id)
         with self._linked() as link:
             link.begin(_SPACE, self.config.fps, live=True, task=self.config.task, record=self.config.record)
-            self._sent = self._features.action(link.observe(pictures=False)["joint_state"])
+            self._sent = self._standing(link)
         self._is_streaming = True
 
     @check_if_not_connected
@@ -106,7 +106,7 @@ class PhyConsoleRobot(Robot):
 
     @check_if_not_connected
     def send_action(self, action: dict[str, Any]) -> dict[str, float]:
-        """Returns the last action that the gate has let through."""
+        """Returns the last action that the gate has let through or, in a takeover, where the arm is."""
         with self._linked() as link:
             row = self._features.row(action)
             # LeRobot glides back to its first pose without looking, so those actions cannot be stale.
@@ -115,6 +115,8 @@ class PhyConsoleRobot(Robot):
             self._has_observed = False
             if refusal := link.act([row]):
                 self._refusals.add(refusal)
+            elif link.is_overridden:
+                self._sent = self._standing(link)
             else:
                 self._sent = self._features.action(row)
         return dict(self._sent)
@@ -125,6 +127,9 @@ class PhyConsoleRobot(Robot):
             with contextlib.suppress(LinkError):
                 self._link.finish()
         self._close()
+
+    def _standing(self, link: Link) -> dict[str, float]:
+        return self._features.action(link.observe(pictures=False)["joint_state"])
 
     def _close(self) -> None:
         if self._link:
