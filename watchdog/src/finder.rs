@@ -36,7 +36,7 @@ pub struct Written {
     timeout_s: Option<f64>,
 }
 
-/// It is checked last.
+/// The key of the mistake that is looked for last, so all other keys are then sound.
 pub const TOKEN_KEY: &str = "token_env";
 
 /// A key, and what is wrong with it.

@@ -74,23 +74,23 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
             is_stamped,
         });
     let step = prop_oneof![
-            14 => submit,
-            6 => lane().prop_map(Step::Finish),
-            6 => Just(Step::Resume),
-            5 => Just(Step::Reset),
-            3 => Just(Step::Think),
-    2 => Just(Step::RefuseHarm),
-    1 => Just(Step::StopInRehearsal),
-            2 => any::<bool>().prop_map(Step::NeedApproval),
-            4 => (lane(), prop::bool::weighted(0.8)).prop_map(|(lane, is_yes)| Step::Answer { lane, is_yes }),
-            3 => (0..2u64).prop_map(Step::GiveBack),
-            3 => (0.0..4.0).prop_map(Step::Wait),
-            2 => (0..20usize).prop_map(Step::Cancel),
-            1 => lane().prop_map(Step::StopAction),
-            1 => (0..2u64).prop_map(Step::TakeControl),
-            1 => lane().prop_map(Step::Disconnect),
-            4 => prop::sample::select(vec![Step::Stop, Step::RacedReset, Step::Pause, Step::Crash]),
-        ];
+        14 => submit,
+        6 => lane().prop_map(Step::Finish),
+        6 => Just(Step::Resume),
+        5 => Just(Step::Reset),
+        3 => Just(Step::Think),
+        2 => Just(Step::RefuseHarm),
+        1 => Just(Step::StopInRehearsal),
+        2 => any::<bool>().prop_map(Step::NeedApproval),
+        4 => (lane(), prop::bool::weighted(0.8)).prop_map(|(lane, is_yes)| Step::Answer { lane, is_yes }),
+        3 => (0..2u64).prop_map(Step::GiveBack),
+        3 => (0.0..4.0).prop_map(Step::Wait),
+        2 => (0..20usize).prop_map(Step::Cancel),
+        1 => lane().prop_map(Step::StopAction),
+        1 => (0..2u64).prop_map(Step::TakeControl),
+        1 => lane().prop_map(Step::Disconnect),
+        4 => prop::sample::select(vec![Step::Stop, Step::RacedReset, Step::Pause, Step::Crash]),
+    ];
     prop::collection::vec(step, 1..60)
 }
 

@@ -110,10 +110,7 @@ impl RobotFile {
 
     /// A path as the file means it: relative to the file, or to the home folder after `~`.
     pub fn resolve(&self, written: &Path) -> PathBuf {
-        match written.strip_prefix("~").ok().zip(std::env::home_dir()) {
-            Some((rest, home)) => home.join(rest),
-            None => self.path.parent().unwrap_or("".as_ref()).join(written),
-        }
+        self.path.parent().unwrap_or("".as_ref()).join(phy_workspaces::expand_home(written))
     }
 
     /// The driver's own keys. With `deny_unknown_fields`, a misspelt one is an error that suggests the nearest.

@@ -16,7 +16,7 @@ use phy_workspaces::{AtPath, Problem};
 
 use self::files::Files;
 
-/// With more steps than this waiting, simulated time waits too. A real robot's go on with no pictures.
+/// With more steps than this waiting, simulated time waits too. Past twice as many, a real robot's have no pictures.
 const MAX_PICTURED: usize = 16;
 /// Past this, the disk has stalled for minutes, and steps are left out.
 const MAX_WAITING: usize = 8192;

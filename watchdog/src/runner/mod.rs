@@ -165,8 +165,7 @@ impl Runner {
                 self.settle();
             }
             // What is believed in the middle of a planned motion is nothing to go on from after a crash.
-            let is_unplanned =
-                self.running().all(|running| running.command.action_type() == phy_hal::target::STREAM);
+            let is_unplanned = self.running().all(|running| running.command.action_type() == STREAM);
             if is_unplanned && self.history.has_overdue_frames(self.driver.now()) {
                 self.settle();
             }

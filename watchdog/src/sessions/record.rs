@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::context::Context;
+use super::perception::vision;
 use crate::Picture;
 use crate::locked;
 use phy_hal::target::Frame;
@@ -137,15 +138,10 @@ impl<'a> Record<'a> {
     /// Keeps an observation's colour images.
     pub fn keep_images(&self, frame: &Frame, moment: &str) -> Result<(), Problem> {
         let artifacts = self.artifacts.as_ref().map_err(Clone::clone)?;
-        let image = |key: &'static str| {
-            frame
-                .get(key)
-                .and_then(|array| Some((key, array.bytes()?, <[usize; 3]>::try_from(array.shape()).ok()?)))
-        };
-        for (key, bytes, [height, width, _]) in
-            ["image", "wrist_image"].into_iter().filter_map(image).filter(|(.., shape)| shape[2] == 3)
-        {
-            artifacts.write(&format!("{key}_{moment}.png"), &Picture::encode(bytes, width, height))?;
+        for key in ["image", "wrist_image"] {
+            if let Some(Ok((bytes, [width, height]))) = frame.get(key).map(vision::colors) {
+                artifacts.write(&format!("{key}_{moment}.png"), &Picture::encode(bytes, width, height))?;
+            }
         }
         Ok(())
     }

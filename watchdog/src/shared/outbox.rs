@@ -1,10 +1,12 @@
 //! Where the replies to one client go.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use phy_workspaces::control::Reply;
 use phy_workspaces::figure::{Figure, Meshes};
+
+use crate::locked;
 
 /// Replies past this many unread ones are dropped, so that a client that does not read blocks nobody.
 const UNREAD_REPLIES: usize = 1024;
@@ -28,7 +30,7 @@ impl Outbox {
     }
 
     pub fn send_figure(&self, figure: Option<Figure>) {
-        let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sent = locked(&self.sent);
         let meshes = figure.iter().flat_map(|figure| sent.take_new(figure, TRIANGLES_A_REPLY)).collect();
         self.send(Reply::Figure { figure, meshes });
     }

@@ -2,9 +2,10 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use phy_workspaces::expand_home;
 use phy_workspaces::text::excerpt;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -50,14 +51,6 @@ impl Drop for Group {
     }
 }
 
-/// No shell is there to do this.
-fn with_home(word: &str) -> PathBuf {
-    match word.strip_prefix("~/").zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => word.into(),
-    }
-}
-
 /// Hands over what the command prints, and nothing now and then, until it closes its output or `take_in` wants no more.
 pub(super) fn read(
     program: &str,
@@ -66,8 +59,8 @@ pub(super) fn read(
     take_in: &mut dyn FnMut(&[u8]) -> Result<bool, String>,
 ) -> Result<(), String> {
     let failed = |error: io::Error| format!("cannot run `{}`: {error}", excerpt(program));
-    let (mut group, mut command) = (Group::new().map_err(failed)?, Command::new(with_home(program)));
-    command.args(arguments.iter().map(|word| with_home(word))).current_dir(folder);
+    let (mut group, mut command) = (Group::new().map_err(failed)?, Command::new(expand_home(program)));
+    command.args(arguments.iter().map(expand_home)).current_dir(folder);
     let mut stdout = group.spawn(&mut command).map_err(failed)?;
     let (mut has_printed, mut chunk, period) = (false, vec![0; 1 << 16], Timespec::try_from(POLL).ok());
     loop {

@@ -226,7 +226,6 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
             && self.next(&Schedule::of(&self.files.entries)).is_some();
         if !is_due {
             // Tidying may have given a session back, which the next turn finds.
-
             if context.settings.only.is_some()
                 && self.files.is_current(context.workspace)
                 && self.running.is_empty()

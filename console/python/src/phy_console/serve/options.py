@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -33,7 +32,7 @@ def address(text: str) -> tuple[str, int]:
 
 def rate(text: str) -> float:
     hertz = float(text)
-    if math.isnan(hertz) or not 0.01 <= hertz <= 10_000:
+    if not 0.01 <= hertz <= 10_000:
         raise ValueError("a rate is from 0.01 to 10,000")
     return hertz
 

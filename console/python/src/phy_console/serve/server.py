@@ -73,9 +73,8 @@ class Visit:
             request = wire.read_request(data)
             kind = "target.observation" if request["type"] == "target.observe" else request["type"]
             return wire.write_reply(request, kind, await self._answer(request))
-        except (
-            Exception
-        ) as error:  # An environment may raise anything, and the next session can still reset it.
+        except Exception as error:
+            # An environment may raise anything, and the next session can still reset it.
             return wire.write_reply(
                 request, wire.ERROR, {"error_code": type(error).__name__, "message": str(error)}
             )
