@@ -3,8 +3,9 @@
 use phy_console::{Report, RunVerdict, run_episode};
 use phy_sim::{Scenario, Simulator};
 use phy_watchdog::Driver;
+use serde_json::json;
 
-use crate::support::{Sandbox, scenario};
+use crate::support::{Gateway, Sandbox, scenario};
 
 const ROOM: &str = include_str!("../tasks/pucks_and_trays.toml");
 const C_AT: &str = "at = [-0.12, 0.1]\ncolor = [206, 60, 60]\non = \"table\"";
@@ -179,6 +180,18 @@ fn all_is_not_met_while_one_lies_on_a_far_part_of_the_floor() {
     let report = play(room);
     assert!(report.verdict == RunVerdict::Failure && report.reason.contains("pick up fallen"), "{report:?}");
     assert_eq!(picks_for(&room.replace("[206, 60, 61]", "[60, 100, 206]")), 1);
+}
+
+#[test]
+fn a_judge_that_tours_no_floor_has_no_evidence_for_all() {
+    let sandbox = Sandbox::new();
+    let room = include_str!("../tasks/one_on_the_floor.toml");
+    sandbox.write("room.toml", room);
+    let gateway = Gateway::start(&sandbox, "--sim room.toml --speed max");
+    sandbox.run("ask --workspace ws -- put near in tray").expect(0, "success");
+    sandbox.run("ask --workspace ws -- inspect table").expect(0, "success");
+    let all = json!({"goals": [{"kind": "in", "select": {"color": "red"}, "container": "tray"}]});
+    gateway.invoke("workspace/verify", all).expect(200, "only a task of the agent looks over the floor");
 }
 
 #[test]

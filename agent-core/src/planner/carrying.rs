@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::{can_walk, reaches_down};
+use super::stance::reaches_down;
 
 /// What a hand-over costs in time, against walking further.
 const HAND_OVER_S: f64 = 10.0;
@@ -175,7 +175,7 @@ impl<'a> Draft<'a> {
                 .flat_map(|it| self.parking_for(giver, node).into_iter().map(move |table| (it, table)))
             {
                 let reach_m = taker.arms.iter().map(|arm| arm.reach_m[1]).fold(0.0, f64::max);
-                let region = (!can_walk(taker))
+                let region = (!taker.can_walk())
                     .then(|| Footprint::circle(self.pose(taker).point(), RELAY_REACH * reach_m));
                 let mut trial = holding.clone();
                 let purpose = format!("leave {} for {}", node.id, taker.id);
@@ -203,7 +203,7 @@ impl<'a> Draft<'a> {
                 profile.arms.iter().any(|arm| (arm.height_m[0]..=arm.height_m[1]).contains(&node.center.z));
             let unreached = || match profile.may_reach(self.pose(profile), node.center, None, "it") {
                 _ if !is_at_its_height => format!("{} does not work at that height", profile.id),
-                _ if can_walk(profile) => {
+                _ if profile.can_walk() => {
                     format!("{} finds no free floor from which its hand gets there", profile.id)
                 }
                 Err(why) => why,
@@ -253,7 +253,7 @@ impl<'a> Draft<'a> {
     /// planning tries the next that does.
     fn arm_to_carry(&self, profile: &'a Profile, node: &Node) -> Option<&'a Arm> {
         let has_choice = profile.counterpart("pick")?.takes("arm")
-            && !can_walk(profile)
+            && !profile.can_walk()
             && self.held_by(profile).is_empty();
         let (pose, end) = (self.pose(profile), self.scene.node(self.wishes.destination(&node.id)?)?);
         let ends = [node.center, end.center.with_z(end.surface?.z + node.size.z / 2.0)];

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::{all_arms_reach, can_walk, floor_needed_m, reaches_down};
+use super::stance::{all_arms_reach, floor_needed_m, reaches_down};
 
 /// What may be left to do after a pull, as shares of the door's whole way, and the least that a pull must gain.
 const STAGES: [f64; 4] = [0.0, 0.25, 0.5, 0.75];
@@ -143,7 +143,7 @@ impl<'a> Draft<'a> {
         // The most by which a level hand is askew to the door, if it can stay on the handle all the way.
         let askew = |pose: Pose| {
             shares.into_iter().try_fold(0.0, |most: f64, share| {
-                if !can_walk(profile) {
+                if !profile.can_walk() {
                     profile.may_reach(pose, place(share), None, "").ok()?;
                 } else {
                     let is_clear = door.footprint(share)?.distance(pose.point()) > floor_needed_m(profile)
@@ -164,7 +164,7 @@ impl<'a> Draft<'a> {
             door.kind != DoorKind::Hinged || until < 1.0 || has_way(until) || !has_way(0.0)
         };
         let here = self.pose(profile);
-        if askew(here).is_some() && (self.is_untried(here) || !can_walk(profile)) && gets_out(&here) {
+        if askew(here).is_some() && (self.is_untried(here) || !profile.can_walk()) && gets_out(&here) {
             return Some(here);
         }
         let poses =

@@ -13,7 +13,6 @@ use serde_json::Value;
 use super::Obstacle;
 use super::draft::Draft;
 use super::spots::is_roomy;
-use super::stance::can_walk;
 
 /// How many things an action is tried on: those that the goal depends on, and then the nearest.
 const MAX_THINGS: usize = 24;
@@ -164,7 +163,7 @@ impl<'a> Grounded<'a> {
             ActionEffect::PutOn { support, .. } => Some(support.as_str()),
             _ => None,
         });
-        let far = reached.chain(supports).find_map(|it| self.word(it)).filter(|_| can_walk(self.profile));
+        let far = reached.chain(supports).find_map(|it| self.word(it)).filter(|_| self.profile.can_walk());
         let Some(far) = far.map(|id| draft.located(id)).transpose()? else { return Ok(()) };
         let edge = far.surface_area().nearest(draft.pose(self.profile).point());
         let place = if far.is_furniture() { edge.with_z(far.clearing_z() + ABOVE_M) } else { far.center };

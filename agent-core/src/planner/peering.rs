@@ -7,7 +7,6 @@ use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
 
 use super::draft::Draft;
-use super::stance::can_walk;
 use super::{Obstacle, Situation};
 use crate::experience::furniture_of;
 
@@ -53,19 +52,20 @@ impl<'a> Draft<'a> {
         };
         let mut things: Vec<&Node> = situation.scene.nodes.iter().filter(is_new).collect();
         things.sort_by(|a, b| b.top_z().total_cmp(&a.top_z()));
-        let looked = things.into_iter().filter(|_| !self.profiles.iter().any(can_walk)).find_map(|node| {
-            let furniture = furniture_of(&self.scene, node).filter(|it| it.blind_spot.is_some())?;
-            let viewer = self
-                .profiles
-                .iter()
-                .find(|it| !self.stances_to_peer(it, furniture, node.center).is_empty())?;
-            let mut trial = self.clone();
-            trial.peers_at = Some(node.center);
-            trial
-                .look_without(&[node], &furniture.id, node.center, (viewer, self.pose(viewer)))
-                .ok()
-                .map(|()| trial)
-        });
+        let looked =
+            things.into_iter().filter(|_| !self.profiles.iter().any(|it| it.can_walk())).find_map(|node| {
+                let furniture = furniture_of(&self.scene, node).filter(|it| it.blind_spot.is_some())?;
+                let viewer = self
+                    .profiles
+                    .iter()
+                    .find(|it| !self.stances_to_peer(it, furniture, node.center).is_empty())?;
+                let mut trial = self.clone();
+                trial.peers_at = Some(node.center);
+                trial
+                    .look_without(&[node], &furniture.id, node.center, (viewer, self.pose(viewer)))
+                    .ok()
+                    .map(|()| trial)
+            });
         looked.map(|trial| *self = trial).is_some()
     }
 

@@ -10,7 +10,6 @@ use serde_json::json;
 
 use super::Obstacle;
 use super::draft::Draft;
-use super::stance::can_walk;
 use crate::experience::furniture_of;
 
 const LAST_RESORT_S: f64 = 1000.0;
@@ -101,8 +100,8 @@ impl<'a> Draft<'a> {
             let holds_it = self.held_by(profile).contains(&node.id);
             let pose = if holds_it { self.pose(profile) } else { self.stance_to_see(profile, node)? };
             // A robot that is bolted down has looked around already, so another viewpoint tells more.
-            let is_old_view = !holds_it && !can_walk(profile) && !is_in_view(node);
-            let is_old_view = is_old_view || !can_walk(profile) && self.needs_other_view(node);
+            let is_old_view = !holds_it && !profile.can_walk() && !is_in_view(node);
+            let is_old_view = is_old_view || !profile.can_walk() && self.needs_other_view(node);
             Some((
                 self.travel_s(profile, pose.point())
                     + if is_old_view || !self.has_sight(profile, pose, node) { LAST_RESORT_S } else { 0.0 },

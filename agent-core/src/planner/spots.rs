@@ -8,7 +8,7 @@ use phy_workspaces::text::excerpt;
 
 use super::draft::Draft;
 use super::packing::{Berth, Packing};
-use super::stance::{all_arms_reach, can_walk, reaches_down};
+use super::stance::{all_arms_reach, reaches_down};
 
 const GRID_M: f64 = 0.03;
 /// Spots are tried no further than this from the point of a surface that is nearest to the robot.
@@ -107,7 +107,7 @@ impl Draft<'_> {
         let others =
             self.wishes.bound_for(&surface.id).filter_map(|id| self.scene.node(id)).filter(is_to_come);
         let coming: Vec<&Node> = [node].into_iter().chain(others.filter(|_| !is_furniture)).collect();
-        let is_handy = |center: Point| match can_walk(profile) {
+        let is_handy = |center: Point| match profile.can_walk() {
             true => !is_furniture || surface.footprint().distance(center) > -HANDY_M,
             false => profile.may_reach(self.pose(profile), center, None, "").is_ok(),
         };
@@ -171,7 +171,7 @@ impl Draft<'_> {
                 .then(aside(a.1).total_cmp(&aside(b.1)))
                 .then(self.awkwardness(profile, a.1).total_cmp(&self.awkwardness(profile, b.1)))
         });
-        let stance = |spot: Point| match can_walk(profile) {
+        let stance = |spot: Point| match profile.can_walk() {
             true => self.stance_to_reach(profile, spot, &node.id),
             // A tool's own stand need only be within reach of the hand that took it, and so need a spot under one hand.
             false if node.instrument.is_some() || reaches_down(profile) => {
@@ -181,7 +181,7 @@ impl Draft<'_> {
                 all_arms_reach(profile, here, spot) && self.has_room_for_hand(here, spot, &node.id)
             }),
         };
-        let tries = if can_walk(profile) { 40 } else { usize::MAX };
+        let tries = if profile.can_walk() { 40 } else { usize::MAX };
         spots.into_iter().take(tries).find_map(|(_, spot)| Some((stance(spot)?, spot)))
     }
 

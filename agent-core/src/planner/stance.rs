@@ -58,10 +58,6 @@ fn reading_distance(profile: &Profile, node: &Node) -> Option<f64> {
     (above_m >= 0.1).then(|| (camera.reading_range_m.powi(2) - above_m.powi(2)).max(0.0).sqrt() - 0.12)
 }
 
-pub(super) fn can_walk(profile: &Profile) -> bool {
-    profile.cruise_m_s.is_some() && profile.does("navigate_to")
-}
-
 /// From the middle of a robot to anything on the floor.
 pub(super) fn floor_needed_m(profile: &Profile) -> f64 {
     profile.radius_m + profile.limits.clearance_m.unwrap_or_default().widest() + SPARE_FLOOR_M
@@ -103,10 +99,9 @@ impl<'a> Draft<'a> {
 
     pub fn is_free_to_stand(&self, profile: &Profile, place: Point, may_displace: bool) -> bool {
         let room = floor_needed_m(profile);
-        let mut others =
-            self.scene.robots.iter().filter(|(id, _)| {
-                **id != profile.id && !(may_displace && self.profile(id).is_ok_and(can_walk))
-            });
+        let mut others = self.scene.robots.iter().filter(|(id, _)| {
+            **id != profile.id && !(may_displace && self.profile(id).is_ok_and(Profile::can_walk))
+        });
         let mut furniture = floor_obstacles(self.scene.nodes.iter());
         profile.limits.allows_base(place, room).is_ok()
             && self
@@ -159,7 +154,7 @@ impl<'a> Draft<'a> {
             .flat_map(move |heading| distances.clone().into_iter().map(move |far| place.along(heading, far)));
         places
             .filter(move |&at| {
-                can_walk(profile)
+                profile.can_walk()
                     && self.is_free_to_stand(profile, at, self.may_displace)
                     && !self.is_walled_off(at, place)
             })
@@ -171,7 +166,7 @@ impl<'a> Draft<'a> {
         let places = distances(40, 100)
             .flat_map(move |far| fan(0.0, 12).map(move |heading| place.along(heading, far)));
         places
-            .filter(|at| can_walk(profile) && self.is_free_to_stand(profile, *at, self.may_displace))
+            .filter(|at| profile.can_walk() && self.is_free_to_stand(profile, *at, self.may_displace))
             .map(move |at| Pose::facing(at, place))
     }
 
@@ -226,7 +221,7 @@ impl<'a> Draft<'a> {
                 && !it.fixed
                 && it.grip.is_none()
                 && self.may_take_from_above(it)
-                && can_walk(profile)
+                && profile.can_walk()
         };
         let radius_m = self.scene.node(own).filter(may_slant).map(|it| it.footprint().reach_m());
         let near = radius_m.filter(|_| self.open_side(point).is_none()).map(move |radius_m| {
@@ -242,15 +237,15 @@ impl<'a> Draft<'a> {
         own: &str,
         is_from_above: bool,
     ) -> impl Iterator<Item = Pose> {
-        let elsewhere = (can_walk(profile) && !profile.arms.is_empty())
+        let elsewhere = (profile.can_walk() && !profile.arms.is_empty())
             .then(|| self.poses_facing(profile, point, distances(50, 100).collect()));
         let all = std::iter::once(self.pose(profile)).chain(elsewhere.into_iter().flatten());
         let from_above = self.scene.node(own).filter(|_| is_from_above).map(|it| it.footprint().reach_m());
         let has_room = move |pose: Pose| match from_above {
-            Some(radius_m) => !can_walk(profile) || reaches_from_above(profile, pose, point, radius_m),
+            Some(radius_m) => !profile.can_walk() || reaches_from_above(profile, pose, point, radius_m),
             None => reaches_down(profile) || self.has_room_for_hand(pose, point, own),
         };
-        all.filter(move |&pose| match can_walk(profile) {
+        all.filter(move |&pose| match profile.can_walk() {
             true => all_arms_reach(profile, pose, point) && self.clears_panels(pose, point) && has_room(pose),
             false => profile.may_reach(pose, point, None, own).is_ok() && has_room(pose),
         })
@@ -282,7 +277,7 @@ impl<'a> Draft<'a> {
             furniture.footprint().distance(*at) < reading_m
                 && open_yaw.is_none_or(|open| (furniture.center.bearing_to(*at) - open).cos() > 0.6)
         };
-        if !can_walk(profile) {
+        if !profile.can_walk() {
             return Vec::from_iter(Some(self.pose(profile)).filter(|pose| has_view(&pose.point())));
         }
         let turns: &[f64] = if open_yaw.is_some() {
@@ -306,7 +301,7 @@ impl<'a> Draft<'a> {
         let reading_m = reading_distance(profile, node)?;
         let is_close = |pose: &Pose| node.footprint().distance(pose.point()) < reading_m;
         let here = self.pose(profile);
-        if !can_walk(profile) {
+        if !profile.can_walk() {
             return Some(here).filter(is_close);
         }
         let distances: Vec<f64> = distances(90, 200).chain(distances(50, 85).rev()).collect();
@@ -338,13 +333,13 @@ impl<'a> Draft<'a> {
 
     /// One robot stays where it is, turning if it can, and the other walks up to face it.
     pub fn meeting(&self, giver: &Profile, taker: &Profile, object: &Node) -> Option<Meeting> {
-        let giver_hosts = !can_walk(giver);
+        let giver_hosts = !giver.can_walk();
         let (host, guest) = if giver_hosts { (giver, taker) } else { (taker, giver) };
         let (stand, guest_now) = (self.pose(host), self.pose(guest));
         let arms = || giver.arms.iter().chain(&taker.arms);
         let lowest = arms().map(|arm| arm.height_m[0]).fold(0.0, f64::max) + SPARE_REACH_M + 0.01;
         let highest = arms().map(|arm| arm.height_m[1]).fold(f64::MAX, f64::min) - SPARE_REACH_M - 0.01;
-        let headings = if can_walk(host) {
+        let headings = if host.can_walk() {
             fan(stand.point().bearing_to(guest_now.point()), 12)
         } else {
             fan(stand.yaw, 6)
@@ -354,7 +349,7 @@ impl<'a> Draft<'a> {
             .filter(|&z| lowest <= z && z <= highest)
             .collect();
         for heading in headings {
-            let host_pose = Pose { yaw: if can_walk(host) { heading } else { stand.yaw }, ..stand };
+            let host_pose = Pose { yaw: if host.can_walk() { heading } else { stand.yaw }, ..stand };
             let points = heights.iter().flat_map(|&z| {
                 distances(50, 100).map(move |far| stand.point().along(heading, far).with_z(z))
             });
@@ -363,11 +358,11 @@ impl<'a> Draft<'a> {
             {
                 let walked = distances(50, 80).map(|far| Pose::facing(point.along(heading, far), point));
                 let walked = walked.filter(|pose| {
-                    can_walk(guest)
+                    guest.can_walk()
                         && self.is_untried(*pose)
                         && self.is_free_to_stand(guest, pose.point(), self.may_displace)
                 });
-                let mut poses = walked.chain(Some(guest_now).filter(|_| !can_walk(guest)));
+                let mut poses = walked.chain(Some(guest_now).filter(|_| !guest.can_walk()));
                 if let Some(guest_pose) = poses.find(|&pose| all_arms_reach(guest, pose, point))
                     && self.has_way(guest, guest_pose.point())
                 {

@@ -3,27 +3,15 @@
 use std::collections::BTreeSet;
 
 use phy_workspaces::geometry::{Footprint, Point, Pose};
-use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::profile::Profile;
-use phy_workspaces::scene::{Scene, floor_obstacles};
+use phy_workspaces::scene::floor_obstacles;
 use serde_json::json;
 
 use super::draft::Draft;
-use super::stance::can_walk;
 use super::{Plan, Situation};
-use crate::coverage::needs_search;
+use crate::coverage::{CELL_M, floor_sight_m, needs_sweep};
 
-const CELL_M: f64 = 0.4;
 const MAX_CELLS: usize = 4_000;
-
-/// Whether it is about all things of a kind wherever they are, and some robot can look for them on the floor.
-pub(crate) fn needs_sweep(goal: &Goal, profiles: &[Profile], scene: &Scene) -> bool {
-    let is_confined = matches!(&goal.condition.subject, Selector::Matching(it) if it.traits.place.is_some());
-    needs_search(&goal.condition)
-        && !is_confined
-        && scene.floor.is_some()
-        && profiles.iter().any(|profile| floor_sight_m(profile).is_some())
-}
 
 /// The tour, if a goal needs it.
 pub(crate) fn sweep(situation: &Situation<'_>) -> Option<Result<Plan, String>> {
@@ -31,12 +19,6 @@ pub(crate) fn sweep(situation: &Situation<'_>) -> Option<Result<Plan, String>> {
     let mut draft = Draft::new(situation);
     draft.serving = Some(goal.id.clone());
     Some(draft.clear_the_way().and_then(|()| draft.sweep_floor()).map(|()| draft.into_plan(true)))
-}
-
-/// How far from the robot it sees the whole of a cell.
-fn floor_sight_m(profile: &Profile) -> Option<f64> {
-    let camera = profile.camera.filter(|_| can_walk(profile) && profile.can("observe"))?;
-    Some((camera.range_m.powi(2) - camera.height_m.powi(2)).sqrt() - CELL_M * 0.71).filter(|it| *it > CELL_M)
 }
 
 /// A robot on its tour.

@@ -7,7 +7,7 @@ use phy_workspaces::scene::floor_obstacles;
 use serde_json::json;
 
 use super::draft::{Draft, Passage};
-use super::stance::{can_walk, floor_needed_m};
+use super::stance::floor_needed_m;
 
 /// A place this near to one that is cut off is taken to be so too, which saves a search.
 const POCKET_M: f64 = 0.15;
@@ -37,7 +37,7 @@ impl<'a> Draft<'a> {
         let bolted = self
             .profiles
             .iter()
-            .filter(|it| !can_walk(it) && it.id != profile.id && Some(&*it.id) != without);
+            .filter(|it| !it.can_walk() && it.id != profile.id && Some(&*it.id) != without);
         let obstacles = mapped.map(|(_, footprint)| footprint).chain(bolted.map(|it| self.footing(it)));
         Floor::new(profile, Some(room), obstacles.chain(more.iter().copied())).path(ends[0], ends[1])
     }
@@ -48,7 +48,7 @@ impl<'a> Draft<'a> {
 
     pub fn walkers_but(&self, robot: &Profile) -> impl Iterator<Item = &'a Profile> + use<'a> {
         let id = robot.id.clone();
-        self.profiles.iter().filter(move |other| other.id != id && can_walk(other))
+        self.profiles.iter().filter(move |other| other.id != id && other.can_walk())
     }
 
     fn way_among_robots(&self, profile: &Profile, to: Point) -> Option<Vec<Point>> {
@@ -69,7 +69,7 @@ impl<'a> Draft<'a> {
         door: Option<&str>,
         leaf: Option<Footprint>,
     ) -> bool {
-        !can_walk(profile)
+        !profile.can_walk()
             || self.missing_ways.is_some()
             || self.way_round(profile, ends, leaf.as_slice(), door).is_some()
     }
@@ -101,7 +101,7 @@ impl<'a> Draft<'a> {
             .chain(
                 self.profiles
                     .iter()
-                    .filter(|it| !can_walk(it))
+                    .filter(|it| !it.can_walk())
                     .map(|it| (distance_from(&ends, self.pose(it).point()), &*it.id)),
             )
             .collect();

@@ -9,7 +9,8 @@ use phy_workspaces::task::{Check, Decision, Finding, TaskState, Tone, Verdict};
 
 use super::{Ending, Run, Stage, takes_testimony};
 use crate::AgentError;
-use crate::planner::{Situation, last_look, sweeping};
+use crate::coverage::needs_sweep;
+use crate::planner::{Situation, last_look};
 use crate::verifier::{self, MAX_REVISIONS};
 
 const RECENT_ACTIONS: u64 = 500;
@@ -40,7 +41,7 @@ impl Run<'_> {
             }
             if check.finding == Finding::Met
                 && !self.has_swept_floor
-                && sweeping::needs_sweep(goal, &self.profiles, &self.scene)
+                && needs_sweep(goal, &self.profiles, &self.scene)
             {
                 (check.finding, check.note) =
                     (Finding::NoEvidence, "the floor has not been looked over".to_owned());

@@ -21,6 +21,7 @@ use self::execution::Execution;
 pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
 use crate::compile;
+use crate::coverage::needs_sweep;
 use crate::experience::{EndedTask, Experience, Notebook};
 use crate::planner::{self, Plan, Setbacks, Situation, last_look, sweeping};
 use crate::verifier::{Fresh, MAX_REVISIONS};
@@ -254,6 +255,10 @@ impl<'a> Run<'a> {
                 TaskState::Rejected,
                 "stages cannot be compiled; join the goals by `and`, or compile each stage".to_owned(),
             ));
+        }
+        if self.task.goals.iter().any(|goal| needs_sweep(goal, &self.profiles, &self.scene)) {
+            let why = "no session looks over the floor, so say which surface or container the things are taken from";
+            return Ok(Stage::End(TaskState::Rejected, why.to_owned()));
         }
         let entries = compile::sessions(&self.task, &plan.steps);
         let summary = format!(

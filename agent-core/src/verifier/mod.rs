@@ -29,6 +29,7 @@ pub(crate) use self::probe::ProbeCheck;
 pub(crate) use self::reference::Reference;
 use crate::binding::bind;
 use crate::coverage;
+use crate::coverage::needs_sweep;
 
 /// The plan revisions that one task may have.
 pub(crate) const MAX_REVISIONS: u32 = 4;
@@ -124,7 +125,7 @@ pub(crate) fn viewed(goals: &[Goal], scene: &Scene, profiles: &[Profile]) -> Vec
     goals
 }
 
-/// For one look from outside a task, which cannot show that an earlier stage came first.
+/// For one look from outside a task, which cannot show that an earlier stage came first, nor that the floor was toured.
 pub(crate) fn judge_at_once(
     journal: &Journal,
     goals: &[Goal],
@@ -134,14 +135,15 @@ pub(crate) fn judge_at_once(
     let goals = &viewed(goals, scene, profiles);
     let mut verdict = judge(goals, scene, &Fresh::read(journal, goals, scene)?, None, 0);
     for (goal, check) in goals.iter().zip(&mut verdict.checks) {
-        if goals.iter().any(|later| later.stage > goal.stage) {
-            *check = Check::noted(
-                &goal.id,
-                Finding::NoEvidence,
-                "only a task of the agent verifies stages".to_owned(),
-            );
-            verdict.decision = Decision::ReplanRequired;
-        }
+        let why = if goals.iter().any(|later| later.stage > goal.stage) {
+            "only a task of the agent verifies stages"
+        } else if check.finding == Finding::Met && needs_sweep(goal, profiles, scene) {
+            "only a task of the agent looks over the floor; select by `on` or `in`"
+        } else {
+            continue;
+        };
+        *check = Check::noted(&goal.id, Finding::NoEvidence, why.to_owned());
+        verdict.decision = Decision::ReplanRequired;
     }
     Ok(verdict)
 }

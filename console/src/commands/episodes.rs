@@ -63,7 +63,10 @@ pub(super) fn run(workspace: &Workspace, is_json: bool) -> Result<Exit, Failure>
 fn read(workspace: &Workspace, journal: &Journal) -> Result<Vec<Episode>, Problem> {
     let mut episodes: Vec<Episode> = Vec::new();
     for (folder, heading) in workspace.recordings() {
-        let heading = heading?;
+        // A kill or a full disk can leave one, and it must not hide all the others.
+        let Ok(heading) = heading.inspect_err(|problem| output::warn(&format!("warning: left out: {problem}"))) else {
+            continue;
+        };
         let task =
             journal.action(&heading.robot, &heading.action)?.and_then(|record| record.action.terms.task);
         let id = task.unwrap_or_else(|| heading.action.clone());

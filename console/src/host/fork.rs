@@ -81,10 +81,10 @@ impl Stage {
         let pictures = fork.workspace.root().join("evidence");
         fs::create_dir_all(&pictures).at_path("create", &pictures)?;
         let stored = fs::read_dir(self.workspace.root().join("evidence")).into_iter().flatten().flatten();
-        // A copy would turn a link to any file into a picture.
+        // A copy would turn a link to any file into a picture. A hard link would keep the date, by which `prune` goes.
         stored.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())).try_for_each(|picture| {
             let (from, to) = (picture.path(), pictures.join(picture.file_name()));
-            fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)).at_path("write", &to)
+            fs::copy(from, &to).map(drop).at_path("write", &to)
         })
     }
 }

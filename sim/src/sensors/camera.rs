@@ -16,13 +16,15 @@ pub(super) struct Camera<'a> {
     robot: usize,
     pub eye: Point,
     gaze: &'a Gaze,
+    /// Ideal sensors see through the faults of sight.
+    takes_pictures: bool,
 }
 
 /// Notes what a robot's cameras really had before them as they took pictures.
 pub(crate) fn note_views(world: &mut World, robot: usize, gaze: &Gaze) {
     let (base, mut close, mut clear) = (world.robots[robot].pose(&world.physics), Vec::new(), Vec::new());
     for eye in world.robots[robot].eyes.iter().filter(|_| !gaze.is_glance()) {
-        let camera = Camera { eye: base.to_map(*eye), ..Camera::new(world, robot, gaze) };
+        let camera = Camera { eye: base.to_map(*eye), takes_pictures: true, ..Camera::new(world, robot, gaze) };
         for (index, object) in world.objects.iter().enumerate() {
             let (center, is_over) =
                 (object.center(&world.physics), matches!(gaze, Gaze::Over(id) if *id == object.spec.id));
@@ -44,7 +46,7 @@ pub(crate) fn note_views(world: &mut World, robot: usize, gaze: &Gaze) {
 
 impl<'a> Camera<'a> {
     pub fn new(world: &'a World, robot: usize, gaze: &'a Gaze) -> Self {
-        Self { world, robot, eye: world.robots[robot].eye(&world.physics), gaze }
+        Self { world, robot, eye: world.robots[robot].eye(&world.physics), gaze, takes_pictures: false }
     }
 
     pub fn is_close(&self, point: Point) -> bool {
@@ -61,7 +63,8 @@ impl<'a> Camera<'a> {
             }
             _ => true,
         };
-        if distance > robot.model.camera.range_m || !is_in_field {
+        let is_screened = self.takes_pictures && self.world.is_screened(self.eye, point);
+        if distance > robot.model.camera.range_m || !is_in_field || is_screened {
             return false;
         }
         let is_held = |body| {

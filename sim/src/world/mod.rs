@@ -53,7 +53,7 @@ pub(crate) struct World {
     pub views: Views,
     /// The scenario's, by which a fault tells finished work.
     goals: Vec<Goal>,
-    /// Of the scenario's goals. It is noted at the end of each action, and never for the last stage.
+    /// Of the scenario's goals. It is noted when an action ends or a stream waits, and never for the last stage.
     pub stage_reached: u32,
     /// The wall time spent inside rapier's step.
     pub stepping: Duration,

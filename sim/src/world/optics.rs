@@ -72,6 +72,17 @@ impl World {
         }
     }
 
+    /// Whether a board stands between two points. No ray of the physics meets one.
+    pub fn is_screened(&self, eye: Point, point: Point) -> bool {
+        let crosses = |board: &Occluder| {
+            let to_board = board.geom().pose.inverse();
+            let [from, to] = [eye, point].map(|it| to_board.transform_point(it.into()));
+            let at = from.lerp(to, from.x / (from.x - to.x));
+            from.x * to.x < 0.0 && at.y.abs() < board.size[0] / 2.0 && at.z.abs() < board.size[1] / 2.0
+        };
+        self.mishaps.sight.occluders.iter().filter(|it| self.tick < it.until).any(crosses)
+    }
+
     pub(super) fn dim_light(&mut self, dice: &mut Noise) {
         self.mishaps.sight.brightness = Some(dice.between(0.3, 0.5));
     }
@@ -161,10 +172,11 @@ faults = [
         assert!(optics.is_frozen && optics.light.iter().all(|it| (0.15..=0.5).contains(it)));
         assert!((1.0..=3.0).contains(&optics.bump.to_scaled_axis().length().to_degrees()));
         assert!((eye.distance(board) + board.distance(puck) - eye.distance(puck)).abs() < 0.001);
+        assert!(world.is_screened(eye, puck) && !world.is_screened(eye, Point { y: puck.y + 0.2, ..puck }));
 
         run_for(&mut restored, 5.1);
         let (world, later) = (restored.world(), restored.world().optics(0));
-        assert!(!later.is_frozen && later.occluders.is_empty());
+        assert!(!later.is_frozen && later.occluders.is_empty() && !world.is_screened(eye, puck));
         assert_eq!((later.light, later.bump), (optics.light, optics.bump));
         let beside = world.objects[copy].center(&world.physics);
         assert!(!world.objects[copy].spec.is_in_store() && (beside.z - puck.z).abs() < 0.002);

@@ -27,7 +27,10 @@ pub enum Clue {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Identity {
+    /// By its tag or its place.
     Declared(usize),
+    /// Nothing else in this look could be it.
+    Remaining(usize),
     Stranger(String, Stranger),
 }
 
@@ -35,7 +38,7 @@ impl Identity {
     /// Of a sighting, as a new track would have it.
     pub fn name(&self, mut seen: Track, catalogue: &[Declared]) -> Track {
         match self {
-            Self::Declared(entry) => {
+            Self::Declared(entry) | Self::Remaining(entry) => {
                 let Track { number, node, .. } = &catalogue[*entry].track;
                 (seen.number, seen.node.id, seen.node.class) = (*number, node.id.clone(), node.class.clone());
             }
@@ -85,6 +88,7 @@ impl Tracker {
             refs[*index].is_none() && former(candidate).is_none_or(|(_, stranger)| stranger.may_be_it)
         };
         let open: Vec<(usize, &Candidate)> = by_looks().filter(is_open).collect();
+        let known = refs.clone();
         for (index, candidate) in &open {
             let (like, id) = (&catalogue[candidate.like], catalogue[candidate.like].id());
             let is_lost = self.get(id).is_none_or(|it| it.node.missing) || vacant.iter().any(|it| it == id);
@@ -109,7 +113,8 @@ impl Tracker {
             // A tag that is out of sight may be any.
             let may_be_it = !differs && (catalogue[candidate.like].tag.is_some() || !is_another);
             let stranger = Stranger { like: catalogue[candidate.like].id().to_owned(), differs, may_be_it };
-            entry.map(Identity::Declared).unwrap_or_else(|| {
+            let named = if known.contains(entry) { Identity::Declared } else { Identity::Remaining };
+            entry.map(named).unwrap_or_else(|| {
                 Identity::Stranger(
                     former.map(|(id, _)| id.clone()).or_else(|| new_ids.next()).unwrap_or_default(),
                     stranger,

@@ -17,6 +17,8 @@ pub struct Look {
     pub vacant: Vec<String>,
     /// Those whose places are not.
     pub hidden: Vec<(String, Hidden)>,
+    /// The detections that have their refs only by elimination, which another camera's look may overturn.
+    pub eliminated: Vec<String>,
     /// What a look `Over` something has found.
     pub inspection: Inspection,
     pub exhibit: Option<Exhibit>,

@@ -11,6 +11,9 @@ use crate::host::{self, Signal};
 
 const ESCAPE: u8 = 0x1b;
 const CTRL_X: u8 = 0x18;
+const CTRL_Z: u8 = 0x1a;
+/// `_POSIX_VDISABLE`.
+const NO_KEY: u8 = if cfg!(target_os = "macos") { 0xff } else { 0 };
 
 pub(super) struct Keys {
     before: Termios,
@@ -26,6 +29,8 @@ impl Keys {
         direct.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
         (direct.special_codes[SpecialCodeIndex::VMIN], direct.special_codes[SpecialCodeIndex::VTIME]) =
             (1, 0);
+        // Ctrl-Z would suspend the watchdog, which is in this process. It is a stop key instead.
+        direct.special_codes[SpecialCodeIndex::VSUSP] = NO_KEY;
         let ((answer, answers), stop) = (mpsc::channel(), Arc::new(stop));
         let (refuse, signalled) = (answer.clone(), Arc::clone(&stop));
         host::on_signal(move |signal| {
@@ -36,7 +41,7 @@ impl Keys {
         std::thread::spawn(move || {
             for key in stdin().lock().bytes().map_while(Result::ok) {
                 match key.to_ascii_lowercase() {
-                    b' ' | ESCAPE | CTRL_X => stop("the stop key"),
+                    b' ' | ESCAPE | CTRL_X | CTRL_Z => stop("the stop key"),
                     key @ (b'y' | b'n') => answer.send(key == b'y').unwrap_or(()),
                     _ => {}
                 }

@@ -14,7 +14,7 @@ use super::labels::{Label, Labels, Palette, is_whole, robot_spans};
 use super::places::{Placed, Places};
 use super::solid::{LEVEL_M, Solid};
 use super::{Setting, tag};
-use crate::association::{Candidate, Clue};
+use crate::association::{Candidate, Clue, Identity};
 use crate::catalogue::{Declared, entry_of};
 use crate::color::levels;
 use crate::detection::{CameraFault, Detection, Exhibit, Look};
@@ -100,6 +100,7 @@ pub fn detect(image: Image, catalogue: &[Declared], beliefs: &Beliefs, setting: 
         reading.sightings.iter().zip(tracker.associate(catalogue, &candidates, &look.vacant))
     {
         let seen = identity.name(sighting.track(catalogue, beliefs, setting), catalogue);
+        look.eliminated.extend(matches!(identity, Identity::Remaining(_)).then(|| seen.node.id.clone()));
         look.detections.push(Detection::bare(seen, true));
     }
     let found: BTreeSet<&String> = look.detections.iter().map(|it| &it.seen.node.id).collect();

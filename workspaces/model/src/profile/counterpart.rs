@@ -54,6 +54,10 @@ impl Profile {
         self.counterpart(standard).is_some()
     }
 
+    pub fn can_walk(&self) -> bool {
+        self.cruise_m_s.is_some() && self.does("navigate_to")
+    }
+
     /// Those that have effects, and are the counterpart of no standard action.
     pub fn own_actions(&self) -> impl Iterator<Item = &ActionSpec> {
         let counterparts: Vec<&ActionSpec> =

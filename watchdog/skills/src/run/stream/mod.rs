@@ -8,7 +8,7 @@ mod form;
 use std::collections::VecDeque;
 
 use phy_hal::target::{Chunk, Fault, Feedback, Limit, Promise, Step, Stream};
-use phy_hal::{GripperGoal, Setpoint};
+use phy_hal::{GripperGoal, GripperState, Setpoint};
 use phy_model::action::Outcome;
 use phy_model::robot::{Joints, between};
 use phy_motion::Objection;
@@ -175,7 +175,11 @@ impl PolicyStream {
         (self.rows, self.row, self.silent_at) = (VecDeque::new(), None, None);
         for (grip, arm) in self.grips.iter_mut().zip(&cx.state().arms).filter(|(grip, _)| grip.goal.is_some())
         {
-            grip.goal = (!arm.gripper.is_gripping).then_some(GripperGoal::Travel(arm.gripper.commanded));
+            grip.goal = match arm.gripper.is_gripping {
+                // A grip that has only just begun is still to be kept.
+                true => grip.goal.filter(|goal| !grip.is_kept && !is_opening(*goal, arm.gripper)),
+                false => Some(GripperGoal::Travel(arm.gripper.commanded)),
+            };
         }
     }
 
@@ -297,16 +301,19 @@ impl PolicyStream {
 impl Grip {
     fn write(&mut self, cx: &mut Context<'_>, arm: usize) -> Result<(), String> {
         let (Some(goal), gripper) = (self.goal, cx.state().arms[arm].gripper) else { return Ok(()) };
-        let is_opening = match goal {
-            GripperGoal::Follow(share) => share > gripper.travel + RELEASE,
-            goal => matches!(goal, GripperGoal::Width(_)),
-        };
-        let keeps = gripper.is_gripping && !is_opening;
+        let keeps = gripper.is_gripping && !is_opening(goal, gripper);
         match (std::mem::replace(&mut self.is_kept, keeps), keeps) {
             (false, true) => cx.keep_grip(arm),
             (true, true) => Ok(()),
             (_, false) => cx.write(Setpoint::Gripper { arm, goal }).map(drop),
         }
+    }
+}
+
+fn is_opening(goal: GripperGoal, gripper: GripperState) -> bool {
+    match goal {
+        GripperGoal::Follow(share) => share > gripper.travel + RELEASE,
+        goal => matches!(goal, GripperGoal::Width(_)),
     }
 }
 
