@@ -374,6 +374,7 @@ safety: {{}}"
         };
         let cases = [
             ("near", expect("near", "near: gaol"), "OBSERVATION_CHANNEL_MISSING at gaol"),
+            ("belief", expect("belief", "near: objects.tray"), "only where the robot believes"),
             ("axis", expect("axis", "near: goal, axes: [3]"), "no axis 3"),
             (
                 "hand",

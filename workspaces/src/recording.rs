@@ -17,6 +17,8 @@ pub const HEADING_FILE: &str = "recording.json";
 pub const STEPS_FILE: &str = "steps.jsonl";
 /// JPEG and PNG files, one after the other.
 pub const PICTURES_FILE: &str = "pictures.bin";
+/// It is empty, so that a full disk has room for it, and says that steps were lost.
+pub const INCOMPLETE_FILE: &str = "incomplete";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heading {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use phy_watchdog::sessions;
 use phy_workspaces::journal::Journal;
-use phy_workspaces::recording::Heading;
+use phy_workspaces::recording::{Heading, INCOMPLETE_FILE};
 use phy_workspaces::task::TaskState;
 use phy_workspaces::text::{json, printable};
 use phy_workspaces::{Problem, Workspace};
@@ -21,12 +21,12 @@ struct Episode {
     recordings: Vec<Recording>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Verdict {
     Success,
     Failure,
-    /// It stated no goal, or has not ended.
+    /// It stated no goal, has not ended, or has lost steps.
     Unverified,
 }
 
@@ -64,7 +64,9 @@ fn read(workspace: &Workspace, journal: &Journal) -> Result<Vec<Episode>, Proble
     let mut episodes: Vec<Episode> = Vec::new();
     for (folder, heading) in workspace.recordings() {
         // A kill or a full disk can leave one, and it must not hide all the others.
-        let Ok(heading) = heading.inspect_err(|problem| output::warn(&format!("warning: left out: {problem}"))) else {
+        let Ok(heading) =
+            heading.inspect_err(|problem| output::warn(&format!("warning: left out: {problem}")))
+        else {
             continue;
         };
         let task =
@@ -83,6 +85,10 @@ fn read(workspace: &Workspace, journal: &Journal) -> Result<Vec<Episode>, Proble
                 });
             }
         }
+    }
+    for Episode { verdict, recordings, .. } in &mut episodes {
+        let has_gaps = recordings.iter().any(|it| it.folder.join(INCOMPLETE_FILE).exists());
+        *verdict = if has_gaps && *verdict == Verdict::Success { Verdict::Unverified } else { *verdict };
     }
     Ok(episodes)
 }

@@ -24,7 +24,8 @@ pub(super) struct Camera<'a> {
 pub(crate) fn note_views(world: &mut World, robot: usize, gaze: &Gaze) {
     let (base, mut close, mut clear) = (world.robots[robot].pose(&world.physics), Vec::new(), Vec::new());
     for eye in world.robots[robot].eyes.iter().filter(|_| !gaze.is_glance()) {
-        let camera = Camera { eye: base.to_map(*eye), takes_pictures: true, ..Camera::new(world, robot, gaze) };
+        let camera =
+            Camera { eye: base.to_map(*eye), takes_pictures: true, ..Camera::new(world, robot, gaze) };
         for (index, object) in world.objects.iter().enumerate() {
             let (center, is_over) =
                 (object.center(&world.physics), matches!(gaze, Gaze::Over(id) if *id == object.spec.id));

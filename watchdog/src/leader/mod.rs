@@ -136,6 +136,11 @@ impl Leader {
         locked(&self.turn).clone()
     }
 
+    pub(crate) fn has_taken_over(&self, lane: usize) -> bool {
+        self.turn().is_some_and(|turn| turn.lane == lane)
+            && locked(&self.shown).phase == LeadingPhase::TakenOver
+    }
+
     /// A leader leads one robot at a time.
     pub(crate) fn begin_turn(&self, turn: Turn) -> Result<Arc<Turn>, String> {
         let mut own = locked(&self.turn);

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use phy_hal::target::{Array, Photo};
 use phy_workspaces::geometry::round;
-use phy_workspaces::recording::{HEADING_FILE, Heading, PICTURES_FILE, STEPS_FILE, StepLine};
+use phy_workspaces::recording::{
+    HEADING_FILE, Heading, INCOMPLETE_FILE, PICTURES_FILE, STEPS_FILE, StepLine,
+};
 use phy_workspaces::{AtPath, Problem, platform};
 
 use super::Sample;
@@ -100,8 +102,12 @@ impl Files {
         self.files()?[0].write_all(&text).at_path("write the steps in", &self.folder)
     }
 
-    pub fn close(mut self) -> Result<(), Problem> {
+    pub fn close(&mut self) -> Result<(), Problem> {
         self.pending.take().map_or(Ok(()), |last| self.write(&last))
+    }
+
+    pub fn mark_incomplete(&self) {
+        let _ = File::create(self.folder.join(INCOMPLETE_FILE));
     }
 }
 

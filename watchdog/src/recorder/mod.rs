@@ -43,7 +43,7 @@ struct Sample {
 enum Message {
     Begin(Box<Heading>),
     Sample(Box<Sample>),
-    End,
+    End { is_whole: bool },
 }
 
 /// Dropping it waits until all has been written.
@@ -65,6 +65,7 @@ pub(crate) struct Take {
     id: usize,
     line: Option<Line>,
     last: Option<u64>,
+    is_whole: bool,
 }
 
 impl Recorder {
@@ -84,8 +85,12 @@ impl Recorder {
     }
 
     pub fn begin(&self, heading: Heading) -> Take {
-        let take =
-            Take { id: self.takes.fetch_add(1, Ordering::Relaxed), line: self.line.clone(), last: None };
+        let take = Take {
+            id: self.takes.fetch_add(1, Ordering::Relaxed),
+            line: self.line.clone(),
+            last: None,
+            is_whole: true,
+        };
         take.send(Message::Begin(Box::new(heading)));
         take
     }
@@ -126,13 +131,15 @@ impl Take {
                 step,
                 sensed,
             })));
+        } else {
+            self.is_whole = false;
         }
     }
 }
 
 impl Drop for Take {
     fn drop(&mut self) {
-        self.send(Message::End);
+        self.send(Message::End { is_whole: self.is_whole });
     }
 }
 
@@ -144,6 +151,7 @@ fn write_all(
 ) {
     let mut takes = HashMap::new();
     for (id, message) in inbox {
+        let is_last = matches!(message, Message::End { .. });
         let written = match message {
             Message::Begin(heading) => {
                 takes.insert(id, Files::new(folder, *heading));
@@ -156,10 +164,13 @@ fn write_all(
                 }
                 written
             }
-            Message::End => takes.remove(&id).map_or(Ok(()), Files::close),
+            Message::End { is_whole: true } => takes.get_mut(&id).map_or(Ok(()), Files::close),
+            Message::End { is_whole: false } => Err(Problem::new("the disk did not keep up")),
         };
         if let Err(problem) = written {
-            tracing::warn!(%problem, "the rest of this action is not recorded");
+            tracing::warn!(%problem, "some steps of this action are not recorded");
+            takes.remove(&id).inspect(Files::mark_incomplete);
+        } else if is_last {
             takes.remove(&id);
         }
     }

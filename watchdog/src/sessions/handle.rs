@@ -92,6 +92,8 @@ pub(crate) struct Handle<'a> {
     limit: Option<(f64, Fault)>,
     /// The driver has been given an action.
     pub has_acted: bool,
+    /// An operator has taken over at some time, whether or not that cost the policy a chunk.
+    pub was_taken_over: bool,
     meter: Meter,
 }
 
@@ -110,6 +112,7 @@ impl<'a> Handle<'a> {
             elapsed_s: 0.0,
             limit: None,
             has_acted: false,
+            was_taken_over: false,
             meter: Meter::default(),
         }
     }
@@ -136,7 +139,7 @@ impl<'a> Handle<'a> {
         self.out.as_ref().map(|out| out.id.as_str())
     }
 
-    /// From now on, on the driver's clock. Pauses and waits for approval do not count.
+    /// From now on, on the driver's clock. Pauses, takeovers and waits for approval do not count.
     pub fn limit(&mut self, seconds: f64, code: Code, name: &str) {
         (self.elapsed_s, self.limit) =
             (0.0, Some((seconds, Fault::new(code, format!("`{name}` of {seconds} s has passed")))));
@@ -153,7 +156,9 @@ impl<'a> Handle<'a> {
             board.telemetry.asks.iter().any(|(robot, _)| *robot == shared.profiles[self.robot.lane].id);
         let passed_s = board.seconds - std::mem::replace(&mut self.clock_s, board.seconds);
         drop(board);
-        self.elapsed_s += if is_paused || is_asking { 0.0 } else { passed_s };
+        let is_taken_over = shared.leader.as_ref().is_some_and(|it| it.has_taken_over(self.robot.lane));
+        self.was_taken_over |= is_taken_over;
+        self.elapsed_s += if is_paused || is_asking || is_taken_over { 0.0 } else { passed_s };
         let late = self
             .limit
             .as_ref()

@@ -9,6 +9,8 @@ use crate::text::{excerpt, suggestion};
 
 /// The rate of a stream that may choose one and does not, and that at which a planned motion is recorded.
 pub const USUAL_HZ: f64 = 30.0;
+/// With a ref after it, the key of an observation that holds where a thing is believed to be.
+pub const BELIEVED_PLACE: &str = "objects.";
 const LIVE: &str = "live";
 const OFF: &str = "off";
 

@@ -18,6 +18,7 @@ from .recording import Episode, Recording, Step, episodes
 
 # A longer time between two steps is a pause, which a policy should not learn.
 _PAUSE_S = 0.5
+_STAND_IN_S = 1.0
 _FLAG = {"dtype": "bool", "shape": (1,), "names": None}
 
 
@@ -35,11 +36,13 @@ def paced(recording: Recording, fps: int) -> Iterator[Step]:
 def frames(
     episode: Episode, features: Features, cameras: Sequence[str], fps: int
 ) -> Iterator[dict[str, Any]]:
-    """A late camera's last picture stands in. Steps before its first are left out."""
+    """A late camera's last picture stands in for a while. Steps that have none so new are left out."""
     pictures: dict[str, Any] = {}
+    taken_s: dict[str, float] = {}
     for step in (step for recording in episode.recordings for step in paced(recording, fps)):
         pictures |= {key: _decoded(step.pictures[key]) for key in cameras if key in step.pictures}
-        if len(pictures) == len(cameras):
+        taken_s |= dict.fromkeys(step.pictures, step.seconds)
+        if all(key in pictures and step.seconds - taken_s[key] < _STAND_IN_S for key in cameras):
             yield {
                 "observation.state": np.array([*features.state(step.observation).values()], np.float32),
                 **{f"observation.images.{key}": picture for key, picture in pictures.items()},

@@ -66,7 +66,11 @@ impl Looking<'_> {
     }
 
     fn detection(&self, Found { like, seen, tag, .. }: &Found, identity: &Identity) -> Detection {
-        let entry = if let Identity::Declared(entry) | Identity::Remaining(entry) = identity { *entry } else { *like };
+        let entry = if let Identity::Declared(entry) | Identity::Remaining(entry) = identity {
+            *entry
+        } else {
+            *like
+        };
         let (model, middle) = (&self.models[entry], seen.pose.translation);
         let away_m = seen.shot.image.camera.eye.distance(middle);
         let deviation_m = (MOUNT_M + MOUNT_RAD * away_m + model.body.slack_m / 4.0) / seen.in_view.sqrt();

@@ -6,6 +6,7 @@ use phy_hal::target::{
 use phy_model::geometry::Point;
 use phy_model::profile::Command;
 use phy_model::spatial::Vec3;
+use phy_model::stream::BELIEVED_PLACE;
 use phy_model::stream::USUAL_HZ;
 
 use super::{BodyDriver, Work};
@@ -48,7 +49,7 @@ impl<B: Platform> BodyDriver<B> {
             numbers.push(("eef_position".to_owned(), place(first.tool.translation.into())));
         }
         let things = self.tracker.tracks().iter().filter(|it| it.posture.is_none() && it.stranger.is_none());
-        numbers.extend(things.map(|it| (format!("objects.{}", it.node.id), place(it.node.center))));
+        numbers.extend(things.map(|it| (format!("{BELIEVED_PLACE}{}", it.node.id), place(it.node.center))));
         numbers.into_iter().map(|(key, numbers)| (key, Array::vector(&numbers))).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use phy_hal::target::Frame;
 use phy_workspaces::runtime::{Channel, Findings};
+use phy_workspaces::stream::BELIEVED_PLACE;
 
 use super::Order;
 use super::observations::check_channel;
@@ -30,7 +31,16 @@ impl Order<'_> {
         };
         let mut misfits = Vec::new();
         for expected in &self.spec.expect {
-            if expected.keys().all(&mut is_there) {
+            if let Some(key) = expected.keys().find(|key| key.starts_with(BELIEVED_PLACE)) {
+                let found = format!("`{key}`, which is only where the robot believes a thing to be");
+                findings.add(
+                    "SUPERVISION_INVALID",
+                    "expect",
+                    "a measured value",
+                    found,
+                    "state it under `goals`",
+                );
+            } else if expected.keys().all(&mut is_there) {
                 misfits
                     .extend(expected.distance(&seen).err().map(|why| ("expect", "numbers to compare", why)));
             }

@@ -233,7 +233,8 @@ impl Watch {
         self.watcher.begin_afresh();
     }
 
-    pub fn into_report(mut self, finished_by: Option<Actor>) -> Report {
+    pub fn into_report(mut self, finished_by: Option<Actor>, was_taken_over: bool) -> Report {
+        self.report.takeovers = self.report.takeovers.max(was_taken_over.into());
         self.report.attempts.push(self.attempt);
         let finished_by = finished_by.map(|by| match by {
             Actor::Policy | Actor::BackOff if self.report.takeovers > 0 => Actor::Operator,

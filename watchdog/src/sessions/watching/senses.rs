@@ -6,6 +6,7 @@ use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::predicate::Predicate;
 use phy_workspaces::scene::Scene;
+use phy_workspaces::stream::BELIEVED_PLACE;
 
 const HAND: &str = "eef_position";
 const JOINTS: &str = "joint_state";
@@ -79,12 +80,12 @@ impl Senses {
     }
 
     pub fn is_about_object(&self, expected: &Expectation) -> bool {
-        expected.keys().any(|key| self.object.as_deref() == Some(key) || key.starts_with("objects."))
+        expected.keys().any(|key| self.object.as_deref() == Some(key))
     }
 
     /// Follows the things of these goals from now on. A goal that only describes its subject may mean any.
     pub fn follow<'g>(&mut self, open: impl Iterator<Item = &'g Goal>, scene: &Scene) {
-        let key = |id: &str| format!("objects.{id}");
+        let key = |id: &str| format!("{BELIEVED_PLACE}{id}");
         self.errands.clear();
         for Goal { condition, .. } in open {
             let named = condition.predicate.definition().objects();
