@@ -122,6 +122,10 @@ fn the_planners_recorded_steps_do_its_work_again_as_a_stream() {
         .expect(0, "");
     let (episodes, steps) = recorded(&sandbox, "shown");
     assert_eq!((episodes.as_array().unwrap().len(), &episodes[0]["verdict"]), (1, &json!("success")));
+    let [first, second] = [0, 1].map(|it| episodes[0]["recordings"][it]["folder"].as_str().unwrap());
+    sandbox.write(&format!("{first}/incomplete"), "");
+    sandbox.write(&format!("{second}/recording.json"), "");
+    sandbox.run("episodes --workspace shown").expect(0, "unverified so101_desk");
 
     let _watchdog = sandbox.serve("--sim shown/scenario.toml --seed 3 --speed max");
     let mut link = Link::open(&sandbox, None);
