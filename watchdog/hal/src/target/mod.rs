@@ -5,7 +5,7 @@ mod promise;
 mod sensed;
 
 pub use phy_model::chunk::{ActionSpace, Chunk, STREAM};
-pub use phy_model::stream::Stream;
+pub use phy_model::stream::{BELIEVED_PLACE, Stream};
 
 pub use self::array::{Array, Frame};
 pub use self::promise::{Code, Fault, Limit, Promise};

@@ -1,8 +1,7 @@
 //! Whether the target shows what `expect` and `supervision` name, and whether the planner could finish for a policy.
 
-use phy_hal::target::Frame;
+use phy_hal::target::{BELIEVED_PLACE, Frame};
 use phy_workspaces::runtime::{Channel, Findings};
-use phy_workspaces::stream::BELIEVED_PLACE;
 
 use super::Order;
 use super::observations::check_channel;

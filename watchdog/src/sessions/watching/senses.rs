@@ -1,12 +1,11 @@
 //! From an observation's arrays to the few things that the watcher follows.
 
-use phy_hal::target::Frame;
+use phy_hal::target::{BELIEVED_PLACE, Frame};
 use phy_workspaces::files::sessions::{Expectation, Numbers, Spec};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::Goal;
 use phy_workspaces::predicate::Predicate;
 use phy_workspaces::scene::Scene;
-use phy_workspaces::stream::BELIEVED_PLACE;
 
 const HAND: &str = "eef_position";
 const JOINTS: &str = "joint_state";
