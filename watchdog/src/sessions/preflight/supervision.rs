@@ -31,14 +31,10 @@ impl Order<'_> {
         let mut misfits = Vec::new();
         for expected in &self.spec.expect {
             if let Some(key) = expected.keys().find(|key| key.starts_with(BELIEVED_PLACE)) {
-                let found = format!("`{key}`, which is only where the robot believes a thing to be");
-                findings.add(
-                    "SUPERVISION_INVALID",
-                    "expect",
-                    "a measured value",
-                    found,
-                    "state it under `goals`",
+                let why = format!(
+                    "`{key}` is only where the robot believes a thing to be, which `goals` would check"
                 );
+                misfits.push(("expect", "a measured value", why));
             } else if expected.keys().all(&mut is_there) {
                 misfits
                     .extend(expected.distance(&seen).err().map(|why| ("expect", "numbers to compare", why)));
