@@ -4,7 +4,7 @@ use std::env::consts::{ARCH, OS};
 
 /// Raise this with every change that gives the same calls another hash: in the physics, a robot model, a skill, the
 /// motion planner, the sensors or the hash itself. Runs of other revisions are then shown, but not simulated again.
-const REVISION: u32 = 5;
+const REVISION: u32 = 6;
 
 /// The platform counts because `sin`, `exp` and the like come from its C library.
 pub(crate) fn id() -> String {

@@ -45,6 +45,7 @@ fn layers_depend_only_as_the_architecture_allows() {
                 "phy-drivers",
                 "phy-gateway",
                 "phy-graphics",
+                "phy-motion",
                 "phy-perception",
                 "phy-sim",
                 "phy-watchdog",

@@ -108,8 +108,7 @@ mod tests {
         let files = ["old", "resumed"].map(|run| home.path().join(run).join("SESSIONS.md"));
         for file in &files {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
-            // An empty file has no date.
-            fs::write(file, "").unwrap();
+            fs::File::create(file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
         }
         let listed = old_runs(Some(home.path()), &cutoff);
         assert_eq!(listed.paths.len(), 2);

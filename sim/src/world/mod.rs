@@ -13,6 +13,7 @@ mod object;
 mod optics;
 mod pouring;
 mod roadblock;
+mod stepping;
 pub(crate) mod truth;
 mod views;
 
@@ -118,7 +119,7 @@ impl World {
             return;
         }
         let began = Instant::now();
-        self.physics.step();
+        stepping::step(&mut self.physics);
         self.stepping += began.elapsed();
         for index in 0..self.objects.len() {
             let object = &self.objects[index];

@@ -1,6 +1,7 @@
 //! Each arm's joints against their limits, and what streams to it.
 
 use phy_workspaces::control::{Gauge, LeadingPhase, Motor, Posture};
+use phy_workspaces::geometry::round;
 use phy_workspaces::profile::JointRange;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -61,12 +62,14 @@ fn joint(JointRange { name, min, max }: &JointRange, position: f64, cells: usize
     let share = ((position - min) / (max - min)).clamp(0.0, 1.0);
     let style = if (2.0 * share - 1.0).abs() > NEAR_END { CAUTION } else { ACCENT };
     let before = (share * (cells - 3) as f64).round() as usize;
+    // The end of `arm.shoulder_pan` says more than its beginning.
+    let own = name.split_once('.').filter(|_| name.len() >= NAME_CELLS).map_or(&**name, |(_, own)| own);
     [
-        cell(name, NAME_CELLS, Style::new()),
+        cell(own, NAME_CELLS, Style::new()),
         span(&format!("├{}", "─".repeat(before)), QUIET),
         span("●", style),
         span(&format!("{}┤", "─".repeat(cells - 3 - before)), QUIET),
-        span(&format!("{position:>6.2}"), style),
+        span(&format!("{:>6.2}", round(position, 2)), style),
     ]
 }
 
