@@ -175,6 +175,19 @@ done"#,
 }
 
 #[test]
+fn the_guides_agent_parks_a_puck_and_has_not_recovered_for_that() {
+    let guide = include_str!("../../docs/evaluate.md");
+    let script =
+        guide.split("```").find(|block| block.contains("act()")).unwrap().strip_prefix("sh").unwrap();
+    let sandbox = Sandbox::new();
+    sandbox.write("agent.sh", script);
+    sandbox.write("swap.toml", include_str!("../../scenarios/lessons/swap.toml"));
+    let line = ["bench", "swap.toml", "--seed", "1", "--json", "--agent", "sh agent.sh"];
+    let bench = sandbox.spawn_program(env!("CARGO_BIN_EXE_phy-console").as_ref(), &line, &[]);
+    assert_eq!(counts(&bench.finish().json()["totals"][0]), [1, 0, 0, 0]);
+}
+
+#[test]
 fn an_outside_agent_finds_no_truth_and_its_kept_workspace_replays_whole() {
     let sandbox = with_errand();
     sandbox.write(

@@ -28,6 +28,7 @@ mod interruptions;
 mod journal_repair;
 mod kills;
 mod last_look;
+mod lessons;
 mod model_faults;
 mod model_guards;
 mod model_on_arm;

@@ -17,6 +17,10 @@ from harness import FRAME_END, Options, Row, on_terminal, play, running, scratch
 
 SAMPLES = 300
 IDLE_S = 20
+PICTURE_S = 10
+# A terminal's answers: sixel among its attributes, and cells of 9×18 pixels, in which the 3D view has over 1280×720.
+ANSWERS = b"\x1b[6;18;9t\x1b[?62;4c"
+READY_QUESTION, READY = b"\x1b[5n", b"\x1b[0n"
 
 
 class Console:
@@ -43,6 +47,19 @@ class Console:
             frame += os.read(self.terminal, 1 << 20)
         return (time.perf_counter() - began) * 1000
 
+    def pictures_a_second(self) -> float:
+        """As a terminal that takes each picture at once, while the orbit key is held."""
+        began, count, unread = time.monotonic(), 0, b""
+        os.write(self.terminal, READY)
+        while time.monotonic() - began < PICTURE_S:
+            if not select.select([self.terminal], [], [], 0.01)[0]:
+                os.write(self.terminal, b"l")
+                continue
+            *taken, rest = (unread + os.read(self.terminal, 1 << 20)).split(READY_QUESTION)
+            unread, count = rest[-len(READY_QUESTION) :], count + len(taken)
+            os.write(self.terminal, (READY + b"l") * len(taken))
+        return count / PICTURE_S
+
     def cpu_s(self) -> float:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
@@ -55,7 +72,7 @@ class Console:
 
 
 @contextlib.contextmanager
-def console(binary: str, transcript_lines: int) -> Iterator[Console]:
+def console(binary: str, transcript_lines: int, *more: str) -> Iterator[Console]:
     with scratch() as folder:
         play(binary, "ph_rainbow", folder / "dog")
         with contextlib.closing(sqlite3.connect(folder / "journal.sqlite")) as journal, journal:
@@ -68,7 +85,7 @@ def console(binary: str, transcript_lines: int) -> Iterator[Console]:
             journal.executemany("INSERT INTO transcript (at, remark) VALUES ('', ?)", rows)
         with running(binary, "watchdog", "--sim", "ph_rainbow", "--workspace", folder):
             wait_until(lambda: status(folder / "dog"))
-            with on_terminal(binary, "--workspace", folder) as (process, terminal):
+            with on_terminal(binary, "--workspace", folder, *more) as (process, terminal):
                 attached = Console(process, terminal)
                 attached.drain(3)
                 attached.press(b"v")
@@ -92,3 +109,13 @@ def frames(options: Options) -> Iterator[Row]:
         for each in (short, long):
             each.press(b"2z")
         yield frame_row("Frame with the 3D view zoomed", short, long)
+
+
+def pictures(options: Options) -> Iterator[Row]:
+    for protocol in ("sixel", "kitty", "iterm2"):
+        with console(options.binary, 0, "--graphics", protocol) as attached:
+            attached.press(ANSWERS + b"2z")
+            before_s = attached.cpu_s()
+            rate = attached.pictures_a_second()
+            cost = f"{1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S):.0f} ms of processor time each"
+            yield Row(f"Pictures of over 1280×720, {protocol}", f"{rate:.1f} a second", cost, "30", rate >= 29.5)

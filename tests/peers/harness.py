@@ -28,6 +28,7 @@ class Options:
     binary: str
     original: list[str] | None
     soak_minutes: float
+    earlier: str | None
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,13 @@ class Played:
     report: Json
 
 
-def play(binary: str, scenario: str | Path, first_robot: Path, one_core: bool = False) -> Played:
+def play(binary: str, scenario: str | Path, first_robot: Path, *more: str, one_core: bool = False) -> Played:
     """A headless run in the workspace above `first_robot`. The memory is of console and watchdog together."""
     pinning = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))] if one_core else []
     command = [*pinning, binary, "--sim", str(scenario), "--json", "--workspace", str(first_robot.parent)]
     with tempfile.TemporaryFile() as report:
         began = time.perf_counter()
-        console = subprocess.Popen(command, stdout=report)
+        console = subprocess.Popen([*command, *more], stdout=report)
         peaks: dict[int, float] = {}
         while console.poll() is None:
             for pid in (console.pid, holder(first_robot).get("pid", 0)):

@@ -28,6 +28,7 @@ MEASURES: dict[str, Callable[[Options], Iterator[Row]]] = {
     "so101": so101_grasps.grasps,
     "start": whole_run.start,
     "frames": frames.frames,
+    "pictures": frames.pictures,
     "tenfold": scale.tenfold,
     "soak": soak.soak,
 }
@@ -42,11 +43,12 @@ def main() -> None:
     parser.add_argument(
         "--original", type=shlex.split, help="the command of PhyAgentOS's watchdog, with {workspace}"
     )
+    parser.add_argument("--earlier", help="a build of release 0.1.0, to time the rainbow beside")
     parser.add_argument("--soak-minutes", type=float, default=60, help="the length of `soak` (default: 60)")
     given = parser.parse_args()
     if unknown := set(given.measures) - set(MEASURES):
         parser.error(f"there is no measure called {', '.join(sorted(unknown))}")
-    options = Options(given.binary, given.original, given.soak_minutes)
+    options = Options(given.binary, given.original, given.soak_minutes, given.earlier)
     with scratch() as home:
         # Neither the user's settings nor their list of recent runs is touched.
         os.environ.update(XDG_DATA_HOME=str(home), XDG_CONFIG_HOME=str(home))

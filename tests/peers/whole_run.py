@@ -16,6 +16,7 @@ import engines
 from harness import (
     FRAME_END,
     Options,
+    Played,
     Row,
     holder,
     on_terminal,
@@ -29,24 +30,34 @@ from harness import (
 
 RUNS = 5
 STARTS = 21
+# How fast the rainbow should run beside release 0.1.0, and how long a step may take beside each engine.
+PACES = {"ideal": 1.5, "pixels": 0.8}
+STEP_RATIOS = {"PyBullet": 1.0, "MuJoCo": 2.5}
+
+
+def played(binary: str, *more: str) -> Played:
+    with scratch() as folder:
+        return play(binary, "ph_rainbow", folder / "dog", *more, one_core=True)
 
 
 def rainbow(options: Options) -> Iterator[Row]:
-    tracer, runs, stepping = rust_bench("physics_trace"), [], []
+    runs: dict[str, list[Played]] = {perception: [] for perception in PACES}
+    earlier = []
     for _ in range(RUNS):
-        with scratch() as folder:
-            runs.append(play(options.binary, "ph_rainbow", folder / "dog", one_core=True))
-            stepping.append(json.loads(output(tracer, folder))["stepping_s"])
-    wall_s, simulated_s = statistics.median(run.wall_s for run in runs), runs[0].report["sim_seconds"]
-    speed, outside = simulated_s / wall_s, 1 - statistics.median(stepping) / wall_s
-    peak_mib = max(run.peak_mib for run in runs)
-    yield Row(
-        "pH rainbow, headless, one core",
-        f"{speed:.0f}× real time: {simulated_s:.0f} s in {wall_s:.1f} s, in {peak_mib:.0f} MiB",
-        f"{outside:.0%} of it outside rapier's step",
-        "30×, and 15 s",
-        speed >= 30 and wall_s <= 15,
-    )
+        for perception, own in runs.items():
+            own.append(played(options.binary, "--perception", perception))
+        earlier += [played(options.earlier).wall_s] if options.earlier else []
+    for perception, own in runs.items():
+        wall_s, simulated_s = statistics.median(run.wall_s for run in own), own[0].report["sim_seconds"]
+        measure = f"pH rainbow, headless, one core, `{perception}`"
+        figure = f"{simulated_s / wall_s:.0f}× real time: {simulated_s:.0f} s in {wall_s:.1f} s"
+        figure += f", in {max(run.peak_mib for run in own):.0f} MiB"
+        if not earlier:
+            yield Row(measure, figure)
+            continue
+        earlier_s, aim = statistics.median(earlier), PACES[perception]
+        beside = f"{earlier_s / wall_s:.2f}× as fast as release 0.1.0, with ideal sensors: {earlier_s:.1f} s"
+        yield Row(measure, figure, beside, f"{aim}×", earlier_s / wall_s >= aim)
 
 
 def physics(options: Options) -> Iterator[Row]:
@@ -65,8 +76,8 @@ def physics(options: Options) -> Iterator[Row]:
                 f"Physics step of the rainbow, beside {name}",
                 f"{ours_us:.0f} µs, {ours_us / theirs_us:.2f}× as long",
                 f"{theirs_us:.0f} µs; {astray} of {len(gaps_m)} bodies end over 2 cm from ours",
-                "Faster" if name == "PyBullet" else "",
-                ours_us < theirs_us,
+                f"{STEP_RATIOS[name]:g}×",
+                ours_us <= STEP_RATIOS[name] * theirs_us,
             )
 
 

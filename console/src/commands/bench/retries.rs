@@ -3,12 +3,14 @@
 use phy_workspaces::action::{Action, Record};
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Condition, Goal};
+use phy_workspaces::scene::Scene;
 use phy_workspaces::state::State;
 
 /// Two placings this near each other are for the same tray or stack.
 const SAME_PLACE_M: f64 = 0.25;
 
-pub(super) fn has_any(records: &[Record], goals: &[Goal], has_faults: bool) -> bool {
+/// `map` has the furniture and the fixtures.
+pub(super) fn has_any(records: &[Record], goals: &[Goal], map: &Scene, has_faults: bool) -> bool {
     let about = |id: &str| -> Vec<&Condition> {
         let may_be_it = |goal: &&Condition| goal.subject.id().is_none_or(|named| named == id);
         goals.iter().map(|goal| &goal.condition).filter(may_be_it).collect()
@@ -24,7 +26,12 @@ pub(super) fn has_any(records: &[Record], goals: &[Goal], has_faults: bool) -> b
                     place(earlier).zip(place(later)).is_some_and(|(a, b)| a.distance(b) < SAME_PLACE_M);
                 // Turning a label to the front can take several grasps.
                 let may_be_planned = wants(id, &[State::Facing]) && !has_faults;
-                is_near && !about(id).is_empty() && !may_be_planned
+                // What is first set down beside its tray only waits there.
+                let may_serve = |goal: &&Condition| {
+                    let fixed = goal.support().and_then(|id| map.node(id)).filter(|node| node.fixed);
+                    fixed.zip(place(earlier)).is_none_or(|(node, at)| node.covers(at))
+                };
+                is_near && about(id).iter().any(may_serve) && !may_be_planned
             }
             ("measure_ph", "dispense") => earlier.terms.task.is_none() || has_faults,
             ("scan", "scan") => has_faults && wants(id, &[State::Sound, State::Judged]),

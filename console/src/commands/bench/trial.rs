@@ -116,7 +116,12 @@ impl<'a> Trials<'a> {
         let faults = stage.scenario.fault_list();
         // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
         let has_retried = !matches!(contender, AgentUnderTest::Planner)
-            && retries::has_any(&journal.actions_after(0)?, stage.scenario.goals(), !faults.is_empty());
+            && retries::has_any(
+                &journal.actions_after(0)?,
+                stage.scenario.goals(),
+                &Simulator::new(&stage.scenario, stage.seed).all_knowing_scene(),
+                !faults.is_empty(),
+            );
         let supervision = match contender {
             AgentUnderTest::Sessions(_) => policies::of(&session::conclusions(&stage.workspace)?),
             _ => Vec::new(),
