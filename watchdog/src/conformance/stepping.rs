@@ -1,11 +1,15 @@
 //! The contract of the `Driver` trait itself, with no watchdog around it.
 
+use std::time::{Duration, Instant};
+
 use phy_workspaces::action::{Outcome, Status};
 use phy_workspaces::profile::Command;
 use serde_json::json;
 
 use super::{Bench, Checked, Step, require};
 use crate::Driver;
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 struct Stepped {
     driver: Box<dyn Driver>,
@@ -21,16 +25,23 @@ impl Stepped {
         profile.admit(action_type, parameters, view.pose, &scene).map_err(|refusal| refusal.0)
     }
 
+    /// Held time stands still while a driver plans or looks, so one tick may take many calls.
     fn tick(&mut self) -> Checked<Option<Outcome>> {
-        if !self.driver.clock().can_hold {
-            std::thread::sleep(self.driver.clock().tick);
+        let (clock, before, began) = (self.driver.clock(), self.driver.now(), Instant::now());
+        if !clock.can_hold {
+            std::thread::sleep(clock.tick);
         }
-        let ended = self.driver.tick().map_err(|fault| fault.0)?;
-        require(
-            self.driver.state(self.robot).tick == self.driver.now(),
-            "the state is not that of the last tick",
-        )?;
-        Ok(ended.into_iter().next().map(|(_, outcome)| outcome))
+        loop {
+            let ended = self.driver.tick().map_err(|fault| fault.0)?;
+            require(
+                self.driver.state(self.robot).tick == self.driver.now(),
+                "the state is not that of the last tick",
+            )?;
+            if !clock.can_hold || !ended.is_empty() || self.driver.now() != before {
+                return Ok(ended.into_iter().next().map(|(_, outcome)| outcome));
+            }
+            require(began.elapsed() < PATIENCE, "its time does not go on")?;
+        }
     }
 
     /// Returns whether the robot moved meanwhile.
