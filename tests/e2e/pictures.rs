@@ -63,7 +63,7 @@ fn no_picture_is_sent_until_the_last_has_been_taken_while_text_and_the_stop_go_o
     pty.press("\x1b[0n");
     wait_until("the next, in place of the first", || pty.count(KITTY) == 2 && pty.count("a=d,d=I") == 1);
     // A dialog would lie under it.
-    pty.press("?");
+    pty.press("r");
     wait_until("blocks in its place", || pty.count("a=d,d=I") == 2 && pty.screen().contains('▀'));
 }
 

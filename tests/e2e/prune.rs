@@ -55,7 +55,7 @@ fn it_says_what_goes_removes_only_when_told_and_the_workspace_goes_on_with_nothi
     let _watchdog = sandbox.serve("--sim tabletop");
     let mut pty = Pty::open(&sandbox, "--workspace ws");
     let done = &records[0];
-    sandbox.queue(&done.robot, &done.action.id, &done.action.action_type, json!(done.action.parameters));
+    sandbox.write("ws/ACTION.md", format!("```json\n{}\n```\n", json!({"actions": [done.action]})));
     pty.press("2");
     sandbox.run("ask --workspace ws -- inspect table").expect(0, "success");
     assert_eq!(sandbox.records()[..records.len()], records);
