@@ -164,8 +164,8 @@ fn the_same_calls_give_the_same_hash_as_long_as_the_id_is_the_same() {
     assert_eq!(
         [simulator.simulator_id().unwrap(), simulator.audit(&[]).unwrap().state_hash],
         [
-            "revision 5, rapier 0.36.1, x86_64-linux",
-            "f10a999cdb207090c23a9b5588d77fd367b46c2b7adbcdd9625fcf8578dc5315"
+            "revision 6, rapier 0.36.1, x86_64-linux",
+            "71611a1f2650558c7529c962f807aad47e737038d3b813e8d7032095bee2104f"
         ]
     );
 }

@@ -183,7 +183,11 @@ mod at_the_bench {
 
     #[test]
     fn a_block_that_is_let_go_short_of_the_tray_was_dropped() {
-        let policy = StandIn::scripted(|request, _| carry(request, Flaw::LetsGoEarly));
+        let policy = StandIn::scripted(|request, ledger| {
+            let is_gripping = |request: &Value| numbers(request, "gripping")[0] > 0.5;
+            let has_let_go = ledger.requests.iter().any(is_gripping) && !is_gripping(request);
+            if has_let_go { actions(&[0.0, 0.0, 0.0, OPEN]) } else { carry(request, Flaw::LetsGoEarly) }
+        });
         let sandbox = bench(&policy, IN_TRAY, "execution: {max_steps: 45}");
         sandbox.run("sessions --workspace ws --speed max").expect(1, "dropped short of its goal");
         assert_eq!(failures(&report(&sandbox, "s")), json!(["dropped"]));
@@ -389,7 +393,7 @@ safety: {{}}"
             ("word", push("word", &policy, "supervision: maybe"), "`on`, `off`"),
         ];
         let sandbox = workspace(&world, &cases.clone().map(|(_, entry, _)| entry));
-        sandbox.run("sessions --workspace ws").expect(1, "0 of 5");
+        sandbox.run("sessions --workspace ws").expect(1, "0 of 6");
         cases.iter().for_each(|(id, _, error)| sandbox.expect_session(id, Stage::Rejected, error));
         world.expect_untouched();
     }

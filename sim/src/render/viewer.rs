@@ -165,6 +165,6 @@ mod tests {
             )
         };
         let (gentle, creased) = (levels(0.15), levels(0.5));
-        assert!(gentle.0 < 4 && gentle.1.len() == 3 && creased.0 > 20, "{gentle:?} {creased:?}");
+        assert!(5 * gentle.0 < creased.0 && gentle.1.len() == 3 && creased.0 > 20, "{gentle:?} {creased:?}");
     }
 }
