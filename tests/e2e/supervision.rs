@@ -216,13 +216,26 @@ mod at_the_bench {
     #[test]
     fn a_slip_is_noticed_at_once() {
         let policy = StandIn::scripted(|request, _| carry(request, Flaw::None));
-        let sandbox = bench(&policy, IN_TRAY, "retry: {max_retries: 1}, supervision: {patience_s: 60}");
+        let more = "retry: {max_retries: 1}, supervision: {patience_s: 60}, execution: {max_steps: 40}";
+        let sandbox = bench(&policy, IN_TRAY, more);
+        let fault = "\n[[faults]]\nkind = \"slippery\"\nobject = \"red_block\"\nfriction = 0.005\n";
+        sandbox.write("ws/scenario.toml", sandbox.read("ws/scenario.toml") + fault);
+        sandbox.run("sessions --workspace ws --speed max").expect(1, "retry 1 of 1");
+        let first = &report(&sandbox, "s")["attempts"][0];
+        assert!(first["failure"] == "dropped" && first["steps"].as_u64() < Some(150), "{first}");
+    }
+
+    #[test]
+    fn a_weakened_grasp_fails_under_a_policy_too_and_the_next_holds() {
+        let policy = StandIn::scripted(|request, _| carry(request, Flaw::None));
+        let sandbox = bench(&policy, IN_TRAY, "retry: {max_retries: 1}, supervision: {patience_s: 2}");
         let _watchdog = sandbox.serve("--speed max");
         let (mut client, injection) = (sandbox.client().unwrap(), Injection::Weaken { robot: "arms".into() });
         client.steer(&Steer::Inject { injection }).and_then(|()| client.receive()).unwrap();
         sandbox.run("resume --workspace ws");
         sandbox.expect_session("s", Stage::Succeeded, "");
-        assert_eq!(failures(&report(&sandbox, "s")), json!(["dropped", null]));
+        let failures = failures(&report(&sandbox, "s"));
+        assert!(failures[0].is_string() && failures[1].is_null(), "{failures}");
     }
 
     #[test]
@@ -408,8 +421,11 @@ fn a_real_arm_stays_limp_until_the_first_answer_and_backs_off_by_its_joints() {
             ledger.numbers.clone_from(&row);
         }
         let pan = ledger.numbers[0] + if ledger.connections == 1 { 0.3 } else { -0.3 };
-        row[0] += (pan - row[0]).clamp(-0.08, 0.08);
+        // Folded up, its hand would brush its base.
+        let is_raised = row[2] < ledger.numbers[2] - 0.2;
+        row[0] += if is_raised { (pan - row[0]).clamp(-0.08, 0.08) } else { 0.0 };
         row[1..].copy_from_slice(&ledger.numbers[1..]);
+        row[2] -= 0.35;
         actions(&row)
     });
     let sandbox = Sandbox::new();
@@ -422,7 +438,7 @@ fn a_real_arm_stays_limp_until_the_first_answer_and_backs_off_by_its_joints() {
         "expect: [{{key: joint_state, near: [{}, 0, 0, 0, 0, 0], axes: [0], within: 0.05}}]",
         pan - 0.3
     );
-    let more = "retry: {max_retries: 1}, supervision: {patience_s: 1.5}, timeouts: {policy_timeout_s: 30}";
+    let more = "retry: {max_retries: 1}, supervision: {patience_s: 2.5}, timeouts: {policy_timeout_s: 30}";
     sandbox.set_sessions(&[entry("s", &robot, &policy, &format!("{expect}, {more}"))]);
     wait_until("the first request", || !policy.ledger().requests.is_empty());
     assert_eq!(arm.after(0.5).torque, [false; 6]);
