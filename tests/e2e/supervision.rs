@@ -110,6 +110,13 @@ mod at_the_bench {
         actions(&[dx, dy, dz, fingers])
     }
 
+    /// Once the block has left its hand, it stands still with its fingers so.
+    fn until_parted(request: &Value, ledger: &Ledger, flaw: Flaw, fingers: f32) -> Value {
+        let is_gripping = |request: &Value| numbers(request, "gripping")[0] > 0.5;
+        let has_parted = ledger.requests.iter().any(is_gripping) && !is_gripping(request);
+        if has_parted { actions(&[0.0, 0.0, 0.0, fingers]) } else { carry(request, flaw) }
+    }
+
     /// Each attempt has a connection of its own.
     fn at_first(request: &Value, ledger: &Ledger, flaw: Flaw) -> Value {
         carry(request, if ledger.connections == 1 { flaw } else { Flaw::None })
@@ -183,11 +190,8 @@ mod at_the_bench {
 
     #[test]
     fn a_block_that_is_let_go_short_of_the_tray_was_dropped() {
-        let policy = StandIn::scripted(|request, ledger| {
-            let is_gripping = |request: &Value| numbers(request, "gripping")[0] > 0.5;
-            let has_let_go = ledger.requests.iter().any(is_gripping) && !is_gripping(request);
-            if has_let_go { actions(&[0.0, 0.0, 0.0, OPEN]) } else { carry(request, Flaw::LetsGoEarly) }
-        });
+        let policy =
+            StandIn::scripted(|request, ledger| until_parted(request, ledger, Flaw::LetsGoEarly, OPEN));
         let sandbox = bench(&policy, IN_TRAY, "execution: {max_steps: 45}");
         sandbox.run("sessions --workspace ws --speed max").expect(1, "dropped short of its goal");
         assert_eq!(failures(&report(&sandbox, "s")), json!(["dropped"]));
@@ -215,7 +219,7 @@ mod at_the_bench {
 
     #[test]
     fn a_slip_is_noticed_at_once() {
-        let policy = StandIn::scripted(|request, _| carry(request, Flaw::None));
+        let policy = StandIn::scripted(|request, ledger| until_parted(request, ledger, Flaw::None, SHUT));
         let more = "retry: {max_retries: 1}, supervision: {patience_s: 60}, execution: {max_steps: 40}";
         let sandbox = bench(&policy, IN_TRAY, more);
         let fault = "\n[[faults]]\nkind = \"slippery\"\nobject = \"red_block\"\nfriction = 0.005\n";
