@@ -34,7 +34,7 @@ def play(tmp_path, example):  # noqa: F811
 def test_its_policy_brings_the_hand_to_a_point(play, tmp_path):
     point = [0.45, 0.1, 0.95]
     expected = [{"key": "eef_position", "near": point, "within": 0.01}]
-    entry, heard = play(json.dumps(point), expect=expected, execution={"max_steps": 80})
+    entry, heard = play(json.dumps(point), expect=expected, supervision="off", execution={"max_steps": 80})
     assert entry["status"] == "succeeded", entry
     assert heard[0] == {"event": "start", "name": json.dumps(point)}
     assert [event["step"] for event in heard if event["event"] == "predict"] == list(range(0, 80, 4))

@@ -106,7 +106,7 @@ fn practice() -> Choice {
     Choice {
         heading: "Robots",
         name: "practice arm".to_owned(),
-        detail: "An emulated SO-101 with two cameras, under its real driver".to_owned(),
+        detail: "An emulated SO-101 with a camera, under its real driver".to_owned(),
         ways: vec![(KeyCode::Enter, "start", vec!["--practice".into()])],
     }
 }

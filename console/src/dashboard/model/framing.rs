@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use phy_workspaces::action::Status;
+use phy_workspaces::action::{Action, Status};
 use phy_workspaces::control::RobotStatus;
 use phy_workspaces::figure::{Figure, Solid, View};
 use phy_workspaces::geometry::{Point, Pose, wrap_angle};
@@ -82,11 +82,24 @@ impl Model {
         self.layout.viewpoint.view(framing, aspect)
     }
 
-    /// What the active robot's running action is about, and whether that moves its base.
-    pub fn work(&self) -> Option<(Option<&Node>, bool)> {
+    /// The active robot, and its action.
+    fn running(&self) -> Option<(&String, &Action)> {
         let robot = &self.link.robots().get(self.layout.viewpoint.active)?.id;
         let (_, queue) = self.files.queues.iter().find(|(id, _)| id == robot)?;
-        let action = &queue.value.iter().find(|entry| entry.status == Some(Status::Running))?.action;
+        Some((robot, &queue.value.iter().find(|entry| entry.status == Some(Status::Running))?.action))
+    }
+
+    /// Where the running action takes a thing.
+    fn destination(&self, node: &Node) -> Option<Point> {
+        let (_, action) = self.running()?;
+        let [x, y, z] = ["x", "y", "z"].map(|axis| action.parameters.get(axis)?.as_f64());
+        // One that is further off is in another unit.
+        Some(Point::new(x?, y?, z?)).filter(|it| it.distance(node.center) < WALKING_M)
+    }
+
+    /// What the active robot's running action is about, and whether that moves its base.
+    pub fn work(&self) -> Option<(Option<&Node>, bool)> {
+        let (robot, action) = self.running()?;
         let spec = self.files.profiles.get(robot).and_then(|profile| profile.action(&action.action_type));
         let mut words = action.parameters.get("target").into_iter().chain(action.parameters.values());
         let node = words.find_map(|word| self.files.scene.value.node(word.as_str()?));
@@ -124,7 +137,8 @@ impl Model {
             self.files.profiles.get(&robot.id).is_some_and(|profile| profile.cruise_m_s.is_some());
         let side_m = node.size.x.max(node.size.y).max(node.size.z);
         let across_m = (0.25 + 1.5 * side_m).max(if is_walker { 1.2 } else { 0.0 });
-        let target = node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
+        let top = node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
+        let target = self.destination(node).unwrap_or(top);
         let heading = target.bearing_to(Point::new(robot.pose[0], robot.pose[1], 0.0));
         (across_m < 0.7 * self.framing_of(robot).across_m).then_some(Framing { target, across_m, heading })
     }
