@@ -137,6 +137,8 @@ fn first_contact_is_cautious() {
             .expect(1, "has not passed its stop test");
     }
     assert_eq!(arm.truth().torque, [false; 6]);
+    pty.see("the agent has control again");
+    wait_until("the console to know that", || !pty.screen().contains("control: act"));
 
     pty.press(":test\r");
     pty.see("Press Space now");
