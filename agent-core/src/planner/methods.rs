@@ -14,6 +14,9 @@ use super::{Obstacle, Situation, sorting};
 use crate::binding::{bind, seems_met};
 use crate::verifier::check_place;
 
+/// These are quickly planned, and may need a look that is more urgent.
+const FEW_GOALS: usize = 8;
+
 pub(super) fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
     draft.clear_the_way()?;
     draft.require_coverage(situation)?;
@@ -26,6 +29,7 @@ pub(super) fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) 
     let inspections = sorting::inspections(situation, &bound);
     let mut goals: Vec<&Goal> = bound.iter().chain(&inspections).collect();
     goals.sort_by_cached_key(|goal| order(&goal.condition, &bound, situation.scene));
+    draft.look_ahead(&goals)?;
     for (done, goal) in goals.iter().enumerate() {
         draft.serving = Some(goal.id.clone());
         let landmarks = goal.condition.predicate.definition().landmarks();
@@ -50,6 +54,26 @@ pub(super) fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) 
     }
     draft.serving = None;
     draft.put_vessels_back()
+}
+
+impl Draft<'_> {
+    /// A long plan is not drafted anew before each look, only to end at the next thing that nobody has seen.
+    fn look_ahead(&mut self, goals: &[&Goal]) -> Result<(), Obstacle> {
+        let is_unseen = |goal: &&Goal| {
+            goal.condition.support().is_some()
+                && goal.condition.subject.id().is_some_and(|id| self.located(id).is_err())
+        };
+        let Some(goal) =
+            goals.iter().position(is_unseen).filter(|first| *first >= FEW_GOALS).map(|first| goals[first])
+        else {
+            return Ok(());
+        };
+        self.serving = Some(goal.id.clone());
+        match reach_goal(&mut self.clone(), &goal.condition) {
+            Err(unseen @ Obstacle::Unseen { .. }) => Err(unseen),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// No goal may undo an earlier one: rejects make room, things stand up before they move, stacks grow from below, and doors close on

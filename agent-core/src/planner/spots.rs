@@ -1,7 +1,7 @@
 //! Where on a surface a thing is put, and from where.
 
 use phy_workspaces::geometry::{Footprint, Point, Pose};
-use phy_workspaces::profile::Profile;
+use phy_workspaces::profile::{Arm, Profile};
 use phy_workspaces::scene::Node;
 use phy_workspaces::state;
 use phy_workspaces::text::excerpt;
@@ -61,6 +61,14 @@ impl Draft<'_> {
         region: Option<Footprint>,
     ) -> Option<(Pose, Berth)> {
         let floor = surface.surface.filter(|_| profile.does("place"))?;
+        let is_too_far = |arm: &Arm| {
+            let shoulder = self.pose(profile).to_map(arm.shoulder);
+            surface.surface_area().distance(shoulder) > 2.0 * (arm.reach_m[1] + arm.hand_m)
+        };
+        // It spares a hall's other arms the search for a spot.
+        if !profile.can_walk() && profile.arms.iter().all(is_too_far) {
+            return None;
+        }
         let with_stance =
             |berth: Berth| Some((self.stance_to_reach(profile, berth.center, &node.id)?, berth));
         if !surface.fixed && !is_roomy(surface, node) {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use phy_workspaces::geometry::{Point, Pose, wrap_angle};
+use phy_workspaces::geometry::{Footprint, Point, Pose, wrap_angle};
 use phy_workspaces::profile::{Approach, Arm, Profile};
 use phy_workspaces::scene::{Node, Scene, Surface, floor_obstacles};
 use phy_workspaces::state::{self, State};
@@ -98,11 +98,25 @@ impl<'a> Draft<'a> {
     }
 
     pub fn is_free_to_stand(&self, profile: &Profile, place: Point, may_displace: bool) -> bool {
+        self.is_free_among(
+            floor_obstacles(self.scene.nodes.iter()).map(|(_, it)| it),
+            profile,
+            place,
+            may_displace,
+        )
+    }
+
+    fn is_free_among(
+        &self,
+        mut furniture: impl Iterator<Item = Footprint>,
+        profile: &Profile,
+        place: Point,
+        may_displace: bool,
+    ) -> bool {
         let room = floor_needed_m(profile);
         let mut others = self.scene.robots.iter().filter(|(id, _)| {
             **id != profile.id && !(may_displace && self.profile(id).is_ok_and(Profile::can_walk))
         });
-        let mut furniture = floor_obstacles(self.scene.nodes.iter());
         profile.limits.allows_base(place, room).is_ok()
             && self
                 .scene
@@ -110,7 +124,7 @@ impl<'a> Draft<'a> {
                 .iter()
                 .chain(&profile.limits.workspace)
                 .all(|area| area.footprint().distance(place) < -room)
-            && furniture.all(|(_, footprint)| footprint.distance(place) > room)
+            && furniture.all(|footprint| footprint.distance(place) > room)
             && others.all(|(_, other)| other.pose.point().ground_distance(place) > room + other.radius_m)
     }
 
@@ -149,13 +163,18 @@ impl<'a> Draft<'a> {
             Some(open) => fan(open, 2).collect(),
             None => fan(place.bearing_to(self.pose(profile).point()), 12).collect(),
         };
+        // Hundreds of places are tried, so the rest of a large hall is left out once.
+        let furthest_m =
+            distances.iter().copied().fold(0.0, f64::max) + floor_needed_m(profile) + SPARE_FLOOR_M;
+        let furniture = floor_obstacles(self.scene.nodes.iter()).map(|(_, it)| it);
+        let near = Vec::from_iter(furniture.filter(|it| it.distance(place) < furthest_m));
         let places = headings
             .into_iter()
             .flat_map(move |heading| distances.clone().into_iter().map(move |far| place.along(heading, far)));
         places
             .filter(move |&at| {
                 profile.can_walk()
-                    && self.is_free_to_stand(profile, at, self.may_displace)
+                    && self.is_free_among(near.iter().copied(), profile, at, self.may_displace)
                     && !self.is_walled_off(at, place)
             })
             .map(move |at| Pose::facing(at, place))
