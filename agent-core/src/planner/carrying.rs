@@ -1,6 +1,6 @@
 //! Getting an object into a robot's hand, through as many other hands as reach requires.
 
-use phy_workspaces::geometry::{Footprint, Pose};
+use phy_workspaces::geometry::{Footprint, Point, Pose};
 use phy_workspaces::profile::standard::LEAST_HANDED_M;
 use phy_workspaces::profile::{Arm, Profile};
 use phy_workspaces::scene::Node;
@@ -19,6 +19,8 @@ const JUST_SEEN_S: f64 = 1.0;
 /// How often a thing is put down on its way, and within what share of a fixed taker's reach.
 const MAX_RELAYS: usize = 2;
 const RELAY_REACH: f64 = 0.8;
+/// No robot picks a thing from further away.
+const FURTHEST_STANCE_M: f64 = 2.5;
 
 impl<'a> Draft<'a> {
     /// A hand that was stopped on its way may be around an object, or where another must go. All wait for it.
@@ -54,13 +56,14 @@ impl<'a> Draft<'a> {
             self.open_up(self.located(object)?.center)?;
             self.clear_top(object)?;
             let node = self.located(object)?;
-            let can_take =
-                |draft: &Self| draft.profiles.iter().any(|it| draft.stance_to_pick(it, &node).is_some());
+            let can_take = |draft: &Self| {
+                draft.nearest_first(node.center).iter().any(|it| draft.stance_to_pick(it, &node).is_some())
+            };
             let can_see = |draft: &Self| {
                 let sees = |it: &Profile| {
                     draft.stance_to_pick(it, &node).is_some_and(|at| draft.has_sight(it, at, &node))
                 };
-                draft.profiles.iter().any(sees)
+                draft.nearest_first(node.center).into_iter().any(sees)
             };
             let is_just_seen = node.seen_s.is_none_or(|seen_s| self.scene.seconds - seen_s < JUST_SEEN_S);
             if !can_take(self) {
@@ -118,10 +121,24 @@ impl<'a> Draft<'a> {
             };
             Some((seconds, place, vec![profile]))
         };
-        let mut open: Vec<_> = able.iter().filter_map(start).collect();
+        // A robot is asked for a stance only once it might be the quickest.
+        let at_least_s = |it: &Profile| {
+            let way_m = (self.pose(it).point().ground_distance(node.center) - FURTHEST_STANCE_M).max(0.0);
+            it.cruise_m_s.filter(|_| holders.is_empty()).map_or(0.0, |speed| way_m / speed)
+        };
+        let mut unasked = able.clone();
+        unasked.sort_by(|a, b| at_least_s(a).total_cmp(&at_least_s(b)));
+        let (mut unasked, mut open) =
+            (unasked.into_iter().peekable(), Vec::<(f64, Point, Vec<&Profile>)>::new());
         let can_be_handed = node.size.z >= LEAST_HANDED_M && !self.is_taken_from_above(&node.id);
         let mut reached: Vec<&str> = Vec::new();
-        while let Some(best) = (0..open.len()).min_by(|&a, &b| open[a].0.total_cmp(&open[b].0)) {
+        loop {
+            while let Some(next) =
+                unasked.next_if(|it| open.iter().all(|(seconds, ..)| at_least_s(it) <= *seconds))
+            {
+                open.extend(start(&next));
+            }
+            let best = (0..open.len()).min_by(|&a, &b| open[a].0.total_cmp(&open[b].0))?;
             let (seconds, place, route) = open.remove(best);
             let giver = route[route.len() - 1];
             if is_end(giver) {
@@ -147,7 +164,6 @@ impl<'a> Draft<'a> {
                 }
             }
         }
-        None
     }
 
     /// Where hands cannot meet, one robot puts the thing down for another. Returns the route from there.

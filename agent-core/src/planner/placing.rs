@@ -1,5 +1,6 @@
 //! Putting objects down: on a free spot that a hand can get to.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use phy_workspaces::door::DRAWER_ROOM_M;
@@ -110,7 +111,10 @@ impl<'a> Draft<'a> {
     fn carry_to(&mut self, object: &str, support: &str, region: Option<Footprint>) -> Result<(), Obstacle> {
         let (node, surface) = (self.located(object)?, self.located(support)?);
         self.make_room_in(support, |draft| {
-            draft.profiles.iter().any(|it| draft.spot_on(it, &node, &surface, region).is_some())
+            draft
+                .nearest_first(surface.center)
+                .iter()
+                .any(|it| draft.spot_on(it, &node, &surface, region).is_some())
         });
         let snapshot = self.clone();
         // A robot that cannot see what it has put there brings no evidence, so it comes last.
@@ -118,15 +122,20 @@ impl<'a> Draft<'a> {
             let (pose, Berth { center, .. }) = snapshot.spot_on(profile, &node, &surface, region)?;
             Some(snapshot.has_sight(profile, pose, &Node { center, ..node.clone() }))
         };
-        let placers = Vec::from_iter(self.profiles.iter().filter_map(|it| Some((&it.id, would_see(it)?))));
-        let can_fetch = |id: &str| snapshot.route(&node, |end| end.id == id).is_some();
-        let needs_sight = placers.len() > 1 && placers.iter().any(|(id, sees)| *sees && can_fetch(id));
-        let has_spot = |profile: &Profile| {
-            placers.iter().any(|(id, sees)| **id == profile.id && (*sees || !needs_sight))
+        let answers = Vec::from_iter(
+            snapshot.nearest_first(surface.center).into_iter().map(|it| (it, OnceCell::new())),
+        );
+        let sees = |profile: &Profile| {
+            let (_, answer) = answers.iter().find(|(it, _)| it.id == profile.id)?;
+            *answer.get_or_init(|| would_see(profile))
         };
+        let can_fetch = |id: &str| snapshot.route(&node, |end| end.id == id).is_some();
+        let needs_sight =
+            answers.len() > 1 && answers.iter().any(|(it, _)| sees(it) == Some(true) && can_fetch(&it.id));
+        let has_spot = |profile: &Profile| sees(profile).is_some_and(|sees| sees || !needs_sight);
         let preposition = if surface.surface.is_some_and(|surface| surface.contains) { "in" } else { "on" };
         let last = self.bring_to_any(object, support, has_spot).map_err(|obstacle| match obstacle {
-            Obstacle::Impossible(_) if placers.is_empty() => {
+            Obstacle::Impossible(_) if answers.iter().all(|(it, _)| sees(it).is_none()) => {
                 let why = snapshot.why_no_room(&node, &surface, region);
                 format!("no robot finds room for {object} {preposition} {support}{why}").into()
             }

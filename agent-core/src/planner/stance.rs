@@ -91,6 +91,14 @@ impl<'a> Draft<'a> {
         profile.cruise_m_s.map_or(0.0, |speed| self.pose(profile).point().ground_distance(to) / speed)
     }
 
+    /// For asking whether any robot can do something there. A way across a hall is slow to find.
+    pub fn nearest_first(&self, place: Point) -> Vec<&'a Profile> {
+        let away_m = |it: &Profile| self.pose(it).point().ground_distance(place);
+        let mut profiles = Vec::from_iter(self.profiles);
+        profiles.sort_by(|a, b| away_m(a).total_cmp(&away_m(b)));
+        profiles
+    }
+
     /// The robot that gets to its stance soonest, among those that have one.
     pub fn quickest(&self, stance: impl Fn(&Profile) -> Option<Pose>) -> Option<&'a Profile> {
         let able = self.profiles.iter().filter_map(|it| Some((self.travel_s(it, stance(it)?.point()), it)));

@@ -59,9 +59,13 @@ impl Floor {
 
     /// The floor to spare around the robot if it stood here; negative where it may not stand.
     pub fn spare_m(&self, place: Point) -> f64 {
-        let outside = self.obstacles.iter().map(|obstacle| obstacle.distance(place));
-        let inside = self.enclosures.iter().map(|enclosure| -enclosure.distance(place));
-        outside.chain(inside).fold(f64::MAX, f64::min) - self.room_m
+        let inside_m = self.enclosures.iter().map(|it| -it.distance(place)).fold(f64::MAX, f64::min);
+        let nearer = |least_m: f64, it: &Footprint| {
+            // Most are too far off to be worth the trigonometry.
+            let at_least_m = it.pose.point().ground_distance(place) - it.half[0] - it.half[1] - it.radius;
+            if at_least_m > least_m + 1e-9 { least_m } else { least_m.min(it.distance(place)) }
+        };
+        self.obstacles.iter().fold(inside_m, nearer) - self.room_m
     }
 
     pub fn path(&self, from: Point, to: Point) -> Option<Vec<Point>> {
