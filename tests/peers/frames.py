@@ -18,8 +18,8 @@ from harness import FRAME_END, Options, Row, on_terminal, play, running, scratch
 SAMPLES = 300
 IDLE_S = 20
 PICTURE_S = 10
-# A terminal's answers: sixel among its attributes, and cells of 9×18 pixels, in which the 3D view has over 1280×720.
-ANSWERS = b"\x1b[6;18;9t\x1b[?62;4c"
+# A terminal with sixel, and cells of 10×20 pixels. The zoomed 3D view then has over 1280×720.
+ANSWERS = b"\x1b[6;20;10t\x1b[?62;4c"
 READY_QUESTION, READY = b"\x1b[5n", b"\x1b[0n"
 
 
@@ -117,5 +117,9 @@ def pictures(options: Options) -> Iterator[Row]:
             attached.press(ANSWERS + b"2z")
             before_s = attached.cpu_s()
             rate = attached.pictures_a_second()
-            cost = f"{1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S):.0f} ms of processor time each"
-            yield Row(f"Pictures of over 1280×720, {protocol}", f"{rate:.1f} a second", cost, "30", rate >= 29.5)
+            cost = (
+                f"{1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S):.0f} ms of processor time each"
+            )
+            yield Row(
+                f"Pictures of over 1280×720, {protocol}", f"{rate:.1f} a second", cost, "30", rate >= 29.5
+            )
