@@ -117,9 +117,6 @@ def pictures(options: Options) -> Iterator[Row]:
             attached.press(ANSWERS + b"2z")
             before_s = attached.cpu_s()
             rate = attached.pictures_a_second()
-            cost = (
-                f"{1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S):.0f} ms of processor time each"
-            )
-            yield Row(
-                f"Pictures of over 1280×720, {protocol}", f"{rate:.1f} a second", cost, "30", rate >= 29.5
-            )
+            cost_ms = 1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S)
+            measure, cost = f"Pictures of over 1280×720, {protocol}", f"{cost_ms:.0f} ms of a core each"
+            yield Row(measure, f"{rate:.0f} a second", cost, "30", round(rate) >= 30)
