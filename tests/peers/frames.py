@@ -18,7 +18,7 @@ from harness import FRAME_END, Options, Row, on_terminal, play, running, scratch
 SAMPLES = 300
 IDLE_S = 20
 PICTURE_S = 10
-# A terminal with sixel, and cells of 10×20 pixels. The zoomed 3D view then has over 1280×720.
+# A terminal with sixel, and cells of 10×20 pixels. The zoomed 3D view then has 1580×660.
 ANSWERS = b"\x1b[6;20;10t\x1b[?62;4c"
 READY_QUESTION, READY = b"\x1b[5n", b"\x1b[0n"
 
@@ -118,5 +118,5 @@ def pictures(options: Options) -> Iterator[Row]:
             before_s = attached.cpu_s()
             rate = attached.pictures_a_second()
             cost_ms = 1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S)
-            measure, cost = f"Pictures of over 1280×720, {protocol}", f"{cost_ms:.0f} ms of a core each"
+            measure, cost = f"Pictures of 1580×660, {protocol}", f"{cost_ms:.0f} ms of a core each"
             yield Row(measure, f"{rate:.0f} a second", cost, "30", round(rate) >= 30)
