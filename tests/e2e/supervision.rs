@@ -1,6 +1,5 @@
 //! Supervision of scripted policies, each with a flaw that really causes its failure.
 
-use phy_workspaces::control::{Injection, Steer};
 use phy_workspaces::files::sessions::Stage;
 use phy_workspaces::geometry::Point;
 use serde_json::{Value, json};
@@ -227,19 +226,6 @@ mod at_the_bench {
         sandbox.run("sessions --workspace ws --speed max").expect(1, "retry 1 of 1");
         let first = &report(&sandbox, "s")["attempts"][0];
         assert!(first["failure"] == "dropped" && first["steps"].as_u64() < Some(150), "{first}");
-    }
-
-    #[test]
-    fn a_weakened_grasp_fails_under_a_policy_too_and_the_next_holds() {
-        let policy = StandIn::scripted(|request, _| carry(request, Flaw::None));
-        let sandbox = bench(&policy, IN_TRAY, "retry: {max_retries: 1}, supervision: {patience_s: 2}");
-        let _watchdog = sandbox.serve("--speed max");
-        let (mut client, injection) = (sandbox.client().unwrap(), Injection::Weaken { robot: "arms".into() });
-        client.steer(&Steer::Inject { injection }).and_then(|()| client.receive()).unwrap();
-        sandbox.run("resume --workspace ws");
-        sandbox.expect_session("s", Stage::Succeeded, "");
-        let failures = failures(&report(&sandbox, "s"));
-        assert!(failures[0].is_string() && failures[1].is_null(), "{failures}");
     }
 
     #[test]

@@ -14,8 +14,6 @@ use super::linkage::Link;
 use crate::TICK_S;
 use crate::part::USUAL_FRICTION;
 
-/// What a grasp has that a fault has weakened.
-pub(crate) const WEAK_GRIP_N: f64 = 0.01;
 const FINGER_M_S: f64 = 0.1;
 const INCH_M_S: f64 = 0.03;
 /// Both fingers must press for this many ticks on end, and they have found nothing this long after closing fully.
@@ -37,8 +35,6 @@ pub(crate) struct Gripper {
     goal: f64,
     pub hold: Option<Hold>,
     closing: Option<Closing>,
-    /// A weakened grasp has slipped. Fingers that closed again at once would hide that, so they must open first.
-    is_slack: bool,
 }
 
 #[derive(Default)]
@@ -67,7 +63,6 @@ impl Gripper {
             goal: 0.0,
             hold: None,
             closing: None,
-            is_slack: false,
         }
     }
 
@@ -119,15 +114,12 @@ impl Gripper {
     /// Lets go of what it holds and heads for this width. `true` once it is there.
     pub fn open(&mut self, physics: &mut PhysicsWorld, width_m: f64) -> bool {
         self.let_go(physics);
-        (self.goal, self.is_slack) = (width_m.min(self.opening_m) / 2.0, false);
+        self.goal = width_m.min(self.opening_m) / 2.0;
         !self.is_busy()
     }
 
     /// `true` once it grips, or has closed on nothing.
     pub fn close(&mut self) -> bool {
-        if self.is_slack {
-            return true;
-        }
         self.goal = -SQUEEZE_M;
         self.closing.get_or_insert_default().shut_ticks > EMPTY_TICKS || self.grip_n().is_some()
     }
@@ -135,7 +127,6 @@ impl Gripper {
     /// Moves each finger by one tick of a jog. `true` at the end of their travel.
     pub fn inch(&mut self, physics: &mut PhysicsWorld, is_opening: bool) -> bool {
         if is_opening {
-            self.is_slack = false;
             self.let_go(physics);
         } else {
             self.closing.get_or_insert_default();
@@ -216,7 +207,6 @@ impl Gripper {
         let impulse = Vector::new(joint.impulses[0], joint.impulses[1], joint.impulses[2]).length();
         hold.load_n += (f64::from(impulse) / substep_s - hold.load_n) * 0.05;
         if hold.load_n > 2.0 * friction.min(USUAL_FRICTION) * hold.force_n {
-            self.is_slack = hold.force_n <= WEAK_GRIP_N;
             self.let_go(physics);
         }
     }

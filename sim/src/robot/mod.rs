@@ -20,7 +20,6 @@ use rapier3d::prelude::{PhysicsWorld, RigidBodyBuilder, RigidBodyHandle};
 pub(crate) use self::arm::Arm;
 pub(crate) use self::base::Base;
 pub(crate) use self::fitted::{Footing, HandKeys, SO101};
-pub(crate) use self::gripper::WEAK_GRIP_N;
 pub(crate) use self::model::{DESK_ARM, MODELS, Model};
 use self::profile::HEADROOM;
 use crate::part::{Part, USUAL_FRICTION, upright};

@@ -5,12 +5,12 @@ use phy_workspaces::geometry::Point;
 
 use super::{Object, World};
 use crate::part::vector;
-use crate::robot::WEAK_GRIP_N;
 
 /// What lies this near the middle of closing fingers is what they mean to touch.
 const GRASP_M: f64 = 0.035;
 /// How many times harder than usual the simulator's own gripper can press.
 const FIRM_GRIP: f64 = 3.0;
+const WEAK_GRIP_N: f64 = 0.01;
 /// Fingers that are this much wider than their goal close as for a grasp, which is when their force is felt.
 const FOLLOWED_M: f64 = 0.002;
 
