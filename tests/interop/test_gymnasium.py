@@ -11,11 +11,6 @@ import numpy as np
 import pytest
 from conftest import has_ended, running, wait_until
 
-PATHS = [str(Path(__file__).parents[2] / "console/python/src"), os.environ["PHY_GYMNASIUM"]]
-sys.path += PATHS
-import gymnasium  # noqa: E402
-from gymnasium.utils.env_checker import check_env, data_equivalence  # noqa: E402
-
 ID, SHIFTS = "phy_console:PhyConsole-v0", "delta_eef_position_gripper"
 OPEN, CLOSED = -1, 1
 THERE_AND_BACK = """format = 1
@@ -33,6 +28,21 @@ goals = [
   { id = "back", kind = "in", object = "puck", container = "plate", stage = 2 },
 ]
 """
+
+
+def paths():
+    return [str(Path(__file__).parents[2] / "console/python/src"), os.environ["PHY_GYMNASIUM"]]
+
+
+@pytest.fixture(scope="module")
+def gymnasium():
+    """Not imported above, since `run -k` collects the tests before it installs anything."""
+    sys.path.extend(paths())
+    # Another test file may have imported our package with no Gymnasium to register in.
+    sys.modules.pop("phy_console", None)
+    import gymnasium.utils.env_checker
+
+    return gymnasium
 
 
 @pytest.fixture(autouse=True)
@@ -88,15 +98,15 @@ class Script:
         {"scenario": "so101_desk", "actions": "delta_eef_pose_gripper", "pictures": False},
     ],
 )
-def test_check_env(options):
+def test_check_env(gymnasium, options):
     with gymnasium.make(ID, render_mode="rgb_array", **options) as env:
-        check_env(env.unwrapped)
+        gymnasium.utils.env_checker.check_env(env.unwrapped)
         env.reset()
         assert env.render().shape == (224, 224, 3) and env.render().std() > 10
 
 
 @pytest.mark.parametrize(("tray", "is_success"), [("blue_tray", True), ("red_tray", False)])
-def test_a_script_succeeds_only_if_all_goals_are_truly_met(tray, is_success):
+def test_a_script_succeeds_only_if_all_goals_are_truly_met(gymnasium, tray, is_success):
     with gymnasium.make(ID, scenario="tabletop", actions=SHIFTS, pictures=False) as env:
         script = Script(env)
         script.carry("yellow", "green", 0.045)
@@ -113,7 +123,7 @@ def test_a_script_succeeds_only_if_all_goals_are_truly_met(tray, is_success):
 
 
 @pytest.mark.parametrize("trays", [["tray", "plate"], ["plate"]])
-def test_a_scenario_s_file_with_stages_is_met_only_in_their_order(tmp_path, trays):
+def test_a_scenario_s_file_with_stages_is_met_only_in_their_order(gymnasium, tmp_path, trays):
     (tmp_path / "own.toml").write_text(THERE_AND_BACK)
     with gymnasium.make(ID, scenario=tmp_path / "own.toml", actions=SHIFTS, pictures=False) as env:
         script = Script(env)
@@ -122,7 +132,7 @@ def test_a_scenario_s_file_with_stages_is_met_only_in_their_order(tmp_path, tray
     assert script.steps[-1][-1]["is_success"] == (len(trays) == 2)
 
 
-def test_the_same_seed_and_actions_give_the_same_episode():
+def test_the_same_seed_and_actions_give_the_same_episode(gymnasium):
     with gymnasium.make(ID, scenario="so101_desk") as env:
 
         def episode(seed):
@@ -131,12 +141,12 @@ def test_the_same_seed_and_actions_give_the_same_episode():
             return [first] + [env.step(row) for row in rows]
 
         once, other, again = episode(7), episode(8), episode(7)
-    assert data_equivalence(once, again, exact=True)
+    assert gymnasium.utils.env_checker.data_equivalence(once, again, exact=True)
     assert (once[0]["image"] != other[0]["image"]).any()
     assert once[-1][0]["joint_state"][0] > once[0]["joint_state"][0] + 0.2
 
 
-def test_a_refused_action_moves_nothing_names_its_limit_and_counts_as_a_step():
+def test_a_refused_action_moves_nothing_names_its_limit_and_counts_as_a_step(gymnasium):
     with gymnasium.make(ID, pictures=False, max_episode_steps=4) as env:
         start = env.reset(seed=1)[0]["joint_state"]
         first = np.eye(len(start))[0]
@@ -152,7 +162,7 @@ def test_a_refused_action_moves_nothing_names_its_limit_and_counts_as_a_step():
             assert seen["joint_state"] == pytest.approx(start, abs=2e-3)
 
 
-def test_a_stop_truncates_and_a_reset_begins_anew(scratch):
+def test_a_stop_truncates_and_a_reset_begins_anew(gymnasium, scratch):
     with gymnasium.make(ID, pictures=False) as env:
         start = env.reset(seed=1)[0]["joint_state"]
         [workspace] = scratch.iterdir()
@@ -172,12 +182,12 @@ def test_a_stop_truncates_and_a_reset_begins_anew(scratch):
         ({"robot": "x"}, "arm"),
     ],
 )
-def test_a_mistake_is_named_at_once(options, reason):
+def test_a_mistake_is_named_at_once(gymnasium, options, reason):
     with pytest.raises((ValueError, RuntimeError), match=reason):
         gymnasium.make(ID, **options)
 
 
-def test_several_run_side_by_side():
+def test_several_run_side_by_side(gymnasium):
     envs = gymnasium.make_vec(ID, 2, "async", actions=SHIFTS, pictures=False)
     with contextlib.closing(envs):
         start, _ = envs.reset(seed=1)
@@ -195,7 +205,7 @@ def simulator_of(parent):
 def test_a_kill_leaves_no_process_and_no_folder(scratch, victim):
     script = f"import gymnasium; env = gymnasium.make({ID!r}); env.reset(); print(flush=True); input()"
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
-    variables = {**os.environ, "PYTHONPATH": os.pathsep.join(PATHS)}
+    variables = {**os.environ, "PYTHONPATH": os.pathsep.join(paths())}
     with running([sys.executable, "-c", script], env=variables, **options) as python:
         assert python.stdout.readline() and list(scratch.iterdir())
         simulator = simulator_of(python.pid)
