@@ -2,12 +2,8 @@
 
 use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Condition, Goal, Selector};
-use phy_workspaces::profile::Profile;
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state::State;
-
-/// The side of the squares by which the floor is toured.
-pub(crate) const CELL_M: f64 = 0.4;
 
 /// Something that has not been looked at, and so may be or hide one of those items.
 #[derive(Clone, Copy)]
@@ -37,21 +33,6 @@ pub(crate) fn needs_search(condition: &Condition) -> bool {
         Selector::Matching(selection) => selection.at_least.is_none(),
         Selector::Named(_) | Selector::Labelled(_) => false,
     }
-}
-
-/// Whether it is about all things of a kind wherever they are, and some robot can look for them on the floor.
-pub(crate) fn needs_sweep(goal: &Goal, profiles: &[Profile], scene: &Scene) -> bool {
-    let is_confined = matches!(&goal.condition.subject, Selector::Matching(it) if it.traits.place.is_some());
-    needs_search(&goal.condition)
-        && !is_confined
-        && scene.floor.is_some()
-        && profiles.iter().any(|profile| floor_sight_m(profile).is_some())
-}
-
-/// How far from the robot it sees the whole of a cell.
-pub(crate) fn floor_sight_m(profile: &Profile) -> Option<f64> {
-    let camera = profile.camera.filter(|_| profile.can_walk() && profile.can("observe"))?;
-    Some((camera.range_m.powi(2) - camera.height_m.powi(2)).sqrt() - CELL_M * 0.71).filter(|it| *it > CELL_M)
 }
 
 /// The furniture that a goal needs to have looked over.

@@ -26,6 +26,7 @@ pub mod remote;
 pub mod request;
 mod run;
 mod scope;
+mod tour;
 mod verifier;
 pub mod web;
 pub mod words;

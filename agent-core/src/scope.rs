@@ -42,7 +42,15 @@ pub(crate) fn of(
     Some(Scope { robot, tools: skill.target_tool_policy.unwrap_or_default() })
 }
 
-/// The link as such a session has it. Its profiles are the manifest of tools, which the critic holds each call to.
+/// Leaves the session's manifest of tools, which the critic holds each call to.
+pub(crate) fn narrow(profiles: &mut Vec<Profile>, scope: &Scope) {
+    profiles.retain(|profile| scope.allows(&profile.id, STOP));
+    for Profile { id, actions, .. } in profiles.iter_mut() {
+        actions.retain(|spec| scope.allows(id, &spec.name));
+    }
+}
+
+/// The link as such a session has it. It tells of all robots, and queues only what the session exposes.
 pub(crate) struct ScopedLink {
     pub link: Box<dyn Link>,
     pub scope: Option<Scope>,
@@ -71,14 +79,7 @@ impl Link for ScopedLink {
     }
 
     fn profiles(&mut self) -> Result<Vec<Profile>, AgentError> {
-        let mut profiles = self.link.profiles()?;
-        if let Some(scope) = &self.scope {
-            profiles.retain(|profile| scope.allows(&profile.id, STOP));
-            profiles
-                .iter_mut()
-                .for_each(|Profile { id, actions, .. }| actions.retain(|spec| scope.allows(id, &spec.name)));
-        }
-        Ok(profiles)
+        self.link.profiles()
     }
 
     fn scene(&mut self) -> Result<Scene, AgentError> {

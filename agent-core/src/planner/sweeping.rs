@@ -9,16 +9,27 @@ use serde_json::json;
 
 use super::draft::Draft;
 use super::{Plan, Situation};
-use crate::coverage::{CELL_M, floor_sight_m, needs_sweep};
+use crate::tour::{CELL_M, Tour, floor_sight_m};
 
 const MAX_CELLS: usize = 4_000;
 
-/// The tour, if a goal needs it.
-pub(crate) fn sweep(situation: &Situation<'_>) -> Option<Result<Plan, String>> {
-    let goal = situation.goals.iter().find(|goal| needs_sweep(goal, situation.profiles, situation.scene))?;
+/// If a goal needs it: the tour by the robots at hand, and what that leaves to the others.
+pub(crate) fn sweep(situation: &Situation<'_>, tour: &Tour) -> Option<Result<(Plan, Tour), String>> {
+    let goal = situation.goals.iter().find(|goal| tour.is_needed_by(goal, situation.scene))?;
+    let is_absent = |robot: &&Profile| {
+        !situation.profiles.iter().any(|it| it.id == robot.id && floor_sight_m(it).is_some())
+    };
+    let absent = Vec::from_iter(tour.awaited().iter().filter(is_absent));
+    if absent.len() == tour.awaited().len() {
+        let robots = tour.names();
+        return Some(Err(format!(
+            "{robots} must look over the floor first, and cannot be sent from here; select by `on` or `in`"
+        )));
+    }
     let mut draft = Draft::new(situation);
     draft.serving = Some(goal.id.clone());
-    Some(draft.clear_the_way().and_then(|()| draft.sweep_floor()).map(|()| draft.into_plan(true)))
+    let rest = draft.clear_the_way().and_then(|()| draft.sweep_floor(&absent));
+    Some(rest.map(|rest| (draft.into_plan(true), rest)))
 }
 
 /// A robot on its tour.
@@ -31,11 +42,12 @@ struct Sweeper<'a> {
 
 impl<'a> Draft<'a> {
     /// Each robot in turn takes the stop that shows the most that is new. Then it visits its stops, the nearest first.
-    fn sweep_floor(&mut self) -> Result<(), String> {
+    /// What is left of the tour is for those of the `absent` that could show more.
+    fn sweep_floor(&mut self, absent: &[&Profile]) -> Result<Tour, String> {
         let cells = self.floor_cells()?;
         let mut sweepers: Vec<Sweeper<'a>> =
             self.profiles.iter().filter_map(|it| self.sweeper(it, &cells)).collect();
-        let mut seen = BTreeSet::new();
+        let mut seen: BTreeSet<usize> = BTreeSet::new();
         while let Some(sweeper) =
             sweepers.iter_mut().filter(|it| !it.views.is_empty()).min_by_key(|it| it.stops.len())
         {
@@ -49,6 +61,12 @@ impl<'a> Draft<'a> {
                 seen.extend(shown);
             }
         }
+        let shows_more = |Sweeper { profile, views, .. }: Sweeper<'_>| {
+            let mut new = views.iter().filter(|(_, shown)| shown.iter().any(|cell| !seen.contains(cell)));
+            new.any(|(at, _)| self.has_way(profile, *at))
+        };
+        let rest =
+            Tour::of(absent.iter().copied().filter(|it| self.sweeper(it, &cells).is_some_and(shows_more)));
         self.notes.push("some may lie on the floor, so that is looked over too".to_owned());
         for Sweeper { profile, mut stops, .. } in sweepers {
             while !stops.is_empty() {
@@ -59,7 +77,7 @@ impl<'a> Draft<'a> {
                 self.add(profile, "observe", json!({}), "see the floor")?;
             }
         }
-        Ok(())
+        Ok(rest)
     }
 
     /// The middles of those that no furniture stands on.
@@ -80,7 +98,7 @@ impl<'a> Draft<'a> {
         Ok(cells.into_iter().filter(|cell| furniture.iter().all(|it| it.distance(*cell) > 0.0)).collect())
     }
 
-    fn sweeper(&self, profile: &'a Profile, cells: &[Point]) -> Option<Sweeper<'a>> {
+    fn sweeper<'p>(&self, profile: &'p Profile, cells: &[Point]) -> Option<Sweeper<'p>> {
         let sight_m = floor_sight_m(profile)?;
         let furniture = Vec::from_iter(floor_obstacles(self.scene.nodes.iter()).map(|(_, it)| it));
         let view = |at: Point| {
@@ -93,5 +111,30 @@ impl<'a> Draft<'a> {
         };
         let stops = cells.iter().copied().filter(|at| self.is_free_to_stand(profile, *at, true));
         Some(Sweeper { profile, stops: Vec::new(), views: stops.map(view).collect() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phy_workspaces::geometry::Bounds;
+
+    use super::*;
+    use crate::Experience;
+    use crate::fixture::{Room, goals, rejects};
+
+    #[test]
+    fn a_robot_that_is_not_at_hand_is_awaited_only_for_floor_that_the_others_cannot_see() {
+        let open = || Room::new().rover("west", -2.0, 0.0).rover("east", 2.0, 0.0);
+        let walled = || open().table("wall", 0.0, 0.0).with("wall", |wall| wall.size.y = 12.0);
+        for (mut room, at_hand, awaited) in [(open(), 1, ""), (walled(), 1, "east"), (walled(), 2, "")] {
+            room.scene.floor =
+                Some(Bounds { min: Point::new(-3.0, -1.5, 0.0), max: Point::new(3.0, 1.5, 3.0) });
+            let (wanted, experience) = (goals([rejects("bin")]), Experience::default());
+            let situation =
+                Situation::new(&wanted, &room.profiles[..at_hand], &room.scene, &room.fresh, &experience);
+            let (plan, rest) = sweep(&situation, &Tour::of(&room.profiles)).unwrap().unwrap();
+            assert!(plan.steps.iter().any(|step| step.action_type == "observe"));
+            assert_eq!(rest.names(), awaited);
+        }
     }
 }

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::*;
 use crate::fixture::{Room, goals};
+use crate::tour::Tour;
 use crate::verifier::judge;
 
 struct Lab {
@@ -105,7 +106,7 @@ impl Lab {
                 self.carry_out(plan);
                 continue;
             }
-            let verdict = judge(&goals, scene, fresh, verdicts.last(), verdicts.len() as u32);
+            let verdict = judge(&goals, scene, fresh, &Tour::of(&[]), verdicts.last(), verdicts.len() as u32);
             match verdict.decision {
                 Decision::Success => return Ok(verdicts.len()),
                 Decision::Failure => return Err(verdict.checks[0].note.clone()),

@@ -9,7 +9,6 @@ use phy_workspaces::task::{Check, Decision, Finding, TaskState, Tone, Verdict};
 
 use super::{Ending, Run, Stage, takes_testimony};
 use crate::AgentError;
-use crate::coverage::needs_sweep;
 use crate::planner::{Situation, last_look};
 use crate::verifier::{self, MAX_REVISIONS};
 
@@ -31,22 +30,14 @@ impl Run<'_> {
         } else {
             self.task.revisions
         };
-        let judge =
-            |it: &Situation<'_>| verifier::judge(it.goals, it.scene, it.fresh, it.verdicts.last(), revisions);
+        let judge = |it: &Situation<'_>| {
+            verifier::judge(it.goals, it.scene, it.fresh, &self.tour, it.verdicts.last(), revisions)
+        };
         let Verdict { decision, checks } = self.situate(judge)?;
         let mut verdict = Verdict { decision, checks: self.course.all_checks(self.goals(), checks) };
         for (goal, check) in self.goals().iter().zip(&mut verdict.checks) {
             if let Some(testimony) = self.testimony_on(goal)?.filter(|_| check.finding != Finding::Missed) {
                 check.note = testimony;
-            }
-            if check.finding == Finding::Met
-                && !self.has_swept_floor
-                && needs_sweep(goal, &self.profiles, &self.scene)
-            {
-                (check.finding, check.note) =
-                    (Finding::NoEvidence, "the floor has not been looked over".to_owned());
-                verdict.decision =
-                    if revisions < MAX_REVISIONS { Decision::ReplanRequired } else { Decision::Failure };
             }
         }
         Ok(verdict)

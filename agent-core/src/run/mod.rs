@@ -6,6 +6,8 @@ mod judging;
 mod reading;
 mod reviewer;
 mod scribe;
+#[cfg(test)]
+mod tests;
 
 use phy_workspaces::control::{Request, Settled};
 use phy_workspaces::goal::Goal;
@@ -20,12 +22,11 @@ pub(crate) use self::execution::Ending;
 use self::execution::Execution;
 pub(crate) use self::reviewer::Reviewer;
 pub(crate) use self::scribe::{Progress, Scribe};
-use crate::compile;
-use crate::coverage::needs_sweep;
 use crate::experience::{EndedTask, Experience, Notebook};
 use crate::planner::{self, Plan, Setbacks, Situation, last_look, sweeping};
+use crate::tour::Tour;
 use crate::verifier::{Fresh, MAX_REVISIONS};
-use crate::{AgentError, Aid, Link};
+use crate::{AgentError, Aid, Link, compile, scope};
 use phy_workspaces::files::sessions;
 
 /// Searches in a row, beyond two for each thing in the scene, after which a task gives up.
@@ -37,6 +38,7 @@ pub(crate) struct Run<'a> {
     pub scribe: Scribe<'a>,
     pub task: Task,
     turn: Settled,
+    /// Those that may be commanded now: a session or a sub-agent may have only some.
     pub profiles: Vec<Profile>,
     pub scene: Scene,
     verdicts: Vec<Verdict>,
@@ -44,7 +46,7 @@ pub(crate) struct Run<'a> {
     interim: Option<Vec<Goal>>,
     course: Course,
     setbacks: Setbacks,
-    has_swept_floor: bool,
+    tour: Tour,
     /// Searches and checks of the probe since the robots last looked around.
     searches: usize,
     /// Of titration.
@@ -80,7 +82,11 @@ impl<'a> Run<'a> {
     ) -> Result<Self, AgentError> {
         let is_resumed = std::mem::replace(&mut task.state, TaskState::Running) == TaskState::Running;
         let mut scribe = Scribe::new(workspace, journal);
-        let profiles = link.profiles()?;
+        let mut profiles = link.profiles()?;
+        let tour = Tour::of(&profiles);
+        if let Some(scope) = &task.scope {
+            scope::narrow(&mut profiles, scope);
+        }
         scribe.save(&task)?;
         let turn = link.await_turn(Request::Attach)?;
         let scene = link.scene()?;
@@ -110,7 +116,7 @@ impl<'a> Run<'a> {
         let (verdicts, actions_seen) = (journal.verdicts(&task.id)?, journal.action_count()?);
         Ok(Self {
             course: task.course.clone().unwrap_or_default(),
-            has_swept_floor: false,
+            tour,
             link,
             journal,
             scribe,
@@ -191,21 +197,22 @@ impl<'a> Run<'a> {
                     self.searches = 0;
                     self.carry_out(planner::look_around(&self.profiles))?
                 }
-                Stage::Plan
-                    if !self.has_swept_floor
-                        && let Some(tour) = self.situate(sweeping::sweep)? =>
-                {
-                    let next = tour
-                        .map_or_else(|why| Ok(Stage::End(TaskState::Failed, why)), |it| self.carry_out(it))?;
-                    self.has_swept_floor = matches!(next, Stage::Plan);
-                    next
+                Stage::Plan if self.is_to_compile() && self.awaits_tour() => {
+                    let why = "no session looks over the floor, so say which surface or container the things are taken from";
+                    Stage::End(TaskState::Rejected, why.to_owned())
+                }
+                Stage::Plan if let Some(swept) = self.situate(|it| sweeping::sweep(it, &self.tour))? => {
+                    match swept {
+                        Ok((plan, rest)) => self.tour_floor(plan, rest)?,
+                        Err(why) => Stage::End(TaskState::Failed, why),
+                    }
                 }
                 Stage::Plan => match self.situate(planner::plan)? {
                     Ok(plan) if plan.is_search && !self.may_search() => {
                         let why = plan.otherwise.unwrap_or_default();
                         Stage::End(TaskState::Failed, format!("the search finds nothing new: {why}"))
                     }
-                    Ok(plan) if !plan.is_search && compile::asked_for(&self.task.instruction).is_some() => {
+                    Ok(plan) if !plan.is_search && self.is_to_compile() => {
                         self.compile(&self.situate(last_look::planned_ahead)?.unwrap_or(plan))?
                     }
                     Ok(plan) => {
@@ -232,6 +239,19 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn awaits_tour(&self) -> bool {
+        self.goals().iter().any(|goal| self.tour.is_needed_by(goal, &self.scene))
+    }
+
+    /// Only a plan that has run to its end counts.
+    fn tour_floor(&mut self, plan: Plan, rest: Tour) -> Result<Stage, AgentError> {
+        let next = self.carry_out(plan)?;
+        if matches!(next, Stage::Plan) {
+            self.tour = rest;
+        }
+        Ok(next)
+    }
+
     /// A round is no failure, and so costs no revision.
     fn titrate(&mut self, plan: Plan) -> Result<Stage, AgentError> {
         (self.rounds, self.searches) = (self.rounds + 1, 0);
@@ -249,16 +269,16 @@ impl<'a> Run<'a> {
         self.searches <= 2 * self.scene.nodes.len() + SPARE_SEARCHES
     }
 
+    fn is_to_compile(&self) -> bool {
+        compile::asked_for(&self.task.instruction).is_some()
+    }
+
     fn compile(&self, plan: &Plan) -> Result<Stage, AgentError> {
         if self.task.goals.iter().any(|goal| goal.stage != self.task.goals[0].stage) {
             return Ok(Stage::End(
                 TaskState::Rejected,
                 "stages cannot be compiled; join the goals by `and`, or compile each stage".to_owned(),
             ));
-        }
-        if self.task.goals.iter().any(|goal| needs_sweep(goal, &self.profiles, &self.scene)) {
-            let why = "no session looks over the floor, so say which surface or container the things are taken from";
-            return Ok(Stage::End(TaskState::Rejected, why.to_owned()));
         }
         let entries = compile::sessions(&self.task, &plan.steps);
         let summary = format!(

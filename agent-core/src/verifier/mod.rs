@@ -29,7 +29,7 @@ pub(crate) use self::probe::ProbeCheck;
 pub(crate) use self::reference::Reference;
 use crate::binding::bind;
 use crate::coverage;
-use crate::coverage::needs_sweep;
+use crate::tour::Tour;
 
 /// The plan revisions that one task may have.
 pub(crate) const MAX_REVISIONS: u32 = 4;
@@ -82,6 +82,7 @@ pub(crate) fn judge(
     goals: &[Goal],
     scene: &Scene,
     fresh: &Fresh,
+    tour: &Tour,
     earlier: Option<&Verdict>,
     revisions: u32,
 ) -> Verdict {
@@ -103,7 +104,19 @@ pub(crate) fn judge(
             None => check,
         }
     };
-    let checks: Vec<Check> = goals.iter().map(check).map(unless_stale).collect();
+    let unless_untoured = |(goal, check): (&Goal, Check)| {
+        if check.finding != Finding::Met || !tour.is_needed_by(goal, scene) {
+            return check;
+        }
+        let note = format!(
+            "{} must look around first, and only a task of the agent looks over the floor; \
+             give the goal to its planner, or select by `on` or `in`",
+            tour.names()
+        );
+        Check::noted(&goal.id, Finding::NoEvidence, note)
+    };
+    let checks = goals.iter().map(|goal| (goal, unless_stale(check(goal))));
+    let checks: Vec<Check> = checks.map(unless_untoured).collect();
     let has_conflict = |checks: &[Check]| checks.iter().any(|check| check.finding == Finding::Conflict);
     // Sensors that still disagree after a second look cannot be settled by a third.
     let is_hopeless = has_conflict(&checks) && earlier.is_some_and(|verdict| has_conflict(&verdict.checks));
@@ -133,17 +146,14 @@ pub(crate) fn judge_at_once(
     profiles: &[Profile],
 ) -> Result<Verdict, Problem> {
     let goals = &viewed(goals, scene, profiles);
-    let mut verdict = judge(goals, scene, &Fresh::read(journal, goals, scene)?, None, 0);
+    let fresh = Fresh::read(journal, goals, scene)?;
+    let mut verdict = judge(goals, scene, &fresh, &Tour::of(profiles), None, 0);
     for (goal, check) in goals.iter().zip(&mut verdict.checks) {
-        let why = if goals.iter().any(|later| later.stage > goal.stage) {
-            "only a task of the agent verifies stages"
-        } else if check.finding == Finding::Met && needs_sweep(goal, profiles, scene) {
-            "only a task of the agent looks over the floor; select by `on` or `in`"
-        } else {
-            continue;
-        };
-        *check = Check::noted(&goal.id, Finding::NoEvidence, why.to_owned());
-        verdict.decision = Decision::ReplanRequired;
+        if goals.iter().any(|later| later.stage > goal.stage) {
+            let why = "only a task of the agent verifies stages";
+            *check = Check::noted(&goal.id, Finding::NoEvidence, why.to_owned());
+            verdict.decision = Decision::ReplanRequired;
+        }
     }
     Ok(verdict)
 }

@@ -189,6 +189,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::tour::Tour;
     use crate::verifier::judge;
 
     const IN_BOWL: [f64; 3] = [0.31, 0.0, 0.025];
@@ -208,7 +209,8 @@ mod tests {
         own(&mut scene, &mut fresh);
         (goal["id"], goal["object"]) = ("goal".into(), "cube".into());
         let goal: Goal = serde_json::from_value(goal).unwrap();
-        let own = judge(std::slice::from_ref(&goal), &scene, &fresh, None, 0).checks.remove(0);
+        let own =
+            judge(std::slice::from_ref(&goal), &scene, &fresh, &Tour::of(&[]), None, 0).checks.remove(0);
         Joined::of(&testimony, scene, fresh).review(&goal, &own).unwrap_or(own).finding
     }
 

@@ -11,7 +11,8 @@ use crate::fixture::{Room, goals, held, labelled, on, rejects};
 /// Judges all the conditions, and holds the first one's check to this.
 #[track_caller]
 fn finds(room: &Room, conditions: &[Condition], finding: Finding, note: &str) {
-    let verdict = judge(&goals(conditions.to_vec()), &room.scene, &room.fresh, None, 0);
+    let verdict =
+        judge(&goals(conditions.to_vec()), &room.scene, &room.fresh, &Tour::of(&room.profiles), None, 0);
     let check = &verdict.checks[0];
     assert!(check.finding == finding && check.note.contains(note), "{check:?}");
     assert!(finding == Finding::Met || verdict.decision == Decision::ReplanRequired);

@@ -51,7 +51,7 @@ impl Lab {
             noise: 1.6,
         }));
         let condition = Condition::new("tube", Ph { target, tolerance: TOLERANCE });
-        judge(&[Goal::new("goal", condition)], &scene, &fresh, None, 0).checks.remove(0)
+        judge(&[Goal::new("goal", condition)], &scene, &fresh, &Tour::of(&[]), None, 0).checks.remove(0)
     }
 
     #[track_caller]

@@ -42,7 +42,14 @@ fn verdict(tubes: &[(f64, f64)], earlier: Option<&Verdict>, revisions: u32) -> V
         .iter()
         .enumerate()
         .map(|(number, (probe, color))| (format!("v{number}"), measurements(*probe, *color)));
-    judge(&goals(tubes.len()), &scene(tubes.len()), &Fresh(fresh.collect()), earlier, revisions)
+    judge(
+        &goals(tubes.len()),
+        &scene(tubes.len()),
+        &Fresh(fresh.collect()),
+        &Tour::of(&[]),
+        earlier,
+        revisions,
+    )
 }
 
 #[test]
@@ -78,8 +85,8 @@ fn evidence_from_before_the_last_action_counts_for_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let journal = Journal::open(&folder.path().join("journal.sqlite")).unwrap();
     let finding = || {
-        judge(&goals(1), &scene(1), &Fresh::read(&journal, &goals(1), &scene(1)).unwrap(), None, 0).checks[0]
-            .finding
+        let fresh = Fresh::read(&journal, &goals(1), &scene(1)).unwrap();
+        judge(&goals(1), &scene(1), &fresh, &Tour::of(&[]), None, 0).checks[0].finding
     };
     let readings =
         measurements(7.0, 7.0).into_iter().map(|value| Reading { subject: "v0".into(), value }).collect();
