@@ -5,6 +5,9 @@ use phy_workspaces::goal::{Condition, Goal, Selector};
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::state::State;
 
+/// How far over the ground the robots' work may knock or roll a thing into a container.
+const KNOCKED_M: f64 = 0.5;
+
 /// Something that has not been looked at, and so may be or hide one of those items.
 #[derive(Clone, Copy)]
 pub(crate) enum Unseen<'a> {
@@ -12,6 +15,8 @@ pub(crate) enum Unseen<'a> {
     BlindSpot(&'a Node, Point),
     Item(&'a Node),
     Label(&'a Node),
+    /// A sound item that has gone from beside the rejects.
+    Lost(&'a Node),
 }
 
 impl std::fmt::Display for Unseen<'_> {
@@ -22,6 +27,7 @@ impl std::fmt::Display for Unseen<'_> {
             Self::Item(item) if item.missing => write!(f, "{} is lost, and was never judged", item.id),
             Self::Item(item) => write!(f, "no close look has told whether {} is sound", item.id),
             Self::Label(item) => write!(f, "no close look has read the label of {}", item.id),
+            Self::Lost(item) => write!(f, "{} is sound and lost, and may lie among the rejects", item.id),
         }
     }
 }
@@ -57,9 +63,24 @@ pub(crate) fn unseen<'a>(condition: &'a Condition, scene: &'a Scene) -> impl Ite
         }
         _ => (!State::Judged.holds(scene, &node.id)).then_some(Unseen::Item(node)),
     };
+    let lost = sound_beside_rejects(condition, scene).into_iter().filter(|node| node.missing);
     (places.clone().filter(|place| !place.surveyed).map(Unseen::Place))
         .chain(places.filter_map(|place| Some(Unseen::BlindSpot(place, place.blind_spot?))))
         .chain(scene.nodes.iter().filter(|node| !node.fixed && needs_search(condition)).filter_map(item))
+        .chain(lost.map(Unseen::Lost))
+}
+
+/// The sound items that were last seen near enough to the rejects to have got in among them.
+pub(crate) fn sound_beside_rejects<'a>(condition: &Condition, scene: &'a Scene) -> Vec<&'a Node> {
+    let Some(bin) = condition.rejects_into().and_then(|id| scene.node(id)) else { return Vec::new() };
+    let outline = bin.footprint();
+    let is_beside = |node: &&Node| {
+        !node.fixed
+            && node.id != bin.id
+            && outline.distance(node.center) < KNOCKED_M
+            && State::Sound.holds(scene, &node.id)
+    };
+    scene.nodes.iter().filter(is_beside).collect()
 }
 
 /// The sound items among the rejects that no other goal sends there. `bound` are the task's goals, with ids.
@@ -69,9 +90,7 @@ pub(crate) fn wrongly_rejected<'a>(condition: &Condition, bound: &[Goal], scene:
         bound.iter().any(|goal| goal.condition.subject.is(id) && goal.condition.support() == Some(bin))
     };
     let is_stray = |node: &&Node| {
-        scene.support(&node.id).is_some_and(|under| under.id == bin)
-            && State::Sound.holds(scene, &node.id)
-            && !is_sent_there(&node.id)
+        State::Sound.holds(scene, &node.id) && scene.rests_on(&node.id, bin) && !is_sent_there(&node.id)
     };
     scene.nodes.iter().filter(is_stray).collect()
 }

@@ -55,7 +55,7 @@ pub(crate) fn at_stake(situation: &Situation<'_>) -> Vec<Goal> {
 pub(crate) fn next(situation: &Situation<'_>, at_stake: &[Goal]) -> Option<(String, Plan)> {
     let Situation { scene, fresh, setbacks, .. } = *situation;
     let bound = bind(situation.goals, scene);
-    let stale = bound.iter().flat_map(|goal| {
+    let stale = staleness::watchers(situation.goals, &bound).flat_map(|goal| {
         let mut nodes = staleness::stale(&goal.condition, scene, fresh);
         nodes.retain(|node| !node.missing);
         // Detections flicker, so what one of these looks has lost gets one more.
@@ -96,7 +96,8 @@ pub(crate) fn planned_ahead(situation: &Situation<'_>) -> Option<Plan> {
         let is_safe = has_door_before(node, &scene) || !scene.holders(&node.id).is_empty();
         !(is_safe || is_near && draft.has_sight(last, draft.pose(last), node))
     };
-    let watched = bound.iter().flat_map(|goal| staleness::watched(&goal.condition, &scene));
+    let watchers = staleness::watchers(situation.goals, &bound);
+    let watched = watchers.flat_map(|goal| staleness::watched(&goal.condition, &scene));
     let mut unseen: Vec<&str> =
         watched.filter(is_out_of_view).filter(|it| draft.can_inspect(it)).map(|it| &*it.id).collect();
     unseen.sort_unstable();

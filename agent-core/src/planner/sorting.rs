@@ -17,6 +17,7 @@ impl Draft<'_> {
         let sought = |unseen: Unseen<'_>| match unseen {
             Unseen::Place(place) => Some(Sought::CloseView(place.id.clone())),
             Unseen::BlindSpot(place, at) => Some(Sought::BlindSpot(place.id.clone(), at)),
+            Unseen::Lost(item) => Some(Sought::Thing(Selector::named(&item.id))),
             Unseen::Item(item) if item.missing => Some(Sought::Thing(Selector::named(&item.id))),
             Unseen::Item(item) if has_inspections || State::Doubtful.holds(&self.scene, &item.id) => None,
             Unseen::Item(item) | Unseen::Label(item) => Some(Sought::CloseView(item.id.clone())),

@@ -169,6 +169,23 @@ fn rejects_wait_until_every_item_is_judged_and_lose_their_sound_ones() {
 }
 
 #[test]
+fn a_sound_item_beside_the_rejects_gets_a_last_look_only_when_it_is_stale() {
+    let room =
+        Room::workcell().tray("bin", 0.5, -0.3).item("good", "box", 0.4, 0.0).being("good", State::Sound);
+    let (wanted, experience) = (goals([rejects("bin")]), Experience::default());
+    let looked_at = |room: &Room| {
+        let situation = Situation::new(&wanted, &room.profiles, &room.scene, &room.fresh, &experience);
+        last_look::next(&situation, &[]).map(|(id, _)| id)
+    };
+    assert_eq!(looked_at(&room), None);
+    let room = room.with("good", |it| it.stale = true);
+    assert_eq!(looked_at(&room).as_deref(), Some("good"));
+    let search = room.with("good", |it| it.missing = true).plan(&[rejects("bin")]);
+    let why = search.map_or_else(|why| why, |plan| plan.otherwise.unwrap());
+    assert!(why.contains("good is sound and lost"), "{why}");
+}
+
+#[test]
 fn a_robot_that_stands_at_its_place_only_confirms_it() {
     let mut room = Room::new().rover("rover", 0.0, 0.0);
     let there = [Condition::new("rover", At { x: 2.0, y: 0.0, tolerance: 0.1 })];

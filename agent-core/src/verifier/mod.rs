@@ -95,8 +95,10 @@ pub(crate) fn judge(
         None => check_described(goal, &bound, scene, fresh),
     };
     let unless_stale = |check: Check| {
-        let own = bound.iter().filter(|one| one.id == check.goal && check.finding == Finding::Met);
-        match own.flat_map(|one| staleness::stale(&one.condition, scene, fresh)).next() {
+        let own = staleness::watchers(goals, &bound)
+            .filter(|one| one.id == check.goal && check.finding == Finding::Met);
+        let stale = own.flat_map(|one| staleness::stale(&one.condition, scene, fresh)).next();
+        match stale {
             Some(node) => {
                 let note = format!("{} may have been disturbed since it was last seen; scan it", node.id);
                 Check { finding: Finding::NoEvidence, measured: None, note, ..check }

@@ -118,6 +118,32 @@ fn rejects_are_complete_only_when_nothing_is_unseen_and_nothing_sound_is_among_t
 }
 
 #[test]
+fn a_sound_item_that_may_have_got_among_the_rejects_unseen_must_be_seen_again() {
+    let room = |y: f64| {
+        Room::workcell().tray("bin", 0.5, -0.3).item("good", "box", 0.5, y).being("good", State::Sound)
+    };
+    let (beside, far, wanted) = (0.0, 0.45, [rejects("bin")]);
+    finds(&room(beside), &wanted, Finding::Met, "there is none");
+    finds(
+        &room(beside).with("good", |it| it.stale = true),
+        &wanted,
+        Finding::NoEvidence,
+        "good may have been",
+    );
+    finds(&room(beside).with("good", |it| it.missing = true), &wanted, Finding::NoEvidence, "sound and lost");
+    finds(&room(far).with("good", |it| (it.stale, it.missing) = (true, true)), &wanted, Finding::Met, "");
+}
+
+#[test]
+fn a_sound_item_on_top_of_a_reject_is_among_the_rejects() {
+    let room = Room::workcell().tray("bin", 0.5, -0.3).puck("bad", 0.5, -0.3).puck("good", 0.5, -0.3);
+    let room =
+        room.with("bin", |bin| bin.size.z = 0.3).being("bad", State::Defective).being("good", State::Sound);
+    assert_eq!(room.support("good"), Some("bad"));
+    finds(&room.seen(&["bad", "good"]), &[rejects("bin")], Finding::Missed, "good is sound");
+}
+
+#[test]
 fn near_takes_evidence_of_both_on_one_support_and_allows_for_both_errors() {
     let wanted = [Condition::new("red", Near { other: "blue".into(), within_m: 0.15 })];
     let apart = |metres: f64| Room::workcell().puck("blue", 0.4, 0.0).puck("red", 0.4, metres);

@@ -1,16 +1,25 @@
 //! What a goal rests on, and which of that may have been disturbed since a camera last showed it.
 
-use phy_workspaces::goal::Condition;
+use phy_workspaces::goal::{Condition, Goal};
 use phy_workspaces::predicate::Subgoal;
 use phy_workspaces::scene::{Node, Scene};
 
 use super::Fresh;
+use crate::coverage::sound_beside_rejects;
 
 /// A colour has changed if a channel is off by this many times its noise.
 const COLOR_NOISES: f64 = 8.0;
 
-/// The things that a disturbance would undo it by, and that a look would tell of. Its subject must be bound.
+/// The goals that watch something: the bound ones, and those about rejects, which also keep sound items out.
+pub(crate) fn watchers<'g>(goals: &'g [Goal], bound: &'g [Goal]) -> impl Iterator<Item = &'g Goal> {
+    bound.iter().chain(goals.iter().filter(|goal| goal.condition.rejects_into().is_some()))
+}
+
+/// The things that a disturbance would undo one of the `watchers` by, and that a look would tell of.
 pub(crate) fn watched<'s>(condition: &Condition, scene: &'s Scene) -> Vec<&'s Node> {
+    if condition.rejects_into().is_some() {
+        return sound_beside_rejects(condition, scene);
+    }
     let Some(subject) = condition.subject.id().and_then(|id| scene.node(id)) else { return Vec::new() };
     let definition = condition.predicate.definition();
     match definition.subgoal(&subject.id, scene) {
