@@ -17,13 +17,18 @@ const COMFORT_M: f64 = 0.3;
 
 #[derive(Clone)]
 pub struct Floor {
-    obstacles: Vec<Footprint>,
+    /// Each with its `reach_m`, which a search asks for at every cell.
+    obstacles: Vec<(Footprint, f64)>,
     enclosures: Vec<Footprint>,
     /// The robot's radius and the clearance that it must keep.
     room_m: f64,
 }
 
 type Cell = (i32, i32);
+
+fn with_reach(obstacle: Footprint) -> (Footprint, f64) {
+    (obstacle, obstacle.reach_m())
+}
 
 impl Floor {
     pub fn new(
@@ -36,33 +41,33 @@ impl Floor {
         // The stowed hands must stay inside the workspace too, so it encloses the robot as the walls do.
         let enclosures = limits.workspace.iter().chain(&room).map(Bounds::footprint).collect();
         let room_m = profile.radius_m + limits.clearance_m.unwrap_or_default().widest();
-        Self { obstacles: furniture.into_iter().chain(zones).collect(), enclosures, room_m }
+        Self { obstacles: furniture.into_iter().chain(zones).map(with_reach).collect(), enclosures, room_m }
     }
 
     /// Another robot, with the floor that it will still cross or needs to brake on.
     #[must_use]
     pub fn with_robot(mut self, radius_m: f64, here: Point, velocity: Point, route: &[Point]) -> Self {
-        self.obstacles.push(Footprint::circle(here, radius_m));
+        self.obstacles.push(with_reach(Footprint::circle(here, radius_m)));
         if !route.is_empty() || velocity.ground_distance(Point::default()) > 0.01 {
             let stop = Point::new(here.x + velocity.x * 0.2, here.y + velocity.y * 0.2, 0.0);
             let leg = |&[from, to]: &[Point; 2]| Footprint::line(from, to, radius_m + 2.0 * TRACKING_M);
-            self.obstacles.extend([&[stop, here], route].concat().array_windows().map(leg));
+            self.obstacles.extend([&[stop, here], route].concat().array_windows().map(leg).map(with_reach));
         }
         self
     }
 
     #[must_use]
     pub fn with(mut self, obstacle: Footprint) -> Self {
-        self.obstacles.push(obstacle);
+        self.obstacles.push(with_reach(obstacle));
         self
     }
 
     /// The floor to spare around the robot if it stood here; negative where it may not stand.
     pub fn spare_m(&self, place: Point) -> f64 {
         let inside_m = self.enclosures.iter().map(|it| -it.distance(place)).fold(f64::MAX, f64::min);
-        let nearer = |least_m: f64, it: &Footprint| {
+        let nearer = |least_m: f64, (it, reach_m): &(Footprint, f64)| {
             // Most are too far off to be worth the trigonometry.
-            let at_least_m = it.pose.point().ground_distance(place) - it.half[0] - it.half[1] - it.radius;
+            let at_least_m = it.pose.point().ground_distance(place) - reach_m;
             if at_least_m > least_m + 1e-9 { least_m } else { least_m.min(it.distance(place)) }
         };
         self.obstacles.iter().fold(inside_m, nearer) - self.room_m
@@ -126,5 +131,28 @@ impl Floor {
             let by_ends = (at_start + 0.3 * share * length).min(at_end + 0.3 * (1.0 - share) * length);
             self.spare_m(from.toward(to, share)) >= wanted_m.min(by_ends) - 1e-6
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phy_model::geometry::Pose;
+
+    use super::*;
+
+    #[test]
+    fn passing_over_far_obstacles_changes_no_result() {
+        let obstacles = [
+            Footprint::circle(Point::new(1.0, 0.5, 0.0), 0.3),
+            Footprint { pose: Pose::new(-0.5, 0.0, 0.7), half: [0.9, 0.6], radius: 0.0 },
+            Footprint::line(Point::new(-2.0, -1.5, 0.0), Point::new(2.0, -1.0, 0.0), 0.2),
+            Footprint { pose: Pose::new(0.2, 0.4, -0.3), half: [0.5, 0.5], radius: 0.1 },
+        ];
+        let floor = Floor::new(&Profile::default(), None, obstacles);
+        for (x, y) in (-30..=30).flat_map(|x| (-30..=30).map(move |y| (x, y))) {
+            let place = Point::new(f64::from(x) * CELL_M, f64::from(y) * CELL_M, 0.0);
+            let nearest_m = obstacles.iter().map(|it| it.distance(place)).fold(f64::MAX, f64::min);
+            assert_eq!(floor.spare_m(place), nearest_m - floor.room_m, "{place}");
+        }
     }
 }
