@@ -15,7 +15,7 @@ use crate::binding::{bind, seems_met};
 use crate::verifier::check_place;
 
 /// These are quickly planned, and may need a look that is more urgent.
-const FEW_GOALS: usize = 8;
+pub(super) const FEW_GOALS: usize = 8;
 
 pub(super) fn reach_goals<'a>(draft: &mut Draft<'a>, situation: &Situation<'a>) -> Result<(), Obstacle> {
     draft.clear_the_way()?;

@@ -144,6 +144,21 @@ fn a_search_looks_at_one_place_at_a_time_and_at_shelves_before_nearer_tables() {
 }
 
 #[test]
+fn a_long_plan_is_not_drafted_while_it_would_end_at_an_unseen_thing() {
+    let ids = Vec::from_iter((0..methods::FEW_GOALS).map(|number| format!("p{number}")));
+    let add = |room: Room, (id, place): (&String, i32)| room.puck(id, 0.4, 0.1 * f64::from(place) - 0.35);
+    let room = ids.iter().zip(0..).fold(Room::workcell().item("tin", "tea", 0.6, 0.0), add);
+    // Drafting the first goal would fail, so the reason tells whether it was drafted.
+    let wanted = |ahead: usize, last: &str| {
+        let others = ids[1..ahead].iter().map(|id| on(id, "table"));
+        Vec::from_iter([on("p0", "tin")].into_iter().chain(others).chain([on(last, "table")]))
+    };
+    room.cannot(&wanted(ids.len(), "ghost"), "ghost was not found");
+    room.cannot(&wanted(ids.len() - 1, "ghost"), "nothing can be put on tin");
+    room.puck("known", 0.6, 0.3).cannot(&wanted(ids.len(), "known"), "nothing can be put on tin");
+}
+
+#[test]
 fn a_label_means_a_sound_item_and_the_one_that_is_furthest_along() {
     let room = || {
         let room = Room::workcell().tray("tray", 0.5, -0.3).item("first", "Tea", 0.4, 0.3);
