@@ -5,11 +5,10 @@ use std::time::Instant;
 use phy_hal::target::{Code, Fault, Frame};
 use phy_workspaces::files::sessions::{Claim, Conclusion, Stage};
 use phy_workspaces::runtime::testimony::Testimony;
-use phy_workspaces::task::{Tone, Verdict};
+use phy_workspaces::task::{Decision, Tone, Verdict};
 use serde_json::{Value, json};
 
 use super::conclusion_of;
-use super::verifying::is_success;
 use crate::sessions::Handle;
 use crate::sessions::policy::Source;
 use crate::sessions::preflight::{Order, Plan};
@@ -48,6 +47,10 @@ impl From<Fault> for Tried {
     fn from(fault: Fault) -> Self {
         Self { ended: Err(fault), verdict: None }
     }
+}
+
+pub(super) fn is_success(verdict: Option<&Verdict>) -> bool {
+    verdict.is_some_and(|verdict| verdict.decision == Decision::Success)
 }
 
 fn is_policys_fault(fault: &Fault) -> bool {

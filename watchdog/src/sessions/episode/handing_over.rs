@@ -5,8 +5,7 @@ use phy_workspaces::action::summary;
 use phy_workspaces::files::sessions::Stage;
 use phy_workspaces::task::{Step, Tone};
 
-use super::attempts::{Attempts, Look, Tried};
-use super::verifying::is_success;
+use super::attempts::{Attempts, Look, Tried, is_success};
 use crate::sessions::record::warn_of;
 use crate::sessions::skills::Ending;
 

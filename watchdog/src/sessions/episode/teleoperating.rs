@@ -10,8 +10,7 @@ use phy_workspaces::predicate::Predicate;
 use phy_workspaces::robot::widest_change;
 use phy_workspaces::task::{Finding, Tone, Verdict};
 
-use super::attempts::Attempts;
-use super::verifying::is_success;
+use super::attempts::{Attempts, is_success};
 use crate::leader::{self, Leader, Turn};
 use crate::sessions::leading::Following;
 use crate::sessions::record::warn_of;

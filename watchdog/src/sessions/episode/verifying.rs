@@ -17,10 +17,6 @@ use crate::sessions::watching::{Watch, numbers_of};
 
 pub(super) const UNVERIFIABLE: &str = "nothing states what success is; add `goals` or `expect`, or set `verification_profile: audit` to take the target's word";
 
-pub(super) fn is_success(verdict: Option<&Verdict>) -> bool {
-    verdict.is_some_and(|verdict| verdict.decision == Decision::Success)
-}
-
 impl Attempts<'_, '_, '_> {
     /// A policy names no object, so it may have moved any.
     pub(super) fn void_evidence(&mut self) -> Result<(), Fault> {
