@@ -4,8 +4,9 @@ use phy_workspaces::control::{Client, Leading, LeadingPhase, LinkError, Request,
 use phy_workspaces::files::sessions::{self, Session, Stage};
 use phy_workspaces::so101;
 use phy_workspaces::spatial::Vec3;
+use serde_json::json;
 
-use crate::support::wire::StandIn;
+use crate::support::wire::{StandIn, floats};
 use crate::support::{Arm, Process, Pty, Sandbox, fenced, session, wait_for, wait_until};
 
 /// The practice arm's `home`, in degrees.
@@ -24,6 +25,8 @@ objects = [
 ]
 goals = [{ id = "tidy", kind = "in", object = "cube", container = "bowl" }]
 "#;
+const IDLE: &str = "skillruntimes:\n- {id: idle, runtime: OpenPISkillRuntime, policy: {policy_client: openpi, policy_adapter: openpi_adapter}, \
+    output_contract: {action: {representation: delta_eef_position_gripper, shape: [T, 4]}}}";
 
 struct Bench {
     leader: Arm,
@@ -229,9 +232,7 @@ fn a_demonstration_ends_by_itself_as_a_verified_success_and_others_do_not() {
 fn an_operator_takes_over_and_gives_back_and_a_pause_or_a_lost_console_ends_the_policy() {
     let mut bench = Bench::simulated();
     let policy = StandIn::policy(&[0.0; 4]);
-    let skill = "skillruntimes:\n- {id: idle, runtime: OpenPISkillRuntime, policy: {policy_client: openpi, policy_adapter: openpi_adapter}, \
-        output_contract: {action: {representation: delta_eef_position_gripper, shape: [T, 4]}}}";
-    bench.sandbox.write("ws/SKILLRUNTIME.md", fenced(skill));
+    bench.sandbox.write("ws/SKILLRUNTIME.md", fenced(IDLE));
     bench.leader.lead(panned(0.0), 0.5, 0.5);
     let take_over = |bench: &mut Bench, id: &str| {
         let more = format!(
@@ -264,6 +265,38 @@ fn an_operator_takes_over_and_gives_back_and_a_pause_or_a_lost_console_ends_the_
     assert!(
         bench.await_phase(LeadingPhase::Idle).ending.is_some() && bench.operator.status().unwrap().paused
     );
+}
+
+#[test]
+fn takeovers_are_each_counted_cost_the_policy_no_time_and_take_the_credit() {
+    let mut bench = Bench::simulated();
+    // Its second answer is held back, so time passes only while the operator leads.
+    let policy = StandIn::scripted(|_, ledger| {
+        ledger.held = (ledger.requests.len() == 1).then_some("prompt");
+        json!({"actions": floats(&[5, 4], &[0.0; 20])})
+    });
+    bench.sandbox.write("ws/SKILLRUNTIME.md", fenced(IDLE));
+    bench.leader.lead(panned(0.0), 0.5, 0.5);
+    let more = format!(
+        "routing: {{policy_endpoint: 'openpi://127.0.0.1:{}'}}, timeouts: {{execute_timeout_s: 4, policy_timeout_s: 300}}, \
+        expect: [{{key: joint_state, near: [0.6, 0, 0, 0, 0, 0], axes: [0], within: 0.5}}]",
+        policy.port
+    );
+    bench.sandbox.set_sessions(&[session("helped", "arm", "idle", &more)]);
+    wait_until("the second request", || policy.heard().len() == 2);
+
+    bench.ask_to_lead(None).unwrap();
+    bench.leader.lead(panned(30.0), 0.5, 1.0);
+    bench.await_pan(|pan| pan > 10.0);
+    assert_eq!(bench.end().stage, Stage::Running);
+    bench.ask_to_lead(None).unwrap();
+    bench.let_pass(4.0);
+    assert_eq!(bench.end().stage, Stage::Running);
+
+    policy.ledger().held = None;
+    bench.sandbox.expect_session("helped", Stage::Succeeded, "");
+    let report = &bench.sandbox.episode("helped")["metadata"]["supervision"];
+    assert_eq!([&report["finished_by"], &report["takeovers"]], [&json!("operator"), &json!(2)]);
 }
 
 #[test]

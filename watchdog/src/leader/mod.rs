@@ -3,6 +3,7 @@
 mod tether;
 mod turn;
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -46,6 +47,8 @@ pub struct Leader {
     /// With the time at which it was asked for.
     reading: Mutex<(Result<Vec<f64>, String>, Instant)>,
     turn: Mutex<Option<Arc<Turn>>>,
+    /// By lane.
+    takeovers: Mutex<HashMap<usize, u32>>,
     shown: Mutex<Leading>,
     is_dismissed: AtomicBool,
 }
@@ -104,6 +107,7 @@ impl Leader {
             assignment: assignment.into(),
             reading: (arm.read(), Instant::now()).into(),
             turn: None.into(),
+            takeovers: Mutex::default(),
             shown: shown.into(),
             is_dismissed: false.into(),
         });
@@ -141,6 +145,11 @@ impl Leader {
             && locked(&self.shown).phase == LeadingPhase::TakenOver
     }
 
+    /// How often that robot has been taken over since the start, whether or not that cost a policy a chunk.
+    pub(crate) fn takeovers(&self, lane: usize) -> u32 {
+        locked(&self.takeovers).get(&lane).copied().unwrap_or(0)
+    }
+
     /// A leader leads one robot at a time.
     pub(crate) fn begin_turn(&self, turn: Turn) -> Result<Arc<Turn>, String> {
         let mut own = locked(&self.turn);
@@ -160,6 +169,9 @@ impl Leader {
     /// A session that was called off may still be ending when the next turn has begun.
     pub(crate) fn enter(&self, turn: &Turn, phase: LeadingPhase) {
         if locked(&self.turn).as_deref().is_some_and(|own| std::ptr::eq(own, turn)) {
+            if phase == LeadingPhase::TakenOver {
+                *locked(&self.takeovers).entry(turn.lane).or_default() += 1;
+            }
             self.show(|shown| shown.phase = phase);
         }
     }
@@ -173,5 +185,35 @@ impl Leader {
         shown.trouble = self.reading().err();
         shown.instruction = locked(&self.assignment).as_ref().map(|it| it.instruction.clone());
         shown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_takeover_counts_once_for_its_own_robot_and_teleoperation_does_not() {
+        let leader = Leader {
+            understand: |_, _, _| Ok(Vec::new()),
+            assignment: Mutex::default(),
+            reading: Mutex::new((Ok(Vec::new()), Instant::now())),
+            turn: Mutex::default(),
+            takeovers: Mutex::default(),
+            shown: Mutex::default(),
+            is_dismissed: false.into(),
+        };
+        let turns =
+            [(1, LeadingPhase::TakenOver), (0, LeadingPhase::Teleoperating), (1, LeadingPhase::TakenOver)];
+        for (lane, phase) in turns {
+            let turn = leader.begin_turn(Turn::new(lane, 0, 1)).unwrap();
+            leader.enter(&turn, phase);
+            assert_eq!([0, 1].map(|lane| leader.has_taken_over(lane)), [false, lane == 1]);
+            leader.end_turn(None);
+            // A turn that is over changes nothing.
+            leader.enter(&turn, LeadingPhase::TakenOver);
+            assert!(!leader.has_taken_over(lane));
+        }
+        assert_eq!([0, 1].map(|lane| leader.takeovers(lane)), [0, 2]);
     }
 }

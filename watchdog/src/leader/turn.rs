@@ -78,3 +78,20 @@ impl Turn {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_console_that_falls_silent_ends_the_turn_for_good_and_pauses_the_robots() {
+        let (interlock, turn) = (Interlock::new(1), Turn::new(0, 0, 1));
+        assert_eq!(turn.check(&interlock), Ok(()), "a client need not beat");
+        *locked(&turn.last_beat) = Some(Instant::now() - 2 * MAX_SILENCE);
+        let lost = Err(Fault::new(Code::Cancelled, "the loss of the leader's console"));
+        assert_eq!((turn.check(&interlock), interlock.glance()), (lost.clone(), (1, true)));
+        turn.note_beat();
+        interlock.resume().unwrap();
+        assert_eq!(turn.check(&interlock), lost);
+    }
+}

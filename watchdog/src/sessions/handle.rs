@@ -41,6 +41,10 @@ impl<'a> Reservation<'a> {
     fn call(&self, call: TargetCall) {
         self.shared.order(self.lane, |robot| Order::Target { robot, call });
     }
+
+    fn takeovers(&self) -> u32 {
+        self.shared.leader.as_ref().map_or(0, |leader| leader.takeovers(self.lane))
+    }
 }
 
 impl Drop for Reservation<'_> {
@@ -92,8 +96,8 @@ pub(crate) struct Handle<'a> {
     limit: Option<(f64, Fault)>,
     /// The driver has been given an action.
     pub has_acted: bool,
-    /// An operator has taken over at some time, whether or not that cost the policy a chunk.
-    pub was_taken_over: bool,
+    /// Those of this robot before the session began.
+    earlier_takeovers: u32,
     meter: Meter,
 }
 
@@ -102,6 +106,7 @@ impl<'a> Handle<'a> {
         let ((epoch, _), clock_s) = (robot.shared.interlock.glance(), locked(&robot.shared.board).seconds);
         robot.call(TargetCall::Attend(Some(epoch)));
         Self {
+            earlier_takeovers: robot.takeovers(),
             robot,
             session: session.to_owned(),
             epoch,
@@ -112,7 +117,6 @@ impl<'a> Handle<'a> {
             elapsed_s: 0.0,
             limit: None,
             has_acted: false,
-            was_taken_over: false,
             meter: Meter::default(),
         }
     }
@@ -132,6 +136,11 @@ impl<'a> Handle<'a> {
 
     pub fn lane(&self) -> usize {
         self.robot.lane
+    }
+
+    /// How often an operator has taken over in this session.
+    pub fn takeovers(&self) -> u32 {
+        self.robot.takeovers() - self.earlier_takeovers
     }
 
     /// The id of the stream that runs.
@@ -157,7 +166,6 @@ impl<'a> Handle<'a> {
         let passed_s = board.seconds - std::mem::replace(&mut self.clock_s, board.seconds);
         drop(board);
         let is_taken_over = shared.leader.as_ref().is_some_and(|it| it.has_taken_over(self.robot.lane));
-        self.was_taken_over |= is_taken_over;
         self.elapsed_s += if is_paused || is_asking || is_taken_over { 0.0 } else { passed_s };
         let late = self
             .limit

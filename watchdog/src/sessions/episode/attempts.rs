@@ -64,7 +64,7 @@ impl Attempts<'_, '_, '_> {
         let (mut conclusion, by) = self.pursue(&mut last);
         conclusion.metadata.insert("attempts".to_owned(), self.log.len().into());
         if let Some(watch) = self.watch {
-            let report = watch.into_report(conclusion.success.then_some(by), self.handle.was_taken_over);
+            let report = watch.into_report(conclusion.success.then_some(by), self.handle.takeovers());
             report.credit().into_iter().for_each(|credit| self.record.say(Tone::Plain, credit.to_owned()));
             conclusion.metadata.insert("supervision".to_owned(), json!(report));
         }

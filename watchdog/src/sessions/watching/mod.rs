@@ -132,7 +132,6 @@ impl Watch {
 
     /// Gives the number of rows that have run.
     fn count(&mut self, rows: &[Vec<f64>], feedback: &Feedback) -> usize {
-        self.report.takeovers += u32::from(feedback.is_overridden && !self.is_overridden);
         self.is_overridden = feedback.is_overridden;
         self.is_target_done |= feedback.is_done && !feedback.claims_success;
         self.at_rest.clear();
@@ -233,14 +232,9 @@ impl Watch {
         self.watcher.begin_afresh();
     }
 
-    pub fn into_report(mut self, finished_by: Option<Actor>, was_taken_over: bool) -> Report {
-        self.report.takeovers = self.report.takeovers.max(was_taken_over.into());
+    pub fn into_report(mut self, finished_by: Option<Actor>, takeovers: u32) -> Report {
         self.report.attempts.push(self.attempt);
-        let finished_by = finished_by.map(|by| match by {
-            Actor::Policy | Actor::BackOff if self.report.takeovers > 0 => Actor::Operator,
-            by => by,
-        });
-        Report { finished_by, ..self.report }
+        self.report.finished(finished_by, takeovers)
     }
 }
 

@@ -69,6 +69,15 @@ impl Failure {
 }
 
 impl Report {
+    /// `by` acted last before a success. What an operator had a hand in is not the policy's own.
+    pub fn finished(self, by: Option<Actor>, takeovers: u32) -> Self {
+        let finished_by = by.map(|by| match by {
+            Actor::Policy | Actor::BackOff if takeovers > 0 => Actor::Operator,
+            by => by,
+        });
+        Self { finished_by, takeovers, ..self }
+    }
+
     /// For a success that is not the policy's own.
     pub fn credit(&self) -> Option<&'static str> {
         match self.finished_by? {

@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 
 use super::grasp::Load;
 use super::pilot::Pilot;
-use super::report::Failure;
+use super::report::{Actor, Failure, Report};
 use super::senses::{Posture, Sample};
 use super::watcher::{Cue, Rules, Watcher};
 use super::way_back::{Leg, Trail};
@@ -176,6 +176,23 @@ fn fingers_that_may_hold_something_from_nobody_knows_where_stay_closed() {
         trail.note(&at(START));
         watcher.note(sample, TICK_S);
         assert!(!trail.way_back(&at(THING), &watcher.grasp.load(), None, 0).contains(&Leg::Open));
+    }
+}
+
+#[test]
+fn a_success_after_a_takeover_is_not_the_policys_own() {
+    let cases = [
+        (Some(Actor::Policy), 0, Some(Actor::Policy)),
+        (Some(Actor::Policy), 1, Some(Actor::Operator)),
+        (Some(Actor::BackOff), 0, Some(Actor::BackOff)),
+        (Some(Actor::BackOff), 2, Some(Actor::Operator)),
+        (Some(Actor::Planner), 1, Some(Actor::Planner)),
+        (None, 1, None),
+    ];
+    for (last, takeovers, credited) in cases {
+        let report = Report::default().finished(last, takeovers);
+        assert_eq!((report.finished_by, report.takeovers), (credited, takeovers));
+        assert_eq!(report.credit().is_some(), credited.is_some_and(|by| by != Actor::Policy));
     }
 }
 
