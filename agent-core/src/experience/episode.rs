@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use phy_workspaces::action::Status;
+use phy_workspaces::geometry::Point;
 use phy_workspaces::goal::{Goal, Selector};
 use phy_workspaces::task::Decision;
 use serde::{Deserialize, Serialize};
-
-use super::quirk::Quirk;
 
 pub(super) const FORMAT: u64 = 1;
 
@@ -76,6 +75,18 @@ pub(super) enum Cause {
 pub(super) struct Find {
     pub wanted: Selector,
     pub place: String,
+}
+
+/// A lasting trait of the world.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "quirk", rename_all = "snake_case")]
+pub(super) enum Quirk {
+    /// Out of a gripper.
+    Slips { object: String },
+    /// Something that is not on the map stood on the floor, `near` a thing that is.
+    Blocks { at: Point, near: String },
+    /// How strong a stock is, as a share of its label.
+    Strength { stock: String, share: f64 },
 }
 
 impl Episode {

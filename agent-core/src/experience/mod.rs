@@ -2,6 +2,7 @@
 //! them, so there is no second record that could drift.
 
 mod episode;
+mod insight;
 mod notebook;
 mod precautions;
 mod promotion;
@@ -20,8 +21,9 @@ use std::path::Path;
 use phy_workspaces::text::{excerpt, suggestion};
 use phy_workspaces::{Problem, Workspace};
 
+pub use self::insight::{Insight, Standing};
 pub(crate) use self::notebook::{EndedTask, Notebook, furniture_of};
-pub use self::promotion::{Experience, Insight, Standing};
+pub use self::promotion::Experience;
 use self::store::Store;
 
 impl Experience {

@@ -10,7 +10,7 @@ use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::task::Step;
 use serde_json::json;
 
-use super::quirk::Quirk;
+use super::episode::Quirk;
 use super::{Experience, strength};
 
 /// A place that something on the map stands this near to needs no avoiding.

@@ -1,28 +1,16 @@
 //! Lasting quirks of a world: what tasks have shown of them, and when they stop being believed.
 
-use phy_workspaces::geometry::{Point, round};
+use phy_workspaces::geometry::round;
 use phy_workspaces::text;
-use serde::{Deserialize, Serialize};
 
-use super::episode::Episode;
-use super::promotion::{Insight, Kind, MIN_SUPPORT, Standing, slug};
+use super::episode::{Episode, Quirk};
+use super::insight::{Insight, Kind, MIN_SUPPORT, Standing, slug};
 use super::strength::SHARES;
 
 /// A precaution hides whether it is still needed. So after this many tasks have taken it, one does without.
 pub(super) const TRUSTED_TASKS: usize = 8;
 const SAME_PLACE_M: f64 = 0.3;
 const SAME_SHARE: f64 = 0.03;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "quirk", rename_all = "snake_case")]
-pub(super) enum Quirk {
-    /// Out of a gripper.
-    Slips { object: String },
-    /// Something that is not on the map stood on the floor, `near` a thing that is.
-    Blocks { at: Point, near: String },
-    /// How strong a stock is, as a share of its label.
-    Strength { stock: String, share: f64 },
-}
 
 impl Quirk {
     fn is_about_the_same(&self, other: &Self) -> bool {

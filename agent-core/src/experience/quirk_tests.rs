@@ -10,9 +10,9 @@ use phy_workspaces::profile::standard::{AVOID, FIRM_GRIP};
 use phy_workspaces::task::{Check, Decision, Finding, Step, Verdict};
 use serde_json::{Value, json};
 
-use super::episode::Episode;
+use super::episode::{Episode, Quirk};
 use super::precautions::Precautions;
-use super::quirk::{Quirk, TRUSTED_TASKS};
+use super::quirk::TRUSTED_TASKS;
 use super::strength::{relabel, strengths};
 use super::tests::episode;
 use super::*;

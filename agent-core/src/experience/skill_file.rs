@@ -6,7 +6,7 @@ use std::path::Path;
 use phy_workspaces::text::{self, is_plain_id};
 use phy_workspaces::{AtPath, Problem, store};
 
-use super::promotion::{Insight, Kind, Standing};
+use super::insight::{Insight, Kind, Standing};
 
 const START: &str = "<!-- paos:learned-workflow:start -->";
 const END: &str = "<!-- paos:learned-workflow:end -->";

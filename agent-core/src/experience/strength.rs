@@ -7,7 +7,7 @@ use phy_workspaces::goal::Goal;
 use phy_workspaces::scene::{Node, Scene};
 use phy_workspaces::task::{Check, Finding, Verdict};
 
-use super::quirk::Quirk;
+use super::episode::Quirk;
 
 /// A stock that is further from its label than this is not what the label says at all.
 pub(super) const SHARES: RangeInclusive<f64> = 0.5..=2.0;
