@@ -1,4 +1,4 @@
-//! pH goals: fetch the stocks and tools, dose, mix and measure.
+//! The work at the bench: fetch the stocks and tools, dose, mix and measure.
 
 use phy_workspaces::chemistry::Solution;
 use phy_workspaces::geometry::round;
@@ -13,7 +13,6 @@ use serde_json::json;
 use super::draft::Draft;
 use super::recipe::{self, Order, Stock};
 use super::stance::all_arms_reach;
-use super::titrating::Occasion;
 use super::{Obstacle, Situation, Sought};
 
 const NEEDED_ACTIONS: [&str; 3] = ["dispense", "mix", "measure_ph"];
@@ -46,13 +45,6 @@ pub(super) struct Tools {
     pub accuracy: f64,
 }
 
-/// A vessel that is made by a recipe, and still needs work.
-struct Job<'w, 'a> {
-    wish: &'w Wish<'a>,
-    /// `None` if it only has to be measured.
-    order: Option<Order>,
-}
-
 impl<'a> Bench<'a> {
     pub fn wish(&self, object: &str) -> Option<&Wish<'a>> {
         self.wishes.iter().find(|wish| wish.object == object)
@@ -70,12 +62,12 @@ impl Wish<'_> {
     }
 
     /// The last reading that showed it to be off, with its check.
-    fn last_miss(&self) -> Option<(f64, &Check)> {
+    pub fn last_miss(&self) -> Option<(f64, &Check)> {
         let mut missed = self.checks.iter().rev().filter(|check| check.finding == Finding::Missed);
         missed.find_map(|check| Some((check.measured?, *check)))
     }
 
-    fn order(&self, contents: Solution, vessel: &Vessel, tools: &Tools) -> Order {
+    pub fn order(&self, contents: Solution, vessel: &Vessel, tools: &Tools) -> Order {
         let Self { target, tolerance, .. } = *self;
         Order { contents, target, tolerance, capacity_ml: vessel.capacity_ml, step_ml: tools.step_ml }
     }
@@ -93,38 +85,6 @@ pub(super) fn want_of_stocks(otherwise: String) -> Obstacle {
 }
 
 impl<'a> Draft<'a> {
-    pub fn prepare_solutions(&mut self, situation: &Situation<'a>) -> Result<(), Obstacle> {
-        let Some(bench) = self.bench(situation)? else { return Ok(()) };
-        let (mut titrated, by_recipe): (Vec<&Wish<'a>>, Vec<_>) =
-            bench.wishes.iter().partition(|wish| self.is_titrated(wish, &bench));
-        // What could be made by a recipe is titrated only once there is nowhere left to look for better stocks.
-        let lacking = titrated.iter().find(|wish| !self.holds_a_sample(wish) && !wish.was(Finding::Met));
-        if let Some(wish) = lacking.filter(|_| self.can_find_stocks()) {
-            return Err(want_of_stocks(format!("no stocks were found for {}", wish.object)));
-        }
-        let jobs =
-            by_recipe.into_iter().filter_map(|wish| self.job(wish, situation, &bench.tools).transpose());
-        let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
-        let stocks = self.stocks(&bench);
-        let recipes = recipe::choose(&Vec::from_iter(jobs.iter().map(|job| job.order.as_ref())), &stocks);
-        let doses = recipes.iter().flatten().flat_map(|recipe| &recipe.doses);
-        self.fetch(&Vec::from_iter(doses.map(|(stock, ml)| (stocks[*stock].id.as_str(), *ml))), &bench)?;
-        let mut unmeasured = Vec::new();
-        for (Job { wish, order }, recipe) in jobs.iter().zip(&recipes) {
-            if order.is_some() && recipe.is_none() {
-                titrated.push(wish);
-                continue;
-            }
-            let doses = recipe.iter().flat_map(|recipe| &recipe.doses);
-            let doses = Vec::from_iter(doses.map(|(stock, ml)| (stocks[*stock].id.as_str(), *ml)));
-            self.note_recipe(wish, &doses);
-            self.dose(wish.object, &doses, &bench)?;
-            unmeasured.push(wish.object);
-        }
-        unmeasured.extend(self.titrate(&titrated, &bench, situation, Occasion::NewPlan)?);
-        self.measure(&unmeasured, &bench)
-    }
-
     /// `None` if no goal is about a pH. From here on, the draft takes each stock to be as strong as experience says.
     pub fn bench(&mut self, situation: &Situation<'a>) -> Result<Option<Bench<'a>>, Obstacle> {
         let wish = |goal: &'a Goal| {
@@ -161,7 +121,7 @@ impl<'a> Draft<'a> {
             || !wish.order(contents, vessel, &bench.tools).has_recipe(&self.stocks(bench))
     }
 
-    fn holds_a_sample(&self, wish: &Wish<'_>) -> bool {
+    pub fn holds_a_sample(&self, wish: &Wish<'_>) -> bool {
         let vessel = self.scene.node(wish.object).and_then(|node| node.vessel.as_ref());
         vessel.is_some_and(|vessel| vessel.own_ml() > 0.0)
     }
@@ -239,7 +199,7 @@ impl<'a> Draft<'a> {
 
     /// What a vessel held at the last reading that was off, and what it has been given since. Such a reading shows what the
     /// labels do not, so the strong acid or base that explains it is assumed.
-    fn as_last_missed(&self, wish: &Wish<'_>, vessel: &Vessel) -> Option<(Solution, Solution)> {
+    pub fn as_last_missed(&self, wish: &Wish<'_>, vessel: &Vessel) -> Option<(Solution, Solution)> {
         let (ph, check) = wish.last_miss().filter(|_| vessel.volume_ml > 0.0)?;
         let since = self.scene.added_since(vessel, &check.added_ml).unwrap_or_default();
         let then = Vessel {
@@ -248,31 +208,6 @@ impl<'a> Draft<'a> {
             ..vessel.clone()
         };
         Some((self.scene.nominal_contents(&then)?.explaining(ph), since))
-    }
-
-    fn job<'w>(
-        &self,
-        wish: &'w Wish<'a>,
-        situation: &Situation<'_>,
-        tools: &Tools,
-    ) -> Result<Option<Job<'w, 'a>>, Obstacle> {
-        let node = self.located(wish.object)?;
-        let vessel = wish.vessel(&node)?;
-        let by_labels = self.scene.nominal_contents(vessel).ok_or_else(|| Obstacle::unseen(wish.object))?;
-        let has_reading =
-            situation.fresh.ph(wish.object).is_some() && !vessel.needs_mixing && vessel.volume_ml > 0.0;
-        if has_reading && wish.was(Finding::Met) {
-            return Ok(None);
-        }
-        let contents = self.as_last_missed(wish, vessel).map_or(by_labels, |(then, since)| then.plus(since));
-        let order = wish.order(contents, vessel, tools);
-        let is_on_target = contents.ph().is_some_and(|ph| (ph - wish.target).abs() <= wish.tolerance / 4.0);
-        let is_unchanged = wish.checks.last().is_some_and(|check| check.added_ml == vessel.added_ml);
-        // Nothing is added on a reading that the verifier doubts or has yet to weigh, nor against one.
-        let awaits_verdict = vessel.ph.is_some() && !(is_unchanged && wish.was(Finding::Missed));
-        let is_dosed = awaits_verdict || order.is_filled() && is_on_target;
-        let needs_reading = !is_dosed || !has_reading || is_unchanged;
-        Ok(needs_reading.then_some(Job { wish, order: (!is_dosed).then_some(order) }))
     }
 
     fn is_at_hand(&self, chemist: &Profile, id: &str) -> bool {
@@ -303,7 +238,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Brings the sources of these doses that are not at hand.
-    fn fetch(&mut self, doses: &[(&str, f64)], bench: &Bench<'a>) -> Result<(), Obstacle> {
+    pub fn fetch(&mut self, doses: &[(&str, f64)], bench: &Bench<'a>) -> Result<(), Obstacle> {
         let (mut needed, chemist) = (Vec::new(), bench.chemist);
         for node in &self.scene.nodes {
             let (id, usable_ml) = (&node.id, node.usable_ml());
@@ -336,15 +271,6 @@ impl<'a> Draft<'a> {
             self.put_aside(chemist, &node.id)?;
         }
         Ok(())
-    }
-
-    fn note_recipe(&mut self, wish: &Wish<'_>, doses: &[(&str, f64)]) {
-        let (object, parts) = (wish.object, doses.iter().map(|(stock, ml)| format!("{ml:.3} mL {stock}")));
-        let parts = Vec::from_iter(parts).join(" + ");
-        self.notes.extend((!doses.is_empty()).then(|| match wish.last_miss() {
-            Some((ph, _)) => format!("{object} read pH {ph:.2}, so it needs {parts} more"),
-            None => format!("{object}: {parts}"),
-        }));
     }
 
     /// Adds millilitres from each source, and mixes.

@@ -23,6 +23,7 @@ mod search;
 pub(crate) mod session;
 mod setbacks;
 mod sight;
+mod solutions;
 mod sorting;
 mod spots;
 mod stacks;
