@@ -75,7 +75,8 @@ impl Puzzle {
 pub fn read(instruction: &str, setting: Setting<'_>) -> Result<Meaning, Puzzle> {
     let unclear = || Puzzle::Unclear(instruction.to_owned());
     let english = chinese::in_english(instruction, setting).ok_or_else(unclear)?;
-    let tokens = token::tokens(&english, setting.scene).map(|it| sentence::unaddressed(&it, setting));
+    let tokens = token::tokens(&english, |word| phrase::is_in(setting.scene, word));
+    let tokens = tokens.map(|it| sentence::unaddressed(&it, setting));
     let tokens = tokens.filter(|it| !it.is_empty()).ok_or_else(unclear)?;
     // "The cube on the plate?" is no command.
     let is_in_doubt = english.trim_end().ends_with('?')

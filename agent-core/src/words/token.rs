@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use phy_workspaces::scene::Scene;
-
+use super::MAX_WORDS;
 use super::lexicon::{
     CLOSING, CONTRACTIONS, COURTESIES, Joint, Link, MARKERS, PARTICIPLES, ROLES, Role, SYNONYMS, Verb,
 };
-use super::{MAX_WORDS, phrase};
 
 const MARKS: [char; 6] = [',', ';', '.', '!', '?', ':'];
 
@@ -107,7 +105,8 @@ fn known(rest: &[String], may_close: bool) -> Option<&'static Known> {
     KNOWN.get(rest.first()?)?.iter().filter(fits).max_by_key(|found| found.words.len())
 }
 
-pub(super) fn tokens(words: &str, scene: &Scene) -> Option<Vec<Token>> {
+/// `is_name` tells whether a word is part of some thing's name.
+pub(super) fn tokens(words: &str, is_name: impl Fn(&str) -> bool) -> Option<Vec<Token>> {
     let written = Some(self::words(words)).filter(|it| it.len() <= MAX_WORDS)?;
     let lower = Vec::from_iter(written.iter().map(|it| it.to_lowercase()));
     let (mut tokens, mut at): (Vec<Token>, _) = (Vec::new(), 0);
@@ -117,9 +116,7 @@ pub(super) fn tokens(words: &str, scene: &Scene) -> Option<Vec<Token>> {
         let follows_article = last.is_some_and(|last| last.is_any("the|tool"));
         let is_noun = |found: &Known| match found.role {
             // So has the scene of "the glue stick".
-            Some(Role::Verb(_))
-                if last.is_some_and(|it| it.role == Role::Word) && phrase::is_in(scene, &lower[at]) =>
-            {
+            Some(Role::Verb(_)) if last.is_some_and(|it| it.role == Role::Word) && is_name(&lower[at]) => {
                 true
             }
             None | Some(Role::Verb(_) | Role::Particle | Role::Upright | Role::Should) => follows_article,

@@ -3,9 +3,6 @@
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::scene::Node;
 
-use super::head::{Head, Quantity};
-use super::{Reader, Slot};
-
 /// Places and sizes that differ by less are the same.
 const SAME_M: f64 = 0.01;
 const SAME_SHARE: f64 = 0.08;
@@ -83,7 +80,7 @@ impl Extreme {
     }
 
     /// With none, it is not clear which are meant.
-    fn chosen<'a>(self, nodes: &[&'a Node], viewer: Pose, choice: Choice) -> Option<Vec<&'a Node>> {
+    pub fn chosen<'a>(self, nodes: &[&'a Node], viewer: Pose, choice: Choice) -> Option<Vec<&'a Node>> {
         if nodes.len() < 2 {
             return Some(nodes.iter().copied().filter(|_| !matches!(choice, Choice::Rank(1..))).collect());
         }
@@ -117,45 +114,9 @@ impl Extreme {
 }
 
 #[derive(Clone, Copy)]
-enum Choice {
+pub(super) enum Choice {
     One,
     Group,
     First(usize),
     Rank(usize),
-}
-
-impl<'a> Reader<'a> {
-    /// Returns whether the words are clear. In "the leftmost small cube", the size is sorted out first.
-    pub(super) fn keep_extremes(&self, nodes: &mut Vec<&'a Node>, head: &Head, slot: Slot) -> bool {
-        let mut extremes = head.extremes.clone();
-        extremes.sort_by_key(|it| (it.is_superlative, !matches!(it.scale, Scale::Size | Scale::Height)));
-        for (index, extreme) in extremes.iter().enumerate() {
-            let choice = match (head.rank, head.quantity) {
-                _ if index + 1 < extremes.len() => Choice::Group,
-                (Some(rank), _) => Choice::Rank(rank),
-                (_, Quantity::One) => Choice::One,
-                (_, Quantity::Exactly(count)) => Choice::First(count),
-                (_, Quantity::AtLeast(count)) if extreme.is_superlative => Choice::First(count),
-                _ => Choice::Group,
-            };
-            let chosen = extreme.chosen(nodes, self.viewer(), choice);
-            // "Put it in the nearest tray" may mean the nearest to it.
-            let from_thing = self
-                .referents
-                .last()
-                .filter(|_| slot == Slot::Place && extreme.scale == Scale::Distance(None));
-            let other = from_thing.map(|it| Extreme { scale: Scale::Distance(Some(it.center)), ..*extreme });
-            match chosen {
-                Some(chosen)
-                    if other.is_none_or(|it| {
-                        it.chosen(nodes, self.viewer(), choice).as_ref() == Some(&chosen)
-                    }) =>
-                {
-                    nodes.retain(|node| chosen.contains(node));
-                }
-                _ => return false,
-            }
-        }
-        !(head.has_shade && nodes.len() > 1 || head.rank.is_some() && extremes.is_empty())
-    }
 }

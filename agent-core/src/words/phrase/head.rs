@@ -2,8 +2,9 @@
 
 use phy_workspaces::scene::{Node, Scene};
 
-use super::extreme::Extreme;
-use super::name;
+use super::extreme::{Choice, Extreme, Scale};
+use super::numeral::{index, number};
+use super::{Reader, Slot, name};
 use crate::words::token::{Token, has};
 
 /// Words that say nothing of which thing it is.
@@ -12,9 +13,6 @@ const IDLE: &str = "the|that|this|these|those|which|is|are|of|a|an|any|either|th
     same|only|whose|written|printed|gone|single|whole|entire|sized|shaped|you|see|random";
 const ALL: &str = "all|every|each|everything|both|whatever|anything|contents|rest|others|stuff|what";
 const OTHER: &str = "other|others|rest|another|more";
-const NUMBERS: &str = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|\
-    seventeen|eighteen|nineteen";
-const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred";
 const ORDINALS: &str = "first|second|third|fourth|fifth|sixth";
 const SHADES: &str = "light|dark|pale|bright|deep";
 
@@ -45,15 +43,6 @@ pub(super) struct Head {
     pub is_other: bool,
     /// A shade is not seen, so it cannot choose between two things of a colour.
     pub has_shade: bool,
-}
-
-fn index(word: &str, words: &str) -> Option<usize> {
-    words.split('|').position(|it| it == word)
-}
-
-pub(in crate::words) fn number(word: &str) -> Option<usize> {
-    let simple = |word: &str| index(word, NUMBERS).or(index(word, TENS).map(|at| 20 + 10 * at));
-    word.parse().ok().or_else(|| word.split('-').map(simple).sum())
 }
 
 pub(in crate::words) fn is_adjective(word: &str) -> bool {
@@ -146,5 +135,41 @@ impl Head {
 
     pub fn is_plural(&self) -> bool {
         !matches!(self.quantity, Quantity::One | Quantity::Any)
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Returns whether the words are clear. In "the leftmost small cube", the size is sorted out first.
+    pub(super) fn keep_extremes(&self, nodes: &mut Vec<&'a Node>, head: &Head, slot: Slot) -> bool {
+        let mut extremes = head.extremes.clone();
+        extremes.sort_by_key(|it| (it.is_superlative, !matches!(it.scale, Scale::Size | Scale::Height)));
+        for (index, extreme) in extremes.iter().enumerate() {
+            let choice = match (head.rank, head.quantity) {
+                _ if index + 1 < extremes.len() => Choice::Group,
+                (Some(rank), _) => Choice::Rank(rank),
+                (_, Quantity::One) => Choice::One,
+                (_, Quantity::Exactly(count)) => Choice::First(count),
+                (_, Quantity::AtLeast(count)) if extreme.is_superlative => Choice::First(count),
+                _ => Choice::Group,
+            };
+            let chosen = extreme.chosen(nodes, self.viewer(), choice);
+            // "Put it in the nearest tray" may mean the nearest to it.
+            let from_thing = self
+                .referents
+                .last()
+                .filter(|_| slot == Slot::Place && extreme.scale == Scale::Distance(None));
+            let other = from_thing.map(|it| Extreme { scale: Scale::Distance(Some(it.center)), ..*extreme });
+            match chosen {
+                Some(chosen)
+                    if other.is_none_or(|it| {
+                        it.chosen(nodes, self.viewer(), choice).as_ref() == Some(&chosen)
+                    }) =>
+                {
+                    nodes.retain(|node| chosen.contains(node));
+                }
+                _ => return false,
+            }
+        }
+        !(head.has_shade && nodes.len() > 1 || head.rank.is_some() && extremes.is_empty())
     }
 }

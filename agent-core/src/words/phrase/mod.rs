@@ -4,6 +4,7 @@ mod extreme;
 mod head;
 mod list;
 mod name;
+mod numeral;
 mod relation;
 
 use phy_workspaces::geometry::Pose;
@@ -13,8 +14,9 @@ use phy_workspaces::state;
 use phy_workspaces::text::excerpt;
 
 use self::head::Head;
-pub(super) use self::head::{Quantity, is_adjective, number};
+pub(super) use self::head::{Quantity, is_adjective};
 pub(super) use self::name::{is_in, is_quality};
+pub(super) use self::numeral::number;
 use super::lexicon::{Link, Role};
 use super::nouns::PACKS;
 use super::token::{Token, find_link, has, spoken};
@@ -235,7 +237,7 @@ impl<'a> Reader<'a> {
         {
             return Err(vague);
         }
-        if !self.keep_named(nodes, &head, slot) {
+        if !self.keep_named(nodes, &head.said, head.is_singular, slot) {
             return Err(Puzzle::Unseen);
         }
         let is_recalled = |node: &&Node| self.mentioned.contains(node);

@@ -9,7 +9,7 @@ use phy_workspaces::selection::Traits;
 use phy_workspaces::shape::ShapeKind;
 use phy_workspaces::state::{self, State};
 
-use super::head::Head;
+use super::numeral::number;
 use super::{Reader, Slot, bears};
 use crate::words::nouns::{self, FORMS, KINDS, PACKS, SYNONYMS};
 
@@ -76,7 +76,7 @@ fn group(word: &str) -> Option<usize> {
 fn likeness(word: &str, part: &str) -> Option<Fit> {
     // "The dishes" are more than plates.
     let is_synonym = || word != "dishes" && group(word).is_some_and(|it| Some(it) == group(part));
-    if is_same(word, part) || super::number(word).is_some_and(|it| part.parse() == Ok(it)) {
+    if is_same(word, part) || number(word).is_some_and(|it| part.parse() == Ok(it)) {
         Some(Fit::Literal)
     } else {
         is_synonym().then_some(Fit::Synonym)
@@ -209,12 +209,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns whether each word is known, since a count of none would be a wrong answer if one was not.
-    pub(super) fn keep_named(&self, nodes: &mut Vec<&'a Node>, head: &Head, slot: Slot) -> bool {
-        let (said, all) = (&head.said, self.all(&|_| true));
+    pub(super) fn keep_named(
+        &self,
+        nodes: &mut Vec<&'a Node>,
+        said: &[String],
+        is_singular: bool,
+        slot: Slot,
+    ) -> bool {
+        let all = self.all(&|_| true);
         // With no noun after it, an orange is a fruit.
-        let is_fruit = matches!(&said[..], [only] if is_among(only, "orange"))
-            && !head.is_singular
-            && self.topic.is_empty();
+        let is_fruit =
+            matches!(said, [only] if is_among(only, "orange")) && !is_singular && self.topic.is_empty();
         let fit = |node: &Node, word: &str| {
             if !is_fruit && self.is_so(node, word, said, slot) {
                 Some(Fit::Literal)
