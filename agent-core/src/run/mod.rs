@@ -201,7 +201,10 @@ impl<'a> Run<'a> {
                     let why = "no session looks over the floor, so say which surface or container the things are taken from";
                     Stage::End(TaskState::Rejected, why.to_owned())
                 }
-                Stage::Plan if let Some(swept) = self.situate(|it| sweeping::sweep(it, &self.tour))? => {
+                Stage::Plan
+                    if self.awaits_tour()
+                        && let Some(swept) = self.situate(|it| sweeping::sweep(it, &self.tour))? =>
+                {
                     match swept {
                         Ok((plan, rest)) => self.tour_floor(plan, rest)?,
                         Err(why) => Stage::End(TaskState::Failed, why),
