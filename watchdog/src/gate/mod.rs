@@ -50,6 +50,8 @@ struct Lane {
     stops: Vec<String>,
     completed: VecDeque<String>,
     is_reserved: bool,
+    /// Its last motion, if that was an approved stream and no pause or new epoch has come since.
+    approved_stream: Option<Action>,
 }
 
 struct Waiting {
@@ -99,6 +101,7 @@ impl Gate {
             stops: Vec::new(),
             completed: VecDeque::new(),
             is_reserved: false,
+            approved_stream: None,
         };
         let lanes = profiles.into_iter().map(lane).collect();
         Self {
@@ -220,6 +223,9 @@ impl Gate {
     /// Ends what waits in vain: all from an earlier epoch, and all that has expired.
     pub fn sweep(&mut self, now_s: f64) -> State {
         let state = self.interlock.state();
+        if state.epoch != self.swept_epoch || state.pause.is_some() {
+            self.lanes.iter_mut().for_each(|lane| lane.approved_stream = None);
+        }
         if state.epoch == self.swept_epoch && now_s <= self.soonest_expiry_s {
             return state;
         }
@@ -268,7 +274,8 @@ impl Gate {
                         continue;
                     }
                 };
-                let is_asking = self.needs_approval && next.lacks_consent();
+                let is_resumed = self.lanes[lane].resumes_approved_stream(&next.action);
+                let is_asking = self.needs_approval && next.lacks_consent() && !is_resumed;
                 if self.wants_rehearsal(&next, is_asking) {
                     let rehearsal = rehearse(lane, &command);
                     if self.interlock.glance() != (state.epoch, false) {
@@ -284,6 +291,7 @@ impl Gate {
                     self.lanes[lane].waiting.push_front(Waiting { consent: Consent::Asked, ..next });
                     break;
                 }
+                self.lanes[lane].note_start(&next, is_resumed);
                 let Waiting { action: Action { id, .. }, epoch, rehearsal, .. } = next;
                 self.lanes[lane].running = Some(id.clone());
                 let rehearsal = rehearsal.filter(|_| self.refuses_harm);

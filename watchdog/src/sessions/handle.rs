@@ -240,9 +240,15 @@ impl<'a> Handle<'a> {
         Ok(Observed { when: (sensed.tick, Instant::now()), frame: sensed.into_numbers() })
     }
 
-    fn submit(&mut self, action_type: &str, parameters: Parameters) -> Result<(), Fault> {
+    fn submit(
+        &mut self,
+        action_type: &str,
+        parameters: Parameters,
+        after: Option<String>,
+    ) -> Result<(), Fault> {
         self.check()?;
-        let terms = Terms { epoch: Some(self.epoch), task: Some(self.session.clone()), ..Terms::default() };
+        let terms =
+            Terms { epoch: Some(self.epoch), task: Some(self.session.clone()), after, ..Terms::default() };
         let (action, (sender, progress)) = (
             Action { id: fresh_id(), action_type: action_type.to_owned(), parameters, terms },
             mpsc::channel(),
@@ -273,12 +279,18 @@ impl<'a> Handle<'a> {
 
     /// An action that does not complete is an error.
     pub fn run(&mut self, action_type: &str, parameters: Parameters) -> Result<Outcome, Fault> {
-        self.submit(action_type, parameters)?;
+        self.submit(action_type, parameters, None)?;
         self.follow(false, Code::CommandStep)
     }
 
     /// A whole stream is one action: it is approved once, and claimed in the journal once.
     pub fn begin_stream(&mut self, stream: &Stream) -> Result<(), Fault> {
+        self.resume_stream(stream, &mut None)
+    }
+
+    /// For a stream that the verifier's looks divide. `last_part` keeps the id of the part that began last, whose
+    /// approval the gate passes on to the next.
+    pub fn resume_stream(&mut self, stream: &Stream, last_part: &mut Option<String>) -> Result<(), Fault> {
         if self.out.is_some() {
             return Ok(());
         }
@@ -286,7 +298,8 @@ impl<'a> Handle<'a> {
         terms.space(stream).map_err(|why| {
             Fault::new(Code::TargetStep, format!("{}: {why}", self.robot.shared.profiles[self.robot.lane].id))
         })?;
-        self.submit(STREAM, stream.parameters())?;
+        self.submit(STREAM, stream.parameters(), last_part.take())?;
+        *last_part = self.stream_id().map(str::to_owned);
         self.follow(true, Code::TargetStep)?;
         match self.promised(TargetCall::IsStreaming).map_err(|cause| self.break_off(cause))? {
             true => Ok(()),

@@ -13,7 +13,7 @@ use crate::sessions::Handle;
 use crate::sessions::policy::Source;
 use crate::sessions::preflight::{Order, Plan};
 use crate::sessions::record::{Record, warn_of};
-use crate::sessions::skills::{self, Ending, Work};
+use crate::sessions::skills::{self, Ending, Progress, Work};
 use crate::sessions::watching::{Actor, Failure, Flow, Watch};
 
 /// The retries that `verification_profile: recovery` allows at least.
@@ -142,9 +142,9 @@ impl Attempts<'_, '_, '_> {
 
     /// A failure that is noticed ends it only if it `has_help`. Otherwise the policy may as well try on.
     fn attempt(&mut self, has_help: bool, last: &mut Look) -> Result<Tried, Fault> {
-        let mut spent = 0;
+        let mut progress = Progress::default();
         loop {
-            let ended = match self.work(&mut spent) {
+            let ended = match self.work(&mut progress) {
                 Err(fault) if fault.code != Code::ActionRefused || !self.is_supervised() => {
                     return Err(fault);
                 }
@@ -169,14 +169,14 @@ impl Attempts<'_, '_, '_> {
         }
     }
 
-    fn work(&mut self, spent: &mut u64) -> Result<Ending, Fault> {
+    fn work(&mut self, progress: &mut Progress) -> Result<Ending, Fault> {
         if self.order.skill.is_policy() {
             self.void_evidence()?;
         }
         match (&mut self.plan.work, &self.plan.adapt, &mut self.watch) {
             (Some(Work::Commands(commands)), ..) => skills::run_commands(commands, self.handle, self.record),
             (Some(Work::Policy(work)), Some(adapt), Some(watch)) => {
-                let ending = work.run(self.order.spec, adapt, spent, watch, self.handle, self.record);
+                let ending = work.run(self.order.spec, adapt, progress, watch, self.handle, self.record);
                 self.record.details["bridges_applied"] = work.bridge_names().into();
                 self.record.details["read_as_float32"] =
                     matches!(&work.source, Source::Served(client) if client.has_rounded).into();

@@ -59,10 +59,11 @@ impl Attempts<'_, '_, '_> {
             self.record.say_as("verify", Tone::Bad, note.to_owned());
             verdict = None;
         }
+        let mut last_stream = None;
         let ending = loop {
             turn.check(&self.order.context.shared.interlock)?;
             warn_of(self.claim.advance(&[Stage::Running]));
-            let ending = self.follow(leader, turn, verdict.as_ref())?;
+            let ending = self.follow(leader, turn, verdict.as_ref(), &mut last_stream)?;
             if verdict.is_some() {
                 leader.enter(turn, LeadingPhase::Judging);
                 verdict = self.verify(&mut last)?;
@@ -85,7 +86,13 @@ impl Attempts<'_, '_, '_> {
     }
 
     /// One stream, until the operator ends it or there is reason to look.
-    fn follow(&mut self, leader: &Leader, turn: &Turn, verdict: Option<&Verdict>) -> Result<Ending, Fault> {
+    fn follow(
+        &mut self,
+        leader: &Leader,
+        turn: &Turn,
+        verdict: Option<&Verdict>,
+        last_stream: &mut Option<String>,
+    ) -> Result<Ending, Fault> {
         let mut lull = verdict.map(|verdict| Lull {
             things_left: verdict.checks.iter().filter(|check| check.finding != Finding::Met).count(),
             is_for_holding: self
@@ -97,7 +104,7 @@ impl Attempts<'_, '_, '_> {
             rest: (Vec::new(), Instant::now()),
         });
         self.void_evidence()?;
-        self.handle.begin_stream(&leader::stream())?;
+        self.handle.resume_stream(&leader::stream(), last_stream)?;
         let followed = self.steer(leader, turn, lull.as_mut());
         let ended = match followed {
             Ok(ending) => self.handle.finish_stream().map(|()| ending),

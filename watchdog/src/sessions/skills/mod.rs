@@ -4,7 +4,7 @@ mod commands;
 mod policy;
 
 pub(super) use self::commands::TimedCommand;
-pub(super) use self::policy::PolicyWork;
+pub(super) use self::policy::{PolicyWork, Progress};
 
 pub(super) enum Work {
     Commands(Vec<TimedCommand>),

@@ -41,6 +41,13 @@ pub(in crate::sessions) struct PolicyWork {
     pub stream: Stream,
 }
 
+/// Of one attempt, which the verifier's looks may divide among several streams.
+#[derive(Default)]
+pub(in crate::sessions) struct Progress {
+    inferences: u64,
+    last_stream: Option<String>,
+}
+
 struct Answer {
     inference: Inference,
     latency: Duration,
@@ -63,17 +70,16 @@ impl PolicyWork {
         self.bridges.iter().map(|(name, _)| name.clone()).chain([format!("bridge://{GATE}")]).collect()
     }
 
-    /// `spent` counts the attempt's inferences, which a look by the verifier may divide among several streams.
     pub fn run(
         &mut self,
         spec: &Spec,
         adapt: &Adapt,
-        spent: &mut u64,
+        progress: &mut Progress,
         watch: &mut Watch,
         handle: &mut Handle<'_>,
         record: &mut Record<'_>,
     ) -> Result<Ending, Fault> {
-        let ended = self.steer(spec, adapt, spent, watch, handle, record);
+        let ended = self.steer(spec, adapt, progress, watch, handle, record);
         let rested = match &ended {
             Ok(Ending::TargetClaimsSuccess | Ending::TargetDone) => Ok(()),
             // A refusal has moved nothing, and a stop would end a remote target's episode.
@@ -88,7 +94,7 @@ impl PolicyWork {
         &mut self,
         spec: &Spec,
         adapt: &Adapt,
-        spent: &mut u64,
+        progress: &mut Progress,
         watch: &mut Watch,
         handle: &mut Handle<'_>,
         record: &mut Record<'_>,
@@ -96,17 +102,17 @@ impl PolicyWork {
         let timeout = Duration::from_secs_f64(spec.timeouts.policy_timeout_s);
         let is_blended = spec.execution.chunk_switch_mode.as_deref() == Some("soft_blend");
         let (mut next, mut unused, mut drops): (Option<Observed>, Vec<Vec<f64>>, u32) = (None, Vec::new(), 0);
-        while *spent < spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
+        while progress.inferences < spec.execution.max_steps.unwrap_or(USUAL_MAX_STEPS) {
             let observed = next.take().map_or_else(|| handle.observe(), Ok)?.adapted(adapt)?;
             if watch.note(&observed.frame).is_some() {
                 return Ok(Ending::Supervision);
             }
             let (seconds, observation) = (round(handle.elapsed_s, 4), &numbers_of(&observed.frame));
-            let answer = self.source.reach(timeout, handle).and_then(|()| match *spent {
+            let answer = self.source.reach(timeout, handle).and_then(|()| match progress.inferences {
                 0 => self.warm_up(observed, adapt, timeout, handle, record),
                 _ => self.ask(observed, timeout, handle, record),
             });
-            *spent += 1;
+            progress.inferences += 1;
             let stepped = answer.and_then(|Answer { inference, latency, when }| {
                 let latency_ms = record.count_inference(latency);
                 let mut rows = self.bridged(inference.chunk)?.rows().to_vec();
@@ -117,7 +123,7 @@ impl PolicyWork {
                 blend(&mut rows, if is_blended { &earlier } else { &[] });
                 let chunk = Chunk::try_from(rows).map_err(|why| Fault::new(Code::Adapter, why))?;
                 // Only now, since a real arm's torque comes on as its stream begins.
-                handle.begin_stream(&self.stream)?;
+                handle.resume_stream(&self.stream, &mut progress.last_stream)?;
                 let feedback = handle.feed(chunk.clone(), self.contract.clone(), when, self.max_age_s)?;
                 watch.note_chunk(chunk.rows(), &feedback);
                 record.count_step(
