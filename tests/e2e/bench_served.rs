@@ -110,3 +110,37 @@ fn what_would_not_measure_the_policy_ends_the_campaign() {
     server.ledger().is_down = true;
     sandbox.run("bench one").expect(1, "TARGET_CONNECTION");
 }
+
+#[test]
+fn a_session_that_has_not_reset_does_not_take_the_audit_of_an_earlier_run() {
+    let (sandbox, server, policy) = (Sandbox::new(), environment(), StandIn::policy(&[0.0; 2]));
+    write_folder(&sandbox, "one", &server, &policy);
+    let file = sandbox.read("one/SESSIONS.md");
+    let lax = Vec::from_iter(file.lines().filter(|line| !line.contains("strict"))).join("\n");
+    sandbox.write("one/SESSIONS.md", lax);
+    let command = "bench one --seed 1";
+    sandbox.run(command).expect(0, "");
+
+    // The server's last episode has the same id and seed as the next two.
+    server.ledger().twist = Some(|request, reply| {
+        if request["type"] == "target.start_session" {
+            reply["type"] = json!("runtime.error");
+        }
+    });
+    sandbox.run(command).expect(1, "ended with no reset");
+    server.ledger().twist = None;
+    sandbox.edit("one/SESSIONS.md", "max_steps: 2", "reset_policy: skillruntime_managed, max_steps: 2");
+    sandbox.run(command).expect(1, "ended with no reset");
+}
+
+#[test]
+fn the_audit_comes_from_the_server_that_the_session_is_routed_to() {
+    let (sandbox, policy) = (Sandbox::new(), StandIn::policy(&[0.0; 2]));
+    let (listed, routed) = (environment(), environment());
+    write_folder(&sandbox, "one", &listed, &policy);
+    let routing = format!("routing: {{target_endpoint: 'targetws://127.0.0.1:{}', ", routed.port);
+    sandbox.write("one/SESSIONS.md", sandbox.read("one/SESSIONS.md").replace("routing: {", &routing));
+    sandbox.run("bench one --seed 1").expect(0, "");
+    assert_eq!(routed.heard().iter().filter(|word| *word == "audit").count(), 2);
+    assert_eq!(listed.heard(), Vec::<String>::new());
+}

@@ -86,8 +86,13 @@ impl Entrant {
         if !matches!(written["benchmark"], Value::Null | Value::Object(_)) {
             return refuse("has a `benchmark` that is no mapping", "take it out");
         }
+        // The audit must go to the server that the session runs on.
+        let mut target = target.clone();
+        if let Some(endpoint) = written["routing"]["target_endpoint"].as_str() {
+            target.runtime.target_endpoint = Some(endpoint.to_owned());
+        }
         let mut written = written.as_object().cloned().unwrap_or_default();
         written.retain(|key, _| !HISTORY.contains(&key.as_str()));
-        Ok(Self { id: entry.id.clone(), target: target.clone(), written })
+        Ok(Self { id: entry.id.clone(), target, written })
     }
 }

@@ -91,6 +91,7 @@ impl<'a> Served<'a> {
             Failure::failed(format!("{} by {}, seed {}: {why}", folder.name, entrant.id, slot.seed))
         };
         let conclusion = scoring::conclusion(&workspace).map_err(unplayable)?;
+        scoring::require_reset(&workspace, &conclusion).map_err(unplayable)?;
         let audit = audit(entrant, slot.seed).map_err(unplayable)?;
         let mut episode = scoring::episode(&workspace, &folder.name, &conclusion, audit)?;
         if !is_in_time {

@@ -2,6 +2,8 @@
 
 use phy_sim::Perception;
 use phy_watchdog::remote::EpisodeAudit;
+use phy_watchdog::target::RESET;
+use phy_workspaces::action::Status;
 use phy_workspaces::files::sessions::{Conclusion, Stage};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::{Problem, Workspace};
@@ -23,6 +25,19 @@ pub(super) fn conclusion(workspace: &Workspace) -> Result<Conclusion, String> {
         Some(it) => Ok(it),
         None => Err("the session did not run".to_owned()),
     }
+}
+
+/// Until a reset, the server tells of its last episode, which may have had the same session id and seed.
+pub(super) fn require_reset(workspace: &Workspace, conclusion: &Conclusion) -> Result<(), String> {
+    let records = Journal::open(&workspace.journal_file())
+        .and_then(|journal| journal.actions_after(0))
+        .map_err(|problem| problem.to_string())?;
+    if records.iter().any(|it| it.action.action_type == RESET && it.outcome.status == Status::Completed) {
+        return Ok(());
+    }
+    Err(format!(
+        "the server's episode is another; the session must reset it, but ended with no reset as {conclusion}"
+    ))
 }
 
 pub(super) fn episode(
