@@ -24,10 +24,10 @@ const SPARE_BYTES: u64 = 1 << 30;
 const MAX_NUMBERS: usize = 256;
 
 pub(super) struct Files {
-    folder: PathBuf,
+    pub folder: PathBuf,
     heading: Heading,
     /// The steps and the pictures, from the first step on.
-    open: Option<[File; 2]>,
+    pub open: Option<[File; 2]>,
     picture_bytes: u64,
     /// A planned motion's action is where it is told to be one step later, so its step waits for the next.
     pending: Option<StepLine>,

@@ -1,6 +1,8 @@
 //! Keeps each step's observation and action. Pictures are drawn and files written here, off the control thread.
 
 mod files;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -79,7 +81,7 @@ impl Recorder {
         let line = Line { messages, waiting: Arc::clone(&waiting) };
         let thread = std::thread::Builder::new()
             .name("recorder".to_owned())
-            .spawn(move || write_all(&inbox, &folder, &waiting, caught_up))
+            .spawn(move || write_all(&inbox, folder, &waiting, caught_up))
             .at_path("start a thread", "recorder".as_ref())?;
         Ok(Self { what, line: Some(line), takes: AtomicUsize::new(0), thread: Some(thread) })
     }
@@ -145,33 +147,43 @@ impl Drop for Take {
 
 fn write_all(
     inbox: &Receiver<(usize, Message)>,
-    folder: &std::path::Path,
+    folder: PathBuf,
     waiting: &AtomicUsize,
     caught_up: impl Fn(),
 ) {
-    let mut takes = HashMap::new();
+    let mut writer = Writer { folder, takes: HashMap::new() };
     for (id, message) in inbox {
+        let is_sample = matches!(message, Message::Sample(_));
+        writer.write(id, message);
+        if is_sample && waiting.fetch_sub(1, Ordering::SeqCst) == MAX_PICTURED {
+            caught_up();
+        }
+    }
+}
+
+struct Writer {
+    folder: PathBuf,
+    takes: HashMap<usize, Files>,
+}
+
+impl Writer {
+    /// A take ends at its first error, so that its recording has no gap in the middle.
+    fn write(&mut self, id: usize, message: Message) {
         let is_last = matches!(message, Message::End { .. });
         let written = match message {
             Message::Begin(heading) => {
-                takes.insert(id, Files::new(folder, *heading));
+                self.takes.insert(id, Files::new(&self.folder, *heading));
                 Ok(())
             }
-            Message::Sample(sample) => {
-                let written = takes.get_mut(&id).map_or(Ok(()), |files| files.add(*sample));
-                if waiting.fetch_sub(1, Ordering::SeqCst) == MAX_PICTURED {
-                    caught_up();
-                }
-                written
-            }
-            Message::End { is_whole: true } => takes.get_mut(&id).map_or(Ok(()), Files::close),
+            Message::Sample(sample) => self.takes.get_mut(&id).map_or(Ok(()), |files| files.add(*sample)),
+            Message::End { is_whole: true } => self.takes.get_mut(&id).map_or(Ok(()), Files::close),
             Message::End { is_whole: false } => Err(Problem::new("the disk did not keep up")),
         };
         if let Err(problem) = written {
             tracing::warn!(%problem, "some steps of this action are not recorded");
-            takes.remove(&id).inspect(Files::mark_incomplete);
+            self.takes.remove(&id).inspect(Files::mark_incomplete);
         } else if is_last {
-            takes.remove(&id);
+            self.takes.remove(&id);
         }
     }
 }
