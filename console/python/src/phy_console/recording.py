@@ -30,7 +30,6 @@ class Recording:
 
     folder: Path
     robot: str
-    driver: str
     control_hz: float
     joints: tuple[str, ...]
 
@@ -71,9 +70,7 @@ def episodes(workspace: str | os.PathLike[str]) -> list[Episode]:
             episode["instruction"],
             episode["verdict"],
             tuple(
-                Recording(
-                    Path(it["folder"]), it["robot"], it["driver"], it["control_hz"], tuple(it["joints"])
-                )
+                Recording(Path(it["folder"]), it["robot"], it["control_hz"], tuple(it["joints"]))
                 for it in episode["recordings"]
             ),
         )
