@@ -6,7 +6,7 @@ use phy_workspaces::files::{MAX_WARNINGS, sessions};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::runtime::Catalog;
 use phy_workspaces::time::clock_face;
-use phy_workspaces::{Problem, Workspace};
+use phy_workspaces::{Problem, Workspace, platform};
 
 use crate::exit::{Exit, Failure};
 use crate::output;
@@ -22,9 +22,11 @@ struct Disk {
 
 impl Disk {
     fn of(workspace: &Workspace) -> Option<Self> {
-        let free_bytes =
-            rustix::fs::statvfs(workspace.root()).ok().map(|disk| disk.f_bavail * disk.f_frsize)?;
-        Some(Self { free_bytes, is_low: free_bytes < LOW_DISK_BYTES })
+        platform::free_bytes(workspace.root()).map(Self::with_free)
+    }
+
+    fn with_free(free_bytes: u64) -> Self {
+        Self { free_bytes, is_low: free_bytes < LOW_DISK_BYTES }
     }
 
     fn warning(&self, workspace: &Workspace) -> Option<String> {
@@ -144,4 +146,20 @@ pub(super) fn describe(status: &Status) -> Vec<String> {
     }
     lines.extend(status.problems.iter().map(|problem| format!("problem   {problem}")));
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_disk_that_is_measured_as_low_is_warned_of() {
+        let folder = tempfile::tempdir().unwrap();
+        let workspace = Workspace::create(folder.path(), &["arm".to_owned()]).unwrap();
+        assert!(Disk::of(&workspace).unwrap().free_bytes > 0);
+        assert_eq!(Disk::with_free(LOW_DISK_BYTES).warning(&workspace), None);
+        assert!(Disk::with_free(1_500_000_000).warning(&workspace).unwrap().contains("only 1.50 GB free"));
+        folder.close().unwrap();
+        assert!(Disk::of(&workspace).is_none());
+    }
 }
