@@ -23,7 +23,7 @@ use phy_workspaces::scene::Scene;
 use phy_workspaces::task::Remark;
 
 use super::Opening;
-use super::terminal::Notice;
+use super::notice::Notice;
 
 pub(super) enum Message {
     /// With the time at which it was read.

@@ -8,6 +8,7 @@ mod external_agent;
 mod keeping;
 mod operator;
 mod policies;
+mod policy_figures;
 mod results_file;
 mod retries;
 mod served;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::campaign::Campaign;
 use super::episode::{Episode, Score};
-use super::policies::PolicyFigures;
+use super::policy_figures::PolicyFigures;
 use super::results_file::{FORMAT, Results};
 
 /// The row of the episodes that had no fault.

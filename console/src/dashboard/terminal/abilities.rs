@@ -2,8 +2,9 @@
 
 use rustix::termios::tcgetwinsize;
 
-use super::answer::Answer;
+use crate::dashboard::notice::Answer;
 use crate::dashboard::opening::Graphics;
+use crate::dashboard::painting::{Medium, Protocol};
 
 const KITTY_QUESTION: &str = "\x1b_Gi=31,s=1,v=1,a=q,t=d,f=24;AAAA\x1b\\";
 /// A wish for 256 sixel colours, the size of a cell, and the attributes.
@@ -11,20 +12,6 @@ const QUESTIONS: &str = "\x1b[?1;3;256S\x1b[16t\x1b[c";
 /// For a protocol that was chosen by hand, in a terminal that does not tell.
 const ASSUMED_CELL: [usize; 2] = [8, 16];
 const MAX_CELL_PX: usize = 128;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Protocol {
-    Kitty,
-    Iterm2,
-    Sixel { colors: usize },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Medium {
-    pub protocol: Protocol,
-    /// In pixels.
-    pub cell: [usize; 2],
-}
 
 pub(super) struct Abilities {
     choice: Graphics,

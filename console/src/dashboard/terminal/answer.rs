@@ -1,23 +1,9 @@
 //! What a terminal says when it is asked. It comes in among the keys, and must never pass for any.
 
+use crate::dashboard::notice::Answer;
+
 /// Longer than the longest list of attributes.
 const MAX_BYTES: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::dashboard) enum Answer {
-    Kitty {
-        is_ok: bool,
-    },
-    /// Every terminal gives these, so they are asked for last.
-    Attributes {
-        has_sixel: bool,
-    },
-    /// In pixels.
-    CellSize([usize; 2]),
-    SixelColors(usize),
-    /// It has taken in all that was sent before the question.
-    Ready,
-}
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Start {

@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use phy_graphics::inline::kitty_delete;
 use ratatui::layout::Rect;
 
-use super::abilities::{Abilities, Medium, Protocol};
-use super::answer::Answer;
+use super::abilities::Abilities;
 use super::output::Output;
-use super::painter::{self, Painting, move_to};
+use super::painter::{self, move_to};
 use crate::dashboard::message::Message;
+use crate::dashboard::notice::{Answer, Notice};
+use crate::dashboard::painting::{Medium, Painting, Protocol};
 use crate::dashboard::picture::Picture;
 
 const READY_QUESTION: &str = "\x1b[5n";
@@ -22,11 +23,6 @@ const READY_QUESTION: &str = "\x1b[5n";
 const READY_TIMEOUT: Duration = Duration::from_secs(20);
 /// A link that takes longer for a picture is then left to the text for as long again.
 const SLOW: Duration = Duration::from_millis(200);
-
-pub(in crate::dashboard) enum Notice {
-    Answer(Answer),
-    Painted(Box<Painting>),
-}
 
 pub(super) struct Gallery {
     pub abilities: Abilities,

@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::answer::Answer;
 use super::decoder::{Decoder, Token};
-use super::{Guard, Notice};
+use super::guard::Guard;
 use crate::dashboard::keys;
 use crate::dashboard::message::Message;
+use crate::dashboard::notice::{Answer, Notice};
 
 const BEAT_PERIOD: Duration = Duration::from_millis(100);
 /// A paste or an escape sequence that has been silent this long will not end.

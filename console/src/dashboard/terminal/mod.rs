@@ -4,6 +4,7 @@ mod abilities;
 mod answer;
 mod decoder;
 mod gallery;
+mod guard;
 mod input;
 mod output;
 mod painter;
@@ -32,11 +33,12 @@ use signal_hook::iterator::Signals;
 
 use self::abilities::Abilities;
 use self::gallery::Gallery;
-pub(super) use self::gallery::Notice;
+pub(super) use self::guard::Guard;
 use self::input::Keyboard;
 pub(super) use self::input::{SpaceKey, stop_source};
 use self::output::Output;
 use super::message::Message;
+use super::notice::Notice;
 use super::opening::Graphics;
 use super::picture::Picture;
 use crate::exit::{Exit, Failure};
@@ -45,19 +47,6 @@ use crate::host::{self, Signal};
 const ENDING_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long after a question its answer is waited for before the terminal is given up, or the shell would read it.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// What the stop key acts on. No call may block.
-pub(super) trait Guard: Send + Sync {
-    fn stop(&self, source: &str);
-
-    /// The stop key is being read.
-    fn beat(&self) {}
-
-    fn pause(&self) {}
-
-    /// The console is about to end.
-    fn leave(&self) {}
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Modes {

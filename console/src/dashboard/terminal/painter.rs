@@ -7,23 +7,14 @@ use phy_graphics::{Bitmap, inline};
 use phy_sim::Viewer;
 use ratatui::layout::Rect;
 
-use super::Notice;
-use super::abilities::{Medium, Protocol};
 use crate::dashboard::message::Message;
-use crate::dashboard::picture::Picture;
+use crate::dashboard::notice::Notice;
+use crate::dashboard::painting::{Medium, Painting, Protocol};
 
 /// A terminal that scales gets no more pixels than these.
 const MOST_PIXELS: usize = 2_200_000;
 /// xterm cuts a sixel picture off at 1000 pixels a side.
 const TILE_PX: usize = 1000;
-
-pub(in crate::dashboard) struct Painting {
-    pub(super) picture: Picture,
-    pub(super) medium: Medium,
-    /// What kitty knows it by.
-    pub(super) id: u32,
-    pub(super) bytes: Vec<u8>,
-}
 
 /// It fills in each one's bytes.
 pub(super) fn spawn(messages: Sender<Message>) -> Sender<Painting> {
