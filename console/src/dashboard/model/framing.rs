@@ -13,8 +13,11 @@ use phy_workspaces::spatial::{Quat, Vec3};
 use super::{Follow, Model};
 
 const GLIDE: Duration = Duration::from_millis(600);
-/// However fast the robots work, a close-up lasts this long.
-const LEAST_STAY: Duration = Duration::from_millis(1500);
+/// However fast the robots work, close-ups begin no more often than this.
+const CUT_PERIOD: Duration = Duration::from_millis(1500);
+/// A close-up outlasts its work by this on the robots' clock, and by `LEAST_LINGER` on the wall's.
+const LINGER_S: f64 = 3.0;
+const LEAST_LINGER: Duration = Duration::from_millis(300);
 const USUAL_HEADING: f64 = -2.0;
 const WALKING_M: f64 = 2.8;
 /// From the side on which the robot stands, the best first: nearly face to face with it, and over its shoulders.
@@ -36,8 +39,12 @@ pub(super) fn distance_m(across_m: f64) -> f64 {
 /// A view moves to another subject smoothly.
 #[derive(Default)]
 pub(in crate::dashboard) struct Director {
-    /// With the robot whose work it shows, and when it began.
-    close_up: Option<(usize, Framing, Instant)>,
+    /// With the robot whose work it shows.
+    close_up: Option<(usize, Framing)>,
+    /// When the last close-up began.
+    began: Option<Instant>,
+    /// Since when its work has been over, on the wall's clock and on the robots'.
+    over: Option<(Instant, f64)>,
     /// What was drawn last, and of what.
     last: Option<(Framing, Subject)>,
     glide: Option<(Framing, Instant)>,
@@ -45,7 +52,42 @@ pub(in crate::dashboard) struct Director {
 
 type Subject = (Follow, usize, Option<Framing>);
 
+/// What the active robot's work calls for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Shot {
+    Same,
+    CloseUp(usize, Framing),
+    Wide,
+    /// The robot is still at the close-up, with nothing to do.
+    Idle,
+}
+
 impl Director {
+    fn may_cut(&self, now: Instant) -> bool {
+        self.began.is_none_or(|began| now >= began + CUT_PERIOD)
+    }
+
+    /// `seconds` is the robots' clock.
+    fn take(&mut self, shot: Shot, now: Instant, seconds: f64) {
+        match shot {
+            Shot::CloseUp(robot, framing) if self.may_cut(now) => {
+                (self.close_up, self.began, self.over) = (Some((robot, framing)), Some(now), None);
+            }
+            Shot::CloseUp(robot, _) if self.close_up.is_some_and(|(shown, _)| shown == robot) => {
+                self.over = None
+            }
+            Shot::Same => self.over = None,
+            Shot::Wide if self.may_cut(now) => self.close_up = None,
+            Shot::CloseUp(..) | Shot::Wide | Shot::Idle => {
+                let (since, since_s) = *self.over.get_or_insert((now, seconds));
+                // A replay may have gone back.
+                if now >= since + LEAST_LINGER && (seconds - since_s).abs() >= LINGER_S {
+                    self.close_up = None;
+                }
+            }
+        }
+    }
+
     pub(super) fn is_gliding(&self) -> bool {
         self.glide.is_some()
     }
@@ -72,7 +114,14 @@ impl Director {
 impl Model {
     /// Called for each picture. `aspect` is its width over its height.
     pub fn aim(&mut self, aspect: f64) -> View {
-        self.choose_close_up();
+        let now = Instant::now();
+        let shot = match self.shot() {
+            Shot::CloseUp(robot, framing) if self.layout.viewpoint.director.may_cut(now) => {
+                Shot::CloseUp(robot, self.with_clear_sight(framing))
+            }
+            shot => shot,
+        };
+        self.layout.viewpoint.director.take(shot, now, self.link.seconds);
         let viewpoint = &self.layout.viewpoint;
         let close_up =
             viewpoint.director.close_up.filter(|_| viewpoint.follow == Follow::Action).map(|it| it.1);
@@ -90,11 +139,9 @@ impl Model {
     }
 
     /// Where the running action takes a thing.
-    fn destination(&self, node: &Node) -> Option<Point> {
-        let (_, action) = self.running()?;
-        let [x, y, z] = ["x", "y", "z"].map(|axis| action.parameters.get(axis)?.as_f64());
-        // One that is further off is in another unit.
-        Some(Point::new(x?, y?, z?)).filter(|it| it.distance(node.center) < WALKING_M)
+    fn destination(&self) -> Option<Point> {
+        let (robot, action) = self.running()?;
+        self.files.profiles.get(robot)?.destination(&action.parameters)
     }
 
     /// What the active robot's running action is about, and whether that moves its base.
@@ -106,29 +153,31 @@ impl Model {
         Some((node, spec.is_some_and(|spec| spec.moves == Some(Moves::Base))))
     }
 
-    /// Between actions it stays, and so it does while the next thing is well within it.
-    fn choose_close_up(&mut self) {
+    /// A close-up stays between actions, and while the next thing is well within it.
+    fn shot(&self) -> Shot {
         let active = self.layout.viewpoint.active;
-        let now = self.layout.viewpoint.director.close_up;
-        if now.is_some_and(|(.., since)| since.elapsed() < LEAST_STAY) {
-            return;
-        }
-        let place = self.link.robots().get(active).map(|robot| Point::new(robot.pose[0], robot.pose[1], 0.0));
-        let is_there =
-            |it: &Framing| place.is_some_and(|place| place.ground_distance(it.target) < WALKING_M / 2.0);
-        let now = now.filter(|(robot, it, _)| *robot == active && is_there(it) && !self.input.is_jogging());
-        let next = match self.work().zip(self.link.robots().get(active)) {
-            Some(((Some(node), false), robot)) => self.close_up_of(node, robot).map(|next| {
-                let will_do = |(_, now, _): &(usize, Framing, Instant)| {
-                    now.target.distance(next.target) < 0.4 * now.across_m
-                        && (0.6..1.6).contains(&(now.across_m / next.across_m))
-                };
-                now.filter(will_do).unwrap_or_else(|| (active, self.with_clear_sight(next), Instant::now()))
-            }),
-            Some(((_, true), _)) => None,
-            _ => now,
+        let Some(robot) = self.link.robots().get(active) else { return Shot::Wide };
+        let place = Point::new(robot.pose[0], robot.pose[1], 0.0);
+        let shown = self.layout.viewpoint.director.close_up.filter(|(own, it)| {
+            *own == active && place.ground_distance(it.target) < WALKING_M / 2.0 && !self.input.is_jogging()
+        });
+        let will_do = |next: Framing| {
+            shown.is_some_and(|(_, now)| {
+                now.target.distance(next.target) < 0.4 * now.across_m
+                    && (0.6..1.6).contains(&(now.across_m / next.across_m))
+            })
         };
-        self.layout.viewpoint.director.close_up = next;
+        match self.work() {
+            Some((Some(node), false)) => match self.close_up_of(node, robot) {
+                Some(next) if will_do(next) => Shot::Same,
+                Some(next) => Shot::CloseUp(active, next),
+                None => Shot::Wide,
+            },
+            Some((_, true)) => Shot::Wide,
+            _ if shown.is_none() => Shot::Wide,
+            None if robot.running.is_none() && robot.pending == 0 => Shot::Idle,
+            _ => Shot::Same,
+        }
     }
 
     /// From the robot's own side. `None` if the view of the whole robot is as close.
@@ -138,7 +187,7 @@ impl Model {
         let side_m = node.size.x.max(node.size.y).max(node.size.z);
         let across_m = (0.25 + 1.5 * side_m).max(if is_walker { 1.2 } else { 0.0 });
         let top = node.center.with_z(node.center.z.max(node.surface.map_or(0.0, |surface| surface.z)));
-        let target = self.destination(node).unwrap_or(top);
+        let target = self.destination().unwrap_or(top);
         let heading = target.bearing_to(Point::new(robot.pose[0], robot.pose[1], 0.0));
         (across_m < 0.7 * self.framing_of(robot).across_m).then_some(Framing { target, across_m, heading })
     }
@@ -204,4 +253,77 @@ fn crosses(solid: &Solid, from: Vec3, to: Vec3) -> bool {
     let (start, way) = (back * (from - center), back * (to - from));
     let (one, other) = ((half - start) / way, (-half - start) / way);
     one.min(other).max_element().max(0.0) < one.max(other).min_element().min(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use phy_workspaces::profile::LengthUnit;
+    use serde_json::json;
+
+    use super::*;
+    use crate::dashboard::{Role, fixture};
+
+    fn close_up_at(target: Point) -> Framing {
+        Framing { target, across_m: 0.4, heading: 0.0 }
+    }
+
+    /// Whether a close-up shows after each shot, which comes at so many milliseconds and simulated seconds.
+    fn shows<const N: usize>(shots: [(Shot, u64, f64); N]) -> [bool; N] {
+        let (mut director, began) = (Director::default(), Instant::now());
+        director.take(Shot::CloseUp(0, close_up_at(Point::default())), began, 0.0);
+        shots.map(|(shot, ms, seconds)| {
+            director.take(shot, began + Duration::from_millis(ms), seconds);
+            director.close_up.is_some()
+        })
+    }
+
+    #[test]
+    fn a_close_up_ends_soon_after_its_work_at_any_speed_and_the_next_does_not_hurry() {
+        let other = Shot::CloseUp(1, close_up_at(Point::default()));
+        for over in [Shot::Idle, Shot::Wide, other] {
+            let fast = [
+                (over, 100, 2.0),
+                (over, 300, 6.0),
+                (over, 400, 8.0),
+                (other, 1400, 28.0),
+                (other, 1500, 30.0),
+            ];
+            assert_eq!(shows(fast), [true, true, false, false, true], "{over:?}");
+        }
+        let slow = [(Shot::Idle, 2000, 2.0), (Shot::Idle, 4000, 4.0), (Shot::Idle, 5000, 5.0)];
+        assert_eq!(shows(slow), [true, true, false]);
+    }
+
+    #[test]
+    fn a_close_up_outlasts_a_pause_and_the_gaps_between_actions() {
+        assert_eq!(shows([(Shot::Idle, 100, 2.0), (Shot::Idle, 60_000, 2.0)]), [true; 2]);
+        assert_eq!(
+            shows([(Shot::Idle, 100, 2.0), (Shot::Same, 500, 10.0), (Shot::Idle, 900, 18.0)]),
+            [true; 3]
+        );
+    }
+
+    #[test]
+    fn a_robot_at_its_close_up_is_idle_only_with_nothing_running_or_queued() {
+        let mut model = fixture::model(Role::Supervisor);
+        model.layout.viewpoint.director.close_up = Some((0, close_up_at(Point::new(0.5, -1.0, 0.9))));
+        assert_eq!(model.shot(), Shot::Same);
+        model.files.queues[0].1.value.clear();
+        for (pending, shot) in [(1, Shot::Same), (0, Shot::Idle)] {
+            let dog = &mut model.link.status.as_mut().unwrap().robots[0];
+            (dog.running, dog.pending) = (None, pending);
+            assert_eq!(model.shot(), shot);
+        }
+    }
+
+    #[test]
+    fn a_destination_is_read_in_the_unit_that_the_profile_declares() {
+        let mut model = fixture::model(Role::Supervisor);
+        model.files.queues[0].1.value[2].action =
+            fixture::action("a2", "place", json!({"x": 50, "y": -100, "z": 25}));
+        model.files.profiles.get_mut("dog").unwrap().length_unit = LengthUnit::Centimetres;
+        assert_eq!(model.destination(), Some(Point::new(0.5, -1.0, 0.25)));
+        model.files.profiles.clear();
+        assert_eq!(model.destination(), None);
+    }
 }

@@ -109,6 +109,12 @@ impl Profile {
         Ok(command)
     }
 
+    /// Where an action's `x`, `y` and `z` are, in metres. Unlike `admit`, it checks nothing.
+    pub fn destination(&self, parameters: &Parameters) -> Option<Point> {
+        let metres = |axis: &str| Some(parameters.get(axis)?.as_f64()? / self.length_unit.per_metre());
+        Some(Point::new(metres("x")?, metres("y")?, metres("z")?))
+    }
+
     /// A command's parameters as `admit` takes them, for a robot that is elsewhere.
     pub fn parameters_of(&self, command: &Command) -> Parameters {
         let scale = self.length_unit.per_metre();
