@@ -46,6 +46,7 @@ impl Stage {
             Ok(workspace) => scenario.or_stored(&workspace.scenario_file(), has_users_own(&workspace)?)?,
             Err(_) => scenario,
         };
+        perception.into_iter().try_for_each(|it| scenario.require_perceivable(it))?;
         let digest = scenario.digest();
         // Before anything is created, so that a refusal leaves the other run's workspace as it was.
         let stored_seed = stored_seed(&root, &digest, seed, perception)?;
@@ -169,5 +170,46 @@ fn stored_seed(
             Err(other_run(format!("seed {stored}")))
         }
         stored => Ok(stored),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_pucks(count: u32) -> Scenario {
+        let mut text = r#"
+            format = 1
+            name = "crowd"
+            instruction = "Stack two pucks."
+            seed = 1
+            [[robots]]
+            id = "arm"
+            model = "bench_arm"
+            pose = [-2.0, 0.0, 0.0]
+            [[goals]]
+            id = "stacked"
+            kind = "on"
+            object = "p0"
+            support = "p1"
+        "#
+        .to_owned();
+        for puck in 0..count {
+            let at = [puck % 25, puck / 25].map(|place| f64::from(place) / 10.0);
+            text += &format!("[[objects]]\nid = 'p{puck}'\nkind = 'puck'\non = 'floor'\nat = {at:?}\n");
+        }
+        Scenario::parse(&text).unwrap()
+    }
+
+    #[test]
+    fn pixels_for_too_many_things_are_refused_before_a_workspace_is_made() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, crowd) = (folder.path().join("ws"), with_pucks(513));
+        assert_eq!(crowd.require_perceivable(Perception::Ideal), Ok(()));
+        assert_eq!(with_pucks(512).require_perceivable(Perception::Pixels), Ok(()));
+        let refused =
+            Stage::prepare_with(crowd, Faults::AsWritten, Some(Perception::Pixels), None, Some(&root));
+        assert!(refused.is_err_and(|problem| problem.cause.contains("no more than 512")));
+        assert!(!root.exists());
     }
 }

@@ -172,10 +172,7 @@ impl Scenario {
         let scatter_m =
             top.within("scatter_m", file.scatter_m.unwrap_or(layout::USUAL_SCATTER_M), 0.0..=50.0)?;
         let objects = objects::place_all(top, &file, room, scatter_m)?;
-        if file.perception == Perception::Pixels
-            && objects.iter().filter(|it| it.kind.is_loose()).count() > MAX_TAGS
-        {
-            let cause = format!("cameras tell no more than {MAX_TAGS} loose things apart");
+        if let Some(cause) = imperceivable(&objects, file.perception) {
             return Err(top.problem("perception", cause).remedy("use \"ideal\", or fewer things"));
         }
         let mut warnings = Vec::new();
@@ -246,6 +243,12 @@ impl Scenario {
         self.perception
     }
 
+    /// Whether a new run may have this in place of its own.
+    pub fn require_perceivable(&self, perception: Perception) -> Result<(), Problem> {
+        let refusal = |cause: String| Problem::new(cause).remedy("use `--perception ideal`, or fewer things");
+        imperceivable(&self.objects, perception).map(refusal).map_or(Ok(()), Err)
+    }
+
     #[must_use]
     pub fn with_perception(self, perception: Perception) -> Self {
         Self { perception, ..self }
@@ -273,6 +276,12 @@ impl Scenario {
     pub fn robot_ids(&self) -> Vec<String> {
         self.robots.iter().map(|robot| robot.profile.id.clone()).collect()
     }
+}
+
+/// Why these objects cannot be perceived in this way.
+fn imperceivable(objects: &[ObjectSpec], perception: Perception) -> Option<String> {
+    (perception == Perception::Pixels && objects.iter().filter(|it| it.kind.is_loose()).count() > MAX_TAGS)
+        .then(|| format!("cameras tell no more than {MAX_TAGS} loose things apart"))
 }
 
 fn require_plain_id(table: Table<'_>, id: &str) -> Result<(), Problem> {

@@ -8,7 +8,7 @@ use phy_agent_core::{Agent, AgentError, Aid, Link, Mind, pool_experience, seed_e
 use phy_gateway::schedule::CronTool;
 use phy_sim::{Faults, Scenario, Simulator};
 use phy_watchdog::sessions::Plugins;
-use phy_watchdog::{Ingress, Settings, Watchdog};
+use phy_watchdog::{Driver, Ingress, Settings, Watchdog};
 use phy_workspaces::control::{Audit, Request, Speed};
 use phy_workspaces::journal::Journal;
 use phy_workspaces::task::{Decision, TaskState};
@@ -52,6 +52,10 @@ impl<'a> Trials<'a> {
     ) -> Result<Self, Failure> {
         let scenarios = options.scenarios.iter().map(|source| Scenario::load(source));
         let scenarios = scenarios.collect::<Result<Vec<_>, _>>().map_err(Failure::bad_input)?;
+        for (scenario, source) in scenarios.iter().zip(&options.scenarios) {
+            let required = options.perception.map_or(Ok(()), |it| scenario.require_perceivable(it));
+            required.map_err(|problem| problem.in_file(source))?;
+        }
         let contenders = AgentUnderTest::all(options)?;
         let fixture = |scenario: &Scenario| Fixture {
             name: scenario.name().into(),
@@ -97,7 +101,11 @@ impl<'a> Trials<'a> {
         }
         Aid::withhold(&journal, &self.campaign.without)?;
         self.pool().into_iter().try_for_each(|pool| seed_experience(pool, &stage.workspace))?;
-        let watchdog = self.start_watchdog(&stage, contender)?;
+        let simulator = Simulator::new(&stage.scenario, stage.seed);
+        // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
+        let start = (!matches!(contender, AgentUnderTest::Planner))
+            .then(|| retries::Start { map: simulator.all_knowing_scene(), profiles: simulator.profiles() });
+        let watchdog = self.start_watchdog(&stage, contender, simulator)?;
         let mut operator = Operator::new(&watchdog, self.campaign.time_limit_s, &self.is_stopped);
         let notes = Arc::new(Notes::default());
         let Some((audit, claim)) = attend(contender, &stage, &watchdog, &mut operator, &notes)? else {
@@ -114,14 +122,15 @@ impl<'a> Trials<'a> {
         let verdicts = journal.verdicts(stage.scenario.name())?;
         let at_first_verdict = notes.was_met_at_first_verdict.get().copied();
         let faults = stage.scenario.fault_list();
-        // The planner tries nothing again without a revision, and it may handle a thing twice on purpose.
-        let has_retried = !matches!(contender, AgentUnderTest::Planner)
-            && retries::has_any(
+        let has_retried = match &start {
+            Some(start) => retries::has_any(
                 &journal.actions_after(0)?,
                 stage.scenario.goals(),
-                &Simulator::new(&stage.scenario, stage.seed).all_knowing_scene(),
+                start,
                 !faults.is_empty(),
-            );
+            ),
+            None => false,
+        };
         let supervision = match contender {
             AgentUnderTest::Sessions(_) => policies::of(&session::conclusions(&stage.workspace)?),
             _ => Vec::new(),
@@ -149,7 +158,12 @@ impl<'a> Trials<'a> {
         }))
     }
 
-    fn start_watchdog(&self, stage: &Stage, contender: &AgentUnderTest) -> Result<Watchdog, Problem> {
+    fn start_watchdog(
+        &self,
+        stage: &Stage,
+        contender: &AgentUnderTest,
+        simulator: Simulator,
+    ) -> Result<Watchdog, Problem> {
         // A model looks at pictures, and only a watchdog with files draws them.
         let ingress = match contender {
             AgentUnderTest::Planner => Ingress::InProcess,
@@ -169,7 +183,6 @@ impl<'a> Trials<'a> {
         if let AgentUnderTest::Sessions(sessions) = contender {
             sessions.install(&stage.workspace)?;
         }
-        let simulator = Simulator::new(&stage.scenario, stage.seed);
         Watchdog::start(&stage.workspace, vec![Box::new(simulator)], &settings)
     }
 
