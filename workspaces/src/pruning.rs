@@ -38,18 +38,12 @@ pub struct Files {
 impl Files {
     /// Those directly in `folder` in which nothing has been written since.
     pub fn older_than(cutoff: &Cutoff, folder: &Path, may_go: impl Fn(&PathBuf) -> bool) -> Self {
-        let mut files = Self::default();
-        for path in entries(folder) {
-            if let Some((bytes, written)) = measure(&path)
-                && Timestamp::try_from(written).is_ok_and(|written| written < cutoff.0)
-                && may_go(&path)
-            {
-                files.bytes += bytes;
-                files.paths.push(path);
-            }
-        }
-        files.paths.sort();
-        files
+        Self::among(old_entries(cutoff, folder), may_go)
+    }
+
+    fn among(mut old: Sizes, may_go: impl Fn(&PathBuf) -> bool) -> Self {
+        old.retain(|path, _| may_go(path));
+        Self { bytes: old.values().sum(), paths: old.into_keys().collect() }
     }
 
     pub fn remove(&self) -> Result<(), Problem> {
@@ -58,6 +52,18 @@ impl Files {
                 .at_path("remove", path)
         })
     }
+}
+
+/// In bytes.
+type Sizes = BTreeMap<PathBuf, u64>;
+
+/// It looks at every file under the folder, and a recording has thousands.
+fn old_entries(cutoff: &Cutoff, folder: &Path) -> Sizes {
+    let if_old = |path: PathBuf| {
+        let (bytes, written) = measure(&path)?;
+        (Timestamp::try_from(written).ok()? < cutoff.0).then_some((path, bytes))
+    };
+    entries(folder).filter_map(if_old).collect()
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -87,7 +93,7 @@ fn measure(path: &Path) -> Option<(u64, SystemTime)> {
 fn kept_episodes(
     workspace: &Workspace,
     journal: &Journal,
-    old: &Files,
+    old: &Sizes,
 ) -> Result<BTreeSet<PathBuf>, Problem> {
     let mut episodes: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
     for (folder, heading) in workspace.recordings() {
@@ -97,7 +103,7 @@ fn kept_episodes(
             episodes.entry(task).or_default().push(folder);
         }
     }
-    episodes.retain(|_, folders| folders.iter().any(|folder| old.paths.binary_search(folder).is_err()));
+    episodes.retain(|_, folders| folders.iter().any(|folder| !old.contains_key(folder)));
     Ok(episodes.into_values().flatten().collect())
 }
 
@@ -123,31 +129,29 @@ impl Pruning {
         let begun = journal.as_ref().map(Journal::start_of_open_tasks).transpose()?.flatten();
         let cutoff =
             begun.and_then(|stamp| stamp.parse().ok()).map_or(*cutoff, |begun| Cutoff(begun).min(*cutoff));
-        let old_folders = |folder: &Path, kept: &BTreeSet<PathBuf>| {
-            Files::older_than(&cutoff, folder, |path| !kept.contains(path) && entries(path).next().is_some())
-        };
-        let artifacts = old_folders(&workspace.shared().join(Artifacts::FOLDER), &BTreeSet::new());
-        let mut recordings = old_folders(&workspace.recordings_folder(), &BTreeSet::new());
-        let (mut pictures, mut rows, mut horizon) = (Files::default(), 0, None);
+        let is_filled = |folder: &PathBuf| entries(folder).next().is_some();
+        let artifacts = Files::older_than(&cutoff, &workspace.shared().join(Artifacts::FOLDER), is_filled);
+        let recordings = old_entries(&cutoff, &workspace.recordings_folder());
+        let (mut pictures, mut rows, mut horizon, mut kept) = (Files::default(), 0, None, BTreeSet::new());
         if let Some(journal) = &journal {
             let path_of =
                 |stored: &str| PictureFile::named(workspace, stored).map(|file| evidence.join(file.name()));
-            let old = BTreeSet::from_iter(Files::older_than(&cutoff, &evidence, |_| true).paths);
+            let old = old_entries(&cutoff, &evidence);
             let uses = Vec::from_iter(
                 journal.picture_uses()?.into_iter().filter_map(|(it, uses)| Some((path_of(&it)?, uses))),
             );
             // Evidence has no date, but a picture is written when it is first used.
             let dated =
-                uses.iter().filter(|(path, _)| old.contains(path)).map(|(_, [first, _])| *first).max();
+                uses.iter().filter(|(path, _)| old.contains_key(path)).map(|(_, [first, _])| *first).max();
             let found = journal.horizon(format!("{:.6}", cutoff.0), dated.unwrap_or(0))?;
             let unused =
                 uses.into_iter().filter(|(_, [_, last])| *last <= found.evidence).map(|(path, _)| path);
             let unused = BTreeSet::from_iter(unused);
-            pictures = Files::older_than(&cutoff, &evidence, |path| unused.contains(path));
+            pictures = Files::among(old, |path| unused.contains(path));
             (rows, horizon) = (journal.rows_before(&found)?, Some(found));
-            let kept = kept_episodes(workspace, journal, &recordings)?;
-            recordings = old_folders(&workspace.recordings_folder(), &kept);
+            kept = kept_episodes(workspace, journal, &recordings)?;
         }
+        let recordings = Files::among(recordings, |folder| !kept.contains(folder) && is_filled(folder));
         Ok(Self { cutoff, pictures, recordings, artifacts, rows, horizon })
     }
 
@@ -172,6 +176,7 @@ mod tests {
     use crate::chronicle::Entry;
     use crate::evidence::{Evidence, Phase};
     use crate::recording::HEADING_FILE;
+    use crate::task::{Decision, Priority, Task, TaskState, Verdict};
 
     const DAY: Duration = Duration::from_secs(86_400);
 
@@ -255,6 +260,8 @@ mod tests {
         }
         let pruning = Pruning::plan(&workspace, &Cutoff::ago(DAY * 30)).unwrap();
         assert_eq!(pruning.recordings.paths, [workspace.recordings_folder().join("a")]);
+        let heading = workspace.recordings_folder().join("a").join(HEADING_FILE);
+        assert_eq!(pruning.recordings.bytes, heading.metadata().unwrap().len());
     }
 
     #[test]
@@ -279,5 +286,35 @@ mod tests {
         let salvaged = Journal::salvage(&workspace.journal_file()).unwrap();
         let entries = salvaged.journal.entries_after(0).unwrap();
         assert_eq!(Vec::from_iter(entries.iter().map(|dated| dated.number)), [number]);
+    }
+
+    #[test]
+    fn a_fork_of_a_pruned_run_has_every_task_and_verdict_up_to_its_moment() {
+        let (folder, workspace, journal) = blank();
+        let judge = |id: &str, seconds: f64, decision: Decision, state: TaskState| {
+            let task = Task { state, ..Task::new(id, "tidy up", Vec::new(), Priority::Normal) };
+            let verdict = Verdict { decision, checks: Vec::new() };
+            journal.add_verdict(&task, &verdict).unwrap();
+            journal.add_entry(seconds, &Entry::Verdict { task: id.to_owned(), verdict }).unwrap();
+            journal.save_task(&task).unwrap();
+            journal.add_entry(seconds, &Entry::Task { task }).unwrap();
+        };
+        judge("old", 1.0, Decision::Success, TaskState::Succeeded);
+        judge("astride", 2.0, Decision::ReplanRequired, TaskState::Running);
+        let cutoff = now();
+        judge("astride", 3.0, Decision::Failure, TaskState::Failed);
+        judge("later", 9.0, Decision::Success, TaskState::Succeeded);
+        prune(&workspace, cutoff);
+        assert_eq!(journal.entries_after(0).unwrap().len(), 4);
+
+        let fork = Journal::open(&folder.path().join("fork.sqlite")).unwrap();
+        fork.copy_until(&journal, 1250, 5.0).unwrap();
+        assert_eq!(fork.tasks().unwrap(), journal.tasks().unwrap()[..2]);
+        let decisions =
+            |id: &str| Vec::from_iter(fork.verdicts(id).unwrap().into_iter().map(|it| it.decision));
+        assert_eq!(
+            ["old", "astride", "later"].map(decisions),
+            [vec![Decision::Success], vec![Decision::ReplanRequired, Decision::Failure], vec![]]
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! A new run that begins at a moment of a recorded one.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
 use phy_sim::{Scenario, Simulator};
@@ -78,17 +79,49 @@ impl Stage {
         if let Some(text) = text::read(&self.workspace.lessons_file())? {
             store::write(&fork.workspace.lessons_file(), &lessons::without_last(&text, later_lessons)?)?;
         }
-        let pictures = fork.workspace.root().join("evidence");
-        fs::create_dir_all(&pictures).at_path("create", &pictures)?;
-        let stored = fs::read_dir(self.workspace.root().join("evidence")).into_iter().flatten().flatten();
-        // A copy would turn a link to any file into a picture. A hard link would keep the date, by which `prune` goes.
-        stored.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())).try_for_each(|picture| {
-            let (from, to) = (picture.path(), pictures.join(picture.file_name()));
-            fs::copy(from, &to).map(drop).at_path("write", &to)
-        })
+        copy_pictures(&self.workspace.root().join("evidence"), &fork.workspace.root().join("evidence"))
     }
+}
+
+/// Each is dated now, since `prune` goes by the date. A hard link would keep the old one, and so would `fs::copy` on macOS.
+fn copy_pictures(source: &Path, target: &Path) -> Result<(), Problem> {
+    fs::create_dir_all(target).at_path("create", target)?;
+    let stored = fs::read_dir(source).into_iter().flatten().flatten();
+    // A copy would turn a link to any file into a picture.
+    stored.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())).try_for_each(|picture| {
+        let (from, to) = (picture.path(), target.join(picture.file_name()));
+        let mut original = File::open(&from).at_path("read", &from)?;
+        File::create(&to)
+            .and_then(|mut copy| io::copy(&mut original, &mut copy))
+            .map(drop)
+            .at_path("write", &to)
+    })
 }
 
 fn lesson_count(journal: &Journal) -> Result<usize, Problem> {
     Ok(journal.entries_after(0)?.iter().filter(|dated| dated.entry == Entry::Lesson).count())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use phy_workspaces::pruning::{Cutoff, Files};
+
+    use super::*;
+
+    #[test]
+    fn a_forks_pictures_are_new_to_prune_and_a_link_is_not_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let [source, target] = ["source", "target"].map(|name| folder.path().join(name));
+        fs::create_dir(&source).unwrap();
+        fs::write(source.join("old.png"), "png").unwrap();
+        File::open(source.join("old.png")).unwrap().set_modified(UNIX_EPOCH).unwrap();
+        std::os::unix::fs::symlink("old.png", source.join("link.png")).unwrap();
+        copy_pictures(&source, &target).unwrap();
+        assert_eq!(fs::read_to_string(target.join("old.png")).unwrap(), "png");
+        assert!(!target.join("link.png").exists());
+        let cutoff = Cutoff::ago(Duration::from_secs(3600));
+        assert_eq!([&source, &target].map(|it| Files::older_than(&cutoff, it, |_| true).paths.len()), [1, 0]);
+    }
 }

@@ -29,6 +29,17 @@ const BY_SECONDS: [&str; 3] = [
     "INSERT INTO chronicle SELECT * FROM source.chronicle WHERE seconds <= ?1",
 ];
 
+/// The tasks and verdicts whose entries have been pruned. Such a task had ended by then. `?1` is the moment in seconds.
+const PRUNED_TASKS: &str = "INSERT INTO tasks SELECT * FROM source.tasks
+    WHERE (SELECT count(*) < max(seq) FROM source.chronicle)
+    AND (id IN (SELECT action ->> 'task' FROM actions) OR id NOT IN (
+        SELECT entry ->> '$.task.id' FROM source.chronicle WHERE seconds > ?1 AND entry ->> 'entry' = 'task'))";
+/// Each verdict had one entry, and the oldest entries go first.
+const PRUNED_VERDICTS: &str = "INSERT INTO verdicts SELECT * FROM source.verdicts
+    WHERE (SELECT count(*) < max(seq) FROM source.chronicle) ORDER BY seq
+    LIMIT max(0, (SELECT count(*) FROM source.verdicts)
+        - (SELECT count(*) FROM source.chronicle WHERE entry ->> 'entry' = 'verdict'))";
+
 impl Journal {
     /// Fills this new journal with what another held at a moment. Actions that were open then are cancelled.
     pub fn copy_until(&self, source: &Self, tick: u64, seconds: f64) -> Result<(), Problem> {
@@ -36,7 +47,8 @@ impl Journal {
         let copied = self.transaction(|| {
             BY_TICK.iter().try_for_each(|sql| self.write(sql, [tick]))?;
             // Seconds are kept to the millisecond.
-            BY_SECONDS.iter().try_for_each(|sql| self.write(sql, [seconds + 5e-4]))?;
+            BY_SECONDS.iter().chain([&PRUNED_TASKS]).try_for_each(|sql| self.write(sql, [seconds + 5e-4]))?;
+            self.run(PRUNED_VERDICTS)?;
             self.write(
                 "UPDATE actions SET status = 'cancelled', outcome = ?2, ended_tick = ?1,
                      was_claimed = coalesce(started_tick <= ?1, 0), started_tick = iif(started_tick <= ?1, started_tick, NULL)
