@@ -63,10 +63,13 @@ fn freshness(camera: &CameraId, frame: Option<&LiveFrame>) -> Vec<Span<'static>>
 
 fn of_frame(frame: &LiveFrame, model: &Model, room: Rect) -> Option<Picture> {
     let picture = pixels::photo(model, frame.photo.clone()?, room);
-    Some(match frame.facts.lens.map(|lens| Labeller::new(lens.into(), picture.area)) {
-        Some(labeller) => with_detections(picture, labeller, model),
-        None => picture,
-    })
+    Some(
+        match frame.facts.lens.map(|lens| Labeller::new(lens.into(), picture.area, &model.files.scene.value))
+        {
+            Some(labeller) => with_detections(picture, labeller, model),
+            None => picture,
+        },
+    )
 }
 
 /// Each with the age of its detection, since things are detected only when the robot looks.
