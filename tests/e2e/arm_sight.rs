@@ -120,6 +120,19 @@ fn calibrating_needs_a_terminal_the_stop_test_and_a_yes_and_space_ends_it() {
 }
 
 #[test]
+fn ctrl_z_stops_a_calibration_and_a_no_gives_the_terminal_back() {
+    let sandbox = Sandbox::new();
+    let _arm = Arm::plug_in(&sandbox);
+    let mut pty = Pty::open(&sandbox, "calibrate --robot arm/arm.toml --workspace ws");
+    pty.see("First the stop test");
+    pty.press("\x1a");
+    sandbox.await_status("the stop", |status| status.estop);
+    pty.press("n");
+    pty.see("nothing has been calibrated");
+    assert_eq!(pty.finish(), 1);
+}
+
+#[test]
 fn a_tag_is_printed_to_fit_its_thing() {
     let sandbox = Sandbox::new();
     let (first, second) = (sandbox.run("tag 0 --top 0.03"), sandbox.run("tag 1 --top 0.03"));
