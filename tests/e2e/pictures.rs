@@ -119,3 +119,20 @@ fn the_picker_starts_the_practice_arm_with_its_console() {
     second.see("the emulated arm");
     assert_ne!(second.finish(), 0);
 }
+
+#[test]
+fn a_practice_arm_that_holds_ends_with_its_console_and_leaves_no_guard_or_advice() {
+    let sandbox = Sandbox::new();
+    let mut pty = Pty::open(&sandbox, "--practice --workspace ws");
+    pty.see("FIRST CONTACT");
+    pty.press(":test\r");
+    pty.see("Press Space now");
+    pty.press(" ");
+    pty.see("STOP TEST PASSED");
+    pty.press("q");
+    pty.see("anyway?");
+    pty.press("y");
+    assert_eq!(pty.finish(), 3);
+    assert!(sandbox.try_status().is_none());
+    assert_eq!(pty.count("torque-off --robot"), 0);
+}

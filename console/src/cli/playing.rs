@@ -147,7 +147,7 @@ impl Thinking {
 impl Show {
     pub fn opening(self) -> Opening {
         let language = self.lang.unwrap_or_else(Language::of_locale);
-        Opening { is_presenting: self.present, language, graphics: self.graphics }
+        Opening { is_presenting: self.present, language, graphics: self.graphics, is_practice: false }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use phy_workspaces::control::Client;
 
 use crate::cli::Play;
-use crate::dashboard::{self, Role};
+use crate::dashboard::{self, Opening, Role};
 use crate::exit::{Exit, Failure};
 use crate::host::{self, Fleet, WatchdogProcess, guard, recent};
 use crate::{logging, output};
@@ -18,19 +18,24 @@ pub(super) fn run(options: &Play, robot_files: &[PathBuf]) -> Result<Exit, Failu
         ));
     }
     let mind = options.thinking.mind()?;
-    let watchdog =
+    let mut watchdog =
         WatchdogProcess::supervise(&fleet, options.checks().flags().chain(options.leading.flags()))?;
+    watchdog.needs_guard = !options.practice;
     let workspace = fleet.workspace()?;
     logging::start(&workspace, "console");
     recent::remember(&workspace);
     let (mut agent, own_workspace) =
         (host::open_agent(&workspace, &watchdog.socket)?.with_mind(mind), workspace.clone());
     let work = move || host::serve_inbox(&mut agent, &own_workspace, true);
-    dashboard::run(&workspace, Role::Supervisor, options.show.opening(), Some(Box::new(work)))?;
+    let opening = Opening { is_practice: options.practice, ..options.show.opening() };
+    dashboard::run(&workspace, Role::Supervisor, opening, Some(Box::new(work)))?;
     output::say(&format!("workspace: {}", workspace.root().display()));
     let status = Client::connect(&watchdog.socket).and_then(|mut client| client.status());
     drop(watchdog);
     let Ok(status) = status else {
+        if options.practice {
+            return Err(Failure::failed("the watchdog was lost"));
+        }
         let files: Vec<String> = fleet.files.iter().map(guard::full_name).collect();
         if let Err(failure) = guard::leave_guard(&fleet.root, &files) {
             output::warn(&format!("warning: no other watchdog starts: {}", failure.message));

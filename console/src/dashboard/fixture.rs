@@ -80,7 +80,12 @@ pub(super) fn model(role: Role) -> Model {
     let mut model = Model::new(
         &workspace,
         role,
-        Opening { is_presenting: false, language: Language::English, graphics: Graphics::Auto },
+        Opening {
+            is_presenting: false,
+            language: Language::English,
+            graphics: Graphics::Auto,
+            is_practice: false,
+        },
     );
     let dog = RobotStatus {
         id: "dog".into(),

@@ -18,6 +18,8 @@ pub(crate) struct Opening {
     pub is_presenting: bool,
     pub language: Language,
     pub graphics: Graphics,
+    /// Its robot is an emulated one, which ends with this console.
+    pub is_practice: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -39,6 +39,8 @@ pub(crate) struct WatchdogProcess {
     child: Child,
     root: PathBuf,
     pub socket: PathBuf,
+    /// `false` for an arm that ends with this process, and so has no heat to guard afterwards.
+    pub needs_guard: bool,
 }
 
 impl WatchdogProcess {
@@ -76,7 +78,7 @@ impl WatchdogProcess {
             .map_err(unstarted)?;
         let announced = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok());
         if let Some(socket) = announced {
-            return Ok(Self { child, root: root.to_owned(), socket: socket.into() });
+            return Ok(Self { child, root: root.to_owned(), socket: socket.into(), needs_guard: true });
         }
         let mut message = String::new();
         let _ = child.stderr.take().map(|mut stderr| stderr.read_to_string(&mut message));
@@ -95,8 +97,10 @@ impl Drop for WatchdogProcess {
         let (deadline, mut asked) = (Instant::now() + CLOSING_TIMEOUT, Instant::now());
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             if asked.elapsed() > GUARD_PERIOD {
-                if let Some(guard) = Guard::at(&self.socket, &self.root) {
-                    return guard.announce(self.child.id());
+                match Guard::at(&self.socket, &self.root) {
+                    Some(guard) if self.needs_guard => return guard.announce(self.child.id()),
+                    Some(mut guard) => guard.dismiss(),
+                    None => {}
                 }
                 asked = Instant::now();
             }

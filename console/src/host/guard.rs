@@ -62,6 +62,12 @@ impl Guard {
         Self::all(None).into_iter().find(|guard| guard.files.contains(&full_name(file)))
     }
 
+    /// Returns once it has let go of its robots, which is when it hangs up.
+    pub(super) fn dismiss(&mut self) {
+        let _ = self.client.send(&Request::Shutdown);
+        while self.client.receive().is_ok() {}
+    }
+
     pub(super) fn announce(&self, process: u32) {
         for (robot, file) in &self.holding {
             output::warn(&format!(
@@ -107,13 +113,8 @@ impl Takeover {
                 )));
             }
         }
-        let dismiss = |Guard { mut client, root, files, .. }| {
-            let _ = client.send(&Request::Shutdown);
-            // It hangs up once it has let go of its robots.
-            while client.receive().is_ok() {}
-            (root, files)
-        };
-        Ok(Self(guards.into_iter().map(dismiss).collect()))
+        guards.iter_mut().for_each(Guard::dismiss);
+        Ok(Self(guards.into_iter().map(|guard| (guard.root, guard.files)).collect()))
     }
 
     pub fn complete(mut self) {

@@ -58,7 +58,7 @@ impl Model {
             }
             Command::Fork { seed, fault } => {
                 let Layout { is_presenting, language, graphics, .. } = self.layout;
-                let opening = Opening { is_presenting, language, graphics };
+                let opening = Opening { is_presenting, language, graphics, is_practice: false };
                 let seconds = self.cursor.as_ref().map_or(0.0, |cursor| cursor.seconds);
                 self.effects.push(Effect::Leave(ExitReason::Fork { seconds, seed, fault, opening }));
             }

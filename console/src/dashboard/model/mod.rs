@@ -61,6 +61,7 @@ use super::{Opening, Role};
 
 pub(super) struct Model {
     pub role: Role,
+    pub is_practice: bool,
     pub workspace: Workspace,
     pub link: Link,
     pub files: Files,
@@ -91,6 +92,7 @@ impl Model {
     pub fn new(workspace: &Workspace, role: Role, opening: Opening) -> Self {
         Self {
             role,
+            is_practice: opening.is_practice,
             workspace: workspace.clone(),
             link: Link::new(),
             files: Files::unread(workspace),

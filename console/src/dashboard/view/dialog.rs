@@ -72,6 +72,13 @@ fn confirmation(model: &Model, question: &Question) -> (&'static str, Rows) {
         Question::CheckingPark(_) => {
             ("Quit", "Checking whether the way to the resting pose is free…".to_owned())
         }
+        Question::QuitHolding(why) if model.is_practice => (
+            "Quit",
+            format!(
+                "{} cannot park now ({why}). Quit anyway? The emulator ends too.",
+                model.robots_to_park().join(", ")
+            ),
+        ),
         Question::QuitHolding(why) => (
             "Quit",
             format!(
