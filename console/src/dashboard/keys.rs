@@ -76,6 +76,10 @@ pub(super) enum Push {
     Sink,
 }
 
+impl Push {
+    pub const COUNT: usize = 6;
+}
+
 /// Where a key applies. The model lists the scopes that are in force, the narrowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scope {

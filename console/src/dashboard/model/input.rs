@@ -1,13 +1,18 @@
 //! What takes the operator's keys: a dialog, a text field or the jog.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyEvent, KeyEventKind};
 
 use super::{Field, Form, Jogging, Question, Viewport};
 use crate::dashboard::content::Filter;
-use crate::dashboard::keys::Purpose;
+use crate::dashboard::keys::{self, Intent, Purpose, Push, Scope};
 use crate::dashboard::pane::Pane;
 use crate::dashboard::terminal::SpaceKey;
+
+/// Longer than a terminal waits before it repeats a key, so that a held key counts once.
+pub(super) const REPEAT_GAP: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::dashboard) enum Dialog {
@@ -32,6 +37,8 @@ pub(in crate::dashboard) struct Input {
     pub jogging: Option<Jogging>,
     /// When the leader's key was last pressed.
     pub(super) led_at: Option<Instant>,
+    /// When each key that went down in a jog last came.
+    pushed_at: [Option<Instant>; Push::COUNT],
     pub typing: Option<Purpose>,
     pub fields: [Field; Purpose::COUNT],
     /// The pane that the search is for.
@@ -59,6 +66,15 @@ impl Input {
 
     pub fn is_jogging(&self) -> bool {
         self.jogging.is_some()
+    }
+
+    /// Takes note of a key, wherever it goes. `true` if it is a key of the jog that may only be repeating.
+    pub(super) fn note_key(&mut self, key: &KeyEvent, at: Instant) -> bool {
+        let Some(Intent::Push(push)) = keys::intent(key.code, &[Scope::Jog]) else { return false };
+        let is_held = key.kind == KeyEventKind::Repeat
+            || self.pushed_at[push as usize].is_some_and(|last| at < last + REPEAT_GAP);
+        self.pushed_at[push as usize] = (is_held || self.is_jogging()).then_some(at);
+        is_held
     }
 
     /// A question that was open before a stop must not be answered by accident after it.

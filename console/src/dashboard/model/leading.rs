@@ -1,14 +1,12 @@
 //! The key of a leader arm.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use phy_workspaces::control::{Leading, LeadingPhase, Steer};
 
 use super::Model;
+use super::input::REPEAT_GAP;
 use crate::dashboard::message::Effect;
-
-/// Longer than a terminal waits before it repeats a key, so that a held key counts once.
-const REPEAT_GAP: Duration = Duration::from_millis(700);
 
 impl Model {
     pub fn leader(&self) -> Option<&Leading> {

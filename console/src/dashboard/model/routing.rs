@@ -55,6 +55,7 @@ impl Model {
             self.is_changed |= std::mem::replace(&mut self.hardware.is_deaf, *event == Event::FocusLost)
                 != self.hardware.is_deaf;
         }
+        let is_held = matches!(event, Event::Key(key) if self.input.note_key(key, at));
         match event {
             Event::Key(key) if key.kind == KeyEventKind::Release => {
                 if let Some(Intent::Push(push)) = keys::intent(key.code, &[Scope::Jog]) {
@@ -68,14 +69,16 @@ impl Model {
             Event::Mouse(mouse) => self.point(*mouse, at),
             _ if self.input.typing.is_some() => self.type_in(event),
             _ if self.input.dialog == Some(Dialog::Form) => self.fill_in(event),
-            Event::Key(key) if !key.modifiers.contains(KeyModifiers::CONTROL) => self.press(key.code, at),
+            Event::Key(key) if !key.modifiers.contains(KeyModifiers::CONTROL) => {
+                self.press(key.code, is_held, at)
+            }
             Event::Paste(_) => self.notify("a paste is only ever text; press i first"),
             _ => return,
         }
         self.is_changed = true;
     }
 
-    fn press(&mut self, key: KeyCode, at: Instant) {
+    fn press(&mut self, key: KeyCode, is_held: bool, at: Instant) {
         match (self.input.dialog.take(), keys::intent(key, &[Scope::Everywhere])) {
             (Some(Dialog::Confirm(question)), _) => self.answer_question(question, key),
             (Some(dialog @ (Dialog::Help | Dialog::Record { .. })), Some(Intent::Scroll(rows))) => {
@@ -83,9 +86,12 @@ impl Model {
                 self.input.dialog_viewport.slide(rows);
             }
             (Some(_), _) => {}
-            (None, _) => {
-                keys::intent(key, &self.scopes()).into_iter().for_each(|intent| self.act(intent, at))
-            }
+            (None, _) => match keys::intent(key, &self.scopes()) {
+                // A jog can end under a held key, whose other meaning would change how the robots move.
+                Some(Intent::Lead | Intent::StepByStep) if is_held => {}
+                Some(intent) => self.act(intent, at),
+                None => {}
+            },
         }
     }
 

@@ -59,6 +59,58 @@ fn a_backlog_of_jog_keys_moves_nothing_and_silence_ends_the_jog() {
 }
 
 #[test]
+fn a_key_that_is_held_as_its_jog_ends_starts_nothing_until_it_has_been_let_go() {
+    let meanings = || {
+        [
+            ('w', Steer::Lead { robot: "dog".into(), instruction: None }),
+            ('s', Steer::Approval { is_needed: true }),
+        ]
+    };
+    let endings: [fn(&mut Model); 4] = [
+        |model| model.press_key(KeyCode::Esc),
+        |model| model.update(Message::Input(Event::FocusLost, Instant::now())),
+        |model| model.update(Message::StopSent),
+        |model| {
+            model.link.silent_s = 1;
+            model.review_jog();
+        },
+    ];
+    let mut model = model(Role::Supervisor);
+    model.link.telemetry.leader = Some(Default::default());
+    let mut at = Instant::now();
+    let mut press = |model: &mut Model, key: char, after_ms: u64| {
+        at += Duration::from_millis(after_ms);
+        model.effects.clear();
+        model.update(Message::Input(Event::Key(KeyCode::Char(key).into()), at));
+        std::mem::take(&mut model.effects)
+    };
+    for end in endings {
+        for (key, meaning) in meanings() {
+            (model.link.silent_s, model.link.telemetry.needs_approval) = (0, false);
+            model.begin_jog(0);
+            press(&mut model, key, 1000);
+            end(&mut model);
+            assert!(!model.input.is_jogging());
+            // A terminal waits before the first repeat.
+            for after_ms in [500].into_iter().chain([30; 40]) {
+                assert_eq!(press(&mut model, key, after_ms), [], "{key}");
+            }
+            assert_eq!(press(&mut model, key, 1000), [Effect::Steer(meaning)]);
+        }
+    }
+}
+
+#[test]
+fn the_practice_arm_is_not_said_to_be_guarded_after_its_console() {
+    let mut model = real_model();
+    model.ask_to(Question::QuitHolding("it is busy".into()));
+    for is_practice in [false, true] {
+        model.is_practice = is_practice;
+        assert_eq!(model.render(80, 24, Depth::None).to_string().contains("heat."), !is_practice);
+    }
+}
+
+#[test]
 fn a_glide_that_was_left_for_a_camera_asks_for_no_more_frames() {
     let mut model = model(Role::Supervisor);
     model.press_keys("vfv");
