@@ -183,6 +183,12 @@ impl Arm {
         self.model.chain.length_after(0)
     }
 
+    /// The gap between the fingers at a share of the gripper's travel.
+    pub fn width_at(&self, travel: f64) -> f64 {
+        let swung = self.model.linkage.as_ref().and_then(|linkage| linkage.width_at(travel));
+        swung.unwrap_or(travel * self.model.gripper.opening_m)
+    }
+
     fn resolution_m(&self) -> f64 {
         (self.length_m() / SAMPLES).min(0.01)
     }

@@ -118,8 +118,19 @@ impl Checker<'_> {
         let mut joints = self.arm.model.chain.joints().zip(from.iter().zip(to));
         match joints.find(|(joint, (from, to))| joint.excess(**to) > joint.excess(**from).max(0.0)) {
             Some((joint, _)) => Err(Objection::Range(joint.name.clone())),
-            None => self.check(to, 0.0, &self.allowance([from], 0.0, CREEP_M)),
+            None => self.check_after(self, from, to),
         }
+    }
+
+    /// For such a step in which the fingers also open, from the hand's width to `width_m`.
+    pub fn check_opening(&self, from: &[f64], to: &[f64], width_m: f64) -> Result<(), Objection> {
+        let opened = Checker { hand: Hand { width_m, load: self.hand.load.clone() }, ..*self };
+        opened.check_after(self, from, to)
+    }
+
+    /// Most postures are clear, so what was too near `before` is worked out only for the others.
+    fn check_after(&self, before: &Checker<'_>, from: &[f64], to: &[f64]) -> Result<(), Objection> {
+        self.check_posture(to).or_else(|_| self.check(to, 0.0, &before.allowance([from], 0.0, CREEP_M)))
     }
 
     pub(crate) fn allowance<'a>(
@@ -187,7 +198,8 @@ impl Checker<'_> {
 #[cfg(test)]
 mod tests {
     use phy_model::geometry::Point;
-    use phy_model::spatial::Geom;
+    use phy_model::so101;
+    use phy_model::spatial::{Geom, Vec3};
 
     use super::*;
     use crate::examples::{Bench, block};
@@ -232,5 +244,38 @@ mod tests {
         assert_eq!(bench.checker().check_path(&to(0.2)), Ok(()));
         assert!(bench.checker().check_path(&to(0.08)).is_err());
         assert!(bench.checker().check_step(&start, &bench.at(0.45, 0.0, 0.0899)).is_err());
+    }
+
+    #[test]
+    fn a_tilted_hand_may_not_open_into_the_table_but_may_leave_it_open() {
+        let bench = Bench::default();
+        let tool = |joints: &Joints| bench.arm.model.chain.tool_pose(joints);
+        let tilted = |z: f64, roll: f64| {
+            let mut joints = bench.at(0.45, 0.0, z);
+            joints[4] -= 0.5;
+            joints[5] += roll;
+            joints
+        };
+        let slope = |roll: &f64| (tool(&tilted(0.08, *roll)).rotation * Vec3::Y).z.abs();
+        let roll = [0.0, 1.5].into_iter().max_by(|a, b| slope(a).total_cmp(&slope(b))).unwrap();
+        let (low, higher) = (tilted(0.08, roll), tilted(0.082, roll));
+        let ground = Ground { z: tool(&low).translation.z - 0.01, ..bench.checker().ground };
+        let open = |from_m: f64, to: &[f64], to_m: f64| {
+            let hand = Hand { width_m: from_m, load: Vec::new() };
+            Checker { hand, ground, ..bench.checker() }.check_opening(&low, to, to_m)
+        };
+        assert_eq!(open(0.0, &low, 0.01), Ok(()));
+        assert_eq!(open(0.0, &low, 0.1), Err(Objection::Ground("the table")));
+        assert_eq!(open(0.09, &low, 0.1), Err(Objection::Ground("the table")));
+        assert_eq!(open(0.1, &higher, 0.1), Ok(()));
+    }
+
+    #[test]
+    fn an_so101_may_open_fully_with_its_fingertip_on_the_table() {
+        let (bench, arm) = (Bench::default(), Arm::new(so101::arm(so101::DESIGN_RANGES, 1.0)));
+        let joints = arm.reach(&arm.model.home, arm.target_at(Point::new(0.224, 0.0, 0.001))).unwrap();
+        let hand = Hand { width_m: 0.025, load: Vec::new() };
+        let checker = Checker { arm: &arm, hand, ..bench.checker() };
+        assert_eq!(checker.check_opening(&joints, &joints, so101::OPENING_M), Ok(()));
     }
 }

@@ -1,5 +1,7 @@
 //! The skills on a body with no physics, whose joints are wherever they are told to be.
 
+mod streams;
+
 use std::cell::Cell;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -23,12 +25,14 @@ use crate::BodyDriver;
 
 const CUBE_M: f64 = 0.04;
 const CUBE: Point = Point::new(0.4, -0.2, 0.02);
+const OPENING_M: f64 = 0.1;
+const FINGER_STEP_M: f64 = 0.004;
 const TICK: Duration = Duration::from_millis(20);
 
 static ARM: LazyLock<FittedArm> = LazyLock::new(|| {
     let gripper = Gripper {
         has_fixed_jaw: false,
-        opening_m: 0.1,
+        opening_m: OPENING_M,
         finger_m: [0.05, 0.008, 0.02],
         overhang_m: 0.0,
         lowest_grip_m: 0.005,
@@ -59,6 +63,8 @@ struct Puppet {
     /// It is on the wall clock, and reads pictures.
     is_real: bool,
     looks: Cell<usize>,
+    /// How often it was told to keep what it presses on.
+    holds: usize,
 }
 
 impl Puppet {
@@ -70,6 +76,17 @@ impl Puppet {
         }
         (arm.joints, arm.commanded, arm.tool) = (joints.to_vec(), joints.to_vec(), tool);
         self.tool_path.push(tool.translation.into());
+    }
+
+    /// One tick toward a share of the travel. As in the simulator, a goal that is not to grip lets go.
+    fn move_fingers(&mut self, share: f64, may_grip: bool) -> Tracking {
+        let ArmState { tool, gripper, .. } = &mut self.state.arms[0];
+        let least_m = if self.thing.0.distance(tool.translation.into()) < 0.01 { self.thing.1 } else { 0.0 };
+        let (goal_m, now_m) = (share * OPENING_M, gripper.width_m);
+        let next_m = goal_m.clamp(now_m - FINGER_STEP_M, now_m + FINGER_STEP_M);
+        (gripper.width_m, gripper.is_gripping) = (next_m.max(least_m), may_grip && next_m < least_m);
+        (gripper.travel, gripper.commanded) = (gripper.width_m / OPENING_M, share);
+        Tracking::reached_if(next_m == goal_m)
     }
 }
 
@@ -96,7 +113,7 @@ impl Body for Puppet {
                 move_to,
                 confirm,
                 stream,
-                jog::spec(vec!["arm.up".to_owned()]),
+                jog::spec(vec!["arm.up".to_owned(), "arm.gripper".to_owned()]),
             ],
             ..Profile::default()
         };
@@ -152,6 +169,16 @@ impl Body for Puppet {
                 (arm.gripper.width_m, arm.gripper.is_gripping) = (*width_m, false);
                 return Ok(Tracking::Pending);
             }
+            Setpoint::Gripper { goal: GripperGoal::Follow(share), .. } => {
+                return Ok(self.move_fingers(*share, true));
+            }
+            Setpoint::Gripper { goal: GripperGoal::Travel(share), .. } => {
+                return Ok(self.move_fingers(*share, false));
+            }
+            Setpoint::Gripper { goal: GripperGoal::Inch { is_opening }, .. } => {
+                return Ok(self.move_fingers(f64::from(*is_opening), true));
+            }
+            Setpoint::Gripper { goal: GripperGoal::Hold, .. } => self.holds += 1,
             _ => {}
         }
         Ok(Tracking::Reached)
@@ -183,6 +210,7 @@ fn driver(id: &'static str, pose: Pose, others: &[Track]) -> BodyDriver<Puppet> 
         tool_path: Vec::new(),
         is_real: false,
         looks: Cell::new(0),
+        holds: 0,
     };
     body.move_to(&ARM.model.home);
     let cube = Track::taught("cube", Taught::Object, CUBE.with_z(0.0), Point::new(CUBE_M, CUBE_M, CUBE_M));

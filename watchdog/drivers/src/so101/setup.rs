@@ -145,8 +145,8 @@ impl Setup {
                 .problem("limits", format!("{} has no room to move", MOTORS[joint]))
                 .remedy("widen its range"));
         }
-        let (arm, tool_m_s) =
-            (model::arm(ranges), cruising_m_s(limits.tool_speed_m_s.unwrap_or_default(), false));
+        let arm = model::arm(ranges, calibration.travel(GRIPPER));
+        let tool_m_s = cruising_m_s(limits.tool_speed_m_s.unwrap_or_default(), false);
         let things = file.checked(|top| {
             written
                 .pose

@@ -19,6 +19,8 @@ impl<B: Platform> BodyDriver<B> {
         let stream =
             PolicyStream::new(&self.robots[robot], tick_s, &Stream::of(command), self.is_speed_reduced)?;
         self.body.engage(robot)?;
+        // Its first chunk may come before the next tick, and is checked against where the arms are now.
+        self.publish();
         // It may push away what the gripper has just set down.
         self.slots[robot].witness.set_down = None;
         self.slots[robot].work = Work::Streaming(Box::new(stream));

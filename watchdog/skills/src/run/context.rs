@@ -19,6 +19,8 @@ const GUARD_N: f64 = 25.0;
 const SPEED_SLACK: f64 = 1.25;
 /// As jaws snap shut on nothing they still seem to press, so their width is watched as well.
 const SLIP_M: f64 = 0.006;
+/// Opening fingers are checked this much wider than they are, which is enough to stop them in.
+const OPENING_AHEAD_M: f64 = 0.005;
 /// Enough for a jogged base to brake in, and the floor that it keeps on top of its clearance limit.
 const BASE_LOOKAHEAD_S: f64 = 0.15;
 const SPARE_FLOOR_M: f64 = 0.02;
@@ -118,6 +120,27 @@ impl Context<'_> {
         let from = &self.state().arms[arm].commanded;
         let ahead = between(from, positions, 1.0 + lookahead_s / self.body.clock().tick.as_secs_f64());
         self.checker(arm, &self.obstacles(arm)).check_step(from, &ahead)
+    }
+
+    /// For a step from one posture and width of the fingers to another, at which they are wider than now.
+    pub fn check_opening(
+        &self,
+        arm: usize,
+        obstacles: &[Obstacle],
+        (from, from_m): (&[f64], f64),
+        (to, to_m): (&[f64], f64),
+    ) -> Result<(), String> {
+        let mut checker = self.checker(arm, obstacles);
+        checker.hand.width_m = from_m;
+        checker.check_opening(from, to, to_m).map_err(|why| format!("with its fingers opened, {why}"))
+    }
+
+    /// For one tick of fingers that open toward `goal_m`, while the arm goes to `positions` or stays.
+    pub fn check_fingers(&self, arm: usize, positions: Option<&[f64]>, goal_m: f64) -> Result<(), String> {
+        let state = &self.state().arms[arm];
+        let (from, from_m) = (state.commanded.as_slice(), state.gripper.width_m);
+        let ahead = (positions.unwrap_or(from), goal_m.min(from_m + OPENING_AHEAD_M));
+        self.check_opening(arm, &self.obstacles(arm), (from, from_m), ahead)
     }
 
     fn check_base(&self, velocity: Point, turn_rate: f64) -> Result<(), String> {

@@ -91,6 +91,10 @@ pub(super) fn jog(cx: &mut Context<'_>, arm: usize, is_opening: bool) -> Result<
     if !is_opening && cx.state().arms[arm].gripper.is_gripping {
         return cx.keep_grip(arm).map(|()| true);
     }
+    // Jaws may always leave what they press on, which may be a finger.
+    if is_opening && !cx.state().arms[arm].gripper.is_gripping {
+        cx.check_fingers(arm, None, cx.robot.arms[arm].model.gripper.opening_m)?;
+    }
     match cx.write(Setpoint::Gripper { arm, goal: GripperGoal::Inch { is_opening } })? {
         Tracking::Pending => Ok(false),
         Tracking::Reached => Err("the fingers go no further".to_owned()),

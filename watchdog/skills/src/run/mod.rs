@@ -147,7 +147,7 @@ impl RunningSkill {
     }
 
     pub fn is_jog(&self) -> bool {
-        matches!(self.primitives.front(), Some(Primitive::Jog(_)))
+        matches!(self.primitives.front(), Some(Primitive::Jog(_) | Primitive::JogGripper { .. }))
     }
 
     pub fn progress(&self, tick_s: f64) -> f64 {

@@ -4,17 +4,19 @@
 //! holds. The fingers take whatever they close on.
 
 mod form;
+mod grip;
 
 use std::collections::VecDeque;
 
 use phy_hal::target::{Chunk, Fault, Feedback, Limit, Promise, Step, Stream};
-use phy_hal::{GripperGoal, GripperState, Setpoint};
+use phy_hal::{GripperGoal, Setpoint};
 use phy_model::action::Outcome;
 use phy_model::robot::{Joints, between};
 use phy_motion::Objection;
 
 use self::form::ArmGoal;
 pub(crate) use self::form::{Form, commanded_row, has_gripper, joint_row};
+use self::grip::{Grip, goal_width_m};
 use super::Context;
 use crate::robot::Robot;
 
@@ -22,19 +24,10 @@ use crate::robot::Robot;
 const SILENCE_S: f64 = 0.15;
 /// A goal changes with no ramp, which a faster tool would overshoot.
 const MAX_TOOL_M_S: f64 = 0.5;
-/// A gripper that holds something lets go once it is told to be this share wider than it is.
-const RELEASE: f64 = 0.02;
 
 struct Row {
     numbers: Vec<f64>,
     arms: Vec<ArmGoal>,
-}
-
-/// What one gripper has been told, and whether it keeps what it presses on.
-#[derive(Clone, Copy, Default)]
-struct Grip {
-    goal: Option<GripperGoal>,
-    is_kept: bool,
 }
 
 pub(crate) struct PolicyStream {
@@ -155,10 +148,21 @@ impl PolicyStream {
             None => cx.state().arms.iter().map(|arm| arm.commanded.clone()).collect(),
         };
         let obstacles = Vec::from_iter((0..form.arms()).map(|arm| cx.obstacles(arm)));
+        let grips = self.grips.iter().zip(&cx.robot.arms).zip(&cx.state().arms);
+        let mut widths_m =
+            Vec::from_iter(grips.map(|((grip, arm), state)| grip.widest_m(arm, state.gripper)));
         let mut resolve = |numbers: &Vec<f64>| {
             let arms = form.resolve(cx.robot, &from, numbers)?;
             for (arm, goal) in arms.iter().enumerate() {
                 cx.checker(arm, &obstacles[arm]).check_step(&from[arm], &goal.joints).map_err(refusal)?;
+                // Closing fingers stop at what they meet, so they count as no narrower than they are.
+                let (now_m, from_m) = (cx.state().arms[arm].gripper.width_m, widths_m[arm]);
+                let to_m = goal.gripper.map_or(from_m, |it| goal_width_m(&cx.robot.arms[arm], it).max(now_m));
+                if to_m > now_m {
+                    let (before, after) = ((from[arm].as_slice(), from_m), (goal.joints.as_slice(), to_m));
+                    cx.check_opening(arm, &obstacles[arm], before, after).map_err(collision)?;
+                }
+                widths_m[arm] = to_m;
             }
             from = arms.iter().map(|goal| goal.joints.clone()).collect();
             Ok(Row { numbers: numbers.clone(), arms })
@@ -173,13 +177,8 @@ impl PolicyStream {
     /// Gives up all rows. The arms stay at their last setpoints, and fingers that hold nothing stay as they are.
     fn hold(&mut self, cx: &Context<'_>) {
         (self.rows, self.row, self.silent_at) = (VecDeque::new(), None, None);
-        for (grip, arm) in self.grips.iter_mut().zip(&cx.state().arms).filter(|(grip, _)| grip.goal.is_some())
-        {
-            grip.goal = match arm.gripper.is_gripping {
-                // A grip that has only just begun is still to be kept.
-                true => grip.goal.filter(|goal| !grip.is_kept && !is_opening(*goal, arm.gripper)),
-                false => Some(GripperGoal::Travel(arm.gripper.commanded)),
-            };
+        for ((grip, arm), state) in self.grips.iter_mut().zip(&cx.robot.arms).zip(&cx.state().arms) {
+            grip.hold(arm, state.gripper);
         }
     }
 
@@ -205,8 +204,8 @@ impl PolicyStream {
             self.hold(cx);
         }
         self.begin_row(cx);
-        let setpoints = self.glide(cx).unwrap_or_else(|objection| {
-            self.object(cx, refusal(objection));
+        let setpoints = self.checked_setpoints(cx).unwrap_or_else(|refusal| {
+            self.object(cx, refusal);
             Vec::new()
         });
         let written = (0..cx.robot.arms.len()).try_for_each(|arm| {
@@ -242,6 +241,15 @@ impl PolicyStream {
         let step = Step::new(number, setpoint.collect());
         self.step = Some(step.of_row(row.numbers.clone(), self.is_taken_over));
         self.row = Some((row, self.period_s - std::mem::take(&mut self.spare_s)));
+    }
+
+    /// Fingers may still be opening when no row is under way.
+    fn checked_setpoints(&mut self, cx: &Context<'_>) -> Result<Vec<Joints>, Fault> {
+        let setpoints = self.glide(cx).map_err(refusal)?;
+        for (arm, grip) in self.grips.iter().enumerate() {
+            grip.check(cx, arm, setpoints.get(arm).map(Vec::as_slice)).map_err(collision)?;
+        }
+        Ok(setpoints)
     }
 
     /// The setpoints of an even motion to the row's goals, since the next takes over without a halt. It takes longer
@@ -298,23 +306,8 @@ impl PolicyStream {
     }
 }
 
-impl Grip {
-    fn write(&mut self, cx: &mut Context<'_>, arm: usize) -> Result<(), String> {
-        let (Some(goal), gripper) = (self.goal, cx.state().arms[arm].gripper) else { return Ok(()) };
-        let keeps = gripper.is_gripping && !is_opening(goal, gripper);
-        match (std::mem::replace(&mut self.is_kept, keeps), keeps) {
-            (false, true) => cx.keep_grip(arm),
-            (true, true) => Ok(()),
-            (_, false) => cx.write(Setpoint::Gripper { arm, goal }).map(drop),
-        }
-    }
-}
-
-fn is_opening(goal: GripperGoal, gripper: GripperState) -> bool {
-    match goal {
-        GripperGoal::Follow(share) => share > gripper.travel + RELEASE,
-        goal => matches!(goal, GripperGoal::Width(_)),
-    }
+fn collision(why: String) -> Fault {
+    Limit::Collision.refusal(why)
 }
 
 fn refusal(objection: Objection) -> Fault {
