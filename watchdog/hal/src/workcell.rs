@@ -5,6 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use phy_model::geometry::Point;
 use phy_model::spatial::Geom;
 
+/// More than a resting arm's readings flicker by, and well within the berth that robots keep from each other.
+const MOVED_M: f64 = 0.005;
+
 /// The space of one arm, in the map frame.
 #[derive(Clone, Debug)]
 pub struct Occupancy {
@@ -15,6 +18,18 @@ pub struct Occupancy {
     pub now: Vec<Geom>,
     /// Reserved for a motion that runs.
     pub sweep: Option<Arc<[Geom]>>,
+}
+
+impl Occupancy {
+    /// Whether the arm is somewhere else than in an earlier view.
+    pub fn has_moved_since(&self, view: &[Self]) -> bool {
+        let stays = |(then, now): (&Geom, &Geom)| {
+            then.bounds().into_iter().zip(now.bounds()).all(|(then, now)| then.distance(now) < MOVED_M)
+        };
+        let then = view.iter().find(|then| then.robot == self.robot && then.arm == self.arm);
+        !then
+            .is_some_and(|then| then.now.len() == self.now.len() && then.now.iter().zip(&self.now).all(stays))
+    }
 }
 
 /// Clones are the same workcell. Its lock is held only to copy.
@@ -86,5 +101,17 @@ mod tests {
         assert_eq!(reserved(), [true, false]);
         cell.free("a");
         assert_eq!(reserved(), [false, false]);
+    }
+
+    #[test]
+    fn an_arm_has_moved_if_it_is_new_or_further_off_than_its_readings_flicker() {
+        let cell = Workcell::default();
+        let view_at = |x: f64| {
+            cell.update("a", 0, Point::default(), vec![Geom::cuboid([0.1; 3], [x, 0.0, 0.0], [0; 3])]);
+            cell.view().0
+        };
+        let first = view_at(0.0);
+        assert!(first[0].has_moved_since(&[]));
+        assert_eq!([0.001, 0.01].map(|x| view_at(x)[0].has_moved_since(&first)), [false, true]);
     }
 }

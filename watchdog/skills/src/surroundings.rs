@@ -51,6 +51,22 @@ impl Surroundings<'_> {
         })
     }
 
+    /// The first other robot among these arms that is in the way of a sweep, or has reserved some of it.
+    pub fn crossed<'o>(
+        &self,
+        tracker: &Tracker,
+        sweep: &[Geom],
+        arms: impl Iterator<Item = &'o Occupancy>,
+    ) -> Option<String> {
+        let mut robots = self.obstacles(tracker, std::iter::empty(), arms);
+        robots.retain(|other| other.kind == ObstacleKind::OtherRobot);
+        if robots.is_empty() {
+            return None;
+        }
+        let own = Obstacle::new("", ObstacleKind::Thing, sweep.iter().cloned());
+        robots.into_iter().find(|other| own.collides_with(other)).map(|other| other.name)
+    }
+
     /// The keep-out zones, these things, and these arms with all that they have reserved.
     pub fn obstacles<'o>(
         &self,

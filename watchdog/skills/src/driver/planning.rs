@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use phy_hal::{Driver, Intent, Preview};
+use phy_hal::{Driver, Intent, Occupancy, Preview};
 use phy_model::action::Outcome;
 use phy_model::profile::Command;
 use phy_model::rehearsal::{Prospect, Rehearsal};
@@ -17,6 +17,7 @@ use crate::Platform;
 use crate::plan::{self, PlanError, PlanningProblem};
 use crate::primitive::MotionPlan;
 use crate::run::RunningSkill;
+use crate::surroundings::Surroundings;
 
 /// How often a robot that waits for another tries again.
 const RETRY_S: f64 = 0.5;
@@ -27,7 +28,8 @@ type Planned = Result<MotionPlan, PlanError>;
 
 /// The plans for some robots, made one after the other.
 pub(super) struct Plans {
-    /// Of the workcell that it plans against.
+    /// The workcell that it plans against, and its revision.
+    seen: Vec<Occupancy>,
     revision: u64,
     job: Job<Planned>,
 }
@@ -35,6 +37,7 @@ pub(super) struct Plans {
 impl Plans {
     fn start(mut problem: PlanningProblem, revision: u64, commands: Vec<(usize, Command)>) -> Self {
         let robots = commands.iter().map(|(robot, _)| *robot).collect();
+        let seen = problem.cell.clone();
         let job = Job::start("motion planning", robots, move |is_called_off| {
             let plan = |(robot, command): (usize, Command)| {
                 let plan = problem.plan(robot, &command, is_called_off)?;
@@ -49,7 +52,7 @@ impl Plans {
             };
             commands.into_iter().map(plan).collect()
         });
-        Self { revision, job }
+        Self { seen, revision, job }
     }
 }
 
@@ -106,7 +109,7 @@ impl<B: Platform> BodyDriver<B> {
             self.plans = Some(Plans::start(problem, revision, due));
         }
         let clock = self.clock();
-        let Plans { revision, job } = self.plans.take_if(|plans| plans.job.is_done(clock))?;
+        let Plans { seen, revision, job } = self.plans.take_if(|plans| plans.job.is_done(clock))?;
         let plans = job.finish(|| Err(PlanError::Refused("the motion planner broke down".to_owned())));
         let made =
             plans.iter().filter_map(|(robot, plan)| Some((self.robots[*robot].id(), plan.as_ref().ok()?)));
@@ -115,10 +118,26 @@ impl<B: Platform> BodyDriver<B> {
         // Another driver's arm has set off meanwhile, so these are planned again.
         self.cell.reserve(revision, sweeps).then_some(())?;
         let begin = |(robot, plan): (usize, Planned)| {
+            let plan = plan.and_then(|plan| self.unless_crossed(robot, plan, &seen));
             self.begin(robot, plan);
             matches!(self.slots[robot].work, Work::Running(_)).then_some(robot)
         };
         Some(plans.into_iter().filter_map(begin).collect())
+    }
+
+    /// A stream or a jog reserves nothing, and may have taken an arm into a plan's way while that was made. They keep
+    /// out of a reservation, so one look after reserving is enough.
+    fn unless_crossed(&self, index: usize, plan: MotionPlan, seen: &[Occupancy]) -> Planned {
+        let (robot, base) = (&self.robots[index], self.body.read(index).robot.pose.point());
+        let (cell, _) = self.cell.view();
+        let crossed = plan.sweeps.iter().find_map(|(arm, sweep)| {
+            let around = Surroundings { robot, arm: *arm, base };
+            let moved = around.neighbours(&cell).filter(|other| other.has_moved_since(seen));
+            around.crossed(&self.tracker, sweep, moved)
+        });
+        let Some(other) = crossed else { return Ok(plan) };
+        self.cell.free(robot.id());
+        Err(PlanError::Occupied(other))
     }
 
     fn begin(&mut self, robot: usize, planned: Planned) {

@@ -6,7 +6,7 @@ use phy_model::rehearsal::Prospect;
 use phy_model::robot::Joints;
 use phy_model::scene::Hidden;
 use phy_model::spatial::{Geom, Pose3, Quat, Vec3};
-use phy_motion::{Arm, Checker, Obstacle, ObstacleKind, Path, ToolTarget, Trajectory};
+use phy_motion::{Arm, Checker, Path, ToolTarget, Trajectory};
 use phy_perception::{Jaws, Release, Track, Tracker};
 
 use super::{PlanError, PlanningProblem};
@@ -74,13 +74,10 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self, result: String) -> Result<MotionPlan, PlanError> {
         for (arm, planned) in self.arms.iter().enumerate().filter(|(_, planned)| !planned.sweep.is_empty()) {
-            let (own, around) =
-                (Obstacle::new("", ObstacleKind::Thing, planned.sweep.clone()), self.surroundings(arm));
+            let around = self.surroundings(arm);
             let busy = around.neighbours(&self.problem.cell).filter(|other| self.is_busy(other));
-            let reserved = around.obstacles(&self.tracker, std::iter::empty(), busy);
-            let mut robots = reserved.into_iter().filter(|other| other.kind == ObstacleKind::OtherRobot);
-            if let Some(other) = robots.find(|other| own.collides_with(other)) {
-                return Err(PlanError::Occupied(other.name));
+            if let Some(other) = around.crossed(&self.tracker, &planned.sweep, busy) {
+                return Err(PlanError::Occupied(other));
             }
         }
         let ends_moving = matches!(

@@ -44,7 +44,7 @@ pub(crate) struct PlanningProblem {
 
 pub(crate) enum PlanError {
     Refused(String),
-    /// The way crosses what this robot has reserved, so it is planned again later.
+    /// The way crosses what this robot has reserved or has just moved into, so it is planned again later.
     Occupied(String),
 }
 

@@ -131,3 +131,29 @@ fn a_stream_keeps_out_of_what_another_arm_reserves_even_after_its_rows_were_take
     assert!(arm.body().state.arms[0].tool.translation.distance(place) > 0.035);
     assert_eq!(send(&mut arm, 0.0, 0.0), Err(Limit::Collision.refusal("it would touch other")));
 }
+
+#[test]
+fn a_plan_does_not_begin_if_another_arm_has_moved_into_its_way_while_it_was_made() {
+    let part_at = |place: [f64; 3]| vec![Geom::cuboid([0.1; 3], place, [0; 3])];
+    for (place, is_in_the_way) in [([0.3, 0.35, 0.15], true), ([0.0, 0.8, 0.3], false)] {
+        // Time stands still while it plans. A plan that is ready within one call leaves no moment to move in.
+        let still_planning = (0..100).find_map(|_| {
+            let (cell, mut arm) = (Workcell::default(), driver("arm", Pose::default(), &[]));
+            arm.share_workcell(&cell);
+            cell.update("other", 0, OTHER_BASE, part_at([0.0, 0.9, 0.3]));
+            arm.start(0, &command(&arm, "move_to", &json!({"x": 0.3, "y": 0.35, "z": 0.15})));
+            arm.tick().unwrap();
+            (arm.now() == 0).then_some((cell, arm))
+        });
+        let (cell, mut arm) = still_planning.unwrap();
+        cell.update("other", 0, OTHER_BASE, part_at(place));
+        while arm.now() == 0 {
+            arm.tick().unwrap();
+        }
+        let has_reserved = cell.view().0.iter().any(|it| it.sweep.is_some());
+        assert_eq!([arm.state(0).progress.is_some(), has_reserved], [!is_in_the_way; 2]);
+        let (_, outcome) = std::iter::repeat_with(|| arm.tick().unwrap().pop()).flatten().next().unwrap();
+        let has_stayed = arm.body().tool_path.len() == 1;
+        assert_eq!([outcome.is_refusal(), has_stayed], [is_in_the_way; 2], "{outcome:?}");
+    }
+}
