@@ -9,7 +9,7 @@ use phy_perception::Detector;
 use phy_workspaces::Problem;
 use phy_workspaces::geometry::{Point, Pose};
 use phy_workspaces::profile::{Approach, JointRange, Profile};
-use phy_workspaces::robot::{ArmModel, Chain, Gripper, Ground, Joint, Link, Rest, RobotModel, widest_change};
+use phy_workspaces::robot::{ArmModel, Chain, Gripper, Ground, Joint, Link, Rest, RobotModel};
 use phy_workspaces::spatial::Vec3;
 
 use super::action::Action;
@@ -21,8 +21,8 @@ use super::topic::Subscription;
 use super::{TICK_S, both, setup, ticks};
 
 const STILL_WINDOW_S: f64 = 0.2;
-const FLICKER: f64 = 0.004;
-const ARRIVED: f64 = 0.03;
+const FLICKER_RAD: f64 = 0.004;
+const ARRIVED_RAD: f64 = 0.03;
 /// The controller's splines between waypoints overshoot a little, so they are planned at this share of a speed.
 const HEADROOM: f64 = 0.8;
 /// On top of twice a trajectory's duration.
@@ -84,7 +84,8 @@ impl Joints {
 
     pub fn is_moving(&self) -> bool {
         let now = self.positions();
-        self.action.is_cancelling() || self.trail.iter().any(|then| widest_change(then, &now) > FLICKER)
+        let has_left = |then: &Vec<f64>| first_apart(&self.setup.joints, then, &now, FLICKER_RAD).is_some();
+        self.action.is_cancelling() || self.trail.iter().any(has_left)
     }
 
     /// Ends the motion to a stream's last setpoint, whoever has sent that.
@@ -140,19 +141,32 @@ impl Joints {
             return Ok(Tracking::Pending);
         }
         self.deadline = None;
-        match self
-            .positions()
-            .iter()
-            .zip(&last.positions)
-            .position(|(now, goal)| (now - goal).abs() > ARRIVED)
-        {
-            Some(joint) => Err(format!(
-                "the controller reports success, but {} is not at its goal",
-                self.setup.joints[joint].name
-            )),
+        match first_apart(&self.setup.joints, &self.positions(), &last.positions, ARRIVED_RAD) {
+            Some(joint) => {
+                Err(format!("the controller reports success, but {} is not at its goal", joint.name))
+            }
             None => Ok(Tracking::Reached),
         }
     }
+}
+
+/// The first joint that differs between two postures by more than a hinge's tolerance comes to for it.
+fn first_apart<'j>(joints: &'j [setup::Joint], a: &[f64], b: &[f64], rad: f64) -> Option<&'j setup::Joint> {
+    let gaps = a.iter().zip(b).map(|(a, b)| (a - b).abs());
+    joints.iter().zip(gaps).find(|(joint, gap)| *gap > joint.in_own_unit(rad)).map(|(joint, _)| joint)
+}
+
+fn link(joint: &setup::Joint, range: &JointRange) -> Link {
+    let joint = Joint {
+        name: joint.name.clone(),
+        slides: joint.slides,
+        axis: Vec3::Z,
+        limits: [range.min, range.max],
+        margin: END_MARGIN * (range.max - range.min),
+        speed: HEADROOM * joint.speed(),
+        effort: 0.0,
+    };
+    Link::hinged(joint, Vec3::ZERO, Vec::new())
 }
 
 impl Body for Joints {
@@ -166,12 +180,7 @@ impl Body for Joints {
 
     /// A robot file gives ranges and speeds, but no lengths or shapes. So the links have none, and touch nothing.
     fn robots(&self) -> Vec<(Profile, RobotModel)> {
-        let links = self.setup.joints.iter().zip(&self.ranges).map(|(joint, range)| {
-            let (name, limits, speed) = (joint.name.clone(), [range.min, range.max], HEADROOM * joint.speed);
-            let margin = END_MARGIN * (range.max - range.min);
-            let joint = Joint { name, slides: false, axis: Vec3::Z, limits, margin, speed, effort: 0.0 };
-            Link::hinged(joint, Vec3::ZERO, Vec::new())
-        });
+        let links = self.setup.joints.iter().zip(&self.ranges).map(|(joint, range)| link(joint, range));
         let chain = Chain { links: links.collect(), ..Chain::default() };
         let home: Vec<f64> = chain.joints().map(Joint::middle).collect();
         let arm = ArmModel {
@@ -269,3 +278,37 @@ impl Body for Joints {
 impl Camera for Joints {}
 
 impl Detector for Joints {}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn pan_and_lift() -> Vec<setup::Joint> {
+        let joints = json!([
+            {"name": "pan", "min": -1.0, "max": 1.0},
+            {"name": "lift", "min": 0.0, "max": 0.4, "slides": true},
+        ]);
+        serde_json::from_value(joints).unwrap()
+    }
+
+    #[test]
+    fn what_is_near_enough_in_radians_is_not_in_metres() {
+        let joints = pan_and_lift();
+        let apart = |to: [f64; 2], rad| first_apart(&joints, &[0.0; 2], &to, rad).map(|it| it.name.as_str());
+        assert_eq!(apart([0.02, 0.002], ARRIVED_RAD), None);
+        assert_eq!(apart([0.02, 0.02], ARRIVED_RAD), Some("lift"));
+        assert_eq!(apart([0.04, 0.0], ARRIVED_RAD), Some("pan"));
+        // A centimetre a second is motion.
+        assert_eq!(apart([0.01 * STILL_WINDOW_S; 2], FLICKER_RAD), Some("lift"));
+    }
+
+    #[test]
+    fn a_sliding_joint_is_modelled_as_one_and_is_slower_by_default() {
+        let range = JointRange { name: String::new(), min: 0.0, max: 0.4 };
+        let modelled = pan_and_lift().into_iter().map(|joint| link(&joint, &range).joint);
+        let modelled = Vec::from_iter(modelled.map(|joint| (joint.slides, (joint.speed * 1000.0).round())));
+        assert_eq!(modelled, [(false, 400.0), (true, 40.0)]);
+    }
+}

@@ -16,7 +16,7 @@ const KIND: &str = "trajectory_msgs/JointTrajectory";
 const HORIZON_S: f64 = 0.06;
 /// Joints that are further behind than this much motion, beyond their tolerance, do not follow.
 const MAX_LAG_S: f64 = 0.5;
-const TOLERANCE: f64 = 0.03;
+const TOLERANCE_RAD: f64 = 0.03;
 
 pub(super) struct Setpoints {
     topic: String,
@@ -37,8 +37,9 @@ impl Setpoints {
     }
 
     pub fn require_following(&self, goal: &[f64], measured: &[f64]) -> Result<(), String> {
-        let behind =
-            self.gaps(goal, measured).find(|(joint, gap)| *gap > TOLERANCE + MAX_LAG_S * joint.speed);
+        let behind = self
+            .gaps(goal, measured)
+            .find(|(joint, gap)| *gap > joint.in_own_unit(TOLERANCE_RAD) + MAX_LAG_S * joint.speed());
         behind.map_or(Ok(()), |(joint, gap)| {
             Err(format!("{} does not follow: it is {gap:.2} behind", joint.name))
         })
@@ -47,7 +48,7 @@ impl Setpoints {
     /// Joints that lag get more time, so that none catches up faster than its speed.
     pub fn send(&self, goal: &[f64], measured: &[f64]) {
         let seconds =
-            self.gaps(goal, measured).map(|(joint, gap)| gap / joint.speed).fold(HORIZON_S, f64::max);
+            self.gaps(goal, measured).map(|(joint, gap)| gap / joint.speed()).fold(HORIZON_S, f64::max);
         let point = TrajectoryPoint {
             positions: goal.to_vec(),
             time_from_start: Time::of(seconds),

@@ -19,6 +19,9 @@ use phy_watchdog::hardware::Refs;
 use phy_watchdog::hardware::RobotFile;
 
 const USUAL_ROOM_M: f64 = 5.0;
+const USUAL_JOINT_RAD_S: f64 = 0.5;
+/// A sliding joint is held as closely as a point this far from a hinge.
+const SLIDE_M_PER_RAD: f64 = 0.1;
 /// The greatest id whose ports exist.
 const LAST_DOMAIN: u16 = 232;
 
@@ -97,13 +100,22 @@ pub(super) struct Joint {
     pub name: String,
     min: f64,
     max: f64,
-    /// Its peak, in radians or metres a second.
-    #[serde(default = "usual_joint_speed")]
-    pub speed: f64,
+    /// It is prismatic, so its positions are in metres. Its state on the topic does not say so.
+    #[serde(default)]
+    pub slides: bool,
+    speed: Option<f64>,
 }
 
-fn usual_joint_speed() -> f64 {
-    0.5
+impl Joint {
+    /// Its peak, in radians or metres a second.
+    pub fn speed(&self) -> f64 {
+        self.speed.unwrap_or(self.in_own_unit(USUAL_JOINT_RAD_S))
+    }
+
+    /// What a hinge's tolerance or speed comes to for this joint.
+    pub fn in_own_unit(&self, rad: f64) -> f64 {
+        if self.slides { rad * SLIDE_M_PER_RAD } else { rad }
+    }
 }
 
 #[derive(Deserialize)]
@@ -166,7 +178,7 @@ impl Setup {
             for (index, joint) in trajectory.joints.iter().enumerate() {
                 let entry = table.entry("joints", index);
                 entry.within("max", joint.max, round(joint.min + 0.01, 4)..=100.0)?;
-                entry.within("speed", joint.speed, 0.005..=5.0)?;
+                entry.within("speed", joint.speed(), 0.005..=5.0)?;
                 if !is_plain_id(&joint.name.replace('/', "_"))
                     || trajectory.joints[..index].iter().any(|other| other.name == joint.name)
                 {
