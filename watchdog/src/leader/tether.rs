@@ -18,7 +18,7 @@ impl Tether {
         Self { leader: leader.to_vec(), offsets }
     }
 
-    /// The joints go on from where the follower was held. The gripper met no limit, and keeps its offset.
+    /// The joints go on from where the follower was held. The gripper keeps its offset, or a grip would loosen.
     pub fn slip(&mut self, follower: &[f64]) {
         let joints = self.offsets.len().saturating_sub(1);
         for ((offset, leader), follower) in
