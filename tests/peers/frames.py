@@ -13,18 +13,19 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import FRAME_END, Options, Row, on_terminal, play, running, scratch, status, wait_until
+from harness import CELLS, FRAME_END, Options, Row, on_terminal, play, running, scratch, status, wait_until
 
 SAMPLES = 300
 IDLE_S = 20
 PICTURE_S = 10
-# A terminal with sixel, and cells of 10×20 pixels. The zoomed 3D view then has 1580×660.
-ANSWERS = b"\x1b[6;20;10t\x1b[?62;4c"
+# A terminal with sixel, and cells of 8×20 pixels. The zoomed 3D view then has 1280×720.
+PICTURE_CELLS = (162, 51)
+ANSWERS = b"\x1b[6;20;8t\x1b[?62;4c"
 READY_QUESTION, READY = b"\x1b[5n", b"\x1b[0n"
 
 
 class Console:
-    """A dashboard of 160×48 in true colour, attached to a watchdog of its own."""
+    """A dashboard in true colour, attached to a watchdog of its own."""
 
     def __init__(self, process: subprocess.Popen[bytes], terminal: int) -> None:
         self.process, self.terminal = process, terminal
@@ -72,7 +73,9 @@ class Console:
 
 
 @contextlib.contextmanager
-def console(binary: str, transcript_lines: int, *more: str) -> Iterator[Console]:
+def console(
+    binary: str, transcript_lines: int, *more: str, cells: tuple[int, int] = CELLS
+) -> Iterator[Console]:
     with scratch() as folder:
         play(binary, "ph_rainbow", folder / "dog")
         with contextlib.closing(sqlite3.connect(folder / "journal.sqlite")) as journal, journal:
@@ -85,7 +88,7 @@ def console(binary: str, transcript_lines: int, *more: str) -> Iterator[Console]
             journal.executemany("INSERT INTO transcript (at, remark) VALUES ('', ?)", rows)
         with running(binary, "watchdog", "--sim", "ph_rainbow", "--workspace", folder):
             wait_until(lambda: status(folder / "dog"))
-            with on_terminal(binary, "--workspace", folder, *more) as (process, terminal):
+            with on_terminal(binary, "--workspace", folder, *more, cells=cells) as (process, terminal):
                 attached = Console(process, terminal)
                 attached.drain(3)
                 attached.press(b"v")
@@ -113,10 +116,10 @@ def frames(options: Options) -> Iterator[Row]:
 
 def pictures(options: Options) -> Iterator[Row]:
     for protocol in ("sixel", "kitty", "iterm2"):
-        with console(options.binary, 0, "--graphics", protocol) as attached:
+        with console(options.binary, 0, "--graphics", protocol, cells=PICTURE_CELLS) as attached:
             attached.press(ANSWERS + b"2z")
             before_s = attached.cpu_s()
             rate = attached.pictures_a_second()
             cost_ms = 1000 * (attached.cpu_s() - before_s) / (rate * PICTURE_S)
-            measure, cost = f"Pictures of 1580×660, {protocol}", f"{cost_ms:.0f} ms of a core each"
+            measure, cost = f"Pictures of 1280×720, {protocol}", f"{cost_ms:.0f} ms of a core each"
             yield Row(measure, f"{rate:.0f} a second", cost, "30", round(rate) >= 30)

@@ -21,6 +21,8 @@ from typing import Any
 Json = dict[str, Any]
 MIB = 2**20
 FRAME_END = b"\x1b[?2026l"
+# Columns and rows.
+CELLS = (160, 48)
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,12 @@ def running(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
 
 
 @contextlib.contextmanager
-def on_terminal(*command: str | Path) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
-    """The program, and our end of its terminal of 160×48 in true colour."""
+def on_terminal(
+    *command: str | Path, cells: tuple[int, int] = CELLS
+) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
+    """The program, and our end of its terminal in true colour."""
     terminal, inner = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", cells[1], cells[0], 0, 0))
     environment = {**os.environ, "COLORTERM": "truecolor", "NO_COLOR": "", "TERM": "xterm"}
     process = subprocess.Popen(
         command, stdin=inner, stdout=inner, stderr=inner, env=environment, start_new_session=True

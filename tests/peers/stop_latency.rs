@@ -37,6 +37,7 @@ struct Load {
     blocks_terminal: bool,
     sticks_agent: bool,
     plans_motion: bool,
+    streams_pictures: bool,
 }
 
 struct Terminal {
@@ -129,8 +130,12 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
     let [mut client, agent] = [(); 2].map(|()| Client::connect(watchdog.socket().unwrap()).unwrap());
     let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_phy-console"));
     command.args(["--workspace".as_ref(), workspace.root().as_os_str()]);
+    command.args(["--graphics", if load.streams_pictures { "sixel" } else { "blocks" }]);
     let (mut console, (mut floor, floor_arrivals)) =
         (Terminal::open(command, load.blocks_terminal), open_floor(folder.path()));
+    if load.streams_pictures {
+        console.keys.write_all(b"v2z").unwrap();
+    }
     for _ in 0..if load.blocks_terminal { 60 } else { 0 } {
         console.keys.write_all(b"z").unwrap();
         std::thread::sleep(Duration::from_millis(40));
@@ -170,6 +175,10 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
             // It takes its turn and never answers, as a model that hangs would.
             agent.send(&Request::Attach).unwrap();
         }
+        if load.streams_pictures {
+            // An orbit key, so that a new picture is being painted.
+            console.keys.write_all(b"l").unwrap();
+        }
         // Keys fall at all phases of the control tick.
         let gap = Duration::from_micros(10_000 + samples[1].len() as u64 * 1237 % 4000);
         std::thread::sleep(gap);
@@ -183,7 +192,7 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
         }
         let floor_ms = floor.time_key(&floor_arrivals);
         std::thread::sleep(if load.plans_motion { Duration::ZERO } else { gap });
-        // Only a key that falls while the plan is being made counts.
+        // Only a key that falls while time is held for a plan or a look counts.
         let counts = is_planning.load(Ordering::SeqCst) || !load.plans_motion;
         let console_ms = console.time_key(&stops);
         if counts {
@@ -212,7 +221,8 @@ fn main() {
         ("blocked terminal", Load { blocks_terminal: true, ..none }),
         ("stuck agent", Load { sticks_agent: true, ..none }),
         ("all three loads", Load { floods_queue: true, blocks_terminal: true, sticks_agent: true, ..none }),
-        ("path search", Load { plans_motion: true, ..none }),
+        ("path search or look", Load { plans_motion: true, ..none }),
+        ("pictures streaming", Load { streams_pictures: true, ..none }),
     ];
     println!("load\tfloor, median\tfloor, p99\tkey to driver, median\tkey to driver, p99 (ms)");
     let world = std::env::args().nth(1).filter(|argument| !argument.starts_with('-'));

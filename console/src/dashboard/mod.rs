@@ -154,7 +154,9 @@ impl Dashboard {
             if self.screen.is_behind() {
                 return Ok(BUSY_PERIOD);
             }
-            *next_frame = Instant::now() + FRAME;
+            // From when this one was due, or each late wake-up would lower the rate.
+            let is_steady = next_frame.elapsed() < FRAME;
+            *next_frame = if is_steady { *next_frame } else { Instant::now() } + FRAME;
             self.draw(depth)?;
         }
         let wait =

@@ -42,10 +42,13 @@ pub fn respell(map: &mut Map<String, Value>, known: &[&str]) -> Result<(), Probl
     Ok(())
 }
 
+/// `{status:cancelled}` is one key to YAML.
+fn before_value(key: &str) -> &str {
+    key.split([':', '：', '=']).next().unwrap_or_default()
+}
+
 fn slips(key: &str, known: &str) -> usize {
-    // `{status:cancelled}` is one key to YAML.
-    let key = key.split([':', '：', '=']).next().unwrap_or_default();
-    let [key, known] = [key, known].map(|word| letters(word).take(64).collect::<String>());
+    let [key, known] = [before_value(key), known].map(|word| letters(word).take(64).collect::<String>());
     strsim::damerau_levenshtein(&key, &known)
 }
 
@@ -57,7 +60,9 @@ pub(crate) fn is_slip_of(key: &str, known: &str) -> bool {
         6..10 => 1,
         10.. => 2,
     };
-    !key.starts_with('_') && slips(key, known) <= allowed
+    // Each key of each node of a scene comes here, and most are ruled out by their length.
+    let is_near = letters(before_value(key)).count().abs_diff(letters(known).count()) <= allowed;
+    !key.starts_with('_') && is_near && slips(key, known) <= allowed
 }
 
 /// A key that is a slip of a known one which is missing, and that one.
