@@ -20,6 +20,8 @@ const SUN: Vector = Vector::new(-0.42, -0.2, 0.885);
 const MAP_SIDES: [usize; 2] = [192, 704];
 /// What it covers to each side of the target, as a share of the picture's longer side.
 const MAP_REACH: f32 = 0.7;
+/// On a flat face, shadows are looked for this many pixels apart, which is less than the narrowest one's width.
+const STRIDE: usize = 4;
 
 /// It keeps its memory and the meshes' normals from picture to picture.
 #[derive(Default)]
@@ -39,18 +41,29 @@ impl Viewer {
         let (side, distance_m) = (height.clamp(MAP_SIDES[0], MAP_SIDES[1]), (6.0 * reach_m).max(6.0));
         let (target, texel_m) = (vector(view.target), 2.0 * reach_m / side as f32);
         let lamp = Pinhole::aimed(target + sun * distance_m, target, distance_m / texel_m, [side; 2]);
-        self.canvas.reset(&camera, sun);
-        self.shadows.reset(&lamp, sun);
-        for solid in solids {
-            let mesh = solid.mesh.as_ref();
-            let normals =
-                mesh.map(|mesh| self.normals.entry(mesh.key()).or_insert_with(|| normals::of(mesh)));
-            self.canvas.draw_smooth(solid, normals.map_or(&[], |normals| normals));
-            self.shadows.draw(solid);
-        }
-        let map = ShadowMap { fragments: self.shadows.fragments(), side, focal: lamp.focal, texel_m };
-        let mut pixels = shade(self.canvas.fragments(), solids, [&camera, &lamp], &map);
-        soften(&mut pixels, self.canvas.fragments(), width);
+        let Self { canvas, shadows, normals } = self;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                shadows.reset(&lamp, sun);
+                solids.iter().for_each(|solid| shadows.draw(solid));
+            });
+            canvas.reset(&camera, sun);
+            for solid in solids {
+                let mesh = solid.mesh.as_ref();
+                let normals = mesh.map(|mesh| normals.entry(mesh.key()).or_insert_with(|| normals::of(mesh)));
+                canvas.draw_smooth(solid, normals.map_or(&[], |normals| normals));
+            }
+        });
+        let map = ShadowMap { fragments: shadows.fragments(), side, focal: lamp.focal, texel_m };
+        let colors = Vec::from_iter(solids.iter().map(|solid| levels(solid.color)));
+        let (shader, mut pixels) = (Shader { colors, camera, lamp, map }, vec![BACKGROUND; width * height]);
+        let middle = height / 2;
+        let (upper, lower) = pixels.split_at_mut(middle * width);
+        std::thread::scope(|scope| {
+            scope.spawn(|| shader.shade_rows(canvas.fragments(), 0, upper));
+            shader.shade_rows(canvas.fragments(), middle, lower);
+        });
+        soften(&mut pixels, canvas.fragments(), width);
         pixels
     }
 }
@@ -73,38 +86,67 @@ impl ShadowMap<'_> {
         }
         // Without a margin, a slanting face would shade itself.
         let depth = point.z - self.texel_m * (0.3 + 1.6 / sunward.max(0.15));
-        let (column, row) = (at.x as usize, at.y as usize);
-        let lit =
-            |step: usize| f32::from(self.fragments[row * self.side + column + step].nearness * depth < 1.0);
-        let across = |step: usize| lit(step) + (lit(step + 1) - lit(step)) * (at.x - column as f32);
-        across(0) + (across(self.side) - across(0)) * (at.y - row as f32)
+        let (column, row) = (at.x as u16, at.y as u16);
+        let first = usize::from(row) * self.side + usize::from(column);
+        let lit = |step: usize| f32::from(self.fragments[first + step].nearness * depth < 1.0);
+        let across = |step: usize| lit(step) + (lit(step + 1) - lit(step)) * (at.x - f32::from(column));
+        across(0) + (across(self.side) - across(0)) * (at.y - f32::from(row))
     }
 }
 
-fn shade(
-    fragments: &[Fragment],
-    solids: &[Solid],
-    [camera, lamp]: [&Pinhole; 2],
-    map: &ShadowMap,
-) -> Vec<Rgb> {
-    let colors = Vec::from_iter(solids.iter().map(|solid| levels(solid.color)));
-    let (to_lamp, eye) = (lamp.axes.transpose(), lamp.to_local(camera.eye));
-    let (step, mut pixels) =
-        (to_lamp * camera.axes.x_axis / camera.focal, Vec::with_capacity(fragments.len()));
-    for (row, line) in fragments.chunks(camera.width.max(1)).enumerate() {
-        let first = to_lamp * camera.ray(Vec2::new(0.5, row as f32 + 0.5));
-        pixels.extend(line.iter().zip(0..).map(|(&Fragment { nearness, light, sunward, solid }, column)| {
-            if nearness <= 0.0 {
-                return BACKGROUND;
+struct Shader<'a> {
+    /// Of each solid.
+    colors: Vec<Vector>,
+    camera: Pinhole,
+    lamp: Pinhole,
+    map: ShadowMap<'a>,
+}
+
+impl Shader<'_> {
+    /// `pixels` begin at `first_row` of the whole picture's fragments, and keep their colour where nothing was drawn.
+    fn shade_rows(&self, fragments: &[Fragment], first_row: usize, pixels: &mut [Rgb]) {
+        let (to_lamp, eye) = (self.lamp.axes.transpose(), self.lamp.to_local(self.camera.eye));
+        let (step, width) = (to_lamp * self.camera.axes.x_axis / self.camera.focal, self.camera.width.max(1));
+        let is_one_face =
+            |a: &Fragment, b: &Fragment| (a.solid, a.light, a.sunward) == (b.solid, b.light, b.sunward);
+        for ((row, line), out) in
+            fragments.chunks(width).enumerate().skip(first_row).zip(pixels.chunks_mut(width))
+        {
+            let first = to_lamp * self.camera.ray(Vec2::new(0.5, row as f32 + 0.5));
+            let shade = |column: usize| {
+                let point = eye + (first + step * column as i32 as f32) * line[column].nearness.recip();
+                self.shade(line[column], point)
+            };
+            let mut start = 0;
+            for face in line.chunk_by(is_one_face) {
+                if face[0].nearness > 0.0 {
+                    fill_by_strides(&mut out[start..start + face.len()], |at| shade(start + at));
+                }
+                start += face.len();
             }
-            let point = eye + (first + step * column as f32) * nearness.recip();
-            let direct = if sunward > 0.0 { 0.4 * sunward * map.sunlight(point, sunward) } else { 0.0 };
-            let lit =
-                colors[solid as usize] * (0.9 * (light - BY_SUN * sunward) + 0.05 * sunward + direct) + 0.5;
-            [lit.x as u8, lit.y as u8, lit.z as u8]
-        }));
+        }
     }
-    pixels
+
+    /// `point` is in the sun's frame.
+    #[inline]
+    fn shade(&self, Fragment { light, sunward, solid, .. }: Fragment, point: Vector) -> Rgb {
+        let direct = if sunward > 0.0 { 0.4 * sunward * self.map.sunlight(point, sunward) } else { 0.0 };
+        let lit =
+            self.colors[solid as usize] * (0.9 * (light - BY_SUN * sunward) + 0.05 * sunward + direct) + 0.5;
+        [lit.x as u8, lit.y as u8, lit.z as u8]
+    }
+}
+
+/// Pixels between two of one colour get that colour, and the others their own.
+fn fill_by_strides(pixels: &mut [Rgb], color_at: impl Fn(usize) -> Rgb) {
+    let Some(last) = pixels.len().checked_sub(1) else { return };
+    pixels[0] = color_at(0);
+    for from in (0..last).step_by(STRIDE) {
+        let to = (from + STRIDE).min(last);
+        pixels[to] = color_at(to);
+        let is_even = pixels[from] == pixels[to];
+        (from + 1..to).for_each(|at| pixels[at] = if is_even { pixels[from] } else { color_at(at) });
+    }
 }
 
 /// A pixel at the edge of a solid becomes the mean of four.
@@ -150,6 +192,18 @@ mod tests {
         };
         assert!(darkening([0.38, 0.18, 0.0]) > 50);
         assert_eq!([darkening([-0.38, 0.18, 0.0]), darkening([0.38, -0.4, 0.0])], [0, 0]);
+    }
+
+    #[test]
+    fn strides_keep_each_edge_of_a_shadow_in_its_place() {
+        for (length, from, width) in
+            (0..24).flat_map(|length| (0..9).map(move |from| (length, from, STRIDE + from)))
+        {
+            let color_at = |at: usize| [u8::from((from..from + width).contains(&at)); 3];
+            let mut pixels = vec![[9; 3]; length];
+            fill_by_strides(&mut pixels, color_at);
+            assert_eq!(pixels, Vec::from_iter((0..length).map(color_at)));
+        }
     }
 
     #[test]
