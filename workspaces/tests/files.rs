@@ -3,7 +3,7 @@
 
 use phy_workspaces::action::{Action, Outcome, Status};
 use phy_workspaces::control::{Request, read_message};
-use phy_workspaces::files::environment::Environment;
+use phy_workspaces::files::environment::{Environment, Publisher};
 use phy_workspaces::files::lessons::{self, Lesson, Source};
 use phy_workspaces::files::queue::{Entry, Queue};
 use phy_workspaces::files::{embodied, sessions};
@@ -138,6 +138,25 @@ fn scene() -> Scene {
         states: Vec::new(),
         robots: [("bot".into(), robot)].into(),
     }
+}
+
+#[test]
+fn a_publisher_keeps_an_edit_that_was_made_between_two_scenes_and_leaves_a_broken_file_alone() {
+    let (folder, mut publisher, mut scene) = (tempfile::tempdir().unwrap(), Publisher::default(), scene());
+    let path = folder.path().join("ENVIRONMENT.md");
+    let read = || std::fs::read_to_string(&path).unwrap();
+    for round in 0..4 {
+        scene.nodes[0].center.x = f64::from(round);
+        publisher.publish(&path, &scene, LengthUnit::Metres).unwrap();
+        assert_eq!(Environment::read(&path).unwrap().scene(), scene);
+        assert_eq!([read().contains("My note"), read().contains("\"_mine\": 7")], [round > 1; 2]);
+        if round == 1 {
+            std::fs::write(&path, read().replacen("{\n", "{\"_mine\": 7,\n", 1) + "My note\n").unwrap();
+        }
+    }
+    std::fs::write(&path, fenced("{")).unwrap();
+    assert!(publisher.publish(&path, &scene, LengthUnit::Metres).is_err());
+    assert_eq!(read(), fenced("{"));
 }
 
 #[test]

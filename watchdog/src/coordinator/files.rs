@@ -30,6 +30,7 @@ pub(crate) struct Files {
     pub is_scene_behind: bool,
     /// What ENVIRONMENT.md shows, but for the clock.
     published: Option<Scene>,
+    publisher: environment::Publisher,
     scene_problem: Option<Problem>,
     robots_table: String,
 }
@@ -54,6 +55,7 @@ impl Files {
             is_hinted: true,
             is_scene_behind: true,
             published: None,
+            publisher: environment::Publisher::default(),
             scene_problem: None,
             robots_table: String::new(),
         }
@@ -135,7 +137,7 @@ impl Files {
         {
             return;
         }
-        let written = environment::publish(&self.workspace.environment_file(), scene, self.unit);
+        let written = self.publisher.publish(&self.workspace.environment_file(), scene, self.unit);
         self.scene_problem = written.and_then(|()| self.write_robots(scene)).err();
         self.is_scene_behind = self.scene_problem.is_some();
         self.published = (!self.is_scene_behind).then(|| scene.clone());

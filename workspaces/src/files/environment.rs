@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::environment_text::{self, V1, V2, Written};
 use crate::geometry::Point;
@@ -23,7 +23,8 @@ and radians, with Z up. `seen_s` is the value that `clock_s` had at the last sig
 #[derive(Clone, Debug)]
 pub struct Environment {
     prose: Prose,
-    body: Map<String, Value>,
+    /// Always an object.
+    body: Value,
     first_line: usize,
     warnings: Vec<Problem>,
 }
@@ -45,7 +46,7 @@ impl Environment {
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let Written { prose, body, first_line, warnings } = environment_text::parse(text, TEMPLATE)?;
-        Ok(Self { prose, body, first_line, warnings })
+        Ok(Self { prose, body: body.into(), first_line, warnings })
     }
 
     /// What may have been meant as part of the scene, and is not read.
@@ -112,7 +113,7 @@ impl Environment {
     pub fn show(&mut self, scene: &Scene, unit: LengthUnit) {
         let is_v2 = self.is_v2();
         let mut body = json!({"schema_version": V1, "updated_at": null, "clock_s": null});
-        merge(&mut body, Value::Object(std::mem::take(&mut self.body)));
+        merge(&mut body, self.body.take());
         merge(&mut body, json!({"updated_at": time::stamp(), "clock_s": scene.seconds}));
         for (id, robot) in &scene.robots {
             let mut robot = json::to_value(robot);
@@ -133,19 +134,13 @@ impl Environment {
         if let Some(floor) = scene.floor {
             merge(&mut body, json!({"map": {"frame": "map", "bounds": floor}}));
         }
-        if let Value::Object(body) = body {
-            self.body = body;
-        }
+        self.body = body;
     }
 
     /// Hands over the part that has the second dialect's shape. A file of the first keeps that under `perceived`.
     pub(crate) fn change_perceived(&mut self, change: impl FnOnce(&mut Value)) {
         let is_v2 = self.is_v2();
-        let mut body = Value::Object(std::mem::take(&mut self.body));
-        change(if is_v2 { &mut body } else { &mut body["perceived"] });
-        if let Value::Object(body) = body {
-            self.body = body;
-        }
+        change(if is_v2 { &mut self.body } else { &mut self.body["perceived"] });
     }
 
     /// An empty file of the second dialect, which the session runtime uses.
@@ -157,15 +152,10 @@ impl Environment {
         Prose::before("", TEMPLATE).with_block("json", &json::pretty(&body))
     }
 
-    pub fn render(&self) -> String {
-        self.clone().into_text()
-    }
-
     /// Indented, unless that would take it past the size that is read.
-    pub(crate) fn into_text(self) -> String {
-        let body = self.body.into();
-        text::within_limit(self.prose.with_block("json", &json::pretty_value(&body)))
-            .unwrap_or_else(|_| self.prose.with_block("json", &json::tight_value(&body)))
+    pub fn render(&self) -> String {
+        text::within_limit(self.prose.with_block("json", &json::pretty_value(&self.body)))
+            .unwrap_or_else(|_| self.prose.with_block("json", &json::tight_value(&self.body)))
     }
 }
 
@@ -187,12 +177,26 @@ pub fn is_kept_by_another(path: &Path) -> bool {
     false
 }
 
-pub fn publish(path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Problem> {
-    store::update(path, |text| {
-        let mut environment = Environment::parse(text)?;
-        environment.show(scene, unit);
-        text::within_limit(environment.into_text())
-    })
+/// Shows scenes in the file. It parses the file only if somebody else has changed it, since that is half of the work.
+#[derive(Default)]
+pub struct Publisher {
+    /// What it last wrote, as text and as data.
+    last: Option<(String, Environment)>,
+}
+
+impl Publisher {
+    pub fn publish(&mut self, path: &Path, scene: &Scene, unit: LengthUnit) -> Result<(), Problem> {
+        store::update(path, |text| {
+            let mut environment = match self.last.take() {
+                Some((written, environment)) if written == text => environment,
+                _ => Environment::parse(text)?,
+            };
+            environment.show(scene, unit);
+            let shown = text::within_limit(environment.render())?;
+            self.last = Some((shown.clone(), environment));
+            Ok(shown)
+        })
+    }
 }
 
 /// When a node was last seen, by the date.

@@ -52,7 +52,7 @@ pub fn publish(path: &Path, run: &Run) -> Result<Vec<String>, Problem> {
     store::update(path, |text| {
         let mut environment = Environment::parse(text)?;
         environment.change_perceived(|body| refs = take_in(body, run));
-        crate::text::within_limit(environment.into_text())
+        crate::text::within_limit(environment.render())
     })?;
     Ok(refs)
 }
