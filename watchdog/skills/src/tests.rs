@@ -62,6 +62,7 @@ struct Puppet {
     tool_path: Vec<Point>,
     /// It is on the wall clock, and reads pictures.
     is_real: bool,
+    tick: Duration,
     looks: Cell<usize>,
     /// How often it was told to keep what it presses on.
     holds: usize,
@@ -96,7 +97,7 @@ impl Body for Puppet {
     }
 
     fn clock(&self) -> Clock {
-        if self.is_real { Clock::wall(TICK) } else { Clock::stepped(TICK) }
+        if self.is_real { Clock::wall(self.tick) } else { Clock::stepped(self.tick) }
     }
 
     fn robots(&self) -> Vec<(Profile, RobotModel)> {
@@ -209,6 +210,7 @@ fn driver(id: &'static str, pose: Pose, others: &[Track]) -> BodyDriver<Puppet> 
         thing: (CUBE, CUBE_M),
         tool_path: Vec::new(),
         is_real: false,
+        tick: TICK,
         looks: Cell::new(0),
         holds: 0,
     };

@@ -1,6 +1,7 @@
 //! Motions that are not planned: their fingers, their grip, and the other arms around them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use phy_hal::target::{ActionSpace, Chunk, Fault, Limit, Promise, STREAM, Target};
 use phy_hal::{Driver, GripperState, Workcell};
@@ -156,4 +157,21 @@ fn a_plan_does_not_begin_if_another_arm_has_moved_into_its_way_while_it_was_made
         let has_stayed = arm.body().tool_path.len() == 1;
         assert_eq!([outcome.is_refusal(), has_stayed], [is_in_the_way; 2], "{outcome:?}");
     }
+}
+
+#[test]
+fn an_operators_rows_in_every_tick_are_all_followed_but_only_some_are_steps() {
+    let mut arm = driver("arm", Pose::default(), &[]);
+    arm.body_mut().tick = Duration::from_millis(4);
+    begin_live(&mut arm);
+    let (mut row, ticks) = (arm.commanded(0).unwrap(), arm.clock().ticks(1.0));
+    for _ in 0..ticks {
+        row[0] += 0.0005;
+        let before = arm.body().state.arms[0].commanded[0];
+        assert_eq!(arm.intervene(0, Some(&row)), Ok(()));
+        let_pass(&mut arm, 1);
+        assert!(arm.body().state.arms[0].commanded[0] > before);
+    }
+    let step = arm.step(0).unwrap();
+    assert!(step.is_intervention && (30..70).contains(&step.number), "{step:?} in {ticks} ticks");
 }

@@ -24,6 +24,9 @@ use crate::robot::Robot;
 const SILENCE_S: f64 = 0.15;
 /// A goal changes with no ramp, which a faster tool would overshoot.
 const MAX_TOOL_M_S: f64 = 0.5;
+/// An operator's rows come by the wall clock, so a slow simulator gets one in every tick. If each were a step, the
+/// recorder would slow it further.
+const MIN_LED_STEP_S: f64 = 1.0 / 60.0;
 
 struct Row {
     numbers: Vec<f64>,
@@ -41,7 +44,8 @@ pub(crate) struct PolicyStream {
     row: Option<(Row, f64)>,
     /// What was left of the tick in which the last row ended.
     spare_s: f64,
-    step: Option<Step>,
+    /// With the tick at which it began.
+    step: Option<(Step, u64)>,
     grips: Vec<Grip>,
     elapsed: u64,
     /// When the live rows are given up, and when the hand last ran into something.
@@ -89,9 +93,9 @@ impl PolicyStream {
             && self.ending.is_none()
     }
 
-    /// The row that began last.
+    /// The step that began last.
     pub fn step(&self) -> Option<Step> {
-        self.step.clone()
+        self.step.as_ref().map(|(step, _)| step.clone())
     }
 
     /// A chunk is refused whole if any of its rows breaks a limit.
@@ -229,6 +233,20 @@ impl PolicyStream {
         for (grip, goal) in self.grips.iter_mut().zip(&row.arms) {
             grip.goal = goal.gripper.or(grip.goal);
         }
+        if !self.is_within_led_step(cx) {
+            self.begin_step(cx, &row);
+        }
+        self.row = Some((row, self.period_s - std::mem::take(&mut self.spare_s)));
+    }
+
+    fn is_within_led_step(&self, cx: &Context<'_>) -> bool {
+        let is_young = |(step, began): &(Step, u64)| {
+            step.is_intervention && self.elapsed - began < cx.ticks(MIN_LED_STEP_S)
+        };
+        self.is_taken_over && cx.body.clock().can_hold && self.step.as_ref().is_some_and(is_young)
+    }
+
+    fn begin_step(&mut self, cx: &Context<'_>, row: &Row) {
         let arms = cx.robot.arms.iter().zip(&cx.state().arms).zip(&self.grips).enumerate();
         let setpoint = arms.flat_map(|(index, ((arm, state), grip))| {
             let joints = row.arms.get(index).map_or(&state.commanded, |goal| &goal.joints);
@@ -237,10 +255,9 @@ impl PolicyStream {
                 _ => commanded_row(arm, joints, state),
             }
         });
-        let number = self.step.as_ref().map_or(0, |step| step.number + 1);
+        let number = self.step.as_ref().map_or(0, |(step, _)| step.number + 1);
         let step = Step::new(number, setpoint.collect());
-        self.step = Some(step.of_row(row.numbers.clone(), self.is_taken_over));
-        self.row = Some((row, self.period_s - std::mem::take(&mut self.spare_s)));
+        self.step = Some((step.of_row(row.numbers.clone(), self.is_taken_over), self.elapsed));
     }
 
     /// Fingers may still be opening when no row is under way.
