@@ -80,7 +80,8 @@ impl Canvas {
     }
 
     pub fn into_pixels(self) -> Vec<Rgb> {
-        self.painted(|solid, _| levels(self.colors[solid]))
+        let colors = Vec::from_iter(self.colors.iter().copied().map(levels));
+        self.painted(|solid, _| colors[solid])
     }
 
     /// `color` is that of a solid's surface at a pixel, before it is shaded.
@@ -130,17 +131,19 @@ impl Canvas {
                     self.face(pose, corners, normal * sign);
                 }
             }
-            Form::Cylinder => self.trace(pose, half, round::cylinder),
-            Form::Sphere => self.trace(pose, half, round::sphere),
+            Form::Cylinder => self.trace(pose, half, Vector::ONE.with_z(0.0), round::cylinder),
+            Form::Sphere => self.trace(pose, half, Vector::ONE, round::sphere),
             Form::Mesh(_) => solid.mesh.iter().for_each(|mesh| self.triangles(pose, mesh, normals)),
         }
     }
 
-    /// For each pixel of the box round it. `meet` gives the depth and the normal where a ray in its frame meets it.
+    /// For each pixel that it may cover. `across` is 1 for the axes in which it is round. `meet` gives the depth and
+    /// the normal where a ray in its frame meets it.
     fn trace(
         &mut self,
         pose: &Pose,
         half: Vector,
+        across: Vector,
         meet: impl Fn(Vector, Vector, Vector) -> Option<(f32, Vector)>,
     ) {
         let to_own = |way: Vector| pose.rotation.conjugate() * way;
@@ -159,7 +162,8 @@ impl Canvas {
             let first = axes[2]
                 + axes[1] * ((row as f32 + 0.5 - size.y / 2.0) / self.focal)
                 + step * (0.5 - size.x / 2.0);
-            for column in covered(ends[0].x, ends[1].x, self.width) {
+            let [left, right] = round::span(half.x, [from, first, step].map(|it| it * across));
+            for column in covered(ends[0].x.max(left + 0.5), ends[1].x.min(right + 0.5), self.width) {
                 let (way, place) = (first + step * column as f32, row * self.width + column);
                 if self.fragments[place].nearness * nearest < 1.0
                     && let Some((depth, normal)) = meet(half, from, way)
@@ -284,8 +288,10 @@ impl Canvas {
             let (left, right) =
                 crossings.fold((f32::MAX, f32::MIN), |(left, right), x| (left.min(x), right.max(x)));
             let columns = covered(left, right, self.width);
-            let (line, first) = (&mut self.fragments[row * self.width..], at_origin + slope[1] * row as f32);
-            for (fragment, column) in line.iter_mut().skip(columns.start).zip(columns) {
+            let Some(line) = self.fragments[row * self.width..].get_mut(columns.clone()) else { continue };
+            let first = at_origin + slope[1] * row as f32;
+            // As `i32`, which becomes a float in one instruction.
+            for (fragment, column) in line.iter_mut().zip(columns.start as i32..) {
                 let nearness = first + slope[0] * column as f32;
                 if nearness > fragment.nearness {
                     let Vec2 { x: light, y: sunward } = shade(Vec2::new(column as f32 + 0.5, y));
