@@ -46,7 +46,8 @@ use self::terminal::{Guard, Modes, Screen};
 use crate::exit::Failure;
 use crate::host::Stage;
 
-const FRAME: Duration = Duration::from_millis(33);
+/// A little short of a thirtieth of a second, since a frame is now and then missed.
+const FRAME: Duration = Duration::from_millis(30);
 /// While the terminal has output to take, or a picture waits for it.
 const BUSY_PERIOD: Duration = Duration::from_millis(8);
 const IDLE_PERIOD: Duration = Duration::from_millis(250);
