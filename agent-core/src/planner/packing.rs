@@ -75,7 +75,8 @@ impl Packing<'_> {
             line(long, viewer.x).flat_map(|x| line(wide, viewer.y).map(move |y| Point::new(x, y, 0.0)));
         let mut places: Vec<Point> = grid.collect();
         if is_alone {
-            places.sort_by(|a, b| a.x.hypot(a.y).total_cmp(&b.x.hypot(b.y)));
+            // Lengths are in the order of their bits.
+            places.sort_by_cached_key(|place| place.x.hypot(place.y).to_bits());
         }
         places.into_iter().map(|place| frame.to_map(place)).collect()
     }

@@ -79,8 +79,8 @@ impl<'a> Draft<'a> {
         if !has_choice {
             return self.carry_to(object, support, region);
         }
-        let inside =
-            self.scene.nodes.iter().map(|it| it.id.as_str()).filter(|id| self.scene.rests_on(id, support));
+        let riders = self.scene.riders(support);
+        let inside = riders.iter().map(String::as_str).filter(|id| self.scene.rests_on(id, support));
         let count = BTreeSet::from_iter(inside.chain(self.wishes.bound_for(support))).len();
         let is_crowded = surface.surface.is_some_and(|floor| floor.contains)
             && count as f64 * (node.size.x.max(node.size.y) + LANE_M) > surface.size.x.max(surface.size.y);

@@ -76,10 +76,14 @@ impl Draft<'_> {
             return with_stance(Berth { center, yaw: None }).filter(|_| region.is_none());
         }
         let riders = self.scene.riders(&node.id);
+        // `rests_on` searches the whole scene, so it is asked only of the few that are stacked with the surface.
+        let above = self.scene.riders(&surface.id);
+        let below = Vec::from_iter(self.scene.supports(&surface.id).map(|it| &it.id));
         let is_neighbour = |other: &&Node| {
-            let is_on_it =
-                (other.bottom_z() - floor.z).abs() < 0.02 || self.scene.rests_on(&other.id, &surface.id);
-            let is_under_it = other.top_z() < floor.z + 0.005 || self.scene.rests_on(&surface.id, &other.id);
+            let is_on_it = (other.bottom_z() - floor.z).abs() < 0.02
+                || above.contains(&other.id) && self.scene.rests_on(&other.id, &surface.id);
+            let is_under_it = other.top_z() < floor.z + 0.005
+                || below.contains(&&other.id) && self.scene.rests_on(&surface.id, &other.id);
             ![&node.id, &surface.id].contains(&&other.id)
                 && is_on_it
                 && !(other.missing || is_under_it || state::is_door(other) || riders.contains(&other.id))

@@ -176,12 +176,13 @@ impl<'a> Draft<'a> {
             distances.iter().copied().fold(0.0, f64::max) + floor_needed_m(profile) + SPARE_FLOOR_M;
         let furniture = floor_obstacles(self.scene.nodes.iter()).map(|(_, it)| it);
         let near = Vec::from_iter(furniture.filter(|it| it.distance(place) < furthest_m));
+        let can_walk = profile.can_walk();
         let places = headings
             .into_iter()
             .flat_map(move |heading| distances.clone().into_iter().map(move |far| place.along(heading, far)));
         places
             .filter(move |&at| {
-                profile.can_walk()
+                can_walk
                     && self.is_free_among(near.iter().copied(), profile, at, self.may_displace)
                     && !self.is_walled_off(at, place)
             })
@@ -264,15 +265,21 @@ impl<'a> Draft<'a> {
         own: &str,
         is_from_above: bool,
     ) -> impl Iterator<Item = Pose> {
-        let elsewhere = (profile.can_walk() && !profile.arms.is_empty())
-            .then(|| self.poses_facing(profile, point, distances(50, 100).collect()));
+        let can_walk = profile.can_walk();
+        // A robot that faces the point reaches it from all sides or from none, so most distances are ruled out at once.
+        let may_reach = |far: &f64| {
+            let pose = Pose::facing(point.along(0.0, *far), point);
+            profile.arms.iter().all(|arm| arm.reaches(pose, point, SPARE_REACH_M - 1e-6).is_ok())
+        };
+        let elsewhere = (can_walk && !profile.arms.is_empty())
+            .then(|| self.poses_facing(profile, point, distances(50, 100).filter(may_reach).collect()));
         let all = std::iter::once(self.pose(profile)).chain(elsewhere.into_iter().flatten());
         let from_above = self.scene.node(own).filter(|_| is_from_above).map(|it| it.footprint().reach_m());
         let has_room = move |pose: Pose| match from_above {
-            Some(radius_m) => !profile.can_walk() || reaches_from_above(profile, pose, point, radius_m),
+            Some(radius_m) => !can_walk || reaches_from_above(profile, pose, point, radius_m),
             None => reaches_down(profile) || self.has_room_for_hand(pose, point, own),
         };
-        all.filter(move |&pose| match profile.can_walk() {
+        all.filter(move |&pose| match can_walk {
             true => all_arms_reach(profile, pose, point) && self.clears_panels(pose, point) && has_room(pose),
             false => profile.may_reach(pose, point, None, own).is_ok() && has_room(pose),
         })

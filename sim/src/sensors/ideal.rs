@@ -1,5 +1,7 @@
 //! The `ideal` detector: the truth with noise, range and occlusion. Recognition itself never errs.
 
+use std::collections::HashMap;
+
 use phy_perception::{
     Cells, Contents, Detection, Front, Gaze, Inspection, Jaws, Level, Look, Track, Tracker, blind_spots,
     without_spin,
@@ -91,8 +93,9 @@ pub(crate) fn look(world: &mut World, robot: usize, gaze: &Gaze, expected: &[&No
     let movable = (0..world.objects.len()).filter(|&index| !world.objects[index].spec.kind.is_fixed());
     let detections: Vec<Detection> =
         movable.filter_map(|index| detect(world, &camera, robot, index)).collect();
+    let indices: HashMap<&String, usize> = world.objects.iter().map(|it| &it.spec.id).zip(0..).collect();
     let is_vacant = |node: &&&Node| {
-        let Some(index) = world.index_of(&node.id) else { return false };
+        let Some(&index) = indices.get(&node.id) else { return false };
         let object = &world.objects[index];
         // A thing that the detector overlooks leaves its place looking empty.
         detections.iter().all(|detection| detection.seen.number != index)

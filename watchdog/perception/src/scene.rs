@@ -1,5 +1,7 @@
 //! What follows from the tracks: states, the scene graph, and evidence.
 
+use std::collections::HashMap;
+
 use phy_model::evidence::Measurement;
 use phy_model::geometry::{Point, round, wrap_angle};
 use phy_model::scene::{Edge, Node, Relation, Scene, Surface};
@@ -12,14 +14,22 @@ use crate::tracker::Tracker;
 
 const FACING_RAD: f64 = 0.35;
 
+pub(crate) fn is_shut_in(node: &Node, closed_furniture: &[Node]) -> bool {
+    closed_furniture.iter().any(|it| it.covers(node.center) && it.top_z() > node.center.z)
+}
+
 impl Tracker {
     /// The things and how they relate. The robots and the time are left for the driver to add.
     pub fn scene(&self) -> Scene {
         let (mut edges, mut states) = (Vec::new(), Vec::new());
+        // A search of all tracks for each would be slow in a hall.
+        let surfaces: HashMap<&String, Surface> =
+            self.nodes().filter_map(|node| Some((&node.id, node.surface?))).collect();
         for track in self.tracks() {
             let Node { id, confidence, .. } = &track.node;
+            let support = track.support.as_ref().and_then(|on| Some((surfaces.get(on)?.relation(), on)));
             let held = self.holders(id).map(|hold| (Relation::HeldBy, &hold.robot));
-            let relations = held.chain(self.support_of(track).map(|(relation, on)| (relation, &on.id)));
+            let relations = held.chain(support);
             edges.extend(relations.map(|(relation, target)| Edge {
                 source: id.clone(),
                 relation,
@@ -56,11 +66,10 @@ impl Tracker {
         self.door(&track.node)?.state(track.node.center, 3.0 * track.deviation_m)
     }
 
-    /// Behind a closed door, or in a closed drawer.
-    pub(crate) fn is_shut_in(&self, node: &Node) -> bool {
-        let around =
-            self.nodes().filter(|it| it.fixed && it.covers(node.center) && it.top_z() > node.center.z);
-        around.filter_map(|it| self.door_of(it)).any(|door| self.is_closed(door))
+    /// The furniture whose door or drawer is closed.
+    pub(crate) fn closed_furniture(&self) -> Vec<Node> {
+        let is_closed = |it: &&Node| it.fixed && self.door_of(it).is_some_and(|door| self.is_closed(door));
+        self.nodes().filter(is_closed).cloned().collect()
     }
 
     pub(crate) fn is_closed(&self, door: &Track) -> bool {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::detection::{Detection, Inspection, Level, Look};
 use crate::hold::Hold;
+use crate::scene::is_shut_in;
 use crate::track::{Showing, Track, is_at};
 
 /// A level that is off by more than this many times its accuracy outranks what was counted.
@@ -83,15 +84,14 @@ impl Tracker {
 
     /// Work has been done. What no look has shown since `looked_s` may have been disturbed meanwhile.
     pub fn note_work(&mut self, looked_s: f64) {
-        let carried = self.carried();
-        let is_unwatched = |Track { node, color_seen_s, .. }: &&Track| {
-            let shown_s = color_seen_s.or(node.seen_s);
-            (!node.fixed || is_door(node)) && shown_s < Some(looked_s) && !carried.contains(&node.id)
+        let (carried, closed) = (self.carried(), self.closed_furniture());
+        let is_exposed = |Track { node, color_seen_s, .. }: &Track| {
+            let is_unwatched = color_seen_s.or(node.seen_s) < Some(looked_s) && !carried.contains(&node.id);
+            is_unwatched && if node.fixed { is_door(node) } else { !is_shut_in(node, &closed) }
         };
-        let unwatched = self.tracks.iter().filter(is_unwatched).map(|track| &track.node);
-        let open = unwatched.filter(|node| node.fixed || !self.is_shut_in(node));
-        for id in Vec::from_iter(open.map(|node| node.id.clone())) {
-            self.get_mut(&id).into_iter().for_each(|track| track.node.stale = true);
+        let exposed = Vec::from_iter(self.tracks.iter().map(is_exposed));
+        for (track, is_exposed) in self.tracks.iter_mut().zip(exposed) {
+            track.node.stale |= is_exposed;
         }
     }
 

@@ -32,6 +32,7 @@ pub(crate) struct Files {
     published: Option<Scene>,
     publisher: environment::Publisher,
     scene_problem: Option<Problem>,
+    registry: robots::Registry,
     robots_table: String,
 }
 
@@ -57,6 +58,7 @@ impl Files {
             published: None,
             publisher: environment::Publisher::default(),
             scene_problem: None,
+            registry: robots::Registry::default(),
             robots_table: String::new(),
         }
     }
@@ -163,7 +165,7 @@ impl Files {
         if !self.workspace.is_fleet() {
             return Ok(());
         }
-        let table = robots::render(&self.workspace, scene);
+        let table = self.registry.render(&self.workspace, scene);
         if table != self.robots_table {
             store::write(&self.workspace.robots_file(), &table)?;
             self.robots_table = table;

@@ -120,10 +120,14 @@ fn tidied(mut body: Map<String, Value>, block: &Block) -> Result<Map<String, Val
             let items = list
                 .as_array_mut()
                 .ok_or_else(|| at(key, Problem::new(format!("`{key}` must be a list"))))?;
-            items
-                .iter_mut()
-                .filter_map(Value::as_object_mut)
-                .try_for_each(|item| respell(item, &NODE_KEYS))?;
+            // Most items have the keys of the one before, and looking for slips is slow.
+            let mut passed: Vec<String> = Vec::new();
+            for item in items.iter_mut().filter_map(Value::as_object_mut) {
+                if !item.keys().eq(&passed) {
+                    respell(item, &NODE_KEYS)?;
+                    passed = item.keys().cloned().collect();
+                }
+            }
         }
     }
     for (name, object) in body.get_mut("objects").and_then(Value::as_object_mut).into_iter().flatten() {

@@ -60,7 +60,7 @@ pub(crate) fn is_slip_of(key: &str, known: &str) -> bool {
         6..10 => 1,
         10.. => 2,
     };
-    // Each key of each node of a scene comes here, and most are ruled out by their length.
+    // Most keys are ruled out by their length, which is quicker.
     let is_near = letters(before_value(key)).count().abs_diff(letters(known).count()) <= allowed;
     !key.starts_with('_') && is_near && slips(key, known) <= allowed
 }

@@ -34,6 +34,7 @@ use crate::catalogue::{Declared, entry_of};
 use crate::detection::{Detection, Look};
 use crate::detector::{Beliefs, Gaze};
 use crate::image::{Image, Pinhole};
+use crate::scene::is_shut_in;
 use crate::track::Track;
 use crate::tracker::Tracker;
 
@@ -225,6 +226,7 @@ impl Looking<'_> {
         things.sort_by(|(_, a), (_, b)| {
             carried.contains(&b.id).cmp(&carried.contains(&a.id)).then(b.top_z().total_cmp(&a.top_z()))
         });
+        let closed = self.tracker.closed_furniture();
         for (like, node) in things {
             let (pose, is_held) = (Pose3::from(node.pose()), self.tracker.holders(&node.id).next().is_some());
             let is_own = is_held
@@ -234,7 +236,7 @@ impl Looking<'_> {
                     .iter()
                     .any(|solid| solid.is_within(self.models[like].body.half.length(), pose.translation));
             let owner = if is_own { Owner::Own } else { Owner::Known };
-            if node.missing || self.tracker.is_shut_in(&node) || (self.is_called_off)() {
+            if node.missing || is_shut_in(&node, &closed) || (self.is_called_off)() {
                 has_lost |= node.missing;
                 continue;
             }

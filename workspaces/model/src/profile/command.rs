@@ -280,7 +280,7 @@ impl Profile {
         let refusal = |why: String| format!("{what} is out of reach for {}: {why}", self.id);
         let arms = self.arms.iter().filter(|candidate| arm.is_none_or(|name| candidate.name == name));
         let best = arms.map(|arm| arm.reaches(pose, point, 0.0)).reduce(Result::or);
-        best.unwrap_or_else(|| Err("it has no arm".to_owned())).map_err(refusal)?;
+        best.ok_or_else(|| refusal("it has no arm".to_owned()))?.map_err(|why| refusal(why.to_string()))?;
         self.limits.allows_tool(point, 0.0).map_err(|why| refusal(format!("it is {why}")))
     }
 

@@ -16,7 +16,7 @@ pub use command::{Command, Refusal};
 pub use effect::ActionEffect;
 pub use limits::{Clearance, JointRange, Limits, Zone};
 pub use precondition::{Attempt, Precondition, Tool};
-pub use reach::{Approach, Arm};
+pub use reach::{Approach, Arm, OutOfReach};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Point, Pose};
@@ -31,17 +33,38 @@ pub enum Approach {
     Down,
 }
 
-impl Arm {
-    /// Whether the fingers can be at a point, with `margin` metres to spare; if not, why.
-    pub fn reaches(&self, base: Pose, point: Point, margin: f64) -> Result<(), String> {
-        let local = base.to_local(point);
-        let [lowest, highest] = self.height_m;
-        if local.z < lowest + margin || local.z > highest - margin {
-            return Err(format!(
-                "it is {:.2} m high, and the arm works from {lowest} to {highest} m",
-                local.z
-            ));
+/// Why an arm does not reach a point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OutOfReach {
+    Height { z: f64, range_m: [f64; 2] },
+    TooFar { excess_m: f64 },
+    TooClose,
+    Bearing { needed: f64, limit: f64 },
+}
+
+impl fmt::Display for OutOfReach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Height { z, range_m: [lowest, highest] } => {
+                write!(f, "it is {z:.2} m high, and the arm works from {lowest} to {highest} m")
+            }
+            Self::TooFar { excess_m } => write!(f, "it is {excess_m:.2} m beyond the arm's reach"),
+            Self::TooClose => f.write_str("it is too close to the shoulder"),
+            Self::Bearing { needed, limit } => {
+                let (needed, limit) = (needed.to_degrees(), limit.to_degrees());
+                write!(f, "it is {needed:.0}° to the side, and the arm turns {limit:.0}°")
+            }
         }
+    }
+}
+
+impl Arm {
+    /// Whether the fingers can be at a point, with `margin` metres to spare.
+    pub fn reaches(&self, base: Pose, point: Point, margin: f64) -> Result<(), OutOfReach> {
+        if point.z < self.height_m[0] + margin || point.z > self.height_m[1] - margin {
+            return Err(OutOfReach::Height { z: point.z, range_m: self.height_m });
+        }
+        let local = base.to_local(point);
         let (out, up) = (self.shoulder.ground_distance(local), local.z - self.shoulder.z);
         let (wrist_out, wrist_up) = match self.approach {
             Approach::Level => (out - self.hand_m, up),
@@ -49,17 +72,16 @@ impl Arm {
         };
         let excess = wrist_out.hypot(wrist_up) - (self.reach_m[1] - margin);
         if excess > 0.0 {
-            return Err(format!("it is {excess:.2} m beyond the arm's reach"));
+            return Err(OutOfReach::TooFar { excess_m: excess });
         }
         if wrist_out < self.nearest_m.max(0.05) + margin
             || wrist_out.hypot(wrist_up) < self.reach_m[0] + margin
         {
-            return Err("it is too close to the shoulder".to_owned());
+            return Err(OutOfReach::TooClose);
         }
         let bearing = self.shoulder.bearing_to(local).abs();
         if bearing > self.max_bearing - margin {
-            let (needed, limit) = (bearing.to_degrees(), self.max_bearing.to_degrees());
-            return Err(format!("it is {needed:.0}° to the side, and the arm turns {limit:.0}°"));
+            return Err(OutOfReach::Bearing { needed: bearing, limit: self.max_bearing });
         }
         Ok(())
     }
