@@ -14,10 +14,6 @@ use crate::tracker::Tracker;
 
 const FACING_RAD: f64 = 0.35;
 
-pub(crate) fn is_shut_in(node: &Node, closed_furniture: &[Node]) -> bool {
-    closed_furniture.iter().any(|it| it.covers(node.center) && it.top_z() > node.center.z)
-}
-
 impl Tracker {
     /// The things and how they relate. The robots and the time are left for the driver to add.
     pub fn scene(&self) -> Scene {

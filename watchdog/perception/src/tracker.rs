@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::detection::{Detection, Inspection, Level, Look};
 use crate::hold::Hold;
-use crate::scene::is_shut_in;
 use crate::track::{Showing, Track, is_at};
 
 /// A level that is off by more than this many times its accuracy outranks what was counted.
@@ -23,6 +22,10 @@ pub struct Tracker {
     pub floor: Option<Bounds>,
     tracks: Vec<Track>,
     pub(crate) holds: Vec<Hold>,
+}
+
+pub(crate) fn is_shut_in(node: &Node, closed_furniture: &[Node]) -> bool {
+    closed_furniture.iter().any(|it| it.covers(node.center) && it.top_z() > node.center.z)
 }
 
 impl Tracker {

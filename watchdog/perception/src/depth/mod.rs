@@ -34,9 +34,8 @@ use crate::catalogue::{Declared, entry_of};
 use crate::detection::{Detection, Look};
 use crate::detector::{Beliefs, Gaze};
 use crate::image::{Image, Pinhole};
-use crate::scene::is_shut_in;
 use crate::track::Track;
-use crate::tracker::Tracker;
+use crate::tracker::{Tracker, is_shut_in};
 
 const CLOSE_UP_PIXELS: f32 = 4500.0;
 /// With less of its place in view, a thing is not searched for.
