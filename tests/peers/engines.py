@@ -28,10 +28,18 @@ NOWHERE: Place = [0, 0, 0, 0, 0, 0, 1]
 
 @dataclass(frozen=True)
 class Shape:
-    """Two half sizes make a cylinder along z, and three a box."""
+    """One half size makes a sphere, two a cylinder along z, and three a box."""
 
     half: list[float]
     place: Place
+
+    def kind(self) -> str:
+        return ["sphere", "cylinder", "box"][len(self.half) - 1]
+
+    def urdf_sizes(self) -> str:
+        if self.kind() == "box":
+            return f'size="{spaced([2 * half for half in self.half])}"'
+        return " ".join([f'radius="{self.half[0]}"', *(f'length="{2 * half}"' for half in self.half[1:])])
 
 
 @dataclass(frozen=True)
@@ -167,7 +175,7 @@ class Mujoco:
         bit = 2 << robots.index(root) if motors else 1
         for shape in body.shapes:
             inner += (
-                f'<geom type="{"box" if len(shape.half) == 3 else "cylinder"}" size="{spaced(shape.half)}" '
+                f'<geom type="{shape.kind()}" size="{spaced(shape.half)}" '
                 f'{self.at(shape.place)} friction="{FRICTION}" '
                 f'contype="{bit}" conaffinity="{0xFFFF ^ bit | 1}"/>'
             )
@@ -249,12 +257,7 @@ class Bullet:
     def link_xml(self, body: Body) -> str:
         shapes = ""
         for shape in body.shapes:
-            sides = [2 * half for half in shape.half]
-            form = (
-                f'box size="{spaced(sides)}"'
-                if len(sides) == 3
-                else f'cylinder radius="{shape.half[0]}" length="{sides[1]}"'
-            )
+            form = f"{shape.kind()} {shape.urdf_sizes()}"
             shapes += f"<collision>{self.at(shape.place)}<geometry><{form}/></geometry></collision>"
         xml = self.bare_link_xml(
             f"b{body.number}", body.center, 0 if body.is_fixed else body.kg, body.inertia, shapes

@@ -38,6 +38,7 @@ fn motors(physics: &PhysicsWorld) -> impl Iterator<Item = (&Multibody, &Multibod
 fn describe_shape(collider: &Collider) -> Value {
     let pose = *collider.position_wrt_parent().unwrap();
     match collider.shape().as_typed_shape() {
+        TypedShape::Ball(ball) => json!({"half": [ball.radius], "place": place(&pose)}),
         TypedShape::Cuboid(cuboid) => json!({"half": cuboid.half_extents.to_array(), "place": place(&pose)}),
         TypedShape::Cylinder(cylinder) => {
             let along_z = pose * Pose::from_rotation(Rotation::from_rotation_x(-std::f32::consts::FRAC_PI_2));

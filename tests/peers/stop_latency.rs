@@ -154,9 +154,15 @@ fn measure(scenario: &Path, load: Load) -> [Vec<f64>; 2] {
     if load.plans_motion {
         let look = action("observe", json!({})).into();
         client.call(&Request::Submit { robot: "arms".into(), action: look }).unwrap();
+        // The first stop would cut it short, and the pipette would never be seen.
+        await_status(&mut client, |status| status.robots.iter().any(|it| it.running.is_some()));
+        await_status(&mut client, |status| status.robots.iter().all(|it| it.running.is_none()));
     }
     let (mut samples, starts) = ([Vec::new(), Vec::new()], client.status().unwrap().robots);
+    let mut tries = 0;
     while samples[1].len() < SAMPLES {
+        tries += 1;
+        assert!(tries < 50 + 5 * samples[1].len(), "hardly any key falls under this load");
         let robots = client.status().unwrap().robots.into_iter().zip(&starts);
         // The first robot is sent last, so that all are under way once it is.
         for (robot, start) in robots.filter(|(robot, _)| robot.id.starts_with("dog")).rev() {
