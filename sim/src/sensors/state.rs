@@ -3,7 +3,7 @@
 use std::f64::consts::FRAC_PI_2;
 
 use phy_hal::{ArmState, BaseState, BodyState, ToolState};
-use phy_workspaces::geometry::{Point, wrap_angle};
+use phy_workspaces::geometry::{Footprint, Point, wrap_angle};
 use phy_workspaces::profile::Clearance;
 
 use crate::world::World;
@@ -54,7 +54,13 @@ fn clearance(world: &World, index: usize) -> Clearance {
         .chain(world.furniture.iter().copied())
         .chain(world.unmapped());
     let walls = [(room.min.x, here.y), (room.max.x, here.y), (here.x, room.min.y), (here.x, room.max.y)];
-    let nearest = footprints.map(|footprint| (footprint.nearest(here), footprint.radius));
+    // Most of a hall is out of range, and not worth the trigonometry.
+    let may_be_in_range = |it: &Footprint| {
+        let reach_m = it.half[0] + it.half[1] + it.radius + robot.model.radius_m;
+        here.ground_distance(it.pose.point()) - reach_m < RANGE_M
+    };
+    let nearest =
+        footprints.filter(may_be_in_range).map(|footprint| (footprint.nearest(here), footprint.radius));
     let mut free = [RANGE_M; 4];
     for (point, radius) in nearest.chain(walls.map(|(x, y)| (Point::new(x, y, 0.0), 0.0))) {
         let side =
