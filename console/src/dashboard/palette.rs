@@ -33,9 +33,16 @@ pub(super) enum Depth {
 impl Depth {
     pub fn of_terminal() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
-        match (variable("NO_COLOR").as_str(), variable("COLORTERM").as_str()) {
+        Self::by_variables(&variable("NO_COLOR"), &variable("COLORTERM"), &variable("TERM"))
+    }
+
+    fn by_variables(no_color: &str, colorterm: &str, term: &str) -> Self {
+        // These have 256 colours without saying so, and ssh drops COLORTERM. In sixteen, shading is lost.
+        const INDEXED: [&str; 7] =
+            ["xterm", "xterm-kitty", "xterm-ghostty", "tmux", "alacritty", "foot", "wezterm"];
+        match (no_color, colorterm) {
             ("", "truecolor" | "24bit") => Self::True,
-            ("", _) if variable("TERM").contains("256color") => Self::Indexed,
+            ("", _) if term.contains("256color") || INDEXED.contains(&term) => Self::Indexed,
             ("", _) => Self::Sixteen,
             _ => Self::None,
         }
@@ -80,5 +87,18 @@ impl Depth {
             }
             _ => color,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_xterm_has_256_colours_and_the_kernels_console_sixteen() {
+        let depths = ["xterm", "screen-256color", "linux", "xterm-16color", ""]
+            .map(|term| Depth::by_variables("", "", term));
+        assert_eq!(depths, [Depth::Indexed, Depth::Indexed, Depth::Sixteen, Depth::Sixteen, Depth::Sixteen]);
+        assert_eq!(Depth::by_variables("1", "truecolor", "xterm"), Depth::None);
     }
 }
