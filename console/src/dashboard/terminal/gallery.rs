@@ -16,7 +16,7 @@ use super::painter::{self, move_to};
 use crate::dashboard::message::Message;
 use crate::dashboard::notice::{Answer, Notice};
 use crate::dashboard::painting::{Medium, Painting, Protocol};
-use crate::dashboard::picture::Picture;
+use crate::dashboard::picture::{Label, Picture};
 
 const READY_QUESTION: &str = "\x1b[5n";
 /// After this, its answer counts as lost.
@@ -82,7 +82,8 @@ impl Gallery {
         for gone in self.shown.extract_if(.., is_gone) {
             delete(&gone, out)?;
             // Under the next picture no text is drawn, and kitty would go on showing the old labels over it.
-            let erasures: String = wanted.iter().map(|own| erase_labels(&gone.picture, own.area)).collect();
+            let erasures: String =
+                wanted.iter().map(|own| erase_labels(&gone.picture, own.area, &[])).collect();
             if !erasures.is_empty() {
                 write!(out, "\x1b7{erasures}\x1b8")?;
             }
@@ -130,7 +131,8 @@ impl Gallery {
         // One update, with the cursor saved and restored around it.
         out.write_all(b"\x1b[?2026h\x1b7")?;
         if let Some(old) = &old {
-            out.write_all(erase_labels(&old.picture, old.picture.area).as_bytes())?;
+            // One that stays would blink in a terminal that is slow to take the picture.
+            out.write_all(erase_labels(&old.picture, old.picture.area, &painting.picture.labels).as_bytes())?;
         }
         out.write_all(&std::mem::take(&mut painting.bytes))?;
         old.iter().try_for_each(|old| delete(old, out))?;
@@ -145,8 +147,12 @@ impl Gallery {
 }
 
 /// Only what lies in `room`. It moves the cursor.
-fn erase_labels(picture: &Picture, room: Rect) -> String {
-    let parts = picture.labels.iter().map(|label| label.area().intersection(room));
+fn erase_labels(picture: &Picture, room: Rect, kept: &[Label]) -> String {
+    let parts = picture
+        .labels
+        .iter()
+        .filter(|label| !kept.contains(label))
+        .map(|label| label.area().intersection(room));
     let erase = |part: Rect| format!("{}\x1b[{}X", move_to(part.x, part.y), part.width);
     parts.filter(|part| !part.is_empty()).map(erase).collect()
 }
@@ -166,7 +172,7 @@ mod tests {
     use ratatui::layout::Position;
 
     use super::*;
-    use crate::dashboard::picture::{Label, Source};
+    use crate::dashboard::picture::Source;
 
     #[test]
     fn old_labels_are_erased_only_where_the_next_picture_lies() {
@@ -174,6 +180,7 @@ mod tests {
             [(2, 1), (8, 3), (2, 4)].map(|(x, y)| Label { at: Position::new(x, y), text: "cube".into() });
         let plain = Picture::plain(Rect::new(0, 1, 20, 8), Source::Photo(Arc::default()));
         let old = Picture { labels: labels.into(), ..plain };
-        assert_eq!(erase_labels(&old, Rect::new(0, 2, 10, 7)), "\x1b[4;9H\x1b[2X\x1b[5;3H\x1b[4X");
+        assert_eq!(erase_labels(&old, Rect::new(0, 2, 10, 7), &[]), "\x1b[4;9H\x1b[2X\x1b[5;3H\x1b[4X");
+        assert_eq!(erase_labels(&old, old.area, &old.labels[..2]), "\x1b[5;3H\x1b[4X");
     }
 }

@@ -10,6 +10,7 @@ use ratatui::layout::Rect;
 use crate::dashboard::message::Message;
 use crate::dashboard::notice::Notice;
 use crate::dashboard::painting::{Medium, Painting, Protocol};
+use crate::dashboard::picture::Picture;
 
 /// A terminal that scales gets no more pixels than these.
 const MOST_PIXELS: usize = 2_200_000;
@@ -49,12 +50,17 @@ fn paint(Painting { picture, medium, id, .. }: &Painting, viewer: &mut Viewer) -
     match protocol {
         Protocol::Kitty => out.extend(inline::kitty(&bitmap, *id, [area.width, area.height])),
         Protocol::Iterm2 => out.extend(inline::iterm2(&bitmap, [area.width, area.height])),
-        Protocol::Sixel { colors } => tile(&bitmap, colors, area, cell, &mut out),
+        Protocol::Sixel { colors } => return tiled(&bitmap, colors, picture, cell),
     }
-    for label in &picture.labels {
+    write_labels(picture, area, &mut out);
+    out
+}
+
+/// Those that the part of the picture just sent has covered.
+fn write_labels(picture: &Picture, part: Rect, out: &mut Vec<u8>) {
+    for label in picture.labels.iter().filter(|label| label.area().intersects(part)) {
         out.extend(format!("{}\x1b[0;97;40m{}\x1b[0m", move_to(label.at.x, label.at.y), label.text).bytes());
     }
-    out
 }
 
 fn pixels_of(part: Rect, whole: Rect, cell: [usize; 2]) -> [std::ops::Range<usize>; 2] {
@@ -63,14 +69,18 @@ fn pixels_of(part: Rect, whole: Rect, cell: [usize; 2]) -> [std::ops::Range<usiz
     [span(part.x - whole.x, part.width, cell[0]), span(part.y - whole.y, part.height, cell[1])]
 }
 
-fn tile(bitmap: &Bitmap, colors: usize, area: Rect, cell: [usize; 2], out: &mut Vec<u8>) {
+/// Each tile's labels follow it at once, or they would be blank while the terminal takes the next.
+fn tiled(bitmap: &Bitmap, colors: usize, picture: &Picture, cell: [usize; 2]) -> Vec<u8> {
+    let (area, mut out) = (picture.area, Vec::new());
     let (indexed, [width, height]) = (Indexed::of(bitmap, colors), cell.map(|side| TILE_PX / side));
     for y in (area.top()..area.bottom()).step_by(height) {
         for x in (area.left()..area.right()).step_by(width) {
             let tile = Rect::new(x, y, width as u16, height as u16).intersection(area);
             let [columns, rows] = pixels_of(tile, area, cell);
             out.extend(move_to(x, y).bytes());
-            indexed.encode(columns, rows, out);
+            indexed.encode(columns, rows, &mut out);
+            write_labels(picture, tile, &mut out);
         }
     }
+    out
 }
