@@ -127,10 +127,9 @@ impl Reading<'_> {
         let camera = &self.image.camera;
         let (slack, size) =
             (SLACK * (most - least).max_element(), Vec2::new(camera.width as f32, camera.height as f32));
-        let [first, last] =
-            [(least - slack).max(Vec2::ZERO), (most + slack).min(size)].map(|it| it.as_uvec2());
-        let row = |y: u32| (first.x..last.x).map(move |x| Vec2::new(x as f32, y as f32) + 0.5);
-        let all = Vec::from_iter((first.y..last.y).flat_map(row));
+        let [first, last] = [(least - slack).max(Vec2::ZERO), (most + slack).min(size)];
+        let row = |y: u32| (first.x as u32..last.x as u32).map(move |x| Vec2::new(x as f32, y as f32) + 0.5);
+        let all = Vec::from_iter((first.y as u32..last.y as u32).flat_map(row));
         // A hand that is next to it may be holding it.
         if share(&all, |at| self.shows_robot(at)) > STRAY {
             return Err(Hidden::ByArm);
